@@ -1,0 +1,84 @@
+package kube
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// StatusError is the API server's refusal of a request.
+type StatusError struct {
+	Code    int    `json:"code"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	Details struct {
+		// Name is set when the error is about one object, not about its kind.
+		Name   string  `json:"name"`
+		Causes []Cause `json:"causes"`
+	} `json:"details"`
+}
+
+// Cause is one reason for a refusal, with the path of the field at fault.
+type Cause struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	Field   string `json:"field"`
+}
+
+func (e *StatusError) Error() string { return e.Message }
+
+const maxErrorBytes = 256 << 10
+
+func readStatus(response *http.Response) *StatusError {
+	status := &StatusError{}
+	err := json.NewDecoder(io.LimitReader(response.Body, maxErrorBytes)).Decode(status)
+	if err != nil || status.Message == "" {
+		// A proxy answered, or the path is not served at all.
+		status = &StatusError{Message: fmt.Sprintf("the API server answered %s", response.Status)}
+	}
+	status.Code = response.StatusCode
+	return status
+}
+
+// Code is the HTTP status behind err, or 0 if the server did not answer.
+func Code(err error) int {
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.Code
+	}
+	return 0
+}
+
+// IsNotFound reports a missing object, or a kind that is not installed.
+func IsNotFound(err error) bool { return Code(err) == http.StatusNotFound }
+
+// IsForbidden reports valid credentials that lack a permission.
+func IsForbidden(err error) bool { return Code(err) == http.StatusForbidden }
+
+// IsConflict reports a stale resourceVersion, a failed precondition of a
+// deletion, or a name that is taken.
+func IsConflict(err error) bool { return Code(err) == http.StatusConflict }
+
+// IsTestFailed reports a JSON patch that did not fit the object. The server
+// tells it from an invalid result only by giving no causes.
+func IsTestFailed(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && status.Code == http.StatusUnprocessableEntity && len(status.Details.Causes) == 0
+}
+
+// NotApplied reports whether a failed write provably changed nothing: it never
+// left this process, or the server refused it. After any other error, a 5xx
+// included, the write may have happened.
+func NotApplied(err error) bool {
+	if _, ok := errors.AsType[unsentError](err); ok {
+		return true
+	}
+	code := Code(err)
+	return code >= 400 && code < 500 && code != http.StatusRequestTimeout
+}
+
+// unsentError marks a request of which no byte was sent.
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }

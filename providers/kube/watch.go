@@ -1,0 +1,149 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// watchLength is how long the server keeps one watch open. A connection that
+	// died silently is given up a little later.
+	watchLength = 5 * time.Minute
+	watchGrace  = 30 * time.Second
+	// listTimeout ends a listing that the server has stopped feeding.
+	listTimeout = 10 * time.Minute
+)
+
+// Watched is a type that embeds Object.
+type Watched interface{ Meta() Metadata }
+
+// Handler receives one kind's objects from Follow, on one goroutine. An error
+// from any of its functions ends Follow.
+type Handler[T any] struct {
+	// Listing, which may be nil, is called before each full listing.
+	Listing func() error
+	// Listed, which may be nil, is called after each complete listing: what was
+	// not Put since Listing is gone.
+	Listed func() error
+	// Put receives each listed, new or changed object.
+	Put func(*T) error
+	// Delete receives the last state of each object that goes away.
+	Delete func(*T) error
+}
+
+// Follow lists the selected objects and then watches them. It resumes a watch
+// that the server ends, and lists again when the server no longer has the
+// history to resume from. It returns on any other failure, or when ctx ends;
+// the caller decides when to try again.
+func Follow[T Watched](ctx context.Context, c *Client, resource Resource, q Query, h Handler[T]) error {
+	// A server or proxy that ends every watch at once must not make this spin.
+	pace := rate.NewLimiter(rate.Every(time.Second), 5)
+	for {
+		version, err := listInto(ctx, c, resource, q, h)
+		for err == nil {
+			if err = pace.Wait(ctx); err == nil {
+				version, err = Watch(ctx, c, resource, q, version, h)
+			}
+		}
+		if Code(err) != http.StatusGone {
+			return err
+		}
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
+		// Another server's cache could be older than what was already seen.
+		q.Cached = false
+	}
+}
+
+func listInto[T Watched](ctx context.Context, c *Client, resource Resource, q Query, h Handler[T]) (string, error) {
+	if h.Listing != nil {
+		if err := h.Listing(); err != nil {
+			return "", err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	version, err := List(ctx, c, resource, q, h.Put)
+	if err == nil && h.Listed != nil {
+		err = h.Listed()
+	}
+	return version, err
+}
+
+// Watch passes the changes after a resource version to the handler's Put and
+// Delete until the server ends the watch, and returns the version to resume
+// from. If that version is too old, the error's Code is 410.
+func Watch[T Watched](ctx context.Context, c *Client, resource Resource, q Query, version string, h Handler[T]) (string, error) {
+	r, err := q.request(resource)
+	if err != nil {
+		return version, err
+	}
+	r.query.Set("watch", "true")
+	r.query.Set("allowWatchBookmarks", "true")
+	r.query.Set("resourceVersion", version)
+	r.query.Set("timeoutSeconds", strconv.Itoa(int(watchLength.Seconds())))
+	watchCtx, cancel := context.WithTimeout(ctx, watchLength+watchGrace)
+	defer cancel()
+	response, err := c.send(watchCtx, r)
+	if err != nil {
+		return version, fmt.Errorf("watch %s: %w", resource.Plural, err)
+	}
+	defer response.Body.Close()
+	body := &boundedReader{Reader: response.Body}
+	decoder := json.NewDecoder(body)
+	for {
+		body.reset()
+		var e event
+		if err := decoder.Decode(&e); err != nil {
+			if _, malformed := errors.AsType[*json.SyntaxError](err); malformed || errors.Is(err, errTooLarge) {
+				return version, fmt.Errorf("watch %s: %w", resource.Plural, err)
+			}
+			if errors.Is(err, io.EOF) {
+				return version, nil
+			}
+			// Load balancers cut idle streams. If the server is really gone, resuming says so.
+			return version, ctx.Err()
+		}
+		seen, err := dispatch(e, h)
+		if err != nil {
+			return version, fmt.Errorf("watch %s: %w", resource.Plural, err)
+		}
+		version = seen
+	}
+}
+
+type event struct {
+	Type   string          `json:"type"`
+	Object json.RawMessage `json:"object"`
+}
+
+func dispatch[T Watched](e event, h Handler[T]) (version string, err error) {
+	if e.Type == "ERROR" {
+		status := &StatusError{}
+		if err := json.Unmarshal(e.Object, status); err != nil {
+			return "", err
+		}
+		return "", status
+	}
+	object := new(T)
+	if err := json.Unmarshal(e.Object, object); err != nil {
+		return "", err
+	}
+	version = (*object).Meta().ResourceVersion
+	switch e.Type {
+	case "ADDED", "MODIFIED":
+		err = h.Put(object)
+	case "DELETED":
+		err = h.Delete(object)
+	}
+	return version, err
+}
