@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/core/reconcilers/cluster"
+	"sigs.k8s.io/cluster-api/core/reconcilers/clusterclass"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machine"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machinedeployment"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machinehealthcheck"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machinepool"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machineset"
+	topologycluster "sigs.k8s.io/cluster-api/core/reconcilers/topology/cluster"
+	topologydeployment "sigs.k8s.io/cluster-api/core/reconcilers/topology/machinedeployment"
+	topologyset "sigs.k8s.io/cluster-api/core/reconcilers/topology/machineset"
+	"sigs.k8s.io/cluster-api/core/setup"
+	"sigs.k8s.io/cluster-api/core/webhooks/admission"
+	"sigs.k8s.io/cluster-api/core/webhooks/conversion"
+	"sigs.k8s.io/cluster-api/feature"
+	"sigs.k8s.io/cluster-api/util/contract"
+	"sigs.k8s.io/cluster-api/util/index"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+)
+
+// contractLabel on a provider's CRD names the version of it that Cluster API should use.
+const contractLabel = "cluster.x-k8s.io/v1beta2"
+
+var scheme = func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
+		clusterv1beta1.AddToScheme, clusterv1.AddToScheme, addonsv1.AddToScheme, runtimev1.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(s))
+	return s
+}()
+
+func (l *lab) logToFile(context.Context) error {
+	file, err := os.Create(l.path("cluster-api.log"))
+	if err != nil {
+		return err
+	}
+	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(file)))
+	klog.SetLogger(logger)
+	ctrl.SetLogger(logger)
+	return nil
+}
+
+// startClusterAPI runs Cluster API's manager in this process, because its stock binary cannot keep
+// its webhooks to loopback.
+func (l *lab) startClusterAPI(ctx context.Context) error {
+	ports, err := freePorts(1)
+	if err != nil {
+		return err
+	}
+	if err := l.installFull(ctx, loopbackURL("https", ports[0])); err != nil {
+		return err
+	}
+	if err := l.startControllerManager(ctx); err != nil {
+		return err
+	}
+	if err := feature.MutableGates.Set("ClusterTopology=true"); err != nil {
+		return err
+	}
+	mgr, err := ctrl.NewManager(l.config(managerUser), ctrl.Options{
+		Scheme:        scheme,
+		Controller:    config.Controller{CacheSyncTimeout: 5 * time.Minute},
+		Metrics:       metricsserver.Options{BindAddress: "0"},
+		Cache:         setup.ManagerCacheOptions(scheme, managerUser, "", 10*time.Minute),
+		Client:        setup.ManagerClientOptions(),
+		WebhookServer: webhook.NewServer(webhook.Options{Host: loopback, Port: ports[0], CertDir: l.dir}),
+	})
+	if err != nil {
+		return err
+	}
+	if err := await(ctx, "Cluster API's role to be aggregated", func() error {
+		return mgr.GetAPIReader().List(ctx, &clusterv1.ClusterList{})
+	}); err != nil {
+		return err
+	}
+	if err := l.addClusterAPI(ctx, mgr); err != nil {
+		return err
+	}
+	if err := l.addFakes(ctx, mgr); err != nil {
+		return err
+	}
+	go func() { l.fail(fmt.Errorf("the Cluster API manager stopped: %w", mgr.Start(ctx))) }()
+	select {
+	case <-mgr.Elected():
+	case <-ctx.Done():
+	}
+	return await(ctx, "the webhooks", func() error { return mgr.GetWebhookServer().StartedChecker()(nil) })
+}
+
+func (l *lab) addClusterAPI(ctx context.Context, mgr ctrl.Manager) error {
+	if err := index.AddDefaultIndexes(ctx, mgr); err != nil {
+		return err
+	}
+	secrets, err := setup.CreateSecretCachingClient(mgr)
+	if err != nil {
+		return err
+	}
+	options := controller.Options{MaxConcurrentReconciles: 8}
+	workloads, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+		SecretClient: secrets,
+		Cache:        setup.ClusterCacheCacheOptions(),
+		Client:       setup.ClusterCacheClientOptions(managerUser, 100, 200),
+	}, options)
+	if err != nil {
+		return err
+	}
+	cached, live := mgr.GetClient(), mgr.GetAPIReader()
+	healthChecks := &machinehealthcheck.Reconciler{Client: cached, ClusterCache: workloads}
+	// Upstream has this field for its own tests only. Without it each health step takes 15 seconds.
+	interval := reflect.ValueOf(healthChecks).Elem().FieldByName("overrideRateLimit")
+	*(*time.Duration)(interval.Addr().UnsafePointer()) = l.healthCheckInterval
+
+	var errs []error
+	for _, reconciler := range []interface {
+		SetupWithManager(context.Context, ctrl.Manager, controller.Options) error
+	}{
+		&clusterclass.Reconciler{Client: cached},
+		&topologycluster.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads},
+		&topologydeployment.Reconciler{Client: cached, APIReader: live},
+		&topologyset.Reconciler{Client: cached, APIReader: live},
+		&cluster.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads, RemoteConnectionGracePeriod: 50 * time.Second},
+		&machine.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads, RemoteConditionsGracePeriod: 2 * time.Minute},
+		&machineset.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll)},
+		&machinedeployment.Reconciler{Client: cached, APIReader: live},
+		&machinepool.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads},
+		healthChecks,
+	} {
+		errs = append(errs, reconciler.SetupWithManager(ctx, mgr, options))
+	}
+
+	conversion.SetAPIVersionGetter(func(ctx context.Context, kind schema.GroupKind) (string, error) {
+		var crd apiextensionsv1.CustomResourceDefinition
+		err := cached.Get(ctx, client.ObjectKey{Name: contract.CalculateCRDName(kind.Group, kind.Kind)}, &crd)
+		return kind.Group + "/" + crd.Labels[contractLabel], err
+	})
+	for _, hook := range []interface{ SetupWebhookWithManager(ctrl.Manager) error }{
+		&admission.ClusterClass{Client: cached},
+		&admission.Cluster{Client: cached, ClusterCacheReader: workloads},
+		&admission.Machine{}, &admission.MachineSet{}, &admission.MachineDeployment{},
+		&admission.MachineDrainRule{}, &admission.MachinePool{}, &admission.MachineHealthCheck{},
+	} {
+		errs = append(errs, hook.SetupWebhookWithManager(mgr))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,181 @@
+package labtest
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+)
+
+// The worker classes of the ClusterClass "standard". Its control plane is gated.
+const (
+	Gated     = "worker"
+	Automatic = "automatic"
+	Unchecked = "unchecked"
+)
+
+// ControlPlane stands for a cluster's control plane where a group's name is asked for.
+const ControlPlane = "control-plane"
+
+// Cluster describes a cluster to make.
+type Cluster struct {
+	Name   string
+	Labels map[string]string
+	// NoTopology makes it of plain objects, with groups named CLUSTER-GROUP and an unchecked control plane.
+	NoTopology   bool
+	Version      string // v1.33.0 unless set
+	ControlPlane int    // 1 unless set
+	Workers      []Group
+	// Pools are MachinePools, of which only Name and Replicas are used. They have no health check.
+	Pools []Group
+}
+
+// Group describes a MachineDeployment and its health check.
+type Group struct {
+	Name     string
+	Replicas int
+	Class    string // Gated unless set
+	Zone     string // zone-a unless set
+	// Limits as YAML has them: "1", "40%", "[1-2]".
+	MaxUnhealthy, UnhealthyRange, MaxInFlight string
+}
+
+//go:embed cluster.yaml.tmpl
+var clusterTemplate string
+
+func (l *Lab) render(c Cluster) string {
+	l.t.Helper()
+	c.Version, c.ControlPlane, c.Workers = cmp.Or(c.Version, "v1.33.0"), max(c.ControlPlane, 1), slices.Clone(c.Workers)
+	for i := range c.Workers {
+		group := &c.Workers[i]
+		group.Class, group.Zone = cmp.Or(group.Class, Gated), cmp.Or(group.Zone, "zone-a")
+	}
+	templates := template.New("cluster")
+	include := func(name string, data any, indent int) (string, error) {
+		var text strings.Builder
+		err := templates.ExecuteTemplate(&text, name, data)
+		return strings.ReplaceAll(text.String(), "\n", "\n"+strings.Repeat(" ", indent)), err
+	}
+	template.Must(templates.Funcs(template.FuncMap{"include": include, "json": func(value any) (string, error) {
+		data, err := json.Marshal(value)
+		return string(data), err
+	}}).Parse(clusterTemplate))
+	text, err := include("cluster", c, 0)
+	check(l.t, err)
+	return text
+}
+
+// CreateCluster makes clusters and waits until all their Machines are ready and checked.
+func (l *Lab) CreateCluster(clusters ...Cluster) {
+	l.t.Helper()
+	for _, c := range clusters {
+		l.Apply(l.render(c))
+	}
+	for _, c := range clusters {
+		l.WaitReady(c.Name, ControlPlane, max(c.ControlPlane, 1))
+		for _, group := range slices.Concat(c.Workers, c.Pools) {
+			l.WaitReady(c.Name, group.Name, group.Replicas)
+		}
+		l.WaitCondition("Cluster", c.Name, "Available", "True")
+	}
+	l.Wait("the health checks to find every Machine healthy", func() bool {
+		return !slices.ContainsFunc(l.List("MachineHealthCheck", ""), func(check Object) bool {
+			isNew := slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == check.String("spec", "clusterName") })
+			return isNew && (check.Condition("RemediationAllowed") == nil || check.Int("status", "currentHealthy") < check.Int("status", "expectedMachines"))
+		})
+	})
+}
+
+// Machines returns the Machines of a group, named as in Cluster or ControlPlane, in order of name.
+func (l *Lab) Machines(cluster, group string) []Object {
+	l.t.Helper()
+	return slices.DeleteFunc(l.List("Machine", "cluster.x-k8s.io/cluster-name="+cluster), func(machine Object) bool {
+		if group == ControlPlane {
+			return machine.Value("metadata", "labels", "cluster.x-k8s.io/control-plane") == nil
+		}
+		for _, label := range []string{"cluster.x-k8s.io/deployment-name", "cluster.x-k8s.io/pool-name"} {
+			if machine.String("metadata", "labels", label) == cluster+"-"+group || machine.String("metadata", "labels", "topology."+label) == group {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// WaitReady waits until a group has exactly count Machines, all ready, and returns them.
+func (l *Lab) WaitReady(cluster, group string, count int) (machines []Object) {
+	l.t.Helper()
+	l.Wait(fmt.Sprintf("%d ready Machines in %s of %s", count, group, cluster), func() bool {
+		machines = l.Machines(cluster, group)
+		return len(machines) == count && !slices.ContainsFunc(machines, func(machine Object) bool { return !machine.Is("Ready", "True") })
+	})
+	return machines
+}
+
+// BreakNode makes a Machine's Node NotReady since an hour ago, which is past any check's timeout.
+func (l *Lab) BreakNode(machine string) {
+	l.t.Helper()
+	l.SetNodeCondition(machine, "Ready", "False", time.Now().Add(-time.Hour))
+}
+
+// HealNode makes a Machine's Node Ready again.
+func (l *Lab) HealNode(machine string) {
+	l.t.Helper()
+	l.SetNodeCondition(machine, "Ready", "True", time.Now())
+}
+
+// SetNodeCondition sets one condition of a Machine's Node.
+func (l *Lab) SetNodeCondition(machine, conditionType, status string, since time.Time) {
+	l.t.Helper()
+	reason, message := "KubeletReady", "kubelet is posting ready status"
+	if conditionType != "Ready" || status != "True" {
+		reason, message = "KubeletNotReady", "container runtime is down"
+	}
+	l.must(http.MethodPatch, l.path("Node", l.nodeOf(machine)+"/status"), "application/strategic-merge-patch+json",
+		fmt.Sprintf(`{"status": {"conditions": [{"type": %q, "status": %q, "reason": %q, "message": %q, "lastTransitionTime": %q}]}}`,
+			conditionType, status, reason, message, since.UTC().Format(time.RFC3339)))
+}
+
+func (l *Lab) nodeOf(machine string) string {
+	l.t.Helper()
+	return l.Get("Machine", machine).String("status", "nodeRef", "name")
+}
+
+// BlockDrain puts a Pod on a Machine's Node under a disruption budget that allows no eviction. The Pod
+// and the budget are both named "ledger". Calling unblock removes the Pod.
+func (l *Lab) BlockDrain(machine string) (unblock func()) {
+	l.t.Helper()
+	l.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ledger}, spec: {minAvailable: 1, selector: {matchLabels: {app: ledger}}}}`)
+	l.Patch("PodDisruptionBudget", "ledger/status", `{"status": {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1, "disruptionsAllowed": 0}}`)
+	l.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: ledger, labels: {app: ledger}},
+		spec: {nodeName: ` + l.nodeOf(machine) + `, terminationGracePeriodSeconds: 0, containers: [{name: ledger, image: none}]}}`)
+	l.Patch("Pod", "ledger/status", `{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`)
+	unblock = func() { l.Delete("Pod", "ledger") }
+	l.t.Cleanup(unblock)
+	return unblock
+}
+
+// HoldMachines keeps a cluster's new Machines from getting a Node, or lets them.
+func (l *Lab) HoldMachines(cluster string, hold bool) {
+	l.t.Helper()
+	l.Patch("Cluster", cluster, fmt.Sprintf(`{"metadata": {"annotations": {"lab.watchbill.example.com/hold-machines": "%t"}}}`, hold))
+}
+
+// CutOff makes a cluster's API server unreachable, or reachable again. Cluster API takes about a minute
+// to report RemoteConnectionProbe=False.
+func (l *Lab) CutOff(cluster string, cut bool) {
+	l.t.Helper()
+	l.Patch("Cluster", cluster, fmt.Sprintf(`{"metadata": {"annotations": {"lab.watchbill.example.com/cut-off": "%t"}}}`, cut))
+}
+
+// release undoes whatever would keep a cluster from being deleted. The cluster may be gone already.
+func (l *Lab) release(cluster string) {
+	l.t.Helper()
+	l.send(http.MethodPatch, l.path("Cluster", cluster), "application/merge-patch+json",
+		`{"metadata": {"annotations": {"lab.watchbill.example.com/cut-off": null}}, "spec": {"paused": null}}`)
+}
