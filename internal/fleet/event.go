@@ -1,0 +1,53 @@
+package fleet
+
+import "time"
+
+// Topic is the kind of thing that changed.
+type Topic string
+
+// The topics.
+const (
+	// TopicCluster is a change to what lists show of a cluster; TopicParts, to its groups, members or gates.
+	TopicCluster    Topic = "cluster"
+	TopicParts      Topic = "parts"
+	TopicFault      Topic = "fault"
+	TopicConnection Topic = "connection"
+	TopicOperation  Topic = "operation"
+	TopicRepair     Topic = "repair"
+	TopicPolicy     Topic = "policy"
+	TopicAudit      Topic = "audit"
+	// TopicAccess means that someone's rights or credentials changed. ID is the person's, or empty for anyone's.
+	TopicAccess Topic = "access"
+)
+
+// Event says "this changed", after it was committed. It carries no data.
+type Event struct {
+	Topic Topic  `json:"type"`
+	ID    string `json:"id"`
+	// Cluster is the id of the cluster concerned, if any.
+	Cluster string `json:"cluster,omitempty"`
+	// Team is who may hear of it. A connection's events have none, and reach all who use it.
+	Team string `json:"team,omitempty"`
+}
+
+// AuditEntry records who did what. It stays readable after its object is gone.
+type AuditEntry struct {
+	ID    int64     `json:"id"`
+	At    time.Time `json:"at"`
+	Actor Actor     `json:"actor"`
+	// Action is a noun and a verb: "operation.approve", "token.create".
+	Action string `json:"action"`
+	Team   string `json:"team,omitempty"`
+	// Object is the id of what was acted on, and Summary a sentence that names it.
+	Object  string `json:"object,omitempty"`
+	Summary string `json:"summary"`
+	// Detail is the before and after, or the evidence shown. It is kept as JSON and holds no secrets.
+	Detail any `json:"detail,omitempty"`
+}
+
+// Page is one page of a list. Next is the cursor of the page after it; empty on the last.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Total int    `json:"total"`
+	Next  string `json:"next"`
+}

@@ -1,0 +1,138 @@
+package fleet
+
+import "time"
+
+// State is where an operation is in its life.
+type State string
+
+// The states of an operation.
+const (
+	StatePendingApproval State = "pending_approval"
+	StateScheduled       State = "scheduled"
+	StateRunning         State = "running"
+	StateSucceeded       State = "succeeded"
+	StateFailed          State = "failed"
+	StateRejected        State = "rejected"
+	StateCancelled       State = "cancelled"
+	StateExpired         State = "expired"
+	StateOutdated        State = "outdated"
+	StateUnknown         State = "unknown"
+)
+
+// States lists every state in the order of an operation's life.
+var States = []State{
+	StatePendingApproval, StateScheduled, StateRunning, StateSucceeded, StateFailed,
+	StateRejected, StateCancelled, StateExpired, StateOutdated, StateUnknown,
+}
+
+// IsOpen reports whether the operation has yet to end.
+func (s State) IsOpen() bool {
+	return s == StatePendingApproval || s == StateScheduled || s == StateRunning
+}
+
+// Origin says what started an operation.
+type Origin string
+
+// The origins.
+const (
+	FromRequest Origin = "request" // a person's plan
+	FromRepair  Origin = "repair"  // an approved repair
+	FromOutside Origin = "outside" // someone, without Watchbill
+	FromChecks  Origin = "checks"  // the provider's health checks, unasked
+	FromUpkeep  Origin = "upkeep"  // Watchbill's upkeep of its own health checks
+)
+
+// Control is something that can be done to a running operation upstream.
+type Control string
+
+// The controls. For a repair, Cancel withdraws an approval not yet acted on.
+const (
+	Cancel Control = "cancel"
+	Pause  Control = "pause"
+	Resume Control = "resume"
+)
+
+// Progress is how far an operation has come.
+type Progress struct {
+	// State is running until the asked state is reached, or it is plain that it will not be.
+	State State `json:"-"`
+	// Message says what it waits for, down to what blocks it, or why it ended.
+	Message string `json:"message,omitempty"`
+	// Done of Total units are finished; Total is 0 if that is not known.
+	Done  int `json:"done,omitempty"`
+	Total int `json:"total,omitempty"`
+	// Stages are the vendor's stages, or the members one by one.
+	Stages []Node `json:"stages,omitempty"`
+	// Controls are those that the provider supports at this moment.
+	Controls []Control `json:"controls,omitempty"`
+	// Attention asks for a person before the deadline does.
+	Attention bool `json:"attention,omitempty"`
+}
+
+// Run is the durable record of what has been sent, from which an operation resumes.
+type Run struct {
+	// Step is the index of the first step not known to have taken effect.
+	Step int `json:"step"`
+	// InFlight means that Step may have been sent: it is looked for, never just sent again.
+	InFlight bool      `json:"inFlight,omitempty"`
+	SentAt   time.Time `json:"sentAt,omitzero"`
+	// Tries counts the failed attempts to send or find Step.
+	Tries int `json:"tries,omitempty"`
+
+	// Learned holds the ids that the provider needs later. Providers write it, Tasks and CreatedUID.
+	Learned map[string]string `json:"learned,omitempty"`
+	// Tasks are the provider's ids for this work, so that it is not also listed as an outside Activity.
+	Tasks []string `json:"tasks,omitempty"`
+	// CreatedUID is the UID of the cluster made, which then belongs to the plan's team.
+	CreatedUID string `json:"createdUID,omitempty"`
+}
+
+// HasSent reports whether anything may have reached the provider.
+func (r Run) HasSent() bool { return r.Step > 0 || r.InFlight }
+
+// Decision is one person's approval or rejection.
+type Decision struct {
+	By       Actor     `json:"by"`
+	Approved bool      `json:"approved"`
+	Reason   string    `json:"reason,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+// Operation is a submitted plan and its life.
+type Operation struct {
+	ID          string `json:"id"`
+	State       State  `json:"state"`
+	Origin      Origin `json:"origin"`
+	Title       string `json:"title"`
+	Connection  string `json:"connection"`
+	Provider    string `json:"provider"`
+	ClusterID   string `json:"cluster,omitempty"`
+	ClusterName string `json:"clusterName"`
+	Team        string `json:"team"`
+	Requester   Actor  `json:"requester"`
+	// Note is the requester's word to the approver.
+	Note string `json:"note,omitempty"`
+	// Plan is left out of lists, and absent for what happened without one.
+	Plan *Plan `json:"plan,omitempty"`
+	// Approvals is how many it needs.
+	Approvals int        `json:"approvals"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Progress  Progress   `json:"progress"`
+	Run       Run        `json:"-"`
+	// WaitsFor is the id of the operation that holds its group.
+	WaitsFor string `json:"waitsFor,omitempty"`
+	// Attention asks an admin to look: it is late, or its outcome is unknown.
+	Attention bool `json:"attention"`
+	// Released means that an admin let others go ahead while it still runs.
+	Released bool `json:"released,omitempty"`
+	// Repair is the id of the repair that it carries out.
+	Repair string `json:"repair,omitempty"`
+
+	Created time.Time `json:"created"`
+	// RunAt is the earliest that it may start, and Expires the latest.
+	RunAt    time.Time `json:"runAt,omitzero"`
+	Expires  time.Time `json:"expires,omitzero"`
+	Started  time.Time `json:"started,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	Ended    time.Time `json:"ended,omitzero"`
+}

@@ -1,0 +1,98 @@
+package form
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Change is one field's before and after, as text for people. Empty means unset.
+type Change struct {
+	Path      string `json:"path"`
+	Label     string `json:"label"`
+	Before    string `json:"before"`
+	After     string `json:"after"`
+	Sensitive bool   `json:"sensitive,omitempty"`
+}
+
+// Changes lists just the fields that differ from upstream, with secrets masked.
+func (f *Field) Changes() []Change { return f.changes(nil) }
+
+func (f *Field) changes(labels []string) (changes []Change) {
+	if !f.Changed() {
+		return nil
+	}
+	change := func(labels []string, before, after string) Change {
+		return Change{f.Path, strings.Join(labels, " › "), before, after, f.holdsSensitive()}
+	}
+	under := func(label string) []string { return append(slices.Clip(labels), label) }
+	switch {
+	case f.Type == Group:
+		for _, part := range f.Fields {
+			changes = append(changes, part.changes(under(part.Title()))...)
+		}
+	case f.Type == Map:
+		before, after := asObject(f.Current), asObject(f.Masked())
+		keys := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			if !Equal(before[key], after[key]) {
+				changes = append(changes, change(under(key), f.describe(before[key]), f.describe(after[key])))
+			}
+		}
+	case f.Type == List && f.Key != "":
+		var kept []any
+		for _, row := range f.Fields {
+			kept = append(kept, asObject(row.Current)[f.Key])
+			changes = append(changes, row.changes(under(row.part(f.Key).Text()))...)
+		}
+		rows, _ := f.Current.([]any)
+		for _, row := range rows {
+			key := asObject(row)[f.Key]
+			if !slices.ContainsFunc(kept, func(other any) bool { return Equal(key, other) }) {
+				changes = append(changes, change(under(Format(key)), Format(row), ""))
+			}
+		}
+	}
+	if len(changes) == 0 { // a single value, or rows that only moved
+		changes = append(changes, change(labels, f.describe(f.Current), f.describe(f.Masked())))
+	}
+	return changes
+}
+
+func (f *Field) holdsSensitive() bool {
+	return f.Sensitive || f.Item != nil && f.Item.holdsSensitive() || slices.ContainsFunc(f.Fields, (*Field).holdsSensitive)
+}
+
+// Describe writes a value of this field for people: a choice's label, a number with its unit.
+func (f *Field) Describe(value any) string { return f.describe(Plain(value)) }
+
+func (f *Field) describe(value any) string {
+	switch typed := value.(type) {
+	case nil:
+		return ""
+	case bool:
+		if f.Type == Boolean {
+			return map[bool]string{true: "yes", false: "no"}[typed]
+		}
+	case []any:
+		if f.Type == List {
+			item := f.item()
+			rows := make([]string, len(typed))
+			for i, row := range typed {
+				rows[i] = item.describe(row)
+			}
+			return strings.Join(rows, ", ")
+		}
+	}
+	if value == "" {
+		return `""`
+	}
+	if option := f.option(value); option != nil && option.Label != "" {
+		return option.Label
+	}
+	if f.Unit != "" {
+		return Format(value) + " " + f.Unit
+	}
+	return Format(value)
+}

@@ -1,0 +1,181 @@
+package form
+
+import (
+	"maps"
+	"slices"
+)
+
+// Mask stands in for a secret wherever one would be shown.
+const Mask = "••••••"
+
+// Data is the field's value as JSON data, nil while unset. A hidden field gives its
+// Current, and a group keeps the keys of its Current that it has no field for.
+func (f *Field) Data() any { return f.data(false) }
+
+// Masked is Data with each secret replaced by Mask.
+func (f *Field) Masked() any { return f.data(true) }
+
+func (f *Field) data(mask bool) any {
+	switch {
+	case f == nil:
+		return nil
+	case f.Hidden:
+		return f.Current
+	case f.Type == Group:
+		return f.groupData(mask)
+	case f.Type == List:
+		var rows []any
+		for _, row := range f.Fields {
+			if value := row.data(mask); value != nil {
+				rows = append(rows, value)
+			}
+		}
+		return f.unlessEmpty(rows)
+	case f.Type == Map:
+		entries := Values{}
+		for _, row := range f.Fields {
+			if key, value := row.part("key").Text(), row.part("value").data(mask); key != "" && value != nil {
+				entries[key] = value
+			}
+		}
+		return f.unlessEmpty(entries)
+	case mask && f.Type == Secret && f.Value != nil:
+		return Mask
+	}
+	return f.Value
+}
+
+func (f *Field) groupData(mask bool) any {
+	object := Values{}
+	if !f.isGiven || f.given != nil {
+		maps.Copy(object, asObject(f.Current))
+	}
+	for _, part := range f.Fields {
+		if value := part.data(mask); value != nil {
+			object[part.Name] = value
+		} else if object[part.Name] != nil {
+			delete(object, part.Name)
+		}
+	}
+	return f.unlessEmpty(object)
+}
+
+// unlessEmpty makes an empty collection unset, but leaves one that was empty upstream as it was.
+func (f *Field) unlessEmpty(value any) any {
+	if !isEmpty(value) {
+		return value
+	}
+	if isEmpty(f.Current) {
+		return f.Current
+	}
+	return nil
+}
+
+// IsSet reports whether the field holds a value of its own.
+func (f *Field) IsSet() bool { return f.Data() != nil }
+
+// Changed reports whether the field differs from its Current.
+func (f *Field) Changed() bool { return f != nil && !f.isHidden() && !Equal(f.Data(), f.Current) }
+
+// Text is the value as text; empty while unset.
+func (f *Field) Text() string { return Format(f.Data()) }
+
+// Float is a number's value; 0 while unset, which IsSet tells apart.
+func (f *Field) Float() float64 {
+	number, _ := f.Data().(float64)
+	return number
+}
+
+// Int is Float as an integer.
+func (f *Field) Int() int { return int(f.Float()) }
+
+// Bool reports whether the field is set to true.
+func (f *Field) Bool() bool { return f.Data() == true }
+
+// Strings is a list's rows as text.
+func (f *Field) Strings() (texts []string) {
+	rows, _ := f.Data().([]any)
+	for _, row := range rows {
+		texts = append(texts, Format(row))
+	}
+	return texts
+}
+
+// HasSecrets reports whether any secret at or below the field is set.
+func (f *Field) HasSecrets() bool {
+	return !f.Hidden && (f.Type == Secret && f.Value != nil || slices.ContainsFunc(f.Fields, (*Field).HasSecrets))
+}
+
+// IsOrdinary reports whether every setting moved from its Current and its Default is marked Ordinary.
+func (f *Field) IsOrdinary() bool {
+	if f.Ordinary || !f.Changed() || f.Default != nil && Equal(f.Data(), f.Default) {
+		return true
+	}
+	if !f.HasParts() || f.Type != Group && f.dropsRows() {
+		return false
+	}
+	return !slices.ContainsFunc(f.Fields, func(part *Field) bool { return !part.IsOrdinary() })
+}
+
+func (f *Field) dropsRows() bool {
+	kept := 0
+	for _, row := range f.Fields {
+		if row.Current != nil && row.IsSet() {
+			kept++
+		}
+	}
+	rows, _ := f.Current.([]any)
+	return kept < len(rows)+len(asObject(f.Current))
+}
+
+// Edits is the least that must be given to fill the form this way again: it leaves out
+// what is as upstream has it, so that others' later changes there are not undone.
+func (f *Field) Edits() Values { return asObject(f.edits(true)) }
+
+// EditsWithoutSecrets is Edits with the secrets left out.
+func (f *Field) EditsWithoutSecrets() Values { return asObject(f.edits(false)) }
+
+func (f *Field) edits(secrets bool) any {
+	switch f.Type {
+	case Group:
+		if f.Current != nil && f.parent != nil && !f.IsSet() {
+			return nil
+		}
+		whole := f.parent != nil && f.parent.Type == List && f.parent.Key == ""
+		object := Values{}
+		for _, part := range f.Fields {
+			identifies := f.parent != nil && part.Name == f.parent.Key
+			if !part.Hidden && (secrets || part.Type != Secret) && (part.isEdited() || identifies || whole && part.IsSet()) {
+				object[part.Name] = part.edits(secrets)
+			}
+		}
+		return object
+	case List:
+		rows := []any{}
+		for _, row := range f.Fields {
+			if row.IsSet() && (secrets || row.Type != Secret) {
+				rows = append(rows, row.edits(secrets))
+			}
+		}
+		return rows
+	case Map:
+		entries := Values{}
+		for _, row := range f.Fields {
+			if key, value := row.part("key").Text(), row.part("value"); key != "" && value.IsSet() && (secrets || value.Type != Secret) {
+				entries[key] = value.edits(secrets)
+			}
+		}
+		return entries
+	case JSON:
+		if _, isText := f.Value.(string); isText {
+			return f.format(f.Value) // text given to a JSON field is parsed
+		}
+	}
+	return f.Value
+}
+
+// isEdited also counts a default that was cleared, which would otherwise come back.
+func (f *Field) isEdited() bool {
+	return !f.Hidden && (f.Changed() || f.Default != nil && f.Current == nil ||
+		f.Type == Group && slices.ContainsFunc(f.Fields, (*Field).isEdited))
+}

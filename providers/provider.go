@@ -1,0 +1,148 @@
+// Package providers is what Watchbill asks of a vendor's adapter, and the code that all of them share.
+package providers
+
+import (
+	"context"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+)
+
+// Provider is one open connection. Its methods are called concurrently.
+//
+// An error made with fleet.Errorf is shown as it is: Invalid or Conflict for a refusal,
+// NotFound for a target that is gone. Any other is shown as the provider not answering.
+// No error's text may hold a secret.
+type Provider interface {
+	// Endpoint says for people what it is connected to.
+	Endpoint() string
+	// Watch keeps the sink current until ctx ends, retrying by itself after any failure.
+	Watch(ctx context.Context, sink Sink)
+	// Actions lists what is on offer for a cluster with its groups and members, or for
+	// the connection if cluster is nil. Pages call it as they render, so it does no I/O.
+	Actions(cluster *fleet.Detail) []fleet.Action
+	// Form adds the action's fields to f from live metadata and state. It writes nothing.
+	Form(ctx context.Context, request Request, f *form.Field) (Draft, error)
+
+	// Send makes the step's one write, as the last request that it makes, and never
+	// repeats it. It notes the ids that it learns in job.Run. An error means "it may have
+	// happened", unless it is from Refused, Outdated or Later, or no connection was made.
+	Send(ctx context.Context, job Job, step fleet.Step) error
+	// Find looks for the effect of a step whose answer was lost, and learns what Send would have.
+	Find(ctx context.Context, job Job, step fleet.Step) (Effect, error)
+	// Follow is called now and then after the last step. It reports succeeded only
+	// once the asked state is reached. An error is shown, and Follow is called again.
+	Follow(ctx context.Context, job Job) (fleet.Progress, error)
+}
+
+// Sink takes what a provider sees into the mirror. Records are fleet.Cluster, Group,
+// Member, Gate and Fault values, stripped of secrets, in any order. Putting one that has
+// not changed is cheap, so a provider need not remember what it has sent.
+//
+// A source is the provider's name for one of its listings, such as "machines" or "nodes/c123".
+// The parts of a cluster that is gone are cleared away without being removed one by one.
+type Sink interface {
+	Put(source string, records ...fleet.Record)
+	Remove(refs ...fleet.Ref)
+	// Replace calls list, which puts all that the source has now. Only if list returns
+	// nil are the source's other records removed.
+	Replace(source string, list func(put func(...fleet.Record)) error) error
+	// Report says that a part of the connection is current as of now (nil), or why it is
+	// not. The connection is down while any part fails, or when none has reported for two minutes.
+	Report(part string, err error)
+	// Note adds to the history what happened without a plan.
+	Note(activity fleet.Activity)
+}
+
+// Request says which action or panel is wanted, on what, and for whom.
+type Request struct {
+	// Name is the action's or the panel's.
+	Name string
+	// Cluster is the mirror's copy, nil for the connection's own actions. Read what a plan relies on afresh.
+	Cluster *fleet.Detail
+	// Group and Member are Keys.
+	Group, Member string
+	// Fault is what a repair mends; nil when a person asked for it unprompted.
+	Fault *fleet.Fault
+	Scope Scope
+	// PlanID and At stay the same when a plan is checked again. Make markers, default
+	// names and timestamps from them, never from chance or the clock.
+	PlanID string
+	At     time.Time
+}
+
+// Scope is what the team behind a request may touch. The connection's credential sees
+// every team, so each choice offered and each value that names an object is checked here.
+type Scope interface {
+	// Owns reports whether the object is the team's. A deleted cluster is known by its UID alone.
+	Owns(object fleet.Identity) bool
+	// MayCreate reports whether the team may create in the place; parts left empty are not yet chosen.
+	MayCreate(place fleet.Place) bool
+}
+
+// Draft is what comes with a form's fields.
+type Draft struct {
+	// Notes go above the fields: prerequisites, metadata that was not understood.
+	Notes []fleet.Consequence
+	// Preview goes beside them, and follows the values.
+	Preview []fleet.Block
+	// Plan is called only once the form is valid. It may ask for a dry run, and puts
+	// errors that belong to a field on it with Fail. An untouched form gives an empty proposal.
+	// A repair whose member has recovered or been replaced gives a Conflict.
+	Plan func(ctx context.Context) (fleet.Proposal, error)
+}
+
+// Job is an operation as its provider sees it.
+type Job struct {
+	Plan *fleet.Plan
+	// Run is saved after each call. Its Learned map is never nil.
+	Run *fleet.Run
+}
+
+// Effect is what Find could tell.
+type Effect int
+
+// The effects.
+const (
+	CannotTell Effect = iota
+	Happened
+	// SafeToSend means that it provably did not happen, and that a late arrival of the
+	// first request could not double it.
+	SafeToSend
+)
+
+// Paneler is a provider with detail to show beyond what is mirrored.
+type Paneler interface {
+	// Panels lists those of a cluster with its groups and members, or of the connection
+	// if cluster is nil, without I/O.
+	Panels(cluster *fleet.Detail) []fleet.PanelRef
+	Panel(ctx context.Context, request Request) (fleet.Panel, error)
+}
+
+// Controller is a provider that can cancel, pause or resume what Follow lists in Controls.
+// Follow then reports the outcome.
+type Controller interface {
+	Control(ctx context.Context, job Job, control fleet.Control) error
+}
+
+// Importer is a provider that fills a form from a file. The notes say what was left aside.
+type Importer interface {
+	Import(ctx context.Context, request Request, file []byte) (values form.Values, notes []string, err error)
+}
+
+// Refresher is a polling provider that can look at one cluster sooner, because someone has
+// opened it or an operation on it has moved. Refresh returns at once and keeps to the provider's budget.
+type Refresher interface {
+	Refresh(clusterKey string)
+}
+
+// Checker is a provider that can try its credentials and permissions without writing.
+type Checker interface {
+	Check(ctx context.Context) []Finding
+}
+
+// Finding is one result of a check. Problem is empty if it passed; Advice says how to mend it.
+type Finding struct {
+	Title, Problem, Advice string
+}
