@@ -1,0 +1,164 @@
+// Package sim simulates Alibaba Cloud's Container Service API (2015-12-15) on the wire: its
+// signatures, node pools, tasks and self-healing, and the part of each cluster's Kubernetes
+// API through which repairs are approved. It follows the vendor's SDK and documentation,
+// and has never been compared with a real account.
+package sim
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The one region and the made-up key that the simulator knows.
+const (
+	Region          = "cn-hangzhou"
+	AccessKeyID     = "made-up-id"
+	AccessKeySecret = "made-up-secret"
+)
+
+// Options set up a Server.
+type Options struct {
+	// Pace is how long one step of a task or repair takes. At zero only Step and Settle move them.
+	Pace time.Duration
+	// StateFile, if given, keeps the simulated account across restarts.
+	StateFile string
+}
+
+// Server is the simulated service. It starts with no clusters.
+type Server struct {
+	options Options
+	mux     *http.ServeMux
+
+	mu              sync.Mutex
+	world           world
+	stepped         time.Time
+	nonces          nonceLog
+	writes          []Write
+	faults          []injected
+	pageLimit       int
+	securityToken   string
+	nextTaskFailure string
+}
+
+// Write is a request to change something, as it was received.
+type Write struct {
+	// Action is the vendor's name for the call, or PatchNode for the Kubernetes API.
+	Action, Path string
+	Query        url.Values
+	Body         string
+	// Applied is false if the request was refused.
+	Applied bool
+}
+
+// New makes a Server, resuming from the state file if that exists.
+func New(options Options) (*Server, error) {
+	s := &Server{options: options, stepped: time.Now(), pageLimit: 100}
+	s.mux = s.newMux()
+	if options.StateFile == "" {
+		return s, nil
+	}
+	saved, err := os.ReadFile(options.StateFile)
+	if err == nil {
+		err = json.Unmarshal(saved, &s.world)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the ACK simulator's state: %w", err)
+	}
+	return s, nil
+}
+
+// ServeHTTP answers both the Container Service API and, under /kube/, the clusters' Node API.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+
+// Writes lists the latest writes received, oldest first.
+func (s *Server) Writes() []Write {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.writes)
+}
+
+// record notes a write, and saves what it changed before it is answered.
+func (s *Server) record(w Write) {
+	s.writes = appendBounded(s.writes, w)
+	if w.Applied {
+		s.save()
+	}
+}
+
+func (s *Server) save() {
+	if s.options.StateFile == "" {
+		return
+	}
+	draft := s.options.StateFile + ".new"
+	data, err := json.Marshal(&s.world)
+	if err == nil {
+		err = os.WriteFile(draft, data, 0o600)
+	}
+	if err == nil {
+		err = os.Rename(draft, s.options.StateFile)
+	}
+	if err != nil {
+		slog.Error("the ACK simulator could not save its state", "error", err)
+	}
+}
+
+// Step moves every running task and repair on by one step.
+func (s *Server) Step() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advance(1)
+}
+
+// Settle moves every task and repair on until it ends or has to wait.
+func (s *Server) Settle() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.advance(longestRun)
+}
+
+// longestRun is more steps than any task needs; it ends the wait for one that is stuck.
+const longestRun = 200
+
+// catchUp takes the steps that are due. Doing so on each request needs no goroutine.
+func (s *Server) catchUp() {
+	if s.options.Pace == 0 {
+		return
+	}
+	due := time.Since(s.stepped) / s.options.Pace
+	s.stepped = s.stepped.Add(due * s.options.Pace)
+	s.advance(int(min(due, longestRun)))
+}
+
+func (s *Server) advance(steps int) {
+	taken := 0
+	for taken < steps && s.step() {
+		taken++
+	}
+	if taken > 0 {
+		s.save()
+	}
+}
+
+func (s *Server) step() (moved bool) {
+	for _, c := range s.world.Clusters {
+		for _, t := range c.Tasks {
+			if t.State == "running" {
+				s.stepTask(c, t)
+				moved = moved || t.Waiting == ""
+			}
+		}
+		for _, p := range c.Pools {
+			moved = s.stepRepairs(c, p) || moved
+		}
+	}
+	return moved
+}
