@@ -1,0 +1,145 @@
+package providertest
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+// Operation is a submitted plan, which moves only when it is told to.
+type Operation struct {
+	Progress fleet.Progress
+	Run      fleet.Run
+
+	conn  *Conn
+	plan  *Plan
+	saved fleet.Run
+
+	mu       sync.Mutex
+	step     int // the step whose intent was last saved
+	cuts     []Cut
+	crashed  bool
+	accepted map[int]int // writes that upstream answered with success, by step
+}
+
+// Start submits the plan, with the cuts that it is to meet.
+func (c *Conn) Start(plan *Plan, cuts ...Cut) *Operation {
+	return &Operation{
+		Progress: fleet.Progress{State: fleet.StateRunning}, Run: fleet.Run{Learned: map[string]string{}},
+		conn: c, plan: plan, cuts: slices.Clone(cuts), accepted: map[int]int{},
+	}
+}
+
+// Finish runs the plan to its end, whichever that is.
+func (c *Conn) Finish(plan *Plan, cuts ...Cut) *Operation {
+	c.T.Helper()
+	return c.Start(plan, cuts...).Finish()
+}
+
+// Apply plans and runs the ask, and fails the test unless it succeeds.
+func (c *Conn) Apply(ask Ask) *Operation {
+	c.T.Helper()
+	op := c.Finish(c.Plan(ask))
+	if op.Progress.State != fleet.StateSucceeded {
+		c.T.Fatalf("%s ended %s: %s", ask, op.Progress.State, op.Progress.Message)
+	}
+	return op
+}
+
+// Job is the operation as its provider sees it.
+func (o *Operation) Job() providers.Job { return providers.Job{Plan: &o.plan.Plan, Run: &o.Run} }
+
+// Finish advances the operation until it ends.
+func (o *Operation) Finish() *Operation {
+	o.conn.T.Helper()
+	return o.Until(func(progress fleet.Progress) bool { return progress.State != fleet.StateRunning })
+}
+
+// Until advances the operation until its progress meets the condition; ending without that fails the test.
+func (o *Operation) Until(holds func(fleet.Progress) bool) *Operation {
+	o.conn.T.Helper()
+	o.conn.eventually(func() bool { return holds(o.Advance()) || o.Progress.State != fleet.StateRunning })
+	if !holds(o.Progress) {
+		o.conn.T.Fatalf("%s is %s after %d of %d steps, which is not what the test waits for: %s",
+			o.plan.ask, o.Progress.State, o.Run.Step, len(o.plan.Steps), o.Progress.Message)
+	}
+	return o
+}
+
+// Advance takes the operation as far as it goes without waiting, once.
+func (o *Operation) Advance() fleet.Progress {
+	c := o.conn
+	c.T.Helper()
+	if o.Progress.State != fleet.StateRunning {
+		return o.Progress
+	}
+	driver := providers.Driver{Provider: c.Provider, Job: o.Job(), Save: o.save, Verify: o.verify}
+	o.Progress, _ = driver.Advance(c.asking(o))
+	if o.save() != nil {
+		o.Run, o.Progress, o.crashed = stored(c, o.saved), fleet.Progress{State: fleet.StateRunning}, false
+		c.Restart()
+	}
+	return o.Progress
+}
+
+func (o *Operation) verify(ctx context.Context) error {
+	ask := o.plan.ask
+	if ask.Cluster != "" && o.conn.Find(ask.Cluster) == nil {
+		return providers.Outdated("The cluster is gone.")
+	}
+	request := o.conn.Request(ask)
+	request.PlanID, request.At = o.plan.ID, o.plan.Created
+	return providers.Verify(ctx, o.conn.Provider, request, stored(o.conn, o.plan.edits), o.plan.Proposal)
+}
+
+func (o *Operation) save() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.crashed {
+		return errCut
+	}
+	o.saved, o.step = stored(o.conn, o.Run), o.Run.Step
+	if o.Run.CreatedUID != "" {
+		o.conn.made.Store(o.Run.CreatedUID, o.plan.Team)
+	}
+	return nil
+}
+
+func (o *Operation) hasCrashed() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.crashed
+}
+
+// takeLoss uses up the cut that is due at this write, if there is one.
+func (o *Operation) takeLoss() Loss {
+	if o == nil {
+		return ""
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := slices.IndexFunc(o.cuts, func(cut Cut) bool { return cut.Step == o.step })
+	if i < 0 {
+		return ""
+	}
+	loss := o.cuts[i].Loss
+	o.cuts, o.crashed = slices.Delete(o.cuts, i, i+1), loss == CrashBefore || loss == CrashAfter
+	return loss
+}
+
+func (o *Operation) restoreLoss(loss Loss) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.cuts, o.crashed = slices.Insert(o.cuts, 0, Cut{o.step, loss}), false
+}
+
+func (o *Operation) noteAccepted() {
+	if o != nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.accepted[o.step]++
+	}
+}

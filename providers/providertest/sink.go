@@ -1,0 +1,169 @@
+package providertest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Sink is a mirror in memory. Its zero value is ready to use.
+type Sink struct {
+	mu      sync.Mutex
+	records map[fleet.Ref]sourced
+	reports map[string]error
+	notes   []fleet.Activity
+}
+
+type sourced struct {
+	source string
+	record fleet.Record
+}
+
+// Put stores records.
+func (s *Sink) Put(source string, records ...fleet.Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.records == nil {
+		s.records = map[fleet.Ref]sourced{}
+	}
+	for _, record := range records {
+		s.records[record.Ref()] = sourced{source, record}
+	}
+}
+
+// Remove drops records, and the parts of a cluster with it.
+func (s *Sink) Remove(refs ...fleet.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, gone := range refs {
+		delete(s.records, gone)
+		if gone.Kind == fleet.KindCluster {
+			maps.DeleteFunc(s.records, func(ref fleet.Ref, _ sourced) bool { return ref.Cluster == gone.Cluster })
+		}
+	}
+}
+
+// Replace stores what list puts and, if it succeeds, drops the rest of the source.
+func (s *Sink) Replace(source string, list func(put func(...fleet.Record)) error) error {
+	var listed sync.Map
+	err := list(func(records ...fleet.Record) {
+		s.Put(source, records...)
+		for _, record := range records {
+			listed.Store(record.Ref(), true)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, stored := range s.sorted() {
+		if _, kept := listed.Load(stored.record.Ref()); !kept && stored.source == source {
+			s.Remove(stored.record.Ref())
+		}
+	}
+	return nil
+}
+
+// Report keeps the latest word on each part.
+func (s *Sink) Report(part string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reports == nil {
+		s.reports = map[string]error{}
+	}
+	s.reports[part] = err
+}
+
+// Note adds an activity, or updates the one with its key.
+func (s *Sink) Note(activity fleet.Activity) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.notes = append(slices.DeleteFunc(s.notes, func(old fleet.Activity) bool {
+		return old.Cluster == activity.Cluster && old.Key == activity.Key
+	}), activity)
+}
+
+// Notes lists the activities.
+func (s *Sink) Notes() []fleet.Activity {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.notes)
+}
+
+// State says whether the connection would show as up, and why not.
+func (s *Sink) State() (fleet.ConnectionState, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.reports) == 0 {
+		return fleet.Connecting, nil
+	}
+	if err := errors.Join(slices.Collect(maps.Values(s.reports))...); err != nil {
+		return fleet.Down, err
+	}
+	return fleet.Connected, nil
+}
+
+func (s *Sink) forgetReports() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reports = nil
+}
+
+// Clusters lists the clusters with their parts, in the order of their keys.
+func (s *Sink) Clusters() []*fleet.Detail {
+	var all []*fleet.Detail
+	byKey := map[string]*fleet.Detail{}
+	stored := s.sorted()
+	for _, each := range stored {
+		if cluster, ok := each.record.(fleet.Cluster); ok {
+			byKey[cluster.Key] = &fleet.Detail{Cluster: cluster}
+			all = append(all, byKey[cluster.Key])
+		}
+	}
+	for _, each := range stored {
+		detail := byKey[each.record.Ref().Cluster]
+		if detail == nil {
+			continue
+		}
+		switch record := each.record.(type) {
+		case fleet.Cluster:
+		case fleet.Group:
+			detail.Groups = append(detail.Groups, record)
+		case fleet.Member:
+			detail.Members = append(detail.Members, record)
+		case fleet.Gate:
+			detail.Gates = append(detail.Gates, record)
+		case fleet.Fault:
+			detail.Faults = append(detail.Faults, record)
+		default:
+			panic(fmt.Sprintf("the mirror takes records as values, not as %T", record))
+		}
+	}
+	return all
+}
+
+// Dump is all that the sink holds as text, private parts included.
+func (s *Sink) Dump() string {
+	_, err := s.State()
+	held := []any{err, s.Notes()}
+	for _, each := range s.sorted() {
+		held = append(held, each.record)
+	}
+	return dump(held...)
+}
+
+// dump prints with %s, which reaches every field and shows raw JSON as text.
+func dump(values ...any) string { return fmt.Sprintf("%s", values) }
+
+func (s *Sink) sorted() []sourced {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Values(s.records), func(a, b sourced) int {
+		x, y := a.record.Ref(), b.record.Ref()
+		return cmp.Or(cmp.Compare(x.Cluster, y.Cluster), cmp.Compare(x.Key, y.Key))
+	})
+}

@@ -1,0 +1,139 @@
+package providertest
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Suite describes a provider to the conformance tests.
+type Suite struct {
+	// Start makes a fresh upstream in which both Team and Other own something.
+	// It is called for each test, and for each cut, so keep it small.
+	Start func(t *testing.T) Setup
+	// Clusters names every cluster that the teams have, as the upstream itself tells it.
+	Clusters func(c *Conn) []string
+	// Secrets lists secret values that the upstream holds, and the connection's credentials.
+	Secrets func(c *Conn) []string
+	// Changes are run to their end, cut at each step, and refused when read-only.
+	Changes []Change
+
+	// Foreign lists the values that name Other's objects of a kind (a field's Refers).
+	Foreign func(c *Conn, kind string) []any
+	// Shared lists the kinds that belong to no team.
+	Shared []string
+	// Samples are further valid asks, which are only planned. They are needed where a
+	// reference field is hidden at first, or is checked only when the form is planned.
+	Samples func(c *Conn) []Ask
+	// ActsUntouched names the actions that show present values, yet do something when none is edited.
+	ActsUntouched []string
+}
+
+// Change is an action that succeeds on a fresh upstream.
+type Change struct {
+	Name string
+	// Ask prepares what the action needs, and fills its form.
+	Ask func(c *Conn) Ask
+	// Effects counts how often it has taken effect upstream. If nil, the writes of
+	// its last step that upstream accepted are counted.
+	Effects func(c *Conn) int
+	// Move, if set, changes upstream something that the plan relies on. At least one Change has it.
+	Move func(c *Conn)
+}
+
+// Run runs every conformance test.
+func (s Suite) Run(t *testing.T) {
+	if !slices.ContainsFunc(s.Changes, func(change Change) bool { return change.Move != nil }) {
+		t.Error("no Change has a Move, so nothing shows that a moved state is found")
+	}
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"ListingIsComplete", s.listingIsComplete},
+		{"FailedListingRemovesNothing", s.failedListingRemovesNothing},
+		{"UntouchedFormIsAnEmptyPlan", s.untouchedFormIsAnEmptyPlan},
+		{"LookingWritesAndRevealsNothing", s.lookingWritesAndRevealsNothing},
+		{"ReferencesStayWithinTheTeam", s.referencesStayWithinTheTeam},
+	} {
+		t.Run(test.name, test.run)
+	}
+	for _, change := range s.Changes {
+		t.Run(change.Name, func(t *testing.T) {
+			steps := 0
+			t.Run("HappensOnce", func(t *testing.T) { steps = s.happensOnce(t, change) })
+			t.Run("IsRefusedWhenReadOnly", func(t *testing.T) { s.isRefusedWhenReadOnly(t, change) })
+			if change.Move != nil {
+				t.Run("FindsAMovedState", func(t *testing.T) { s.findsAMovedState(t, change) })
+			}
+			for step := range steps {
+				for _, loss := range Losses {
+					cut := Cut{step, loss}
+					t.Run(cut.String(), func(t *testing.T) { s.survives(t, change, cut) })
+				}
+			}
+		})
+	}
+}
+
+// open waits until the whole fleet is mirrored.
+func (s Suite) open(t *testing.T) *Conn {
+	t.Helper()
+	c := Open(t, s.Start(t))
+	for _, name := range s.Clusters(c) {
+		c.Cluster(name)
+	}
+	return c
+}
+
+func (s Suite) listingIsComplete(t *testing.T) {
+	c := s.open(t)
+	want, uids, teams := s.Clusters(c), map[string]bool{}, map[string]bool{}
+	for _, cluster := range c.Clusters() {
+		if cluster.Team != "" && !slices.Contains(want, cluster.Name) && !slices.Contains(want, cluster.Key) {
+			t.Errorf("%q is mirrored, but upstream does not have it", cluster.Name)
+		}
+		if cluster.UID == "" || uids[cluster.UID] || cluster.Key == "" || cluster.Kind == "" || !slices.Contains(fleet.Healths, cluster.Health) {
+			t.Errorf("a cluster needs a UID of its own, a key, a kind and a health: %+v", cluster.Cluster)
+		}
+		uids[cluster.UID], teams[cluster.Team] = true, true
+	}
+	if !teams[Team] || !teams[Other] {
+		t.Errorf("both %s and %s must own a cluster; the owners are %v", Team, Other, teams)
+	}
+}
+
+func (s Suite) failedListingRemovesNothing(t *testing.T) {
+	c := s.open(t)
+	c.stop()
+	c.traffic.spoilReads(nil)
+	c.Restart()
+	reads, _ := c.traffic.counts()
+	if reads == 0 {
+		t.Fatal("the watcher's requests do not pass through Options.Wrap")
+	}
+	firsts := []int{0, 1, 2, 3, reads / 2, reads - 1}
+	slices.Sort(firsts)
+	for _, first := range slices.Compact(firsts) {
+		c.stop()
+		c.traffic.spoilReads(func(n int) bool { return n >= first })
+		c.watch()
+		c.Await("a read to fail", func() bool {
+			_, failed := c.traffic.counts()
+			state, _ := c.Sink.State()
+			// A watch may need fewer reads this time, and come up without meeting the fault.
+			return state == fleet.Down || first > 0 && (failed > 0 || state == fleet.Connected)
+		})
+		c.stop()
+		for _, name := range s.Clusters(c) {
+			if c.Find(name) == nil {
+				t.Fatalf("%q was removed when reads failed after the first %d", name, first)
+			}
+		}
+	}
+
+	c.traffic.spoilReads(func(n int) bool { return n == 0 })
+	c.watch()
+	c.awaitConnected()
+}
