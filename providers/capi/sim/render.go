@@ -1,0 +1,387 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+const (
+	coreGroup         = "cluster.x-k8s.io"
+	controlPlaneGroup = "controlplane.cluster.x-k8s.io"
+	repairGroup       = "watchbill.example.com"
+
+	className       = "standard"
+	ownerRemediated = "OwnerRemediated"
+)
+
+// kind is one served resource.
+type kind struct{ group, version, plural, name string }
+
+var (
+	clusters      = &kind{coreGroup, "v1beta2", "clusters", "Cluster"}
+	classes       = &kind{coreGroup, "v1beta2", "clusterclasses", "ClusterClass"}
+	deployments   = &kind{coreGroup, "v1beta2", "machinedeployments", "MachineDeployment"}
+	pools         = &kind{coreGroup, "v1beta2", "machinepools", "MachinePool"}
+	machines      = &kind{coreGroup, "v1beta2", "machines", "Machine"}
+	checks        = &kind{coreGroup, "v1beta2", "machinehealthchecks", "MachineHealthCheck"}
+	controlPlanes = &kind{controlPlaneGroup, "v1beta2", "kubeadmcontrolplanes", "KubeadmControlPlane"}
+	requests      = &kind{repairGroup, "v1alpha1", "repairrequests", "RepairRequest"}
+	templates     = &kind{repairGroup, "v1alpha1", "repairrequesttemplates", "RepairRequestTemplate"}
+
+	// ownedKinds are those that a cluster renders.
+	ownedKinds = []*kind{clusters, controlPlanes, deployments, machines, checks, requests}
+	kinds      = append([]*kind{classes, templates, pools}, ownedKinds...)
+)
+
+func (k *kind) apiVersion() string { return k.group + "/" + k.version }
+
+type (
+	fields = map[string]any
+	labels = map[string]string
+)
+
+// object is one object on the wire, with the state that it was made from.
+type object struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Metadata   metadata `json:"metadata"`
+	Spec       any      `json:"spec,omitempty"`
+	Status     any      `json:"status,omitempty"`
+
+	kind    *kind
+	cluster *cluster
+	group   *group
+	machine *machine
+}
+
+type metadata struct {
+	Name              string  `json:"name"`
+	Namespace         string  `json:"namespace"`
+	UID               string  `json:"uid"`
+	ResourceVersion   string  `json:"resourceVersion"`
+	Generation        int64   `json:"generation"`
+	CreationTimestamp string  `json:"creationTimestamp"`
+	DeletionTimestamp string  `json:"deletionTimestamp,omitempty"`
+	Labels            labels  `json:"labels,omitempty"`
+	Annotations       labels  `json:"annotations,omitempty"`
+	OwnerReferences   []owner `json:"ownerReferences,omitempty"`
+}
+
+type owner struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	UID        string `json:"uid"`
+	Controller bool   `json:"controller,omitempty"`
+}
+
+type condition struct {
+	Type               string `json:"type"`
+	Status             string `json:"status"`
+	Reason             string `json:"reason"`
+	Message            string `json:"message"`
+	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
+	LastTransitionTime string `json:"lastTransitionTime"`
+}
+
+// conditions builds a list whose entries share a time and a generation.
+type conditions struct {
+	list       []condition
+	since      string
+	generation int64
+}
+
+// add appends a condition. The message is kept only when the condition is not as it is at rest.
+func (c *conditions) add(name string, holds, atRest bool, message string) {
+	entry := condition{Type: name, Status: "True", Reason: name, ObservedGeneration: c.generation, LastTransitionTime: c.since}
+	if !holds {
+		entry.Status, entry.Reason = "False", "Not"+name
+	}
+	if holds != atRest {
+		entry.Message = message
+	}
+	c.list = append(c.list, entry)
+}
+
+// because gives the last condition its reason.
+func (c *conditions) because(reason string) { c.list[len(c.list)-1].Reason = reason }
+
+type counters struct {
+	Desired   int `json:"desiredReplicas"`
+	Replicas  int `json:"replicas"`
+	UpToDate  int `json:"upToDateReplicas"`
+	Ready     int `json:"readyReplicas"`
+	Available int `json:"availableReplicas"`
+}
+
+func count(groups ...*group) (n counters) {
+	for _, g := range groups {
+		ready := g.count((*machine).isReady)
+		n = counters{n.Desired + g.Replicas, n.Replicas + len(g.Machines), n.UpToDate + g.count(g.isCurrent), n.Ready + ready, n.Available + ready}
+	}
+	return n
+}
+
+func (g *group) isAvailable() bool {
+	if g.isControlPlane() {
+		return g.count((*machine).isReady) > g.count(func(m *machine) bool { return m.Joined != 0 && m.isActive() })/2
+	}
+	return g.count((*machine).isReady) >= g.Replicas
+}
+
+func (c *conditions) addActivity(groups ...*group) {
+	var up, down, rolling, remediating bool
+	for _, g := range groups {
+		n := count(g)
+		up, down, rolling = up || n.Replicas < n.Desired, down || n.Replicas > n.Desired, rolling || n.UpToDate < n.Replicas
+		remediating = remediating || g.count(func(m *machine) bool { return m.Remediation != nil }) > 0
+	}
+	c.add("ScalingUp", up, false, "Adding machines")
+	c.add("ScalingDown", down, false, "Removing machines")
+	c.add("RollingOut", rolling, false, "Replacing machines that are not up to date")
+	c.add("Remediating", remediating, false, "Replacing an unhealthy machine")
+}
+
+// objects renders what the cluster has of one kind.
+func (c *cluster) objects(k *kind) (all []object) {
+	if c.Gone {
+		return nil
+	}
+	if k == clusters {
+		return []object{c.render()}
+	}
+	for _, g := range c.Groups {
+		switch {
+		case k == checks && g.Check != nil:
+			all = append(all, c.renderCheck(g))
+		case k == g.kind():
+			all = append(all, c.renderGroup(g))
+		}
+		for _, m := range g.Machines {
+			switch {
+			case k == machines:
+				all = append(all, c.renderMachine(g, m))
+			case k == requests && m.Request != 0:
+				all = append(all, c.renderRequest(g, m))
+			}
+		}
+	}
+	return all
+}
+
+func (g *group) kind() *kind {
+	if g.isControlPlane() {
+		return controlPlanes
+	}
+	return deployments
+}
+
+func (c *cluster) newObject(k *kind, name string, id uint64, created int64) object {
+	return object{APIVersion: k.apiVersion(), Kind: k.name, kind: k, cluster: c, Metadata: metadata{
+		Name: name, Namespace: c.Namespace, UID: uid(id), Generation: 1, CreationTimestamp: stamp(created),
+		ResourceVersion: strconv.FormatUint(max(c.Versions[k.plural+"/"+name], 1), 10),
+		Labels:          labels{"cluster.x-k8s.io/cluster-name": c.Name},
+	}}
+}
+
+func (c *cluster) render() object {
+	o := c.newObject(clusters, c.Name, c.ID, c.Created)
+	o.Metadata.Labels, o.Metadata.Annotations = c.Labels, c.Annotations
+	o.Metadata.Generation, o.Metadata.DeletionTimestamp = c.Generation, stamp(c.Deleted)
+	o.Spec = c.Spec
+	if len(c.Groups) == 0 {
+		return o
+	}
+	spec, controlPlane, workers := decode[clusterSpec](c.Spec), c.Groups[0], c.Groups[1:]
+	var shortfall string
+	for _, g := range c.Groups {
+		if !g.isAvailable() {
+			shortfall = fmt.Sprintf("* %s %s: %d available replicas, %d wanted", g.kind().name, c.groupName(g), count(g).Available, g.Replicas)
+		}
+	}
+	initialized := controlPlane.count(func(m *machine) bool { return m.Joined != 0 }) > 0
+	upgrading := c.isBehind(spec.Topology.Version)
+	list := conditions{since: stamp(c.Changed), generation: c.Observed}
+	list.add("Available", shortfall == "" && c.Deleted == 0, true, shortfall)
+	list.add("RemoteConnectionProbe", true, true, "")
+	list.add("InfrastructureReady", true, true, "")
+	list.add("ControlPlaneInitialized", initialized, true, "Waiting for the first control plane machine")
+	list.add("ControlPlaneAvailable", controlPlane.isAvailable(), true, "etcd has no quorum")
+	list.add("WorkersAvailable", !slices.ContainsFunc(workers, func(g *group) bool { return !g.isAvailable() }), true, shortfall)
+	list.add("ControlPlaneMachinesReady", count(controlPlane).Ready == len(controlPlane.Machines), true, "A control plane machine is not ready")
+	list.add("WorkerMachinesReady", count(workers...).Ready == count(workers...).Replicas, true, "A worker machine is not ready")
+	list.add("TopologyReconciled", !upgrading, true, "Cluster is upgrading to "+spec.Topology.Version)
+	if upgrading {
+		list.because("ClusterUpgrading")
+	}
+	list.addActivity(c.Groups...)
+	list.add("Paused", spec.Paused, false, "Cluster spec.paused is set to true")
+	list.add("Deleting", c.Deleted != 0, false, "Waiting for the machines to be deleted")
+	phase := "Provisioned"
+	if c.Deleted != 0 {
+		phase = "Deleting"
+	} else if !initialized {
+		phase = "Provisioning"
+	}
+	o.Status = fields{
+		"phase": phase, "observedGeneration": c.Observed, "conditions": list.list, "failureDomains": failureDomains,
+		"initialization": fields{"infrastructureProvisioned": true, "controlPlaneInitialized": initialized},
+		"controlPlane":   count(controlPlane), "workers": count(workers...),
+	}
+	return o
+}
+
+var failureDomains = encode([]fields{{"name": zones[0], "controlPlane": true}, {"name": zones[1], "controlPlane": true}, {"name": zones[2], "controlPlane": true}})
+
+// selector is the labels that tie machines to their group.
+func (c *cluster) selector(g *group) labels {
+	selector := labels{"cluster.x-k8s.io/cluster-name": c.Name, "topology.cluster.x-k8s.io/owned": ""}
+	if g.isControlPlane() {
+		selector["cluster.x-k8s.io/control-plane"] = ""
+	} else {
+		selector["topology.cluster.x-k8s.io/deployment-name"] = g.Name
+	}
+	return selector
+}
+
+func (c *cluster) renderGroup(g *group) object {
+	o := c.newObject(g.kind(), c.groupName(g), g.ID, g.Created)
+	o.group, o.Metadata.Labels, o.Metadata.Annotations, o.Metadata.Generation = g, c.selector(g), g.Annotations, g.Generation
+	list := conditions{since: stamp(c.Changed), generation: g.Generation}
+	list.add("Available", g.isAvailable(), true, "Too few replicas are available")
+	list.addActivity(g)
+	status := struct {
+		counters
+		ObservedGeneration int64       `json:"observedGeneration"`
+		Version            string      `json:"version,omitempty"`
+		Conditions         []condition `json:"conditions"`
+	}{counters: count(g), ObservedGeneration: g.Generation, Conditions: list.list}
+	if g.isControlPlane() {
+		o.Spec = fields{"replicas": g.Replicas, "version": g.Template.Version}
+		if len(g.Machines) > 0 {
+			status.Version = g.Machines[0].Template.Version
+		}
+	} else {
+		spec := fields{"clusterName": c.Name, "replicas": g.Replicas, "template": fields{
+			"metadata": fields{"labels": o.Metadata.Labels},
+			"spec":     machineSpec{ClusterName: c.Name, Version: g.Template.Version, FailureDomain: g.Template.Zone},
+		}}
+		if g.Check != nil && g.Check.Remediation.MaxInFlight != nil {
+			spec["remediation"] = fields{"maxInFlight": g.Check.Remediation.MaxInFlight}
+		}
+		o.Spec = spec
+	}
+	o.Status = status
+	return o
+}
+
+type machineSpec struct {
+	ClusterName   string `json:"clusterName"`
+	Version       string `json:"version"`
+	FailureDomain string `json:"failureDomain,omitempty"`
+}
+
+type machineStatus struct {
+	Phase   string `json:"phase"`
+	NodeRef struct {
+		Name string `json:"name"`
+	} `json:"nodeRef,omitzero"`
+	NodeInfo struct {
+		KubeletVersion string `json:"kubeletVersion"`
+	} `json:"nodeInfo,omitzero"`
+	Conditions []condition `json:"conditions"`
+}
+
+func (c *cluster) renderMachine(g *group, m *machine) object {
+	o := c.newObject(machines, c.machineName(g, m), m.ID, m.Created)
+	o.group, o.machine = g, m
+	o.Metadata.Labels, o.Metadata.Annotations, o.Metadata.DeletionTimestamp = c.selector(g), m.Annotations, stamp(m.Deleted)
+	parent := owner{controlPlanes.apiVersion(), controlPlanes.name, c.groupName(g), uid(g.ID), true}
+	if !g.isControlPlane() {
+		o.Metadata.Labels["cluster.x-k8s.io/deployment-name"] = parent.Name
+		parent.APIVersion, parent.Kind = machines.apiVersion(), "MachineSet"
+	}
+	o.Metadata.OwnerReferences = []owner{parent}
+	o.Spec = machineSpec{c.Name, m.Template.Version, m.Zone}
+
+	status, trouble := machineStatus{Phase: "Provisioning"}, "Waiting for a Node to join"
+	if m.Joined != 0 {
+		status.Phase, trouble = "Running", "* Node.Ready: container runtime is down, PLEG is not healthy"
+		status.NodeRef.Name, status.NodeInfo.KubeletVersion = o.Metadata.Name, m.Template.Version
+	}
+	list := conditions{since: stamp(cmp.Or(m.Broken, m.Joined, m.Created))}
+	for _, name := range []string{"Ready", "Available", "NodeReady", "NodeHealthy"} {
+		list.add(name, m.Joined != 0 && m.Broken == 0, true, trouble)
+	}
+	list.add("UpToDate", g.isCurrent(m), true, "The group's template has changed")
+	if m.Flagged != 0 {
+		list.since = stamp(m.Flagged)
+		message, reason := "Health check failed:\n  * Condition Ready on Node is reporting status False with reason KubeletNotReady for more than 5m0s", "UnhealthyNode"
+		if m.Broken == 0 {
+			message, reason = "Health check failed: marked for remediation via cluster.x-k8s.io/remediate-machine annotation", "HasRemediateAnnotation"
+		}
+		list.add("HealthCheckSucceeded", false, true, message)
+		list.because(reason)
+	}
+	if !m.isActive() {
+		status.Phase, list.since = "Deleting", stamp(m.Deleted)
+		list.add("Deleting", true, false, "Drain not completed yet")
+		list.because("DrainingNode")
+	}
+	if status.Conditions = list.list; m.Remediation != nil {
+		status.Conditions = append(status.Conditions, *m.Remediation)
+	}
+	o.Status = status
+	return o
+}
+
+func (c *cluster) renderCheck(g *group) object {
+	o := c.newObject(checks, c.groupName(g), ^g.ID, g.Created)
+	o.group, o.Metadata.Annotations = g, g.CheckAnnotations
+	o.Metadata.Labels["topology.cluster.x-k8s.io/owned"] = ""
+	remediation := g.Check.Remediation
+	remediation.MaxInFlight = nil // That one is the MachineDeployment's.
+	o.Spec = fields{"clusterName": c.Name, "selector": fields{"matchLabels": c.selector(g)}, "checks": g.Check.Checks, "remediation": remediation}
+	allowed, list := g.remediationsAllowed(), conditions{since: stamp(c.Changed), generation: 1}
+	list.add("RemediationAllowed", allowed >= 0, true, "Remediation is not allowed, the number of not started or unhealthy machines exceeds the limit")
+	if allowed < 0 {
+		list.because("TooManyUnhealthy")
+	}
+	o.Status = fields{
+		"observedGeneration": 1, "conditions": list.list,
+		"expectedMachines": len(g.Machines), "currentHealthy": g.healthy(), "remediationsAllowed": max(allowed, 0),
+	}
+	return o
+}
+
+func (c *cluster) renderRequest(g *group, m *machine) object {
+	o := c.newObject(requests, c.machineName(g, m), m.Request, cmp.Or(m.Flagged, m.Created))
+	o.group, o.machine = g, m
+	o.Metadata.OwnerReferences = []owner{{APIVersion: machines.apiVersion(), Kind: machines.name, Name: o.Metadata.Name, UID: uid(m.ID)}}
+	return o
+}
+
+// objects renders what a namespace has of one kind, apart from its clusters.
+func (c *class) objects(k *kind) []object {
+	o := object{APIVersion: k.apiVersion(), Kind: k.name, kind: k, Metadata: metadata{
+		Namespace: c.Namespace, UID: uid(digest(c.Namespace + k.name)), CreationTimestamp: stamp(c.Created), ResourceVersion: "1", Generation: 1,
+	}}
+	switch k {
+	case templates:
+		o.Metadata.Name, o.Spec = "approval", fields{"template": fields{"spec": fields{}}}
+	case classes:
+		o.Metadata.Name, o.Metadata.Generation, o.Metadata.ResourceVersion, o.Spec = className, c.Generation, strconv.FormatUint(c.Version, 10), c.Spec
+		var variables []fields
+		for _, v := range decode[classSpec](c.Spec).Variables {
+			variables = append(variables, fields{"name": v.Name, "definitions": []fields{{"from": "inline", "required": v.Required, "schema": v.Schema}}})
+		}
+		list := conditions{since: stamp(c.Created), generation: c.Generation}
+		list.add("VariablesReady", true, true, "")
+		o.Status = fields{"observedGeneration": c.Generation, "variables": variables, "conditions": list.list}
+	default:
+		return nil
+	}
+	return []object{o}
+}
