@@ -83,7 +83,7 @@ type condition struct {
 	Reason             string `json:"reason"`
 	Message            string `json:"message"`
 	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
-	LastTransitionTime string `json:"lastTransitionTime"`
+	LastTransitionTime string `json:"lastTransitionTime,omitempty"`
 }
 
 // conditions builds a list whose entries share a time and a generation.
