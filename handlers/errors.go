@@ -1,0 +1,102 @@
+package handlers
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/views"
+)
+
+// SignInPath is where the signed-out are sent, with the page that they wanted as "next".
+const SignInPath = "/signin"
+
+var statuses = map[fleet.Code]int{
+	fleet.Invalid:         http.StatusUnprocessableEntity,
+	fleet.Unauthenticated: http.StatusUnauthorized,
+	fleet.Forbidden:       http.StatusForbidden,
+	fleet.NotFound:        http.StatusNotFound,
+	fleet.Conflict:        http.StatusConflict,
+	fleet.TooMany:         http.StatusTooManyRequests,
+	fleet.Unavailable:     http.StatusServiceUnavailable,
+	fleet.Internal:        http.StatusInternalServerError,
+}
+
+var errorTitles = map[int]string{
+	http.StatusUnauthorized:        "You are signed out",
+	http.StatusForbidden:           "Not allowed",
+	http.StatusNotFound:            "Not found",
+	http.StatusTooManyRequests:     "Too many requests",
+	http.StatusServiceUnavailable:  "Could not load",
+	http.StatusInternalServerError: "Something went wrong",
+}
+
+// Problem is an error as callers are told it, in the form of RFC 9457.
+type Problem struct {
+	Title  string         `json:"title"`
+	Status int            `json:"status"`
+	Detail string         `json:"detail"`
+	Code   fleet.Code     `json:"code,omitempty"`
+	Errors []form.Problem `json:"errors,omitempty"`
+}
+
+// ProblemOf is the one place where an error gets its status and the words that are fit to show.
+func ProblemOf(err error) Problem {
+	if errors.Is(err, echo.ErrNotFound) {
+		err = fleet.ErrNotFound
+	}
+	problem := Problem{
+		Status: http.StatusInternalServerError, Code: fleet.Internal,
+		Detail: "Watchbill could not finish this. The cause is in its log.",
+	}
+	if known, is := errors.AsType[*fleet.Error](err); is {
+		problem = Problem{Status: statuses[known.Code], Detail: known.Message, Code: known.Code, Errors: known.Problems}
+	} else if _, is := errors.AsType[*http.MaxBytesError](err); is {
+		problem = Problem{Status: http.StatusRequestEntityTooLarge, Detail: "This request is larger than Watchbill accepts."}
+	} else if refusal, is := errors.AsType[*echo.HTTPError](err); is && refusal.Code < http.StatusInternalServerError {
+		problem = Problem{Status: refusal.Code}
+		problem.Detail, _ = refusal.Message.(string)
+	}
+	problem.Title = http.StatusText(problem.Status)
+	return problem
+}
+
+// HandleError answers for any error that a handler returns.
+func HandleError(err error, c echo.Context) {
+	request := c.Request()
+	problem := ProblemOf(err)
+	site := siteOf(request.Context())
+	if problem.Code == fleet.Internal {
+		site.report(request.Context(), request.Method+" "+c.Path(), err)
+	}
+	if !c.Response().Committed {
+		site.report(request.Context(), "error page", answerProblem(c, problem))
+	}
+}
+
+func answerProblem(c echo.Context, problem Problem) error {
+	request := c.Request()
+	if strings.HasPrefix(request.URL.Path, "/api/") || request.URL.Path == "/ws" {
+		c.Response().Header().Set(echo.HeaderContentType, "application/problem+json")
+		return c.JSON(problem.Status, problem)
+	}
+	way := views.Crumb{Title: "Go to the overview", Path: "/"}
+	if problem.Code == fleet.Unauthenticated {
+		if request.Method == http.MethodGet && request.Header.Get(echo.HeaderAuthorization) == "" {
+			return Redirect(c, SignInPath, "next", request.URL.RequestURI())
+		}
+		way = views.Crumb{Title: "Sign in", Path: SignInPath}
+		if request.Method == http.MethodPost {
+			problem.Detail += " To keep what you entered, sign in from another tab, then reload this one."
+		}
+	}
+	title, isKnown := errorTitles[problem.Status]
+	if !isKnown {
+		title = "That did not work"
+	}
+	return Render(c, problem.Status, views.Page{Title: title, Body: views.ErrorPage(title, problem.Detail, way)})
+}

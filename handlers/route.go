@@ -1,0 +1,98 @@
+// Package handlers has one file for each page or API resource: parse, call a use case, render.
+package handlers
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/views"
+)
+
+// Feature is a set of routes and the use cases behind them.
+type Feature interface {
+	Routes() []Route
+}
+
+// Route is one entry of the route table. It has either Handle or Live.
+type Route struct {
+	// Path is in echo's notation and leaves out the sub-path: "/clusters/:id".
+	Method, Path string
+	Handle       echo.HandlerFunc
+	Live         *Live
+	// Public opens the route to those who are not signed in.
+	Public bool
+	// Reads marks a POST that changes nothing, such as rebuilding a form, so it does not count as a write.
+	Reads bool
+}
+
+// Live is a page that the websocket keeps current.
+type Live struct {
+	// View draws the page from the store alone, with views.Live around what changes.
+	View func(ctx context.Context, r Request) (views.Page, error)
+	// On lists the topics that it depends on. Other teams' events never reach it.
+	On []fleet.Topic
+	// Touches narrows On, if set. It is called for every event, so it only compares.
+	Touches func(r Request, event fleet.Event) bool
+	// Personal gives View the caller's Actor, and so shares its rendering only between that person's tabs.
+	Personal bool
+}
+
+// DependsOn reports whether the event may change what the request is shown.
+func (l *Live) DependsOn(r Request, event fleet.Event) bool {
+	return slices.Contains(l.On, event.Topic) && MayHear(r.Caller.Scope, event) && (l.Touches == nil || l.Touches(r, event))
+}
+
+// MayHear reports whether the event is any business of the scope's.
+func MayHear(scope fleet.Scope, event fleet.Event) bool {
+	forAll := event.Team == "" && (event.Topic == fleet.TopicConnection || event.Topic == fleet.TopicPolicy)
+	return forAll || scope.Can(fleet.See, event.Team)
+}
+
+// Request is all that a live view may depend on.
+type Request struct {
+	// Caller has only its Scope, unless the view is Personal.
+	Caller fleet.Caller
+	// Address is the page's path and query, without the sub-path.
+	Address string
+	// ID is the path's ":id".
+	ID    string
+	Query url.Values
+}
+
+// Request describes a visit to the page at address.
+func (l *Live) Request(caller fleet.Caller, address *url.URL, id string) Request {
+	if !l.Personal {
+		caller = fleet.Caller{Scope: caller.Scope}
+	}
+	return Request{Caller: caller, Address: address.RequestURI(), ID: id, Query: address.Query()}
+}
+
+// Navigator is a feature with entries in the navigation or the account menu.
+type Navigator interface {
+	Nav() []Nav
+}
+
+// Nav is one such entry.
+type Nav struct {
+	views.NavLink
+	// Order places it: Overview is 10, Clusters 20, Operations 30, Repairs 40 and Connections 50.
+	Order  int
+	InMenu bool
+	// For says who is shown it; everyone if nil.
+	For func(fleet.Scope) bool
+	// Waiting counts what waits for a person there. It runs for every page, and again on each event of a FrameTopic.
+	Waiting func(ctx context.Context, scope fleet.Scope) (int, error)
+}
+
+// Announcer is a feature that may put a banner above every page. It returns nil while it has none.
+type Announcer interface {
+	Banner(ctx context.Context, scope fleet.Scope) (templ.Component, error)
+}
+
+// FrameTopics are what counts and banners may depend on.
+var FrameTopics = []fleet.Topic{fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection, fleet.TopicPolicy}

@@ -1,0 +1,103 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/views"
+)
+
+// Site is what all pages share: the sub-path, the navigation and the banners.
+type Site struct {
+	base       string
+	log        *slog.Logger
+	nav        []Nav
+	announcers []Announcer
+}
+
+// NewSite gathers what the features add to every page.
+func NewSite(base string, log *slog.Logger, features []Feature) *Site {
+	site := &Site{base: base, log: log}
+	for _, feature := range features {
+		if navigator, is := feature.(Navigator); is {
+			site.nav = append(site.nav, navigator.Nav()...)
+		}
+		if announcer, is := feature.(Announcer); is {
+			site.announcers = append(site.announcers, announcer)
+		}
+	}
+	slices.SortStableFunc(site.nav, func(a, b Nav) int { return cmp.Compare(a.Order, b.Order) })
+	return site
+}
+
+type siteKey struct{}
+
+// Context prepares a context for handlers and views.
+func (s *Site) Context(ctx context.Context) context.Context {
+	return context.WithValue(views.WithBase(ctx, s.base), siteKey{}, s)
+}
+
+func siteOf(ctx context.Context) *Site {
+	site, _ := ctx.Value(siteKey{}).(*Site)
+	return site
+}
+
+// LiveFrame is the live view of the counts and banners, which every socket follows.
+func (s *Site) LiveFrame() *Live {
+	return &Live{On: FrameTopics, View: func(ctx context.Context, r Request) (views.Page, error) {
+		return views.Page{Body: views.FrameFragments(s.frame(ctx, r.Caller))}, nil
+	}}
+}
+
+// frame leaves out a count or banner that fails, so that an error page can still be drawn.
+func (s *Site) frame(ctx context.Context, caller fleet.Caller) views.Frame {
+	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: describeRoles(caller.Scope)}
+	for _, entry := range s.nav {
+		if entry.For != nil && !entry.For(caller.Scope) {
+			continue
+		}
+		if entry.Waiting != nil {
+			var err error
+			entry.Count, err = entry.Waiting(ctx, caller.Scope)
+			s.report(ctx, "count for "+entry.Title, err)
+		}
+		if entry.InMenu {
+			frame.Menu = append(frame.Menu, entry.NavLink)
+		} else {
+			frame.Links = append(frame.Links, entry.NavLink)
+		}
+	}
+	for _, announcer := range s.announcers {
+		banner, err := announcer.Banner(ctx, caller.Scope)
+		if s.report(ctx, "banner", err); banner != nil {
+			frame.Banners = append(frame.Banners, banner)
+		}
+	}
+	return frame
+}
+
+func (s *Site) report(ctx context.Context, what string, err error) {
+	if err != nil && ctx.Err() == nil {
+		s.log.ErrorContext(ctx, what+" failed", "error", err)
+	}
+}
+
+func describeRoles(scope fleet.Scope) string {
+	switch {
+	case scope.Operator:
+		return "All teams"
+	case scope.Auditor:
+		return "Auditor"
+	case len(scope.Roles) == 0:
+		return "No team yet"
+	}
+	var roles []string
+	for _, team := range scope.Teams() {
+		roles = append(roles, team+" · "+strings.ReplaceAll(string(scope.Roles[team]), "_", " "))
+	}
+	return strings.Join(roles, ", ")
+}

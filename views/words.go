@@ -1,0 +1,138 @@
+package views
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/a-h/templ"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Shape picks a status's symbol and colour.
+type Shape string
+
+// The shapes. Every fleet.Health is one too.
+const (
+	ShapeGood      = Shape(fleet.Healthy)
+	ShapeBad       = Shape(fleet.Failed)
+	ShapeWarning   = Shape(fleet.Degraded)
+	ShapeUnknown   = Shape(fleet.Unknown)
+	ShapeMoving    = Shape(fleet.Changing)
+	ShapeStopped   = Shape(fleet.Stopped)
+	ShapeWaiting   = Shape("waiting") // for a person
+	ShapeScheduled = Shape("scheduled")
+)
+
+// Status is the one way to show a state: a shape, a colour and a word.
+func Status(shape Shape, word string) templ.Component {
+	return markup(`<span class="status ` + templ.EscapeString(string(shape)) + `">` + templ.EscapeString(word) + `</span>`)
+}
+
+// markup is HTML put together by hand, for the few components that stand in every row of a list.
+type markup string
+
+func (m markup) Render(_ context.Context, w io.Writer) error {
+	_, err := io.WriteString(w, string(m))
+	return err
+}
+
+// Health is the status of a cluster, group or member.
+func Health(health fleet.Health) templ.Component {
+	if health == "" {
+		health = fleet.Unknown
+	}
+	return Status(Shape(health), Sentence(string(health)))
+}
+
+var stateShapes = map[fleet.State]Shape{
+	fleet.StatePendingApproval: ShapeWaiting,
+	fleet.StateScheduled:       ShapeScheduled,
+	fleet.StateRunning:         ShapeMoving,
+	fleet.StateSucceeded:       ShapeGood,
+	fleet.StateFailed:          ShapeBad,
+	fleet.StateRejected:        ShapeStopped,
+	fleet.StateCancelled:       ShapeStopped,
+	fleet.StateExpired:         ShapeStopped,
+	fleet.StateOutdated:        ShapeWarning,
+	fleet.StateUnknown:         ShapeUnknown,
+}
+
+// State is the status of an operation.
+func State(state fleet.State) templ.Component {
+	return Status(stateShapes[state], Sentence(string(state)))
+}
+
+// Sentence turns a name such as "pending_approval" into "Pending approval".
+func Sentence(name string) string {
+	first, size := utf8.DecodeRuneInString(name)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + strings.ReplaceAll(name[size:], "_", " ")
+}
+
+// Number writes a count with thousands separated.
+func Number(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Count writes "1 cluster" or "2 clusters".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Time shows how long ago something was, or how soon it is, with the exact time as its title.
+// Scripts keep it current and put it in the viewer's zone. The zero time shows nothing.
+func Time(t time.Time) templ.Component {
+	if t.IsZero() {
+		return templ.NopComponent
+	}
+	exact := t.UTC().Format(time.RFC3339)
+	return markup(`<time datetime="` + exact + `" title="` + exact + `">` + relative(time.Since(t)) + `</time>`)
+}
+
+// ExactTime shows a date and time, in UTC until scripts put it in the viewer's zone.
+func ExactTime(t time.Time) templ.Component {
+	if t.IsZero() {
+		return templ.NopComponent
+	}
+	t = t.UTC()
+	return markup(`<time datetime="` + t.Format(time.RFC3339) + `" data-exact>` + t.Format("2 Jan 2006, 15:04 UTC") + `</time>`)
+}
+
+// relative has a twin in static/js/times.js.
+func relative(age time.Duration) string {
+	switch {
+	case age.Abs() < time.Minute && age > -5*time.Second:
+		return "just now"
+	case age < 0:
+		return "in " + Duration(-age)
+	}
+	return Duration(age) + " ago"
+}
+
+// Duration writes a length of time in its largest unit.
+func Duration(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return strconv.Itoa(int(d.Seconds())) + " s"
+	case d < time.Hour:
+		return strconv.Itoa(int(d.Minutes())) + " min"
+	case d < 48*time.Hour:
+		return strconv.Itoa(int(d.Hours())) + " h"
+	}
+	return strconv.Itoa(int(d.Hours()/24)) + " days"
+}
