@@ -3,6 +3,8 @@ package fleet
 import (
 	"net/url"
 	"strings"
+
+	"example.com/watchbill/internal/form"
 )
 
 // Action is something that a provider offers on a connection, cluster, group or member.
@@ -55,4 +57,24 @@ func (id ActionID) Target() Target {
 		parts[i], _ = url.QueryUnescape(part)
 	}
 	return Target{parts[0], parts[1], parts[2], parts[3], parts[4], parts[5]}
+}
+
+// Form is an action's fields, filled with a caller's values.
+type Form struct {
+	Action     Action
+	Connection string
+	Team       string
+	// Cluster is nil for a connection's own action.
+	Cluster *Cluster
+	// Root is the outermost group. It is validated; a page shows the errors only once a plan has been asked for.
+	Root    *form.Field
+	Notes   []Consequence
+	Preview []Block
+}
+
+// Preset is a filled form that a team keeps, without its secrets.
+type Preset struct {
+	ID     string      `json:"id"`
+	Name   string      `json:"name"`
+	Values form.Values `json:"values"`
 }

@@ -91,6 +91,11 @@ func (u Usage) Plus(v Usage) Usage {
 	return Usage{u.Clusters + v.Clusters, u.Nodes + v.Nodes, u.CPU + v.CPU, u.MemoryGiB + v.MemoryGiB, u.StorageGiB + v.StorageGiB}
 }
 
+// Growth leaves out what a change would free, which cannot be counted on until it has.
+func (u Usage) Growth() Usage {
+	return Usage{max(u.Clusters, 0), max(u.Nodes, 0), max(u.CPU, 0), max(u.MemoryGiB, 0), max(u.StorageGiB, 0)}
+}
+
 // Cluster is what a team owns.
 type Cluster struct {
 	// ID, Connection, Provider and Team are the mirror's to fill in. No team means operators only.
@@ -171,6 +176,9 @@ func ClusterID(connection, uid string) string {
 	sum := sha256.Sum256([]byte(connection + "\x00" + uid))
 	return idEncoding.EncodeToString(sum[:10])
 }
+
+// ActivityID derives the id under which an Activity is kept among the operations.
+func ActivityID(connection, key string) string { return ClusterID(connection, "activity\x00"+key) }
 
 // NewID makes an id for something that Watchbill creates: 16 lower-case letters and digits.
 func NewID() string {

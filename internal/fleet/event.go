@@ -45,9 +45,9 @@ type AuditEntry struct {
 	Detail any `json:"detail,omitempty"`
 }
 
-// Page is one page of a list. Next is the cursor of the page after it; empty on the last.
-type Page[T any] struct {
-	Items []T    `json:"items"`
-	Total int    `json:"total"`
-	Next  string `json:"next"`
+// WriteStop is the switch that stops every write to every provider.
+type WriteStop struct {
+	By     Actor     `json:"by"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
 }

@@ -1,6 +1,9 @@
 package fleet
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // State is where an operation is in its life.
 type State string
@@ -119,6 +122,8 @@ type Operation struct {
 	Decisions []Decision `json:"decisions,omitempty"`
 	Progress  Progress   `json:"progress"`
 	Run       Run        `json:"-"`
+	// Holds is what it keeps to itself while it runs.
+	Holds *Hold `json:"holds,omitempty"`
 	// WaitsFor is the id of the operation that holds its group.
 	WaitsFor string `json:"waitsFor,omitempty"`
 	// Attention asks an admin to look: it is late, or its outcome is unknown.
@@ -135,4 +140,26 @@ type Operation struct {
 	Started  time.Time `json:"started,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
 	Ended    time.Time `json:"ended,omitzero"`
+}
+
+// IsUnsettled reports whether the operation is open, or ended unknown and waits for an admin's word.
+func (op Operation) IsUnsettled() bool {
+	return op.State.IsOpen() || op.State == StateUnknown && op.Attention
+}
+
+// Hold is the part of a cluster that one change at a time may have.
+type Hold struct {
+	// Cluster is a cluster's id, or the address of one being created.
+	Cluster string `json:"cluster"`
+	// Groups lists Keys; none means all.
+	Groups []string `json:"groups,omitempty"`
+}
+
+// Overlaps reports whether two operations must take turns. A nil hold overlaps nothing.
+func (h *Hold) Overlaps(other *Hold) bool {
+	if h == nil || other == nil || h.Cluster != other.Cluster {
+		return false
+	}
+	return len(h.Groups) == 0 || len(other.Groups) == 0 ||
+		slices.ContainsFunc(h.Groups, func(group string) bool { return slices.Contains(other.Groups, group) })
 }

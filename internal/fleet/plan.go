@@ -94,11 +94,13 @@ type Plan struct {
 	// Fault is the one that a repair mends.
 	Fault *Fault `json:"fault,omitempty"`
 	// Approvals is how many other people must approve it, and Why says why.
-	Approvals int       `json:"approvals"`
-	Why       string    `json:"why,omitempty"`
-	Quota     []Meter   `json:"quota,omitempty"`
-	Created   time.Time `json:"created"`
-	Expires   time.Time `json:"expires"`
+	Approvals int    `json:"approvals"`
+	Why       string `json:"why,omitempty"`
+	// AsAdmin means that it needs no approval only because its author is an admin.
+	AsAdmin bool      `json:"asAdmin,omitempty"`
+	Quota   []Meter   `json:"quota,omitempty"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
 	// Operation is the id of the operation that it became.
 	Operation string `json:"operation,omitempty"`
 }

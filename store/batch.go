@@ -1,0 +1,170 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"hash/crc64"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Batch is one transaction on the cache.
+type Batch struct {
+	cache  conn
+	now    time.Time
+	events []fleet.Event
+	// touched holds the clusters whose parts changed, and gone the teams of those removed, by id.
+	touched map[touch]bool
+	gone    map[string]string
+}
+
+type touch struct {
+	topic               fleet.Topic
+	connection, cluster string
+}
+
+// Mirror runs change in one transaction on the cache, and publishes what really changed.
+func (s *Store) Mirror(ctx context.Context, change func(*Batch) error) error {
+	b := &Batch{now: s.Now(), touched: map[touch]bool{}, gone: map[string]string{}}
+	err := transact(ctx, s.cacheWriter, func(c conn) error {
+		b.cache = c
+		if err := change(b); err != nil {
+			return err
+		}
+		if err := b.announceParts(ctx); err != nil || len(b.gone) == 0 {
+			return err
+		}
+		return s.Write(ctx, func(tx *Tx) (err error) {
+			for id, team := range b.gone {
+				err = errors.Join(err, tx.rememberOwner(ctx, id, team))
+			}
+			return err
+		})
+	})
+	if err == nil {
+		s.Publish(b.events...)
+	}
+	return err
+}
+
+// Encoded is a record made ready for Put, which the one writer then has less to do for.
+type Encoded struct {
+	fleet.Ref
+	// Cluster is set if the record is one. Its Team may be filled in until Put.
+	Cluster      *fleet.Cluster
+	doc, private []byte
+	digest       int64
+}
+
+var digestTable = crc64.MakeTable(crc64.ECMA)
+
+// Encode prepares a record. A cluster must have its ID, Connection and Provider.
+func Encode(record fleet.Record) (Encoded, error) {
+	e := Encoded{Ref: record.Ref()}
+	switch record := record.(type) {
+	case fleet.Cluster:
+		e.Cluster, e.private = &record, record.Private
+	case fleet.Group:
+		e.private = record.Private
+	case fleet.Member:
+		e.private = record.Private
+	}
+	var err error
+	e.doc, err = json.Marshal(record)
+	e.digest = int64(crc64.Update(crc64.Checksum(e.doc, digestTable), digestTable, e.private))
+	return e, err
+}
+
+// Put stores a record, unless it is there unchanged.
+func (b *Batch) Put(ctx context.Context, connection, source string, e Encoded) error {
+	changed, err := b.cache.exec(ctx, `
+		INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+		SET source = excluded.source, digest = excluded.digest, written = excluded.written, private = excluded.private, record = excluded.record
+		WHERE (digest, source) != (excluded.digest, excluded.source)`,
+		connection, e.Ref.Cluster, string(e.Kind), e.Key, source, e.digest, millis(b.now), e.private, e.doc)
+	if err != nil || changed == 0 {
+		return err
+	}
+	if e.Cluster != nil {
+		return b.listCluster(ctx, *e.Cluster)
+	}
+	b.touch(connection, e.Ref)
+	return nil
+}
+
+func (b *Batch) touch(connection string, ref fleet.Ref) {
+	b.touched[touch{fleet.TopicParts, connection, ref.Cluster}] = true
+	if ref.Kind == fleet.KindFault || ref.Kind == fleet.KindGate {
+		b.touched[touch{fleet.TopicFault, connection, ref.Cluster}] = true
+	}
+}
+
+func (b *Batch) announceParts(ctx context.Context) error {
+	for t := range b.touched {
+		row, err := b.listed(ctx, t.connection, t.cluster)
+		if err != nil {
+			return err
+		}
+		if row != nil {
+			b.announce(t.topic, row.id, row.team)
+		}
+	}
+	return nil
+}
+
+func (b *Batch) announce(topic fleet.Topic, id, team string) {
+	b.events = append(b.events, fleet.Event{Topic: topic, ID: id, Cluster: id, Team: team})
+}
+
+// Remove deletes a record. A cluster takes its parts with it.
+func (b *Batch) Remove(ctx context.Context, connection string, ref fleet.Ref) error {
+	if ref.Kind != fleet.KindCluster {
+		removed, err := b.cache.exec(ctx, `DELETE FROM records WHERE (connection, cluster, kind, key) = (?, ?, ?, ?)`,
+			connection, ref.Cluster, string(ref.Kind), ref.Key)
+		if removed > 0 {
+			b.touch(connection, ref)
+		}
+		return err
+	}
+	row, err := b.listed(ctx, connection, ref.Cluster)
+	if err != nil || row == nil {
+		return err
+	}
+	return errors.Join(b.unlist(ctx, row), b.cache.run(ctx, `DELETE FROM records WHERE (connection, cluster) = (?, ?)`, connection, ref.Cluster))
+}
+
+// Sweep removes the source's records that keep does not hold.
+func (b *Batch) Sweep(ctx context.Context, connection, source string, keep func(fleet.Ref) bool) error {
+	var stale []fleet.Ref
+	err := b.cache.each(ctx, func(scan scanner) error {
+		var ref fleet.Ref
+		err := scan(&ref.Kind, &ref.Cluster, &ref.Key)
+		if !keep(ref) {
+			stale = append(stale, ref)
+		}
+		return err
+	}, `SELECT kind, cluster, key FROM records WHERE (connection, source) = (?, ?)`, connection, source)
+	for i := 0; i < len(stale) && err == nil; i++ {
+		err = b.Remove(ctx, connection, stale[i])
+	}
+	return err
+}
+
+// KeepOnly drops all that was mirrored from connections other than these.
+func (b *Batch) KeepOnly(ctx context.Context, connections []string) error {
+	known, err := all(ctx, b.cache, column[string],
+		`SELECT DISTINCT connection FROM tallies WHERE count > 0 AND connection NOT IN (SELECT value FROM json_each(?))`, toJSON(append([]string{}, connections...)))
+	for _, connection := range known {
+		err = errors.Join(err,
+			b.cache.run(ctx, `DELETE FROM clusters WHERE connection = ?`, connection),
+			b.cache.run(ctx, `DELETE FROM records WHERE connection = ?`, connection))
+	}
+	return err
+}
+
+// SetFact stores a value for CacheFact.
+func (b *Batch) SetFact(ctx context.Context, name string, value any) error {
+	return b.cache.run(ctx, `REPLACE INTO facts VALUES (?, ?)`, name, toJSON(value))
+}

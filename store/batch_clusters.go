@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// listedCluster is what a write needs to know of the row that it replaces.
+type listedCluster struct {
+	n, health        int64
+	id, team, search string
+	since            time.Time
+}
+
+func (b *Batch) listed(ctx context.Context, connection, key string) (row *listedCluster, err error) {
+	err = b.cache.each(ctx, func(scan scanner) error {
+		row = &listedCluster{}
+		return scan(&row.n, &row.health, &row.id, &row.team, &row.search, fromMillis{&row.since})
+	}, `SELECT n, health, id, team, search, since FROM clusters WHERE (connection, key) = (?, ?)`, connection, key)
+	return row, err
+}
+
+func (b *Batch) unlist(ctx context.Context, row *listedCluster) error {
+	b.gone[row.id] = row.team
+	b.announce(fleet.TopicCluster, row.id, row.team)
+	return b.cache.run(ctx, `DELETE FROM clusters WHERE n = ?`, row.n)
+}
+
+func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
+	old, err := b.displace(ctx, c)
+	if err != nil {
+		return err
+	}
+	health := healthRank(c.Health)
+	switch {
+	case !c.Since.IsZero():
+	case old != nil && old.health == health:
+		c.Since = old.since
+	case old != nil || c.Health != fleet.Healthy:
+		c.Since = b.now
+	}
+	trouble := int64(math.MaxInt64)
+	if fleet.Healths[health].NeedsAttention() {
+		trouble = millis(c.Since)
+	}
+	search := fold(strings.Join([]string{c.Name, c.Kind, c.Namespace, c.Project, c.Environment}, " "))
+
+	n, err := one(ctx, b.cache, column[int64], `
+		INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26)
+		ON CONFLICT (id) DO UPDATE SET
+			(team, name, sort_name, search, kind, namespace, project, environment, version, sort_version, health,
+			 phase, summary, since, sort_trouble, created, ready, desired, nodes, cpu, memory, storage) =
+			(?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26)
+		RETURNING n`,
+		c.ID, c.Connection, c.Key, c.Provider, c.Team, c.Name, fold(c.Name), search, c.Kind, c.Namespace, c.Project, c.Environment,
+		c.Version, sortableVersion(c.Version), health, c.Phase, c.Summary, millis(c.Since), trouble, millis(c.Created),
+		c.Ready, c.Desired, c.Usage.Nodes, c.Usage.CPU, c.Usage.MemoryGiB, c.Usage.StorageGiB)
+	if err != nil {
+		return err
+	}
+	b.announce(fleet.TopicCluster, c.ID, c.Team)
+	if old != nil && old.team != c.Team {
+		b.announce(fleet.TopicCluster, c.ID, old.team)
+	}
+	if old != nil && old.search == search {
+		return nil
+	}
+	return b.cache.run(ctx, `REPLACE INTO cluster_words (docid, endings) VALUES (?, ?)`, n, wordEndings(search))
+}
+
+// displace returns the cluster's present row. It first removes an earlier cluster that
+// had its key, and the cluster's own row under an earlier key.
+func (b *Batch) displace(ctx context.Context, c fleet.Cluster) (*listedCluster, error) {
+	old, err := b.listed(ctx, c.Connection, c.Key)
+	if err != nil || old != nil && old.id == c.ID {
+		return old, err
+	}
+	if old != nil {
+		// Parts written since the newcomer was made are its own, and came first.
+		err = errors.Join(b.unlist(ctx, old), b.cache.run(ctx,
+			`DELETE FROM records WHERE (connection, cluster) = (?, ?) AND kind != 'cluster' AND written < ?`, c.Connection, c.Key, millis(c.Created)))
+	}
+	formerKeys, lookupErr := all(ctx, b.cache, column[string], `SELECT key FROM clusters WHERE id = ?`, c.ID)
+	for _, key := range formerKeys {
+		err = errors.Join(err, b.Remove(ctx, c.Connection, fleet.Ref{Kind: fleet.KindCluster, Cluster: key}))
+	}
+	return nil, errors.Join(err, lookupErr)
+}
+
+// Reassign gives the cluster with this id, or every cluster if id is empty, to the team that owner names.
+func (b *Batch) Reassign(ctx context.Context, id string, owner func(fleet.Cluster) string) error {
+	type move struct{ id, from, to string }
+	var moves []move
+	w := (&where{}).equal("c.id", id)
+	err := b.cache.each(ctx, func(scan scanner) error {
+		c, err := scanWholeCluster(scan)
+		if to := owner(c); to != c.Team {
+			moves = append(moves, move{c.ID, c.Team, to})
+		}
+		return err
+	}, wholeClusters+w.String(), w.args...)
+	for _, m := range moves {
+		err = errors.Join(err, b.cache.run(ctx, `UPDATE clusters SET team = ? WHERE id = ?`, m.to, m.id))
+		b.announce(fleet.TopicCluster, m.id, m.from)
+		b.announce(fleet.TopicCluster, m.id, m.to)
+	}
+	return err
+}
+
+func healthRank(health fleet.Health) int64 {
+	if !slices.Contains(fleet.Healths, health) {
+		health = fleet.Unknown
+	}
+	return int64(slices.Index(fleet.Healths, health))
+}

@@ -1,0 +1,80 @@
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- Every record, whole. A cluster's parts name it by its key, as they may arrive before it.
+CREATE TABLE records (
+  connection TEXT NOT NULL,
+  cluster    TEXT NOT NULL,
+  kind       TEXT NOT NULL,
+  key        TEXT NOT NULL,
+  source     TEXT NOT NULL,
+  digest     INTEGER NOT NULL,
+  written    INTEGER NOT NULL,
+  private    BLOB,
+  record     BLOB NOT NULL
+);
+CREATE UNIQUE INDEX records_by_ref ON records (connection, cluster, kind, key);
+CREATE INDEX records_by_source ON records (connection, source);
+CREATE INDEX records_of_repair ON records (kind) WHERE kind IN ('fault', 'gate');
+
+-- What lists show, filter and sort by.
+CREATE TABLE clusters (
+  n            INTEGER PRIMARY KEY,
+  id           TEXT NOT NULL UNIQUE,
+  connection   TEXT NOT NULL,
+  key          TEXT NOT NULL,
+  provider     TEXT NOT NULL,
+  team         TEXT NOT NULL,
+  name         TEXT NOT NULL,
+  sort_name    TEXT NOT NULL,
+  search       TEXT NOT NULL,
+  kind         TEXT NOT NULL,
+  namespace    TEXT NOT NULL,
+  project      TEXT NOT NULL,
+  environment  TEXT NOT NULL,
+  version      TEXT NOT NULL,
+  sort_version TEXT NOT NULL,
+  health       INTEGER NOT NULL, -- its place in fleet.Healths
+  phase        TEXT NOT NULL,
+  summary      TEXT NOT NULL,
+  since        INTEGER NOT NULL,
+  sort_trouble INTEGER NOT NULL,
+  created      INTEGER NOT NULL,
+  ready        INTEGER NOT NULL,
+  desired      INTEGER NOT NULL,
+  nodes        INTEGER NOT NULL,
+  cpu          REAL NOT NULL,
+  memory       REAL NOT NULL,
+  storage      REAL NOT NULL,
+  UNIQUE (connection, key)
+);
+CREATE INDEX clusters_by_name ON clusters (sort_name, n, search, provider, health);
+CREATE INDEX clusters_by_team ON clusters (team, sort_name, n, search, provider, health);
+CREATE INDEX clusters_by_age ON clusters (created);
+CREATE INDEX clusters_by_team_and_age ON clusters (team, created);
+CREATE INDEX clusters_by_version ON clusters (sort_version, sort_name);
+CREATE INDEX clusters_by_health ON clusters (health, sort_name);
+CREATE INDEX clusters_by_trouble ON clusters (sort_trouble, sort_name);
+
+-- Every ending of every word of clusters.search, so that a prefix query finds any part of a name.
+CREATE VIRTUAL TABLE cluster_words USING fts4(endings, matchinfo=fts3);
+
+CREATE TABLE tallies (
+  team       TEXT NOT NULL,
+  connection TEXT NOT NULL,
+  provider   TEXT NOT NULL,
+  health     INTEGER NOT NULL,
+  count      INTEGER NOT NULL,
+  PRIMARY KEY (team, connection, provider, health)
+) WITHOUT ROWID;
+
+CREATE TRIGGER cluster_added AFTER INSERT ON clusters BEGIN
+  INSERT INTO tallies VALUES (new.team, new.connection, new.provider, new.health, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER cluster_moved AFTER UPDATE OF team, health ON clusters WHEN (old.team, old.health) != (new.team, new.health) BEGIN
+  UPDATE tallies SET count = count - 1 WHERE (team, connection, provider, health) = (old.team, old.connection, old.provider, old.health);
+  INSERT INTO tallies VALUES (new.team, new.connection, new.provider, new.health, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER cluster_removed AFTER DELETE ON clusters BEGIN
+  UPDATE tallies SET count = count - 1 WHERE (team, connection, provider, health) = (old.team, old.connection, old.provider, old.health);
+  DELETE FROM cluster_words WHERE docid = old.n;
+END;

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Operations lists the operations in scope, newest first, without their plans.
+func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet.OperationFilter) (page fleet.Page[fleet.Operation], err error) {
+	if filter, err = filter.Clean(); err != nil {
+		return page, err
+	}
+	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster)
+	list := listing[fleet.Operation]{
+		columns: "operation", from: "operations", where: w, order: []string{"n"}, descending: true, read: document[fleet.Operation],
+	}
+	isTallied := false
+	switch filter.State {
+	case fleet.AnyOpen:
+		list.from = "operations INDEXED BY operations_unsettled"
+		w.and("unsettled = 1 AND state != 'unknown'")
+	case fleet.NeedingAttention:
+		list.from = "operations INDEXED BY operations_unsettled"
+		w.and("unsettled = 1 AND attention")
+	default:
+		w.equal("state", filter.State)
+		if isTallied = filter.Cluster == ""; !isTallied {
+			list.from = "operations INDEXED BY operations_by_cluster"
+		}
+	}
+	if query := wordsQuery(filter.Search); query != "" {
+		// CROSS JOIN keeps the word index outermost, where it yields the newest first.
+		list.from, list.order, isTallied = "operation_words CROSS JOIN operations ON n = docid", []string{"docid"}, false
+		w.and("words MATCH ?", query)
+	}
+
+	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 {
+		return page, err
+	}
+	if isTallied {
+		page.Total, err = one(ctx, q.main, column[int], "SELECT coalesce(sum(count), 0) FROM operation_tallies"+w.String(), w.args...)
+		return page, err
+	}
+	err = list.countUpToMax(ctx, q.main, &page)
+	return page, err
+}
+
+// OperationCounts counts the operations in scope by state.
+func (q Queries) OperationCounts(ctx context.Context, scope fleet.Scope) (map[fleet.State]int, error) {
+	counts, w := map[fleet.State]int{}, inScope(scope)
+	err := q.main.each(ctx, func(scan scanner) error {
+		var state fleet.State
+		var count int
+		err := scan(&state, &count)
+		counts[state] += count
+		return err
+	}, `SELECT state, count FROM operation_tallies`+w.String(), w.args...)
+	return counts, err
+}
+
+func scanWholeOperation(scan scanner) (op fleet.Operation, err error) {
+	err = scan(fromJSON{&op}, fromJSON{&op.Run}, fromJSON{&op.Plan})
+	return op, err
+}
+
+// Operation returns one operation with its plan, whole: see Plan.ForViewers.
+func (q Queries) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
+	w := inScope(scope).and("id = ?", id)
+	return one(ctx, q.main, scanWholeOperation, `SELECT operation, run, plan FROM operations`+w.String(), w.args...)
+}
+
+// UnsettledOperations lists, oldest first and without plans, those that are open or whose
+// outcome an admin has yet to settle.
+func (q Queries) UnsettledOperations(ctx context.Context) ([]fleet.Operation, error) {
+	return all(ctx, q.main, scanWholeOperation, `SELECT operation, run, NULL FROM operations WHERE unsettled = 1 ORDER BY n`)
+}
+
+// OperationSecrets returns what was sealed with an operation; nil if nothing was, or it has ended.
+func (q Queries) OperationSecrets(ctx context.Context, id string) ([]byte, error) {
+	return one(ctx, q.main, column[[]byte], `SELECT sealed FROM operations WHERE id = ?`, id)
+}
+
+// AddOperation stores a new operation with its plan.
+func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byte) error {
+	var plan any
+	if op.Plan != nil {
+		plan = toJSON(op.Plan)
+	}
+	n, err := one(ctx, tx.main, column[int64], `
+		SELECT iif(EXISTS (SELECT 1 FROM operations WHERE n = ?1),
+			(SELECT n + 1 FROM operations a WHERE n >= ?1 AND NOT EXISTS (SELECT 1 FROM operations WHERE n = a.n + 1) LIMIT 1), ?1)`,
+		op.Created.UnixMicro())
+	if err != nil {
+		return err
+	}
+	err = tx.main.run(ctx, `INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		n, op.ID, string(op.State), op.Team, op.Provider, op.ClusterID, op.Attention, op.IsUnsettled(), withoutPlan(op), toJSON(op.Run), sealed, plan)
+	if err != nil {
+		return err
+	}
+	text := strings.Join([]string{op.ID, op.Title, op.ClusterName, op.Requester.Name, op.Note}, " ")
+	return errors.Join(tx.main.run(ctx, `INSERT INTO operation_words (docid, words) VALUES (?, ?)`, n, fold(text)), tx.changed(ctx, op))
+}
+
+// SaveOperation stores all of an operation but its plan, which never changes. Its secrets are wiped once it has ended.
+func (tx *Tx) SaveOperation(ctx context.Context, op fleet.Operation) error {
+	err := tx.main.run(ctx, `
+		UPDATE operations SET state = ?, cluster_id = ?, attention = ?, unsettled = ?, operation = ?, run = ?, sealed = iif(?, sealed, NULL)
+		WHERE id = ?`,
+		string(op.State), op.ClusterID, op.Attention, op.IsUnsettled(), withoutPlan(op), toJSON(op.Run), op.State.IsOpen(), op.ID)
+	return errors.Join(err, tx.changed(ctx, op))
+}
+
+func withoutPlan(op fleet.Operation) string {
+	op.Plan = nil
+	return toJSON(op)
+}
+
+// changed announces the operation, and drops the copy of any task of its own that the
+// provider listed before the operation had learned its id.
+func (tx *Tx) changed(ctx context.Context, op fleet.Operation) (err error) {
+	tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.ID, Cluster: op.ClusterID, Team: op.Team})
+	for _, task := range op.Run.Tasks {
+		id := fleet.ActivityID(op.Connection, task)
+		err = errors.Join(err,
+			tx.main.run(ctx, `INSERT OR IGNORE INTO own_tasks VALUES (?)`, id),
+			tx.main.run(ctx, `DELETE FROM operations WHERE id = ?`, id))
+	}
+	return err
+}
+
+// IsOwnTask reports whether an operation here started the activity with this id.
+func (q Queries) IsOwnTask(ctx context.Context, activityID string) (bool, error) {
+	return one(ctx, q.main, column[bool], `SELECT EXISTS (SELECT 1 FROM own_tasks WHERE activity_id = ?)`, activityID)
+}

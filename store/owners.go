@@ -1,0 +1,29 @@
+package store
+
+import "context"
+
+// Claims returns the team of each cluster that has one regardless of the rules, by cluster id.
+func (q Queries) Claims(ctx context.Context) (map[string]string, error) {
+	claims := map[string]string{}
+	err := q.main.each(ctx, func(scan scanner) error {
+		var id, team string
+		err := scan(&id, &team)
+		claims[id] = team
+		return err
+	}, `SELECT cluster_id, team FROM owners WHERE claimed`)
+	return claims, err
+}
+
+// LastOwner returns the team that has a claim on the cluster, or had it when it went.
+func (q Queries) LastOwner(ctx context.Context, clusterID string) (string, error) {
+	return one(ctx, q.main, column[string], `SELECT team FROM owners WHERE cluster_id = ?`, clusterID)
+}
+
+// Claim gives a cluster to a team regardless of the rules.
+func (tx *Tx) Claim(ctx context.Context, clusterID, team string) error {
+	return tx.main.run(ctx, `REPLACE INTO owners VALUES (?, ?, true)`, clusterID, team)
+}
+
+func (tx *Tx) rememberOwner(ctx context.Context, clusterID, team string) error {
+	return tx.main.run(ctx, `INSERT INTO owners VALUES (?, ?, false) ON CONFLICT DO UPDATE SET team = excluded.team WHERE NOT claimed`, clusterID, team)
+}

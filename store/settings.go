@@ -1,0 +1,36 @@
+package store
+
+import (
+	"context"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Setting reads a named value into a pointer, which it leaves alone if there is none.
+func (q Queries) Setting(ctx context.Context, name string, into any) error {
+	return q.main.each(ctx, func(scan scanner) error { return scan(fromJSON{into}) }, `SELECT value FROM settings WHERE name = ?`, name)
+}
+
+// SetSetting stores a named value as JSON.
+func (tx *Tx) SetSetting(ctx context.Context, name string, value any) error {
+	return tx.main.run(ctx, `REPLACE INTO settings VALUES (?, ?)`, name, toJSON(value))
+}
+
+const writeStopSetting = "write_stop"
+
+// WriteStop returns why every write to providers is stopped, or nil if they are not. It does no I/O.
+func (s *Store) WriteStop() *fleet.WriteStop { return s.stop.Load() }
+
+// SetWriteStop stops every write to providers; nil lets them go on.
+func (tx *Tx) SetWriteStop(ctx context.Context, stop *fleet.WriteStop) error {
+	tx.AfterCommit(func() { tx.store.stop.Store(stop) })
+	tx.Publish(fleet.Event{Topic: fleet.TopicPolicy, ID: writeStopSetting})
+	return tx.SetSetting(ctx, writeStopSetting, stop)
+}
+
+func (s *Store) loadWriteStop(ctx context.Context) error {
+	var stop *fleet.WriteStop
+	err := s.Setting(ctx, writeStopSetting, &stop)
+	s.stop.Store(stop)
+	return err
+}

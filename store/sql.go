@@ -1,0 +1,209 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-sqlite3"
+	"golang.org/x/text/cases"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// openFile gives a file its one writer and its pool of readers. Neither connects yet.
+func openFile(path, pragmas string) (writer, readers *sql.DB) {
+	open := func(options string, size int) *sql.DB {
+		dsn := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=10000&_stmt_cache_size=64&_mutex=no&" + pragmas + options
+		db, _ := sql.Open("sqlite3", dsn) // fails only for an unknown driver
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
+		return db
+	}
+	return open("&_journal_mode=WAL&_txlock=immediate", 1), open("&_query_only=on&_cache_size=-4000", min(runtime.GOMAXPROCS(0)+2, 8))
+}
+
+// conn runs statements on a pool or in a transaction. They are short, and the driver
+// spends a goroutine on each one that can be cancelled, so cancellation is dropped.
+type conn struct {
+	db interface {
+		ExecContext(context.Context, string, ...any) (sql.Result, error)
+		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+	}
+}
+
+// exec returns how many rows the statement changed.
+func (c conn) exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	result, err := c.db.ExecContext(context.WithoutCancel(ctx), statement, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// run is exec for a caller who does not need the count.
+func (c conn) run(ctx context.Context, statement string, args ...any) error {
+	_, err := c.exec(ctx, statement, args...)
+	return err
+}
+
+// scanner reads the current row into its arguments.
+type scanner func(dest ...any) error
+
+// each calls visit for every row, in constant memory.
+func (c conn) each(ctx context.Context, visit func(scanner) error, query string, args ...any) error {
+	rows, err := c.db.QueryContext(context.WithoutCancel(ctx), query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }() // Err reports what matters
+	for rows.Next() {
+		if err := visit(rows.Scan); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// all reads every row.
+func all[T any](ctx context.Context, c conn, read func(scanner) (T, error), query string, args ...any) ([]T, error) {
+	items := []T{}
+	err := c.each(ctx, func(scan scanner) error {
+		item, err := read(scan)
+		items = append(items, item)
+		return err
+	}, query, args...)
+	return items, err
+}
+
+// one reads the only row, or gives fleet.ErrNotFound.
+func one[T any](ctx context.Context, c conn, read func(scanner) (T, error), query string, args ...any) (item T, err error) {
+	items, err := all(ctx, c, read, query, args...)
+	if err != nil {
+		return item, err
+	}
+	if len(items) == 0 {
+		return item, fleet.ErrNotFound
+	}
+	return items[0], nil
+}
+
+// column reads a row of one plain column.
+func column[T any](scan scanner) (value T, err error) {
+	err = scan(&value)
+	return value, err
+}
+
+// document reads a row of one JSON column.
+func document[T any](scan scanner) (value T, err error) {
+	err = scan(fromJSON{&value})
+	return value, err
+}
+
+// fromJSON scans a JSON column into a pointer, and leaves it alone for NULL.
+type fromJSON struct{ into any }
+
+func (j fromJSON) Scan(stored any) error {
+	switch stored := stored.(type) {
+	case string:
+		return json.Unmarshal([]byte(stored), j.into)
+	case []byte:
+		return json.Unmarshal(stored, j.into)
+	}
+	return nil
+}
+
+// toJSON encodes one of our own types for a column.
+func toJSON(value any) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Errorf("store: %T cannot be stored: %w", value, err))
+	}
+	return string(encoded)
+}
+
+// millis is a time as stored: Unix milliseconds, and 0 for the zero time.
+func millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+// fromMillis scans what millis stored.
+type fromMillis struct{ into *time.Time }
+
+func (m fromMillis) Scan(stored any) error {
+	if ms, _ := stored.(int64); ms != 0 {
+		*m.into = time.UnixMilli(ms).UTC()
+	}
+	return nil
+}
+
+// fold makes text compare alike in any letter case, and "ё" like "е" as Russian readers expect.
+func fold(text string) string { return strings.ReplaceAll(cases.Fold().String(text), "ё", "е") }
+
+// where collects a query's conditions.
+type where struct {
+	conditions []string
+	args       []any
+}
+
+// inScope starts the conditions of any query on rows that have a team.
+func inScope(scope fleet.Scope) *where {
+	w := &where{}
+	if !scope.SeesAll() {
+		in(w, "team", scope.Teams())
+	}
+	return w
+}
+
+func (w *where) and(condition string, args ...any) *where {
+	w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
+	return w
+}
+
+// equal adds a filter that is left out when its value is empty.
+func (w *where) equal(column, value string) *where {
+	if value == "" {
+		return w
+	}
+	return w.and(column+" = ?", value)
+}
+
+// team adds a filter on the team, in which fleet.Unowned stands for none.
+func (w *where) team(name string) *where {
+	if name == fleet.Unowned {
+		return w.and("team = ''")
+	}
+	return w.equal("team", name)
+}
+
+// in adds a condition that no row meets if there are no values.
+func in[T any](w *where, column string, values []T) {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	w.and(column+" IN ("+strings.TrimSuffix(strings.Repeat("?,", len(values)), ",")+")", args...)
+}
+
+func (w *where) String() string {
+	if len(w.conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.conditions, " AND ")
+}
+
+func explain(err error) error {
+	if failure, ok := errors.AsType[sqlite3.Error](err); ok && (failure.Code == sqlite3.ErrFull || failure.Code == sqlite3.ErrIoErr) {
+		return fleet.Errorf(fleet.Unavailable, "Nothing was saved: Watchbill's disk is full or failing (%v).", failure)
+	}
+	return err
+}

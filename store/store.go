@@ -1,0 +1,159 @@
+// Package store holds all SQL. watchbill.db keeps what exists only here and commits
+// durably; cache.db mirrors the providers and is rebuilt rather than migrated.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// The files in a data folder.
+const (
+	MainFile  = "watchbill.db"
+	CacheFile = "cache.db"
+	lockFile  = "lock"
+)
+
+// Store is an open data folder. Reads are methods of Queries, and writes of Tx.
+type Store struct {
+	Queries
+	// Now is the clock. Tests may replace it before they use the store.
+	Now func() time.Time
+
+	dir         string
+	log         *slog.Logger
+	lock        *os.File
+	mainWriter  *sql.DB
+	cacheWriter *sql.DB
+	closers     []*sql.DB
+	stop        atomic.Pointer[fleet.WriteStop]
+	subscribing sync.RWMutex
+	subscribers map[*func([]fleet.Event)]struct{}
+}
+
+// Queries reads both files: from the pools of readers in a Store, and in a Tx with its own writes seen.
+type Queries struct {
+	main, cache conn
+}
+
+// Open takes the data folder for this process alone, creating and migrating it as needed.
+func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := newStore(dir, log)
+	s.lock = lock
+	if err := s.open(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// OpenBeside opens watchbill.db for a short command while a server may hold the folder.
+// It neither creates nor migrates it, and cannot read the cache.
+func OpenBeside(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
+	if _, err := os.Stat(filepath.Join(dir, MainFile)); err != nil {
+		return nil, fmt.Errorf("%s is not a Watchbill data folder: %w", dir, err)
+	}
+	s := newStore(dir, log)
+	s.openMain()
+	if err := s.requireCurrentSchema(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func newStore(dir string, log *slog.Logger) *Store {
+	return &Store{Now: time.Now, dir: dir, log: log, subscribers: map[*func([]fleet.Event)]struct{}{}}
+}
+
+func lockFolder(dir string) (*os.File, error) {
+	lock, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = lock.Close()
+		return nil, fmt.Errorf("another Watchbill is using the data folder %s: %w", dir, err)
+	}
+	return lock, nil
+}
+
+func (s *Store) open(ctx context.Context) error {
+	// SQLite would create it readable by everyone; its journal copies this mode.
+	file, err := os.OpenFile(filepath.Join(s.dir, MainFile), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	s.openMain()
+	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	if err := s.loadWriteStop(ctx); err != nil {
+		return err
+	}
+	return s.openCache(ctx)
+}
+
+func (s *Store) openMain() {
+	writer, readers := openFile(filepath.Join(s.dir, MainFile), "_synchronous=FULL&_foreign_keys=on&_secure_delete=on")
+	s.mainWriter, s.main = writer, conn{readers}
+	s.closers = append(s.closers, readers, writer)
+}
+
+// Dir is the data folder.
+func (s *Store) Dir() string { return s.dir }
+
+// Close releases the data folder.
+func (s *Store) Close() (err error) {
+	for _, db := range s.closers {
+		err = errors.Join(err, db.Close())
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
+
+// Subscribe has listen called after each commit with what changed, until cancel is
+// called. It runs on the writer's goroutine, so it must not block or write.
+func (s *Store) Subscribe(listen func([]fleet.Event)) (cancel func()) {
+	s.subscribing.Lock()
+	defer s.subscribing.Unlock()
+	s.subscribers[&listen] = struct{}{}
+	return func() {
+		s.subscribing.Lock()
+		defer s.subscribing.Unlock()
+		delete(s.subscribers, &listen)
+	}
+}
+
+// Publish tells subscribers of a change that is not in the store.
+func (s *Store) Publish(events ...fleet.Event) {
+	if len(events) == 0 {
+		return
+	}
+	s.subscribing.RLock()
+	defer s.subscribing.RUnlock()
+	for listen := range s.subscribers {
+		(*listen)(events)
+	}
+}
