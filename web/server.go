@@ -36,6 +36,8 @@ type Server struct {
 	echo   *echo.Echo
 	site   *handlers.Site
 	routes []handlers.Route
+	frame  *handlers.Live
+	hub    *hub
 }
 
 // New builds the server. A route that is not Public refuses a request for which no guard named a caller.
@@ -43,10 +45,12 @@ func New(options Options) *Server {
 	log := cmp.Or(options.Log, slog.Default())
 	s := &Server{base: strings.TrimSuffix("/"+strings.Trim(options.BasePath, "/"), "/"), echo: echo.New()}
 	s.site = handlers.NewSite(s.base, log, options.Features)
+	s.frame, s.hub = s.site.LiveFrame(), newHub(s.site, log)
 	s.echo.HTTPErrorHandler = handlers.HandleError
 
 	s.routes = []handlers.Route{
 		{Method: http.MethodGet, Path: "/static/:version/*", Handle: serveAsset, Public: true},
+		{Method: http.MethodGet, Path: "/ws", Handle: s.serveSocket},
 	}
 	for _, feature := range options.Features {
 		s.routes = append(s.routes, feature.Routes()...)
@@ -63,10 +67,13 @@ func New(options Options) *Server {
 func (s *Server) Routes() []handlers.Route { return s.routes }
 
 // Publish tells open pages what has changed. It never blocks.
-func (s *Server) Publish(events ...fleet.Event) {}
+func (s *Server) Publish(events ...fleet.Event) { s.hub.publish(events) }
+
+// Viewers counts the open websockets.
+func (s *Server) Viewers() int { return s.hub.count() }
 
 // Close ends every websocket.
-func (s *Server) Close() {}
+func (s *Server) Close() { s.hub.close() }
 
 // ServeHTTP answers a request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

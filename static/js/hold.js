@@ -1,0 +1,68 @@
+// Applies live fragments. The rows of a [data-hold] list keep their places while the pointer or
+// the focus is in it, and always with data-hold="always": their values change, rows that have
+// gone are dimmed, and new ones go last, or wait if the list is a page of a longer one.
+import { isEdited, morph, steadily } from "./morph.js";
+import { parse } from "./page.js";
+import { showTimes } from "./times.js";
+
+/** What each held list should look like once it is let go. @type {Map<Element, Element>} */
+const postponed = new Map();
+
+/** @type {import("./morph.js").Rules} */
+const rules = { keepsValue: isEdited, takesOver: holdRows };
+
+/** @param {Element} list */
+const holdsAlways = (list) => list.getAttribute("data-hold") === "always";
+
+/** @param {Element} list */
+const isHeld = (list) => holdsAlways(list) || list.matches("[data-hold]:is(:hover, :focus-within)");
+
+/** @param {Element} list @param {Element} fresh */
+function holdRows(list, fresh) {
+  postponed.delete(list);
+  if (!isHeld(list)) return false;
+  if (!holdsAlways(list)) postponed.set(list, /** @type {Element} */ (fresh.cloneNode(true)));
+  const wanted = new Map([...fresh.children].map((row) => [row.id, row]));
+  for (const row of [...list.children]) {
+    const update = wanted.get(row.id);
+    wanted.delete(row.id);
+    if (update) morph(row, update, rules);
+    else if (row.id) retire(row);
+    else row.remove();
+  }
+  if (holdsAlways(list)) list.append(...wanted.values());
+  return true;
+}
+
+/** @param {Element} row */
+function retire(row) {
+  row.classList.add("gone");
+  row.setAttribute("inert", "");
+}
+
+function release() {
+  for (const [list, fresh] of postponed) {
+    if (!list.isConnected) postponed.delete(list);
+    else if (!isHeld(list)) morph(list, fresh, rules);
+  }
+}
+
+/** @param {string[]} fragments */
+export function apply(fragments) {
+  steadily(() => {
+    for (const html of fragments) {
+      const parsed = parse(html);
+      showTimes(parsed);
+      const fresh = parsed.firstElementChild;
+      if (!fresh) continue;
+      const id = fresh.getAttribute("id") ?? "";
+      for (const list of postponed.values()) list.querySelector(`#${CSS.escape(id)}`)?.replaceWith(fresh.cloneNode(true));
+      const element = document.getElementById(id);
+      if (element) morph(element, fresh, rules);
+    }
+  });
+}
+
+for (const type of ["pointerover", "pointerout", "focusout"]) {
+  document.addEventListener(type, () => postponed.size > 0 && setTimeout(release));
+}

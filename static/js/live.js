@@ -1,0 +1,106 @@
+// Keeps the page current over the websocket, and says so plainly when it cannot.
+import { apply } from "./hold.js";
+import { isControl, isEdited } from "./morph.js";
+import { make, root, version, view } from "./page.js";
+import { duration } from "./times.js";
+
+const SILENCE = 8000; // two heartbeats and some slack
+const SIGNED_OUT = 4401;
+const RIGHTS_CHANGED = 4403;
+
+const toast = document.getElementById("socket");
+/** @type {WebSocket | undefined} */
+let socket;
+let heard = Date.now();
+let opened = 0;
+let failures = 0;
+let retry = 0;
+let lost = false;
+let signedOut = false;
+let problem = "";
+
+function connect() {
+  clearTimeout(retry);
+  const address = new URL(`${root}ws`, location.href);
+  address.protocol = address.protocol.replace("http", "ws");
+  if (view) address.searchParams.set("view", view);
+  opened = Date.now();
+  socket = new WebSocket(address);
+  socket.onmessage = (event) => receive(JSON.parse(event.data));
+  socket.onclose = (event) => {
+    signedOut ||= event.code === SIGNED_OUT;
+    if (event.code === RIGHTS_CHANGED) reloadIfIdle();
+    reconnect();
+  };
+}
+
+function hangUp() {
+  clearTimeout(retry);
+  if (socket) socket.onmessage = socket.onclose = null;
+  socket?.close();
+  socket = undefined;
+}
+
+function reconnect() {
+  hangUp();
+  lost = true;
+  retry = setTimeout(connect, Math.min(10_000, 400 * 2 ** failures++) * (0.5 + Math.random() / 2));
+  if (failures > 2) void askWhy();
+  report();
+}
+
+/** A refused websocket does not say why, but a plain request for it does. */
+async function askWhy() {
+  const answer = await fetch(`${root}ws`).catch(() => undefined);
+  signedOut = answer?.status === 401;
+}
+
+/** @param {{type: string, version?: string, view?: string, html?: string[], problem?: string}} message */
+function receive(message) {
+  heard = Date.now();
+  if (message.type === "hello" && message.version !== version) reloadIfIdle();
+  if (message.type === "heartbeat") failures = 0;
+  if (message.type === "fragments") {
+    apply(message.html ?? []);
+    if (Boolean(message.view) === Boolean(view)) {
+      problem = message.problem ?? "";
+      lost = signedOut = false;
+      document.body.dataset.live = "";
+    }
+  }
+  report();
+}
+
+/** Only live pages reload: another may be the answer to a form. */
+function reloadIfIdle() {
+  const controls = [...document.querySelectorAll("main :is(input, select, textarea)")];
+  if (view && !controls.filter(isControl).some(isEdited)) location.reload();
+}
+
+function report() {
+  if (!toast) return;
+  const isStale = lost || problem !== "";
+  document.body.toggleAttribute("data-stale", isStale);
+  let text = problem;
+  if (signedOut) text = "You are signed out. ";
+  else if (lost) text = "Connection lost. Reconnecting… ";
+  if (toast.dataset.text !== text) {
+    toast.dataset.text = text;
+    toast.replaceChildren(...(text ? [text] : []));
+    if (signedOut) toast.append(make("a", { href: `${root}signin`, target: "_blank" }, "Sign in again"), " ");
+    // The age is kept from screen readers' announcements, which would otherwise never stop.
+    if (lost) toast.append(make("span", { "aria-live": "off" }));
+  }
+  const age = toast.querySelector("span");
+  if (age) age.textContent = `This page is ${duration(Date.now() - heard)} old.`;
+}
+
+if (toast) {
+  connect();
+  setInterval(() => {
+    if (socket && Date.now() - Math.max(heard, opened) > SILENCE) reconnect();
+    else if (lost) report();
+  }, 1000);
+  for (const type of ["online", "focus", "pageshow"]) addEventListener(type, () => socket || connect());
+  addEventListener("pagehide", hangUp);
+}

@@ -1,0 +1,156 @@
+package web
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/fleet"
+)
+
+// hub keeps one room for each view and scope that somebody is watching.
+type hub struct {
+	ctx  context.Context //nolint:containedctx // the hub's lifetime, which its rooms and viewers share
+	stop context.CancelFunc
+	log  *slog.Logger
+	// renders bounds how many rooms draw at once, so that pages still get their turn.
+	renders chan struct{}
+	running sync.WaitGroup
+
+	mu      sync.RWMutex
+	rooms   map[roomKey]*room
+	viewers map[*viewer]struct{}
+	// programs are the viewers that take events rather than fragments.
+	programs map[*viewer]struct{}
+}
+
+type roomKey struct {
+	view                   *handlers.Live
+	address, scope, person string
+}
+
+// subject is a live view and what it is asked for.
+type subject struct {
+	view    *handlers.Live
+	request handlers.Request
+}
+
+func (s subject) key() roomKey {
+	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID}
+}
+
+func newHub(site *handlers.Site, log *slog.Logger) *hub {
+	h := &hub{
+		log: log, renders: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		rooms: map[roomKey]*room{}, viewers: map[*viewer]struct{}{}, programs: map[*viewer]struct{}{},
+	}
+	h.ctx, h.stop = context.WithCancel(site.Context(context.Background()))
+	return h
+}
+
+func (h *hub) publish(events []fleet.Event) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for _, event := range events {
+		if event.Topic == fleet.TopicAccess {
+			for v := range h.viewers {
+				if event.ID == "" || event.ID == v.caller.ID {
+					signal(v.wake)
+				}
+			}
+		}
+		for v := range h.programs {
+			v.offer(event)
+		}
+		for _, r := range h.rooms {
+			if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) {
+				signal(r.dirty)
+			}
+		}
+	}
+}
+
+// join seats the viewer in each subject's room and serves it until either side ends.
+func (h *hub) join(v *viewer, subjects []subject) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ctx.Err() != nil {
+		_ = v.conn.Close()
+		return
+	}
+	h.viewers[v] = struct{}{}
+	if v.events != nil {
+		h.programs[v] = struct{}{}
+	}
+	for _, s := range subjects {
+		r := h.rooms[s.key()]
+		if r == nil {
+			r = h.open(s)
+		}
+		r.viewers[v] = struct{}{}
+		v.seats = append(v.seats, seat{room: r})
+	}
+	ctx, hangUp := context.WithCancel(h.ctx)
+	context.AfterFunc(ctx, func() { _ = v.conn.Close() }) // also ends a write that is stuck
+	h.running.Go(func() {
+		defer hangUp()
+		v.listen()
+	})
+	h.running.Go(func() {
+		defer h.leave(v)
+		defer hangUp()
+		v.serve(ctx)
+	})
+}
+
+func (h *hub) open(s subject) *room {
+	ctx, stop := context.WithCancel(h.ctx)
+	r := &room{subject: s, hub: h, stop: stop, dirty: make(chan struct{}, 1), viewers: map[*viewer]struct{}{}}
+	h.rooms[s.key()] = r
+	h.running.Go(func() { r.run(ctx) })
+	return r
+}
+
+func (h *hub) leave(v *viewer) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.viewers, v)
+	delete(h.programs, v)
+	for _, seat := range v.seats {
+		if delete(seat.room.viewers, v); len(seat.room.viewers) == 0 {
+			seat.room.stop()
+			delete(h.rooms, seat.room.key())
+		}
+	}
+}
+
+func (h *hub) wake(r *room) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for v := range r.viewers {
+		signal(v.wake)
+	}
+}
+
+func (h *hub) count() int {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.viewers)
+}
+
+func (h *hub) close() {
+	h.mu.Lock()
+	h.stop()
+	h.mu.Unlock()
+	h.running.Wait()
+}
+
+// signal leaves a mark in a channel with room for one, unless it holds one already.
+func signal(marks chan<- struct{}) {
+	select {
+	case marks <- struct{}{}:
+	default:
+	}
+}

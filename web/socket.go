@@ -1,0 +1,67 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"sync"
+
+	"github.com/gorilla/websocket"
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/fleet"
+)
+
+const (
+	maxViewers     = 20_000
+	maxViewAddress = 2048
+)
+
+// With no CheckOrigin, the upgrader refuses a page of any other host.
+var upgrader = websocket.Upgrader{ReadBufferSize: 256, WriteBufferPool: &sync.Pool{}}
+
+// serveSocket answers /ws?view=PAGE-URL with that page's fragments, /ws?format=json with
+// events, and /ws alone with what is live on every page.
+func (s *Server) serveSocket(c echo.Context) error {
+	v := &viewer{caller: handlers.Caller(c), recheck: handlers.RecheckOf(c), wake: make(chan struct{}, 1)}
+	var subjects []subject
+	switch c.QueryParam("format") {
+	case "json":
+		v.events, v.overflowed = make(chan fleet.Event, maxBacklog), make(chan struct{}, 1)
+	case "":
+		subjects = []subject{{s.frame, handlers.Request{Caller: fleet.Caller{Scope: v.caller.Scope}}}}
+		if address := c.QueryParam("view"); address != "" {
+			page, err := s.subjectAt(address, v.caller)
+			if err != nil {
+				return err
+			}
+			subjects = append(subjects, page)
+		}
+	default:
+		return fleet.Invalidf("format", "The only format is json.")
+	}
+	if s.hub.count() >= maxViewers {
+		return fleet.Errorf(fleet.TooMany, "Watchbill has as many live viewers as it serves.")
+	}
+	var err error
+	if v.conn, err = upgrader.Upgrade(c.Response(), c.Request(), nil); err == nil { // it answers a failure itself
+		s.hub.join(v, subjects)
+	}
+	return nil
+}
+
+func (s *Server) subjectAt(address string, caller fleet.Caller) (subject, error) {
+	page, err := url.Parse(address)
+	if err != nil || len(address) > maxViewAddress {
+		return subject{}, fleet.Invalidf("view", "The view must be a page's address, such as /clusters.")
+	}
+	page.Path, page.RawPath = s.withoutBase(page.Path), ""
+	match := s.echo.NewContext(nil, nil)
+	s.echo.Router().Find(http.MethodGet, page.Path, match)
+	for _, route := range s.routes {
+		if route.Live != nil && route.Path == match.Path() {
+			return subject{route.Live, route.Live.Request(caller, page, match.Param("id"))}, nil
+		}
+	}
+	return subject{}, fleet.Errorf(fleet.NotFound, "No live page has that address.")
+}

@@ -1,0 +1,153 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/static"
+)
+
+const (
+	heartbeatGap = 3 * time.Second
+	writeTimeout = 10 * time.Second
+	// maxBacklog is how many events a program may fall behind before it is told to list afresh.
+	maxBacklog = 1024
+	// Viewers have nothing to say; this leaves room for a client's own greeting.
+	maxIncoming = 1024
+)
+
+// The close codes, beyond the protocol's own.
+const (
+	closeSignedOut     = 4401
+	closeRightsChanged = 4403
+)
+
+// message is what the socket sends, but for events.
+type message struct {
+	// Type is "hello", "heartbeat", "fragments" or "overflow".
+	Type    string   `json:"type"`
+	Version string   `json:"version,omitempty"`
+	View    string   `json:"view,omitempty"`
+	HTML    []string `json:"html,omitempty"`
+	Problem string   `json:"problem,omitempty"`
+}
+
+var (
+	hello     = prepared(message{Type: "hello", Version: static.Version})
+	heartbeat = prepared(message{Type: "heartbeat"})
+	overflow  = prepared(message{Type: "overflow"})
+)
+
+func prepared(content any) *websocket.PreparedMessage {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(content)                                                    // only strings
+	framed, _ := websocket.NewPreparedMessage(websocket.TextMessage, text.Bytes()) // writes to memory
+	return framed
+}
+
+// viewer is one websocket.
+type viewer struct {
+	conn    *websocket.Conn
+	caller  fleet.Caller
+	recheck handlers.Recheck
+	wake    chan struct{}
+	seats   []seat
+	// events and overflowed are nil unless it asked for format=json.
+	events     chan fleet.Event
+	overflowed chan struct{}
+}
+
+// seat remembers which edition of a room the viewer has.
+type seat struct {
+	room *room
+	has  int
+}
+
+func (v *viewer) offer(event fleet.Event) {
+	if event.Topic == fleet.TopicAccess || !handlers.MayHear(v.caller.Scope, event) {
+		return
+	}
+	select {
+	case v.events <- event:
+	default:
+		signal(v.overflowed)
+	}
+}
+
+// listen answers pings, and returns once the other side has gone.
+func (v *viewer) listen() {
+	v.conn.SetReadLimit(maxIncoming)
+	for {
+		if _, _, err := v.conn.ReadMessage(); err != nil {
+			return
+		}
+	}
+}
+
+func (v *viewer) serve(ctx context.Context) {
+	beat := time.NewTicker(heartbeatGap)
+	defer beat.Stop()
+	for next := hello; v.stillAllowed(ctx) && v.send(next) && v.catchUp(); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-v.wake:
+			next = nil
+		case <-beat.C:
+			next = heartbeat
+		case event := <-v.events:
+			next = prepared(event)
+		case <-v.overflowed:
+			next = overflow
+		}
+	}
+}
+
+func (v *viewer) stillAllowed(ctx context.Context) bool {
+	caller, err := v.recheck(ctx)
+	var reason []byte
+	switch {
+	case fleet.CodeOf(err) == fleet.Internal || fleet.CodeOf(err) == fleet.Unavailable:
+		reason = websocket.FormatCloseMessage(websocket.CloseTryAgainLater, "rights could not be checked")
+	case err != nil:
+		reason = websocket.FormatCloseMessage(closeSignedOut, "signed out")
+	case caller.Key() != v.caller.Key():
+		reason = websocket.FormatCloseMessage(closeRightsChanged, "rights changed")
+	default:
+		return true
+	}
+	_ = v.conn.WriteControl(websocket.CloseMessage, reason, time.Now().Add(time.Second)) // it is closed either way
+	return false
+}
+
+// catchUp sends each room's newest edition, skipping any that came while the viewer was slow.
+func (v *viewer) catchUp() bool {
+	for i := range v.seats {
+		seat := &v.seats[i]
+		latest := seat.room.latest.Load()
+		if latest == nil || latest.number == seat.has {
+			continue
+		}
+		update := latest.whole
+		if latest.number == seat.has+1 {
+			update = latest.changes
+		}
+		if seat.has = latest.number; !v.send(update()) {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *viewer) send(content *websocket.PreparedMessage) bool {
+	return content == nil ||
+		v.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) == nil && v.conn.WritePreparedMessage(content) == nil
+}
