@@ -204,7 +204,7 @@ func (c *Conn) Cluster(name string, conditions ...func(*fleet.Detail) bool) *fle
 		cluster = c.Find(name)
 		return cluster != nil && !slices.ContainsFunc(conditions, func(holds func(*fleet.Detail) bool) bool { return !holds(cluster) })
 	}) {
-		c.T.Fatalf("the cluster %q did not appear as expected; the mirror has %+v", name, cluster)
+		c.T.Fatalf("the cluster %q did not appear as expected; the mirror has %s", name, providers.JSON(cluster))
 	}
 	return cluster
 }

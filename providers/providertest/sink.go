@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 // Sink is a mirror in memory. Its zero value is ready to use.
@@ -149,15 +151,15 @@ func (s *Sink) Clusters() []*fleet.Detail {
 // Dump is all that the sink holds as text, private parts included.
 func (s *Sink) Dump() string {
 	_, err := s.State()
-	held := []any{err, s.Notes()}
+	text := fmt.Appendf(nil, "%v %s", err, providers.JSON(s.Notes()))
 	for _, each := range s.sorted() {
-		held = append(held, each.record)
+		text = append(text, providers.JSON(each.record)...)
+		if private := reflect.ValueOf(each.record).FieldByName("Private"); private.IsValid() {
+			text = append(text, private.Bytes()...)
+		}
 	}
-	return dump(held...)
+	return string(text)
 }
-
-// dump prints with %s, which reaches every field and shows raw JSON as text.
-func dump(values ...any) string { return fmt.Sprintf("%s", values) }
 
 func (s *Sink) sorted() []sourced {
 	s.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 // Suite describes a provider to the conformance tests.
@@ -95,7 +96,7 @@ func (s Suite) listingIsComplete(t *testing.T) {
 			t.Errorf("%q is mirrored, but upstream does not have it", cluster.Name)
 		}
 		if cluster.UID == "" || uids[cluster.UID] || cluster.Key == "" || cluster.Kind == "" || !slices.Contains(fleet.Healths, cluster.Health) {
-			t.Errorf("a cluster needs a UID of its own, a key, a kind and a health: %+v", cluster.Cluster)
+			t.Errorf("a cluster needs a UID of its own, a key, a kind and a health: %s", providers.JSON(cluster.Cluster))
 		}
 		uids[cluster.UID], teams[cluster.Team] = true, true
 	}

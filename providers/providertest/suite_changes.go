@@ -43,7 +43,7 @@ func (s Suite) happensOnce(t *testing.T, change Change) (steps int) {
 	}
 	secrets = append(secrets, typedSecrets(plan.Form)...)
 	checkSecretsAbsent(t, "the plan", providers.JSON(plan.visible()), secrets)
-	checkSecretsAbsent(t, "the run or its progress", dump(op.Run, op.Progress), secrets)
+	checkSecretsAbsent(t, "the run or its progress", providers.JSON([]any{op.Run, op.Progress}), secrets)
 	checkSecretsAbsent(t, "the mirror", c.Sink.Dump(), secrets)
 	return len(plan.Steps)
 }
