@@ -17,7 +17,27 @@ const (
 	RoleAdmin  Role = "admin"
 	// RoleOnCall decides the team's repairs and nothing else.
 	RoleOnCall Role = "on_call"
+	// RoleMemberOnCall is a member who also decides repairs.
+	RoleMemberOnCall Role = "member_on_call"
 )
+
+// Roles lists the roles, each before any that includes it.
+var Roles = []Role{RoleViewer, RoleMember, RoleOnCall, RoleMemberOnCall, RoleAdmin}
+
+// IsOnCall reports whether unanswered repairs escalate to the role.
+func (r Role) IsOnCall() bool { return r == RoleOnCall || r == RoleMemberOnCall }
+
+// With returns the least role that has the rights of both.
+func (r Role) With(other Role) Role {
+	wanted := slices.Concat(rightsOf[r], rightsOf[other])
+	for _, role := range Roles {
+		lacks := func(right Right) bool { return !slices.Contains(rightsOf[role], right) }
+		if len(wanted) > 0 && !slices.ContainsFunc(wanted, lacks) {
+			return role
+		}
+	}
+	return ""
+}
 
 // Right is something that a caller may do within a team.
 type Right int
@@ -35,10 +55,11 @@ const (
 )
 
 var rightsOf = map[Role][]Right{
-	RoleViewer: {See},
-	RoleMember: {See, Change},
-	RoleOnCall: {See, DecideRepairs},
-	RoleAdmin:  {See, Change, DecideRepairs, Administer},
+	RoleViewer:       {See},
+	RoleMember:       {See, Change},
+	RoleOnCall:       {See, DecideRepairs},
+	RoleMemberOnCall: {See, Change, DecideRepairs},
+	RoleAdmin:        {See, Change, DecideRepairs, Administer},
 }
 
 // Scope is what a caller may see and do, with nothing personal in it. The zero Scope may do nothing.
@@ -107,4 +128,6 @@ type Caller struct {
 	Scope
 	// Service marks a token that belongs to no person. It cannot approve.
 	Service bool `json:"service,omitempty"`
+	// Credential is the id of the session or token that was presented.
+	Credential string `json:"-"`
 }

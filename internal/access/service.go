@@ -1,0 +1,177 @@
+// Package access knows who is who: accounts and their roles, sessions, tokens and single sign-on.
+package access
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+const (
+	day = 24 * time.Hour
+	// upkeepEvery is how often times of last use are saved, and so how much of them a crash loses.
+	upkeepEvery = time.Minute
+	// keepExpired is how long an expired token stays listed, so that its owner can see why a script stopped.
+	keepExpired = 30 * day
+)
+
+// Options say what a Service works with.
+type Options struct {
+	Store    *store.Store
+	Teams    fleet.Teams
+	Settings Settings
+	// Demo makes sign-in a choice among the accounts of EnsureDemoAccount.
+	Demo bool
+	Log  *slog.Logger
+}
+
+// Service holds the use cases of signing in and of managing people.
+type Service struct {
+	store     *store.Store
+	teams     fleet.Teams
+	settings  Settings
+	isDemo    bool
+	log       *slog.Logger
+	known     *cache
+	passwords *hasher
+	throttle  *throttle
+	refusals  *Limiter
+}
+
+// New checks the settings and returns the service. It asks no other server.
+func New(options Options) (*Service, error) {
+	if err := options.Settings.Validate(options.Teams); err != nil {
+		return nil, err
+	}
+	s := &Service{
+		store: options.Store, teams: options.Teams, settings: options.Settings.withDefaults(), isDemo: options.Demo,
+		log: cmp.Or(options.Log, slog.Default()), known: newCache(), passwords: newHasher(), throttle: newThrottle(),
+		refusals: NewLimiter(30, time.Minute),
+	}
+	// A restore suspends tokens through the store alone.
+	s.store.Subscribe(func(events []fleet.Event) {
+		for _, event := range events {
+			if event.Topic == fleet.TopicAccess {
+				s.known.forget()
+			}
+		}
+	})
+	return s, nil
+}
+
+// Teams is every team.
+func (s *Service) Teams() fleet.Teams { return s.teams }
+
+// Run keeps up times of last use until ctx ends, and saves them once more then.
+func (s *Service) Run(ctx context.Context) {
+	ticker := time.NewTicker(upkeepEvery)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+		if err := s.Upkeep(ctx); err != nil {
+			s.log.ErrorContext(ctx, "upkeep of sessions and tokens failed", "error", err)
+		}
+	}
+}
+
+// Upkeep is one round of Run.
+func (s *Service) Upkeep(ctx context.Context) error {
+	uses := s.known.unsavedUses()
+	if len(uses) == 0 {
+		return nil
+	}
+	return s.write(ctx, func(tx *store.Tx) error {
+		tx.AfterCommit(func() { s.known.saved(uses) })
+		for id, at := range uses {
+			if err := tx.SetLastUsed(ctx, id, at); err != nil {
+				return err
+			}
+		}
+		return tx.RemoveCredentialsExpiredBefore(ctx, tx.Now.Add(-keepExpired))
+	})
+}
+
+// write commits a change, and empties the cache before any subscriber hears of it and checks rights again.
+func (s *Service) write(ctx context.Context, change func(*store.Tx) error) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		tx.AfterCommit(s.known.forget)
+		return change(tx)
+	})
+}
+
+// ScopeOf returns what an actor may do now. One who is unknown, disabled or lapsed has the zero Scope.
+// It may be called inside a transaction.
+func (s *Service) ScopeOf(ctx context.Context, actorID string) (fleet.Scope, error) {
+	person, err := s.store.Person(ctx, actorID)
+	if err != nil || s.StandingOf(person) != Active {
+		return fleet.Scope{}, unlessMissing(err)
+	}
+	return s.inForce(person.Scope), nil
+}
+
+// inForce leaves out roles in teams that the config no longer has.
+func (s *Service) inForce(scope fleet.Scope) fleet.Scope {
+	scope.Roles = maps.Clone(scope.Roles)
+	maps.DeleteFunc(scope.Roles, func(team string, _ fleet.Role) bool {
+		_, exists := s.teams.Find(team)
+		return !exists
+	})
+	return scope
+}
+
+// Standing says whether an account works, or why not.
+type Standing string
+
+// The standings.
+const (
+	Active Standing = "active"
+	// Invited is a local account whose link has not been used yet.
+	Invited  Standing = "invited"
+	Disabled Standing = "disabled"
+	// Lapsed is an account that its identity provider has not confirmed in time, or whose way in is turned off.
+	Lapsed Standing = "lapsed"
+)
+
+// StandingOf judges an account at this moment.
+func (s *Service) StandingOf(person fleet.Person) Standing {
+	oidc := s.settings.OIDC
+	switch {
+	case person.Disabled:
+		return Disabled
+	case person.Kind == fleet.PersonLocal && !s.settings.allowsLocal(),
+		person.Kind == fleet.PersonDemo && !s.isDemo,
+		person.Kind == fleet.PersonSignOn && (oidc == nil || oidc.Issuer != person.Issuer || s.store.Now().Sub(person.Confirmed) > oidc.ConfirmWithin):
+		return Lapsed
+	case person.Kind == fleet.PersonLocal && person.Password == "":
+		return Invited
+	}
+	return Active
+}
+
+// RecordRefusal audits that someone was turned away. A flood from one address is only logged,
+// so that nobody can fill the disk by being refused.
+func (s *Service) RecordRefusal(ctx context.Context, from Client, entry fleet.AuditEntry) {
+	entry.Detail = from
+	if !s.refusals.Allow(from.Network(), s.store.Now()) {
+		s.log.WarnContext(ctx, "refused", "action", entry.Action, "actor", entry.Actor.Name, "summary", entry.Summary, "address", from.Address)
+	} else if err := s.store.Write(ctx, func(tx *store.Tx) error { return tx.Audit(ctx, entry) }); err != nil {
+		s.log.ErrorContext(ctx, "recording a refusal failed", "error", err)
+	}
+}
+
+func isMissing(err error) bool { return fleet.CodeOf(err) == fleet.NotFound }
+
+func unlessMissing(err error) error {
+	if isMissing(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+package fleet
+
+import "time"
+
+// PersonKind says how an account proves itself.
+type PersonKind string
+
+// The kinds of account.
+const (
+	// PersonLocal has a password here.
+	PersonLocal PersonKind = "local"
+	// PersonSignOn is vouched for by the identity provider, which also decides the roles.
+	PersonSignOn PersonKind = "sign_on"
+	// PersonService stands behind a service token.
+	PersonService PersonKind = "service"
+	// PersonFolder is whoever holds the data folder.
+	PersonFolder PersonKind = "data_folder"
+	// PersonDemo is a role that any visitor of the demo may choose.
+	PersonDemo PersonKind = "demo"
+)
+
+// Person is an account.
+type Person struct {
+	ID   string     `json:"id"`
+	Kind PersonKind `json:"kind"`
+	// Login is what a local account signs in with. For sign-on it is the e-mail address, and only shown.
+	Login    string    `json:"login"`
+	Name     string    `json:"name"`
+	Scope    Scope     `json:"scope"`
+	Disabled bool      `json:"disabled"`
+	Created  time.Time `json:"created"`
+	// SignedIn is the time of the last sign-in.
+	SignedIn time.Time `json:"signedIn,omitzero"`
+	// Issuer and Subject identify a sign-on account, and Confirmed is when its provider last vouched for it.
+	Issuer    string    `json:"issuer,omitempty"`
+	Subject   string    `json:"subject,omitempty"`
+	Confirmed time.Time `json:"confirmed,omitzero"`
+	// Password is the hash of a local account's password; empty until its link is used.
+	Password string `json:"-"`
+}
+
+// Actor is the person as history keeps them.
+func (p Person) Actor() Actor { return Actor{ID: p.ID, Name: p.Name} }
+
+// CredentialKind says where a secret may be presented.
+type CredentialKind string
+
+// The kinds of credential.
+const (
+	CredentialSession CredentialKind = "session"
+	CredentialToken   CredentialKind = "token"
+	// CredentialLink lets its holder set an account's password, once.
+	CredentialLink CredentialKind = "link"
+)
+
+// Credential is what is known of a secret that was handed out. The secret itself is kept only as a hash.
+type Credential struct {
+	ID     string         `json:"id"`
+	Kind   CredentialKind `json:"kind"`
+	Person string         `json:"person"`
+	// Name is a token's purpose, or a session's browser.
+	Name string `json:"name"`
+	// Address is where a session was begun.
+	Address  string    `json:"address,omitempty"`
+	Limit    Limit     `json:"limit"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires"`
+	LastUsed time.Time `json:"lastUsed,omitzero"`
+	// Suspended tokens came back with a restore, and wait for an operator's review.
+	Suspended bool `json:"suspended,omitempty"`
+}
+
+// Limit narrows a token to part of what its owner may do. The zero Limit takes nothing away.
+type Limit struct {
+	// Team is the only team that the token reaches, if set.
+	Team     string `json:"team,omitempty"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+}
+
+// Within returns what is left of the scope under the limit.
+func (s Scope) Within(limit Limit) Scope {
+	if limit.Team != "" {
+		role := s.Roles[limit.Team]
+		if s.Operator {
+			role = RoleAdmin
+		} else if s.Auditor {
+			role = role.With(RoleViewer)
+		}
+		if s = (Scope{ReadOnly: s.ReadOnly}); role != "" {
+			s.Roles = map[string]Role{limit.Team: role}
+		}
+	}
+	if limit.ReadOnly {
+		// Without Operator, code that asks only "is this an operator?" refuses it too.
+		s.Operator, s.Auditor, s.ReadOnly = false, s.SeesAll(), true
+	}
+	return s
+}

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+const selectPeople = `SELECT person, password FROM people`
+
+func readPerson(scan scanner) (person fleet.Person, err error) {
+	err = scan(fromJSON{&person}, &person.Password)
+	return person, err
+}
+
+// identityOf is what no two accounts share. An address may pass to someone else, so sign-on ignores it.
+func identityOf(person fleet.Person) string {
+	if person.Kind == fleet.PersonSignOn {
+		return toJSON([]string{string(person.Kind), person.Issuer, person.Subject})
+	}
+	return toJSON([]string{string(person.Kind), fold(person.Login)})
+}
+
+// Person reads one account.
+func (q Queries) Person(ctx context.Context, id string) (fleet.Person, error) {
+	return one(ctx, q.main, readPerson, selectPeople+` WHERE id = ?`, id)
+}
+
+// PersonLike finds the account with the same kind and login, or for sign-on the same issuer and subject.
+func (q Queries) PersonLike(ctx context.Context, like fleet.Person) (fleet.Person, error) {
+	return one(ctx, q.main, readPerson, selectPeople+` WHERE identity = ?`, identityOf(like))
+}
+
+// People lists every account by name.
+func (q Queries) People(ctx context.Context) ([]fleet.Person, error) {
+	people, err := all(ctx, q.main, readPerson, selectPeople)
+	slices.SortFunc(people, func(a, b fleet.Person) int {
+		return cmp.Or(cmp.Compare(fold(a.Name), fold(b.Name)), cmp.Compare(a.ID, b.ID))
+	})
+	return people, err
+}
+
+// SavePerson adds or replaces an account.
+func (tx *Tx) SavePerson(ctx context.Context, person fleet.Person) error {
+	tx.accessChanged(person.ID)
+	return tx.main.run(ctx, `INSERT INTO people (id, identity, password, person) VALUES (?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET identity = excluded.identity, password = excluded.password, person = excluded.person`,
+		person.ID, identityOf(person), person.Password, toJSON(person))
+}
+
+// Renewal reads a sign-on account's sealed refresh token; nil if it has none.
+func (q Queries) Renewal(ctx context.Context, personID string) ([]byte, error) {
+	return one(ctx, q.main, column[[]byte], `SELECT renewal FROM people WHERE id = ?`, personID)
+}
+
+// SetRenewal stores what Renewal reads.
+func (tx *Tx) SetRenewal(ctx context.Context, personID string, sealed []byte) error {
+	return tx.main.run(ctx, `UPDATE people SET renewal = ? WHERE id = ?`, sealed, personID)
+}
+
+func (tx *Tx) accessChanged(personID string) {
+	tx.Publish(fleet.Event{Topic: fleet.TopicAccess, ID: personID})
+}

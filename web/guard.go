@@ -1,0 +1,120 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/fleet"
+)
+
+// Guards returns what stands before every route, outermost first.
+func Guards(security Security, service *access.Service, log *slog.Logger) ([]Guard, error) {
+	perimeter, err := security.perimeter()
+	if err != nil {
+		return nil, err
+	}
+	return []Guard{
+		logRequests(cmp.Or(log, slog.Default())),
+		perimeter.guard,
+		authenticate(service),
+		limitRates(cmp.Or(security.WritesPerMinute, defaultWritesPerMinute)),
+		limitBodies,
+		auditRefusals(service),
+		refuseReadOnlyWrites,
+	}, nil
+}
+
+// authenticate names the caller. A request with a token never falls back on the browser's session.
+func authenticate(service *access.Service) Guard {
+	return func(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			kind, secret := credentialOf(c)
+			if secret == "" && kind == fleet.CredentialSession {
+				return challenge(c, next(c))
+			}
+			caller, err := service.Authenticate(c.Request().Context(), kind, secret)
+			if err == nil {
+				handlers.SetCaller(c, caller, func(ctx context.Context) (fleet.Caller, error) { return service.Recheck(ctx, kind, secret) })
+			} else if !route.Public {
+				return challenge(c, err)
+			}
+			return next(c)
+		}
+	}
+}
+
+// credentialOf ignores other schemes of Authorization, which are meant for a proxy in front.
+func credentialOf(c echo.Context) (kind fleet.CredentialKind, secret string) {
+	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
+	if strings.EqualFold(scheme, "Bearer") {
+		return fleet.CredentialToken, strings.TrimSpace(token)
+	}
+	return fleet.CredentialSession, handlers.SessionSecret(c)
+}
+
+func challenge(c echo.Context, err error) error {
+	if fleet.CodeOf(err) == fleet.Unauthenticated {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+	}
+	return err
+}
+
+func isWrite(route handlers.Route) bool {
+	return !route.Reads && route.Method != http.MethodGet && route.Method != http.MethodHead && route.Method != ""
+}
+
+// refuseReadOnlyWrites holds even for a use case that asks for no right, such as one about the caller's own account.
+func refuseReadOnlyWrites(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
+	if !isWrite(route) {
+		return next
+	}
+	return func(c echo.Context) error {
+		if handlers.Caller(c).ReadOnly {
+			return fleet.Errorf(fleet.Forbidden, "This credential can only read.")
+		}
+		return next(c)
+	}
+}
+
+// auditRefusals records each change that a signed-in caller was not allowed.
+func auditRefusals(service *access.Service) Guard {
+	return func(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
+		if !isWrite(route) || route.Public {
+			return next
+		}
+		return func(c echo.Context) error {
+			err := next(c)
+			if statusOf(c, err) == http.StatusForbidden {
+				summary := "Was refused " + route.Method + " " + route.Path
+				if err != nil {
+					summary += ": " + handlers.ProblemOf(err).Detail
+				}
+				service.RecordRefusal(c.Request().Context(), handlers.PeerOf(c).Client, fleet.AuditEntry{
+					Actor: handlers.Caller(c).Actor, Action: "access.refuse", Object: objectOf(c), Summary: summary,
+				})
+			}
+			return err
+		}
+	}
+}
+
+// statusOf is the status that a request has been or will be answered with.
+func statusOf(c echo.Context, err error) int {
+	if err != nil && !c.Response().Committed {
+		return handlers.ProblemOf(err).Status
+	}
+	return c.Response().Status
+}
+
+// objectOf is the path's ":id", cut to a length that no real id exceeds.
+func objectOf(c echo.Context) string {
+	id := c.Param("id")
+	return strings.ToValidUTF8(id[:min(len(id), 80)], "")
+}
