@@ -11,8 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"example.com/watchbill/providers"
 )
 
 // object is a JSON object. Definitions are kept in this form so that keys the
@@ -43,15 +42,11 @@ func (s Service) operation(name string) object {
 // ParseService reads a definition: "service" holds the body of
 // GET /services/{id}, and "operations" the body of each GET /serviceOperation/{id}.
 func ParseService(data []byte) (Service, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return Service{}, err
-	}
 	var file struct {
 		Service    struct{ Svc object }
 		Operations []struct{ SvcOperation object }
 	}
-	if err := json.Unmarshal(data, &file); err != nil {
+	if err := json.Unmarshal([]byte(providers.Text(data)), &file); err != nil {
 		return Service{}, fmt.Errorf("not a service definition: %w", err)
 	}
 	s := Service{svc: file.Service.Svc}

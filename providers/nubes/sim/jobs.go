@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 )
 
 // suspendedHold is how long a suspended instance must wait before it can be deleted.
 const suspendedHold = 14 * 24 * time.Hour
+
+// slowdown keeps the seeded job running long enough to be seen in the demo.
+const slowdown = 100
 
 var stageNames = map[string][]string{
 	"create":  {"Проверка параметров", "Создание виртуальных машин", "Установка компонентов", "Публикация адресов"},
@@ -29,7 +31,7 @@ func stagesOf(operation string) []string {
 
 func (s *Server) submit(op *Operation, fate Fate) {
 	*op = Operation{UID: op.UID, Instance: op.Instance, Name: op.Name, Values: op.Values, Created: op.Created,
-		Runs: op.Runs + 1, Fate: fate, Submitted: s.now()}
+		Runs: op.Runs + 1, Fate: fate, Slow: op.Slow, Submitted: s.now()}
 	s.byUID[op.Instance].Last = op.UID
 	if fate != IsRefused {
 		s.active[op.Instance] = op
@@ -41,7 +43,11 @@ func (s *Server) submit(op *Operation, fate Fate) {
 func (s *Server) advance() (ended bool) {
 	for _, op := range s.active {
 		for op.Fate != StaysPending && op.Finished.IsZero() {
-			due := op.Submitted.Add(time.Duration(len(op.Stages)+1) * s.pace)
+			paces := len(op.Stages) + 1
+			if op.Slow {
+				paces += len(op.Stages) * (slowdown - 1)
+			}
+			due := op.Submitted.Add(time.Duration(paces) * s.options.Pace)
 			if s.now().Before(due) {
 				break
 			}
@@ -131,7 +137,8 @@ func (s *Server) resetModifiable(in *Instance) {
 
 func (s *Server) bringUp(in *Instance, values object) {
 	in.Status, in.Params, in.Secrets = running, values, newSecrets(in)
-	host := 10 + 2*(slices.Index(s.state.Instances, in)%120)
+	s.state.Addresses++
+	host := 10 + 2*(s.state.Addresses%120)
 	in.Out = object{"address": fmt.Sprintf("192.0.2.%d", host)}
 	if in.Service == ServiceShturval {
 		in.Out = object{"kubernetesApiAddress": in.Out["address"], "ingressAddress": fmt.Sprintf("192.0.2.%d", host+1)}

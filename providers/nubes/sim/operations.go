@@ -16,6 +16,7 @@ type Operation struct {
 	Values   []Value
 	Runs     int // how often it has been submitted
 	Fate     Fate
+	Slow     bool // its stages take slowdown times as long
 
 	Created                      time.Time
 	Submitted, Started, Finished time.Time `json:",omitzero"`

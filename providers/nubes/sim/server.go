@@ -7,19 +7,18 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"html"
 	"io"
-	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"example.com/watchbill/providers"
 )
 
 // Token is the bearer token that the simulator accepts.
@@ -30,14 +29,11 @@ const (
 	maxWrites = 10000
 )
 
-// Options configure a simulator.
+// Options configure a simulator. A job stays one Pace in the queue and one in each stage.
 type Options struct {
+	providers.SimOptions
 	// Services are the definitions to serve; by default, flat Shturval and the broker.
 	Services []Service
-	// Pace is how long a job stays in the queue, and in each stage.
-	Pace time.Duration
-	// StateFile, if set, keeps instances and operations across restarts.
-	StateFile string
 	// Now replaces the clock.
 	Now func() time.Time
 }
@@ -47,10 +43,9 @@ type Write struct{ Method, Path, Body string }
 
 // Server is the simulator. It is safe for concurrent use.
 type Server struct {
-	routes    *http.ServeMux
-	pace      time.Duration
-	now       func() time.Time
-	stateFile string
+	routes  *http.ServeMux
+	options Options
+	now     func() time.Time
 
 	mu         sync.Mutex
 	services   map[int]Service
@@ -66,12 +61,13 @@ type Server struct {
 type state struct {
 	Instances  []*Instance
 	Operations map[string]*Operation
+	Addresses  int // how many have been given out
 }
 
-// NewServer starts with the state in the state file, or with none.
+// NewServer starts with the state in the state file, or else with a fleet for the teams.
 func NewServer(o Options) (*Server, error) {
 	s := &Server{
-		routes: http.NewServeMux(), pace: o.Pace, now: o.Now, stateFile: o.StateFile,
+		routes: http.NewServeMux(), now: o.Now,
 		services: map[int]Service{}, byUID: map[string]*Instance{}, active: map[string]*Operation{},
 		state: state{Operations: map[string]*Operation{}},
 	}
@@ -83,8 +79,14 @@ func NewServer(o Options) (*Server, error) {
 	}
 	s.Define(defineService(ServiceVDC, "Виртуальный дата-центр", "vcVdc"), defineService(ServiceEdge, "Сетевой шлюз Edge", "vcNsxt"))
 	s.Define(o.Services...)
+	s.options = o
 	s.route()
-	return s, s.load()
+	restored, err := s.load()
+	if restored || err != nil {
+		return s, err
+	}
+	s.seed()
+	return s, s.options.SaveState(s.state)
 }
 
 // Define adds services, or switches the schema of those already served.
@@ -176,7 +178,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
 	held := httptest.NewRecorder()
 	s.routes.ServeHTTP(held, r)
 	if changed || r.Method != http.MethodGet {
-		if err := s.save(); err != nil {
+		if err := s.options.SaveState(s.state); err != nil {
 			slog.Error("Nubes simulator cannot save its state", "error", err)
 		}
 	}
@@ -233,19 +235,8 @@ func (s *Server) add(in *Instance) {
 	s.byUID[in.UID] = in
 }
 
-func (s *Server) load() error {
-	if s.stateFile == "" {
-		return nil
-	}
-	data, err := os.ReadFile(s.stateFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, &s.state); err != nil {
-		return fmt.Errorf("%s: %w", s.stateFile, err)
-	}
+func (s *Server) load() (bool, error) {
+	restored, err := s.options.LoadState(&s.state)
 	for _, in := range s.state.Instances {
 		s.byUID[in.UID] = in
 	}
@@ -254,21 +245,7 @@ func (s *Server) load() error {
 			s.active[op.Instance] = op
 		}
 	}
-	return nil
-}
-
-func (s *Server) save() error {
-	if s.stateFile == "" {
-		return nil
-	}
-	data, err := json.Marshal(s.state)
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(s.stateFile+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(s.stateFile+".new", s.stateFile)
+	return restored, err
 }
 
 func (s *Server) unknown(w http.ResponseWriter) {
@@ -337,5 +314,9 @@ func escaped(message string) any {
 func newUID() string {
 	var b [16]byte
 	_, _ = rand.Read(b[:])
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+	return formatUID(b[:])
+}
+
+func formatUID(b []byte) string {
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
 }

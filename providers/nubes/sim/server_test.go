@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes/sim"
 )
 
@@ -24,8 +25,8 @@ type wire struct {
 
 func newWire(t *testing.T, services ...sim.Service) *wire {
 	w := &wire{t: t, now: time.Date(2026, 3, 16, 9, 0, 0, 0, time.UTC)}
-	w.options = sim.Options{Services: services, Pace: time.Minute, StateFile: filepath.Join(t.TempDir(), "state.json"),
-		Now: func() time.Time { return w.now }}
+	w.options = sim.Options{Services: services, Now: func() time.Time { return w.now },
+		SimOptions: providers.SimOptions{Pace: time.Minute, StateFile: filepath.Join(t.TempDir(), "state.json")}}
 	w.restart()
 	return w
 }

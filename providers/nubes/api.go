@@ -1,0 +1,225 @@
+package nubes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// The operations whose meaning is known. A service may have any others.
+const (
+	opCreate        = "create"
+	opModify        = "modify"
+	opDelete        = "delete"
+	opSuspend       = "suspend"
+	opResume        = "resume"
+	opReconcile     = "reconcile"
+	opUpdateSecrets = "update_secrets"
+)
+
+// The values of explainedStatus that can be relied on.
+const (
+	statusRunning    = "running"
+	statusSuspended  = "suspended"
+	statusNotCreated = "not created"
+	statusDeleted    = "deleted"
+)
+
+const (
+	pageSize     = 100
+	maxInstances = 100_000
+	listFields   = "instanceUid,displayName,serviceId,explainedStatus,isDeleted,lastOperationUid,instanceConfigDtCreated"
+	jobFields    = "operation,dtSubmit,submitResult,dtStart,dtFinish,isSuccessful,errorLog,updaterLogin,stages"
+)
+
+// listed is an instance as the list shows it.
+type listed struct {
+	UID     string `json:"instanceUid"`
+	Name    scalar `json:"displayName"`
+	Service scalar `json:"serviceId"`
+	Status  scalar `json:"explainedStatus"`
+	Deleted scalar `json:"isDeleted"`
+	LastJob scalar `json:"lastOperationUid"`
+	Created scalar `json:"instanceConfigDtCreated"`
+}
+
+func (l listed) is(status string) bool { return strings.EqualFold(l.Status.text(), status) }
+
+// isNamed allows for the API escaping names, or not.
+func (l listed) isNamed(name string) bool { return l.Name.text() == name || string(l.Name) == name }
+
+func (l listed) isDeleted() bool { return l.Deleted.isTrue() || l.is(statusDeleted) }
+
+func (l listed) identity() fleet.Identity { return fleet.Identity{UID: l.UID, Name: l.Name.text()} }
+
+// instance is one deployment of a service.
+type instance struct {
+	listed
+	Description scalar         `json:"descr"`
+	Pending     scalar         `json:"operationIsPending"`
+	InProgress  scalar         `json:"operationIsInProgress"`
+	Available   []operationRef `json:"availableOperations"`
+	State       struct {
+		Params, Out looseObject
+		Vault       struct{ Fields []scalar }
+	}
+}
+
+func (in instance) isBusy() bool { return in.Pending.isTrue() || in.InProgress.isTrue() }
+
+// looseObject is a JSON object, also one given as a string of JSON; anything else leaves it nil.
+type looseObject map[string]any
+
+func (o *looseObject) UnmarshalJSON(data []byte) error {
+	var value any
+	err := json.Unmarshal(data, &value)
+	*o, _ = unpack(value).(map[string]any)
+	return err
+}
+
+// job is an instance operation: a draft, or one that was run.
+type job struct {
+	Operation    scalar
+	DtSubmit     scalar
+	SubmitResult scalar
+	DtStart      scalar
+	DtFinish     scalar
+	IsSuccessful scalar
+	ErrorLog     scalar
+	UpdaterLogin scalar
+	Stages       []struct{ Stage, StageMsg, IsSuccessful, DtStart, DtFinish scalar }
+}
+
+// wasSent looks at the times, since the pending and in-progress flags can both miss a run.
+func (j job) wasSent() bool {
+	return j.DtSubmit.isSet() || j.SubmitResult.isSet() || j.DtStart.isSet() || j.DtFinish.isSet()
+}
+
+func (j job) wasRefused() bool {
+	return !j.DtFinish.isSet() && j.SubmitResult.isSet() && j.SubmitResult != "200" && j.SubmitResult != "201"
+}
+
+func (c *client) service(ctx context.Context, id int) (service, error) {
+	s, err := get[service](ctx, c, "/services/"+strconv.Itoa(id), "svc")
+	s.ID = id
+	return s, err
+}
+
+type operationForm struct {
+	Params []param `json:"cfsParams"`
+}
+
+// params reads an operation's form. The second call is the older API's, where the gateway lacks the first.
+func (c *client) params(ctx context.Context, op operationRef) ([]param, error) {
+	id := strconv.Itoa(op.ID.integer())
+	f, err := get[operationForm](ctx, c, "/instanceOperations/default/"+id, "svcOperation")
+	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
+		f, err = get[operationForm](ctx, c, "/serviceOperation/"+id, "svcOperation")
+	}
+	for _, p := range f.Params {
+		if p.Code == "" || p.ID.integer() <= 0 {
+			return nil, unexpected("a parameter of %s has no code or no id", op.Name)
+		}
+		p.inheritSensitivity()
+	}
+	sortParams(f.Params)
+	return f.Params, err
+}
+
+func (c *client) instance(ctx context.Context, uid string) (instance, error) {
+	in, err := get[instance](ctx, c, "/instances/"+url.PathEscape(uid), "instance")
+	if err == nil && !strings.EqualFold(in.UID, uid) {
+		err = unexpected("asked for the instance %s, it gave another", uid)
+	}
+	in.UID = uid
+	return in, err
+}
+
+// marked returns the uid of the live instance among rows whose description is the marker, if there is one.
+func (c *client) marked(ctx context.Context, rows []listed, marker string) (string, error) {
+	for _, row := range rows {
+		if row.isDeleted() {
+			continue
+		}
+		if in, err := c.instance(ctx, row.UID); err != nil {
+			return "", err
+		} else if in.Description.text() == marker {
+			return in.UID, nil
+		}
+	}
+	return "", nil
+}
+
+func (c *client) job(ctx context.Context, uid string) (job, error) {
+	return get[job](ctx, c, "/instanceOperations/"+url.PathEscape(uid)+"?fields="+jobFields, "instanceOperation")
+}
+
+func liveOf(service int) url.Values {
+	return url.Values{"serviceId": {strconv.Itoa(service)}, "isDeleted": {"false"}}
+}
+
+var errListMoved = unexpected("the list of instances changed or ended early while it was being read")
+
+// instances returns the whole list or an error. Filters are applied again here,
+// since the API ignores those it does not know.
+func (c *client) instances(ctx context.Context, filter url.Values) (rows []listed, err error) {
+	for range readTries {
+		if rows, err = c.pages(ctx, maps.Clone(filter)); !errors.Is(err, errListMoved) {
+			break
+		}
+	}
+	kept := rows[:0]
+	for _, row := range rows {
+		otherService := filter.Has("serviceId") && row.Service.text() != filter.Get("serviceId")
+		if !otherService && (!filter.Has("isDeleted") || !row.isDeleted()) {
+			kept = append(kept, row)
+		}
+	}
+	return kept, err
+}
+
+func (c *client) pages(ctx context.Context, query url.Values) (rows []listed, err error) {
+	query.Set("fields", listFields)
+	query.Set("pageSize", strconv.Itoa(pageSize))
+	seen := map[string]bool{}
+	var total scalar
+	for number := 1; len(rows) < maxInstances; number++ {
+		query.Set("page", strconv.Itoa(number))
+		answer, err := c.read(ctx, "/instances?"+query.Encode())
+		if err != nil {
+			return nil, err
+		}
+		var page struct {
+			Total   scalar
+			Results []listed
+		}
+		if json.Unmarshal(answer, &page) != nil || page.Results == nil {
+			return nil, unexpected("the list of instances has no results")
+		}
+		before := len(rows)
+		for _, row := range page.Results {
+			if row.UID = strings.ToLower(row.UID); !isUUID(row.UID) || !row.Service.isSet() {
+				return nil, unexpected("a listed instance has no uid or no service")
+			} else if !seen[row.UID] {
+				seen[row.UID], rows = true, append(rows, row)
+			}
+		}
+		switch {
+		case number > 1 && page.Total != total:
+			return nil, errListMoved
+		case page.Total.isSet() && len(rows) >= page.Total.integer(), !page.Total.isSet() && len(page.Results) == 0:
+			return rows, nil
+		case len(rows) == before:
+			return nil, errListMoved
+		}
+		total = page.Total
+	}
+	return nil, unexpected("it lists more than %d instances", maxInstances)
+}

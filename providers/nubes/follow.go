@@ -1,0 +1,130 @@
+package nubes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+const (
+	// giveUpAfter ends the wait for a job, since one that dies unreported stays pending for ever.
+	giveUpAfter = 6 * time.Hour
+	// settlingPolls is how long the records may lag behind a job's own word.
+	settlingPolls = 4
+	maxStages     = 100
+)
+
+func (p *provider) Follow(ctx context.Context, submitted providers.Job) (fleet.Progress, error) {
+	ctx, f := p.flowOf(ctx, submitted)
+	j, err := p.api.job(ctx, f.draftUID())
+	progress := fleet.Progress{Stages: f.stages(j)}
+	// A delete is confirmed on the instance alone: its job can fail although it worked.
+	if err == nil && j.IsSuccessful.isTrue() && j.DtFinish.isSet() || f.goal.Operation == opDelete {
+		missing, readErr := f.missing(ctx)
+		if readErr != nil {
+			return progress, readErr
+		}
+		if missing == "" {
+			p.Refresh(f.instanceUID())
+			progress.State = fleet.StateSucceeded
+			return progress, nil
+		}
+		progress.Message = missing
+	}
+	if err != nil {
+		return progress, err
+	}
+	progress.State, progress.Message = f.standing(j, progress.Message)
+	if progress.State != fleet.StateRunning {
+		p.Refresh(f.instanceUID())
+	}
+	return progress, nil
+}
+
+// standing judges a job whose asked state has not been reached; missing says in what way.
+func (f flow) standing(j job, missing string) (fleet.State, string) {
+	leftover := ""
+	if f.goal.Operation == opCreate {
+		leftover = leftBehind
+	}
+	switch {
+	case j.DtFinish.isSet() && j.IsSuccessful.isSet() && !j.IsSuccessful.isTrue():
+		return fleet.StateFailed, "Nubes reports a failure: " + redact(cmp.Or(j.ErrorLog.text(), "it gives no reason."), f.secrets...) + leftover
+	case j.wasRefused():
+		return fleet.StateFailed, fmt.Sprintf("Nubes could not start the job (its scheduler answered %s).%s", redact(j.SubmitResult.text()), leftover)
+	case j.wasSent() && !j.DtFinish.isSet():
+		delete(f.Run.Learned, learnedDoubt)
+		if time.Since(f.Run.SentAt) > giveUpAfter {
+			return fleet.StateUnknown, fmt.Sprintf("Nubes has reported no end after %.0f hours. The job may have died; look at the instance in Nubes.", giveUpAfter.Hours())
+		}
+		if len(j.Stages) == 0 {
+			return fleet.StateRunning, "Waiting for Nubes to start the job."
+		}
+		return fleet.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text(), f.secrets...) + "”."
+	case !f.hasSettled():
+		return fleet.StateRunning, "Waiting for Nubes' records to show the outcome."
+	case !j.wasSent():
+		return fleet.StateUnknown, "Nubes took the request to run, but still shows the operation as a draft. Nothing was sent again."
+	case !j.IsSuccessful.isSet():
+		return fleet.StateUnknown, "Nubes ended the job without saying whether it succeeded."
+	}
+	return fleet.StateFailed, "Nubes reports success, but " + missing + "." + leftover
+}
+
+func (f flow) hasSettled() bool {
+	since, err := time.Parse(time.RFC3339Nano, f.Run.Learned[learnedDoubt])
+	if err != nil {
+		f.Run.Learned[learnedDoubt] = time.Now().Format(time.RFC3339Nano)
+	}
+	return err == nil && time.Since(since) > settlingPolls*f.poll
+}
+
+// missing says how the instance falls short of what was asked; it is empty once that is reached.
+func (f flow) missing(ctx context.Context) (string, error) {
+	in, err := f.api.instance(ctx, f.instanceUID())
+	if f.goal.Operation == opDelete && (statusOf(err) == http.StatusNotFound || err == nil && in.isDeleted()) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	reached := !in.isDeleted() && !in.is(statusNotCreated) && !in.hasFailed()
+	switch f.goal.Operation {
+	case opCreate, opResume:
+		reached = in.is(statusRunning)
+	case opSuspend:
+		reached = in.is(statusSuspended)
+	case opDelete:
+		reached = false
+	}
+	if !reached {
+		return fmt.Sprintf("the instance is %q", in.Status.text()), nil
+	}
+	for _, code := range slices.Sorted(maps.Keys(f.goal.After)) {
+		if !holds(in.State.Params[code], f.goal.After[code]) {
+			return code + " does not have the value that was asked for", nil
+		}
+	}
+	return "", nil
+}
+
+func (f flow) stages(j job) (stages []fleet.Node) {
+	for _, stage := range j.Stages[:min(len(j.Stages), maxStages)] {
+		node := fleet.Node{Title: redact(stage.Stage.text(), f.secrets...), Health: fleet.Changing, Since: stage.DtStart.time()}
+		if stage.DtFinish.isSet() && stage.IsSuccessful.isTrue() {
+			node.Health = fleet.Healthy
+		} else if stage.DtFinish.isSet() {
+			// A stage's text can hold anything that the job printed, so it is kept only where it explains a failure.
+			node.Health, node.Message = fleet.Failed, redact(stage.StageMsg.text(), f.secrets...)
+		}
+		stages = append(stages, node)
+	}
+	return stages
+}

@@ -1,0 +1,149 @@
+package nubes
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+const nameField = "displayName"
+
+// draft is one operation's form on its way to a plan.
+type draft struct {
+	*provider
+	request providers.Request
+	service service
+	op      operationRef
+	params  []param
+	target  *instance // nil while it is yet to be registered
+	form    *form.Field
+
+	notes         []fleet.Consequence
+	choices       map[int][]form.Option // by service
+	realms        []string
+	foreignRealms []string
+	reenter       []string // the codes of secrets that a modify must be given again
+}
+
+func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
+	d := &draft{provider: p, request: request, form: f, choices: map[int][]form.Option{}}
+	find := d.findOperation
+	if request.Cluster == nil {
+		find = d.findCreate
+	}
+	err := find(ctx)
+	if err == nil {
+		d.params, err = p.api.params(ctx, d.op)
+	}
+	if err == nil {
+		err = d.loadChoices(ctx, d.params)
+	}
+	if err != nil {
+		return providers.Draft{}, err
+	}
+	if d.op.Name == opCreate && d.service.ID == serviceShturval {
+		d.note(fleet.Info, "%s", shturvalPrerequisites)
+	}
+	if d.op.Name == opModify {
+		err = d.addPresentValues()
+	} else {
+		d.addFields()
+	}
+	return providers.Draft{Notes: d.notes, Plan: d.plan}, err
+}
+
+func (d *draft) findCreate(ctx context.Context) (err error) {
+	i := slices.IndexFunc(d.services, func(id int) bool { return d.createAction(id) == d.request.Name })
+	if i < 0 {
+		return fleet.ErrNotFound
+	}
+	if !d.request.Scope.MayCreate(fleet.Place{}) {
+		return fleet.Errorf(fleet.Forbidden, "The team may not create on this connection.")
+	}
+	if d.service, err = d.api.service(ctx, d.services[i]); err != nil {
+		return err
+	}
+	var offered bool
+	if d.op, offered = findOperation(d.service.Operations, opCreate); !offered {
+		return fleet.Errorf(fleet.Conflict, "%s", noCreate)
+	}
+	return nil
+}
+
+func (d *draft) findOperation(ctx context.Context) error {
+	in, err := d.liveInstance(ctx, d.request.Cluster.UID)
+	if err != nil {
+		return err
+	}
+	var offered bool
+	d.target, d.service = &in, d.seen.service(in.Service.integer())
+	switch d.op, offered = findOperation(in.Available, d.request.Name); {
+	case offered:
+		return nil
+	case in.isBusy():
+		return fleet.Errorf(fleet.Unavailable, "Nubes is running another operation on it, and does not offer this one until that ends.")
+	}
+	return fleet.Errorf(fleet.Conflict, "%s", notOffered(in.Status.text()))
+}
+
+func (p *provider) liveInstance(ctx context.Context, uid string) (instance, error) {
+	in, err := p.api.instance(ctx, uid)
+	if statusOf(err) == http.StatusNotFound || err == nil && in.isDeleted() {
+		return in, fleet.Errorf(fleet.NotFound, "Nubes no longer has this instance.")
+	}
+	return in, err
+}
+
+func (d *draft) addFields() {
+	for _, p := range inFormOrder(d.params) {
+		d.form.Add(d.field(p, nil, true))
+	}
+	if d.target != nil || d.form.Get(nameField) != nil {
+		return
+	}
+	name := form.Field{Name: nameField, Type: form.Text, Label: "Display name", Required: true, Ordinary: true, Max: form.Limit(200),
+		Pattern: `^\P{Cc}*$`, PatternHelp: "Use one line of text.",
+		Help: "The name in Watchbill and in Nubes, in any language. Nubes may keep it taken even after deletion."}
+	own := fieldNamed(d.form, "clusterName")
+	if own != nil && own.Required {
+		name.Required, name.Inherited, own.Refresh = false, own.Data(), true
+	}
+	added := d.form.Add(name)
+	// It reads best beside the name that it inherits, or else first.
+	rest := d.form.Fields[:len(d.form.Fields)-1]
+	d.form.Fields = slices.Insert(slices.Clone(rest), slices.Index(rest, own)+1, added)
+}
+
+// addPresentValues starts a modify from the instance's state, never from defaults.
+func (d *draft) addPresentValues() error {
+	state := d.target.State.Params
+	if state == nil {
+		return fleet.Errorf(fleet.Conflict, "Nubes does not report this instance's present settings. A change could reset them, so none is offered.")
+	}
+	var unreported []string
+	for _, p := range inFormOrder(d.params) {
+		description := d.field(p, state[p.Code], false)
+		description.Current = p.typed(state[p.Code])
+		if f := d.form.Add(description); state[p.Code] == nil && f.Required {
+			unreported = append(unreported, f.Title())
+		}
+	}
+	if unreported != nil {
+		d.note(fleet.Warning, "Nubes does not report the present value of: %s. What is entered here replaces it.", strings.Join(unreported, ", "))
+	}
+	return nil
+}
+
+func (d *draft) note(severity fleet.Severity, format string, args ...any) {
+	d.notes = append(d.notes, say(severity, format, args...))
+}
+
+func say(severity fleet.Severity, format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: severity, Text: fmt.Sprintf(format, args...)}
+}

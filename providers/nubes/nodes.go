@@ -1,0 +1,193 @@
+package nubes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+const controlPlaneKey = "control-plane"
+
+// nodeGroup is a Shturval cluster's control plane or one of its sets of workers.
+type nodeGroup struct {
+	key, name   string
+	policy      string
+	disk, count int
+	autoscaled  bool
+	least, most int
+}
+
+// nodeGroups reads the groups from parameters in either schema.
+func nodeGroups(params map[string]any) (groups []nodeGroup) {
+	add := func(key, name string, values map[string]any, prefix string) {
+		read := func(code string) scalar {
+			if prefix != "" {
+				code = prefix + strings.ToUpper(code[:1]) + code[1:]
+			}
+			return scalar(jsonText(values[code]))
+		}
+		g := nodeGroup{key: key, name: name, policy: read("sizingPolicy").text(), disk: read("sizingDisk").integer(), count: read("count").integer()}
+		if g.least, g.most = g.count, g.count; read("autoscale").isTrue() {
+			g.autoscaled, g.least, g.most = true, read("autoscaleMin").integer(), read("autoscaleMax").integer()
+		}
+		if read("count").isSet() || g.autoscaled {
+			groups = append(groups, g)
+		}
+	}
+	if values, nested := unpack(params["controlPlaneConfiguration"]).(map[string]any); nested {
+		add(controlPlaneKey, "control plane", values, "")
+	} else {
+		add(controlPlaneKey, "control plane", params, "controlPlane")
+	}
+	rows, nested := unpack(params["workerConfiguration"]).([]any)
+	if !nested {
+		add("workers", "workers", params, "workers")
+	}
+	for _, row := range rows {
+		values, _ := row.(map[string]any)
+		name := jsonText(values["groupName"])
+		add("workers/"+name, name, values, "")
+	}
+	return groups
+}
+
+func (g nodeGroup) size() string {
+	if g.least != g.most {
+		return fmt.Sprintf("%d to %d nodes", g.least, g.most)
+	}
+	return nodes(g.most)
+}
+
+func (g nodeGroup) String() string {
+	if g.key == controlPlaneKey {
+		return "the control plane"
+	}
+	return fmt.Sprintf("the group “%s”", g.name)
+}
+
+func nodes(n int) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", n)
+}
+
+// usageOf counts an autoscaled group at its most.
+func usageOf(groups []nodeGroup) (usage fleet.Usage) {
+	for _, g := range groups {
+		usage.Nodes += g.most
+		usage.StorageGiB += float64(g.most) * float64(g.disk)
+	}
+	return usage
+}
+
+// planShturval says what happens to the nodes, and whether the cluster only grows.
+func (d *draft) planShturval(ctx context.Context, plan *fleet.Proposal, values map[string]any) error {
+	state := map[string]any{}
+	if d.target != nil {
+		maps.Copy(state, d.target.State.Params)
+	}
+	before, wasVersion := nodeGroups(state), settingText(state, "appVersion")
+	var after []nodeGroup
+	switch d.op.Name {
+	case opCreate, opModify:
+		maps.Copy(state, values)
+		after = nodeGroups(state)
+	case opDelete:
+	default:
+		return nil
+	}
+	was, will := usageOf(before), usageOf(after)
+	plan.Adds.Nodes, plan.Adds.StorageGiB = will.Nodes-was.Nodes, will.StorageGiB-was.StorageGiB
+	if d.op.Name == opDelete {
+		return nil
+	}
+
+	plan.Harmless = len(after) > 0
+	for _, g := range after {
+		var old *nodeGroup
+		if i := slices.IndexFunc(before, func(other nodeGroup) bool { return other.key == g.key }); i >= 0 {
+			old = new(before[i])
+			before = slices.Delete(before, i, i+1)
+			plan.Harmless = plan.Harmless && g.most >= old.most && g.least >= old.least
+		}
+		plan.Consequences = append(plan.Consequences, g.consequences(old)...)
+	}
+	for _, g := range before {
+		plan.Harmless = false
+		plan.Consequences = append(plan.Consequences, say(fleet.Danger, "Removes %s with its %s. %s", g, g.size(), namedDisks))
+	}
+	if version := settingText(values, "appVersion"); wasVersion != "" && version != "" && version != wasVersion {
+		plan.Consequences = append(plan.Consequences, versionConsequence(wasVersion, version))
+	}
+	if d.op.Name == opCreate {
+		plan.Consequences = append(plan.Consequences, say(fleet.Info, "It takes 2 free external IP addresses, which Watchbill cannot check, and tens of minutes."))
+		return d.checkEdge(ctx)
+	}
+	return nil
+}
+
+const namedDisks = "Nubes does not remove a node whose pods hold named-disk volumes, so move those first."
+
+// consequences compares a group with what it was; old is nil for a new one.
+func (g nodeGroup) consequences(old *nodeGroup) (said []fleet.Consequence) {
+	add := func(severity fleet.Severity, format string, args ...any) {
+		said = append(said, say(severity, format, args...))
+	}
+	switch {
+	case old == nil:
+		add(fleet.Info, "Creates %s with %s of size %s.", g, g.size(), g.policy)
+	case g.least == old.least && g.most == old.most:
+	case g.autoscaled || old.autoscaled:
+		add(fleet.Warning, "Runs %s with %s in place of %s.", g, g.size(), old.size())
+	case g.count > old.count:
+		add(fleet.Info, "Adds %s to %s, making %d.", nodes(g.count-old.count), g, g.count)
+	default:
+		add(fleet.Warning, "Removes %s from %s, leaving %d. %s", nodes(old.count-g.count), g, g.count, namedDisks)
+	}
+	if old != nil && g.disk < old.disk {
+		add(fleet.Danger, "Asks for smaller disks in %s: %d GB in place of %d GB. Nubes may refuse, or replace the nodes.", g, g.disk, old.disk)
+	} else if old != nil && (g.disk != old.disk || g.policy != old.policy) {
+		add(fleet.Warning, "Resizes the %s of %s. Nubes does not say whether it restarts or replaces them.", old.size(), g)
+	}
+	if g.disk < advisedDisk && (old == nil || g.disk != old.disk) {
+		add(fleet.Warning, "The disks of %s have %d GB, less than the %d GB that Nubes advises.", g, g.disk, advisedDisk)
+	}
+	if g.key == controlPlaneKey && g.count%2 == 0 && (old == nil || g.count != old.count) {
+		add(fleet.Warning, "A control plane of %d nodes survives no more failures than one of %d.", g.count, g.count-1)
+	}
+	return said
+}
+
+func versionConsequence(from, to string) fleet.Consequence {
+	numerically := func(a, b string) int { return cmp.Compare(scalar(a).integer(), scalar(b).integer()) }
+	if slices.CompareFunc(strings.Split(to, "."), strings.Split(from, "."), numerically) < 0 {
+		return say(fleet.Danger, "Takes Shturval back from %s to %s. Nubes does not say that a downgrade is safe.", from, to)
+	}
+	return say(fleet.Warning, "Upgrades Shturval from %s to %s. Expect every node to be restarted or replaced.", from, to)
+}
+
+// checkEdge refuses a gateway that would fail the create, by what it reports of itself.
+func (d *draft) checkEdge(ctx context.Context) error {
+	chosen, vdc := fieldNamed(d.form, "nsxtUid"), fieldNamed(d.form, "vdcUid")
+	if !chosen.IsSet() {
+		return nil
+	}
+	edge, err := d.api.instance(ctx, chosen.Text())
+	params := edge.State.Params
+	home, services := settingText(params, "vdcUid"), scalar(settingText(params, "virtualServicesCount"))
+	switch {
+	case home != "" && vdc.IsSet() && home != vdc.Text() && settingText(params, "vdcGroupUid") == "":
+		chosen.Fail("This gateway is in another vDC.")
+	case settingText(params, "needEnableAVI") == "false":
+		chosen.Fail("This gateway's load balancer is off, and Shturval needs it.")
+	case services.isSet() && services.integer() < minVirtualServices:
+		chosen.Fail("Shturval needs %d virtual services, and this gateway has %d.", minVirtualServices, services.integer())
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package nubes
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/form"
+)
+
+const uuidSyntax = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
+
+var anyUUID = regexp.MustCompile(uuidSyntax)
+
+func isUUID(text string) bool { return text != "" && anyUUID.FindString(text) == text }
+
+// unpack opens an object or array that is given as a string of JSON.
+func unpack(value any) any {
+	text, _ := value.(string)
+	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+		return value
+	}
+	var opened any
+	if json.Unmarshal([]byte(text), &opened) != nil && json.Unmarshal([]byte(scalar(text).text()), &opened) != nil {
+		return value
+	}
+	return opened
+}
+
+// lowerUUIDs puts every UUID in lower case, the only spelling that a create recognises.
+func lowerUUIDs(value any) any {
+	switch value := value.(type) {
+	case string:
+		if isUUID(value) {
+			return strings.ToLower(value)
+		}
+	case []any:
+		lowered := make([]any, len(value))
+		for i, item := range value {
+			lowered[i] = lowerUUIDs(item)
+		}
+		return lowered
+	case map[string]any:
+		lowered := map[string]any{}
+		for key, item := range value {
+			lowered[key] = lowerUUIDs(item)
+		}
+		return lowered
+	}
+	return value
+}
+
+// typed gives a default, or a value from an instance's state, the type that the
+// parameter declares. Secrets are left out. What does not fit is kept as it is.
+func (p param) typed(value any) any {
+	text := jsonText(value)
+	if text == "" || p.isSecret() || isMask(text) {
+		return nil
+	}
+	switch p.kind() {
+	case kindInteger:
+		if number, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
+			return number
+		}
+	case kindBoolean:
+		if truth, err := strconv.ParseBool(strings.TrimSpace(text)); err == nil {
+			return truth
+		}
+	case kindText, kindUUID:
+		return lowerUUIDs(text)
+	case kindGroup:
+		return p.typedMembers(unpack(value))
+	case kindRows:
+		rows, isList := unpack(value).([]any)
+		if !isList {
+			return nil
+		}
+		typed := make([]any, len(rows))
+		for i, row := range rows {
+			typed[i] = p.typedMembers(unpack(row))
+		}
+		return typed
+	case kindAccessList:
+		if text, isText := unpack(value).(string); isText {
+			return form.Plain(scalar(text).items())
+		}
+	}
+	return lowerUUIDs(unpack(value))
+}
+
+// typedMembers keeps the keys that the metadata does not describe, so that a modify sends them back.
+func (p param) typedMembers(value any) any {
+	group, isGroup := value.(map[string]any)
+	if !isGroup {
+		return nil
+	}
+	typed := map[string]any{}
+	for code, member := range group {
+		if i := slices.IndexFunc(p.Members, func(m param) bool { return m.Code == code }); i >= 0 {
+			member = p.Members[i].typed(member)
+		} else if isMask(jsonText(member)) {
+			member = nil
+		}
+		if member != nil {
+			typed[code] = member
+		}
+	}
+	return typed
+}
+
+// holds reports whether the state has all that is wanted, without regard to
+// the order of keys and rows, the type of scalars or the case of UUIDs.
+func holds(state, want any) bool {
+	switch want := want.(type) {
+	case nil:
+		return true
+	case map[string]any:
+		object, _ := unpack(state).(map[string]any)
+		for key, wanted := range want {
+			if !holds(object[key], wanted) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		rows, isList := unpack(state).([]any)
+		if text, isText := state.(string); isText && !isList {
+			rows, _ = form.Plain(scalar(text).items()).([]any)
+		}
+		rows = slices.Clone(rows)
+		for _, wanted := range want {
+			i := slices.IndexFunc(rows, func(row any) bool { return holds(row, wanted) })
+			if i < 0 {
+				return false
+			}
+			rows = slices.Delete(rows, i, i+1)
+		}
+		return len(rows) == 0
+	}
+	have, wanted := jsonText(lowerUUIDs(state)), jsonText(lowerUUIDs(want))
+	_, isTruth := want.(bool)
+	return wanted == form.Mask || have == wanted || scalar(have).text() == wanted || isTruth && strings.EqualFold(have, wanted)
+}
+
+// leaves visits each value that is not an object or a list of objects, in the order of its path.
+func leaves(value any, path []string, visit func(path []string, value any)) {
+	switch value := unpack(value).(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			leaves(value[key], append(slices.Clip(path), key), visit)
+		}
+	case []any:
+		if !slices.ContainsFunc(value, func(row any) bool { _, isObject := row.(map[string]any); return isObject }) {
+			visit(path, value)
+			return
+		}
+		for i, row := range value {
+			leaves(row, append(slices.Clip(path), strconv.Itoa(i+1)), visit)
+		}
+	default:
+		visit(path, value)
+	}
+}
+
+// setting finds a value by its code at any depth, so that it is found in either schema.
+func setting(params map[string]any, code string) (found any) {
+	leaves(params, nil, func(path []string, value any) {
+		if found == nil && len(path) > 0 && path[len(path)-1] == code {
+			found = value
+		}
+	})
+	return found
+}
+
+func settingText(params map[string]any, code string) string {
+	return jsonText(lowerUUIDs(setting(params, code)))
+}
