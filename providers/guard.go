@@ -3,6 +3,8 @@ package providers
 import (
 	"context"
 	"net/http"
+
+	"example.com/watchbill/internal/fleet"
 )
 
 // Blocked is the error of a write that the guard kept from leaving Watchbill.
@@ -17,6 +19,18 @@ func WithoutEffect(ctx context.Context) context.Context {
 	return context.WithValue(ctx, withoutEffect{}, true)
 }
 
+type stopping struct{}
+
+// Stopping marks the requests of a cancel or a pause, which the switch that stops writes lets through.
+func Stopping(ctx context.Context, control fleet.Control) context.Context {
+	return context.WithValue(ctx, stopping{}, control != fleet.Resume)
+}
+
+// GuardUnlessStopping is Guard for a switch that must not keep anyone from stopping what is under way.
+func GuardUnlessStopping(mayWrite func() error) func(http.RoundTripper) http.RoundTripper {
+	return func(next http.RoundTripper) http.RoundTripper { return guard{next, mayWrite, true} }
+}
+
 // IsWrite reports whether the request could change something upstream.
 func IsWrite(request *http.Request) bool {
 	return request.Method != http.MethodGet && request.Method != http.MethodHead && request.Context().Value(withoutEffect{}) == nil
@@ -24,16 +38,17 @@ func IsWrite(request *http.Request) bool {
 
 // Guard returns a value for Options.Wrap that lets a write pass only while mayWrite returns nil.
 func Guard(mayWrite func() error) func(http.RoundTripper) http.RoundTripper {
-	return func(next http.RoundTripper) http.RoundTripper { return guard{next, mayWrite} }
+	return func(next http.RoundTripper) http.RoundTripper { return guard{next, mayWrite, false} }
 }
 
 type guard struct {
 	next     http.RoundTripper
 	mayWrite func() error
+	letsStop bool
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if IsWrite(request) {
+	if IsWrite(request) && (!g.letsStop || request.Context().Value(stopping{}) != true) {
 		if err := g.mayWrite(); err != nil {
 			if request.Body != nil {
 				_ = request.Body.Close()

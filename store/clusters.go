@@ -165,3 +165,9 @@ func (q Queries) Usage(ctx context.Context, team string) (fleet.Usage, error) {
 	}
 	return used, err
 }
+
+// ClustersByConnection counts the clusters in scope.
+func (q Queries) ClustersByConnection(ctx context.Context, scope fleet.Scope) (map[string]int, error) {
+	w := inScope(scope)
+	return sums[string](ctx, q.cache, `SELECT connection, sum(count) FROM tallies`+w.String()+` GROUP BY connection`, w.args...)
+}

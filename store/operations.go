@@ -50,15 +50,8 @@ func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet
 
 // OperationCounts counts the operations in scope by state.
 func (q Queries) OperationCounts(ctx context.Context, scope fleet.Scope) (map[fleet.State]int, error) {
-	counts, w := map[fleet.State]int{}, inScope(scope)
-	err := q.main.each(ctx, func(scan scanner) error {
-		var state fleet.State
-		var count int
-		err := scan(&state, &count)
-		counts[state] += count
-		return err
-	}, `SELECT state, count FROM operation_tallies`+w.String(), w.args...)
-	return counts, err
+	w := inScope(scope)
+	return sums[fleet.State](ctx, q.main, `SELECT state, sum(count) FROM operation_tallies`+w.String()+` GROUP BY state`, w.args...)
 }
 
 func scanWholeOperation(scan scanner) (op fleet.Operation, err error) {

@@ -94,6 +94,19 @@ func one[T any](ctx context.Context, c conn, read func(scanner) (T, error), quer
 	return items[0], nil
 }
 
+// sums reads rows of a key and a count.
+func sums[K comparable](ctx context.Context, c conn, query string, args ...any) (map[K]int, error) {
+	counts := map[K]int{}
+	err := c.each(ctx, func(scan scanner) error {
+		var key K
+		var count int
+		err := scan(&key, &count)
+		counts[key] = count
+		return err
+	}, query, args...)
+	return counts, err
+}
+
 // column reads a row of one plain column.
 func column[T any](scan scanner) (value T, err error) {
 	err = scan(&value)

@@ -57,8 +57,8 @@ type Place struct {
 	Environment string `json:"environment,omitempty"`
 }
 
-// String names the place for people.
-func (p Place) String() string {
+// Where names the place for people.
+func (p Place) Where() string {
 	var parts []string
 	for _, part := range []string{p.Environment, p.Project, p.Namespace} {
 		if part != "" {
@@ -94,6 +94,14 @@ func (u Usage) Plus(v Usage) Usage {
 // Growth leaves out what a change would free, which cannot be counted on until it has.
 func (u Usage) Growth() Usage {
 	return Usage{max(u.Clusters, 0), max(u.Nodes, 0), max(u.CPU, 0), max(u.MemoryGiB, 0), max(u.StorageGiB, 0)}
+}
+
+// Meters lists every part of the usage, always in the same order, without limits.
+func (u Usage) Meters() []Meter {
+	return []Meter{
+		{Name: "Clusters", Used: float64(u.Clusters)}, {Name: "Nodes", Used: float64(u.Nodes)}, {Name: "CPU", Used: u.CPU, Unit: "cores"},
+		{Name: "Memory", Used: u.MemoryGiB, Unit: "GiB"}, {Name: "Storage", Used: u.StorageGiB, Unit: "GiB"},
+	}
 }
 
 // Cluster is what a team owns.

@@ -163,3 +163,15 @@ func (h *Hold) Overlaps(other *Hold) bool {
 	return len(h.Groups) == 0 || len(other.Groups) == 0 ||
 		slices.ContainsFunc(h.Groups, func(group string) bool { return slices.Contains(other.Groups, group) })
 }
+
+// Abilities is what one caller may do about one operation now.
+type Abilities struct {
+	Decide bool `json:"decide"`
+	// WhyNot says why they may not decide on one that waits for approval.
+	WhyNot   string    `json:"whyNot,omitempty"`
+	Controls []Control `json:"controls,omitempty"`
+	Release  bool      `json:"release"`
+	Settle   bool      `json:"settle"`
+	// Replan offers a fresh plan from the same action and values.
+	Replan bool `json:"replan"`
+}

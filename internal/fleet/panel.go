@@ -1,13 +1,19 @@
 package fleet
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // PanelRef offers a panel of a connection, cluster, group or member.
 type PanelRef struct {
-	Name   string `json:"name"`
-	Title  string `json:"title"`
-	Group  string `json:"group,omitempty"`
-	Member string `json:"member,omitempty"`
+	// ID is Watchbill's to fill in. It names the panel and its target as an action's id does.
+	ID     ActionID `json:"id"`
+	Name   string   `json:"name"`
+	Title  string   `json:"title"`
+	Group  string   `json:"group,omitempty"`
+	Member string   `json:"member,omitempty"`
 	// Secret panels reveal credentials: team admins only, on purpose, and audited.
 	Secret bool `json:"secret,omitempty"`
 	// Sensitive panels hold scripts, env values or logs, which viewers may not see.
@@ -80,6 +86,11 @@ type Meter struct {
 	Used  float64 `json:"used"`
 	Limit float64 `json:"limit"`
 	Unit  string  `json:"unit,omitempty"`
+}
+
+// String says the meter in words.
+func (m Meter) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %.6g of %.6g %s", m.Name, m.Used, m.Limit, m.Unit))
 }
 
 // Placement shows which replicas run where, with zones as columns.

@@ -1,0 +1,102 @@
+// Package change takes an action from its form through plan and approval to its real end.
+package change
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/store"
+)
+
+const (
+	// askDeadline bounds a form, plan or panel, which a person is waiting for.
+	askDeadline = 20 * time.Second
+	planLife    = time.Hour
+	requestLife = 72 * time.Hour
+	// approvalLife is how long an approved change may wait for its turn.
+	approvalLife    = 24 * time.Hour
+	defaultDeadline = time.Hour
+	defaultPoll     = 2 * time.Second
+	maxNote         = 2000
+)
+
+// Options are what a Service works with.
+type Options struct {
+	Store  *store.Store
+	Mirror *mirror.Mirror
+	// RightsOf returns what a person may do now, or the zero Scope if they are gone.
+	RightsOf func(ctx context.Context, actorID string) (fleet.Scope, error)
+	// Key encrypts the secrets of waiting plans.
+	Key Key
+	// Poll, if not zero, replaces the shortest interval between looks at a running operation.
+	Poll time.Duration
+	Log  *slog.Logger
+}
+
+// Service is the use cases of change, shared by pages and the API.
+type Service struct {
+	store    *store.Store
+	mirror   *mirror.Mirror
+	rightsOf func(ctx context.Context, actorID string) (fleet.Scope, error)
+	key      Key
+	poll     time.Duration
+	log      *slog.Logger
+
+	guardRepair func(context.Context, fleet.Operation) error
+
+	working sync.Mutex
+	workers map[string]*worker
+	// calls bounds how many operations talk to each connection at once.
+	calls map[string]chan struct{}
+}
+
+// New makes the service. Nothing is sent to a provider until Run.
+func New(o Options) *Service {
+	return &Service{
+		store: o.Store, mirror: o.Mirror, rightsOf: o.RightsOf, key: o.Key, poll: cmp.Or(o.Poll, defaultPoll), log: o.Log,
+		workers: map[string]*worker{}, calls: map[string]chan struct{}{},
+	}
+}
+
+// update changes an operation as it stands now, in one transaction.
+func (s *Service) update(ctx context.Context, scope fleet.Scope, id string, change func(*store.Tx, *fleet.Operation) error) (op fleet.Operation, err error) {
+	err = s.store.Write(ctx, func(tx *store.Tx) error {
+		if op, err = tx.Operation(ctx, scope, id); err != nil {
+			return err
+		}
+		if err := change(tx, &op); err != nil {
+			return err
+		}
+		return tx.SaveOperation(ctx, op)
+	})
+	return op, err
+}
+
+// end closes an operation. An unknown outcome keeps its hold until an admin settles it.
+func end(tx *store.Tx, op *fleet.Operation, state fleet.State, message string) {
+	op.State, op.Ended, op.Attention = state, tx.Now, state == fleet.StateUnknown && op.Plan != nil
+	op.WaitsFor, op.Expires = "", time.Time{}
+	op.Progress.Message, op.Progress.Controls, op.Progress.Attention = message, nil, false
+}
+
+func audit(ctx context.Context, tx *store.Tx, actor fleet.Actor, verb string, op *fleet.Operation, summary string, detail any) error {
+	return tx.Audit(ctx, fleet.AuditEntry{
+		Actor: actor, Action: "operation." + verb, Team: op.Team, Object: op.ID, Summary: summary, Detail: detail,
+	})
+}
+
+// name says which operation an audit entry is about.
+func name(op *fleet.Operation) string { return "“" + op.Title + "” on " + op.ClusterName }
+
+// providerError makes any error from a provider fit to show.
+func providerError(connection string, err error) error {
+	if fleet.CodeOf(err) != fleet.Internal {
+		return err
+	}
+	return fleet.Errorf(fleet.Unavailable, "%s did not answer as it should: %v", connection, err)
+}

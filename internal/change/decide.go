@@ -1,0 +1,102 @@
+package change
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// Operation returns one operation, with as much of its plan as the scope may read.
+func (s *Service) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
+	op, err := s.store.Operation(ctx, scope, id)
+	return visibleTo(scope, op), err
+}
+
+func visibleTo(scope fleet.Scope, op fleet.Operation) fleet.Operation {
+	if op.Plan != nil && !scope.Can(fleet.Change, op.Team) {
+		op.Plan = new(op.Plan.ForViewers())
+	}
+	return op
+}
+
+// Abilities says what the caller may do about the operation now. The use cases apply the same rules.
+func Abilities(caller fleet.Caller, op fleet.Operation) fleet.Abilities {
+	can := fleet.Abilities{
+		Release: mayRelease(caller, &op) == nil,
+		Settle:  maySettle(caller, &op) == nil,
+		Replan:  op.Origin == fleet.FromRequest && !op.IsUnsettled() && op.State != fleet.StateSucceeded && caller.Can(fleet.Change, op.Team),
+	}
+	if err := mayDecide(caller, &op); err == nil {
+		can.Decide = true
+	} else if op.State == fleet.StatePendingApproval {
+		can.WhyNot = err.Error()
+	}
+	for _, control := range []fleet.Control{fleet.Pause, fleet.Resume, fleet.Cancel} {
+		if mayControl(caller, &op, control) == nil {
+			can.Controls = append(can.Controls, control)
+		}
+	}
+	return can
+}
+
+func mayDecide(caller fleet.Caller, op *fleet.Operation) error {
+	switch {
+	case !caller.Can(fleet.Administer, op.Team):
+		return fleet.Errorf(fleet.Forbidden, "An admin of the team decides on this.")
+	case op.State != fleet.StatePendingApproval || op.Plan == nil:
+		return fleet.Errorf(fleet.Conflict, "This no longer waits for a decision: it is %s.", op.State)
+	case caller.Service:
+		return fleet.Errorf(fleet.Forbidden, "A service token cannot approve or reject.")
+	case caller.ID == op.Requester.ID:
+		return fleet.Errorf(fleet.Forbidden, "Nobody decides on their own request.")
+	case slices.ContainsFunc(op.Decisions, func(d fleet.Decision) bool { return d.By.ID == caller.ID }):
+		return fleet.Errorf(fleet.Conflict, "You have approved this; it waits for someone else.")
+	}
+	return nil
+}
+
+// Decide approves or rejects an operation. Of two admins deciding at once, the second gets a Conflict.
+func (s *Service) Decide(ctx context.Context, caller fleet.Caller, id string, approve bool, reason string) (fleet.Operation, error) {
+	reason = strings.TrimSpace(reason)
+	return s.act(ctx, caller, id, func(tx *store.Tx, op *fleet.Operation) error {
+		if err := mayDecide(caller, op); err != nil {
+			return err
+		}
+		if tx.Now.After(op.Expires) {
+			return fleet.Errorf(fleet.Conflict, "This request has expired.")
+		}
+		if err := checkReason(reason, !approve); err != nil {
+			return err
+		}
+		op.Decisions = append(op.Decisions, fleet.Decision{By: caller.Actor, Approved: approve, Reason: reason, At: tx.Now})
+		shown := op.Plan.ForViewers()
+		evidence := map[string]any{"reason": reason, "changes": shown.Changes, "consequences": shown.Consequences}
+		if !approve {
+			end(tx, op, fleet.StateRejected, reason)
+			return audit(ctx, tx, caller.Actor, "reject", op, "Rejected "+name(op)+": "+reason, evidence)
+		}
+		if len(op.Decisions) >= op.Approvals {
+			schedule(tx, op)
+		}
+		return audit(ctx, tx, caller.Actor, "approve", op, "Approved "+name(op)+".", evidence)
+	})
+}
+
+func checkReason(reason string, isRequired bool) error {
+	if isRequired && reason == "" {
+		return fleet.Invalidf("/reason", "Say why, so that others know what to do next.")
+	}
+	return checkLength("/reason", reason)
+}
+
+// act is update for a person, who is answered with what they may see.
+func (s *Service) act(ctx context.Context, caller fleet.Caller, id string, change func(*store.Tx, *fleet.Operation) error) (fleet.Operation, error) {
+	op, err := s.update(ctx, caller.Scope, id, change)
+	if err != nil {
+		return fleet.Operation{}, err
+	}
+	return visibleTo(caller.Scope, op), nil
+}

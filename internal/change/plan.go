@@ -1,0 +1,181 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+// ErrNothingToChange is the answer to submitting the plan of an untouched form.
+var ErrNothingToChange = fleet.Errorf(fleet.Conflict, "This plan changes nothing, so there is nothing to submit.")
+
+// filling is a form with all that is needed to turn it into a plan.
+type filling struct {
+	fleet.Form
+	subject subject
+	request providers.Request
+	draft   providers.Draft
+}
+
+// Form builds an action's form over the values. It changes nothing.
+func (s *Service) Form(ctx context.Context, scope fleet.Scope, id fleet.ActionID, values form.Values) (*fleet.Form, error) {
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	filled, err := s.fillOffered(ctx, scope, id, values)
+	if err != nil {
+		return nil, err
+	}
+	return &filled.Form, nil
+}
+
+func (s *Service) fillOffered(ctx context.Context, scope fleet.Scope, id fleet.ActionID, values form.Values) (*filling, error) {
+	sub, action, err := s.locateAction(ctx, scope, id)
+	if err != nil {
+		return nil, err
+	}
+	if action.Repair {
+		return nil, fleet.Errorf(fleet.Conflict, "Repairs are asked for in the repair queue, so that its limits hold.")
+	}
+	return fill(ctx, sub, action, s.request(ctx, sub), values)
+}
+
+func fill(ctx context.Context, sub subject, action fleet.Action, request providers.Request, values form.Values) (*filling, error) {
+	root, draft, err := providers.Fill(ctx, sub.connection.Provider, request, values)
+	if err != nil {
+		return nil, providerError(sub.Connection, err)
+	}
+	filled := &filling{subject: sub, request: request, draft: draft, Form: fleet.Form{
+		Action: action, Connection: sub.Connection, Team: sub.team, Root: root, Notes: draft.Notes, Preview: draft.Preview,
+	}}
+	if sub.cluster != nil {
+		filled.Cluster = &sub.cluster.Cluster
+	}
+	return filled, nil
+}
+
+// Plan turns values into a plan that only the caller can submit. Whenever the form could be
+// built it is returned too, with each error on its field, so that nothing typed is lost.
+func (s *Service) Plan(ctx context.Context, caller fleet.Caller, id fleet.ActionID, values form.Values) (*fleet.Form, *fleet.Plan, error) {
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	filled, err := s.fillOffered(ctx, caller.Scope, id, values)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := s.propose(ctx, caller.Actor, filled)
+	if err == nil {
+		err = s.checkOwnership(caller.Scope, filled.subject, plan.Proposal)
+	}
+	if err == nil {
+		err = s.store.Write(ctx, func(tx *store.Tx) error {
+			if err := s.applyPolicy(ctx, tx, caller, &plan.Plan); err != nil {
+				return err
+			}
+			return tx.AddPlan(ctx, plan)
+		})
+	}
+	if err != nil {
+		return &filled.Form, nil, err
+	}
+	return &filled.Form, &plan.Plan, nil
+}
+
+func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filling) (store.SealedPlan, error) {
+	sub := filled.subject
+	proposal, err := providers.Propose(ctx, filled.Root, filled.draft)
+	if err != nil {
+		return store.SealedPlan{}, providerError(sub.Connection, err)
+	}
+	plan := fleet.Plan{
+		ID: filled.request.PlanID, Action: sub.ID(), Connection: sub.Connection, Provider: sub.connection.Definition.Name,
+		ClusterName: sub.Connection, Team: sub.team, Author: author, Values: filled.Root.EditsWithoutSecrets(),
+		Proposal: proposal, Fault: filled.request.Fault, Created: filled.request.At, Expires: filled.request.At.Add(planLife),
+	}
+	if sub.cluster != nil {
+		plan.ClusterID, plan.ClusterName = sub.cluster.ID, sub.cluster.Name
+	} else if proposal.Creates != nil {
+		plan.ClusterName = proposal.Creates.Name
+	}
+	if plan.Title == "" {
+		plan.Title = filled.Action.Title
+	}
+	if !filled.Root.HasSecrets() {
+		return store.SealedPlan{Plan: plan}, nil
+	}
+	return s.key.seal(plan, filled.Root.Edits())
+}
+
+// checkOwnership keeps a team from creating outside its places, and from handing a cluster to another team or policy.
+func (s *Service) checkOwnership(scope fleet.Scope, sub subject, proposal fleet.Proposal) error {
+	teams := s.mirror.Teams(fleet.Everything)
+	if made := proposal.Creates; made != nil && sub.team != "" {
+		team, _ := teams.Find(sub.team)
+		if !slices.ContainsFunc(team.Creates, func(rule fleet.Rule) bool { return rule.Matches(sub.Connection, *made) }) {
+			return fleet.Invalidf("", "Your team may not create %s there. An operator sets where it may, and under which names.", made.Name)
+		}
+		if slices.ContainsFunc(teams.Matching(sub.Connection, *made), func(other string) bool { return other != sub.team }) {
+			return fleet.Invalidf("", "That name, place or label is kept for another team.")
+		}
+	}
+	if proposal.Labels == nil || proposal.Creates != nil || sub.cluster == nil || scope.Operator {
+		return nil
+	}
+	before := sub.cluster.Labels
+	for _, label := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(proposal.Labels))) {
+		was, had := before[label]
+		will, has := proposal.Labels[label]
+		if (was != will || had != has) && teams.DecidesOwnership(sub.Connection, label) {
+			return fleet.Invalidf("", "Only operators change the label %q, because it decides who owns a cluster.", label)
+		}
+	}
+	return nil
+}
+
+// FindPlan returns one of the caller's own plans. Once submitted, it names its operation.
+func (s *Service) FindPlan(ctx context.Context, caller fleet.Caller, id string) (fleet.Plan, error) {
+	stored, err := s.store.Plan(ctx, caller.ID, id)
+	if errors.Is(err, fleet.ErrNotFound) {
+		var op fleet.Operation
+		if op, err = submittedBy(ctx, s.store.Queries, caller, id); err == nil {
+			stored.Plan = *op.Plan
+		}
+	}
+	if err != nil {
+		return fleet.Plan{}, err
+	}
+	if err := caller.Require(fleet.Change, stored.Team); err != nil {
+		return fleet.Plan{}, err
+	}
+	return stored.Plan, nil
+}
+
+// submittedBy finds the operation that the caller's plan became, which has the plan's id.
+func submittedBy(ctx context.Context, q store.Queries, caller fleet.Caller, planID string) (fleet.Operation, error) {
+	op, err := q.Operation(ctx, caller.Scope, planID)
+	if err == nil && (op.Plan == nil || op.Requester.ID != caller.ID) {
+		return fleet.Operation{}, fleet.ErrNotFound
+	}
+	return op, err
+}
+
+// Import fills an action's values from a file, and says what it left aside.
+func (s *Service) Import(ctx context.Context, scope fleet.Scope, id fleet.ActionID, file []byte) (form.Values, []string, error) {
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	sub, action, err := s.locateAction(ctx, scope, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	importer, canImport := sub.connection.Provider.(providers.Importer)
+	if !canImport || action.Imports == "" {
+		return nil, nil, fleet.Errorf(fleet.Invalid, "This form cannot be filled from a file.")
+	}
+	values, notes, err := importer.Import(ctx, s.request(ctx, sub), file)
+	return values, notes, providerError(sub.Connection, err)
+}

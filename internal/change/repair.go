@@ -1,0 +1,53 @@
+package change
+
+import (
+	"context"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/store"
+)
+
+// GuardRepairs sets the last check before a repair's operation sends anything. It may return
+// providers.Later or providers.Outdated. Call it before Run.
+func (s *Service) GuardRepairs(guard func(context.Context, fleet.Operation) error) {
+	s.guardRepair = guard
+}
+
+// PlanRepair asks the provider for a repair's plan, and stores nothing. The fault is nil if a person
+// asked unprompted. The caller has settled the author's right to it.
+func (s *Service) PlanRepair(ctx context.Context, author fleet.Actor, id fleet.ActionID, fault *fleet.Fault, values form.Values) (store.SealedPlan, error) {
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	sub, err := s.locate(ctx, fleet.Everything, fleet.Change, id.Target())
+	if err != nil {
+		return store.SealedPlan{}, err
+	}
+	if sub.connection.ReadOnly {
+		return store.SealedPlan{}, fleet.Errorf(fleet.Conflict, "This connection is read-only.")
+	}
+	request := s.request(ctx, sub)
+	request.Fault = fault
+	filled, err := fill(ctx, sub, fleet.Action{}, request, values)
+	if err != nil {
+		return store.SealedPlan{}, err
+	}
+	return s.propose(ctx, author, filled)
+}
+
+// StartRepair makes an approved repair's operation in the decision's own transaction.
+// The approval lapses if nothing has been sent by expires.
+func (s *Service) StartRepair(ctx context.Context, tx *store.Tx, repairID string, plan store.SealedPlan, decision fleet.Decision, expires time.Time) (fleet.Operation, error) {
+	op := newOperation(tx, plan.Plan)
+	op.Origin, op.Repair, op.Holds = fleet.FromRepair, repairID, nil
+	op.State, op.Expires, op.Approvals, op.Decisions = fleet.StateScheduled, expires, 1, []fleet.Decision{decision}
+	return op, tx.AddOperation(ctx, op, plan.Sealed)
+}
+
+// Withdraw cancels an operation for Watchbill itself: here if nothing was sent, else upstream
+// if the provider still can. Otherwise it gives a Conflict.
+func (s *Service) Withdraw(ctx context.Context, id string) error {
+	_, err := s.Control(ctx, fleet.Caller{Actor: fleet.Watchbill, Scope: fleet.Everything}, id, fleet.Cancel)
+	return err
+}

@@ -1,0 +1,30 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// StopWrites stops every write to every provider, but for cancelling and pausing, or lets them go on.
+func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool, reason string) error {
+	if !caller.Can(fleet.Administer, "") {
+		return fleet.Errorf(fleet.Forbidden, "Only operators stop and resume writes.")
+	}
+	reason = strings.TrimSpace(reason)
+	if err := checkReason(reason, stop); err != nil {
+		return err
+	}
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		var state *fleet.WriteStop
+		entry := fleet.AuditEntry{Actor: caller.Actor, Action: "writes.resume", Summary: "Let writes to providers go on.", Detail: reason}
+		if stop {
+			state = &fleet.WriteStop{By: caller.Actor, Reason: reason, Since: tx.Now}
+			entry.Action, entry.Summary = "writes.stop", "Stopped every write to providers: "+reason
+		}
+		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry))
+	})
+}

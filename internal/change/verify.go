@@ -1,0 +1,80 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+// verify checks, just before the first step is sent, that what was approved is still what would be applied.
+func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Plan, values form.Values) error {
+	if s.store.WriteStop() != nil {
+		return providers.Later(0, "Waiting, because an operator has stopped all writes.")
+	}
+	sub, err := s.locate(ctx, fleet.Everything, fleet.Change, plan.Action.Target())
+	switch {
+	case errors.Is(err, fleet.ErrNotFound) && s.mirror.State(op.Connection) != fleet.Connected:
+		return providers.Later(0, "Waiting for %s to answer.", op.Connection) // the cache may be being rebuilt
+	case errors.Is(err, fleet.ErrNotFound):
+		return providers.Outdated("Its target is gone, or the team may no longer create there.")
+	case err != nil:
+		return err
+	case sub.team != op.Team:
+		return providers.Outdated("The cluster has moved to another team.")
+	case sub.connection.ReadOnly:
+		return providers.Outdated("The connection is now read-only.")
+	}
+
+	request := s.request(ctx, sub)
+	request.PlanID, request.At, request.Fault = plan.ID, plan.Created, plan.Fault
+	if err := providers.Verify(ctx, sub.connection.Provider, request, values, plan.Proposal); err != nil {
+		return err
+	}
+	if err := s.checkDeciders(ctx, op); err != nil {
+		return err
+	}
+	if op.Repair != "" {
+		return s.guardRepair(ctx, op)
+	}
+	return s.checkRequester(ctx, op, sub)
+}
+
+func (s *Service) checkDeciders(ctx context.Context, op fleet.Operation) error {
+	right := fleet.Administer
+	if op.Repair != "" {
+		right = fleet.DecideRepairs
+	}
+	for _, decision := range op.Decisions {
+		if decision.By == fleet.Watchbill {
+			continue
+		}
+		scope, err := s.rightsOf(ctx, decision.By.ID)
+		if err != nil {
+			return err
+		}
+		if !scope.Can(right, op.Team) {
+			return providers.Outdated("%s, who approved it, no longer has the right to.", decision.By.Name)
+		}
+	}
+	return nil
+}
+
+func (s *Service) checkRequester(ctx context.Context, op fleet.Operation, sub subject) error {
+	scope, err := s.rightsOf(ctx, op.Requester.ID)
+	if err != nil {
+		return err
+	}
+	isKeptForOperators := func(action fleet.Action) bool { return action.Name == sub.Action && action.OperatorsOnly }
+	if !scope.Can(fleet.Change, op.Team) || op.Plan.AsAdmin && !scope.Can(fleet.Administer, op.Team) ||
+		!scope.Operator && slices.ContainsFunc(sub.connection.Provider.Actions(sub.cluster), isKeptForOperators) {
+		return providers.Outdated("%s, who asked for it, no longer has the right to.", op.Requester.Name)
+	}
+	if err := s.checkOwnership(scope, sub, op.Plan.Proposal); err != nil {
+		return providers.Outdated("%s", err)
+	}
+	return nil
+}

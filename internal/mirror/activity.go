@@ -1,0 +1,53 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// activityPatience is how long outside work may go without news before its end counts as unknown.
+const activityPatience = 24 * time.Hour
+
+// record keeps an activity among the operations, unless it is one of our own or has not changed.
+func (f *feed) record(ctx context.Context, tx *store.Tx, activity fleet.Activity) error {
+	id := fleet.ActivityID(f.Name, activity.Key)
+	if isOwn, err := tx.IsOwnTask(ctx, id); isOwn || err != nil {
+		return err
+	}
+	op, err := tx.Operation(ctx, fleet.Everything, id)
+	isNew := fleet.CodeOf(err) == fleet.NotFound
+	if isNew {
+		op, err = f.newActivity(ctx, tx, id, activity)
+	}
+	if fleet.CodeOf(err) == fleet.NotFound {
+		return nil // its cluster is not mirrored, so no team can be told
+	}
+	if err != nil || op.State == activity.State && op.Progress.Message == activity.Message {
+		return err
+	}
+	op.State, op.Progress.Message, op.Ended = activity.State, activity.Message, activity.Ended
+	if op.Expires = tx.Now.Add(activityPatience); !op.State.IsOpen() {
+		op.Expires, op.Ended = time.Time{}, cmp.Or(op.Ended, tx.Now)
+	}
+	if isNew {
+		return tx.AddOperation(ctx, op, nil)
+	}
+	return tx.SaveOperation(ctx, op)
+}
+
+func (f *feed) newActivity(ctx context.Context, tx *store.Tx, id string, activity fleet.Activity) (fleet.Operation, error) {
+	cluster, err := tx.ClusterByKey(ctx, f.Name, activity.Cluster)
+	started, actor := cmp.Or(activity.Started, tx.Now), cmp.Or(activity.Actor, f.Definition.Title)
+	if activity.Origin == fleet.FromUpkeep {
+		actor = fleet.Watchbill.Name
+	}
+	return fleet.Operation{
+		ID: id, Origin: cmp.Or(activity.Origin, fleet.FromOutside), Title: activity.Title, Requester: fleet.Actor{Name: actor},
+		Connection: f.Name, Provider: f.Definition.Name, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
+		Created: started, Started: started,
+	}, err
+}

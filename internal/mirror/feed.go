@@ -1,0 +1,91 @@
+package mirror
+
+import (
+	"context"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// feed is one connection's providers.Sink.
+type feed struct {
+	Connection
+	mirror *Mirror
+	seed   maphash.Seed
+
+	mu sync.Mutex
+	// listings holds, for each source being replaced, a hash of each record put since that began.
+	listings map[string]map[uint64]struct{}
+	contact
+}
+
+func newFeed(m *Mirror, connection Connection, heard time.Time) *feed {
+	return &feed{
+		Connection: connection, mirror: m, seed: maphash.MakeSeed(), listings: map[string]map[uint64]struct{}{},
+		contact: contact{state: fleet.Connecting, heard: heard, reported: m.store.Now(), failing: map[string]bool{}},
+	}
+}
+
+func (f *feed) Put(source string, records ...fleet.Record) {
+	for _, record := range records {
+		if cluster, isCluster := record.(fleet.Cluster); isCluster {
+			cluster.ID, cluster.Connection, cluster.Provider = fleet.ClusterID(f.Name, cluster.UID), f.Name, f.Definition.Name
+			record = cluster
+		}
+		f.mu.Lock()
+		if seen := f.listings[source]; seen != nil {
+			seen[maphash.Comparable(f.seed, record.Ref())] = struct{}{}
+		}
+		f.mu.Unlock()
+
+		encoded, err := store.Encode(record)
+		if err != nil {
+			f.mirror.log.Error("cannot mirror a record", "connection", f.Name, "record", record.Ref(), "error", err)
+			continue
+		}
+		f.mirror.writes <- write{apply: func(ctx context.Context, b *store.Batch) error {
+			if encoded.Cluster != nil {
+				encoded.Cluster.Team = f.mirror.owner(*encoded.Cluster)
+			}
+			return b.Put(ctx, f.Name, source, encoded)
+		}}
+	}
+}
+
+func (f *feed) Remove(refs ...fleet.Ref) {
+	for _, ref := range refs {
+		f.mirror.writes <- write{apply: func(ctx context.Context, b *store.Batch) error { return b.Remove(ctx, f.Name, ref) }}
+	}
+}
+
+func (f *feed) Replace(source string, list func(put func(...fleet.Record)) error) error {
+	seen := map[uint64]struct{}{}
+	f.mu.Lock()
+	f.listings[source] = seen
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.listings, source)
+	}()
+
+	if err := list(func(records ...fleet.Record) { f.Put(source, records...) }); err != nil {
+		return err
+	}
+	f.mirror.writeAndWait(func(ctx context.Context, b *store.Batch) error {
+		return b.Sweep(ctx, f.Name, source, func(ref fleet.Ref) bool {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			_, wasSeen := seen[maphash.Comparable(f.seed, ref)]
+			return wasSeen
+		})
+	})
+	return nil
+}
+
+func (f *feed) Note(activity fleet.Activity) {
+	f.mirror.writes <- write{note: func(ctx context.Context, tx *store.Tx) error { return f.record(ctx, tx, activity) }}
+}

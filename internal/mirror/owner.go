@@ -1,0 +1,124 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+const ownershipFact = "ownership"
+
+func (m *Mirror) owner(cluster fleet.Cluster) string {
+	if cluster.OperatorsOnly {
+		return ""
+	}
+	m.claiming.RLock()
+	defer m.claiming.RUnlock()
+	if team, isClaimed := m.claims[cluster.ID]; isClaimed {
+		return team
+	}
+	return m.teams.Owner(cluster.Connection, cluster.Identity)
+}
+
+// ownership sums up all that decides teams, so that a start can tell whether the cache still follows it.
+func (m *Mirror) ownership() string {
+	m.claiming.RLock()
+	defer m.claiming.RUnlock()
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %#v", m.teams, m.claims)))
+}
+
+func (m *Mirror) applyConfig(ctx context.Context, connections []string) error {
+	var applied string
+	if err := m.store.CacheFact(ctx, ownershipFact, &applied); err != nil {
+		return err
+	}
+	return m.store.Mirror(ctx, func(b *store.Batch) error {
+		if err := b.KeepOnly(ctx, connections); err != nil || applied == m.ownership() {
+			return err
+		}
+		if err := b.Reassign(ctx, "", m.owner); err != nil {
+			return err
+		}
+		return b.SetFact(ctx, ownershipFact, m.ownership())
+	})
+}
+
+// Claim gives a cluster to a team whatever the rules say, with this transaction. The cluster need not be mirrored yet.
+func (m *Mirror) Claim(ctx context.Context, tx *store.Tx, clusterID, team string) error {
+	tx.AfterCommit(func() {
+		m.claiming.Lock()
+		m.claims[clusterID] = team
+		m.claiming.Unlock()
+		// Should this fail, the next start finds the cache out of step and mends it.
+		if err := m.store.Mirror(ctx, func(b *store.Batch) error { return b.Reassign(ctx, clusterID, m.owner) }); err != nil {
+			m.log.ErrorContext(ctx, "cannot move a cluster in the cache", "cluster", clusterID, "error", err)
+		}
+	})
+	return tx.Claim(ctx, clusterID, team)
+}
+
+// Move gives a cluster to another team, or to none. Its history stays with the team that made it.
+func (m *Mirror) Move(ctx context.Context, caller fleet.Caller, clusterID, team string) error {
+	cluster, err := m.store.Cluster(ctx, caller.Scope, clusterID)
+	if err != nil {
+		return err
+	}
+	_, exists := m.teams.Find(team)
+	switch {
+	case !caller.Can(fleet.Administer, ""):
+		return fleet.Errorf(fleet.Forbidden, "Only operators move a cluster to another team.")
+	case team != "" && !exists:
+		return fleet.Invalidf("/team", "There is no team %q.", team)
+	case cluster.OperatorsOnly:
+		return fleet.Errorf(fleet.Conflict, "This cluster is for operators only.")
+	}
+	return m.store.Write(ctx, func(tx *store.Tx) error {
+		if err := m.Claim(ctx, tx, clusterID, team); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, fleet.AuditEntry{
+			Actor: caller.Actor, Action: "cluster.move", Object: clusterID,
+			Summary: fmt.Sprintf("Moved %s from %s to %s.", cluster.Name, cmp.Or(cluster.Team, "no team"), cmp.Or(team, "no team")),
+			Detail:  map[string]string{"before": cluster.Team, "after": team},
+		})
+	})
+}
+
+// ScopeOf is what a provider may let the team touch on a connection. No team stands for operators, who may touch all.
+func (m *Mirror) ScopeOf(ctx context.Context, connection, team string) providers.Scope {
+	return teamScope{
+		owns: func(object fleet.Identity) bool { return team == "" || m.ownerOf(ctx, connection, object) == team },
+		mayCreate: func(place fleet.Place) bool {
+			rules, _ := m.teams.Find(team)
+			return team == "" || slices.ContainsFunc(rules.Creates, func(r fleet.Rule) bool { return r.Admits(connection, place) })
+		},
+	}
+}
+
+// ownerOf knows an object as the mirror has it, else as it last had it, else by the rules.
+func (m *Mirror) ownerOf(ctx context.Context, connection string, object fleet.Identity) string {
+	id := fleet.ClusterID(connection, object.UID)
+	cluster, err := m.store.Cluster(ctx, fleet.Everything, id)
+	if fleet.CodeOf(err) != fleet.NotFound {
+		return cluster.Team
+	}
+	team, err := m.store.LastOwner(ctx, id)
+	if fleet.CodeOf(err) != fleet.NotFound {
+		return team
+	}
+	return m.teams.Owner(connection, object)
+}
+
+type teamScope struct {
+	owns      func(fleet.Identity) bool
+	mayCreate func(fleet.Place) bool
+}
+
+func (s teamScope) Owns(object fleet.Identity) bool  { return s.owns(object) }
+func (s teamScope) MayCreate(place fleet.Place) bool { return s.mayCreate(place) }
