@@ -58,7 +58,7 @@ type goal struct {
 
 func (d *draft) plan(ctx context.Context) (fleet.Proposal, error) {
 	if d.op.Name == opModify && !slices.ContainsFunc(d.form.Fields, (*form.Field).Changed) {
-		return fleet.Proposal{}, nil
+		return fleet.Proposal{Changes: []form.Change{}}, nil
 	}
 	d.form.Walk(func(f *form.Field) bool {
 		if f.Type == form.Secret && !f.IsSet() && slices.Contains(d.reenter, f.Name) {

@@ -164,7 +164,7 @@ func (s *Server) remove(in *Instance, at time.Time) error {
 	}
 	in.Status, in.Secrets = deleted, nil
 	if s.behaviour.DeleteFollowUp {
-		followUp := &Operation{UID: newUID(), Instance: in.UID, Name: "delete", Runs: 1,
+		followUp := &Operation{UID: newUID(), Instance: in.UID, Name: "delete", Runs: 1, FollowUp: true,
 			Created: at, Submitted: at, Started: at, Finished: at, Error: "Услуга удалена"}
 		s.state.Operations[followUp.UID], in.Last = followUp, followUp.UID
 	}
@@ -193,10 +193,15 @@ func (s *Server) checkPlacement(in *Instance, values object) error {
 	var err error
 	named := map[string]string{}
 	walk(paramsOf(s.services[in.Service].operation("create")), values, func(p param, holder object) {
-		uid := text(holder[p.code()])
-		named[p.code()] = uid
-		if service := number(p["refSvcId"]); service > 0 && !s.isRunning(uid, service) {
-			err = fmt.Errorf("экземпляр %s для параметра %s не найден", uid, p.code())
+		named[p.code()] = text(holder[p.code()])
+		uids, isList := holder[p.code()].([]any)
+		if !isList {
+			uids = []any{holder[p.code()]}
+		}
+		for _, uid := range uids {
+			if service := number(p["refSvcId"]); service > 0 && !s.isRunning(text(uid), service) {
+				err = fmt.Errorf("экземпляр %s для параметра %s не найден", uid, p.code())
+			}
 		}
 	})
 	vdc, edge := named["vdcUid"], named["nsxtUid"]

@@ -16,6 +16,7 @@ type Operation struct {
 	Values   []Value
 	Runs     int // how often it has been submitted
 	Fate     Fate
+	FollowUp bool // Nubes started it, not a client
 	Slow     bool // its stages take slowdown times as long
 
 	Created                      time.Time

@@ -208,14 +208,14 @@ func (s *Server) Instances() []Instance {
 	return all
 }
 
-// Jobs returns a copy of each operation that was run, oldest first.
+// Jobs returns a copy of each operation that a client ran, oldest first.
 func (s *Server) Jobs() []Operation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.advance()
 	var jobs []Operation
 	for _, op := range s.state.Operations {
-		if op.Runs > 0 {
+		if op.Runs > 0 && !op.FollowUp {
 			jobs = append(jobs, clone(*op))
 		}
 	}
