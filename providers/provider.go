@@ -68,6 +68,7 @@ type Request struct {
 	Scope Scope
 	// PlanID and At stay the same when a plan is checked again. Make markers, default
 	// names and timestamps from them, never from chance or the clock.
+	// PlanID is empty while a form is only being shown, when cached metadata will do.
 	PlanID string
 	At     time.Time
 }

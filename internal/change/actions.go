@@ -117,10 +117,10 @@ func (s *Service) locateAction(ctx context.Context, scope fleet.Scope, id fleet.
 	return sub, fleet.Action{}, fleet.ErrNotFound
 }
 
-// request is what the provider is told of the subject, for a new plan.
-func (s *Service) request(ctx context.Context, sub subject) providers.Request {
+// request is what the provider is told of the subject.
+func (s *Service) request(ctx context.Context, sub subject, planID string) providers.Request {
 	return providers.Request{
 		Name: sub.Action, Cluster: sub.cluster, Group: sub.Group, Member: sub.Member,
-		Scope: s.mirror.ScopeOf(ctx, sub.Connection, sub.team), PlanID: fleet.NewID(), At: s.store.Now().UTC().Truncate(time.Second),
+		Scope: s.mirror.ScopeOf(ctx, sub.Connection, sub.team), PlanID: planID, At: s.store.Now().UTC().Truncate(time.Second),
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/store"
 )
 
@@ -32,7 +33,7 @@ type Options struct {
 	// RightsOf returns what a person may do now, or the zero Scope if they are gone.
 	RightsOf func(ctx context.Context, actorID string) (fleet.Scope, error)
 	// Key encrypts the secrets of waiting plans.
-	Key Key
+	Key secret.Key
 	// Poll, if not zero, replaces the shortest interval between looks at a running operation.
 	Poll time.Duration
 	Log  *slog.Logger
@@ -43,7 +44,7 @@ type Service struct {
 	store    *store.Store
 	mirror   *mirror.Mirror
 	rightsOf func(ctx context.Context, actorID string) (fleet.Scope, error)
-	key      Key
+	key      secret.Key
 	poll     time.Duration
 	log      *slog.Logger
 

@@ -65,7 +65,7 @@ func (s *Service) Panel(ctx context.Context, caller fleet.Caller, id fleet.Actio
 			return fleet.Panel{}, err
 		}
 	}
-	panel, err := sub.connection.Provider.(providers.Paneler).Panel(ctx, s.request(ctx, sub))
+	panel, err := sub.connection.Provider.(providers.Paneler).Panel(ctx, s.request(ctx, sub, ""))
 	if err != nil {
 		return fleet.Panel{}, providerError(sub.Connection, err)
 	}

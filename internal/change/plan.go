@@ -27,14 +27,14 @@ type filling struct {
 func (s *Service) Form(ctx context.Context, scope fleet.Scope, id fleet.ActionID, values form.Values) (*fleet.Form, error) {
 	ctx, cancel := context.WithTimeout(ctx, askDeadline)
 	defer cancel()
-	filled, err := s.fillOffered(ctx, scope, id, values)
+	filled, err := s.fillOffered(ctx, scope, id, values, "")
 	if err != nil {
 		return nil, err
 	}
 	return &filled.Form, nil
 }
 
-func (s *Service) fillOffered(ctx context.Context, scope fleet.Scope, id fleet.ActionID, values form.Values) (*filling, error) {
+func (s *Service) fillOffered(ctx context.Context, scope fleet.Scope, id fleet.ActionID, values form.Values, planID string) (*filling, error) {
 	sub, action, err := s.locateAction(ctx, scope, id)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (s *Service) fillOffered(ctx context.Context, scope fleet.Scope, id fleet.A
 	if action.Repair {
 		return nil, fleet.Errorf(fleet.Conflict, "Repairs are asked for in the repair queue, so that its limits hold.")
 	}
-	return fill(ctx, sub, action, s.request(ctx, sub), values)
+	return fill(ctx, sub, action, s.request(ctx, sub, planID), values)
 }
 
 func fill(ctx context.Context, sub subject, action fleet.Action, request providers.Request, values form.Values) (*filling, error) {
@@ -64,7 +64,7 @@ func fill(ctx context.Context, sub subject, action fleet.Action, request provide
 func (s *Service) Plan(ctx context.Context, caller fleet.Caller, id fleet.ActionID, values form.Values) (*fleet.Form, *fleet.Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, askDeadline)
 	defer cancel()
-	filled, err := s.fillOffered(ctx, caller.Scope, id, values)
+	filled, err := s.fillOffered(ctx, caller.Scope, id, values, fleet.NewID())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -108,7 +108,7 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 	if !filled.Root.HasSecrets() {
 		return store.SealedPlan{Plan: plan}, nil
 	}
-	return s.key.seal(plan, filled.Root.Edits())
+	return s.seal(plan, filled.Root.Edits())
 }
 
 // checkOwnership keeps a team from creating outside its places, and from handing a cluster to another team or policy.
@@ -176,6 +176,6 @@ func (s *Service) Import(ctx context.Context, scope fleet.Scope, id fleet.Action
 	if !canImport || action.Imports == "" {
 		return nil, nil, fleet.Errorf(fleet.Invalid, "This form cannot be filled from a file.")
 	}
-	values, notes, err := importer.Import(ctx, s.request(ctx, sub), file)
+	values, notes, err := importer.Import(ctx, s.request(ctx, sub, ""), file)
 	return values, notes, providerError(sub.Connection, err)
 }

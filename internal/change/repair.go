@@ -27,7 +27,7 @@ func (s *Service) PlanRepair(ctx context.Context, author fleet.Actor, id fleet.A
 	if sub.connection.ReadOnly {
 		return store.SealedPlan{}, fleet.Errorf(fleet.Conflict, "This connection is read-only.")
 	}
-	request := s.request(ctx, sub)
+	request := s.request(ctx, sub, fleet.NewID())
 	request.Fault = fault
 	filled, err := fill(ctx, sub, fleet.Action{}, request, values)
 	if err != nil {

@@ -146,6 +146,9 @@ func (s *Service) startOrQueue(ctx context.Context, op fleet.Operation, holders 
 		if op.WaitsFor, op.Progress.Message = waitsFor, why; why == "" {
 			op.State, op.Started = fleet.StateRunning, tx.Now
 			op.Deadline = tx.Now.Add(cmp.Or(op.Plan.Deadline, defaultDeadline))
+			if len(op.Plan.Steps) == 0 {
+				op.Expires = time.Time{} // it only waits for someone else's write, such as a commit to Git
+			}
 		}
 		return nil
 	})

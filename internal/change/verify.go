@@ -29,8 +29,8 @@ func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Pla
 		return providers.Outdated("The connection is now read-only.")
 	}
 
-	request := s.request(ctx, sub)
-	request.PlanID, request.At, request.Fault = plan.ID, plan.Created, plan.Fault
+	request := s.request(ctx, sub, plan.ID)
+	request.At, request.Fault = plan.Created, plan.Fault
 	if err := providers.Verify(ctx, sub.connection.Provider, request, values, plan.Proposal); err != nil {
 		return err
 	}

@@ -139,7 +139,7 @@ func (s *Service) drive(ctx context.Context, op *fleet.Operation) (fleet.Progres
 			return fleet.Progress{State: fleet.StateRunning, Message: err.Error()}, 0
 		}
 		if sealed != nil {
-			if plan, values, err = s.key.open(plan, sealed); err != nil {
+			if plan, values, err = s.unseal(plan, sealed); err != nil {
 				return abandoned(op.Run, "Its secrets cannot be read with the present encryption key."), 0
 			}
 		}

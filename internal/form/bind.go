@@ -2,6 +2,7 @@ package form
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +29,7 @@ func (f *Field) Add(description Field) *Field {
 	if description.Current == nil {
 		description.Current = current[description.Name]
 	}
-	if f.isGiven && f.given == nil && f.parent != nil {
+	if f.isNull() {
 		isGiven = true // a null group unsets all that is in it
 	}
 	if fallback, _ := f.Default.(map[string]any); fallback[description.Name] != nil {
@@ -94,6 +95,10 @@ func (f *Field) bindValue() {
 		f.Value = f.Current
 	default:
 		f.Value = f.read(f.given)
+	}
+	if f.Type == Choice && f.Error != "" && f.Current == nil && f.Default != nil && f.isPosted() {
+		// A page posts the earlier pick again after a choice that this one depends on has changed.
+		f.Value, f.Error, f.typed = f.Default, "", ""
 	}
 	// What is there already stays on offer, even if it could not be picked afresh.
 	if f.Type == Choice && f.Current != nil && f.option(f.Current) == nil {
@@ -237,6 +242,8 @@ func asObject(value any) map[string]any {
 	return object
 }
 
+var comments = regexp.MustCompile(`(?m)(^|\s|\x{feff})#.*$`)
+
 // asRows reads a JSON array, a page's numbered inputs, or text as people paste lists.
 func asRows(value any) (rows []any, ok bool) {
 	switch value := value.(type) {
@@ -251,7 +258,7 @@ func asRows(value any) (rows []any, ok bool) {
 			}
 		}
 		isSeparator := func(r rune) bool { return r == ',' || r == ';' || r == '\ufeff' || unicode.IsSpace(r) }
-		for word := range strings.FieldsFuncSeq(value, isSeparator) {
+		for word := range strings.FieldsFuncSeq(comments.ReplaceAllString(value, " "), isSeparator) {
 			rows = append(rows, word)
 		}
 		return rows, true

@@ -47,7 +47,7 @@ func (f *Field) data(mask bool) any {
 
 func (f *Field) groupData(mask bool) any {
 	object := Values{}
-	if !f.isGiven || f.given != nil {
+	if !f.isNull() {
 		maps.Copy(object, asObject(f.Current))
 	}
 	for _, part := range f.Fields {
@@ -75,7 +75,18 @@ func (f *Field) unlessEmpty(value any) any {
 func (f *Field) IsSet() bool { return f.Data() != nil }
 
 // Changed reports whether the field differs from its Current.
-func (f *Field) Changed() bool { return f != nil && !f.isHidden() && !Equal(f.Data(), f.Current) }
+func (f *Field) Changed() bool {
+	if f == nil || f.isHidden() {
+		return false
+	}
+	if f.Type == Group && (f.Current == nil || !f.isNull()) {
+		return slices.ContainsFunc(f.Fields, (*Field).Changed)
+	}
+	return !Equal(f.Data(), f.Current)
+}
+
+// isNull reports whether the caller unset the field as a whole.
+func (f *Field) isNull() bool { return f.isGiven && f.given == nil }
 
 // Text is the value as text; empty while unset.
 func (f *Field) Text() string { return Format(f.Data()) }

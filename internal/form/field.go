@@ -116,6 +116,8 @@ type Field struct {
 
 	// Advanced fields are folded away until they hold a change or an error.
 	Advanced bool `json:"advanced,omitempty"`
+	// Section is the heading under which a group's advanced fields that share it fold together.
+	Section string `json:"section,omitempty"`
 	// Multiline text keeps its spaces. A multiline list of text is one box to paste into.
 	Multiline bool `json:"multiline,omitempty"`
 	// Refresh asks the page to rebuild the form when this changes, as it does for every choice and boolean.

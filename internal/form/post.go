@@ -90,3 +90,12 @@ func (p posted) rows() (rows []any) {
 	}
 	return rows
 }
+
+// isPosted reports whether the form's values came from a page.
+func (f *Field) isPosted() bool {
+	if f.parent != nil {
+		return f.parent.isPosted()
+	}
+	_, marked := asObject(f.given)[presence]
+	return marked
+}
