@@ -3,11 +3,17 @@ package nubes
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"example.com/watchbill/internal/form"
+)
+
+var (
+	scriptCode = regexp.MustCompile(`(?i)(^|[^e])script|user_?data|cloud_?init`) // not "description"
+	envCode    = regexp.MustCompile(`^env|Env`)
 )
 
 // field describes a parameter to the form engine. In a modify, state is the
@@ -33,6 +39,9 @@ func (d *draft) field(p param, state any, defaults bool) form.Field {
 		f.Required = !defaults && state == nil
 	default:
 		describeValue(&f, p)
+		// Free-form values are where a service takes scripts and environment variables.
+		f.Multiline = f.Type == form.Text && (scriptCode.MatchString(p.Code) || strings.Contains(jsonText(state), "\n"))
+		f.Sensitive = f.Multiline || f.Type == form.JSON || f.Type == form.Map || envCode.MatchString(p.Code)
 	}
 	if d.service.ID == serviceShturval {
 		d.describeShturval(&f)

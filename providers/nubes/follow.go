@@ -108,7 +108,9 @@ func (f flow) missing(ctx context.Context) (string, error) {
 		return fmt.Sprintf("the instance is %q", in.Status.text()), nil
 	}
 	for _, code := range slices.Sorted(maps.Keys(f.goal.After)) {
-		if !holds(in.State.Params[code], f.goal.After[code]) {
+		// For a parameter that the state never shows, the job's word is all there is.
+		shown := in.State.Params[code] != nil || f.goal.Before[code] != nil
+		if shown && !holds(in.State.Params[code], f.goal.After[code]) {
 			return code + " does not have the value that was asked for", nil
 		}
 	}

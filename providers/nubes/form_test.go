@@ -248,6 +248,9 @@ func TestOddMetadata(t *testing.T) {
 	for _, f := range plan.Form.Fields {
 		names = append(names, f.Name)
 	}
+	if !plan.Form.Get("raw~1json").Sensitive || plan.Form.Get("untyped").Sensitive {
+		t.Error("raw JSON, and only that, should be kept from viewers")
+	}
 	wantJSON(t, names, `["displayName","stores","slow","untyped","size","raw/json","lock"]`)
 	if i := slices.IndexFunc(plan.Steps, func(s fleet.Step) bool { return strings.Contains(string(s.Shown), "4711") }); i >= 0 {
 		t.Errorf("step %d shows the pin", i)

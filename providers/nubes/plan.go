@@ -87,7 +87,7 @@ func (d *draft) plan(ctx context.Context) (fleet.Proposal, error) {
 	case opModify:
 		g.Before, g.After = d.beforeAndAfter(values)
 	case opDelete:
-		plan.Deletes = name
+		plan.Deletes, plan.Adds.Clusters = name, -1
 		plan.Assumed = append(plan.Assumed, fleet.Fact{Name: "Its state", Value: strings.ToLower(d.target.Status.text())})
 	}
 	plan.Goal = providers.JSON(g)

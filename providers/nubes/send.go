@@ -256,6 +256,7 @@ func (f flow) run(ctx context.Context, s fleet.Step) error {
 	if err != nil {
 		return err
 	}
+	defer f.Refresh(in.UID)
 	if _, err = f.post(ctx, s, ""); statusOf(err)/100 != 4 {
 		return err // a 500 may well have started the job, which Find will tell
 	}
