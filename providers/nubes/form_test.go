@@ -95,6 +95,9 @@ func TestNestedModifyKeepsOtherGroupsAndUnknownKeys(t *testing.T) {
 	if removal.Harmless {
 		t.Error("removing a group is called harmless")
 	}
+	c.Cluster(prod, func(d *fleet.Detail) bool { return len(d.Groups) == 3 })
+	c.Finish(removal)
+	c.Cluster(prod, func(d *fleet.Detail) bool { return len(d.Groups) == 2 && d.Groups[1].Name == "gpu" })
 }
 
 func TestWorkerGroupRules(t *testing.T) {

@@ -27,7 +27,7 @@ type recalled struct {
 	noted scalar
 
 	vdc, edge, clusterName string
-	policies               []string
+	policies, groups       []string
 }
 
 func newMemory() *memory {

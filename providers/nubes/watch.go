@@ -124,36 +124,26 @@ func (w watcher) due(service int, rows []listed) (due []listed) {
 }
 
 func (w watcher) lookAtAll(ctx context.Context, rows []listed, put func(...fleet.Record)) error {
-	// The reads overlap; their results are put from this goroutine.
-	records := make(chan fleet.Record)
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(readsAtOnce)
 	var unreadable atomic.Int32
-	var err error
-	go func() {
-		defer close(records)
-		for _, row := range rows {
-			if readCtx.Err() != nil {
-				break
-			}
-			reads.Go(func() error {
-				err := w.look(readCtx, row, func(found ...fleet.Record) { records <- found[0] })
-				if err == nil || readCtx.Err() != nil {
-					return nil
-				}
-				if unreadable.Add(1) > maxUnreadable {
-					return err
-				}
-				records <- w.unreadable(row, err)
-				return nil
-			})
+	for _, row := range rows {
+		if readCtx.Err() != nil {
+			break
 		}
-		err = errors.Join(reads.Wait(), ctx.Err())
-	}()
-	for record := range records {
-		put(record)
+		reads.Go(func() error {
+			err := w.look(readCtx, row, put)
+			if err == nil || readCtx.Err() != nil {
+				return nil
+			}
+			if unreadable.Add(1) > maxUnreadable {
+				return err
+			}
+			put(w.unreadable(row, err))
+			return nil
+		})
 	}
-	return err
+	return errors.Join(reads.Wait(), ctx.Err())
 }
 
 // look reads one instance into the mirror, or out of it.
@@ -174,8 +164,17 @@ func (w watcher) look(ctx context.Context, row listed, put func(...fleet.Record)
 	}
 	in.Created, in.LastJob = row.Created, row.LastJob
 	cluster, groups := w.records(in)
-	put(cluster)
-	_ = w.sink.Replace("groups/"+in.UID, func(put func(...fleet.Record)) error { put(groups...); return nil })
+	put(append(groups, cluster)...)
+	var keys []string
+	for _, group := range groups {
+		keys = append(keys, group.Ref().Key)
+	}
+	for _, key := range r.groups {
+		if !slices.Contains(keys, key) {
+			w.sink.Remove(fleet.Ref{Kind: fleet.KindGroup, Cluster: in.UID, Key: key})
+		}
+	}
+	r.groups = keys
 
 	if row.LastJob.isSet() && row.LastJob != r.noted && w.noteJob(ctx, row) {
 		r.noted = row.LastJob
