@@ -233,4 +233,8 @@ func TestASecretThatNubesEchoesIsMasked(t *testing.T) {
 	server(c).Inject(sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Text: "bad: horse & <cart>; dsn amqp://u:hunter2@h; token=abc"})
 	wantJSON(t, c.Finish(plan).Progress.Message, string(providers.JSON(
 		strings.ReplaceAll("Nubes answered 400: bad: *; dsn amqp://u:*@h; token=*", "*", form.Mask))))
+
+	server(c).Heal()
+	server(c).Set(sim.Behaviour{Fate: sim.FailsAStage})
+	wantEnd(t, c.Finish(plan), fleet.StateFailed, "could hold a secret")
 }

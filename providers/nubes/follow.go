@@ -56,7 +56,7 @@ func (f flow) standing(j job, missing string) (fleet.State, string) {
 	}
 	switch {
 	case j.DtFinish.isSet() && j.IsSuccessful.isSet() && !j.IsSuccessful.isTrue():
-		return fleet.StateFailed, "Nubes reports a failure: " + redact(cmp.Or(j.ErrorLog.text(), "it gives no reason."), f.secrets...) + leftover
+		return fleet.StateFailed, "Nubes reports a failure: " + cmp.Or(f.jobText(j.ErrorLog), "it gives no reason.") + leftover
 	case j.wasRefused():
 		return fleet.StateFailed, fmt.Sprintf("Nubes could not start the job (its scheduler answered %s).%s", redact(j.SubmitResult.text()), leftover)
 	case j.wasSent() && !j.DtFinish.isSet():
@@ -67,7 +67,7 @@ func (f flow) standing(j job, missing string) (fleet.State, string) {
 		if len(j.Stages) == 0 {
 			return fleet.StateRunning, "Waiting for Nubes to start the job."
 		}
-		return fleet.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text(), f.secrets...) + "”."
+		return fleet.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text()) + "”."
 	case !f.hasSettled():
 		return fleet.StateRunning, "Waiting for Nubes' records to show the outcome."
 	case !j.wasSent():
@@ -117,14 +117,23 @@ func (f flow) missing(ctx context.Context) (string, error) {
 	return "", nil
 }
 
+// jobText is what a job printed. After the last step the request's secrets are no
+// longer at hand to be masked, so for a request that had any, the text is withheld.
+func (f flow) jobText(text scalar) string {
+	if text.isSet() && slices.ContainsFunc(f.Plan.Steps, func(s fleet.Step) bool { return s.Shown != nil }) {
+		return "its message could hold a secret from the request, so read it in Nubes."
+	}
+	return redact(text.text())
+}
+
 func (f flow) stages(j job) (stages []fleet.Node) {
 	for _, stage := range j.Stages[:min(len(j.Stages), maxStages)] {
-		node := fleet.Node{Title: redact(stage.Stage.text(), f.secrets...), Health: fleet.Changing, Since: stage.DtStart.time()}
+		node := fleet.Node{Title: redact(stage.Stage.text()), Health: fleet.Changing, Since: stage.DtStart.time()}
 		if stage.DtFinish.isSet() && stage.IsSuccessful.isTrue() {
 			node.Health = fleet.Healthy
 		} else if stage.DtFinish.isSet() {
 			// A stage's text can hold anything that the job printed, so it is kept only where it explains a failure.
-			node.Health, node.Message = fleet.Failed, redact(stage.StageMsg.text(), f.secrets...)
+			node.Health, node.Message = fleet.Failed, f.jobText(stage.StageMsg)
 		}
 		stages = append(stages, node)
 	}

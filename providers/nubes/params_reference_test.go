@@ -80,8 +80,8 @@ func (r row) probes() map[string]bool {
 	return probes
 }
 
-// check compares a field with its row, and tries each probe on the form and,
-// when it is valid, on the server's own checks.
+// check compares a field with its row, and tries each probe on the form. A valid
+// one must reach the request as it was typed, under the row's id.
 func (r row) check(t *testing.T, c *pt.Conn, ask pt.Ask, path string) {
 	f, _ := c.Form(ask)
 	field := f.Get(path)
@@ -101,7 +101,7 @@ func (r row) check(t *testing.T, c *pt.Conn, ask pt.Ask, path string) {
 		}
 	}
 	for probe, valid := range r.probes() {
-		ask.Values = c.Posted(f, map[string]string{path: probe})
+		ask.Values = pt.Edited(f, path, probe)
 		tried, _ := c.Form(ask)
 		if problem := tried.Get(path).Error; (problem == "") != valid {
 			t.Errorf("%q: valid should be %v; the error is %q", probe, valid, problem)

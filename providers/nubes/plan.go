@@ -57,8 +57,8 @@ type goal struct {
 }
 
 func (d *draft) plan(ctx context.Context) (fleet.Proposal, error) {
-	if d.op.Name == opModify && !slices.ContainsFunc(d.form.Fields, (*form.Field).Changed) {
-		return fleet.Proposal{Changes: []form.Change{}}, nil
+	if d.op.Name == opModify && !d.form.Changed() {
+		return fleet.Proposal{}, nil
 	}
 	d.form.Walk(func(f *form.Field) bool {
 		if f.Type == form.Secret && !f.IsSet() && slices.Contains(d.reenter, f.Name) {
@@ -114,9 +114,6 @@ func (d *draft) name() string {
 func (d *draft) changes() []form.Change {
 	changes := d.form.Changes()
 	for i, change := range changes {
-		if change.Path == "" {
-			return nil // the form as a whole, which only differs from having no Current
-		}
 		if f := d.form.Get(change.Path); f != nil && isAccessList(f) && f.Current != nil {
 			changes[i].Before, changes[i].After = cmp.Or(change.Before, "everyone"), cmp.Or(change.After, "everyone")
 		}

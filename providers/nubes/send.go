@@ -32,14 +32,13 @@ const maxFaults = 5
 type flow struct {
 	*provider
 	providers.Job
-	goal    goal
-	secrets []string
+	goal goal
 }
 
 func (p *provider) flowOf(ctx context.Context, j providers.Job) (context.Context, flow) {
-	f := flow{provider: p, Job: j, secrets: secretsOf(j.Plan.Steps)}
+	f := flow{provider: p, Job: j}
 	_ = json.Unmarshal(j.Plan.Goal, &f.goal) // written by this package
-	return hiding(ctx, f.secrets), f
+	return hiding(ctx, secretsOf(j.Plan.Steps)), f
 }
 
 // secretsOf finds the values that the steps carry and do not show.

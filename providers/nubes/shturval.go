@@ -78,6 +78,11 @@ func (d *draft) describeShturval(f *form.Field) {
 	}
 	f.Unit, f.Advanced = h.unit, h.advanced
 	f.Ordinary = h.grows || h.ordinary && d.op.Name == opCreate
+	if strings.HasPrefix(f.Name, "ex") {
+		f.Section = "Add-ons"
+	} else if h.advanced {
+		f.Section = "External addresses"
+	}
 	if h.help != "" {
 		f.Help = h.help
 	}

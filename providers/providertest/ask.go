@@ -84,7 +84,7 @@ func (c *Conn) Posted(f *form.Field, edits map[string]string) form.Values {
 	c.T.Helper()
 	inputs := url.Values{}
 	f.Walk(func(field *form.Field) bool {
-		pasted := field.Type == form.List && field.Multiline
+		pasted := field.IsPasted()
 		switch {
 		case field.Hidden:
 			return false

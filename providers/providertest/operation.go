@@ -50,7 +50,13 @@ func (c *Conn) Apply(ask Ask) *Operation {
 }
 
 // Job is the operation as its provider sees it.
-func (o *Operation) Job() providers.Job { return providers.Job{Plan: &o.plan.Plan, Run: &o.Run} }
+// Once all steps are sent, bodies that hold secrets are no longer unsealed for it.
+func (o *Operation) Job() providers.Job {
+	if o.Run.Step == len(o.plan.Steps) {
+		return providers.Job{Plan: new(o.plan.visible()), Run: &o.Run}
+	}
+	return providers.Job{Plan: &o.plan.Plan, Run: &o.Run}
+}
 
 // Finish advances the operation until it ends.
 func (o *Operation) Finish() *Operation {

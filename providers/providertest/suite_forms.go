@@ -206,7 +206,7 @@ func (s Suite) tryForeign(t *testing.T, c *Conn, ask Ask, f *form.Field, ref ref
 		if slices.ContainsFunc(choices, func(o form.Option) bool { return form.Equal(o.Value, value) }) {
 			t.Errorf("%s: %s offers %v, which is another team's", ask, ref.path, value)
 		}
-		ask.Values, _ = with(stored(c, f.Edits()), f, strings.Split(ref.path, "/")[1:], value).(form.Values)
+		ask.Values = Edited(f, ref.path, value)
 		_, err := c.TryPlan(ask)
 		problems := Problems(err)
 		switch code := fleet.CodeOf(err); {
@@ -225,6 +225,12 @@ var (
 	escapeName   = strings.NewReplacer("~", "~0", "/", "~1")
 	unescapeName = strings.NewReplacer("~1", "/", "~0", "~")
 )
+
+// Edited gives the API's values that fill the form as it stands, but with value at the field's path.
+func Edited(f *form.Field, path string, value any) form.Values {
+	values, _ := with(f.Edits(), f, strings.Split(path, "/")[1:], value).(form.Values)
+	return values
+}
 
 // with returns the values of the field f, with value put at the path below it.
 func with(values any, f *form.Field, path []string, value any) any {
