@@ -12,8 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"example.com/watchbill/providers"
 )
 
 //go:embed engines/*.json
@@ -102,9 +101,7 @@ func (c *catalog) loadFile(dir fs.FS, name string) error {
 	if err != nil {
 		return err
 	}
-	if raw, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err != nil {
-		return err
-	}
+	raw = []byte(providers.Text(raw))
 	if bytes.HasPrefix(bytes.TrimSpace(raw), []byte("[")) {
 		var classes []class
 		err := json.Unmarshal(raw, &classes)

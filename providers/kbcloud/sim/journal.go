@@ -38,6 +38,8 @@ type entry struct {
 	Engine   json.RawMessage `json:",omitempty"`
 	FailNext string          `json:",omitempty"`
 	Finish   bool            `json:",omitempty"`
+	// Slow stretches a write's work, so that a fresh demo has something under way to look at.
+	Slow bool `json:"-"`
 
 	answer *httptest.ResponseRecorder
 }
@@ -47,6 +49,9 @@ func (s *Server) commit(e entry) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e.At, e.Pace = clock(), s.options.Pace
+	if e.Slow {
+		e.Pace = 10 * time.Minute
+	}
 	if s.journal != nil {
 		if err := json.NewEncoder(s.journal).Encode(e); err != nil {
 			return err

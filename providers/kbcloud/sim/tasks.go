@@ -98,7 +98,7 @@ func (s *Server) startTask(c *call, taskType string, effect func(at time.Time) s
 	s.tasks, db.tasks = append(s.tasks, t), append(db.tasks, t)
 	failure := s.takeFailure()
 	// The cluster still reads as before just after the answer, as the vendor's may.
-	s.after(start.Add(s.pace/10), func(at time.Time) {
+	s.after(start.Add(min(s.pace/10, 200*time.Millisecond)), func(at time.Time) {
 		if t.Status == pending {
 			t.Status, t.Started, t.Updated = running, at, at
 			db.setStatus(cmp.Or(map[string]string{"Stop": stopping}[taskType], updating), at)

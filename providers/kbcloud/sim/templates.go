@@ -129,7 +129,7 @@ func (s *Server) checkTemplates(db *database, e *engine, c *component) error {
 // checkFields is the fields dialect, in which the server enforces the declaration.
 func checkFields(t template, d *declaration) error {
 	for _, key := range t.keys {
-		if key != "name" && key != "replicas" && (key == "nodeGroup" || !slices.Contains(d.Fields, key)) {
+		if key != "name" && key != "replicas" && !slices.Contains(d.Fields, key) {
 			return invalid("instance template %q cannot set %s", t.Name, key)
 		}
 	}

@@ -1,0 +1,222 @@
+package kbcloud
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+const (
+	backupCompleted  = "Completed"
+	continuousBackup = "Continuous"
+	usualRetention   = "7d"
+	usualSchedule    = "0 2 * * *"
+	// dataDeadline is for work whose length goes with the amount of data.
+	dataDeadline = 6 * time.Hour
+)
+
+func hasBackups(on subject) bool {
+	full, _ := on.engine.backupMethods(on.Mode)
+	return len(full) > 0
+}
+
+var backupAction = &action{
+	name: "backup", title: "Take a backup", primary: true, offered: hasBackups, form: (*editor).backupForm,
+	learn: func(run *fleet.Run, id string) { run.Learned[learnedBackup] = id },
+	find: func(ps *pursuit) providers.Effect {
+		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool { return b.Name == ps.goal.Name && !b.Created.Before(ps.earliest()) })
+		ps.run.Learned[learnedBackup] = b.ID
+		return happenedIf(there)
+	},
+	follow: func(ps *pursuit) fleet.Progress {
+		b := read[backup](ps.reader, ps.api.org("backups", ps.run.Learned[learnedBackup]))
+		if b.Status == statusFailed {
+			return failed("The backup failed. %s", b.Failure)
+		}
+		return reachedIf(b.Status == backupCompleted, "the backup "+ps.goal.Name+" to complete")
+	},
+}
+
+var deleteBackupAction = &action{
+	name: "delete-backup", title: "Delete a backup", destructive: true, statuses: whileItLasts, offered: hasBackups, form: (*editor).deleteBackupForm,
+	find: func(ps *pursuit) providers.Effect {
+		if b, there := readIfThere[backup](ps.reader, ps.api.org("backups", ps.goal.Name)); !there || b.Status == statusDeleting {
+			return providers.Happened
+		}
+		return ps.notYet()
+	},
+	follow: func(ps *pursuit) fleet.Progress {
+		_, there := readIfThere[backup](ps.reader, ps.api.org("backups", ps.goal.Name))
+		return reachedIf(!there, "the backup to go")
+	},
+}
+
+var backupPolicyAction = &action{
+	name: "backupPolicy", title: "Change the backup policy", offered: hasBackups, form: (*editor).backupPolicyForm, find: findByResult,
+	follow: func(ps *pursuit) fleet.Progress {
+		have := map[string]string{}
+		for key, value := range read[object](ps.reader, ps.api.cluster(ps.current().Name, "backupPolicy")) {
+			have[key] = when(value != false, form.Format(value))
+		}
+		return reachedIf(holdsAll(have, ps.goal.Values), "the policy to show")
+	},
+}
+
+// backups lists one database's, newest first, also after it is deleted. The owner is checked here and not left to the server's filter.
+func (r *reader) backups(clusterID string, filters ...any) []backup {
+	all, _ := paged[backup](r, r.api.org("backups")+query(append(filters, "clusterID", clusterID, "fetchWithDeletedCluster", true)...), "page")
+	own := filter(all, func(b backup) bool { return b.ClusterID == clusterID })
+	slices.SortStableFunc(own, func(a, b backup) int { return b.Created.Compare(a.Created) })
+	return own
+}
+
+func (b backup) isComplete() bool { return b.Status == backupCompleted && b.Type != continuousBackup }
+
+func (b backup) option(value string) form.Option {
+	return form.Option{Value: value, Label: b.Name + ", " + moment(b.Created)}
+}
+
+// addBackupChoice offers the database's own completed backups that the server says fit a purpose.
+func (e *editor) addBackupChoice(purpose, label string, hidden bool) *form.Field {
+	choices := mapped(filter(e.backups(e.ID, purpose, true), backup.isComplete), func(b backup) form.Option { return b.option(b.Name) })
+	if len(choices) == 0 && !hidden {
+		e.notes = append(e.notes, warning("This needs a completed backup, and the database has none."))
+	}
+	return e.form.Add(form.Field{
+		Name: "backupName", Label: label, Type: form.Choice, Required: true, Ordinary: true, Refers: "backup", Hidden: hidden,
+		Choices: choices, Default: suggest(choices, ""),
+	})
+}
+
+func retentionField(field form.Field) form.Field {
+	field.Name, field.Label, field.Type, field.Choices = "retentionPeriod", "Keep for", form.Text, form.Options("3d", usualRetention, "30d", "90d")
+	field.Pattern, field.PatternHelp = `^[1-9][0-9]{0,3}(h|d|mo|y)$`, "Give a period such as 12h, 7d, 6mo or 1y."
+	return field
+}
+
+func (e *editor) backupForm() providers.Draft {
+	existing := e.backups(e.ID)
+	name := e.form.Add(form.Field{
+		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Inherited: "Named after the database and the time", Max: form.Limit(63),
+		Pattern: `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`, PatternHelp: "Use lower-case letters, digits and hyphens.",
+	})
+	chosen := cmp.Or(name.Text(), e.Name+e.request.At.UTC().Format("-20060102-150405"))
+	if slices.ContainsFunc(existing, func(b backup) bool { return b.Name == chosen }) {
+		name.Fail("There is a backup named %s already.", chosen)
+	}
+	full, _ := e.engine.backupMethods(e.Mode)
+	methods := mapped(full, func(m backupMethod) form.Option {
+		return form.Option{Value: m.Name, Label: m.Name, Help: m.Description.or("")}
+	})
+	method := e.form.Add(form.Field{
+		Name: "backupMethod", Label: "Method", Type: form.Choice, Required: true, Ordinary: true, Choices: methods, Default: suggest(methods, e.engine.Backup.DefaultMethod),
+	})
+	retention := e.form.Add(retentionField(form.Field{Default: usualRetention, Required: true, Ordinary: true}))
+	return local(func() fleet.Proposal {
+		return fleet.Proposal{
+			Title:        "Take a backup of " + e.Name,
+			Consequences: []fleet.Consequence{info("Takes the full backup %s while the database keeps running.", chosen)},
+			Steps:        e.post("backups", object{"name": chosen, "backupType": "Full", "backupMethod": method.Text(), "retentionPeriod": retention.Text()}),
+			Goal:         e.goal(goal{Name: chosen}), Harmless: true, Deadline: dataDeadline,
+		}
+	})
+}
+
+func (e *editor) deleteBackupForm() providers.Draft {
+	// The continuous backup is not offered: it ends with point-in-time recovery, in the policy.
+	backups := filter(e.backups(e.ID), func(b backup) bool { return b.Type != continuousBackup })
+	field := e.form.Add(form.Field{
+		Name: "backupId", Label: "Backup", Type: form.Choice, Required: true, Refers: "backup",
+		Choices: mapped(backups, func(b backup) form.Option { return b.option(b.ID) }),
+	})
+	return local(func() fleet.Proposal {
+		b, _ := find(backups, func(b backup) bool { return b.ID == field.Text() })
+		left := len(filter(backups, func(other backup) bool { return other.ID != b.ID && other.isComplete() }))
+		return fleet.Proposal{
+			Title: "Delete the backup " + b.Name, Changes: change("Backup", b.Name, ""), Deletes: b.Name,
+			Consequences: []fleet.Consequence{danger("The backup is gone for good. That leaves %s.", plural(left, "completed backup"))},
+			Steps:        e.step(http.MethodDelete, e.api.org("backups", b.ID), nil), Goal: e.goal(goal{Name: b.ID}),
+		}
+	})
+}
+
+// addBackupPolicy adds a policy's fields, starting from one that exists upstream or from defaults, and returns what they hold.
+func addBackupPolicy(group *form.Field, s *state, start backupPolicy, exists bool) backupPolicy {
+	add := func(field form.Field, value, usual any) *form.Field {
+		if field.Default = usual; exists {
+			field.Current = value
+		} else if value != nil {
+			field.Default = value
+		}
+		return group.Add(field)
+	}
+	full, continuous := s.engine.backupMethods(s.Mode)
+	policy := backupPolicy{Auto: add(form.Field{Name: "autoBackup", Label: "Back up automatically", Type: form.Boolean, Required: true}, start.Auto, nil).Bool()}
+	off := !policy.Auto
+	schedule := add(form.Field{
+		Name: "cronExpression", Label: "Schedule", Type: form.Text, Required: true, Hidden: off, Help: "In cron notation: minute, hour, day, month, weekday.",
+		Check: func(f *form.Field) {
+			if _, err := cron.ParseStandard(f.Text()); f.Changed() && (len(strings.Fields(f.Text())) != 5 || strings.Contains(f.Text(), "=") || err != nil) {
+				f.Fail("Give five cron fields, such as %s for 02:00 every day.", usualSchedule)
+			}
+		},
+	}, optional(start.Cron), usualSchedule)
+	retention := add(retentionField(form.Field{Required: true, Hidden: off}), optional(start.Retention), usualRetention)
+	pitr := add(form.Field{
+		Name: "pitrEnabled", Label: "Point-in-time recovery", Type: form.Boolean, Required: true, Hidden: off || len(continuous) == 0,
+		Help: "Also keeps the transaction log, so that any moment can be restored.",
+	}, start.PITR, nil)
+	if off {
+		return policy
+	}
+	methods := mapped(full, func(m backupMethod) string { return m.Name })
+	policy.Method = form.Format(suggest(form.Options(methods...), cmp.Or(start.Method, s.engine.Backup.DefaultMethod)))
+	policy.Cron, policy.Retention, policy.PITR = schedule.Text(), retention.Text(), pitr.Bool()
+	if policy.PITR && len(continuous) > 0 {
+		policy.ContinuousMethod = cmp.Or(start.ContinuousMethod, continuous[0].Name)
+	}
+	return policy
+}
+
+func (e *editor) backupPolicyForm() providers.Draft {
+	path := e.api.cluster(e.Name, "backupPolicy")
+	upstream := read[object](e.reader, path)
+	text := func(key string) string { return form.Format(upstream[key]) }
+	before := backupPolicy{
+		Auto: upstream["autoBackup"] == true, Method: text("autoBackupMethod"), Cron: text("cronExpression"), Retention: text("retentionPeriod"),
+		PITR: upstream["pitrEnabled"] == true, ContinuousMethod: text("continuousBackupMethod"),
+	}
+	after := addBackupPolicy(e.form, e.state, before, true)
+	return local(func() fleet.Proposal {
+		// Whether PATCH merges is not documented, so it carries the whole policy, with the keys that the form does not know.
+		body, want := object{}, map[string]string{}
+		maps.Copy(body, upstream)
+		delete(body, "nextBackupTime")
+		for key, value := range form.Plain(after).(object) {
+			body[key], want[key] = value, when(value != false, form.Format(value))
+		}
+		if !edited(e.form) || (!before.Auto && !after.Auto) {
+			return fleet.Proposal{}
+		}
+		consequences := []fleet.Consequence{info("Backups run at %q and are kept for %s.", after.Cron, after.Retention)}
+		if !after.Auto {
+			consequences = []fleet.Consequence{danger("No more automatic backups are taken. Those that exist expire in their time.")}
+		}
+		if before.PITR && !after.PITR {
+			consequences = append(consequences, danger("Moments after this change can no longer be restored."))
+		}
+		return fleet.Proposal{
+			Title: "Change the backup policy of " + e.Name, Consequences: consequences,
+			Steps: e.step(http.MethodPatch, path, body), Goal: e.goal(goal{Values: want}),
+		}
+	})
+}

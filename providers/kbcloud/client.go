@@ -1,0 +1,198 @@
+package kbcloud
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/icholy/digest"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+const (
+	apiRoot        = "/api/v1"
+	maxAnswerBytes = 64 << 20
+	maxErrorBytes  = 4 << 10
+	defaultBackoff = 5 * time.Second
+	maxBackoff     = 15 * time.Minute
+)
+
+// client sends each request once. The vendor has no idempotency key, so nothing here retries.
+type client struct {
+	http         *http.Client
+	base         string
+	organization string
+	bearer       func() (string, error)
+	// quietUntil is when, in Unix nanoseconds, the last 429 allows the next request.
+	quietUntil atomic.Int64
+	// skew is how far the server's clock is ahead, to the second.
+	skew atomic.Int64
+}
+
+func newClient(options providers.Options, s settings) (*client, error) {
+	base, err := providers.BaseURL(s.URL)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{http: options.Client(), base: strings.TrimSuffix(base, apiRoot), organization: s.Organization}
+	read := func(key string, credential providers.Credential) (string, error) {
+		secret, err := options.Read(credential)
+		if err != nil {
+			return "", &refusal{status: http.StatusUnauthorized, shown: fleet.Errorf(fleet.Unavailable, "%s: %v", key, err)}
+		}
+		return secret, nil
+	}
+	if s.Token.IsSet() == (s.AccessKey.IsSet() || s.SecretKey.IsSet()) {
+		return nil, errors.New("give either access_key and secret_key, or token")
+	}
+	if s.Token.IsSet() {
+		c.bearer = func() (string, error) { return read("token", s.Token) }
+		_, err := c.bearer()
+		return c, err
+	}
+	withKey := func(o *digest.Options) (err error) {
+		if o.Username, err = read("access_key", s.AccessKey); err == nil {
+			o.Password, err = read("secret_key", s.SecretKey)
+		}
+		return err
+	}
+	c.http.Transport = &digest.Transport{
+		Transport: c.http.Transport,
+		Digest: func(_ *http.Request, challenge *digest.Challenge, o digest.Options) (*digest.Credentials, error) {
+			if err := withKey(&o); err != nil {
+				return nil, err
+			}
+			return digest.Digest(challenge, o)
+		},
+	}
+	return c, withKey(&digest.Options{})
+}
+
+// refusal is an answer outside 2xx. It unwraps to the error that people are shown.
+type refusal struct {
+	status int
+	wait   time.Duration
+	shown  error
+}
+
+func (r *refusal) Error() string { return r.shown.Error() }
+func (r *refusal) Unwrap() error { return r.shown }
+
+func statusOf(err error) int {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.status
+	}
+	return 0
+}
+
+func throttled(wait time.Duration) error {
+	return &refusal{http.StatusTooManyRequests, wait, fleet.Errorf(fleet.TooMany,
+		"KubeBlocks Cloud is limiting requests. Watchbill waits %s before it asks again.", max(wait.Round(time.Second), time.Second))}
+}
+
+func route(parts ...string) string {
+	return apiRoot + "/" + strings.Join(mapped(parts, url.PathEscape), "/")
+}
+
+func (c *client) org(parts ...string) string {
+	return route(append([]string{"organizations", c.organization}, parts...)...)
+}
+
+func (c *client) cluster(name string, parts ...string) string {
+	return c.org(append([]string{"clusters", name}, parts...)...)
+}
+
+// data is the path of what lives inside a database, such as its accounts.
+func (c *client) data(db database, parts ...string) string {
+	return route("data", db.Engine) + strings.TrimPrefix(c.cluster(db.Name, parts...), apiRoot)
+}
+
+// query encodes keys and values given in turn.
+func query(pairs ...any) string {
+	values := url.Values{}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		values.Add(fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1]))
+	}
+	return "?" + values.Encode()
+}
+
+// serverTime translates one of our own times to the server's clock.
+func (c *client) serverTime(t time.Time) time.Time { return t.Add(time.Duration(c.skew.Load())) }
+
+func (c *client) get(ctx context.Context, path string, into any) error {
+	return c.do(ctx, http.MethodGet, path, nil, into)
+}
+
+func (c *client) do(ctx context.Context, method, path string, body []byte, into any) error {
+	if wait := time.Until(time.Unix(0, c.quietUntil.Load())); wait > 0 {
+		return throttled(wait)
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Accept", "application/json")
+	if len(body) > 0 {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if c.bearer != nil {
+		token, err := c.bearer()
+		if err != nil {
+			return err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	answer, err := c.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if date, err := http.ParseTime(answer.Header.Get("Date")); err == nil {
+		c.skew.Store(int64(time.Until(date).Truncate(time.Second)))
+	}
+	if answer.StatusCode/100 != 2 {
+		return c.refused(answer)
+	}
+	content, err := io.ReadAll(http.MaxBytesReader(nil, answer.Body, maxAnswerBytes))
+	if err == nil && into != nil && answer.StatusCode != http.StatusNoContent {
+		err = json.Unmarshal(content, into)
+	}
+	if err != nil {
+		return fleet.Errorf(fleet.Unavailable, "The answer of KubeBlocks Cloud to %s %s cannot be read: %v", method, request.URL.Path, err)
+	}
+	return nil
+}
+
+func (c *client) refused(answer *http.Response) error {
+	status := answer.StatusCode
+	switch status {
+	case http.StatusUnauthorized: // The Digest transport may have closed this body.
+		return &refusal{status: status, shown: fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud does not accept the connection's credentials (401).")}
+	case http.StatusTooManyRequests:
+		wait := defaultBackoff
+		if seconds, err := strconv.ParseInt(cmp.Or(answer.Header.Get("X-Ratelimit-Reset"), answer.Header.Get("Retry-After")), 10, 32); err == nil {
+			wait = min(time.Duration(seconds)*time.Second, maxBackoff)
+		}
+		c.quietUntil.Store(time.Now().Add(wait).UnixNano())
+		return throttled(wait)
+	}
+	var body struct{ Reason, Message string }
+	_ = json.NewDecoder(io.LimitReader(answer.Body, maxErrorBytes)).Decode(&body) // A proxy's error page is not JSON.
+	code := cmp.Or(map[int]fleet.Code{
+		http.StatusBadRequest: fleet.Invalid, http.StatusUnprocessableEntity: fleet.Invalid,
+		http.StatusNotFound: fleet.NotFound, http.StatusConflict: fleet.Conflict,
+	}[status], fleet.Unavailable)
+	return &refusal{status: status, shown: fleet.Errorf(code, "KubeBlocks Cloud answered %d: %s", status, cmp.Or(body.Message, body.Reason, http.StatusText(status)))}
+}

@@ -1,0 +1,160 @@
+package kbcloud_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers/kbcloud/sim"
+	pt "example.com/watchbill/providers/providertest"
+)
+
+func always(ask pt.Ask) func(*pt.Conn) pt.Ask { return func(*pt.Conn) pt.Ask { return ask } }
+
+func on(database, action string, v values) func(*pt.Conn) pt.Ask {
+	return always(pt.Ask{Name: action, Cluster: database, Values: v})
+}
+
+func after(method, path, body string, ask func(*pt.Conn) pt.Ask) func(*pt.Conn) pt.Ask {
+	return func(c *pt.Conn) pt.Ask {
+		_ = vendor(c).Act("Database on-call", method, path, body) // The suite may prepare the same thing twice.
+		return ask(c)
+	}
+}
+
+func moves(method, path, body string) func(*pt.Conn) {
+	return func(c *pt.Conn) { outside(c, method, path, body) }
+}
+
+func repair(action, database, group, instance string) func(*pt.Conn) pt.Ask {
+	return func(c *pt.Conn) pt.Ask {
+		fault := breakInstance(c, database, instance, action == "rebuildInstance")
+		return pt.Ask{Name: action, Cluster: database, Group: group, Member: instance, Fault: fault}
+	}
+}
+
+// deletedCopy makes a database of the team's through Watchbill, backs it up and deletes it, and returns its id.
+func deletedCopy(c *pt.Conn, name string) string {
+	ask := create("postgresql", nil)
+	ask.Values["name"] = name
+	c.Apply(ask)
+	c.Cluster(name)
+	outside(c, "POST", "/clusters/"+name+"/backups", `{"backupMethod":"pg-basebackup"}`)
+	return recycle(c, name)
+}
+
+// changes has every action that the adapter offers.
+var changes = []pt.Change{
+	{Name: "create", Ask: always(create("mysql", templates(values{
+		"core":      values{"availabilityZone": zoneA, "storageClass": "fast-nvme", "labels": values{"tier": "gold"}},
+		"reporting": values{"annotations": values{"example.com/owner": "analytics"}},
+	}))), Move: func(c *pt.Conn) { editEngine(c, "mysql", `"storageClass", `, "") }},
+	{Name: "copy", Ask: on(mongo, "copy", values{"name": "events-copy"})},
+	{Name: "scale", Ask: always(scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}}))),
+		Move: moves("POST", "/clusters/"+mysql+"/hscale", `{"component":"mysql","instanceTemplates":[{"name":"reporting","replicas":2}]}`)},
+	{Name: "scale shards", Ask: always(scale(mongo, "mongo-shard/data", values{"shards": 3}))},
+	{Name: "vscale", Ask: always(pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "4c8g")}})},
+	{Name: "offline", Ask: always(pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/core", Member: mysql + "-mysql-core-1"})},
+	{Name: "online", Ask: after("POST", "/clusters/"+kafka+"/hscale",
+		`{"component":"kafka-broker","replicas":4,"instanceTemplates":[{"name":"rack-a","replicas":2},{"name":"rack-b","replicas":1},{"name":"rack-c","replicas":1}]}`,
+		after("POST", "/clusters/"+kafka+"/hscale", `{"component":"kafka-broker","onlineInstancesToOffline":["`+kafka+`-kafka-broker-rack-a-1"]}`,
+			always(pt.Ask{Name: "online", Cluster: kafka, Group: "kafka-broker/rack-a", Values: values{"instanceName": kafka + "-kafka-broker-rack-a-1"}})))},
+	{Name: "promote", Ask: always(pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"})},
+	{Name: "restart-instance", Ask: repair("restart-instance", mysql, "mysql/reporting", mysql+"-mysql-reporting-0")},
+	{Name: "rebuildInstance", Ask: repair("rebuildInstance", postgres, "postgresql", postgres+"-postgresql-2"),
+		Move: moves("POST", "/clusters/"+postgres+"/rebuildInstance", `{"requests":[{"backupName":"`+postgres+yesterday+`","instances":[{"name":"`+postgres+`-postgresql-2"}]}]}`)},
+	{Name: "backup", Ask: on(mysql, "backup", nil)},
+	{Name: "restore", Ask: on(mysql, "restore", values{"name": "orders-restored"})},
+	{Name: "backupPolicy", Ask: on(mysql, "backupPolicy", values{"retentionPeriod": "30d"}),
+		Move: moves("PATCH", "/clusters/"+mysql+"/backupPolicy", `{"cronExpression":"0 5 * * *"}`)},
+	{Name: "delete-backup", Ask: func(c *pt.Conn) pt.Ask {
+		id, _ := newestBackup(c, mysql)
+		return on(mysql, "delete-backup", values{"backupId": id})(c)
+	}},
+	{Name: "volume-expand", Ask: on(redis, "volume-expand", values{"volumes": values{"data": 40}})},
+	{Name: "reconfigure", Ask: on(postgres, "reconfigure", values{"parameters": values{"buffer_size": 2048}})},
+	{Name: "upgrade", Ask: on(postgres, "upgrade", values{"version": "16.14"})},
+	{Name: "expose", Ask: on(redis, "expose", values{"vpc": true})},
+	{Name: "create-account", Ask: on(mysql, "create-account", values{
+		"name": "reports", "password": "correct horse", "privilegesList": []any{values{"databaseName": "shop", "privileges": "READONLY"}},
+	})},
+	{Name: "reset-password", Ask: withAccount(on(redis, "reset-password", values{"name": "app", "password": "battery staple"}))},
+	{Name: "delete-account", Ask: withAccount(on(redis, "delete-account", values{"name": "app"}))},
+	{Name: "restart", Ask: on(kafka, "restart", values{"component": "kafka-controller"})},
+	{Name: "stop", Ask: on(kafka, "stop", nil)},
+	{Name: "start", Ask: after("POST", "/clusters/"+mongo+"/stop", "{}", on(mongo, "start", nil))},
+	{Name: "settings", Ask: on(redis, "settings", values{"terminationPolicy": "DoNotTerminate"})},
+	{Name: "delete", Ask: on(kafka, "delete", nil), Move: moves("PATCH", "/clusters/"+kafka, `{"terminationPolicy":"DoNotTerminate"}`)},
+	{Name: "undelete", Ask: func(c *pt.Conn) pt.Ask { return on("", "undelete", values{"clusterID": deletedCopy(c, "first")})(c) }},
+	{Name: "purge", Ask: func(c *pt.Conn) pt.Ask { return on("", "purge", values{"clusterID": deletedCopy(c, "second")})(c) }},
+	{Name: "restore-deleted", Ask: func(c *pt.Conn) pt.Ask {
+		return on("", "restore-deleted", values{"clusterID": deletedCopy(c, "third"), "name": "third-again"})(c)
+	}},
+}
+
+var yesterday = time.Now().UTC().AddDate(0, 0, -1).Format("-20060102")
+
+func withAccount(ask func(*pt.Conn) pt.Ask) func(*pt.Conn) pt.Ask {
+	return func(c *pt.Conn) pt.Ask {
+		if !slices.ContainsFunc(c.Panel(pt.Ask{Name: "accounts", Cluster: redis}).Blocks[0].Table.Rows, func(r row) bool { return r.Cells[0].Text == "app" }) {
+			c.Apply(on(redis, "create-account", values{"name": "app", "password": "the first password"})(c))
+		}
+		return ask(c)
+	}
+}
+
+func TestEveryActionReachesItsEndAlsoWhenTheAnswerIsLost(t *testing.T) {
+	for _, change := range changes {
+		t.Run(change.Name, func(t *testing.T) {
+			c := open(t, sim.Options{})
+			plan := c.Plan(change.Ask(c))
+			before := len(vendor(c).Received())
+			want := fleet.StateSucceeded
+			if change.Name == "reset-password" {
+				want = fleet.StateUnknown // A password cannot be read back.
+			}
+			ends(t, c.Finish(plan, pt.Cut{Loss: pt.AnswerLost}), want, "")
+			if sent := vendor(c).Received()[before:]; len(sent) != 1 || sent[0].URL != plan.Steps[0].Path || len(plan.Changes) == 0 || len(plan.Consequences) == 0 {
+				t.Errorf("sent %v for the plan %+v", sent, plan.Proposal)
+			}
+		})
+	}
+}
+
+func TestConformance(t *testing.T) {
+	// The suite opens a fresh simulator seven times for each change, so it gets one of each way of sending and finding.
+	kinds := []string{"create", "scale", "restart-instance", "rebuildInstance", "backup", "backupPolicy", "create-account", "delete"}
+	var deletedForeign string
+	pt.Suite{
+		Start:   func(t *testing.T) pt.Setup { return setup(t, sim.Options{}) },
+		Changes: slices.DeleteFunc(slices.Clone(changes), func(change pt.Change) bool { return !slices.Contains(kinds, change.Name) }),
+		Samples: func(c *pt.Conn) []pt.Ask {
+			backupID, _ := newestBackup(c, mysql)
+			deleted := values{"clusterID": deletedCopy(c, "gone")}
+			deletedForeign = recycle(c, "search-catalog")
+			return []pt.Ask{
+				{Name: "restore", Cluster: mysql, Values: values{"name": "restored"}},
+				{Name: "copy", Cluster: mysql, Values: values{"name": "copied"}},
+				{Name: "delete-backup", Cluster: mysql, Values: values{"backupId": backupID}},
+				{Name: "restore-deleted", Values: values{"name": "back", "clusterID": deleted["clusterID"]}},
+				{Name: "undelete", Values: deleted}, {Name: "purge", Values: deleted},
+			}
+		},
+		Clusters: func(c *pt.Conn) (names []string) {
+			for _, db := range upstream[listed](c, "/clusters").Items {
+				names = append(names, db.Name)
+			}
+			return names
+		},
+		Secrets: func(c *pt.Conn) []string { return []string{sim.SecretKey, "sim-root-" + c.Cluster(mysql).UID} },
+		Foreign: func(c *pt.Conn, kind string) []any {
+			backupID, backupName := newestBackup(c, foreign)
+			return map[string][]any{
+				"project": {pt.Other}, "backup": {backupID, backupName}, "instance": {foreign + "-mysql-core-1"},
+				"cluster": {c.Cluster(foreign).UID, deletedForeign},
+			}[kind]
+		},
+		Shared: []string{"account"}, // An account lives inside the database that the action is on.
+	}.Run(t)
+}

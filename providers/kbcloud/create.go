@@ -1,0 +1,257 @@
+package kbcloud
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var createAction = &action{
+	name: "create", title: "Create a database", level: onConnection, primary: true,
+	form:  func(e *editor) providers.Draft { return e.createForm(database{}) },
+	learn: learnDatabase, find: findDatabase, follow: followCreation,
+}
+
+var copyAction = &action{
+	name: "copy", title: "Create one like it", help: "A new, empty database that starts from this one's settings.", statuses: whileItLasts,
+	form:  func(e *editor) providers.Draft { return e.createForm(e.database) },
+	learn: learnDatabase, find: findDatabase, follow: followCreation,
+}
+
+// Pod and service names are built from a database's name, so it is kept well short of a DNS label's 63.
+const maxNameLength = 32
+
+func (e *editor) createForm(like database) providers.Draft {
+	b := e.addDatabase(like, false)
+	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (fleet.Proposal, error) {
+		proposal, err := b.plan(ctx)
+		proposal.Title = fmt.Sprintf("Create %s database %s", b.engine.title(), b.Name)
+		proposal.Steps = e.step(http.MethodPost, e.api.org("clusters"), b.database)
+		// What is copied counts as a default, so the form alone would let it pass as ordinary.
+		proposal.Harmless = !slices.ContainsFunc(like.Components, func(c component) bool {
+			return slices.ContainsFunc(c.Templates, func(t template) bool { return len(t.Env)+len(t.Labels)+len(t.Annotations) > 0 })
+		})
+		return proposal, err
+	}}
+}
+
+// blueprint is the part of a form that describes a new database. Its state is what the form holds now.
+type blueprint struct {
+	*state
+	editor *editor
+	// like gives the defaults: an existing database, or nothing.
+	like    database
+	env     environment
+	zones   []string
+	storage []storageClass
+}
+
+// addDatabase adds the fields of a new database. With sameEngine, engine, mode and version are like's and stay so.
+func (e *editor) addDatabase(like database, sameEngine bool) *blueprint {
+	b := &blueprint{state: &state{classes: map[string][]class{}}, editor: e, like: like}
+	b.Name = e.form.Add(form.Field{
+		Name: "name", Label: "Name", Type: form.Text, Required: true, Ordinary: true, Max: form.Limit(maxNameLength),
+		Pattern: `^[a-z]([-a-z0-9]*[a-z0-9])?$`, PatternHelp: "Use lower-case letters, digits and hyphens, starting with a letter.",
+		Help: "Unique in the organization. It cannot be changed later.",
+	}).Text()
+	b.addPlace()
+	if b.addEngine(sameEngine); b.Mode == "" {
+		return b
+	}
+	b.zones = e.zones(b.Environment)
+	b.storage = filter(e.storageClasses(b.Environment), func(s storageClass) bool { return s.Enabled })
+	components := e.form.Add(form.Field{Name: "components", Label: componentsLabel, Type: form.Group})
+	for _, c := range b.engine.mode(b.Mode).Components {
+		if !c.HideOnCreate {
+			b.Components = append(b.Components, b.addComponent(components, c))
+		}
+	}
+	if full, _ := b.engine.backupMethods(b.Mode); len(full) > 0 {
+		start := cmp.Or(like.Backup, &backupPolicy{Auto: true})
+		policy := addBackupPolicy(e.form.Add(form.Field{Name: "backup", Label: "Backups", Type: form.Group, Ordinary: true}), b.state, *start, false)
+		b.Backup = &policy
+	}
+	b.addScheduling()
+	b.TerminationPolicy = e.form.Add(protectionField(form.Field{Default: cmp.Or(like.TerminationPolicy, unprotected), Ordinary: true, Advanced: true})).Text()
+	e.notes = append(e.notes, b.placementWarnings()...)
+	return b
+}
+
+func (b *blueprint) choose(field form.Field, preferred string) string {
+	field.Type, field.Required, field.Ordinary, field.Default = form.Choice, true, true, suggest(field.Choices, preferred)
+	return effective(b.editor.form.Add(field))
+}
+
+func (b *blueprint) addPlace() {
+	e := b.editor
+	open := filter(e.environments(), func(env environment) bool { return e.request.Scope.MayCreate(fleet.Place{Environment: env.Name}) })
+	b.Environment = b.choose(form.Field{Name: "environmentName", Label: "Environment", Choices: mapped(open, func(env environment) form.Option {
+		usable := slices.Contains([]string{"READY", "WARNING", "UPDATING"}, env.State)
+		return form.Option{
+			Value: env.Name, Label: cmp.Or(env.DisplayName, env.Name), Help: env.Region,
+			Unavailable: when(!usable, "This environment's state is "+env.State+"."),
+		}
+	})}, b.like.Environment)
+	b.env, _ = find(open, func(env environment) bool { return env.Name == b.Environment })
+	var projects []string
+	if b.Environment != "" {
+		projects = filter(e.projects(b.Environment), func(project string) bool {
+			return e.request.Scope.MayCreate(fleet.Place{Environment: b.Environment, Project: project})
+		})
+	}
+	b.Project = b.choose(form.Field{Name: "project", Label: "Project", Refers: "project", Choices: form.Options(projects...)}, b.like.Project)
+	if b.Project == "" {
+		e.notes = append(e.notes, warning("The team may not create databases in any project here. An operator can allow it in the configuration."))
+	}
+}
+
+func (b *blueprint) addEngine(same bool) {
+	e := b.editor
+	var engines []engine
+	if b.Environment != "" {
+		engines = filter(e.installedEngines(b.Environment), func(en engine) bool { return !same || en.Name == b.like.Engine })
+	}
+	for _, name := range e.engineOptions().unreadable {
+		e.notes = append(e.notes, warning("Watchbill cannot read the engine option of %q, so that engine is not offered.", name))
+	}
+	field := form.Field{Name: "engine", Label: "Engine", Type: form.Choice, Required: true, Ordinary: true, Choices: mapped(engines, func(en engine) form.Option {
+		return form.Option{Value: en.Name, Label: en.title(), Help: en.Description.or("")}
+	})}
+	if b.like.Engine != "" || len(engines) == 1 {
+		field.Default = suggest(field.Choices, b.like.Engine)
+	}
+	b.Engine = effective(e.form.Add(field))
+	b.engine, _ = find(engines, func(en engine) bool { return en.Name == b.Engine })
+	if b.Engine != b.like.Engine {
+		b.like = database{}
+	}
+
+	modes := filter(b.engine.Modes, func(m mode) bool { return (same && m.Name == b.like.Mode) || (!same && !m.HideOnCreate) })
+	b.Mode = b.choose(form.Field{Name: "mode", Label: "Mode", Hidden: b.Engine == "", Choices: mapped(modes, func(m mode) form.Option {
+		return form.Option{Value: m.Name, Label: m.Title.or(m.Name), Help: m.Description.or("")}
+	})}, cmp.Or(b.like.Mode, b.engine.DefaultMode))
+	var versions []string
+	suggested := b.like.Version
+	if same {
+		versions = []string{suggested}
+	} else if b.Mode != "" {
+		var usual string
+		if versions, usual = e.versions(b.Environment, b.engine, b.engine.mode(b.Mode)); !slices.Contains(versions, suggested) {
+			suggested = usual
+		}
+	}
+	if versions = filter(versions, func(v string) bool { return v != "" }); len(versions) > 0 || len(b.engine.Versions) > 0 || b.Mode == "" {
+		b.Version = b.choose(form.Field{Name: "version", Label: "Version", Hidden: b.Mode == "", Choices: form.Options(versions...)}, suggested)
+	}
+}
+
+func (b *blueprint) addScheduling() {
+	e := b.editor
+	b.SchedulingPolicy = b.choose(form.Field{Name: "schedulingPolicy", Label: "Spread replicas", Advanced: true, Choices: []form.Option{
+		{Value: "SoftAntiAffinity", Label: "Where possible", Help: "Replicas share a host or zone only if nothing else fits."},
+		{Value: "HardAntiAffinity", Label: "Strictly", Help: "A replica that cannot be kept apart does not start."},
+		{Value: "Disabled", Label: "No"},
+	}}, b.like.SchedulingPolicy)
+	b.Zones = e.form.Add(form.Field{
+		Name: "availabilityZones", Label: "Zones", Type: form.List, Item: &form.Field{Type: form.Choice, Choices: form.Options(b.zones...)},
+		Default: filter(b.like.Zones, func(zone string) bool { return slices.Contains(b.zones, zone) }), Advanced: true, Ordinary: true,
+		Help: "Where replicas without a zone of their own may run. None means any.",
+	}).Strings()
+	b.SingleZone = e.form.Add(form.Field{
+		Name: "singleZone", Label: "Keep to a single zone", Type: form.Boolean, Default: optional(b.like.SingleZone), Inherited: false, Advanced: true, Ordinary: true,
+	}).Bool()
+	groups := e.nodeGroups(b.Environment, b.Zones...)
+	b.NodeGroup = e.form.Add(form.Field{
+		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Choices: form.Options(groups...), Inherited: "Any node",
+		Default: ifOffered(groups, b.like.NodeGroup), Advanced: true, Ordinary: true,
+	}).Text()
+}
+
+// ifOffered is a default that falls away when it is no longer a choice.
+func ifOffered(choices []string, value string) any {
+	return optional(when(slices.Contains(choices, value), value))
+}
+
+func (b *blueprint) preview() []fleet.Block {
+	if len(b.Components) == 0 {
+		return nil
+	}
+	return []fleet.Block{placement(nil, b.state, b.zones)}
+}
+
+// plan asks for the vendor's dry run, and proposes all but the title and the step.
+func (b *blueprint) plan(ctx context.Context) (fleet.Proposal, error) {
+	e := b.editor
+	err := e.api.do(providers.WithoutEffect(ctx), http.MethodPost, e.api.org("clusters", "validate"), providers.JSON(b.database), nil)
+	switch fleet.CodeOf(err) {
+	case fleet.Conflict:
+		e.form.Get("name").Fail("This name is taken, perhaps by a database in the recycle bin.")
+	case fleet.Invalid, fleet.NotFound:
+		e.form.Fail("The dry run was refused. %s", err)
+	default:
+	}
+	usage, identity := b.usage(), b.identity()
+	usage.Clusters = 1
+	consequences := []fleet.Consequence{info("Starts %s in %s, with %s CPU, %s of memory and %s of storage in all.",
+		plural(b.instanceCount(), "instance"), identity.Place, decimal(usage.CPU), gib(usage.MemoryGiB), gib(usage.StorageGiB))}
+	if slices.ContainsFunc(b.Components, func(c component) bool { return len(c.Templates) > 0 }) {
+		consequences = append(consequences, info("A template's zone, storage class, variables, labels and annotations cannot be changed afterwards."))
+	}
+	if b.Backup == nil || !b.Backup.Auto {
+		consequences = append(consequences, warning("It will have no automatic backups."))
+	}
+	return fleet.Proposal{
+		Consequences: append(consequences, e.notes...), Blocks: b.preview(), Adds: usage, Creates: &identity,
+		Goal: e.goal(goal{Database: b.database}), Holds: []string{"new/" + b.Name},
+		// A class is sent by its code, and the approver saw its size.
+		Assumed: facts("The size of the classes", fmt.Sprint(usage)),
+	}, err
+}
+
+func learnDatabase(run *fleet.Run, id string) { run.CreatedUID = id }
+
+// findDatabase relies on names being unique: a request that arrives twice makes one database.
+func findDatabase(ps *pursuit) providers.Effect {
+	want := ps.goal.Database
+	db, there := readIfThere[database](ps.reader, ps.api.cluster(want.Name))
+	if !there {
+		return ps.notYet()
+	}
+	if db.Created.Before(ps.earliest()) || db.Engine != want.Engine || db.Mode != want.Mode || db.Environment != want.Environment || db.Project != want.Project {
+		return providers.CannotTell
+	}
+	ps.run.CreatedUID = db.ID
+	return providers.Happened
+}
+
+// failingPolls is for how many polls a new database may read as failed; the operator often recovers from that.
+const failingPolls = 12
+
+func followCreation(ps *pursuit) fleet.Progress {
+	s := ps.current()
+	progress := ps.instancesRun(s, s.Components...)
+	if ps.err == nil && s.Status != statusFailed {
+		delete(ps.run.Learned, learnedFailing)
+	}
+	switch s.Status {
+	case statusRunning:
+	case statusFailed:
+		ps.run.Learned[learnedFailing] = cmp.Or(ps.run.Learned[learnedFailing], time.Now().Format(time.RFC3339Nano))
+		since, _ := time.Parse(time.RFC3339Nano, ps.run.Learned[learnedFailing])
+		progress.State, progress.Message = fleet.StateRunning, s.status(trouble(s.instances)).Summary
+		if time.Since(since) > failingPolls*ps.poll {
+			progress.State, progress.Message = fleet.StateFailed, progress.Message+" The database exists, and can be deleted."
+		}
+	default:
+		progress.State, progress.Message = fleet.StateRunning, strings.TrimSpace("The database is "+strings.ToLower(s.Status)+". "+progress.Message)
+	}
+	return progress
+}

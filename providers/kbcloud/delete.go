@@ -1,0 +1,152 @@
+package kbcloud
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+// deleteAction never sends force, which would ignore protection and skip the recycle bin.
+var deleteAction = &action{
+	name: "delete", title: "Delete", help: "Stop it and move it to the recycle bin.", destructive: true, statuses: whileItLasts,
+	blocked: func(db private, _ fleet.Health) string {
+		return when(db.Protected, "It is protected from deletion. Lift that first, under Rename or protect.")
+	},
+	form: (*editor).deleteForm,
+	// A delete goes by name, so one sent again could strike a later database. It never is.
+	find: func(ps *pursuit) providers.Effect {
+		db, there := ps.live()
+		return happenedIf(!there || db.Status == statusDeleting || ps.isRecycled())
+	},
+	follow: func(ps *pursuit) fleet.Progress {
+		_, there := ps.live()
+		return reachedIf(!there || ps.isRecycled(), "the database to stop and move to the recycle bin")
+	},
+}
+
+var undeleteAction = &action{
+	name: "undelete", title: "Bring a database back from the recycle bin", level: onConnection, form: (*editor).undeleteForm,
+	learn: learnDatabase,
+	find: func(ps *pursuit) providers.Effect {
+		if _, there := ps.live(); !there || ps.isRecycled() {
+			return providers.CannotTell
+		}
+		ps.run.CreatedUID = ps.goal.Database.ID
+		return providers.Happened
+	},
+	follow: func(ps *pursuit) fleet.Progress {
+		if _, there := ps.live(); !there || ps.isRecycled() {
+			return reachedIf(false, "the database to leave the recycle bin")
+		}
+		return followCreation(ps)
+	},
+}
+
+var purgeAction = &action{
+	name: "purge", title: "Erase a database in the recycle bin", level: onConnection, destructive: true, form: (*editor).purgeForm,
+	find:   func(ps *pursuit) providers.Effect { return happenedIf(ps.isErased()) },
+	follow: func(ps *pursuit) fleet.Progress { return reachedIf(ps.isErased(), "the database to be erased") },
+}
+
+type recycled struct {
+	ClusterID, Name, Engine, EnvironmentName string
+	StoppedAt, ExpiredAt                     time.Time
+}
+
+func (r *reader) recycleBin() []recycled {
+	return read[list[recycled]](r, r.api.org("recycleBin", "clusters")).Items
+}
+
+func ownedBy(scope providers.Scope, bin []recycled) []recycled {
+	return filter(bin, func(item recycled) bool {
+		return item.ClusterID != "" && scope.Owns(fleet.Identity{UID: item.ClusterID})
+	})
+}
+
+func (ps *pursuit) live() (database, bool) {
+	db, there := readIfThere[database](ps.reader, ps.api.cluster(ps.goal.Database.Name))
+	return db, there && db.ID == ps.goal.Database.ID
+}
+
+func (ps *pursuit) isRecycled() bool {
+	return slices.ContainsFunc(ps.recycleBin(), func(item recycled) bool { return item.ClusterID == ps.goal.Database.ID })
+}
+
+func (ps *pursuit) isErased() bool {
+	_, there := ps.live()
+	return !there && !ps.isRecycled()
+}
+
+func (e *editor) deleteForm() providers.Draft {
+	kept := warning("It has no completed backup.")
+	if hasBackups(e.subject) {
+		if backups := filter(e.backups(e.ID), backup.isComplete); len(backups) > 0 {
+			kept = info("Its newest backup is from %s. Backups stay the team's until they expire.", moment(backups[0].Created))
+		}
+	}
+	return local(func() fleet.Proposal {
+		return fleet.Proposal{
+			Title: "Delete " + e.Name, Changes: change("Database", e.Name, ""), Deletes: e.Name,
+			Consequences: []fleet.Consequence{
+				danger("Shuts down %s. Nobody can connect any more.", plural(e.instanceCount(), "instance")),
+				info("It moves to the recycle bin, and can be brought back until KubeBlocks Cloud erases it."), kept,
+			},
+			Steps: e.step(http.MethodDelete, e.api.cluster(e.Name), nil), Goal: e.goal(goal{}), Adds: growth(e.usage(), fleet.Usage{Clusters: -1}),
+		}
+	})
+}
+
+// chooseRecycled asks for one of the team's databases in the recycle bin. The server addresses them
+// by name, so one that shares its name with another there is not offered: the request could strike the other.
+func (e *editor) chooseRecycled() *state {
+	all := e.recycleBin()
+	choices := mapped(ownedBy(e.request.Scope, all), func(item recycled) form.Option {
+		namesakes := filter(all, func(other recycled) bool { return other.Name == item.Name })
+		return form.Option{
+			Value: item.ClusterID, Label: item.Name + ", deleted " + moment(item.StoppedAt),
+			Unavailable: when(len(namesakes) > 1, "Another database in the recycle bin has this name. Use the console of KubeBlocks Cloud."),
+		}
+	})
+	if len(choices) == 0 {
+		e.notes = append(e.notes, info("The team has no database in the recycle bin."))
+	}
+	field := e.form.Add(form.Field{Name: "clusterID", Label: "Database", Type: form.Choice, Required: true, Refers: "cluster", Choices: choices})
+	if !field.IsSet() {
+		return nil
+	}
+	return e.deleted(field.Text())
+}
+
+func (e *editor) undeleteForm() providers.Draft {
+	s := e.chooseRecycled()
+	return local(func() fleet.Proposal {
+		identity := s.identity()
+		return fleet.Proposal{
+			Title: "Bring " + s.Name + " back", Changes: change(s.Name, "in the recycle bin", statusRunning), Assumed: facts("The database's identity", s.ID),
+			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", plural(s.instanceCount(), "instance"))},
+			Steps:        e.step(http.MethodPost, e.api.org("recycleBin", "clusters", s.Name, "restore"), nil), Goal: e.goal(goal{Database: s.database}),
+			Adds: s.usage().Plus(fleet.Usage{Clusters: 1}), Creates: &identity,
+		}
+	})
+}
+
+func (e *editor) purgeForm() providers.Draft {
+	s := e.chooseRecycled()
+	withBackups := e.form.Add(form.Field{Name: "isDeleteBackup", Label: "Erase its backups too", Type: form.Boolean, Required: true, Default: false})
+	return local(func() fleet.Proposal {
+		backups := info("Its backups are kept until they expire.")
+		if withBackups.Bool() {
+			backups = danger("Its backups are erased too, so nothing of it can ever be restored.")
+		}
+		return fleet.Proposal{
+			Title: "Erase " + s.Name, Deletes: s.Name, Assumed: facts("The database's identity", s.ID),
+			Consequences: []fleet.Consequence{danger("Its volumes are erased for good."), backups},
+			Steps:        e.step(http.MethodDelete, e.api.org("recycleBin", "clusters", s.Name)+query("isDeleteBackup", withBackups.Bool()), nil),
+			Goal:         e.goal(goal{Database: s.database}),
+		}
+	})
+}

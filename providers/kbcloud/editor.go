@@ -1,0 +1,197 @@
+package kbcloud
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+// editor builds one action's form, and then its plan.
+type editor struct {
+	*reader
+	subject
+	action  *action
+	request providers.Request
+	form    *form.Field
+	notes   []fleet.Consequence
+}
+
+// goal is what Find and Follow need to know of a plan. It holds no env values or passwords.
+type goal struct {
+	Database database `json:"database"`
+	// Component is the one acted on, as it should end up.
+	Component component `json:"component,omitzero"`
+	// Name is the instance, backup, account, version or network that the action is about.
+	Name string `json:"name,omitempty"`
+	// Was is what that was like before, such as when an instance was created.
+	Was    string            `json:"was,omitempty"`
+	Values map[string]string `json:"values,omitempty"`
+	// Failed lists instances that had failed before, which the operation need not wait for.
+	Failed []string `json:"failed,omitempty"`
+}
+
+func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
+	a := actionNamed(request.Name)
+	if a == nil {
+		return providers.Draft{}, fleet.ErrNotFound
+	}
+	age := metadataAge
+	if request.PlanID != "" {
+		age = 0
+	}
+	r := p.reader(ctx, age)
+	e := &editor{reader: r, subject: r.readSubject(request, a.level, a.offered), action: a, request: request, form: f}
+	if r.err == nil && a.level != onConnection {
+		r.fail(e.applies())
+	}
+	if r.err != nil {
+		return providers.Draft{}, r.err
+	}
+	draft := a.form(e)
+	draft.Notes = e.notes
+	plan := draft.Plan
+	draft.Plan = func(ctx context.Context) (fleet.Proposal, error) {
+		proposal, err := plan(ctx)
+		if err != nil || len(proposal.Steps) == 0 {
+			return fleet.Proposal{Changes: []form.Change{}}, err
+		}
+		return e.finish(ctx, proposal)
+	}
+	return draft, r.err
+}
+
+func (e *editor) applies() error {
+	if e.request.Fault != nil && !isFailed(e.instance) {
+		return fleet.Errorf(fleet.Conflict, "The instance %s is no longer failed.", e.instance.Name)
+	}
+	now := private{Protected: e.TerminationPolicy == protected, Leads: e.engine.leads(e.instance)}
+	if why := e.action.unavailable(e.Status, now, e.instance.health()); why != "" {
+		return fleet.Errorf(fleet.Conflict, "%s", why)
+	}
+	return nil
+}
+
+// labelNoise is the part of a change's label that only names a container.
+var labelNoise = strings.NewReplacer(componentsLabel+" › ", "", templatesLabel+" › ", "")
+
+// finish adds what every plan has.
+func (e *editor) finish(ctx context.Context, proposal fleet.Proposal) (_ fleet.Proposal, err error) {
+	proposal.Steps[0].Title = proposal.Title
+	if e.request.Cluster != nil {
+		proposal.Assumed = append(facts("The database's identity", e.request.Cluster.UID), proposal.Assumed...)
+	}
+	if proposal.Changes == nil {
+		proposal.Changes = e.changesBesideComponent()
+	}
+	for i, change := range proposal.Changes {
+		proposal.Changes[i].Label = labelNoise.Replace(change.Label)
+	}
+	if e.action.taskTypes != nil {
+		proposal.Cancellable, err = e.canCancel(ctx, e.action.isTaskType)
+	}
+	return proposal, err
+}
+
+// local makes a draft whose plan needs nothing more from the server.
+func local(plan func() fleet.Proposal) providers.Draft {
+	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) { return plan(), nil }}
+}
+
+func (e *editor) step(method, path string, body any) []fleet.Step {
+	step := fleet.Step{Name: e.action.name, Method: method, Path: path}
+	if body != nil {
+		step.Body = providers.JSON(body)
+	}
+	return []fleet.Step{step}
+}
+
+// post is the step that posts to one of the database's own endpoints.
+func (e *editor) post(endpoint string, body any) []fleet.Step {
+	return e.step(http.MethodPost, e.api.cluster(e.Name, endpoint), body)
+}
+
+// object is a request's body.
+type object = map[string]any
+
+func (e *editor) goal(g goal) []byte {
+	if e.state != nil && g.Database.Name == "" {
+		g.Database, g.Failed = e.database, instanceNames(filter(e.instances, isFailed))
+	}
+	db := g.Database
+	g.Database = database{ID: db.ID, Name: db.Name, Engine: db.Engine, Environment: db.Environment, Project: db.Project, Mode: db.Mode}
+	g.Component.Templates = mapped(g.Component.Templates, func(t template) template {
+		return template{Name: t.Name, Replicas: t.Replicas, ClassCode: t.ClassCode}
+	})
+	return providers.JSON(g)
+}
+
+// effective is a choice's value, or its default while it has none, so that the rest of the form can be built.
+func effective(f *form.Field) string {
+	if f.IsSet() {
+		return f.Text()
+	}
+	return form.Format(f.Default)
+}
+
+// suggest is preferred if it can be picked, and otherwise the first choice that can.
+func suggest(choices []form.Option, preferred string) any {
+	open := filter(choices, func(o form.Option) bool { return o.Unavailable == "" })
+	if option, ok := find(open, func(o form.Option) bool { return o.Value == preferred }); ok {
+		return option.Value
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	return open[0].Value
+}
+
+// optional turns the zero value into an unset one.
+func optional[T comparable](value T) any {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return value
+}
+
+// chooseComponent asks which component a database's action is for, and makes that the subject.
+func (e *editor) chooseComponent(fits func(component) bool) {
+	choices := mapped(filter(e.Components, fits), func(c component) form.Option {
+		return form.Option{Value: c.Type, Label: e.engine.componentTitle(c.Type)}
+	})
+	if len(choices) == 0 {
+		e.fail(fleet.Errorf(fleet.Conflict, "No component of %s offers this.", e.Name))
+	}
+	field := e.form.Add(form.Field{Name: "component", Label: "Component", Type: form.Choice, Required: true, Ordinary: true, Choices: choices, Default: suggest(choices, "")})
+	e.component, _ = e.findComponent(effective(field))
+}
+
+func (e *editor) chooseComponentWith(list abilities) {
+	e.chooseComponent(func(c component) bool { return list.offers(e.Mode, c.Type) })
+}
+
+// edited says whether any part of a group differs from upstream. The group itself has no Current to compare with.
+func edited(group *form.Field) bool { return slices.ContainsFunc(group.Fields, (*form.Field).Changed) }
+
+// changesBesideComponent leaves out the choice of component, which says where and not what.
+func (e *editor) changesBesideComponent() []form.Change {
+	return filter(e.form.Changes(), func(c form.Change) bool { return c.Path != "/component" && c.Path != "/configFileName" })
+}
+
+// componentTitle names the component where the database has several, and otherwise the database.
+func (on subject) componentTitle() string {
+	if len(on.Components) == 1 {
+		return on.Name
+	}
+	return on.engine.componentTitle(on.component.Type) + " of " + on.Name
+}
+
+// change is one row of a plan that no field stands for.
+func change(label, before, after string) []form.Change {
+	return []form.Change{{Label: label, Before: before, After: after}}
+}

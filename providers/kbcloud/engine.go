@@ -1,0 +1,201 @@
+package kbcloud
+
+import (
+	"cmp"
+	"slices"
+)
+
+// engine is an engine option: the metadata from which forms are built and actions offered.
+type engine struct {
+	Name        string    `json:"engineName"`
+	Title       string    `json:"title"`
+	Description localized `json:"description"`
+	Versions    []string  `json:"versions"`
+	DefaultMode string    `json:"defaultMode"`
+	Modes       []mode    `json:"modes"`
+	Components  []struct {
+		Name      string    `json:"name"`
+		Title     localized `json:"title"`
+		RoleOrder []string  `json:"roleOrder"`
+	} `json:"components"`
+	Account   accountOption    `json:"account"`
+	Backup    *backupOption    `json:"backup"`
+	Endpoints []endpointOption `json:"endpoints"`
+	Logs      []struct {
+		Component string `json:"component"`
+		Error     bool   `json:"error"`
+		Slow      bool   `json:"slow"`
+		Running   bool   `json:"running"`
+	} `json:"logs"`
+
+	HScale     abilities `json:"hscale"`
+	VScale     abilities `json:"vscale"`
+	Expand     abilities `json:"storageExpansion"`
+	Restart    abilities `json:"restart"`
+	Stop       abilities `json:"stop"`
+	Start      abilities `json:"start"`
+	Promote    abilities `json:"promote"`
+	Rebuild    abilities `json:"rebuildInstance"`
+	Upgrade    abilities `json:"upgrade"`
+	Parameters abilities `json:"parameters"`
+}
+
+type mode struct {
+	Name         string          `json:"name"`
+	Title        localized       `json:"title"`
+	Description  localized       `json:"description"`
+	Versions     []string        `json:"versions"`
+	HideOnCreate bool            `json:"hideOnCreate"`
+	Components   []modeComponent `json:"components"`
+}
+
+type modeComponent struct {
+	Type         string       `json:"component"`
+	HideOnCreate bool         `json:"hideOnCreate"`
+	Templates    *declaration `json:"instanceTemplate"`
+}
+
+type accountOption struct {
+	Enabled       bool     `json:"enabled"`
+	NamePattern   string   `json:"accountNamePattern"`
+	MinLength     int      `json:"minLen"`
+	MaxLength     int      `json:"maxLen"`
+	MaxSuperusers *int     `json:"maxSuperUserAccount"`
+	Privileges    []string `json:"privileges"`
+	Protected     []string `json:"protectedAccounts"`
+	Create        bool     `json:"create"`
+	ResetPassword bool     `json:"resetPassword"`
+	Delete        bool     `json:"delete"`
+}
+
+type backupOption struct {
+	DefaultMethod string         `json:"defaultMethod"`
+	Full          []backupMethod `json:"fullMethod"`
+	Continuous    []backupMethod `json:"continuousMethod"`
+}
+
+type backupMethod struct {
+	Name             string    `json:"name"`
+	Description      localized `json:"description"`
+	UnsupportedModes []string  `json:"notSupportedModes"`
+}
+
+type endpointOption struct {
+	Component string   `json:"component"`
+	Networks  []string `json:"type"`
+}
+
+// declaration fixes a component's instance templates, and says what can be set and done per template.
+type declaration struct {
+	Names      []string `json:"names"`
+	Ops        []string `json:"ops"`
+	Fields     []string `json:"fields"`
+	Attributes []string `json:"attributes"`
+	Env        []struct {
+		Name        string    `json:"name"`
+		Label       localized `json:"label"`
+		Description localized `json:"description"`
+		Required    bool      `json:"required"`
+		Default     string    `json:"default"`
+	} `json:"env"`
+}
+
+func (d *declaration) has(op string) bool { return d != nil && slices.Contains(d.Ops, op) }
+
+// overlays are the declared overlay names, each once, whether or not Watchbill knows them.
+func (d *declaration) overlays() (names []string) {
+	for _, name := range slices.Concat(d.Fields, d.Attributes) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// The two dialects of instance templates, named for the key that lists the overlays.
+const (
+	fieldsDialect     = "fields"
+	attributesDialect = "attributes"
+)
+
+// dialect is empty when no declaration of the engine gives it away.
+func (e engine) dialect() string {
+	for _, m := range e.Modes {
+		for _, c := range m.Components {
+			switch d := c.Templates; {
+			case d == nil:
+			case d.Fields != nil:
+				return fieldsDialect
+			case d.Attributes != nil || d.has("storageExpansion"):
+				return attributesDialect
+			}
+		}
+	}
+	return ""
+}
+
+func (e engine) title() string { return cmp.Or(e.Title, e.Name) }
+
+// mode finds a mode by name; no name means the default.
+func (e engine) mode(name string) mode {
+	name = cmp.Or(name, e.DefaultMode)
+	m, _ := find(e.Modes, func(m mode) bool { return m.Name == name || name == "" })
+	return m
+}
+
+func (e engine) declaration(modeName, componentType string) *declaration {
+	c, _ := find(e.mode(modeName).Components, func(c modeComponent) bool { return c.Type == componentType })
+	return c.Templates
+}
+
+func (e engine) componentTitle(componentType string) string {
+	for _, c := range e.Components {
+		if c.Name == componentType {
+			return c.Title.or(componentType)
+		}
+	}
+	return componentType
+}
+
+// leads says whether an instance holds the first of its component's roles, such as primary.
+func (e engine) leads(in instance) bool {
+	for _, c := range e.Components {
+		if c.Name == in.Component && len(c.RoleOrder) > 1 {
+			return in.Role == c.RoleOrder[0]
+		}
+	}
+	return in.Role == "primary" || in.Role == "leader"
+}
+
+// backupMethods lists the full and the continuous methods that work in a mode.
+func (e engine) backupMethods(modeName string) (full, continuous []backupMethod) {
+	if e.Backup == nil {
+		return nil, nil
+	}
+	works := func(m backupMethod) bool { return !slices.Contains(m.UnsupportedModes, modeName) }
+	return filter(e.Backup.Full, works), filter(e.Backup.Continuous, works)
+}
+
+type ability struct {
+	Component      string   `json:"component"`
+	Modes          []string `json:"modes"`
+	InPlace        bool     `json:"inPlace"`
+	BackupInPlace  bool     `json:"needBackupWhenInPlace"`
+	BackupRequired bool     `json:"backupRequired"`
+	NoOffline      bool     `json:"disableOfflineInstance"`
+	NoOfflineRoles []string `json:"disableOfflineInstanceRoles"`
+}
+
+// abilities lists the components for which an engine offers one operation.
+type abilities []ability
+
+func (list abilities) of(modeName, componentType string) (ability, bool) {
+	return find(list, func(a ability) bool {
+		return a.Component == componentType && (len(a.Modes) == 0 || slices.Contains(a.Modes, modeName))
+	})
+}
+
+func (list abilities) offers(modeName, componentType string) bool {
+	_, ok := list.of(modeName, componentType)
+	return ok
+}

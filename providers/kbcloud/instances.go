@@ -1,0 +1,142 @@
+package kbcloud
+
+import (
+	"cmp"
+	"net/http"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var restartInstanceAction = &action{
+	name: "restart-instance", title: "Restart", help: "Replace the pod and keep its data.", level: onMember, repair: true,
+	offered: forComponent(func(e engine) abilities { return e.Restart }), form: (*editor).restartInstanceForm,
+	find: func(ps *pursuit) providers.Effect {
+		in, there := ps.current().findInstance(ps.goal.Name)
+		return happenedIf(there && in.Created != ps.goal.Was)
+	},
+	follow: followInstanceRestart,
+}
+
+var rebuildAction = &action{
+	name: "rebuildInstance", title: "Rebuild", help: "Replace the instance's data.", level: onMember, repair: true, destructive: true,
+	offered: forComponent(func(e engine) abilities { return e.Rebuild }),
+	blocked: func(_ private, health fleet.Health) string {
+		return when(health == fleet.Healthy, "KubeBlocks does not rebuild an instance that is healthy.")
+	},
+	form: (*editor).rebuildForm, taskTypes: []string{"rebuildinstance", "rebuild"},
+	follow: followInstances,
+}
+
+var promoteAction = &action{
+	name: "promote", title: "Make primary", help: "A planned switchover to this replica.", level: onMember,
+	offered: forComponent(func(e engine) abilities { return e.Promote }),
+	blocked: func(member private, health fleet.Health) string {
+		if member.Leads {
+			return "It is the primary already."
+		}
+		return when(health != fleet.Healthy, "Only a healthy replica can become the primary.")
+	},
+	form: (*editor).promoteForm, taskTypes: []string{"switchover", "promote"},
+	follow: func(ps *pursuit) fleet.Progress {
+		s := ps.current()
+		in, _ := s.findInstance(ps.goal.Name)
+		return reachedIf(s.engine.leads(in), ps.goal.Name+" to become the primary")
+	},
+}
+
+func (on subject) leaderWarning() []fleet.Consequence {
+	if !on.engine.leads(on.instance) {
+		return nil
+	}
+	return []fleet.Consequence{danger("%s is the %s. Writes fail until a replica takes over.", on.instance.Name, on.instance.Role)}
+}
+
+// leadersRestart warns if a primary is among instances that restart.
+func (s *state) leadersRestart(instances []instance) []fleet.Consequence {
+	leaders := filter(instances, s.engine.leads)
+	if len(leaders) == 0 {
+		return nil
+	}
+	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", joined(instanceNames(leaders)), leaders[0].Role)}
+}
+
+func (on subject) restartConsequences() []fleet.Consequence {
+	return append([]fleet.Consequence{info("Restarts %s and cuts its connections. Its data is kept.", on.instance.Name)}, on.leaderWarning()...)
+}
+
+func (on subject) rebuildsFromBackup() bool {
+	a, _ := on.engine.Rebuild.of(on.Mode, on.component.Type)
+	return a.BackupRequired || (a.InPlace && a.BackupInPlace)
+}
+
+func (on subject) rebuildConsequences() []fleet.Consequence {
+	source := "a copy from the other replicas"
+	if on.rebuildsFromBackup() {
+		source = "a backup"
+	}
+	consequences := append([]fleet.Consequence{
+		danger("The data on %s is replaced with %s. Whatever only this instance holds is lost.", on.instance.Name, source),
+	}, on.leaderWarning()...)
+	peers := filter(on.instances, func(in instance) bool { return in.ComponentName == on.instance.ComponentName && isHealthy(in) })
+	if len(peers) == 0 {
+		consequences = append(consequences, danger("No other replica is healthy, so this may be the newest copy of the data."))
+	}
+	return consequences
+}
+
+// instanceProposal has what the plans for one instance share. The instance itself is not excused from running.
+func (e *editor) instanceProposal(verb, after string, consequences []fleet.Consequence, steps []fleet.Step) fleet.Proposal {
+	in := e.instance
+	others := filter(e.instances, func(other instance) bool { return other.Name != in.Name && isFailed(other) })
+	return fleet.Proposal{
+		Title: verb + " " + in.Name, Consequences: consequences, Steps: steps,
+		Changes: append(change(in.Name, in.Status.Phase, after), e.form.Changes()...),
+		Assumed: facts("The instance's pod", in.Created, "The instance's role", in.Role),
+		Goal:    e.goal(goal{Database: e.database, Component: e.component, Name: in.Name, Was: in.Created, Failed: instanceNames(others)}),
+		Holds:   e.component.groupKeys(), NeverWaits: e.action.repair,
+	}
+}
+
+func (e *editor) restartInstanceForm() providers.Draft {
+	return local(func() fleet.Proposal {
+		return e.instanceProposal("Restart", "Restarted", e.restartConsequences(),
+			e.step(http.MethodPost, e.api.cluster(e.Name, "instances", e.instance.Name, "restart"), nil))
+	})
+}
+
+func followInstanceRestart(ps *pursuit) fleet.Progress {
+	in, there := ps.current().findInstance(ps.goal.Name)
+	anew := there && in.Created != ps.goal.Was
+	if anew && isFailed(in) {
+		return failed("%s restarted and failed again. %s", in.Name, in.problem())
+	}
+	return reachedIf(anew && isHealthy(in), ps.goal.Name+" to run again")
+}
+
+func (e *editor) rebuildForm() providers.Draft {
+	var from *form.Field
+	if e.rebuildsFromBackup() {
+		from = e.addBackupChoice("withRebuildInstance", "Rebuild from", false)
+	}
+	return local(func() fleet.Proposal {
+		request := object{"instances": []object{{"name": e.instance.Name}}}
+		if from.IsSet() {
+			request["backupName"] = from.Text()
+		}
+		return e.instanceProposal("Rebuild", "Rebuilt", e.rebuildConsequences(), e.post("rebuildInstance", object{"requests": []object{request}}))
+	})
+}
+
+func (e *editor) promoteForm() providers.Draft {
+	return local(func() fleet.Proposal {
+		in := e.instance
+		old, _ := find(e.instances, func(other instance) bool { return other.ComponentName == in.ComponentName && e.engine.leads(other) })
+		proposal := e.instanceProposal("Switch over to", "", []fleet.Consequence{
+			warning("Writes fail for a moment while %s takes over%s. Clients must reconnect.", in.Name, when(in.Zone != "", " in "+in.Zone)),
+		}, e.post("promote", object{"componentName": cmp.Or(in.ComponentName, e.component.Name), "instanceName": in.Name}))
+		proposal.Changes = change("Primary", old.Name, in.Name)
+		return proposal
+	})
+}

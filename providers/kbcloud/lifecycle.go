@@ -1,0 +1,234 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var restartAction = &action{
+	name: "restart", title: "Restart",
+	offered: forAnyComponent(func(e engine) abilities { return e.Restart }),
+	form:    (*editor).restartForm, taskTypes: []string{"restart"}, follow: followInstances,
+}
+
+var stopAction = &action{
+	name: "stop", title: "Stop", help: "Shut every instance down and keep the data.",
+	offered: forAnyComponent(func(e engine) abilities { return e.Stop }), taskTypes: []string{"stop"},
+	form: func(e *editor) providers.Draft {
+		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", plural(e.instanceCount(), "instance")))
+	},
+	follow: func(ps *pursuit) fleet.Progress {
+		return reachedIf(ps.current().Status == statusStopped, "the database to stop")
+	},
+}
+
+var startAction = &action{
+	name: "start", title: "Start", statuses: []string{statusStopped},
+	offered: forAnyComponent(func(e engine) abilities { return e.Start }), taskTypes: []string{"start"},
+	form: func(e *editor) providers.Draft {
+		return e.powerForm("Start", statusRunning, info("Starts %s on the data they had.", plural(e.instanceCount(), "instance")))
+	},
+	follow: followCreation,
+}
+
+var upgradeAction = &action{
+	name: "upgrade", title: "Upgrade",
+	offered: forAnyComponent(func(e engine) abilities { return e.Upgrade }), form: (*editor).upgradeForm, taskTypes: []string{"upgrade"},
+	follow: func(ps *pursuit) fleet.Progress {
+		s := ps.current()
+		if current, _ := ps.upgrades(s, ps.goal.Component); current != ps.goal.Name {
+			return reachedIf(false, "version "+ps.goal.Name+" to show")
+		}
+		have, _ := s.findComponent(ps.goal.Component.Type)
+		return ps.instancesRun(s, have)
+	},
+}
+
+var exposeAction = &action{
+	name: "expose", title: "Change network access",
+	offered: func(on subject) bool {
+		return slices.ContainsFunc(on.engine.mode(on.Mode).Components, func(c modeComponent) bool { return len(on.engine.networks(c.Type)) > 0 })
+	},
+	form: (*editor).exposeForm, taskTypes: []string{"expose"},
+	follow: func(ps *pursuit) fleet.Progress {
+		exposed := exposedTo(ps.endpoints(ps.current().Name), ps.goal.Component.Type, ps.goal.Name)
+		return reachedIf(strconv.FormatBool(exposed) != ps.goal.Was, "the endpoints to change")
+	},
+}
+
+var settingsAction = &action{
+	name: "settings", title: "Rename or protect", help: "The display name, and protection from deletion.", statuses: whileItLasts,
+	form: (*editor).settingsForm, find: findByResult,
+	follow: func(ps *pursuit) fleet.Progress {
+		s := ps.current()
+		return reachedIf(holdsAll(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, ps.goal.Values), "the settings to show")
+	},
+}
+
+func holdsAll(have, want map[string]string) bool {
+	for key, value := range want {
+		if have[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *editor) restartForm() providers.Draft {
+	e.chooseComponentWith(e.engine.Restart)
+	return local(func() fleet.Proposal {
+		c := e.component
+		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", plural(c.instanceCount(), "instance"))}
+		return fleet.Proposal{
+			Title: "Restart " + e.componentTitle(), Changes: change(e.engine.componentTitle(c.Type), "", "Restarted"),
+			Consequences: append(consequences, e.leadersRestart(e.instancesOf(c))...),
+			Steps:        e.post("restart", object{"component": c.Type}), Goal: e.goal(goal{Component: c}), Holds: c.groupKeys(),
+		}
+	})
+}
+
+func (e *editor) powerForm(verb, status string, consequence fleet.Consequence) providers.Draft {
+	return local(func() fleet.Proposal {
+		return fleet.Proposal{
+			Title: verb + " " + e.Name, Changes: change("Status", cmp.Or(when(status == statusRunning, statusStopped), statusRunning), status),
+			Consequences: []fleet.Consequence{consequence}, Steps: e.post(e.action.name, object{}), Goal: e.goal(goal{}),
+		}
+	})
+}
+
+func (r *reader) upgrades(s *state, c component) (current string, offered []string) {
+	versions := read[struct {
+		CurrentVersion      string
+		UpgradeableVersions []string
+	}](r, r.api.cluster(s.Name, "upgradeableServiceVersion")+query("component", c.Type))
+	return cmp.Or(versions.CurrentVersion, s.Version), versions.UpgradeableVersions
+}
+
+func (e *editor) upgradeForm() providers.Draft {
+	e.chooseComponentWith(e.engine.Upgrade)
+	c := e.component
+	current, offered := e.upgrades(e.state, c)
+	if len(offered) == 0 {
+		e.notes = append(e.notes, info("KubeBlocks Cloud offers no upgrade from version %s.", current))
+	}
+	version := e.form.Add(form.Field{Name: "version", Label: "Version", Type: form.Choice, Required: true, Current: current, Choices: form.Options(offered...)})
+	return local(func() fleet.Proposal {
+		if !version.Changed() {
+			return fleet.Proposal{}
+		}
+		return fleet.Proposal{
+			Title: fmt.Sprintf("Upgrade %s to %s", e.componentTitle(), version.Text()),
+			Consequences: append([]fleet.Consequence{
+				warning("Restarts %s on the new version. There may be no way back but a backup.", plural(c.instanceCount(), "instance")),
+			}, e.leadersRestart(e.instancesOf(c))...),
+			Steps: e.post("upgrade", object{"component": c.Type, "version": version.Text()}), Goal: e.goal(goal{Component: c, Name: version.Text()}),
+		}
+	})
+}
+
+type endpoint struct {
+	Title, Component, Type, NetworkType string
+	Hosts                               []string
+	Port                                int
+}
+
+func (r *reader) endpoints(name string) []endpoint {
+	return read[list[endpoint]](r, r.api.cluster(name, "endpoints")).Items
+}
+
+// The networks beyond its Kubernetes cluster to which a database can be exposed.
+const (
+	vpc      = "vpc"
+	internet = "internet"
+)
+
+var networkTitles = map[string]string{vpc: "private network (VPC)", internet: "internet", "": "Kubernetes cluster"}
+
+func (ep endpoint) network() string {
+	return cmp.Or(when(ep.NetworkType == "Internet", internet), when(ep.Type == "LoadBalancer" || ep.Type == "NodePort", vpc))
+}
+
+func exposedTo(endpoints []endpoint, componentType, network string) bool {
+	return slices.ContainsFunc(endpoints, func(ep endpoint) bool { return ep.Component == componentType && ep.network() == network })
+}
+
+func (e engine) networks(componentType string) []string {
+	return filter([]string{vpc, internet}, func(network string) bool {
+		return slices.ContainsFunc(e.Endpoints, func(o endpointOption) bool {
+			return o.Component == componentType && slices.Contains(o.Networks, network)
+		})
+	})
+}
+
+func (e *editor) exposeForm() providers.Draft {
+	e.chooseComponent(func(c component) bool { return len(e.engine.networks(c.Type)) > 0 })
+	c, endpoints := e.component, e.endpoints(e.Name)
+	changed := filter(mapped(e.engine.networks(c.Type), func(network string) *form.Field {
+		return e.form.Add(form.Field{
+			Name: network, Label: "Reachable from the " + networkTitles[network], Type: form.Boolean, Required: true, Current: exposedTo(endpoints, c.Type, network),
+		})
+	}), (*form.Field).Changed)
+	if len(changed) > 1 {
+		changed[1].Fail("Change one network at a time.")
+	}
+	return local(func() fleet.Proposal {
+		if len(changed) == 0 {
+			return fleet.Proposal{}
+		}
+		network, enable := changed[0].Name, changed[0].Bool()
+		body := object{"component": c.Type, "type": network, "enable": enable}
+		title, consequence := "Close %s to the %s", warning("Clients that connect from the %s lose their way in.", networkTitles[network])
+		switch {
+		case enable && network == internet:
+			title, consequence = "Open %s to the %s", danger("Anyone on the internet can then reach the database's port. Only its passwords protect it.")
+		case enable:
+			title, consequence = "Open %s to the %s", warning("Adds a load balancer that everything in the private network can reach.")
+			body["vpcServiceType"] = "LoadBalancer"
+		}
+		return fleet.Proposal{
+			Title: fmt.Sprintf(title, e.componentTitle(), networkTitles[network]), Consequences: []fleet.Consequence{consequence},
+			Steps: e.post("expose", body), Goal: e.goal(goal{Component: c, Name: network, Was: strconv.FormatBool(!enable)}), Holds: c.groupKeys(),
+		}
+	})
+}
+
+func protectionField(field form.Field) form.Field {
+	field.Name, field.Label, field.Type, field.Required = "terminationPolicy", "Deletion protection", form.Choice, true
+	field.Choices = []form.Option{{Value: unprotected, Label: "Off"}, {Value: protected, Label: "On", Help: "It cannot be deleted until this is turned off."}}
+	return field
+}
+
+func (e *editor) settingsForm() providers.Draft {
+	e.form.Add(form.Field{Name: "displayName", Label: "Display name", Type: form.Text, Current: optional(e.DisplayName), Max: form.Limit(64)})
+	protection := e.form.Add(protectionField(form.Field{Current: cmp.Or(e.TerminationPolicy, unprotected)}))
+	return local(func() fleet.Proposal {
+		changed := changedValues(e.form)
+		if len(changed) == 0 {
+			return fleet.Proposal{}
+		}
+		proposal := fleet.Proposal{
+			Title: "Change the settings of " + e.Name, Consequences: []fleet.Consequence{info("Nothing restarts.")},
+			Steps: e.step(http.MethodPatch, e.api.cluster(e.Name), changed), Goal: e.goal(goal{Values: changed}),
+		}
+		if protection.Changed() && protection.Text() == unprotected {
+			proposal.Title = "Lift the deletion protection of " + e.Name
+			proposal.Consequences = append(proposal.Consequences, warning("The database can then be deleted."))
+		}
+		return proposal
+	})
+}
+
+func changedValues(group *form.Field) map[string]string {
+	changed := map[string]string{}
+	for _, field := range filter(group.Fields, (*form.Field).Changed) {
+		changed[field.Name] = field.Text()
+	}
+	return changed
+}

@@ -1,0 +1,80 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+const (
+	// maxEventSources bounds the requests of one panel: events are asked for instance by instance.
+	maxEventSources = 12
+	logLines        = 200
+	logPeriod       = time.Hour
+)
+
+func (v viewer) events(instances []instance) []fleet.Block {
+	type event struct {
+		InstanceName, Type, Reason, Message string
+		EventTime                           time.Time
+	}
+	instances = slices.Concat(filter(instances, func(in instance) bool { return !isHealthy(in) }), filter(instances, isHealthy))
+	var events []event
+	for _, in := range instances[:min(len(instances), maxEventSources)] {
+		events = append(events, read[list[event]](v.reader, v.api.cluster(v.Name, "instances", in.Name, "events")+query("returnNumber", 20)).Items...)
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return b.EventTime.Compare(a.EventTime) })
+	block := table("", "There are no recent events.", mapped(events, func(e event) fleet.Row {
+		row := fleet.Row{Cells: cells("", e.InstanceName, e.Reason, e.Message)}
+		if row.Cells[0].Time = e.EventTime; e.Type == "Warning" {
+			row.Cells[2].Health = fleet.Degraded
+		}
+		return row
+	}), "When", "Instance", "Event", "Message")
+	block.Text = when(len(instances) > maxEventSources, fmt.Sprintf("These are of %d instances, those in trouble first. Each instance also has its own list.", maxEventSources))
+	return []fleet.Block{block}
+}
+
+func (v viewer) instanceLog() []fleet.Block {
+	log := read[struct{ Log string }](v.reader, v.api.cluster(v.Name, "instances", v.instance.Name, "log")+query("tailLines", logLines)).Log
+	return []fleet.Block{{Log: log, Text: when(log == "", "The instance has logged nothing.")}}
+}
+
+func (v viewer) logs() (blocks []fleet.Block) {
+	offered := map[string]bool{}
+	for _, l := range v.engine.Logs {
+		if _, has := v.findComponent(l.Component); has {
+			offered["error"], offered["slow"], offered["running"] = offered["error"] || l.Error, offered["slow"] || l.Slow, offered["running"] || l.Running
+		}
+	}
+	for _, kind := range []struct{ name, title string }{{"error", "Errors"}, {"slow", "Slow queries"}, {"running", "Server log"}} {
+		if offered[kind.name] {
+			log := v.log(kind.name)
+			blocks = append(blocks, fleet.Block{Title: kind.title, Log: log, Text: when(log == "", "Nothing in the last hour.")})
+		}
+	}
+	return blocks
+}
+
+func (v viewer) log(kind string) string {
+	type line struct {
+		Timestamp        int64
+		Message, Command string
+		ExecutionTime    float64
+	}
+	now := v.api.serverTime(time.Now())
+	period := query("startTime", now.Add(-logPeriod).UnixNano(), "endTime", now.UnixNano(), "limit", logLines, "sortType", "desc")
+	lines := read[list[line]](v.reader, v.api.cluster(v.Name, "logs", kind)+period).Items
+	slices.SortStableFunc(lines, func(a, b line) int { return cmp.Compare(a.Timestamp, b.Timestamp) })
+	return strings.Join(mapped(lines[max(len(lines)-logLines, 0):], func(l line) string {
+		// The unit is not documented. Seconds, milliseconds and nanoseconds of any recent date are far apart.
+		for l.Timestamp > 0 && l.Timestamp < 1e17 {
+			l.Timestamp *= 1000
+		}
+		return moment(time.Unix(0, l.Timestamp)) + "  " + cmp.Or(l.Message, decimal(l.ExecutionTime)+" s  "+l.Command)
+	}), "\n")
+}

@@ -1,0 +1,107 @@
+package kbcloud
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var hasParameters = forAnyComponent(func(e engine) abilities { return e.Parameters })
+
+var reconfigureAction = &action{
+	name: "reconfigure", title: "Edit parameters",
+	offered: hasParameters, form: (*editor).reconfigureForm, taskTypes: []string{"reconfiguring", "reconfigure"},
+	follow: func(ps *pursuit) fleet.Progress {
+		s, have := ps.current(), map[string]string{}
+		file, _ := find(ps.parameters(s.Name, ps.goal.Component), func(f parameterFile) bool { return f.FileName == ps.goal.Name })
+		for _, p := range file.Props {
+			have[p.Name] = form.Format(p.field().Current)
+		}
+		if !holdsAll(have, ps.goal.Values) {
+			return reachedIf(false, "the new values to show")
+		}
+		return followInstances(ps)
+	},
+}
+
+type parameterFile struct {
+	FileName string
+	Props    []parameter
+}
+
+type parameter struct {
+	Name, Description, Type, Unit string
+	// The API document types these as objects and strings, but they hold any JSON value.
+	Value, Default, Minimum, Maximum any
+	Enum                             []any
+	NeedRestart, Immutable           bool
+}
+
+func (r *reader) parameters(name string, c component) []parameterFile {
+	return read[list[parameterFile]](r, r.api.cluster(name, "parameters")+query("component", c.Type)).Items
+}
+
+func asNumber(value any) *float64 {
+	if n, err := strconv.ParseFloat(form.Format(value), 64); err == nil && n > -1<<53 && n < 1<<53 {
+		return &n
+	}
+	return nil
+}
+
+// shortList is how many parameters a form shows before it folds away those that are at their default.
+const shortList = 12
+
+func (p parameter) field() form.Field {
+	value := form.Format(p.Value)
+	field := form.Field{
+		Name: p.Name, Type: form.Text, Unit: p.Unit, ReadOnly: p.Immutable, Current: optional(value), Inherited: optional(form.Format(p.Default)),
+		Help: strings.TrimSpace(p.Description + when(p.NeedRestart, " Changing it restarts the instances.")), Required: value != "",
+	}
+	switch number := asNumber(p.Value); {
+	case len(p.Enum) > 0:
+		field.Type, field.Choices = form.Choice, form.Options(mapped(p.Enum, form.Format)...)
+	case (p.Type == "integer" || p.Type == "number") && (number != nil || value == ""):
+		field.Type, field.Integer, field.Min, field.Max = form.Number, p.Type == "integer", asNumber(p.Minimum), asNumber(p.Maximum)
+		field.Current = form.Plain(number)
+	}
+	return field
+}
+
+func (e *editor) reconfigureForm() providers.Draft {
+	e.chooseComponentWith(e.engine.Parameters)
+	c := e.component
+	files := e.parameters(e.Name, c)
+	choices := form.Options(mapped(files, func(f parameterFile) string { return f.FileName })...)
+	name := effective(e.form.Add(form.Field{Name: "configFileName", Label: "File", Type: form.Choice, Choices: choices, Default: suggest(choices, ""), Hidden: len(files) < 2}))
+	file, _ := find(files, func(f parameterFile) bool { return f.FileName == name })
+	group := e.form.Add(form.Field{Name: "parameters", Label: "Parameters", Type: form.Group})
+	var restarting []string
+	for _, p := range file.Props {
+		field := p.field()
+		field.Advanced = len(file.Props) > shortList && form.Format(p.Value) == form.Format(p.Default)
+		if group.Add(field).Changed() && p.NeedRestart {
+			restarting = append(restarting, p.Name)
+		}
+	}
+	return local(func() fleet.Proposal {
+		changed := changedValues(group)
+		if len(changed) == 0 {
+			return fleet.Proposal{}
+		}
+		consequences := []fleet.Consequence{info("The new values take effect without a restart.")}
+		if len(restarting) > 0 {
+			consequences = append([]fleet.Consequence{warning("Restarts %s, because of %s.", plural(c.instanceCount(), "instance"), joined(restarting))},
+				e.leadersRestart(e.instancesOf(c))...)
+		}
+		return fleet.Proposal{
+			Title: "Change " + plural(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
+			Assumed: facts("What needs a restart", cmp.Or(joined(restarting), "nothing")),
+			Steps:   e.post("reconfigure", object{"component": c.Type, "configFileName": name, "parameters": changed}),
+			Goal:    e.goal(goal{Component: c, Name: name, Values: changed}), Holds: c.groupKeys(),
+		}
+	})
+}

@@ -1,0 +1,153 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// undecided stands for the zone of a replica that the scheduler has yet to place.
+const undecided = ""
+
+// spot is some replicas of one shard of one template in one zone.
+type spot struct {
+	component, template, zone string
+	shard, count              int
+	pinned                    bool
+}
+
+// spots says where the replicas run or will run, as far as that can be known. Running instances stay where they
+// are; of a template that shrinks, it is not known which go.
+func (s *state) spots() (spots []spot) {
+	for _, c := range s.Components {
+		shards := s.shards(c)
+		for shard := range c.shardCount() {
+			for _, t := range c.groups() {
+				at := spot{component: c.Type, template: t.Name, shard: shard, zone: cmp.Or(t.Zone, c.Zone), pinned: t.Zone != ""}
+				var staying []instance
+				if shard < len(shards) && len(shards) <= c.shardCount() {
+					staying = filter(shards[shard], func(in instance) bool { return (in.Template == t.Name || t.Name == "") && in.Zone != "" })
+				}
+				if at.zone == undecided && len(s.Zones) == 1 {
+					at.zone = s.Zones[0]
+				}
+				if len(staying) > t.Replicas {
+					staying = nil
+				}
+				for _, in := range staying {
+					spots = append(spots, spot{c.Type, t.Name, in.Zone, shard, 1, at.pinned})
+				}
+				if at.count = t.Replicas - len(staying); at.count > 0 {
+					spots = append(spots, at)
+				}
+			}
+		}
+	}
+	return spots
+}
+
+// placement pictures a database in the environment's zones, with its totals beside those of before, if any.
+func placement(before, after *state, zones []string) fleet.Block {
+	spots := after.spots()
+	zones = slices.Clone(zones)
+	for _, at := range spots {
+		zones = append(zones, at.zone)
+	}
+	slices.SortFunc(zones, func(a, b string) int { return cmp.Compare(cmp.Or(a, "\xff"), cmp.Or(b, "\xff")) })
+	picture := &fleet.Placement{Totals: totals(before, after)}
+	for _, zone := range slices.Compact(zones) {
+		column := fleet.Zone{Name: zone, IfLost: after.ifLost(spots, zone)}
+		if zone == undecided {
+			column = fleet.Zone{Name: "Decided by the scheduler", Undecided: true}
+		}
+		for _, at := range spots {
+			if at.zone != zone {
+				continue
+			}
+			group := cmp.Or(at.template, after.engine.componentTitle(at.component))
+			if at.template != "" && len(after.Components) > 1 {
+				group = after.engine.componentTitle(at.component) + ": " + group
+			}
+			if !addTo(column.Replicas, group, at.count) {
+				column.Replicas = append(column.Replicas, fleet.Replicas{Group: group, Count: at.count, Pinned: at.pinned})
+			}
+		}
+		picture.Zones = append(picture.Zones, column)
+	}
+	return fleet.Block{Title: "Placement", Placement: picture}
+}
+
+func addTo(replicas []fleet.Replicas, group string, count int) bool {
+	i := slices.IndexFunc(replicas, func(r fleet.Replicas) bool { return r.Group == group })
+	if i >= 0 {
+		replicas[i].Count += count
+	}
+	return i >= 0
+}
+
+// ifLost says for each component how many replicas survive the loss of a zone, in its worst shard.
+func (s *state) ifLost(spots []spot, zone string) string {
+	var sentences []string
+	for _, c := range s.Components {
+		safe, open := make([]int, c.shardCount()), make([]int, c.shardCount())
+		for _, at := range spots {
+			switch {
+			case at.component != c.Type || at.zone == zone:
+			case at.zone == undecided:
+				open[at.shard] += at.count
+			default:
+				safe[at.shard] += at.count
+			}
+		}
+		worst := slices.Index(safe, slices.Min(safe))
+		total, each := totalReplicas(c.groups()), when(c.Shards > 1, " in each shard")
+		sentence := fmt.Sprintf("%d of %d would survive%s.", safe[worst], total, each)
+		switch {
+		case open[worst] > 0 && safe[worst] == 0:
+			sentence = "What survives is decided by the scheduler."
+		case open[worst] > 0:
+			sentence = fmt.Sprintf("At least %d of %d would survive%s; %d more decided by the scheduler.", safe[worst], total, each, open[worst])
+		case safe[worst] == 0:
+			sentence = "No replica" + when(c.Shards > 1, " of a shard") + " would survive."
+		}
+		sentences = append(sentences, when(len(s.Components) > 1, s.engine.componentTitle(c.Type)+": ")+sentence)
+	}
+	return strings.Join(sentences, " ")
+}
+
+func totals(before, after *state) []fleet.Total {
+	figures := func(s *state) []string {
+		u := s.usage()
+		return []string{strconv.Itoa(s.instanceCount()), decimal(u.CPU), gib(u.MemoryGiB), gib(u.StorageGiB)}
+	}
+	was, now := figures(cmp.Or(before, after)), figures(after)
+	var list []fleet.Total
+	for i, name := range []string{"Instances", "CPU", "Memory", "Storage"} {
+		list = append(list, fleet.Total{Name: name, Before: when(was[i] != now[i], was[i]), After: now[i]})
+	}
+	return list
+}
+
+// placementWarnings are what a person should know about the zones that they pinned.
+func (s *state) placementWarnings() (warnings []fleet.Consequence) {
+	for _, c := range s.Components {
+		zones := slices.Compact(slices.Sorted(slices.Values(mapped(c.Templates, func(t template) string { return t.Zone }))))
+		title := s.engine.componentTitle(c.Type)
+		switch {
+		case len(zones) == 1 && zones[0] != undecided:
+			warnings = append(warnings, warning("%s: every replica is pinned to %s, so losing that zone takes them all.", title, zones[0]))
+		case len(zones) > 1 && zones[0] == undecided && s.SchedulingPolicy == "HardAntiAffinity":
+			warnings = append(warnings, warning(
+				"%s: templates without a zone inherit strict spreading over zones, so the pinned replicas may leave them no zone to run in.", title))
+		}
+	}
+	return warnings
+}
+
+func growth(before, after fleet.Usage) fleet.Usage {
+	return after.Plus(fleet.Usage{CPU: -before.CPU, MemoryGiB: -before.MemoryGiB, StorageGiB: -before.StorageGiB})
+}

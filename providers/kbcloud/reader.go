@@ -1,0 +1,247 @@
+package kbcloud
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+const (
+	// metadataAge is how old metadata may be while a form is filled in. A plan reads it afresh.
+	metadataAge = 30 * time.Second
+	pageSize    = 100
+	maxPages    = 20
+)
+
+// cache holds decoded metadata by path. The installation bounds it: only offered choices become paths.
+type cache struct{ entries sync.Map }
+
+type cacheEntry struct {
+	asked time.Time
+	value any
+}
+
+// reader makes the reads of one form, panel or poll. After the first failure it reads nothing more
+// and returns zero values, so its user checks err once, before relying on what it built.
+type reader struct {
+	*provider
+	ctx   context.Context //nolint:containedctx // A reader lives for one call.
+	since time.Time
+	err   error
+}
+
+func (p *provider) reader(ctx context.Context, age time.Duration) *reader {
+	return &reader{provider: p, ctx: ctx, since: time.Now().Add(-age)}
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func read[T any](r *reader, path string) (value T) {
+	if r.err == nil {
+		r.err = r.api.get(r.ctx, path, &value)
+	}
+	return value
+}
+
+// readIfThere is read for something whose absence is an answer.
+func readIfThere[T any](r *reader, path string) (value T, there bool) {
+	if r.err != nil {
+		return value, false
+	}
+	value = read[T](r, path)
+	if statusOf(r.err) == http.StatusNotFound {
+		r.err = nil
+		return value, false
+	}
+	return value, r.err == nil
+}
+
+// cached is read for metadata. The value is shared, so nobody may change it.
+func cached[T any](r *reader, path string) T {
+	if stored, ok := r.metadata.entries.Load(path); ok && !stored.(cacheEntry).asked.Before(r.since) {
+		return stored.(cacheEntry).value.(T)
+	}
+	asked := time.Now()
+	value := read[T](r, path)
+	if r.err == nil {
+		r.metadata.entries.Store(path, cacheEntry{asked, value})
+	}
+	return value
+}
+
+// paged reads at most maxPages of a list, and says whether that was all. The path must have a query.
+func paged[T any](r *reader, path, pageKey string) (items []T, complete bool) {
+	for number := 1; number <= maxPages && r.err == nil; number++ {
+		page := read[struct {
+			Items      []T
+			Pagination struct{ Total int }
+			PageResult struct{ TotalSize int }
+		}](r, path+"&"+query(pageKey, number, "pageSize", pageSize)[1:])
+		items = append(items, page.Items...)
+		total := page.Pagination.Total + page.PageResult.TotalSize
+		if len(page.Items) == 0 || (total > 0 && len(items) >= total) || (total == 0 && len(page.Items) < pageSize) {
+			return items, r.err == nil
+		}
+	}
+	return items, false
+}
+
+// databases lists the organization's, or fails: a listing that may be partial is not returned as a whole one.
+func (r *reader) databases() []database {
+	all := read[struct {
+		Items      []database
+		PageResult struct{ TotalSize int }
+	}](r, r.api.org("clusters"))
+	if all.Items == nil || all.PageResult.TotalSize > len(all.Items) {
+		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud listed only %d of its databases.", len(all.Items)))
+	}
+	return all.Items
+}
+
+// engineOptions keeps one option that cannot be decoded from hiding all the others.
+type engineOptions struct {
+	engines    []engine
+	unreadable []string
+}
+
+func (o *engineOptions) UnmarshalJSON(raw []byte) error {
+	var options list[json.RawMessage]
+	err := json.Unmarshal(raw, &options)
+	for _, option := range options.Items {
+		var e engine
+		if json.Unmarshal(option, &e) == nil {
+			o.engines = append(o.engines, e)
+		} else {
+			o.unreadable = append(o.unreadable, e.Name)
+		}
+	}
+	return err
+}
+
+func (r *reader) engineOptions() engineOptions {
+	return cached[engineOptions](r, route("engineOptions"))
+}
+
+// engineNamed gives an option that offers nothing when the server has none of that name.
+func (r *reader) engineNamed(name string) engine {
+	e, _ := find(r.engineOptions().engines, func(e engine) bool { return e.Name == name })
+	e.Name = name
+	return e
+}
+
+// dialect asks the engine's own declarations, then the server's other engines, then the config.
+func (r *reader) dialect(e engine) string {
+	return cmp.Or(e.dialect(), cmp.Or(mapped(r.engineOptions().engines, engine.dialect)...), r.settings.Dialect)
+}
+
+func (r *reader) installedEngines(env string) []engine {
+	type installation struct {
+		Name, Status string
+		Installed    bool
+	}
+	installed := cached[[]installation](r, route("environments", env, "engines"))
+	return filter(r.engineOptions().engines, func(e engine) bool {
+		return slices.ContainsFunc(installed, func(i installation) bool {
+			return i.Name == e.Name && (i.Status == "Enabled" || (i.Installed && i.Status == ""))
+		})
+	})
+}
+
+// versions lists the releases of an engine's mode that an environment offers, and the one to suggest.
+func (r *reader) versions(env string, e engine, m mode) (all []string, suggested string) {
+	majors := m.Versions
+	if len(majors) == 0 {
+		majors = e.Versions
+	}
+	for _, major := range majors {
+		offered := cached[struct {
+			Versions []struct {
+				Default             bool
+				DefaultMinorVersion string
+				MinorVersions       []string
+			}
+		}](r, route("environments", env, "engines", e.Name, "serviceVersion")+query("engineMode", m.Name, "engineVersion", major))
+		for _, v := range offered.Versions {
+			all = append(all, filter(v.MinorVersions, func(minor string) bool { return !slices.Contains(all, minor) })...)
+			if v.Default && slices.Contains(all, v.DefaultMinorVersion) {
+				suggested = cmp.Or(suggested, v.DefaultMinorVersion)
+			}
+		}
+	}
+	return all, cmp.Or(suggested, cmp.Or(all...))
+}
+
+type environment struct {
+	Name, DisplayName, Region, State, DefaultStorageClass string
+}
+
+func (r *reader) environments() []environment {
+	return cached[list[environment]](r, r.api.org("environments")).Items
+}
+
+type named struct{ Name string }
+
+func names(items []named) []string { return mapped(items, func(n named) string { return n.Name }) }
+
+func (r *reader) projects(env string) []string {
+	return names(cached[list[named]](r, route("environments", env, "projects")).Items)
+}
+
+func (r *reader) zones(env string) []string {
+	return cached[[]string](r, r.api.org("environments", env, "availableZones"))
+}
+
+func (r *reader) nodeGroups(env string, zones ...string) []string {
+	var pairs []any
+	for _, zone := range slices.Compact(slices.Sorted(slices.Values(zones))) {
+		pairs = append(pairs, "zones", zone)
+	}
+	return names(cached[[]named](r, route("environments", env, "nodeGroups")+strings.TrimSuffix(query(pairs...), "?")))
+}
+
+type storageClass struct {
+	Name, DisplayName                             string
+	Enabled, AllowVolumeExpansion, IsDefaultClass bool
+	MinSizeGi                                     float64
+}
+
+func (r *reader) storageClasses(env string) []storageClass {
+	return cached[list[storageClass]](r, r.api.org("environments", env, "storageClasses")).Items
+}
+
+type class struct {
+	Code, Mode, Component, ClassType string
+	CPU, Memory                      float64
+}
+
+// classes lists a component's classes, smallest first.
+func (r *reader) classes(db database, componentType string) []class {
+	fitting := filter(cached[[]class](r, route("classes")+query("engineName", db.Engine)), func(c class) bool {
+		return c.Mode == db.Mode && c.Component == componentType
+	})
+	slices.SortStableFunc(fitting, func(a, b class) int { return cmp.Or(cmp.Compare(a.CPU, b.CPU), cmp.Compare(a.Memory, b.Memory)) })
+	return fitting
+}
+
+func (r *reader) limits(db database, componentType string) limits {
+	all := cached[list[limits]](r, route("engines", "resourceConstraints")+query("engine", db.Engine)).Items
+	l, _ := find(all, func(l limits) bool { return l.Mode == db.Mode && l.Component == componentType })
+	return l
+}
+
+// user is the owner of the connection's key, under each name by which a task may credit them.
+func (r *reader) user() []string {
+	u := cached[struct{ ID, UserName, DisplayName string }](r, route("user"))
+	return filter([]string{u.ID, u.UserName, u.DisplayName}, func(name string) bool { return name != "" })
+}

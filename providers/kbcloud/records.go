@@ -1,0 +1,190 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+// private is what Actions and Panels need back from the mirror, where they cannot ask the server.
+type private struct {
+	// Offers names the actions and panels that the engine option offers for the record.
+	Offers    []string `json:"offers,omitempty"`
+	Protected bool     `json:"protected,omitempty"`
+	Leads     bool     `json:"leads,omitempty"`
+}
+
+func (db database) identity() fleet.Identity {
+	identity := fleet.Identity{UID: db.ID, Name: db.Name, Place: fleet.Place{Environment: db.Environment, Project: db.Project}}
+	if len(db.Tags) > 0 {
+		identity.Labels = map[string]string{}
+		for _, t := range db.Tags {
+			identity.Labels[t.Key] = t.Value
+		}
+	}
+	return identity
+}
+
+var statuses = map[string]fleet.Status{
+	statusRunning:  {Health: fleet.Healthy},
+	statusStopped:  {Health: fleet.Stopped},
+	statusCreating: {Health: fleet.Changing, Summary: "It is being created."},
+	statusUpdating: {Health: fleet.Changing, Summary: "A change is being applied."},
+	statusStopping: {Health: fleet.Changing, Summary: "It is stopping."},
+	statusDeleting: {Health: fleet.Changing, Summary: "It is being deleted."},
+	statusAbnormal: {Health: fleet.Degraded, Summary: "Some of its instances are not working."},
+	statusFailed:   {Health: fleet.Failed, Summary: "KubeBlocks Cloud reports that it has failed."},
+}
+
+func (db database) status(trouble string) fleet.Status {
+	status, known := statuses[db.Status]
+	if !known {
+		status = fleet.Status{Health: fleet.Unknown, Summary: fmt.Sprintf("KubeBlocks Cloud reports the status %q.", db.Status)}
+	}
+	if trouble != "" && status.Health == fleet.Healthy {
+		status.Health = fleet.Degraded
+	}
+	if status.Phase = db.Status; status.Health.NeedsAttention() {
+		status.Summary = cmp.Or(trouble, status.Summary)
+	}
+	return status
+}
+
+// trouble says in a sentence which instances have failed, if any.
+func trouble(instances []instance) string {
+	switch failed := filter(instances, isFailed); len(failed) {
+	case 0:
+		return ""
+	case 1:
+		return failed[0].Name + " has failed. " + failed[0].problem()
+	default:
+		return fmt.Sprintf("%d of %d instances have failed.", len(failed), len(instances))
+	}
+}
+
+func (in instance) problem() string {
+	return cmp.Or(in.Status.Message, in.Status.Reason, when(!isHealthy(in), "Its phase is "+in.Status.Phase+"."))
+}
+
+// desired is how many of n instances should run now.
+func (db database) desired(n int) int {
+	if db.Status == statusStopped {
+		return 0
+	}
+	return n
+}
+
+func clusterRecord(s *state, known *glimpse) fleet.Cluster {
+	isProtected := s.TerminationPolicy == protected
+	return fleet.Cluster{
+		Key: s.ID, Identity: s.identity(), Kind: s.engine.title(), Version: s.Version, Status: s.status(known.trouble),
+		Ready: known.ready, Desired: known.desired, Usage: known.usage, Created: s.Created,
+		Facts: facts(
+			"Display name", when(s.DisplayName != s.Name, s.DisplayName),
+			"Mode", s.engine.mode(s.Mode).Title.or(s.Mode),
+			"Deletion protection", cmp.Or(when(isProtected, "On"), "Off"),
+		),
+		Private: providers.JSON(private{Offers: offers(subject{state: s}, onCluster), Protected: isProtected}),
+	}
+}
+
+func partRecords(s *state) []fleet.Record {
+	records := []fleet.Record{fleet.Gate{
+		Cluster: s.ID, Key: "instances", Mode: fleet.Gated,
+		Note: "KubeBlocks fails over and Kubernetes restarts containers by themselves. An instance that stays failed waits here for a decision.",
+	}}
+	for _, c := range s.Components {
+		for _, t := range c.groups() {
+			records = append(records, groupRecord(s, c, t))
+		}
+		for _, in := range s.instancesOf(c) {
+			on := subject{s, c, in}
+			member := memberRecord(on)
+			records = append(records, member)
+			if isFailed(in) && s.Status != statusStopping && s.Status != statusDeleting {
+				records = append(records, faultRecord(on, member))
+			}
+		}
+	}
+	return records
+}
+
+// groupOf puts an instance outside every template with the first group, so that it is not lost from view.
+func (c component) groupOf(in instance) string {
+	if key := c.groupKey(in.Template); slices.Contains(c.groupKeys(), key) {
+		return key
+	}
+	return c.groupKeys()[0]
+}
+
+func groupRecord(s *state, c component, t template) fleet.Group {
+	key := c.groupKey(t.Name)
+	members := filter(s.instancesOf(c), func(in instance) bool { return c.groupOf(in) == key })
+	group := fleet.Group{
+		Cluster: s.ID, Key: key, Name: s.engine.componentTitle(c.Type), Kind: "Component",
+		Ready: len(filter(members, isHealthy)), Desired: s.desired(t.Replicas * c.shardCount()),
+		Facts: facts(
+			"Class", s.class(c, t).title(),
+			"Storage", when(len(c.Volumes) > 0, gib(c.storageGiB())+" "+cmp.Or(t.StorageClass, c.StorageClass)),
+			"Shards", when(c.Shards > 1, strconv.Itoa(c.Shards)),
+			"Pinned to", cmp.Or(t.Zone, c.Zone),
+			"Node group", t.NodeGroup,
+		),
+		Private: providers.JSON(private{Offers: offers(subject{state: s, component: c}, onGroup)}),
+	}
+	if t.Name != "" {
+		group.Name, group.Kind = t.Name, group.Name+" template"
+	}
+	switch group.Summary = trouble(members); {
+	case s.Status == statusStopped:
+		group.Health = fleet.Stopped
+	case group.Ready == 0 && (group.Summary != "" || s.Status == statusFailed):
+		group.Health = fleet.Failed
+	case group.Summary != "":
+		group.Health = fleet.Degraded
+	case group.Ready != group.Desired:
+		group.Health = fleet.Changing
+	default:
+		group.Health = fleet.Healthy
+	}
+	return group
+}
+
+func memberRecord(on subject) fleet.Member {
+	in := on.instance
+	created, _ := time.Parse(time.RFC3339, in.Created) // The format is not documented; without it the age is left out.
+	return fleet.Member{
+		// An instance keeps its volume and its name through a restart, so repair attempts on it add up.
+		Cluster: on.ID, Group: on.component.groupOf(in), Key: in.Name, UID: on.ID + "/" + in.Name, Name: in.Name,
+		Status: fleet.Status{Health: in.health(), Phase: in.Status.Phase, Summary: when(!isHealthy(in), in.problem())},
+		Role:   in.Role, Zone: in.Zone, Created: created, Facts: facts("Node", in.Node),
+		Private: providers.JSON(private{Offers: offers(on, onMember), Leads: on.engine.leads(in)}),
+	}
+}
+
+func faultRecord(on subject, member fleet.Member) fleet.Fault {
+	in := on.instance
+	fault := fleet.Fault{
+		Cluster: on.ID, Key: in.Name + "@" + in.Created, Group: member.Group, Member: member.Key, MemberUID: member.UID,
+		MemberName: in.Name, Zone: in.Zone, Summary: in.problem(),
+		Conditions: []fleet.Condition{{
+			Name: cmp.Or(in.Status.Reason, in.Status.Phase), Health: fleet.Failed,
+			Title: "The instance reports " + cmp.Or(in.Status.Reason, in.Status.Phase), Message: in.Status.Message,
+		}},
+	}
+	if restartInstanceAction.offered(on) {
+		fault.Remedies = append(fault.Remedies, fleet.Remedy{Action: restartInstanceAction.name, Title: "Restart the instance", Consequences: on.restartConsequences()})
+	}
+	if rebuildAction.offered(on) {
+		fault.Remedies = append(fault.Remedies, fleet.Remedy{Action: rebuildAction.name, Title: "Rebuild the instance", Consequences: on.rebuildConsequences()})
+	}
+	if fault.Remedies == nil {
+		fault.Hold = "The engine offers neither a restart nor a rebuild for this component."
+	}
+	return fault
+}

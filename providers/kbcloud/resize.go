@@ -1,0 +1,198 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var vscaleAction = &action{
+	name: "vscale", title: "Change class", help: "Give instances more or less CPU and memory.", level: onGroup,
+	offered: forComponent(func(e engine) abilities { return e.VScale }), form: (*editor).vscaleForm,
+	taskTypes: []string{"verticalscaling", "vscale"},
+	follow: followComponent("the instances to have their new class", func(s *state, have component, g goal) bool {
+		return have.ClassCode == g.Component.ClassCode && !slices.ContainsFunc(s.instancesOf(have), func(in instance) bool {
+			// Templates are not always read back, but each instance shows its size.
+			want := s.class(g.Component, g.Component.template(in.Template))
+			return decimal(quantity(in.CPU)) != decimal(want.CPU) || decimal(quantity(in.Memory)) != decimal(want.Memory)
+		})
+	}),
+}
+
+var expandAction = &action{
+	name: "volume-expand", title: "Expand volumes",
+	offered: forAnyComponent(func(e engine) abilities { return e.Expand }), form: (*editor).expandForm,
+	taskTypes: []string{"volumeexpansion", "volumeexpand", "storageexpansion"},
+	follow: followComponent("the volumes to have their new size", func(_ *state, have component, g goal) bool {
+		return !slices.ContainsFunc(g.Component.Volumes, func(want volume) bool {
+			return !slices.ContainsFunc(have.Volumes, func(v volume) bool { return v.Name == want.Name && v.Gi >= want.Gi })
+		})
+	}),
+}
+
+type templateClass struct {
+	Name      string `json:"name"`
+	ClassCode string `json:"classCode"`
+}
+
+func (e *editor) vscaleForm() providers.Draft {
+	before, classes := e.component, e.state.classes[e.component.Type]
+	after := before
+	field := classField(classes)
+	field.Required, field.Current = true, optional(before.ClassCode)
+	own := e.form.Add(field)
+	after.ClassCode = cmp.Or(own.Text(), before.ClassCode)
+
+	// In the attributes dialect vscale is reserved: a list would be ignored while the class resized everything.
+	byTemplate := e.dialect(e.engine) == fieldsDialect && e.byTemplate("vscale")
+	if byTemplate {
+		own.Label, own.Help = "Class of the component", "Templates without a class of their own follow it."
+		templates := e.form.Add(form.Field{Name: "instanceTemplates", Label: templatesLabel, Type: form.Group,
+			Current: currentByTemplate(before, "classCode", func(t template) any { return optional(t.ClassCode) })})
+		after.Templates = mapped(before.Templates, func(t template) template {
+			field := classField(classes)
+			field.Inherited = optional(after.ClassCode)
+			t.ClassCode = templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: plural(t.Replicas, "replica"), Type: form.Group}).Add(field).Text()
+			return t
+		})
+	}
+	blocks := e.preview(after)
+	draft := local(func() fleet.Proposal {
+		if !edited(e.form) {
+			return fleet.Proposal{}
+		}
+		body := object{"component": before.Type}
+		if own.Changed() {
+			body["classCode"] = after.ClassCode
+		}
+		if byTemplate {
+			body["instanceTemplates"] = templateClasses(before, after)
+		}
+		sizes := func(c component) string {
+			return fmt.Sprint(mapped(c.groups(), func(t template) string { return fmt.Sprint(t.Replicas*c.shardCount(), e.class(c, t)) }))
+		}
+		return fleet.Proposal{
+			Title: "Change the class of " + e.componentTitle(), Consequences: e.vscaleConsequences(after), Blocks: blocks,
+			Steps: e.post("vscale", body), Goal: e.goal(goal{Component: after}),
+			Assumed: facts("The instances' present class", sizes(before), "The size of the new class", sizes(after)),
+			Adds:    growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
+		}
+	})
+	draft.Preview = blocks
+	return draft
+}
+
+// templateClasses names the templates whose class changes. Only named templates are sure to be updated,
+// so those that follow the component are named too. The list may not be empty.
+func templateClasses(before, after component) []templateClass {
+	all := mapped(after.Templates, func(t template) templateClass { return templateClass{t.Name, cmp.Or(t.ClassCode, after.ClassCode)} })
+	changed := filter(all, func(t templateClass) bool {
+		was := before.template(t.Name).ClassCode
+		return t.ClassCode != cmp.Or(was, before.ClassCode) || was != after.template(t.Name).ClassCode
+	})
+	if len(changed) == 0 {
+		return all
+	}
+	return changed
+}
+
+func (e *editor) vscaleConsequences(after component) (consequences []fleet.Consequence) {
+	before := e.component
+	for _, t := range after.groups() {
+		from, to := e.class(before, before.template(t.Name)), e.class(after, t)
+		if from.Code == to.Code {
+			continue
+		}
+		consequences = append(consequences, warning("Restarts %s%s, going from %s to %s.",
+			plural(t.Replicas*after.shardCount(), "instance"), when(t.Name != "", " of "+t.Name), from.title(), to.title()))
+		if to.Memory < from.Memory {
+			consequences = append(consequences, warning("With less memory, an instance whose data no longer fits may fail to start."))
+		}
+		consequences = append(consequences, e.leadersRestart(filter(e.instancesOf(before), func(in instance) bool { return t.Name == "" || in.Template == t.Name }))...)
+	}
+	if len(consequences) == 0 {
+		return []fleet.Consequence{info("No instance changes its size.")}
+	}
+	return consequences
+}
+
+func (e *editor) expandForm() providers.Draft {
+	e.chooseComponent(func(c component) bool { return e.engine.Expand.offers(e.Mode, c.Type) && len(c.Volumes) > 0 })
+	before, l := e.component, e.limits(e.database, e.component.Type)
+	after := before
+	volumes := e.form.Add(form.Field{Name: "volumes", Label: "Volumes", Help: "Sizes are for each instance. A volume can grow, but never shrink.", Type: form.Group})
+	var targets []object
+	var consequences []fleet.Consequence
+	after.Volumes = mapped(before.Volumes, func(v volume) volume {
+		bounds, _ := find(l.Volumes, func(b volumeLimits) bool { return b.Name == v.Name })
+		bounds.Name = v.Name
+		field := bounds.size(e.settings.MaxVolumeGiB)
+		field.Current = v.Gi
+		size := volumes.Add(field)
+		if size.IsSet() && size.Float() < v.Gi {
+			size.Fail("A volume cannot shrink. It has %s now.", gib(v.Gi))
+		}
+		if size.Float() <= v.Gi {
+			return v
+		}
+		targets = append(targets, object{"name": v.Name, "storage": size.Text() + "Gi"})
+		consequences = append(consequences, warning("Grows the volume %s of %s from %s to %s. This is one-way: a volume can never shrink again.",
+			v.Name, plural(before.instanceCount(), "instance"), gib(v.Gi), gib(size.Float())))
+		return volume{v.Name, size.Float()}
+	})
+	consequences = append(consequences, e.checkExpandable(volumes)...)
+	body := object{"component": before.Type, "volumes": targets}
+	if d := e.declaration(before); d.has("storageExpansion") {
+		body["instanceTemplates"] = mapped(d.Names, func(name string) object { return object{"name": name, "volumes": targets} })
+	}
+	blocks := e.preview(after)
+	draft := local(func() fleet.Proposal {
+		if len(targets) == 0 {
+			return fleet.Proposal{}
+		}
+		return fleet.Proposal{
+			Title: "Expand the volumes of " + e.componentTitle(), Consequences: consequences, Blocks: blocks,
+			Steps: e.post("volume-expand", body), Goal: e.goal(goal{Component: after}),
+			Assumed:  facts("The number of instances", fmt.Sprint(before.instanceCount())),
+			Harmless: true, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
+		}
+	})
+	draft.Preview = blocks
+	return draft
+}
+
+// checkExpandable looks at the storage classes first: the server accepts an expansion that can only fail.
+func (e *editor) checkExpandable(volumes *form.Field) (unchecked []fleet.Consequence) {
+	c := e.component
+	used := mapped(c.groups(), func(t template) string { return cmp.Or(t.StorageClass, c.StorageClass) })
+	for _, in := range e.instancesOf(c) {
+		for _, s := range in.Storage {
+			used = append(used, s.StorageClass)
+		}
+	}
+	used = filter(slices.Compact(slices.Sorted(slices.Values(used))), func(name string) bool { return name != "" })
+	known, _ := readIfThere[list[storageClass]](e.reader, e.api.org("environments", e.Environment, "storageClasses"))
+	if statusOf(e.err) == http.StatusForbidden {
+		e.err = nil
+	}
+	for _, name := range used {
+		switch s, listed := find(known.Items, func(s storageClass) bool { return s.Name == name }); {
+		case !listed:
+			unchecked = append(unchecked, warning("Watchbill could not check whether the storage class %s lets volumes grow.", name))
+		case !s.AllowVolumeExpansion:
+			e.notes = append(e.notes, warning("The storage class %s does not let volumes grow.", name))
+			if edited(volumes) {
+				volumes.Fail("The storage class %s does not let volumes grow.", name)
+			}
+		}
+	}
+	if len(used) == 0 {
+		return []fleet.Consequence{warning("Watchbill could not check whether these volumes can grow: their storage class is not reported.")}
+	}
+	return unchecked
+}

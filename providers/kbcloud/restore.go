@@ -1,0 +1,161 @@
+package kbcloud
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var restoreAction = &action{
+	name: "restore", title: "Restore to a new database", statuses: whileItLasts, offered: hasBackups,
+	form:  func(e *editor) providers.Draft { return e.restoreForm(e.database) },
+	learn: learnDatabase, find: findDatabase, follow: followRestore,
+}
+
+var restoreDeletedAction = &action{
+	name: "restore-deleted", title: "Restore a deleted database from a backup", level: onConnection,
+	form:  (*editor).restoreDeletedForm,
+	learn: learnDatabase, find: findDatabase, follow: followRestore,
+}
+
+// orphans lists the backups of a team's deleted databases: a backup belongs to its source's team, also afterwards.
+func (r *reader) orphans(scope providers.Scope) (backups []backup, complete bool) {
+	owned := map[string]bool{}
+	for _, db := range r.databases() {
+		owned[db.ID] = false
+	}
+	all, complete := paged[backup](r, r.api.org("backups")+query("fetchWithDeletedCluster", true), "page")
+	return filter(all, func(b backup) bool {
+		if _, asked := owned[b.ClusterID]; !asked {
+			owned[b.ClusterID] = b.ClusterID != "" && scope.Owns(fleet.Identity{UID: b.ClusterID})
+		}
+		return owned[b.ClusterID]
+	}), complete
+}
+
+const tooManyBackups = "The organization has more backups than Watchbill reads at once, so some may be missing here."
+
+func (e *editor) restoreDeletedForm() providers.Draft {
+	orphans, complete := e.orphans(e.request.Scope)
+	var choices []form.Option
+	for _, b := range orphans {
+		if !slices.ContainsFunc(choices, func(o form.Option) bool { return o.Value == b.ClusterID }) {
+			choices = append(choices, form.Option{Value: b.ClusterID, Label: b.Source + " (" + b.ClusterID + ")"})
+		}
+	}
+	if !complete {
+		e.notes = append(e.notes, warning(tooManyBackups))
+	} else if len(choices) == 0 {
+		e.notes = append(e.notes, info("None of the team's deleted databases has a backup."))
+	}
+	source := e.form.Add(form.Field{Name: "clusterID", Label: "Deleted database", Type: form.Choice, Required: true, Refers: "cluster", Choices: choices})
+	if !source.IsSet() {
+		return local(func() fleet.Proposal { return fleet.Proposal{} })
+	}
+	return e.restoreForm(e.deleted(source.Text()).database)
+}
+
+func (r *reader) deleted(id string) *state {
+	return r.complete(read[database](r, r.api.org("clustersWithDelete", id)), nil)
+}
+
+func (e *editor) restoreForm(source database) providers.Draft {
+	backups := e.backups(source.ID)
+	choices := mapped(filter(backups, backup.isComplete), func(b backup) form.Option { return b.option(b.ID) })
+	var archive backup
+	if slices.ContainsFunc(backups, func(b backup) bool { return b.Type == continuousBackup }) {
+		archive, _ = readIfThere[backup](e.reader, e.api.org("clustersWithDelete", "restoreTimeRange")+query("clusterID", source.ID))
+	}
+	if archive.ID != "" && !archive.RangeEnd.IsZero() {
+		choices = append(choices, form.Option{Value: archive.ID, Label: "A point in time"})
+	}
+	if len(choices) == 0 {
+		e.notes = append(e.notes, info("%s has no completed backup yet.", source.Name))
+	}
+	from := e.form.Add(form.Field{Name: "backupId", Label: "Restore from", Type: form.Choice, Required: true, Refers: "backup", Choices: choices, Default: suggest(choices, "")})
+	point := e.addPointInTime(archive, archive.ID == "" || from.Text() != archive.ID)
+	b := e.addDatabase(source, true)
+	b.checkHolds(source)
+	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (fleet.Proposal, error) {
+		proposal, err := b.plan(ctx)
+		body := object{"environmentName": b.Environment, "backupId": from.Text(), "cluster": b.database}
+		chosen, _ := find(backups, func(b backup) bool { return b.ID == from.Text() })
+		asOf := chosen.Created
+		if !point.IsZero() {
+			body["restoreTimeStr"], asOf = point.Format(time.RFC3339), point
+		}
+		proposal.Title, proposal.Deadline = "Restore "+source.Name+" to the new database "+b.Name, dataDeadline
+		proposal.Steps = e.step(http.MethodPost, e.api.org("restore"), body)
+		proposal.Consequences = slices.Insert(proposal.Consequences, 0,
+			warning("%s gets the data and accounts that %s had at %s. Nothing is overwritten, and no client moves by itself.", b.Name, source.Name, moment(asOf)))
+		return proposal, err
+	}}
+}
+
+// checkHolds refuses a new database that has less room than the one whose data it gets, or other shards.
+func (b *blueprint) checkHolds(source database) {
+	for _, c := range source.Components {
+		fields := b.editor.form.Get("components/" + c.Type)
+		if shards := fields.Get("compNum"); shards.IsSet() && shards.Int() != c.shardCount() {
+			shards.Fail("The backup has %s.", plural(c.shardCount(), "shard"))
+		}
+		for _, v := range c.Volumes {
+			if size := fields.Get("volumes/" + v.Name); size.IsSet() && size.Float() < v.Gi {
+				size.Fail("The source's volume has %s, so this needs at least as much.", gib(v.Gi))
+			}
+		}
+	}
+}
+
+func (e *editor) addPointInTime(archive backup, hidden bool) time.Time {
+	within := "between " + moment(archive.RangeStart) + " and " + moment(archive.RangeEnd)
+	field := e.form.Add(form.Field{Name: "restoreTimeStr", Label: "Point in time", Type: form.Text, Required: true, Hidden: hidden, Help: when(!hidden, "Any moment "+within+".")})
+	if !field.IsSet() {
+		return time.Time{}
+	}
+	point, readable := parseMoment(field.Text())
+	switch {
+	case !readable:
+		field.Fail("Give a time such as %s, or one with its offset from UTC.", moment(archive.RangeEnd))
+	case point.Before(archive.RangeStart) || point.After(archive.RangeEnd):
+		field.Fail("Only moments %s can be restored.", within)
+	}
+	return point
+}
+
+// parseMoment reads a time as Watchbill shows it or as RFC 3339 has it. Without an offset it is UTC.
+func parseMoment(text string) (time.Time, bool) {
+	text = strings.Replace(strings.TrimSuffix(strings.ToUpper(text), " UTC"), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC().Truncate(time.Second), true
+		}
+	}
+	return time.Time{}, false
+}
+
+func followRestore(ps *pursuit) fleet.Progress {
+	progress := followCreation(ps)
+	type record struct {
+		Status struct {
+			Phase      string
+			Conditions []struct{ Message string }
+		}
+	}
+	for _, r := range read[list[record]](ps.reader, ps.api.cluster(ps.goal.Database.Name, "restore")).Items {
+		switch {
+		case r.Status.Phase == statusFailed:
+			messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
+			return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+strings.Join(messages, " ")))
+		case r.Status.Phase != backupCompleted && progress.State == fleet.StateSucceeded:
+			progress = reachedIf(false, "the data to be restored")
+		}
+	}
+	return progress
+}

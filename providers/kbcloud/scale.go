@@ -1,0 +1,256 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+var (
+	hscaleTasks = []string{"horizontalscaling", "hscale"}
+	canHScale   = forComponent(func(e engine) abilities { return e.HScale })
+)
+
+var hscaleAction = &action{
+	name: "scale", title: "Scale", help: "Change the number of replicas or shards.", level: onGroup, primary: true,
+	offered: canHScale, form: (*editor).hscaleForm, taskTypes: hscaleTasks, follow: followCounts,
+}
+
+var offlineAction = &action{
+	name: "offline", title: "Take offline", help: "Scale in by this instance.", level: onMember,
+	offered: func(on subject) bool {
+		return on.canGoOffline() && !slices.Contains(on.hscale().NoOfflineRoles, on.instance.Role)
+	},
+	form: (*editor).offlineForm, taskTypes: hscaleTasks, follow: followCounts,
+}
+
+var onlineAction = &action{
+	name: "online", title: "Bring an instance back", help: "Scale out by an instance that was taken offline.", level: onGroup,
+	offered: subject.canGoOffline, form: (*editor).onlineForm, taskTypes: hscaleTasks, follow: followCounts,
+}
+
+func (on subject) hscale() ability {
+	a, _ := on.engine.HScale.of(on.Mode, on.component.Type)
+	return a
+}
+
+// canGoOffline leaves out sharded components, whose counts hold for every shard alike.
+func (on subject) canGoOffline() bool {
+	return canHScale(on) && !on.hscale().NoOffline && on.component.Shards <= 1
+}
+
+// byTemplate says whether an operation goes by template here, and refuses to guess at templates that are not known.
+func (e *editor) byTemplate(op string) bool {
+	d := e.declaration(e.component)
+	if !d.has(op) {
+		return false
+	}
+	have := mapped(e.component.Templates, func(t template) string { return t.Name })
+	if !slices.Equal(slices.Sorted(slices.Values(have)), slices.Sorted(slices.Values(d.Names))) {
+		e.fail(fleet.Errorf(fleet.Conflict, "The replicas of the templates %s are unknown: KubeBlocks Cloud does not report them, "+
+			"and the instances do not show them. Watchbill will not guess.", joined(d.Names)))
+	}
+	return true
+}
+
+func (e *editor) preview(after component) []fleet.Block {
+	return []fleet.Block{placement(e.state, e.with(after), e.zones(e.Environment))}
+}
+
+func (e *editor) hscaleForm() providers.Draft {
+	before, l := e.component, e.limits(e.database, e.component.Type)
+	after := before
+	var shards *form.Field
+	if l.Shards != nil {
+		field := l.Shards.number("shards", "Shards")
+		field.Current, field.Help = before.shardCount(), "Change shards or replicas, one at a time."
+		if shards = e.form.Add(field); shards.Changed() {
+			after.Shards = count(shards)
+		}
+	}
+	var replicas *form.Field
+	if e.byTemplate("hscale") {
+		replicas = e.form.Add(form.Field{Name: "instanceTemplates", Label: templatesLabel, Type: form.Group, Help: l.Replicas.totalHelp(), Check: l.Replicas.checkTotal,
+			Current: currentByTemplate(before, "replicas", func(t template) any { return t.Replicas })})
+		after.Templates = mapped(before.Templates, func(t template) template {
+			group := replicas.Add(form.Field{Name: t.Name, Label: t.Name, Type: form.Group, Help: e.describeTemplate(t)})
+			t.Replicas = count(group.Add((*span)(nil).number("replicas", replicasLabel(l.Shards != nil))))
+			return t
+		})
+		after.Replicas = totalReplicas(after.Templates)
+	} else {
+		field := l.Replicas.number("replicas", replicasLabel(l.Shards != nil))
+		field.Current = before.Replicas
+		if replicas = e.form.Add(field); replicas.Changed() {
+			after.Replicas, after.Templates = count(replicas), nil
+		}
+	}
+	if shards.Changed() && replicas.Changed() {
+		shards.Fail("Shards and replicas cannot change in one request. Change one now and the other afterwards.")
+	}
+	var seed *form.Field
+	if e.hscale().BackupRequired {
+		seed = e.addBackupChoice("withHScale", "New replicas start from", !replicas.Changed() || !grows(before, after))
+	}
+	return e.scaleDraft(after, func(body object, proposal *fleet.Proposal) {
+		if seed.IsSet() {
+			body["backupName"] = seed.Text()
+		}
+		if !shards.Changed() && !replicas.Changed() {
+			*proposal = fleet.Proposal{}
+		}
+	})
+}
+
+func currentByTemplate(c component, name string, value func(template) any) object {
+	current := object{}
+	for _, t := range c.Templates {
+		if v := form.Plain(value(t)); v != nil {
+			current[t.Name] = object{name: v}
+		}
+	}
+	return current
+}
+
+func (e *editor) describeTemplate(t template) string {
+	return e.class(e.component, t).title() + when(t.Zone != "", ", pinned to "+t.Zone)
+}
+
+// grows says whether any template, or else the component, gets more replicas.
+func grows(before, after component) bool {
+	return after.Replicas > before.Replicas ||
+		slices.ContainsFunc(after.Templates, func(t template) bool { return t.Replicas > before.template(t.Name).Replicas })
+}
+
+// scaleDraft plans new counts. It sends every template and their sum, which both dialects accept; adjust adds the rest.
+func (e *editor) scaleDraft(after component, adjust func(body object, proposal *fleet.Proposal)) providers.Draft {
+	before, blocks := e.component, e.preview(after)
+	body := object{"component": before.Type, "replicas": after.Replicas}
+	proposal := fleet.Proposal{
+		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, plural(after.Replicas, "replica")),
+		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
+		Assumed: facts("The number of replicas", fmt.Sprint(before.shardCount(), mapped(before.groups(), func(t template) int { return t.Replicas })),
+			"The size of an instance", fmt.Sprint(before.storageGiB(), mapped(before.groups(), func(t template) class { return e.class(before, t) }))),
+	}
+	switch {
+	case after.Shards != before.Shards:
+		body = object{"component": before.Type, "shards": after.Shards}
+		proposal.Title = fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.shardCount(), plural(after.Shards, "shard"))
+	case e.declaration(before).has("hscale"):
+		body["instanceTemplates"] = mapped(after.Templates, func(t template) template { return template{Name: t.Name, Replicas: t.Replicas} })
+		if after.Replicas == before.Replicas {
+			proposal.Title = "Move replicas between the templates of " + e.componentTitle()
+		}
+	}
+	proposal.Consequences, proposal.Harmless = e.scaleConsequences(after)
+	draft := local(func() fleet.Proposal {
+		proposal.Steps, proposal.Goal = e.post("hscale", nil), e.goal(goal{Component: after})
+		if adjust(body, &proposal); len(proposal.Steps) > 0 {
+			proposal.Steps[0].Body = providers.JSON(body)
+		}
+		return proposal
+	})
+	draft.Preview = blocks
+	return draft
+}
+
+func (e *editor) scaleConsequences(after component) (consequences []fleet.Consequence, onlyGrows bool) {
+	before := e.component
+	onlyGrows = true
+	say := func(difference int, where string) {
+		if difference > 0 {
+			consequences = append(consequences, info("Adds %s%s. Nothing restarts.", plural(difference, "instance"), where))
+		} else if difference < 0 {
+			onlyGrows = false
+			consequences = append(consequences, warning("Removes %s%s. Connections there are cut, and the data there goes too.", plural(-difference, "instance"), where))
+		}
+	}
+	if after.Shards != before.Shards || len(after.Templates) == 0 {
+		say(after.instanceCount()-before.instanceCount(), "")
+	} else {
+		for _, t := range after.Templates {
+			say((t.Replicas-before.template(t.Name).Replicas)*after.shardCount(), " in "+t.Name+when(t.Zone != "", " ("+t.Zone+")"))
+		}
+	}
+	for _, in := range filter(e.instancesOf(before), e.engine.leads) {
+		if after.Replicas < before.Replicas && len(after.Templates) == 0 || after.template(in.Template).Replicas < before.template(in.Template).Replicas {
+			consequences = append(consequences, warning("The engine picks which go. If that is %s, the %s, writes pause until another takes over.", in.Name, in.Role))
+		}
+	}
+	if after.Shards < before.Shards {
+		consequences = append(consequences, danger("Whether a removed shard's data is moved first is up to the engine; Watchbill cannot tell."))
+	}
+	if after.Replicas == 1 && before.Replicas > 1 {
+		consequences = append(consequences, warning("With one replica there is nothing to fail over to."))
+	}
+	return consequences, onlyGrows
+}
+
+// counted is the component with one instance more or fewer, and why that is not allowed if it is not.
+func (e *editor) counted(in instance, difference int) (after component, problem string) {
+	after = e.component
+	after.Replicas += difference
+	after.Templates = nil
+	if e.byTemplate("hscale") {
+		after.Templates = slices.Clone(e.component.Templates)
+		i := slices.IndexFunc(after.Templates, func(t template) bool { return t.Name == e.templateOf(in) })
+		if i < 0 {
+			return e.component, "It is not known which template " + in.Name + " belongs to."
+		}
+		if after.Templates[i].Replicas += difference; after.Templates[i].Replicas < 1 {
+			return e.component, "It is the last replica of the template " + in.Template + "."
+		}
+	}
+	problem = cmp.Or(when(after.Replicas < 1, "One must stay."), e.limits(e.database, after.Type).Replicas.problem(after.Replicas))
+	return after, when(problem != "", fmt.Sprintf("That would leave %s. %s", plural(after.Replicas, "replica"), problem))
+}
+
+func (e *editor) offlineForm() providers.Draft {
+	in := e.instance
+	after, problem := e.counted(in, -1)
+	if problem != "" {
+		e.form.Fail("%s", problem)
+	}
+	return e.scaleDraft(after, func(body object, proposal *fleet.Proposal) {
+		body["onlineInstancesToOffline"] = []string{in.Name}
+		proposal.Title, proposal.Changes = "Take "+in.Name+" offline", change(in.Name, "online", "offline")
+		proposal.Consequences = append([]fleet.Consequence{
+			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, plural(after.Replicas, "replica")),
+		}, e.leaderWarning()...)
+		proposal.Assumed = append(proposal.Assumed, facts("The instance's role", in.Role)...)
+		proposal.Goal = e.goal(goal{Component: after, Was: in.Name})
+	})
+}
+
+func (e *editor) onlineForm() providers.Draft {
+	offline := filter(read[list[instance]](e.reader, e.api.cluster(e.Name, "offlineInstances")).Items, func(in instance) bool { return in.Component == e.component.Type })
+	if len(offline) == 0 {
+		e.notes = append(e.notes, info("No instance of this component is offline."))
+	}
+	field := e.form.Add(form.Field{
+		Name: "instanceName", Label: "Instance", Type: form.Choice, Required: true, Ordinary: true, Refers: "instance", Choices: form.Options(instanceNames(offline)...),
+	})
+	after, problem := e.component, ""
+	if in, chosen := find(offline, func(in instance) bool { return in.Name == field.Text() }); chosen {
+		if after, problem = e.counted(in, 1); problem != "" {
+			field.Fail("%s", problem)
+		}
+	}
+	return e.scaleDraft(after, func(body object, proposal *fleet.Proposal) {
+		body["OfflineInstancesToOnline"] = []string{field.Text()}
+		proposal.Title, proposal.Changes = "Bring "+field.Text()+" back", change(field.Text(), "offline", "online")
+		proposal.Goal = e.goal(goal{Component: after, Name: field.Text()})
+	})
+}
+
+// followCounts also waits for the goal's Name to be among the instances, and for its Was not to be.
+var followCounts = followComponent("the new number of replicas to show", func(s *state, have component, g goal) bool {
+	_, came := s.findInstance(g.Name)
+	_, stays := s.findInstance(g.Was)
+	return have.Replicas == g.Component.Replicas && have.shardCount() == g.Component.shardCount() && (came || g.Name == "") && !stays &&
+		!slices.ContainsFunc(g.Component.Templates, func(t template) bool { return have.template(t.Name).Replicas != t.Replicas })
+})

@@ -1,0 +1,225 @@
+package kbcloud
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// state is one database as it is now, or as a form describes it.
+type state struct {
+	database
+	engine    engine
+	instances []instance
+	// classes are by component type.
+	classes map[string][]class
+}
+
+// readState reads a database with its instances. Another database of the same name is not it.
+func (r *reader) readState(id, name string) *state {
+	db, there := readIfThere[database](r, r.api.cluster(name))
+	if !there || db.ID != id {
+		r.fail(fleet.Errorf(fleet.NotFound, "The database %s no longer exists.", name))
+	}
+	return r.complete(db, read[list[instance]](r, r.api.cluster(name, "instances")).Items)
+}
+
+// complete adds the metadata to a database, and what its instances show of its templates.
+func (r *reader) complete(db database, instances []instance) *state {
+	s := &state{database: db, engine: r.engineNamed(db.Engine), instances: instances, classes: map[string][]class{}}
+	for i := range s.Components {
+		c := &s.Components[i]
+		s.classes[c.Type] = r.classes(db, c.Type)
+		for j := range instances {
+			if in := &instances[j]; in.Component == c.Type {
+				in.Template = s.templateOf(*in)
+			}
+		}
+		if len(c.Templates) == 0 {
+			c.Templates = s.countTemplates(*c)
+		}
+	}
+	return s
+}
+
+func (s *state) declaration(c component) *declaration { return s.engine.declaration(s.Mode, c.Type) }
+
+// templateOf falls back on the pod's name, <cluster>-<component>-<template>-<ordinal>.
+func (s *state) templateOf(in instance) string {
+	d := s.engine.declaration(s.Mode, in.Component)
+	if in.Template != "" || d == nil {
+		return in.Template
+	}
+	name, _ := find(d.Names, func(name string) bool {
+		ordinal, fits := strings.CutPrefix(in.Name, s.Name+"-"+cmp.Or(in.ComponentName, in.Component)+"-"+name+"-")
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return fits && err == nil
+	})
+	return name
+}
+
+// countTemplates rebuilds the templates of a server that does not return them. It gives none rather than
+// guess, unless the instances account for exactly the component's replicas.
+func (s *state) countTemplates(c component) []template {
+	d, shards := s.declaration(c), s.shards(c)
+	if d == nil || len(shards) == 0 {
+		return nil
+	}
+	templates := mapped(d.Names, func(name string) template {
+		members := filter(shards[0], func(in instance) bool { return in.Template == name })
+		t := template{Name: name, Replicas: len(members)}
+		if len(members) > 0 {
+			cpu, memory := quantity(members[0].CPU), quantity(members[0].Memory)
+			if own := s.class(c, template{}); own.CPU != cpu || own.Memory != memory {
+				fitting, _ := find(s.classes[c.Type], func(cl class) bool { return cl.CPU == cpu && cl.Memory == memory })
+				t.ClassCode = fitting.Code
+			}
+		}
+		return t
+	})
+	if totalReplicas(templates) != c.Replicas {
+		return nil
+	}
+	return templates
+}
+
+func (s *state) findComponent(componentType string) (component, bool) {
+	return find(s.Components, func(c component) bool { return c.Type == componentType })
+}
+
+func (s *state) findInstance(name string) (instance, bool) {
+	return find(s.instances, func(in instance) bool { return in.Name == name })
+}
+
+func (s *state) instancesOf(c component) []instance {
+	return filter(s.instances, func(in instance) bool { return in.Component == c.Type })
+}
+
+// shards splits a component's instances into its replica sets; an unsharded component has one.
+func (s *state) shards(c component) (sets [][]instance) {
+	for _, in := range s.instancesOf(c) {
+		i := slices.IndexFunc(sets, func(set []instance) bool { return set[0].ComponentName == in.ComponentName })
+		if i < 0 {
+			i, sets = len(sets), append(sets, nil)
+		}
+		sets[i] = append(sets[i], in)
+	}
+	return sets
+}
+
+// with is the state once one component has changed.
+func (s *state) with(changed component) *state {
+	after := *s
+	after.Components = mapped(s.Components, func(c component) component {
+		if c.Type == changed.Type {
+			return changed
+		}
+		return c
+	})
+	return &after
+}
+
+// class is the one in effect for a template, or for the component itself if the template is empty.
+func (s *state) class(c component, t template) class {
+	code := cmp.Or(t.ClassCode, c.ClassCode)
+	if known, ok := find(s.classes[c.Type], func(cl class) bool { return cl.Code == code }); ok {
+		return known
+	}
+	return class{Code: code, CPU: c.CPU, Memory: c.Memory}
+}
+
+// groups are the templates, or one without a name that stands for the whole component.
+func (c component) groups() []template {
+	if len(c.Templates) == 0 {
+		return []template{{Replicas: c.Replicas}}
+	}
+	return c.Templates
+}
+
+func (c component) template(name string) template {
+	t, _ := find(c.Templates, func(t template) bool { return t.Name == name })
+	return t
+}
+
+func (c component) groupKey(templateName string) string {
+	if c.template(templateName).Name == "" {
+		return c.Type
+	}
+	return c.Type + "/" + templateName
+}
+
+func (c component) groupKeys() []string {
+	return mapped(c.groups(), func(t template) string { return c.groupKey(t.Name) })
+}
+
+func (c component) shardCount() int { return max(c.Shards, 1) }
+
+func (c component) instanceCount() int {
+	return c.shardCount() * max(c.Replicas, totalReplicas(c.Templates))
+}
+
+func (c component) storageGiB() (sum float64) {
+	for _, v := range c.Volumes {
+		sum += v.Gi
+	}
+	return sum
+}
+
+func totalReplicas(templates []template) (sum int) {
+	for _, t := range templates {
+		sum += t.Replicas
+	}
+	return sum
+}
+
+func (s *state) instanceCount() (n int) {
+	for _, c := range s.Components {
+		n += c.instanceCount()
+	}
+	return n
+}
+
+func (s *state) usage() (sum fleet.Usage) {
+	for _, c := range s.Components {
+		// Replicas that no template accounts for have the component's class.
+		rest := template{Replicas: max(c.Replicas-totalReplicas(c.Templates), 0)}
+		for _, t := range append(slices.Clip(c.Templates), rest) {
+			n, cl := float64(t.Replicas*c.shardCount()), s.class(c, t)
+			sum = sum.Plus(fleet.Usage{CPU: n * cl.CPU, MemoryGiB: n * cl.Memory, StorageGiB: n * c.storageGiB()})
+		}
+	}
+	return sum
+}
+
+// quantity reads a size such as "2", "500m" or "512Mi" as cores or GiB; what it cannot read is 0.
+func quantity(text string) float64 {
+	text = strings.TrimSpace(text)
+	number := strings.TrimRight(text, "mKMGTi")
+	n, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(n >= 0 && n < 1e15) {
+		return 0
+	}
+	return n * map[string]float64{"": 1, "m": 1e-3, "Ki": 1.0 / (1 << 20), "Mi": 1.0 / (1 << 10), "Gi": 1, "Ti": 1 << 10}[text[len(number):]]
+}
+
+func (in instance) health() fleet.Health {
+	switch phase, reason := in.Status.Phase, in.Status.Reason; {
+	case phase == statusFailed, phase == "Error", strings.HasSuffix(phase, "BackOff"), strings.HasSuffix(reason, "BackOff"):
+		return fleet.Failed
+	case phase == statusRunning:
+		return fleet.Healthy
+	case slices.Contains([]string{"Pending", "ContainerCreating", "PodInitializing", "Terminating", statusCreating, statusUpdating}, phase):
+		return fleet.Changing
+	}
+	return fleet.Unknown
+}
+
+func isHealthy(in instance) bool { return in.health() == fleet.Healthy }
+func isFailed(in instance) bool  { return in.health() == fleet.Failed }
+
+func instanceNames(instances []instance) []string {
+	return mapped(instances, func(in instance) string { return in.Name })
+}

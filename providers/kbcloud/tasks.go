@@ -1,0 +1,113 @@
+package kbcloud
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Statuses of a task that are not plain from their name. Whether Stopped is final is not documented.
+const (
+	taskPending    = "Pending"
+	taskCancelling = "Cancelling"
+	taskStopped    = "Stopped"
+)
+
+func stateOfTask(status string) fleet.State {
+	ends := map[string]fleet.State{"Succeed": fleet.StateSucceeded, statusFailed: fleet.StateFailed, "Cancelled": fleet.StateCancelled}
+	return cmp.Or(ends[status], fleet.StateRunning)
+}
+
+func (t task) state() fleet.State { return stateOfTask(t.Status) }
+
+// tasks lists those created since a time on the server's clock, under filters given as for query.
+func (r *reader) tasks(since time.Time, filters ...any) []task {
+	period := []any{"start", since.Unix(), "end", r.api.serverTime(time.Now()).Add(time.Minute).Unix()}
+	tasks, _ := paged[task](r, r.api.org("tasks")+query(append(period, filters...)...), "pageNumber")
+	return filter(tasks, func(t task) bool { return !t.Created.Before(since) })
+}
+
+// isTaskType compares by letters alone: the vendor does not document how its task types are spelt.
+func (a *action) isTaskType(name string) bool {
+	letters := strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) }), "")
+	return slices.Contains(a.taskTypes, strings.TrimSuffix(strings.TrimPrefix(letters, "cluster"), "cluster"))
+}
+
+func (a *action) started(t task) bool { return a.isTaskType(t.Type) || a.isTaskType(t.SubType) }
+
+// title spells a type such as HorizontalScaling as words.
+func (t task) title() string {
+	var words strings.Builder
+	previous := ' '
+	for i, letter := range cmp.Or(t.SubType, t.Type, t.Name) {
+		switch {
+		case i == 0:
+			letter = unicode.ToUpper(letter)
+		case unicode.IsUpper(letter) && unicode.IsLower(previous):
+			words.WriteRune(' ')
+			letter = unicode.ToLower(letter)
+		}
+		words.WriteRune(letter)
+		previous = letter
+	}
+	return words.String()
+}
+
+func (t task) activity() fleet.Activity {
+	activity := fleet.Activity{
+		Cluster: t.ResourceID, Key: t.ID, Origin: fleet.FromOutside, Title: t.title(), Message: t.Message,
+		Actor: t.Operator, State: t.state(), Started: t.Created,
+	}
+	if !activity.State.IsOpen() {
+		activity.Ended = cmp.Or(t.Completed, t.Updated)
+	}
+	return activity
+}
+
+func (ps *pursuit) followTask(id string) fleet.Progress {
+	t := read[task](ps.reader, ps.api.org("tasks", id))
+	progress := fleet.Progress{State: t.state(), Message: t.Message, Done: t.Progress, Total: 100}
+	for _, step := range t.Steps {
+		health := map[fleet.State]fleet.Health{
+			fleet.StateSucceeded: fleet.Healthy, fleet.StateFailed: fleet.Failed, fleet.StateCancelled: fleet.Stopped, fleet.StateRunning: fleet.Changing,
+		}[stateOfTask(step.Status)]
+		progress.Stages = append(progress.Stages, fleet.Node{Title: step.Name, Health: health, Message: step.Message})
+		if health == fleet.Failed {
+			progress.Message = cmp.Or(progress.Message, step.Message, fmt.Sprintf("The step %q failed.", step.Name))
+		}
+	}
+	switch t.Status {
+	case taskPending:
+		progress.Message = cmp.Or(ps.waitsFor(t), t.Message, "KubeBlocks Cloud has queued the task.")
+	case taskStopped:
+		progress.Message, progress.Attention = strings.TrimSpace("The task is stopped; look at it in KubeBlocks Cloud. "+t.Message), true
+	default:
+		progress.Message = cmp.Or(progress.Message, fmt.Sprintf("The task in KubeBlocks Cloud is %s.", strings.ToLower(t.Status)))
+	}
+	if ps.err == nil && (t.Status == taskPending || t.Status == statusRunning) {
+		can, err := ps.canCancel(ps.ctx, func(name string) bool { return name == t.Type || name == t.SubType })
+		if ps.fail(err); can {
+			progress.Controls = []fleet.Control{fleet.Cancel}
+		}
+	}
+	return progress
+}
+
+// waitsFor names the database's unfinished task that came before this one, if there is one.
+func (ps *pursuit) waitsFor(t task) string {
+	const lookBack = 30 * 24 * time.Hour
+	unfinished := strings.Join([]string{taskPending, statusRunning, taskCancelling}, ",")
+	ahead := filter(ps.tasks(time.Now().Add(-lookBack), "resourceId", ps.goal.Database.ID, "status", unfinished), func(other task) bool {
+		return other.ID != t.ID && !other.Created.After(t.Created)
+	})
+	if len(ahead) == 0 {
+		return ""
+	}
+	first := slices.MinFunc(ahead, func(a, b task) int { return a.Created.Compare(b.Created) })
+	return fmt.Sprintf("Waiting for the task %q (%s), which %s started at %s.", first.title(), first.ID, cmp.Or(first.Operator, "someone"), moment(first.Created))
+}

@@ -1,0 +1,181 @@
+package kbcloud
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+const (
+	// detailBudget is how many databases a cycle reads in full, at two requests each, and again how many
+	// it reads on request. The listing itself is one request, however many there are.
+	detailBudget = 40
+	// detailAge is when a database that the listing shows as unchanged is read again anyway.
+	detailAge      = 15 * time.Minute
+	pollMetadata   = time.Minute
+	outsideHistory = 24 * time.Hour
+	// claimTime lets an operation learn the id of its own task before that could be taken for an outside one.
+	claimTime = 2 * time.Minute
+)
+
+// glimpse is the little that a cluster's row needs from its last full read, since a listing has no components.
+type glimpse struct {
+	name, status   string
+	updated, read  time.Time
+	ready, desired int
+	usage          fleet.Usage
+	trouble        string
+}
+
+type watcher struct {
+	*provider
+	sink  providers.Sink
+	known map[string]*glimpse
+	// tasksSince is the creation time of the oldest task that may still have news.
+	tasksSince time.Time
+	noted      map[string]string
+}
+
+func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
+	w := &watcher{provider: p, sink: sink, tasksSince: time.Now().Add(-outsideHistory)}
+	for ctx.Err() == nil {
+		r := p.reader(ctx, pollMetadata)
+		w.cycle(r)
+		if ctx.Err() == nil {
+			sink.Report("databases", r.err)
+		}
+		w.rest(ctx)
+	}
+}
+
+func (p *provider) Refresh(clusterKey string) {
+	select {
+	case p.wanted <- clusterKey:
+	default:
+	}
+}
+
+// rest waits for the next cycle, and meanwhile reads the databases that someone asks for.
+func (w *watcher) rest(ctx context.Context) {
+	next := time.After(w.poll)
+	for budget, wanted := detailBudget, w.wanted; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-next:
+			return
+		case id := <-wanted:
+			if known := w.known[id]; known != nil {
+				w.readDetail(w.reader(ctx, pollMetadata), id, known) // A failure is the next cycle's to report.
+			}
+			if budget--; budget == 0 {
+				wanted = nil
+			}
+		}
+	}
+}
+
+func (w *watcher) cycle(r *reader) {
+	var due []string
+	err := w.sink.Replace("databases", func(put func(...fleet.Record)) error {
+		r.engineOptions()
+		listed := r.databases()
+		if r.err != nil {
+			return r.err
+		}
+		due = w.choose(listed)
+		for _, db := range listed {
+			put(clusterRecord(&state{database: db, engine: r.engineNamed(db.Engine)}, w.known[db.ID]))
+		}
+		return nil
+	})
+	r.fail(err)
+	var unread error
+	failures := 0
+	for _, id := range due {
+		one := w.reader(r.ctx, pollMetadata)
+		if w.readDetail(one, id, w.known[id]); one.err != nil && fleet.CodeOf(one.err) != fleet.NotFound {
+			unread, failures = one.err, failures+1
+		}
+	}
+	// One database that cannot be read is marked in its own row; several mean that the connection is in trouble.
+	if failures > 1 || fleet.CodeOf(unread) == fleet.TooMany {
+		r.fail(unread)
+	}
+	w.noteTasks(r)
+}
+
+// choose forgets what is gone and picks the databases to read in full: those with news first, then the longest unread.
+func (w *watcher) choose(listed []database) []string {
+	type candidate struct {
+		id   string
+		rank int
+		read time.Time
+	}
+	var due []candidate
+	before := w.known
+	w.known = make(map[string]*glimpse, len(listed))
+	for _, db := range listed {
+		calm := db.Status == statusRunning || db.Status == statusStopped
+		known := before[db.ID]
+		if known == nil {
+			known = &glimpse{name: db.Name}
+			if calm && before == nil {
+				known.status, known.updated = db.Status, db.Updated
+			}
+		}
+		w.known[db.ID] = known
+		switch {
+		case known.status != db.Status || !known.updated.Equal(db.Updated):
+			due = append(due, candidate{db.ID, 0, known.read})
+		case !calm || known.trouble != "" || time.Since(known.read) > detailAge:
+			due = append(due, candidate{db.ID, 1, known.read})
+		}
+	}
+	slices.SortStableFunc(due, func(a, b candidate) int { return cmp.Or(a.rank-b.rank, a.read.Compare(b.read)) })
+	return mapped(due[:min(len(due), detailBudget)], func(c candidate) string { return c.id })
+}
+
+func (w *watcher) readDetail(r *reader, id string, known *glimpse) {
+	s := r.readState(id, known.name)
+	known.read = time.Now()
+	if r.err != nil {
+		if fleet.CodeOf(r.err) != fleet.NotFound {
+			known.trouble = "Its instances cannot be read just now."
+		}
+		return
+	}
+	known.status, known.updated, known.usage = s.Status, s.Updated, s.usage()
+	known.ready, known.desired, known.trouble = len(filter(s.instances, isHealthy)), s.desired(s.instanceCount()), trouble(s.instances)
+	r.fail(w.sink.Replace("parts/"+id, func(put func(...fleet.Record)) error {
+		put(partRecords(s)...)
+		return nil
+	}))
+	w.sink.Put("databases", clusterRecord(s, known))
+}
+
+// noteTasks adds tasks to the history. The sink leaves out those that Watchbill's own operations started.
+func (w *watcher) noteTasks(r *reader) {
+	now, own := w.api.serverTime(time.Now()), r.user()
+	tasks := r.tasks(w.tasksSince)
+	if r.err != nil {
+		return
+	}
+	since, noted := now.Add(-claimTime), map[string]string{}
+	for _, t := range tasks {
+		if w.known[t.ResourceID] == nil || (slices.Contains(own, t.Operator) && now.Sub(t.Created) < claimTime) {
+			continue
+		}
+		if noted[t.ID] = t.Status; w.noted[t.ID] != t.Status {
+			w.sink.Note(t.activity())
+		}
+		if t.state().IsOpen() && t.Created.Before(since) {
+			since = t.Created
+		}
+	}
+	w.tasksSince, w.noted = since.Add(-time.Second), noted
+}

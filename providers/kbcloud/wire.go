@@ -1,0 +1,196 @@
+package kbcloud
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// The types here are the vendor's wire format, misspellings included. Enumerations are plain strings,
+// because their values change from build to build.
+
+type list[T any] struct {
+	Items []T `json:"items"`
+}
+
+// Statuses of clusters and phases of instances.
+const (
+	statusCreating = "Creating"
+	statusRunning  = "Running"
+	statusUpdating = "Updating"
+	statusStopping = "Stopping"
+	statusStopped  = "Stopped"
+	statusDeleting = "Deleting"
+	statusFailed   = "Failed"
+	statusAbnormal = "Abnormal"
+)
+
+// Termination policies.
+const (
+	protected   = "DoNotTerminate"
+	unprotected = "Delete"
+)
+
+// database is a cluster as listed, read and created. A listing has no components.
+type database struct {
+	ID                string        `json:"id,omitempty"`
+	Name              string        `json:"name"`
+	DisplayName       string        `json:"displayName,omitempty"`
+	Environment       string        `json:"environmentName"`
+	Project           string        `json:"project,omitempty"`
+	Engine            string        `json:"engine"`
+	Mode              string        `json:"mode,omitempty"`
+	Version           string        `json:"version,omitempty"`
+	Status            string        `json:"status,omitempty"`
+	TerminationPolicy string        `json:"terminationPolicy,omitempty"`
+	SchedulingPolicy  string        `json:"schedulingPolicy,omitempty"`
+	SingleZone        bool          `json:"singleZone,omitempty"`
+	Zones             []string      `json:"availabilityZones,omitempty"`
+	NodeGroup         string        `json:"nodeGroup,omitempty"`
+	Components        []component   `json:"components,omitempty"`
+	Backup            *backupPolicy `json:"backup,omitempty"`
+	Tags              []tag         `json:"tags,omitempty"`
+	Created           time.Time     `json:"createdAt,omitzero"`
+	Updated           time.Time     `json:"updatedAt,omitzero"`
+}
+
+type tag struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+type component struct {
+	Name         string     `json:"name,omitempty"`
+	Type         string     `json:"component"`
+	Shards       int        `json:"compNum,omitempty"`
+	Replicas     int        `json:"replicas"`
+	ClassCode    string     `json:"classCode,omitempty"`
+	CPU          float64    `json:"cpu,omitempty"`
+	Memory       float64    `json:"memory,omitempty"`
+	StorageClass string     `json:"storageClass,omitempty"`
+	Zone         string     `json:"availabilityZone,omitempty"`
+	Volumes      []volume   `json:"volumes,omitempty"`
+	Templates    []template `json:"instanceTemplates,omitempty"`
+}
+
+type volume struct {
+	Name string  `json:"name"`
+	Gi   float64 `json:"storage"`
+}
+
+type template struct {
+	Name         string            `json:"name"`
+	Replicas     int               `json:"replicas"`
+	ClassCode    string            `json:"classCode,omitempty"`
+	StorageClass string            `json:"storageClass,omitempty"`
+	Zone         string            `json:"availabilityZone,omitempty"`
+	NodeGroup    string            `json:"nodeGroup,omitempty"`
+	Env          []variable        `json:"env,omitempty"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+}
+
+type variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+type instance struct {
+	Name          string `json:"name"`
+	Component     string `json:"component"`
+	ComponentName string `json:"componentName"`
+	Template      string `json:"instanceTemplate"`
+	Role          string `json:"role"`
+	Zone          string `json:"zone"`
+	Node          string `json:"node"`
+	CPU           string `json:"cpu"`
+	Memory        string `json:"memory"`
+	Created       string `json:"createdAt"`
+	Status        struct {
+		Phase   string `json:"phase"`
+		Reason  string `json:"reason"`
+		Message string `json:"message"`
+	} `json:"status"`
+	Storage []instanceVolume `json:"storage"`
+}
+
+type instanceVolume struct {
+	Name         string `json:"name"`
+	Size         string `json:"size"`
+	StorageClass string `json:"storageClass"`
+}
+
+type task struct {
+	ID         string    `json:"taskId"`
+	Name       string    `json:"taskName"`
+	Type       string    `json:"taskType"`
+	SubType    string    `json:"subTaskType"`
+	Status     string    `json:"status"`
+	Message    string    `json:"message"`
+	Progress   int       `json:"progress"`
+	Operator   string    `json:"operator"`
+	ResourceID string    `json:"resourceId"`
+	Created    time.Time `json:"createdAt"`
+	Updated    time.Time `json:"updatedAt"`
+	Completed  time.Time `json:"completionTime"`
+	Steps      []struct {
+		Name    string `json:"stepName"`
+		Status  string `json:"status"`
+		Message string `json:"message"`
+	} `json:"steps"`
+}
+
+type backup struct {
+	ID         string    `json:"id"`
+	Name       string    `json:"name"`
+	ClusterID  string    `json:"clusterId"`
+	Source     string    `json:"sourceCluster"`
+	Auto       bool      `json:"autoBackup"`
+	Method     string    `json:"backupMethod"`
+	Type       string    `json:"backupType"`
+	Status     string    `json:"status"`
+	Failure    string    `json:"failureReason"`
+	Size       string    `json:"totalSize"`
+	Retention  string    `json:"retentionPeriod"`
+	Created    time.Time `json:"creationTimestamp"`
+	RangeStart time.Time `json:"timeRangeStart"`
+	RangeEnd   time.Time `json:"timeRangeEnd"`
+}
+
+type backupPolicy struct {
+	Auto             bool   `json:"autoBackup"`
+	Method           string `json:"autoBackupMethod,omitempty"`
+	Cron             string `json:"cronExpression,omitempty"`
+	Retention        string `json:"retentionPeriod,omitempty"`
+	PITR             bool   `json:"pitrEnabled"`
+	ContinuousMethod string `json:"continuousBackupMethod,omitempty"`
+}
+
+func find[T any](items []T, match func(T) bool) (found T, ok bool) {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i], true
+	}
+	return found, false
+}
+
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func mapped[T, U any](items []T, f func(T) U) []U {
+	out := make([]U, len(items))
+	for i, item := range items {
+		out[i] = f(item)
+	}
+	return out
+}
+
+// localized is a title in several languages, any of which may be missing.
+type localized map[string]string
+
+func (l localized) or(fallback string) string { return cmp.Or(l["en-US"], l["zh-CN"], fallback) }

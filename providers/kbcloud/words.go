@@ -1,0 +1,69 @@
+package kbcloud
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+)
+
+func info(format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: fleet.Info, Text: fmt.Sprintf(format, args...)}
+}
+
+func warning(format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: fleet.Warning, Text: fmt.Sprintf(format, args...)}
+}
+
+func danger(format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: fleet.Danger, Text: fmt.Sprintf(format, args...)}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func joined(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+func decimal(n float64) string { return form.Format(math.Round(n*100) / 100) }
+
+func gib(n float64) string { return decimal(n) + " GiB" }
+
+func moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" }
+
+func (c class) title() string {
+	title := decimal(c.CPU) + " CPU, " + gib(c.Memory)
+	if c.ClassType != "" && c.ClassType != "general" {
+		title += ", " + c.ClassType
+	}
+	return title
+}
+
+// facts takes names and values in turn, and leaves out those without a value.
+func facts(pairs ...string) (list []fleet.Fact) {
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			list = append(list, fleet.Fact{Name: pairs[i], Value: pairs[i+1]})
+		}
+	}
+	return list
+}
+
+// when is the text if the condition holds, and otherwise nothing.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
