@@ -17,7 +17,7 @@ import (
 
 // AccessFeatures are the pages for signing in and for managing accounts.
 func AccessFeatures(service *access.Service) []Feature {
-	return []Feature{SignIn{service}}
+	return []Feature{SignIn{service}, People{service}}
 }
 
 // SignIn is the ways in and out.
@@ -30,6 +30,8 @@ func (h SignIn) Routes() []Route {
 		{Method: http.MethodPost, Path: SignInPath, Handle: h.signIn, Public: true},
 		{Method: http.MethodGet, Path: access.LinkPath(":secret"), Handle: h.showLink, Public: true},
 		{Method: http.MethodPost, Path: access.LinkPath(":secret"), Handle: h.useLink, Public: true},
+		{Method: http.MethodGet, Path: "/signon", Handle: h.beginSignOn, Public: true},
+		{Method: http.MethodGet, Path: signOnReturnPath, Handle: h.finishSignOn, Public: true},
 		{Method: http.MethodPost, Path: "/signout", Handle: h.signOut},
 	}
 }
@@ -111,7 +113,7 @@ func (h SignIn) useLink(c echo.Context) error {
 
 func newPassword(c echo.Context) (string, error) {
 	if c.FormValue("password") != c.FormValue("again") {
-		return "", fleet.Invalidf("again", "The two passwords differ.")
+		return "", fleet.Invalidf("/again", "The two passwords differ.")
 	}
 	return c.FormValue("password"), nil
 }

@@ -33,7 +33,7 @@ func (e Entry) problem() string {
 func (e Entry) errorAt(name string) string {
 	if e.Refusal != nil {
 		for _, problem := range e.Refusal.Problems {
-			if problem.Path == name {
+			if problem.Path == "/"+name {
 				return problem.Message
 			}
 		}

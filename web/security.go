@@ -164,7 +164,7 @@ func (p *perimeter) isProxy(address netip.Addr) bool {
 
 func (p *perimeter) isOwnHost(host string) bool {
 	name := strings.ToLower((&url.URL{Host: host}).Hostname())
-	return access.IsLoopback(name) || addressOf(name).IsUnspecified() || name != "" && name == p.public.Hostname()
+	return name == "localhost" || addressOf(name).IsLoopback() || addressOf(name).IsUnspecified() || name != "" && name == p.public.Hostname()
 }
 
 func arrivedOnLoopback(request *http.Request) bool {

@@ -51,7 +51,7 @@ func (s *Service) Recheck(ctx context.Context, kind fleet.CredentialKind, secret
 		return fleet.Caller{}, fleet.Errorf(fleet.Unauthenticated, "This %s has expired.", kind)
 	case found.credential.Suspended:
 		return fleet.Caller{}, fleet.Errorf(fleet.Unauthenticated, "This token is suspended until an operator has reviewed a restore.")
-	case s.StandingOf(found.person) != Active:
+	case s.standingOf(found.person) != fleet.Active:
 		return fleet.Caller{}, fleet.Errorf(fleet.Unauthenticated, "The account of this %s has lapsed. Its owner must sign in again.", kind)
 	}
 	return found.caller, nil
@@ -64,8 +64,8 @@ func (s *Service) loadGrant(ctx context.Context, hash store.SecretHash) (*grant,
 	}
 	person, err := s.store.Person(ctx, credential.Person)
 	return &grant{credential, person, fleet.Caller{
-		Actor: person.Actor(), Scope: s.inForce(person.Scope).Within(credential.Limit),
-		Service: person.Kind == fleet.PersonService, Credential: credential.ID,
+		Actor: person.Actor(), Scope: s.inForce(person).Within(credential.Limit),
+		Service: person.Kind == fleet.PersonService, Credential: credential.ID, Limit: credential.Limit,
 	}}, err
 }
 

@@ -34,15 +34,15 @@ func (s *Service) EnsureDemoToken(ctx context.Context, account fleet.Actor, form
 // demoRoles lists the accounts that a visitor can choose.
 func (s *Service) demoRoles(ctx context.Context) ([]fleet.Person, error) {
 	people, err := s.store.People(ctx)
-	return slices.DeleteFunc(people, func(p fleet.Person) bool { return p.Kind != fleet.PersonDemo || s.StandingOf(p) != Active }), err
+	return slices.DeleteFunc(people, func(p fleet.Person) bool { return p.Kind != fleet.PersonDemo || s.standingOf(p) != fleet.Active }), err
 }
 
 // SignInAs begins a session as one of the demo's roles.
 func (s *Service) SignInAs(ctx context.Context, login string, from Client) (session Issued, err error) {
 	err = s.write(ctx, func(tx *store.Tx) error {
 		person, err := tx.PersonLike(ctx, fleet.Person{Kind: fleet.PersonDemo, Login: login})
-		if isMissing(err) || err == nil && s.StandingOf(person) != Active {
-			return fleet.Invalidf("role", "There is no such role to choose.")
+		if isMissing(err) || err == nil && s.standingOf(person) != fleet.Active {
+			return fleet.Invalidf("/role", "There is no such role to choose.")
 		} else if err != nil {
 			return err
 		}

@@ -52,12 +52,12 @@ func (s *Service) awaitsSetup(ctx context.Context, q store.Queries) (bool, error
 // isOperatorInPerson reports whether the account is an operator's that someone can sign in to.
 func (s *Service) isOperatorInPerson(person fleet.Person) bool {
 	switch {
-	case !person.Scope.Operator, person.Kind == fleet.PersonService, person.Kind == fleet.PersonFolder:
+	case !s.inForce(person).Operator, person.Kind == fleet.PersonService, person.Kind == fleet.PersonFolder:
 		return false
 	case person.Kind == fleet.PersonSignOn: // a lapse ends with the next sign-in
 		return !person.Disabled && s.settings.OIDC != nil && s.settings.OIDC.Issuer == person.Issuer
 	}
-	return s.StandingOf(person) == Active
+	return s.standingOf(person) == fleet.Active
 }
 
 // LinkOwner returns whose password a link sets, without using it up. The set-up link's owner has no ID yet.
@@ -135,7 +135,7 @@ func named(person fleet.Person, login, name string) (_ fleet.Person, err error) 
 		return person, err
 	}
 	if person.Login, err = tidy("login", login); err == nil && strings.Contains(person.Login, " ") {
-		err = fleet.Invalidf("login", "A login has no spaces. An e-mail address does well.")
+		err = fleet.Invalidf("/login", "A login has no spaces. An e-mail address does well.")
 	}
 	return person, err
 }
@@ -145,11 +145,11 @@ func tidy(field, text string) (string, error) {
 	text = strings.Join(strings.Fields(text), " ")
 	switch {
 	case text == "":
-		return "", fleet.Invalidf(field, "Enter a %s.", field)
+		return "", fleet.Invalidf("/"+field, "Enter a %s.", field)
 	case utf8.RuneCountInString(text) > maxName:
-		return "", fleet.Invalidf(field, "Use at most %d characters.", maxName)
+		return "", fleet.Invalidf("/"+field, "Use at most %d characters.", maxName)
 	case !utf8.ValidString(text), strings.ContainsFunc(text, isHidden):
-		return "", fleet.Invalidf(field, "This has an invisible character in it. Type it instead of pasting it.")
+		return "", fleet.Invalidf("/"+field, "This has an invisible character in it. Type it instead of pasting it.")
 	}
 	return text, nil
 }
@@ -159,10 +159,13 @@ func isHidden(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode
 
 // add stores a new account, unless its login is taken.
 func add(ctx context.Context, tx *store.Tx, person fleet.Person) (fleet.Person, error) {
-	if other, err := tx.PersonLike(ctx, person); err == nil {
-		return person, fleet.Invalidf("login", "%s has this login already.", other.Name)
-	} else if !isMissing(err) {
+	switch other, err := tx.PersonLike(ctx, person); {
+	case unlessMissing(err) != nil:
 		return person, err
+	case other.Kind == fleet.PersonService:
+		return person, fleet.Invalidf("/name", "A service has this name already.")
+	case other.ID != "":
+		return person, fleet.Invalidf("/login", "%s has this login already.", other.Name)
 	}
 	person.ID, person.Created = fleet.NewID(), tx.Now
 	return person, tx.SavePerson(ctx, person)

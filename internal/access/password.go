@@ -65,11 +65,11 @@ func (h *hasher) hash(ctx context.Context, login, password string) (string, erro
 	first, _ := utf8.DecodeRuneInString(password)
 	switch length := utf8.RuneCountInString(password); {
 	case length < MinPassword:
-		return "", fleet.Invalidf("password", "Use at least %d characters. A few unrelated words do well.", MinPassword)
+		return "", fleet.Invalidf("/password", "Use at least %d characters. A few unrelated words do well.", MinPassword)
 	case length > maxPassword:
-		return "", fleet.Invalidf("password", "Use at most %d characters.", maxPassword)
+		return "", fleet.Invalidf("/password", "Use at most %d characters.", maxPassword)
 	case strings.EqualFold(password, login), strings.Trim(password, string(first)) == "":
-		return "", fleet.Invalidf("password", "That is too easy to guess. A few unrelated words do well.")
+		return "", fleet.Invalidf("/password", "That is too easy to guess. A few unrelated words do well.")
 	}
 	return h.derive(ctx, password, []byte(rand.Text()))
 }

@@ -4,8 +4,12 @@ package access
 import (
 	"cmp"
 	"context"
+	"crypto/cipher"
+	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -25,6 +29,10 @@ type Options struct {
 	Store    *store.Store
 	Teams    fleet.Teams
 	Settings Settings
+	// Dir is the folder that relative paths in the settings start from.
+	Dir string
+	// Key seals the identity provider's refresh tokens, choosing its own nonces. Single sign-on needs it.
+	Key cipher.AEAD
 	// Demo makes sign-in a choice among the accounts of EnsureDemoAccount.
 	Demo bool
 	Log  *slog.Logger
@@ -41,6 +49,9 @@ type Service struct {
 	passwords *hasher
 	throttle  *throttle
 	refusals  *Limiter
+	// idp is nil without single sign-on.
+	idp *identityProvider
+	key cipher.AEAD
 }
 
 // New checks the settings and returns the service. It asks no other server.
@@ -51,7 +62,16 @@ func New(options Options) (*Service, error) {
 	s := &Service{
 		store: options.Store, teams: options.Teams, settings: options.Settings.withDefaults(), isDemo: options.Demo,
 		log: cmp.Or(options.Log, slog.Default()), known: newCache(), passwords: newHasher(), throttle: newThrottle(),
-		refusals: NewLimiter(30, time.Minute),
+		refusals: NewLimiter(30, time.Minute), key: options.Key,
+	}
+	if s.settings.OIDC != nil {
+		if s.key == nil {
+			return nil, errors.New("oidc: there is no encryption key for refresh tokens")
+		}
+		var err error
+		if s.idp, err = newIdentityProvider(*s.settings.OIDC, options.Dir); err != nil {
+			return nil, fmt.Errorf("oidc: %w", err)
+		}
 	}
 	// A restore suspends tokens through the store alone.
 	s.store.Subscribe(func(events []fleet.Event) {
@@ -64,25 +84,37 @@ func New(options Options) (*Service, error) {
 	return s, nil
 }
 
+// AllowsLocal reports whether accounts may sign in with a password.
+func (s *Service) AllowsLocal() bool { return s.settings.allowsLocal() }
+
 // Teams is every team.
 func (s *Service) Teams() fleet.Teams { return s.teams }
 
-// Run keeps up times of last use until ctx ends, and saves them once more then.
+// Run saves times of last use and has the identity provider confirm its accounts, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	ticker := time.NewTicker(upkeepEvery)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
+	repeat := func(what string, gap time.Duration, round func(context.Context) error) {
+		for ctx.Err() == nil {
+			if err := round(ctx); err != nil && ctx.Err() == nil {
+				s.log.WarnContext(ctx, what+" failed", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(gap):
+			}
 		}
-		if err := s.Upkeep(ctx); err != nil {
-			s.log.ErrorContext(ctx, "upkeep of sessions and tokens failed", "error", err)
-		}
+	}
+	var confirming sync.WaitGroup
+	if s.idp != nil {
+		confirming.Go(func() { repeat("confirming sign-on accounts", s.confirmEvery(), s.Confirm) })
+	}
+	repeat("saving times of last use", upkeepEvery, s.Upkeep)
+	confirming.Wait()
+	if err := s.Upkeep(ctx); err != nil {
+		s.log.WarnContext(ctx, "saving times of last use failed", "error", err)
 	}
 }
 
-// Upkeep is one round of Run.
+// Upkeep saves times of last use, and forgets what expired long ago.
 func (s *Service) Upkeep(ctx context.Context) error {
 	uses := s.known.unsavedUses()
 	if len(uses) == 0 {
@@ -111,14 +143,18 @@ func (s *Service) write(ctx context.Context, change func(*store.Tx) error) error
 // It may be called inside a transaction.
 func (s *Service) ScopeOf(ctx context.Context, actorID string) (fleet.Scope, error) {
 	person, err := s.store.Person(ctx, actorID)
-	if err != nil || s.StandingOf(person) != Active {
+	if err != nil || s.standingOf(person) != fleet.Active {
 		return fleet.Scope{}, unlessMissing(err)
 	}
-	return s.inForce(person.Scope), nil
+	return s.inForce(person), nil
 }
 
-// inForce leaves out roles in teams that the config no longer has.
-func (s *Service) inForce(scope fleet.Scope) fleet.Scope {
+// inForce is an account's scope under today's config, which may have lost teams or changed what groups give.
+func (s *Service) inForce(person fleet.Person) fleet.Scope {
+	if person.Kind == fleet.PersonSignOn && s.settings.OIDC != nil {
+		return s.settings.OIDC.scopeFor(person.Groups)
+	}
+	scope := person.Scope
 	scope.Roles = maps.Clone(scope.Roles)
 	maps.DeleteFunc(scope.Roles, func(team string, _ fleet.Role) bool {
 		_, exists := s.teams.Find(team)
@@ -127,33 +163,20 @@ func (s *Service) inForce(scope fleet.Scope) fleet.Scope {
 	return scope
 }
 
-// Standing says whether an account works, or why not.
-type Standing string
-
-// The standings.
-const (
-	Active Standing = "active"
-	// Invited is a local account whose link has not been used yet.
-	Invited  Standing = "invited"
-	Disabled Standing = "disabled"
-	// Lapsed is an account that its identity provider has not confirmed in time, or whose way in is turned off.
-	Lapsed Standing = "lapsed"
-)
-
-// StandingOf judges an account at this moment.
-func (s *Service) StandingOf(person fleet.Person) Standing {
+// standingOf judges an account at this moment.
+func (s *Service) standingOf(person fleet.Person) fleet.Standing {
 	oidc := s.settings.OIDC
 	switch {
 	case person.Disabled:
-		return Disabled
+		return fleet.Disabled
 	case person.Kind == fleet.PersonLocal && !s.settings.allowsLocal(),
 		person.Kind == fleet.PersonDemo && !s.isDemo,
 		person.Kind == fleet.PersonSignOn && (oidc == nil || oidc.Issuer != person.Issuer || s.store.Now().Sub(person.Confirmed) > oidc.ConfirmWithin):
-		return Lapsed
+		return fleet.Lapsed
 	case person.Kind == fleet.PersonLocal && person.Password == "":
-		return Invited
+		return fleet.Invited
 	}
-	return Active
+	return fleet.Active
 }
 
 // RecordRefusal audits that someone was turned away. A flood from one address is only logged,

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"slices"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 // Settings say how people sign in. The zero value is local accounts alone.
@@ -28,9 +27,8 @@ type SignOnSettings struct {
 	Title    string `yaml:"title,omitempty"`
 	Issuer   string `yaml:"issuer"`
 	ClientID string `yaml:"client_id"`
-	// A public client has neither a secret's file nor its variable.
-	ClientSecretFile string `yaml:"client_secret_file,omitempty"`
-	ClientSecretEnv  string `yaml:"client_secret_env,omitempty"`
+	// ClientSecret is left out for a public client.
+	ClientSecret providers.Credential `yaml:"client_secret,omitempty"`
 	// CAFile is trusted for the provider instead of the system's authorities.
 	CAFile string `yaml:"ca_file,omitempty"`
 	// Scopes are asked for beside openid. By default they are those that the provider offers of
@@ -88,14 +86,12 @@ func (s Settings) Validate(teams fleet.Teams) error {
 }
 
 func (s SignOnSettings) validate(teams fleet.Teams) error {
-	issuer, err := url.Parse(s.Issuer)
+	_, err := providers.BaseURL(s.Issuer)
 	switch {
-	case err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !IsLoopback(issuer.Hostname())):
-		return fmt.Errorf("issuer must be an https:// address, not %q", s.Issuer)
+	case err != nil:
+		return fmt.Errorf("issuer: %w", err)
 	case s.ClientID == "":
 		return errors.New("client_id is missing")
-	case s.ClientSecretFile != "" && s.ClientSecretEnv != "":
-		return errors.New("give client_secret_file or client_secret_env, not both")
 	case s.ConfirmWithin < 5*time.Minute:
 		return errors.New("confirm_within must be at least 5m")
 	case len(s.Groups) == 0:
@@ -129,8 +125,18 @@ func (r GroupRule) validate(teams fleet.Teams) error {
 	return nil
 }
 
-// IsLoopback reports whether a host's name or address can only mean this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
+// scopeFor is everything that the rules give to a member of these groups.
+func (s SignOnSettings) scopeFor(groups []string) (scope fleet.Scope) {
+	scope.Roles = map[string]fleet.Role{}
+	for _, rule := range s.Groups {
+		if !slices.Contains(groups, rule.Group) {
+			continue
+		}
+		scope.Operator = scope.Operator || rule.Role == roleOperator
+		scope.Auditor = scope.Auditor || rule.Role == roleAuditor
+		for _, team := range rule.Teams {
+			scope.Roles[team] = scope.Roles[team].With(fleet.Role(rule.Role))
+		}
+	}
+	return scope
 }

@@ -87,7 +87,7 @@ func (s *Service) SignIn(ctx context.Context, login, password string, from Clien
 	if err != nil {
 		return Issued{}, err
 	}
-	if !matches || s.StandingOf(person) != Active {
+	if !matches || s.standingOf(person) != fleet.Active {
 		s.RecordRefusal(ctx, from, refusedSignIn(person, matches))
 		return Issued{}, errWrongPassword
 	}

@@ -24,6 +24,11 @@ const (
 // Roles lists the roles, each before any that includes it.
 var Roles = []Role{RoleViewer, RoleMember, RoleOnCall, RoleMemberOnCall, RoleAdmin}
 
+// Words is the role as it stands in a sentence.
+func (r Role) Words() string {
+	return strings.NewReplacer("_on_call", " and on-call", "on_call", "on-call").Replace(string(r))
+}
+
 // IsOnCall reports whether unanswered repairs escalate to the role.
 func (r Role) IsOnCall() bool { return r == RoleOnCall || r == RoleMemberOnCall }
 
@@ -104,6 +109,20 @@ func (s Scope) SeesAll() bool { return s.Operator || s.Auditor }
 // Teams lists the teams in which the caller has a role, by name.
 func (s Scope) Teams() []string { return slices.Sorted(maps.Keys(s.Roles)) }
 
+// RoleNames says in words what the caller is: "auditor", "admin in payments".
+func (s Scope) RoleNames() (names []string) {
+	if s.Operator {
+		names = append(names, "operator")
+	}
+	if s.Auditor {
+		names = append(names, "auditor")
+	}
+	for _, team := range s.Teams() {
+		names = append(names, s.Roles[team].Words()+" in "+team)
+	}
+	return names
+}
+
 // Key is equal for callers who may be shown the same page.
 func (s Scope) Key() string {
 	parts := []string{strconv.FormatBool(s.Operator), strconv.FormatBool(s.Auditor), strconv.FormatBool(s.ReadOnly)}
@@ -128,6 +147,10 @@ type Caller struct {
 	Scope
 	// Service marks a token that belongs to no person. It cannot approve.
 	Service bool `json:"service,omitempty"`
-	// Credential is the id of the session or token that was presented.
+	// Credential is the id of the session or token that was presented. Scope is already within its Limit.
 	Credential string `json:"-"`
+	Limit      Limit  `json:"-"`
 }
+
+// Manages reports whether the caller may manage other people's accounts.
+func (c Caller) Manages() bool { return c.Can(Administer, "") && !c.Service }

@@ -35,12 +35,55 @@ type Person struct {
 	Issuer    string    `json:"issuer,omitempty"`
 	Subject   string    `json:"subject,omitempty"`
 	Confirmed time.Time `json:"confirmed,omitzero"`
+	// Groups are those of a sign-on account's groups that gave it a role.
+	Groups []string `json:"groups,omitempty"`
 	// Password is the hash of a local account's password; empty until its link is used.
 	Password string `json:"-"`
 }
 
 // Actor is the person as history keeps them.
 func (p Person) Actor() Actor { return Actor{ID: p.ID, Name: p.Name} }
+
+// Standing says whether an account works, or why not.
+type Standing string
+
+// The standings.
+const (
+	Active Standing = "active"
+	// Invited is a local account whose link has not been used yet.
+	Invited  Standing = "invited"
+	Disabled Standing = "disabled"
+	// Lapsed is an account that its identity provider has not confirmed in time, or whose way in is turned off.
+	Lapsed Standing = "lapsed"
+)
+
+// Account is a person as things stand now.
+type Account struct {
+	Person
+	Standing Standing `json:"standing"`
+}
+
+// Profile is an account with its ways in and its latest history.
+type Profile struct {
+	Account
+	Sessions []Credential `json:"sessions"`
+	Tokens   []Credential `json:"tokens"`
+	History  []AuditEntry `json:"history"`
+}
+
+// Crew is a team with its people, admins first.
+type Crew struct {
+	Team
+	People []Crewmate `json:"people"`
+}
+
+// Crewmate is as much of an account as the rest of one of its teams may know.
+type Crewmate struct {
+	Actor
+	Role     Role       `json:"role"`
+	Kind     PersonKind `json:"kind"`
+	Standing Standing   `json:"standing"`
+}
 
 // CredentialKind says where a secret may be presented.
 type CredentialKind string

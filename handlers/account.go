@@ -1,0 +1,115 @@
+package handlers
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/views"
+)
+
+func (h People) accountRoutes() []Route {
+	show := func(c echo.Context) error { return h.profile(c, nil, views.Revealed{}) }
+	return []Route{
+		{Method: http.MethodGet, Path: "/account", Handle: show},
+		{Method: http.MethodPost, Path: "/account/password", Handle: h.changePassword},
+		{Method: http.MethodGet, Path: "/people/:id", Handle: show},
+		{Method: http.MethodPost, Path: "/people/:id/roles", Handle: h.setRoles},
+		{Method: http.MethodPost, Path: "/people/:id/disable", Handle: h.setDisabled(true, "The account is disabled.")},
+		{Method: http.MethodPost, Path: "/people/:id/enable", Handle: h.setDisabled(false, "The account is enabled.")},
+		{Method: http.MethodPost, Path: "/people/:id/reset", Handle: h.resetPassword},
+		{Method: http.MethodPost, Path: "/people/:id/tokens", Handle: h.createToken},
+		{Method: http.MethodPost, Path: "/people/:id/revoke", Handle: h.revoke},
+		{Method: http.MethodPost, Path: "/people/:id/signout", Handle: h.endSessions},
+	}
+}
+
+// accountID is the account that the path names, or the caller's own.
+func accountID(c echo.Context) string { return cmp.Or(c.Param("id"), Caller(c).ID) }
+
+func (h People) profile(c echo.Context, refusal error, revealed views.Revealed) error {
+	profile, err := h.Access.Profile(c.Request().Context(), Caller(c), cmp.Or(revealed.Person, accountID(c)))
+	if err != nil {
+		return cmp.Or(refusal, err)
+	}
+	return renderEntry(c, refusal, profile.Name, func(entry views.Entry) templ.Component {
+		return views.Profile(views.ProfilePage{
+			Profile: profile, Viewer: Caller(c), Teams: h.Access.Teams(), MinPassword: access.MinPassword, Entry: entry, Revealed: revealed,
+		})
+	})
+}
+
+// reveal answers with the account's page and a new secret on it. A redirect would have to carry the secret.
+func (h People) reveal(c echo.Context, issued access.Issued) error {
+	revealed := views.Revealed{Credential: issued.Credential, Secret: issued.Secret}
+	if issued.Kind == fleet.CredentialLink {
+		revealed.Secret = outsideURL(c, access.LinkPath(issued.Secret))
+	}
+	return h.profile(c, nil, revealed)
+}
+
+// finish goes back to the account's page, saying that a change was made or why it was not.
+func (h People) finish(c echo.Context, err error, success string) error {
+	if err != nil {
+		return h.profile(c, err, views.Revealed{})
+	}
+	Flash(c, success)
+	if accountID(c) == Caller(c).ID {
+		return Redirect(c, "/account")
+	}
+	return Redirect(c, "/people/"+accountID(c))
+}
+
+func (h People) changePassword(c echo.Context) error {
+	password, err := newPassword(c)
+	if err == nil {
+		err = h.Access.ChangePassword(c.Request().Context(), Caller(c), c.FormValue("current"), password, PeerOf(c).Client)
+	}
+	return h.finish(c, err, "Your password is changed, and your other sessions have ended.")
+}
+
+func (h People) setRoles(c echo.Context) error {
+	return h.finish(c, h.Access.SetRoles(c.Request().Context(), Caller(c), accountID(c), postedScope(c)), "The roles are saved.")
+}
+
+func (h People) setDisabled(isDisabled bool, success string) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		return h.finish(c, h.Access.SetDisabled(c.Request().Context(), Caller(c), accountID(c), isDisabled), success)
+	}
+}
+
+func (h People) resetPassword(c echo.Context) error {
+	link, err := h.Access.ResetPassword(c.Request().Context(), Caller(c), accountID(c))
+	if err != nil {
+		return h.profile(c, err, views.Revealed{})
+	}
+	return h.reveal(c, link)
+}
+
+func (h People) createToken(c echo.Context) error {
+	days, _ := strconv.Atoi(c.FormValue("days")) // zero is refused
+	token, err := h.Access.CreateToken(c.Request().Context(), Caller(c), accountID(c), access.TokenOrder{
+		Name: c.FormValue("name"), Days: days, Limit: fleet.Limit{Team: c.FormValue("team"), ReadOnly: c.FormValue("may") != "change"},
+	})
+	if err != nil {
+		return h.profile(c, err, views.Revealed{})
+	}
+	return h.reveal(c, token)
+}
+
+func (h People) revoke(c echo.Context) error {
+	revoked, err := h.Access.Revoke(c.Request().Context(), Caller(c), accountID(c), c.FormValue("credential"))
+	if revoked.Kind == fleet.CredentialToken {
+		return h.finish(c, err, "The token “"+revoked.Name+"” is revoked.")
+	}
+	return h.finish(c, err, "The session has ended.")
+}
+
+func (h People) endSessions(c echo.Context) error {
+	return h.finish(c, h.Access.EndSessions(c.Request().Context(), Caller(c), accountID(c)), "The sessions have ended.")
+}

@@ -1,0 +1,98 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/views"
+)
+
+// People is the pages of accounts and teams.
+type People struct{ Access *access.Service }
+
+// Routes lists its routes.
+func (h People) Routes() []Route {
+	onAccess := []fleet.Topic{fleet.TopicAccess}
+	return append([]Route{
+		{Method: http.MethodGet, Path: "/people", Live: &Live{View: h.list, On: onAccess}},
+		{Method: http.MethodGet, Path: "/teams", Handle: h.teams},
+		{Method: http.MethodGet, Path: "/people/invite", Handle: h.showNew(fleet.PersonLocal)},
+		{Method: http.MethodPost, Path: "/people/invite", Handle: h.invite},
+		{Method: http.MethodGet, Path: "/people/service", Handle: h.showNew(fleet.PersonService)},
+		{Method: http.MethodPost, Path: "/people/service", Handle: h.addService},
+	}, h.accountRoutes()...)
+}
+
+// Nav puts people in the navigation of those who look after them, and the rest in everyone's menu.
+func (People) Nav() []Nav {
+	return []Nav{
+		{NavLink: views.NavLink{Title: "People", Path: "/people", Icon: views.IconPerson}, Order: 70, For: fleet.Scope.SeesAll},
+		{NavLink: views.NavLink{Title: "Account and tokens", Path: "/account"}, Order: 1, InMenu: true},
+		{NavLink: views.NavLink{Title: "Teams", Path: "/teams"}, Order: 2, InMenu: true},
+	}
+}
+
+func (h People) list(ctx context.Context, r Request) (views.Page, error) {
+	accounts, err := h.Access.People(ctx, r.Caller.Scope)
+	search := strings.TrimSpace(r.Query.Get("q"))
+	accounts = slices.DeleteFunc(accounts, func(account fleet.Account) bool {
+		text := strings.Join(append(account.Scope.RoleNames(), account.Name, account.Login, string(account.Standing)), "\n")
+		return !strings.Contains(strings.ToLower(text), strings.ToLower(search))
+	})
+	return views.Page{Title: "People", Body: views.People(accounts, search, r.Caller.Manages(), h.Access.AllowsLocal())}, err
+}
+
+func (h People) teams(c echo.Context) error {
+	crews, err := h.Access.Crews(c.Request().Context(), Caller(c).Scope)
+	if err != nil {
+		return err
+	}
+	return Render(c, http.StatusOK, views.Page{Title: "Teams", Section: "/people", Body: views.Teams(crews, Caller(c).SeesAll())})
+}
+
+func (h People) showNew(kind fleet.PersonKind) echo.HandlerFunc {
+	return func(c echo.Context) error { return h.newForm(c, kind, nil) }
+}
+
+func (h People) newForm(c echo.Context, kind fleet.PersonKind, refusal error) error {
+	if !Caller(c).Manages() {
+		return access.ErrNotOperator
+	}
+	return renderEntry(c, refusal, views.NewAccountTitle(kind), func(entry views.Entry) templ.Component {
+		return views.NewAccount(kind, h.Access.Teams(), entry)
+	})
+}
+
+func (h People) invite(c echo.Context) error {
+	link, err := h.Access.Invite(c.Request().Context(), Caller(c), c.FormValue("login"), c.FormValue("name"), postedScope(c))
+	if err != nil {
+		return h.newForm(c, fleet.PersonLocal, err)
+	}
+	return h.reveal(c, link)
+}
+
+func (h People) addService(c echo.Context) error {
+	id, err := h.Access.AddService(c.Request().Context(), Caller(c), c.FormValue("name"), postedScope(c))
+	if err != nil {
+		return h.newForm(c, fleet.PersonService, err)
+	}
+	Flash(c, "The service is added. Make it a token below.")
+	return Redirect(c, "/people/"+id)
+}
+
+func postedScope(c echo.Context) fleet.Scope {
+	scope := fleet.Scope{Operator: c.FormValue("reach") == "operator", Auditor: c.FormValue("reach") == "auditor", Roles: map[string]fleet.Role{}}
+	for name := range c.Request().PostForm {
+		if team, isRole := strings.CutPrefix(name, "roles/"); isRole {
+			scope.Roles[team] = fleet.Role(c.FormValue(name))
+		}
+	}
+	return scope
+}

@@ -1,0 +1,49 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/store"
+	"example.com/watchbill/views"
+)
+
+// Move is the page that gives a cluster to another team.
+type Move struct {
+	Store  *store.Store
+	Mirror *mirror.Mirror
+	Teams  fleet.Teams
+}
+
+// Routes lists its routes.
+func (h Move) Routes() []Route {
+	return []Route{
+		{Method: http.MethodGet, Path: "/clusters/:id/move", Handle: func(c echo.Context) error { return h.form(c, nil) }},
+		{Method: http.MethodPost, Path: "/clusters/:id/move", Handle: h.move},
+	}
+}
+
+func (h Move) form(c echo.Context, refusal error) error {
+	cluster, err := h.Store.Cluster(c.Request().Context(), Caller(c).Scope, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	if !Caller(c).Can(fleet.Administer, "") {
+		return fleet.Errorf(fleet.Forbidden, "Only operators move a cluster to another team.")
+	}
+	return renderEntry(c, refusal, "Move "+cluster.Name, func(entry views.Entry) templ.Component {
+		return views.MoveCluster(cluster, h.Teams, entry)
+	})
+}
+
+func (h Move) move(c echo.Context) error {
+	if err := h.Mirror.Move(c.Request().Context(), Caller(c), c.Param("id"), c.FormValue("team")); err != nil {
+		return h.form(c, err)
+	}
+	Flash(c, "The cluster has moved.")
+	return Redirect(c, "/clusters/"+c.Param("id"))
+}

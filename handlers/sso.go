@@ -1,0 +1,50 @@
+package handlers
+
+import (
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/views"
+)
+
+const (
+	signOnReturnPath = "/signon/callback"
+	signOnCookie     = "watchbill_signon"
+	signOnLifetime   = 15 * time.Minute
+	// maxNext keeps the cookie within what browsers store.
+	maxNext = 1000
+)
+
+// outsideURL is the whole address of a path, as the browser knows Watchbill.
+func outsideURL(c echo.Context, path string) string {
+	return PeerOf(c).Origin + string(views.Link(c.Request().Context(), path))
+}
+
+func (h SignIn) beginSignOn(c echo.Context) error {
+	address, attempt, err := h.Access.BeginSignOn(c.Request().Context(), outsideURL(c, signOnReturnPath))
+	if err != nil {
+		return h.form(c, err)
+	}
+	kept := url.Values{"verifier": {attempt.Verifier}}
+	if next := c.QueryParam("next"); len(next) <= maxNext {
+		kept.Set("next", next)
+	}
+	writeCookie(c, signOnCookie, kept.Encode(), signOnLifetime)
+	return c.Redirect(http.StatusSeeOther, address)
+}
+
+func (h SignIn) finishSignOn(c echo.Context) error {
+	kept, _ := url.ParseQuery(readCookie(c, signOnCookie)) // without a verifier the attempt is refused
+	writeCookie(c, signOnCookie, "", -time.Second)
+	attempt := access.SignOnAttempt{Verifier: kept.Get("verifier"), ReturnURL: outsideURL(c, signOnReturnPath)}
+	session, err := h.Access.FinishSignOn(c.Request().Context(), attempt, c.QueryParams(), PeerOf(c).Client)
+	if err != nil {
+		c.Request().URL.RawQuery = url.Values{"next": {kept.Get("next")}}.Encode() // for another try
+		return h.form(c, err)
+	}
+	return enter(c, session, kept.Get("next"))
+}

@@ -1,0 +1,183 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// The limits of tokens.
+const (
+	MaxTokenDays = 366
+	maxTokens    = 100
+	// historyShown is how many of an account's latest audit entries its profile has.
+	historyShown = 20
+)
+
+// Profile reads an account with its sessions and tokens: one's own, or for operators and auditors anyone's.
+func (s *Service) Profile(ctx context.Context, caller fleet.Caller, id string) (profile fleet.Profile, err error) {
+	if id != caller.ID && !caller.SeesAll() {
+		return profile, fleet.ErrNotFound
+	}
+	if caller.Limit.Team != "" {
+		return profile, errLimited
+	}
+	person, err := s.store.Person(ctx, id)
+	if err != nil {
+		return profile, err
+	}
+	profile.Account = s.accountOf(person)
+	if profile.Sessions, err = s.credentials(ctx, fleet.CredentialSession, id); err != nil {
+		return profile, err
+	}
+	profile.Sessions = slices.DeleteFunc(profile.Sessions, func(c fleet.Credential) bool { return s.hasExpired(c) || profile.Standing != fleet.Active })
+	if profile.Tokens, err = s.credentials(ctx, fleet.CredentialToken, id); err != nil {
+		return profile, err
+	}
+	profile.History, err = s.store.AccountHistory(ctx, id, historyShown)
+	return profile, err
+}
+
+func (s *Service) credentials(ctx context.Context, kind fleet.CredentialKind, personID string) ([]fleet.Credential, error) {
+	credentials, err := s.store.Credentials(ctx, kind, personID)
+	for i := range credentials {
+		credentials[i].LastUsed = s.known.lastUse(credentials[i])
+	}
+	return credentials, err
+}
+
+var errLimited = fleet.Errorf(fleet.Forbidden, "A limited token cannot be used on accounts.")
+
+// changeAccount commits a change that an account's owner may make, as may an operator.
+func (s *Service) changeAccount(ctx context.Context, caller fleet.Caller, id string, change func(*store.Tx, fleet.Person) error) error {
+	switch {
+	case id != caller.ID && !caller.SeesAll():
+		return fleet.ErrNotFound
+	case id != caller.ID:
+		return s.managePerson(ctx, caller, id, change)
+	case caller.Limit != fleet.Limit{} || caller.ReadOnly:
+		return errLimited
+	case caller.Service:
+		return ErrNotOperator
+	}
+	return s.write(ctx, func(tx *store.Tx) error {
+		// A request that was let in just before its credential was revoked must not leave a new one behind.
+		if _, err := tx.Credential(ctx, caller.Credential); err != nil {
+			return err
+		}
+		person, err := tx.Person(ctx, id)
+		if err != nil {
+			return err
+		}
+		return change(tx, person)
+	})
+}
+
+// TokenOrder describes a token to make.
+type TokenOrder struct {
+	Name  string
+	Days  int
+	Limit fleet.Limit
+}
+
+// CreateToken makes a token for the caller's own account, or lets an operator make one for a service.
+func (s *Service) CreateToken(ctx context.Context, caller fleet.Caller, ownerID string, order TokenOrder) (token Issued, err error) {
+	err = s.changeAccount(ctx, caller, ownerID, func(tx *store.Tx, owner fleet.Person) (err error) {
+		if order.Name, err = tidy("name", order.Name); err != nil {
+			return err
+		}
+		existing, err := tx.Credentials(ctx, fleet.CredentialToken, ownerID)
+		if err != nil {
+			return err
+		}
+		existing = slices.DeleteFunc(existing, s.hasExpired)
+		_, isTeam := s.teams.Find(order.Limit.Team)
+		switch {
+		case ownerID != caller.ID && owner.Kind != fleet.PersonService:
+			return fleet.Errorf(fleet.Forbidden, "A token counts as its owner, so people make their own.")
+		case owner.Disabled:
+			return fleet.Errorf(fleet.Conflict, "This account is disabled. Enable it first.")
+		case order.Days < 1 || order.Days > MaxTokenDays:
+			return fleet.Invalidf("/days", "A token lasts from 1 to %d days.", MaxTokenDays)
+		case order.Limit.Team != "" && (!isTeam || !s.inForce(owner).Can(fleet.See, order.Limit.Team)):
+			return fleet.Invalidf("/team", "The account has no role in a team %q.", order.Limit.Team)
+		case len(existing) >= maxTokens:
+			return fleet.Errorf(fleet.Conflict, "An account has at most %d tokens. Revoke one first.", maxTokens)
+		case slices.ContainsFunc(existing, func(c fleet.Credential) bool { return strings.EqualFold(c.Name, order.Name) }):
+			return fleet.Invalidf("/name", "A token has this name already.")
+		}
+		lifetime := time.Duration(order.Days) * day
+		// Or a stolen token could renew itself for ever.
+		if i := slices.IndexFunc(existing, func(c fleet.Credential) bool { return c.ID == caller.Credential }); i >= 0 {
+			lifetime = min(lifetime, existing[i].Expires.Sub(tx.Now))
+		}
+		token, err = issueToken(ctx, tx, caller.Actor, fleet.Credential{Person: ownerID, Name: order.Name, Limit: order.Limit}, lifetime)
+		return err
+	})
+	return token, err
+}
+
+// Revoke ends one session or token of an account.
+func (s *Service) Revoke(ctx context.Context, caller fleet.Caller, ownerID, credentialID string) (revoked fleet.Credential, err error) {
+	err = s.changeAccount(ctx, caller, ownerID, func(tx *store.Tx, owner fleet.Person) (err error) {
+		if revoked, err = tx.Credential(ctx, credentialID); unlessMissing(err) != nil {
+			return err
+		}
+		entry := fleet.AuditEntry{Actor: caller.Actor, Object: ownerID, Detail: revoked}
+		switch {
+		case revoked.Person != ownerID || revoked.Kind == fleet.CredentialLink:
+			return fleet.Errorf(fleet.NotFound, "The account has no such session or token. It may have been ended already.")
+		case revoked.Kind == fleet.CredentialToken:
+			entry.Action, entry.Summary = "token.revoke", "Revoked the token “"+revoked.Name+"” of "+owner.Name
+		default:
+			entry.Action, entry.Summary = "session.end", "Ended a session of "+owner.Name+" in "+revoked.Name
+		}
+		return errors.Join(tx.RemoveCredential(ctx, revoked), tx.Audit(ctx, entry))
+	})
+	return revoked, err
+}
+
+// EndSessions ends every session of an account, except the one that the caller is using.
+func (s *Service) EndSessions(ctx context.Context, caller fleet.Caller, id string) error {
+	return s.changeAccount(ctx, caller, id, func(tx *store.Tx, person fleet.Person) error {
+		return errors.Join(tx.RemoveCredentials(ctx, id, caller.Credential, fleet.CredentialSession),
+			tx.Audit(ctx, fleet.AuditEntry{Actor: caller.Actor, Action: "session.end", Object: id, Summary: "Ended the sessions of " + person.Name}))
+	})
+}
+
+// ChangePassword sets the caller's own password, and ends their other sessions.
+func (s *Service) ChangePassword(ctx context.Context, caller fleet.Caller, current, password string, from Client) error {
+	if caller.Limit != (fleet.Limit{}) {
+		return errLimited
+	}
+	before, err := s.store.Person(ctx, caller.ID)
+	if err != nil {
+		return err
+	}
+	if before.Kind != fleet.PersonLocal {
+		return errHasNoPassword
+	}
+	errWrong := fleet.Invalidf("/current", "That is not your present password.")
+	if matches, err := s.checkPassword(ctx, before.Login, before.Password, current, from); err != nil {
+		return err
+	} else if !matches {
+		return errWrong
+	}
+	hash, err := s.passwords.hash(ctx, before.Login, password)
+	if err != nil {
+		return err
+	}
+	return s.changeAccount(ctx, caller, caller.ID, func(tx *store.Tx, person fleet.Person) error {
+		if person.Password != before.Password {
+			return errWrong
+		}
+		person.Password = hash
+		return errors.Join(tx.SavePerson(ctx, person), tx.RemoveCredentials(ctx, person.ID, caller.Credential, fleet.CredentialSession),
+			tx.Audit(ctx, fleet.AuditEntry{Actor: caller.Actor, Action: "password.set", Object: person.ID, Summary: "Changed their password"}))
+	})
+}

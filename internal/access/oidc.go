@@ -1,0 +1,210 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"example.com/watchbill/providers"
+)
+
+const (
+	providerTimeout   = 10 * time.Second
+	maxProviderAnswer = 1 << 20
+)
+
+// identityProvider speaks OpenID Connect. It finds its endpoints when first needed, so that
+// Watchbill starts while the provider is down.
+type identityProvider struct {
+	settings SignOnSettings
+	files    providers.Options
+	client   *http.Client
+
+	mu    sync.Mutex
+	found *endpoints
+}
+
+type endpoints struct {
+	*oidc.Provider
+	oauth *oauth2.Config
+}
+
+func newIdentityProvider(settings SignOnSettings, dir string) (*identityProvider, error) {
+	p := &identityProvider{settings: settings, files: providers.Options{Dir: dir}}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if settings.CAFile != "" {
+		authorities, err := os.ReadFile(p.files.Path(settings.CAFile))
+		if err != nil {
+			return nil, fmt.Errorf("ca_file: %w", err)
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(providers.Text(authorities))) {
+			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", settings.CAFile)
+		}
+	}
+	p.client = &http.Client{
+		Transport: boundedAnswers{transport}, Timeout: providerTimeout,
+		// A redirect would carry the client's secret to another address.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	_, err := p.secret()
+	return p, err
+}
+
+type boundedAnswers struct{ http.RoundTripper }
+
+func (b boundedAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
+	answer, err := b.RoundTripper.RoundTrip(request)
+	if err == nil {
+		answer.Body = http.MaxBytesReader(nil, answer.Body, maxProviderAnswer)
+	}
+	return answer, err
+}
+
+func (p *identityProvider) secret() (string, error) {
+	if !p.settings.ClientSecret.IsSet() {
+		return "", nil
+	}
+	secret, err := p.files.Read(p.settings.ClientSecret)
+	if err != nil {
+		return "", fmt.Errorf("client_secret: %w", err)
+	}
+	return secret, nil
+}
+
+// endpoints are kept until the secret is rotated, since oauth2 learns in them how the provider wants it sent.
+func (p *identityProvider) endpoints(ctx context.Context) (*endpoints, error) {
+	secret, err := p.secret()
+	p.mu.Lock()
+	found := p.found
+	p.mu.Unlock()
+	if err != nil || found != nil && found.oauth.ClientSecret == secret {
+		return found, err
+	}
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, p.client), p.settings.Issuer)
+	if err != nil {
+		return nil, err
+	}
+	found = &endpoints{provider, &oauth2.Config{
+		ClientID: p.settings.ClientID, ClientSecret: secret, Endpoint: provider.Endpoint(), Scopes: p.scopes(provider),
+	}}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.found = found
+	return found, nil
+}
+
+// scopes by default asks only for what is on offer, because some providers refuse a scope that they do not know.
+func (p *identityProvider) scopes(provider *oidc.Provider) []string {
+	scopes := p.settings.Scopes
+	if scopes == nil {
+		var offered struct {
+			Scopes []string `json:"scopes_supported"`
+		}
+		_ = provider.Claims(&offered) // the list is optional
+		scopes = []string{"profile", "email"}
+		for _, scope := range []string{"groups", oidc.ScopeOfflineAccess} {
+			if slices.Contains(offered.Scopes, scope) {
+				scopes = append(scopes, scope)
+			}
+		}
+	}
+	if slices.Contains(scopes, oidc.ScopeOpenID) {
+		return scopes
+	}
+	return append([]string{oidc.ScopeOpenID}, scopes...)
+}
+
+// identity is what the provider says of a person.
+type identity struct {
+	subject, nonce, login, name string
+	groups                      []string
+}
+
+// identify reads the ID token, and asks the provider for what it leaves out. A refreshed grant need not have one.
+func (p *identityProvider) identify(ctx context.Context, at *endpoints, token *oauth2.Token) (who identity, err error) {
+	claims := map[string]any{}
+	if raw, has := token.Extra("id_token").(string); has && raw != "" {
+		id, err := at.Verifier(&oidc.Config{ClientID: p.settings.ClientID}).Verify(ctx, raw)
+		if err != nil {
+			return who, err
+		}
+		who.subject, who.nonce = id.Subject, id.Nonce
+		if err := id.Claims(&claims); err != nil {
+			return who, err
+		}
+	}
+	if claimAt(claims, p.settings.GroupsClaim) == nil && at.UserInfoEndpoint() != "" {
+		info, err := at.UserInfo(ctx, oauth2.StaticTokenSource(token))
+		if err != nil {
+			return who, fmt.Errorf("user info: %w", err)
+		}
+		if who.subject = cmp.Or(who.subject, info.Subject); who.subject != info.Subject {
+			return who, errors.New("the user info is of another subject than the ID token")
+		}
+		if err := info.Claims(&claims); err != nil {
+			return who, err
+		}
+	}
+	if who.subject == "" {
+		return who, errors.New("the provider named no subject")
+	}
+	text := func(claim string) string {
+		value, _ := claims[claim].(string)
+		value, _ = tidy(claim, value) // what is unfit to show counts as missing
+		return value
+	}
+	who.login = cmp.Or(text("email"), text("preferred_username"))
+	who.name = cmp.Or(text("name"), text("preferred_username"), who.login)
+	// Anyone can claim an address that was not verified.
+	if p.settings.GroupsClaim != "email" || claims["email_verified"] == true {
+		who.groups = texts(claimAt(claims, p.settings.GroupsClaim))
+	}
+	return who, nil
+}
+
+// claimAt tries the whole name first, because a claim may be named by a URL, which has dots.
+func claimAt(claims map[string]any, name string) any {
+	if value, has := claims[name]; has {
+		return value
+	}
+	outer, inner, _ := strings.Cut(name, ".")
+	if nested, is := claims[outer].(map[string]any); is {
+		return claimAt(nested, inner)
+	}
+	return nil
+}
+
+// texts takes a list of groups, or the bare name that some providers send for a single one.
+func texts(claim any) (all []string) {
+	list, isList := claim.([]any)
+	if !isList {
+		list = []any{claim}
+	}
+	for _, item := range list {
+		if text, is := item.(string); is {
+			all = append(all, text)
+		}
+	}
+	return all
+}
+
+// withoutBody keeps the provider's own words out of the log, since they may repeat a code or token.
+func withoutBody(err error) error {
+	if refusal, is := errors.AsType[*oauth2.RetrieveError](err); is {
+		return fmt.Errorf("the token endpoint answered %s %.40q", refusal.Response.Status, refusal.ErrorCode)
+	}
+	return err
+}

@@ -1,0 +1,231 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+const (
+	invitationLifetime = 7 * day
+	resetLifetime      = day
+	// noPassword is the hash of an account whose password was reset. Nothing matches it.
+	noPassword = "!"
+)
+
+// People lists every account, for operators and auditors.
+func (s *Service) People(ctx context.Context, scope fleet.Scope) ([]fleet.Account, error) {
+	if !scope.SeesAll() {
+		return nil, fleet.Errorf(fleet.Forbidden, "Only operators and auditors see everyone's accounts.")
+	}
+	people, err := s.store.People(ctx)
+	accounts := make([]fleet.Account, len(people))
+	for i, person := range people {
+		accounts[i] = s.accountOf(person)
+	}
+	return accounts, err
+}
+
+func (s *Service) accountOf(person fleet.Person) fleet.Account {
+	standing := s.standingOf(person)
+	person.Scope, person.Password = s.inForce(person), ""
+	return fleet.Account{Person: person, Standing: standing}
+}
+
+// Crews lists the teams that the scope sees, each with those who have a role in it.
+func (s *Service) Crews(ctx context.Context, scope fleet.Scope) ([]fleet.Crew, error) {
+	accounts, err := s.People(ctx, fleet.Everything)
+	crews := []fleet.Crew{}
+	for _, team := range s.teams {
+		if !scope.Can(fleet.See, team.Name) {
+			continue
+		}
+		crew := fleet.Crew{Team: team, People: []fleet.Crewmate{}}
+		for _, role := range slices.Backward(fleet.Roles) {
+			for _, account := range accounts {
+				if account.Scope.Roles[team.Name] == role && !account.Disabled {
+					crew.People = append(crew.People, fleet.Crewmate{Actor: account.Actor(), Role: role, Kind: account.Kind, Standing: account.Standing})
+				}
+			}
+		}
+		crews = append(crews, crew)
+	}
+	return crews, err
+}
+
+// manage commits an operator's change to accounts. Team admins may not, nor may services: with an
+// account of their own making, either could approve what they asked for themselves.
+func (s *Service) manage(ctx context.Context, caller fleet.Caller, change func(*store.Tx) error) error {
+	return s.write(ctx, func(tx *store.Tx) error {
+		// Read again, or two operators could each take away the other's role.
+		current, err := s.ScopeOf(ctx, caller.ID)
+		if err != nil {
+			return err
+		}
+		if !caller.Manages() || !current.Operator {
+			return ErrNotOperator
+		}
+		return change(tx)
+	})
+}
+
+// ErrNotOperator refuses a caller who does not manage accounts.
+var ErrNotOperator = fleet.Errorf(fleet.Forbidden, "Only an operator in person manages accounts.")
+
+func (s *Service) managePerson(ctx context.Context, caller fleet.Caller, id string, change func(*store.Tx, fleet.Person) error) error {
+	return s.manage(ctx, caller, func(tx *store.Tx) error {
+		person, err := tx.Person(ctx, id)
+		if err != nil {
+			return err
+		}
+		return change(tx, person)
+	})
+}
+
+// Invite makes a local account, and the link by which its owner chooses a password.
+func (s *Service) Invite(ctx context.Context, caller fleet.Caller, login, name string, scope fleet.Scope) (link Issued, err error) {
+	err = s.manage(ctx, caller, func(tx *store.Tx) error {
+		if !s.settings.allowsLocal() {
+			return errNoLocal
+		}
+		person, err := named(fleet.Person{Kind: fleet.PersonLocal}, login, name)
+		if err != nil {
+			return err
+		}
+		if person, err = s.admit(ctx, tx, caller, person, scope); err != nil {
+			return err
+		}
+		link, err = issue(ctx, tx, fleet.Credential{Kind: fleet.CredentialLink, Person: person.ID}, invitationLifetime)
+		return err
+	})
+	return link, err
+}
+
+// AddService makes an account for a program, which then gets tokens. It returns the account's id.
+func (s *Service) AddService(ctx context.Context, caller fleet.Caller, name string, scope fleet.Scope) (id string, err error) {
+	err = s.manage(ctx, caller, func(tx *store.Tx) error {
+		name, err := tidy("name", name)
+		if err != nil {
+			return err
+		}
+		service, err := s.admit(ctx, tx, caller, fleet.Person{Kind: fleet.PersonService, Login: name, Name: name}, scope)
+		id = service.ID
+		return err
+	})
+	return id, err
+}
+
+func (s *Service) admit(ctx context.Context, tx *store.Tx, caller fleet.Caller, person fleet.Person, scope fleet.Scope) (_ fleet.Person, err error) {
+	if person.Scope, err = s.checkedScope(scope); err != nil {
+		return person, err
+	}
+	if person, err = add(ctx, tx, person); err != nil {
+		return person, err
+	}
+	return person, tx.Audit(ctx, fleet.AuditEntry{
+		Actor: caller.Actor, Action: "person.create", Object: person.ID,
+		Summary: fmt.Sprintf("Made a %s account for %s, with %s", person.Kind, person.Name, rolesInWords(person.Scope)), Detail: change{After: person.Scope},
+	})
+}
+
+// checkedScope refuses unknown teams and roles, and keeps only what an account can have.
+func (s *Service) checkedScope(scope fleet.Scope) (fleet.Scope, error) {
+	roles := maps.Clone(scope.Roles)
+	maps.DeleteFunc(roles, func(_ string, role fleet.Role) bool { return role == "" })
+	scope = fleet.Scope{Operator: scope.Operator, Auditor: scope.Auditor && !scope.Operator, Roles: roles}
+	for _, team := range scope.Teams() {
+		if _, exists := s.teams.Find(team); !exists {
+			return scope, fleet.Invalidf("/roles", "There is no team %q.", team)
+		}
+		if !slices.Contains(fleet.Roles, roles[team]) {
+			return scope, fleet.Invalidf("/roles/"+team, "The role must be one of %v.", fleet.Roles)
+		}
+	}
+	return scope, nil
+}
+
+// SetRoles replaces an account's roles.
+func (s *Service) SetRoles(ctx context.Context, caller fleet.Caller, id string, scope fleet.Scope) error {
+	return s.managePerson(ctx, caller, id, func(tx *store.Tx, person fleet.Person) (err error) {
+		switch {
+		case person.Kind == fleet.PersonSignOn:
+			return fleet.Errorf(fleet.Conflict, "These roles follow the person's groups at the identity provider. Change them there.")
+		case id == caller.ID && !scope.Operator:
+			return fleet.Errorf(fleet.Conflict, "You cannot give up being an operator yourself. Ask another operator, so that one always remains.")
+		}
+		before := person.Scope
+		if person.Scope, err = s.checkedScope(scope); err != nil {
+			return err
+		}
+		return saveRoles(ctx, tx, caller.Actor, before, person)
+	})
+}
+
+// saveRoles stores an account, and audits its roles if they differ from before.
+func saveRoles(ctx context.Context, tx *store.Tx, by fleet.Actor, before fleet.Scope, person fleet.Person) error {
+	if err := tx.SavePerson(ctx, person); err != nil || before.Key() == person.Scope.Key() {
+		return err
+	}
+	return tx.Audit(ctx, fleet.AuditEntry{
+		Actor: by, Action: "person.roles", Object: person.ID, Detail: change{before, person.Scope},
+		Summary: fmt.Sprintf("Changed %s from %s to %s", person.Name, rolesInWords(before), rolesInWords(person.Scope)),
+	})
+}
+
+func rolesInWords(scope fleet.Scope) string {
+	if roles := scope.RoleNames(); len(roles) > 0 {
+		return strings.Join(roles, ", ")
+	}
+	return "no role"
+}
+
+// SetDisabled disables an account, which ends all its sessions, tokens and links for good, or enables it again.
+func (s *Service) SetDisabled(ctx context.Context, caller fleet.Caller, id string, isDisabled bool) error {
+	return s.managePerson(ctx, caller, id, func(tx *store.Tx, person fleet.Person) error {
+		if person.Disabled == isDisabled {
+			return nil
+		}
+		if id == caller.ID {
+			return fleet.Errorf(fleet.Conflict, "You cannot disable your own account. Ask another operator, so that one always remains.")
+		}
+		entry := fleet.AuditEntry{Actor: caller.Actor, Action: "person.enable", Object: id, Summary: "Enabled " + person.Name}
+		if person.Disabled = isDisabled; isDisabled {
+			entry.Action, entry.Summary = "person.disable", "Disabled "+person.Name
+		}
+		return errors.Join(tx.SavePerson(ctx, person), tx.SetRenewal(ctx, id, nil), tx.Audit(ctx, entry),
+			tx.RemoveCredentials(ctx, id, "", fleet.CredentialSession, fleet.CredentialToken, fleet.CredentialLink))
+	})
+}
+
+// ResetPassword ends a local account's password, sessions and earlier links, and returns a link that sets a new one.
+func (s *Service) ResetPassword(ctx context.Context, caller fleet.Caller, id string) (link Issued, err error) {
+	err = s.managePerson(ctx, caller, id, func(tx *store.Tx, person fleet.Person) (err error) {
+		lifetime, summary := invitationLifetime, "Renewed the invitation of "
+		switch {
+		case person.Kind != fleet.PersonLocal || !s.settings.allowsLocal():
+			return errHasNoPassword
+		case person.Disabled:
+			return fleet.Errorf(fleet.Conflict, "This account is disabled. Enable it first.")
+		case id == caller.ID:
+			return fleet.Errorf(fleet.Conflict, "Change your own password on your account's page.")
+		case person.Password != "":
+			person.Password, lifetime, summary = noPassword, resetLifetime, "Reset the password of "
+		}
+		if err := errors.Join(tx.SavePerson(ctx, person), tx.RemoveCredentials(ctx, id, "", fleet.CredentialSession, fleet.CredentialLink)); err != nil {
+			return err
+		}
+		if link, err = issue(ctx, tx, fleet.Credential{Kind: fleet.CredentialLink, Person: id}, lifetime); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, fleet.AuditEntry{Actor: caller.Actor, Action: "password.reset", Object: id, Summary: summary + person.Name})
+	})
+	return link, err
+}
+
+var errHasNoPassword = fleet.Errorf(fleet.Conflict, "This account does not sign in with a password.")
