@@ -126,7 +126,7 @@ func (e *editor) backupForm() providers.Draft {
 			Title:        "Take a backup of " + e.Name,
 			Consequences: []fleet.Consequence{info("Takes the full backup %s while the database keeps running.", chosen)},
 			Steps:        e.post("backups", object{"name": chosen, "backupType": "Full", "backupMethod": method.Text(), "retentionPeriod": retention.Text()}),
-			Goal:         e.goal(goal{Name: chosen}), Harmless: true, Deadline: dataDeadline,
+			Goal:         e.goal(goal{Name: chosen}), Harmless: true, Deadline: dataDeadline, Holds: []string{"backups"},
 		}
 	})
 }
@@ -204,7 +204,7 @@ func (e *editor) backupPolicyForm() providers.Draft {
 		for key, value := range form.Plain(after).(object) {
 			body[key], want[key] = value, when(value != false, form.Format(value))
 		}
-		if !edited(e.form) || (!before.Auto && !after.Auto) {
+		if !e.form.Changed() || (!before.Auto && !after.Auto) {
 			return fleet.Proposal{}
 		}
 		consequences := []fleet.Consequence{info("Backups run at %q and are kept for %s.", after.Cron, after.Retention)}

@@ -80,7 +80,7 @@ func (e *editor) addDatabase(like database, sameEngine bool) *blueprint {
 		b.Backup = &policy
 	}
 	b.addScheduling()
-	b.TerminationPolicy = e.form.Add(protectionField(form.Field{Default: cmp.Or(like.TerminationPolicy, unprotected), Ordinary: true, Advanced: true})).Text()
+	b.TerminationPolicy = e.form.Add(protectionField(form.Field{Default: cmp.Or(like.TerminationPolicy, unprotected), Ordinary: true})).Text()
 	e.notes = append(e.notes, b.placementWarnings()...)
 	return b
 }
@@ -154,24 +154,25 @@ func (b *blueprint) addEngine(same bool) {
 }
 
 func (b *blueprint) addScheduling() {
+	const section = "Scheduling"
 	e := b.editor
-	b.SchedulingPolicy = b.choose(form.Field{Name: "schedulingPolicy", Label: "Spread replicas", Advanced: true, Choices: []form.Option{
+	b.SchedulingPolicy = b.choose(form.Field{Name: "schedulingPolicy", Label: "Spread replicas", Advanced: true, Section: section, Choices: []form.Option{
 		{Value: "SoftAntiAffinity", Label: "Where possible", Help: "Replicas share a host or zone only if nothing else fits."},
 		{Value: "HardAntiAffinity", Label: "Strictly", Help: "A replica that cannot be kept apart does not start."},
 		{Value: "Disabled", Label: "No"},
 	}}, b.like.SchedulingPolicy)
 	b.Zones = e.form.Add(form.Field{
 		Name: "availabilityZones", Label: "Zones", Type: form.List, Item: &form.Field{Type: form.Choice, Choices: form.Options(b.zones...)},
-		Default: filter(b.like.Zones, func(zone string) bool { return slices.Contains(b.zones, zone) }), Advanced: true, Ordinary: true,
+		Default: filter(b.like.Zones, func(zone string) bool { return slices.Contains(b.zones, zone) }), Advanced: true, Section: section, Ordinary: true,
 		Help: "Where replicas without a zone of their own may run. None means any.",
 	}).Strings()
 	b.SingleZone = e.form.Add(form.Field{
-		Name: "singleZone", Label: "Keep to a single zone", Type: form.Boolean, Default: optional(b.like.SingleZone), Inherited: false, Advanced: true, Ordinary: true,
+		Name: "singleZone", Label: "Keep to a single zone", Type: form.Boolean, Default: optional(b.like.SingleZone), Inherited: false, Advanced: true, Section: section, Ordinary: true,
 	}).Bool()
 	groups := e.nodeGroups(b.Environment, b.Zones...)
 	b.NodeGroup = e.form.Add(form.Field{
 		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Choices: form.Options(groups...), Inherited: "Any node",
-		Default: ifOffered(groups, b.like.NodeGroup), Advanced: true, Ordinary: true,
+		Default: ifOffered(groups, b.like.NodeGroup), Advanced: true, Section: section, Ordinary: true,
 	}).Text()
 }
 

@@ -3,7 +3,6 @@ package kbcloud
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	"example.com/watchbill/internal/fleet"
@@ -174,9 +173,6 @@ func (e *editor) chooseComponent(fits func(component) bool) {
 func (e *editor) chooseComponentWith(list abilities) {
 	e.chooseComponent(func(c component) bool { return list.offers(e.Mode, c.Type) })
 }
-
-// edited says whether any part of a group differs from upstream. The group itself has no Current to compare with.
-func edited(group *form.Field) bool { return slices.ContainsFunc(group.Fields, (*form.Field).Changed) }
 
 // changesBesideComponent leaves out the choice of component, which says where and not what.
 func (e *editor) changesBesideComponent() []form.Change {

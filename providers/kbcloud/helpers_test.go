@@ -23,7 +23,7 @@ import (
 // The simulator's fleet: the first five are pt.Team's, and the last is one of pt.Other's.
 const (
 	mysql    = "payments-orders"   // fields dialect: core × 2, reporting × 1 pinned
-	redis    = "payments-ledger"   // attributes dialect: front × 1, back × 1 pinned
+	redis    = "payments-ledger"   // attributes dialect: front × 2, back × 1 pinned
 	kafka    = "payments-sessions" // two components, no backups
 	mongo    = "payments-events"   // sharded
 	postgres = "payments-catalog"  // no templates
@@ -189,4 +189,12 @@ func fieldNames(group *form.Field) (names []string) {
 		names = append(names, f.Name)
 	}
 	return names
+}
+
+// within runs a subtest on a shared connection, which reports to the subtest until that ends.
+func within(c *pt.Conn, t *testing.T) *pt.Conn {
+	outer := c.T
+	c.T = t
+	t.Cleanup(func() { c.T = outer })
+	return c
 }

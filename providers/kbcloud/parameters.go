@@ -82,6 +82,7 @@ func (e *editor) reconfigureForm() providers.Draft {
 	var restarting []string
 	for _, p := range file.Props {
 		field := p.field()
+		field.Section = "Parameters at their defaults"
 		field.Advanced = len(file.Props) > shortList && form.Format(p.Value) == form.Format(p.Default)
 		if group.Add(field).Changed() && p.NeedRestart {
 			restarting = append(restarting, p.Name)

@@ -101,9 +101,12 @@ func paged[T any](r *reader, path, pageKey string) (items []T, complete bool) {
 func (r *reader) databases() []database {
 	all := read[struct {
 		Items      []database
-		PageResult struct{ TotalSize int }
+		PageResult struct {
+			TotalSize int
+			Next      string
+		}
 	}](r, r.api.org("clusters"))
-	if all.Items == nil || all.PageResult.TotalSize > len(all.Items) {
+	if more := all.PageResult; all.Items == nil || more.TotalSize > len(all.Items) || (more.TotalSize == 0 && more.Next != "") {
 		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud listed only %d of its databases.", len(all.Items)))
 	}
 	return all.Items

@@ -63,7 +63,7 @@ func (e *editor) vscaleForm() providers.Draft {
 	}
 	blocks := e.preview(after)
 	draft := local(func() fleet.Proposal {
-		if !edited(e.form) {
+		if !e.form.Changed() {
 			return fleet.Proposal{}
 		}
 		body := object{"component": before.Type}
@@ -186,7 +186,7 @@ func (e *editor) checkExpandable(volumes *form.Field) (unchecked []fleet.Consequ
 			unchecked = append(unchecked, warning("Watchbill could not check whether the storage class %s lets volumes grow.", name))
 		case !s.AllowVolumeExpansion:
 			e.notes = append(e.notes, warning("The storage class %s does not let volumes grow.", name))
-			if edited(volumes) {
+			if volumes.Changed() {
 				volumes.Fail("The storage class %s does not let volumes grow.", name)
 			}
 		}

@@ -182,7 +182,7 @@ func (o *overlay) addEnv() {
 
 func (o *overlay) addMap(name, label string, like map[string]string) map[string]string {
 	field := o.group.Add(form.Field{
-		Name: name, Label: label, Type: form.Map, Advanced: true, Default: like, Check: o.checkMetadata,
+		Name: name, Label: label, Type: form.Map, Advanced: true, Section: "Labels and annotations", Default: like, Check: o.checkMetadata,
 		Help: "Added to the engine's own; the same key overwrites.",
 	})
 	entries, _ := field.Data().(map[string]any)

@@ -39,7 +39,7 @@ func (s *Server) seed(plan seeding) {
 		teams = []string{defaultProject}
 	}
 	// Engines with the richest templates come first, so that even a small fleet shows them.
-	engines := slices.SortedStableFunc(slices.Values(s.catalog.engines), func(a, b *engine) int { return b.overlayCount() - a.overlayCount() })
+	engines := slices.SortedStableFunc(slices.Values(s.catalog.engines), func(a, b *engine) int { return b.richness() - a.richness() })
 	for i := range plan.Count {
 		team, nth := teams[i%len(teams)], i/len(teams)
 		name := team + "-" + purposes[(nth+3*(i%len(teams)))%len(purposes)]
@@ -50,10 +50,10 @@ func (s *Server) seed(plan seeding) {
 	}
 }
 
-func (e *engine) overlayCount() (n int) {
+func (e *engine) richness() (n int) {
 	for _, c := range e.mode("").Components {
 		if c.Templates != nil {
-			n += len(c.Templates.Fields) + len(c.Templates.Attributes)
+			n += len(c.Templates.Fields) + len(c.Templates.Attributes) + len(c.Templates.Env)
 		}
 	}
 	return n

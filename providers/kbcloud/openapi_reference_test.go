@@ -1,0 +1,190 @@
+package kbcloud_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"sigs.k8s.io/yaml"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kbcloud/sim"
+	pt "example.com/watchbill/providers/providertest"
+)
+
+func referenceDir(t *testing.T) string {
+	shared := os.Getenv("WATCHBILL_REFERENCE")
+	if shared == "" {
+		t.Skip("WATCHBILL_REFERENCE is not set")
+	}
+	return filepath.Join(shared, "reference", "kubeblocks")
+}
+
+// contract checks traffic against the vendor's OpenAPI document.
+type contract struct {
+	doc *openapi3.T
+
+	mu   sync.Mutex
+	seen map[string]bool
+}
+
+func loadContract(t *testing.T, dialect sim.Dialect) *contract {
+	asJSON := func(name string) []byte {
+		text, err := os.ReadFile(filepath.Join(referenceDir(t), name))
+		check(t, err)
+		converted, err := yaml.YAMLToJSON(text)
+		check(t, err)
+		return converted
+	}
+	// The document types a parameter's value as an object, though it is a number or a string.
+	patches := [][]byte{[]byte(`{"components":{"schemas":{"parameterProp":{"properties":{"value":{"type":null},"default":{"type":null}}}}}}`)}
+	if dialect == sim.Attributes {
+		// The attributes' enumeration says that it differs between builds; this one also lists the node group.
+		patches = append(patches, asJSON("attributes-dialect.merge-patch.yaml"), []byte(`{"components":{"schemas":{"instanceTemplateAttribute":
+			{"enum":["env","annotations","labels","storageClass","availabilityZone","nodeGroup"]}}}}`))
+	}
+	document := asJSON("openapi.yaml")
+	for _, patch := range patches {
+		var err error
+		document, err = jsonpatch.MergePatch(document, patch)
+		check(t, err)
+	}
+	doc, err := openapi3.NewLoader().LoadFromData(document)
+	check(t, err)
+	// A server ignores a misspelt key, so a request must hold none that the document lacks.
+	for name, schema := range doc.Components.Schemas {
+		if len(schema.Value.Properties) > 0 && (strings.HasPrefix(name, "ops") || strings.HasSuffix(name, "Create") || strings.HasPrefix(name, "instanceTemplate") ||
+			slices.Contains([]string{"clusterUpdate", "clusterBackup", "backupPolicy", "account", "componentVolumeItem"}, name)) {
+			schema.Value.AdditionalProperties = openapi3.AdditionalProperties{Has: new(false)}
+		}
+	}
+	return &contract{doc: doc, seen: map[string]bool{}}
+}
+
+// route finds the operation of a request; of several paths that fit, the one with the fewest parameters.
+func (k *contract) route(r *http.Request) (route *routers.Route, params map[string]string) {
+	asked := strings.Split(r.URL.Path, "/")
+	for path, item := range k.doc.Paths.Map() {
+		parts, found := strings.Split(path, "/"), map[string]string{}
+		fits := slices.EqualFunc(parts, asked, func(part, value string) bool {
+			if strings.HasPrefix(part, "{") {
+				found[strings.Trim(part, "{}")] = value
+				return true
+			}
+			return part == value
+		})
+		if operation := item.GetOperation(r.Method); fits && operation != nil && (route == nil || len(found) < len(params)) {
+			route, params = &routers.Route{Spec: k.doc, Path: path, PathItem: item, Method: r.Method, Operation: operation}, found
+		}
+	}
+	return route, params
+}
+
+// exchange lets the simulator answer, and says what is wrong with the request or the answer.
+func (k *contract) exchange(s *sim.Server, r *http.Request) (*httptest.ResponseRecorder, error) {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	answer := httptest.NewRecorder()
+	s.ServeHTTP(answer, r)
+	route, params := k.route(r)
+	if route == nil {
+		return answer, errors.New("the document has no such operation")
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.seen[r.Method+" "+route.Path] = true
+	for name := range r.URL.Query() {
+		if route.Operation.Parameters.GetByInAndName("query", name) == nil {
+			return answer, errors.New("the document has no query parameter " + name)
+		}
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	options := &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true, IncludeResponseStatus: answer.Code < 300}
+	options.WithCustomSchemaErrorFunc(func(err *openapi3.SchemaError) string {
+		return strings.Join(err.JSONPointer(), "/") + ": " + err.Reason
+	})
+	request := &openapi3filter.RequestValidationInput{Request: r, PathParams: params, Route: route, Options: options}
+	err := openapi3filter.ValidateRequest(r.Context(), request)
+	if answer.Code != http.StatusNoContent {
+		err = errors.Join(err, openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{
+			RequestValidationInput: request, Status: answer.Code, Header: answer.Header(), Body: io.NopCloser(bytes.NewReader(answer.Body.Bytes())), Options: options,
+		}))
+	}
+	return answer, err
+}
+
+func (k *contract) open(t *testing.T, s *sim.Server) *pt.Conn {
+	return pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
+		answer, err := k.exchange(s, r)
+		if err != nil && r.Context().Err() == nil {
+			t.Errorf("%s %s: %v", r.Method, r.URL, err)
+		}
+		maps.Copy(w.Header(), answer.Header())
+		w.WriteHeader(answer.Code)
+		_, _ = answer.Body.WriteTo(w)
+	}))
+}
+
+func TestReferenceEveryRequestAndAnswerFitsTheDocument(t *testing.T) {
+	for _, dialect := range []sim.Dialect{sim.Fields, sim.Attributes} {
+		t.Run(string(dialect), func(t *testing.T) {
+			k := loadContract(t, dialect)
+			for _, change := range changes {
+				t.Run(change.Name, func(t *testing.T) {
+					c := k.open(t, populated(t, sim.Options{Dialect: dialect}, 10))
+					c.Apply(change.Ask(c))
+				})
+			}
+			c := k.open(t, populated(t, sim.Options{Dialect: dialect, Pace: held.Pace}, 10))
+			for _, ref := range c.Provider.(providers.Paneler).Panels(c.Cluster(mysql)) {
+				c.Panel(pt.Ask{Name: ref.Name, Cluster: mysql, Group: ref.Group, Member: ref.Member})
+			}
+			op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})))
+			op.Advance()
+			check(t, c.Provider.(providers.Controller).Control(t.Context(), op.Job(), fleet.Cancel))
+			k.mu.Lock()
+			defer k.mu.Unlock()
+			t.Logf("%d operations were exercised", len(k.seen))
+		})
+	}
+}
+
+func TestReferenceTheCheckFindsAWrongRequest(t *testing.T) {
+	s := populated(t, sim.Options{}, 1)
+	for dialect, body := range map[sim.Dialect]string{
+		sim.Fields:     `{"component":"mysql","clasCode":"x"}`,
+		sim.Attributes: `{"component":"mysql","instanceTemplates":[{"name":"core","classCode":"x"}]}`,
+	} {
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/api/v1/organizations/acme/clusters/"+mysql+"/vscale", strings.NewReader(body))
+		r.Header.Set("Content-Type", "application/json")
+		if _, err := loadContract(t, dialect).exchange(s, r); err == nil || !strings.Contains(err.Error(), "unsupported") {
+			t.Errorf("%s in the %s dialect: %v", body, dialect, err)
+		}
+	}
+}
+
+func TestReferenceEngineOptionsWorkAsTheyAre(t *testing.T) {
+	c := open(t, sim.Options{MetadataDir: referenceDir(t)})
+	weight := values{"env": values{"READ_WEIGHT": "3"}}
+	for _, engine := range []string{"kafka", "mongodb", "postgresql", "redis"} {
+		c.Apply(pt.Ask{Name: "create", Values: values{"name": "new-" + engine, "engine": engine}})
+	}
+	refused(c, create("mysql", nil), coreTemplate+"/env/READ_WEIGHT", "required")
+	c.Apply(create("mysql", templates(values{"core": weight, "reporting": weight})))
+	refused(c, scale("new-mongodb", "mongo-shard", templates(values{"data": values{"replicas": 3}})), "/instanceTemplates", "does not allow 4")
+	refused(c, scale("new-kafka", "kafka-controller", values{"replicas": 2}), "/replicas", "steps of 2")
+}

@@ -1,0 +1,262 @@
+package kbcloud_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kbcloud"
+	"example.com/watchbill/providers/kbcloud/sim"
+	pt "example.com/watchbill/providers/providertest"
+)
+
+// intercepted puts a handler of the test's in front of the simulator.
+type intercepted struct {
+	*sim.Server
+	serve http.HandlerFunc
+}
+
+func (i intercepted) ServeHTTP(w http.ResponseWriter, r *http.Request) { i.serve(w, r) }
+
+func intercept(t testing.TB, s *sim.Server, serve http.HandlerFunc) pt.Setup {
+	setup := pt.Simulated(t, kbcloud.Definition, intercepted{s, serve})
+	setup.Upstream = s
+	return setup
+}
+
+func awaitState(c *pt.Conn, want fleet.ConnectionState, cause string) {
+	c.T.Helper()
+	c.Await("the connection to be "+string(want), func() bool {
+		state, err := c.Sink.State()
+		return state == want && (err == nil || strings.Contains(err.Error(), cause))
+	})
+}
+
+func TestTroubleWithAWrite(t *testing.T) {
+	for name, tc := range map[string]struct {
+		fault   sim.Fault
+		state   fleet.State
+		message string
+		writes  int
+	}{
+		"401 fails at once":           {sim.Fault{Status: 401}, fleet.StateFailed, "credentials", 0},
+		"400 fails with the message":  {sim.Fault{Status: 400}, fleet.StateFailed, "simulated fault", 0},
+		"429 is sent again":           {sim.Fault{Status: 429, Times: 2}, fleet.StateSucceeded, "", 1},
+		"500 after acting is found":   {sim.Fault{Status: 500, AfterActing: true}, fleet.StateSucceeded, "", 1},
+		"503 is never sent again":     {sim.Fault{Status: 503, Times: 1}, fleet.StateUnknown, "", 0},
+		"a dropped answer is found":   {sim.Fault{Drop: true, AfterActing: true}, fleet.StateSucceeded, "", 1},
+		"a dropped request is not":    {sim.Fault{Drop: true, Times: 1}, fleet.StateUnknown, "", 0},
+		"a slow answer is waited for": {sim.Fault{Delay: 100 * time.Millisecond}, fleet.StateSucceeded, "", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := open(t, sim.Options{})
+			// The task of an earlier scaling, a moment old, must not be taken for this one's.
+			c.Apply(scale(postgres, "postgresql", values{"replicas": 4}))
+			tc.fault.PathSuffix = "/hscale"
+			vendor(c).Inject(tc.fault)
+			ends(t, c.Finish(c.Plan(scale(postgres, "postgresql", values{"replicas": 5}))), tc.state, tc.message)
+			if got := len(vendor(c).Received()) - 1; got != tc.writes {
+				t.Errorf("%d writes took effect, want %d", got, tc.writes)
+			}
+		})
+	}
+}
+
+func TestAnotherPersonsTaskIsNotAdopted(t *testing.T) {
+	c := open(t, sim.Options{})
+	op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})), pt.Cut{Loss: pt.RequestLost})
+	op.Advance()
+	outside(c, "POST", "/clusters/"+postgres+"/hscale", `{"component":"postgresql","replicas":5}`)
+	ends(t, op.Finish(), fleet.StateUnknown, "")
+}
+
+func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
+	withZone := create("mysql", templates(values{"core": values{"availabilityZone": zoneA}}))
+	for name, tc := range map[string]struct {
+		ask      pt.Ask
+		old, new string
+	}{
+		"an overlay is withdrawn":       {withZone, `"availabilityZone", `, ""},
+		"a template is added":           {withZone, `"reporting"]`, `"reporting", "third"]`},
+		"a variable becomes required":   {withZone, `"name": "EXTRA_FLAGS"`, `"name": "EXTRA_FLAGS", "required": true`},
+		"the action is withdrawn":       {pt.Ask{Name: "restart", Cluster: mysql}, `"restart":`, `"former":`},
+		"the server changes dialect":    {pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "2c4g")}}, `"fields"`, `"attributes"`},
+		"scaling stops using templates": {scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}})), `["hscale", "vscale"]`, `[]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := open(t, sim.Options{})
+			plan := c.Plan(tc.ask)
+			editEngine(c, "mysql", tc.old, tc.new)
+			ends(t, c.Finish(plan), fleet.StateOutdated, "")
+			if writes := vendor(c).Received(); len(writes) > 0 {
+				t.Errorf("sent %s", writes[0].URL)
+			}
+		})
+	}
+}
+
+func TestA429SilencesTheWholeConnection(t *testing.T) {
+	c := open(t, sim.Options{})
+	plan := c.Plan(scale(postgres, "postgresql", values{"replicas": 4}))
+	vendor(c).Inject(sim.Fault{PathSuffix: "/clusters", Status: 429, RetryAfter: 10 * time.Minute, Times: 1})
+	awaitState(c, fleet.Down, "limiting requests")
+	before := vendor(c).Requests()
+	if _, _, err := c.TryForm(create("mysql", nil)); fleet.CodeOf(err) != fleet.TooMany {
+		t.Errorf("a form gives %v", err)
+	}
+	op := c.Start(plan)
+	if progress := op.Advance(); progress.State != fleet.StateRunning || op.Run.HasSent() || vendor(c).Requests() != before {
+		t.Errorf("%d requests while asked to wait; the operation is %+v", vendor(c).Requests()-before, progress)
+	}
+}
+
+func TestPollingIsBounded(t *testing.T) {
+	const databases, mostPerCycle = 2000, 100
+	s := populated(t, sim.Options{}, databases)
+	var cycles, inCycle, worst atomic.Int64
+	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/clusters") {
+			cycles.Add(1)
+			inCycle.Store(0)
+		}
+		worst.Store(max(worst.Load(), inCycle.Add(1)))
+		s.ServeHTTP(w, r)
+	}))
+	clusters := c.Clusters()
+	if len(clusters) != databases {
+		t.Fatalf("%d databases are mirrored after the first cycle", len(clusters))
+	}
+	// The last database's turn is fifty cycles away. Trouble goes to the front.
+	last := clusters[databases-1]
+	check(t, s.BreakInstance(last.Name, "", false))
+	broken := cycles.Load()
+	c.Cluster(last.Key, func(d *fleet.Detail) bool { return len(d.Faults) == 1 })
+	if waited := cycles.Load() - broken; worst.Load() > mostPerCycle || waited > 25 {
+		t.Errorf("up to %d requests a cycle, and the fault showed after %d cycles", worst.Load(), waited)
+	}
+}
+
+func TestRefreshReadsOneDatabaseAheadOfItsTurn(t *testing.T) {
+	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 60))
+	s.Poll = time.Hour
+	c := pt.Open(t, s)
+	last := c.Clusters()[59]
+	if len(last.Members) > 0 {
+		t.Fatal("the first cycle read more than its budget")
+	}
+	c.Provider.(providers.Refresher).Refresh(last.Key)
+	c.Cluster(last.Key, func(d *fleet.Detail) bool { return len(d.Members) > 0 && d.Ready == len(d.Members) })
+}
+
+func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
+	s := populated(t, sim.Options{}, 4)
+	var answer atomic.Pointer[string]
+	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
+		if text := answer.Load(); text != nil && strings.HasSuffix(r.URL.Path, "/clusters") {
+			_, _ = w.Write([]byte(*text))
+			return
+		}
+		s.ServeHTTP(w, r)
+	}))
+	for _, text := range []string{`{}`, `{"items":[],"pageResult":{"totalSize":4}}`, `{"items":[],"pageResult":{"next":"2"}}`, `<html>Sign in</html>`, `{"items":[`} {
+		answer.Store(&text)
+		awaitState(c, fleet.Down, "")
+		if len(c.Clusters()) != 4 {
+			t.Fatalf("%s left %d databases", text, len(c.Clusters()))
+		}
+		answer.Store(nil)
+		awaitState(c, fleet.Connected, "")
+	}
+}
+
+func TestOutsideTasksJoinTheHistory(t *testing.T) {
+	c := open(t, held)
+	c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
+	outside(c, "POST", "/clusters/"+postgres+"/hscale", `{"component":"postgresql","replicas":5}`)
+	key := c.Cluster(postgres).Key
+	for _, state := range []fleet.State{fleet.StateRunning, fleet.StateSucceeded} {
+		c.Await("the task to be noted as "+string(state), func() bool {
+			return slices.ContainsFunc(c.Sink.Notes(), func(a fleet.Activity) bool {
+				return a.Cluster == key && a.State == state && a.Origin == fleet.FromOutside && a.Title == "Horizontal scaling" && a.Actor == "Database on-call"
+			})
+		})
+		check(t, vendor(c).Finish())
+	}
+	if notes := c.Sink.Notes(); len(notes) != 1 {
+		t.Errorf("Watchbill's own task is noted too: %+v", notes)
+	}
+}
+
+func TestCredentialsAreReadForEachRequest(t *testing.T) {
+	for key, secret := range map[string]string{"secret_key": sim.SecretKey, "token": sim.Token} {
+		s := setup(t, sim.Options{})
+		file := filepath.Join(s.Dir, "secret")
+		s.Settings[key] = values{"file": file}
+		if key == "token" {
+			delete(s.Settings, "access_key")
+			delete(s.Settings, "secret_key")
+		}
+		check(t, os.WriteFile(file, []byte("\ufeff"+secret+"\r\n"), 0o600))
+		c := pt.Open(t, s)
+		check(t, os.WriteFile(file, []byte("revoked"), 0o600))
+		awaitState(c, fleet.Down, "does not accept the connection's credentials")
+		if finding := c.Provider.(providers.Checker).Check(t.Context())[0]; finding.Problem == "" || len(c.Clusters()) != 10 {
+			t.Errorf("with a wrong %s: %+v, and %d databases", key, finding, len(c.Clusters()))
+		}
+		check(t, os.WriteFile(file, []byte(secret), 0o600))
+		awaitState(c, fleet.Connected, "")
+	}
+}
+
+func TestBadSettingsStopTheStart(t *testing.T) {
+	for want, change := range map[string]values{
+		"organization is required": {"organization": " "},
+		"https://":                 {"url": "http://kb.example.com"},
+		"either access_key and":    {"token": values{"env": "TOKEN"}},
+		"secret_key: open":         {"secret_key": values{"file": "missing"}},
+		"dialect must be":          {"dialect": "newest"},
+		"max_volume_gib":           {"max_volume_gib": 0},
+	} {
+		s := setup(t, sim.Options{})
+		for key, value := range change {
+			s.Settings[key] = value
+		}
+		if _, err := s.Provider(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: %v, want %q", change, err, want)
+		}
+	}
+}
+
+func TestAPasswordIsKeptOutOfTheServersMessage(t *testing.T) {
+	const password = "correct horse"
+	s := populated(t, sim.Options{}, 2)
+	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			http.Error(w, `{"code":400,"message":"`+password+` is too weak"}`, http.StatusBadRequest)
+			return
+		}
+		s.ServeHTTP(w, r)
+	}))
+	op := c.Finish(c.Plan(pt.Ask{Name: "create-account", Cluster: mysql, Values: values{"name": "app", "password": password}}))
+	ends(t, op, fleet.StateFailed, "400: •••••• is too weak")
+}
+
+// BenchmarkPollOf2000Databases is a connection's first cycle, with the simulator's share of the work.
+func BenchmarkPollOf2000Databases(b *testing.B) {
+	s := pt.Simulated(b, kbcloud.Definition, populated(b, sim.Options{}, 2000))
+	s.Poll = time.Hour
+	c := pt.Open(b, s)
+	before, cycles := vendor(c).Requests(), 0
+	for b.Loop() {
+		c.Restart()
+		cycles++
+	}
+	b.ReportMetric(float64(vendor(c).Requests()-before)/float64(cycles), "requests/op")
+}
