@@ -148,14 +148,15 @@ func followRestore(ps *pursuit) fleet.Progress {
 			Conditions []struct{ Message string }
 		}
 	}
-	for _, r := range read[list[record]](ps.reader, ps.api.cluster(ps.goal.Database.Name, "restore")).Items {
-		switch {
-		case r.Status.Phase == statusFailed:
-			messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
-			return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+strings.Join(messages, " ")))
-		case r.Status.Phase != backupCompleted && progress.State == fleet.StateSucceeded:
-			progress = reachedIf(false, "the data to be restored")
-		}
+	records := read[list[record]](ps.reader, ps.api.cluster(ps.goal.Database.Name, "restore")).Items
+	if r, there := find(records, func(r record) bool { return r.Status.Phase == statusFailed }); there {
+		messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
+		return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+strings.Join(messages, " ")))
+	}
+	// The records come later than the database, so having none is not the end.
+	restored := len(records) > 0 && !slices.ContainsFunc(records, func(r record) bool { return r.Status.Phase != backupCompleted })
+	if progress.State == fleet.StateSucceeded && !restored {
+		return reachedIf(false, "the data to be restored")
 	}
 	return progress
 }

@@ -30,6 +30,7 @@ func (r *reader) readState(id, name string) *state {
 // complete adds the metadata to a database, and what its instances show of its templates.
 func (r *reader) complete(db database, instances []instance) *state {
 	s := &state{database: db, engine: r.engineNamed(db.Engine), instances: instances, classes: map[string][]class{}}
+	s.sort()
 	for i := range s.Components {
 		c := &s.Components[i]
 		s.classes[c.Type] = r.classes(db, c.Type)
@@ -43,6 +44,21 @@ func (r *reader) complete(db database, instances []instance) *state {
 		}
 	}
 	return s
+}
+
+// sort puts everything in the engine's order. The server's varies from read to read, and a plan must come out the same twice.
+func (s *state) sort() {
+	types := mapped(s.engine.mode(s.Mode).Components, func(c modeComponent) string { return c.Type })
+	inOrder := func(order []string, a, b string) int {
+		return cmp.Or(slices.Index(order, a)-slices.Index(order, b), cmp.Compare(a, b))
+	}
+	slices.SortFunc(s.Components, func(a, b component) int { return inOrder(types, a.Type, b.Type) })
+	slices.SortFunc(s.instances, func(a, b instance) int { return cmp.Compare(a.Name, b.Name) })
+	for _, c := range s.Components {
+		names := cmp.Or(s.declaration(c), &declaration{}).Names
+		slices.SortFunc(c.Templates, func(a, b template) int { return inOrder(names, a.Name, b.Name) })
+		slices.SortFunc(c.Volumes, func(a, b volume) int { return cmp.Compare(a.Name, b.Name) })
+	}
 }
 
 func (s *state) declaration(c component) *declaration { return s.engine.declaration(s.Mode, c.Type) }

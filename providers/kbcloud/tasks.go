@@ -11,17 +11,18 @@ import (
 	"example.com/watchbill/internal/fleet"
 )
 
-// Statuses of a task that are not plain from their name. Whether Stopped is final is not documented.
-const (
-	taskPending    = "Pending"
-	taskCancelling = "Cancelling"
-	taskStopped    = "Stopped"
-)
+const taskPending = "Pending"
 
-func stateOfTask(status string) fleet.State {
-	ends := map[string]fleet.State{"Succeed": fleet.StateSucceeded, statusFailed: fleet.StateFailed, "Cancelled": fleet.StateCancelled}
-	return cmp.Or(ends[status], fleet.StateRunning)
+var unfinished = []string{taskPending, statusRunning, "Cancelling"}
+
+// taskEnds has the final statuses of the API document, and those that the vendor's Terraform provider also takes as final.
+var taskEnds = map[string]fleet.State{
+	"Succeed": fleet.StateSucceeded, "Finished": fleet.StateSucceeded,
+	statusFailed: fleet.StateFailed, statusStopped: fleet.StateFailed, "Deleted": fleet.StateFailed,
+	"Cancelled": fleet.StateCancelled, "RebuildCanceled": fleet.StateCancelled,
 }
+
+func stateOfTask(status string) fleet.State { return cmp.Or(taskEnds[status], fleet.StateRunning) }
 
 func (t task) state() fleet.State { return stateOfTask(t.Status) }
 
@@ -81,14 +82,11 @@ func (ps *pursuit) followTask(id string) fleet.Progress {
 			progress.Message = cmp.Or(progress.Message, step.Message, fmt.Sprintf("The step %q failed.", step.Name))
 		}
 	}
-	switch t.Status {
-	case taskPending:
-		progress.Message = cmp.Or(ps.waitsFor(t), t.Message, "KubeBlocks Cloud has queued the task.")
-	case taskStopped:
-		progress.Message, progress.Attention = strings.TrimSpace("The task is stopped; look at it in KubeBlocks Cloud. "+t.Message), true
-	default:
-		progress.Message = cmp.Or(progress.Message, fmt.Sprintf("The task in KubeBlocks Cloud is %s.", strings.ToLower(t.Status)))
+	if t.Status == taskPending {
+		progress.Message = cmp.Or(ps.waitsFor(t), t.Message)
 	}
+	progress.Message = cmp.Or(progress.Message, fmt.Sprintf("KubeBlocks Cloud reports the task as %s.", strings.ToLower(t.Status)))
+	progress.Attention = progress.State.IsOpen() && !slices.Contains(unfinished, t.Status)
 	if ps.err == nil && (t.Status == taskPending || t.Status == statusRunning) {
 		can, err := ps.canCancel(ps.ctx, func(name string) bool { return name == t.Type || name == t.SubType })
 		if ps.fail(err); can {
@@ -101,8 +99,7 @@ func (ps *pursuit) followTask(id string) fleet.Progress {
 // waitsFor names the database's unfinished task that came before this one, if there is one.
 func (ps *pursuit) waitsFor(t task) string {
 	const lookBack = 30 * 24 * time.Hour
-	unfinished := strings.Join([]string{taskPending, statusRunning, taskCancelling}, ",")
-	ahead := filter(ps.tasks(time.Now().Add(-lookBack), "resourceId", ps.goal.Database.ID, "status", unfinished), func(other task) bool {
+	ahead := filter(ps.tasks(time.Now().Add(-lookBack), "resourceId", ps.goal.Database.ID, "status", strings.Join(unfinished, ",")), func(other task) bool {
 		return other.ID != t.ID && !other.Created.After(t.Created)
 	})
 	if len(ahead) == 0 {

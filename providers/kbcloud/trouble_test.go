@@ -1,7 +1,10 @@
 package kbcloud_test
 
 import (
+	"encoding/json"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -246,6 +249,60 @@ func TestAPasswordIsKeptOutOfTheServersMessage(t *testing.T) {
 	}))
 	op := c.Finish(c.Plan(pt.Ask{Name: "create-account", Cluster: mysql, Values: values{"name": "app", "password": password}}))
 	ends(t, op, fleet.StateFailed, "400: •••••• is too weak")
+}
+
+// rewriting is a connection on which edit may change the simulator's answers to the reads whose path has a part.
+func rewriting(t *testing.T, pathPart string, edit func(answer values)) *pt.Conn {
+	s := populated(t, sim.Options{}, 10)
+	return pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet || !strings.Contains(r.URL.Path, pathPart) {
+			s.ServeHTTP(w, r)
+			return
+		}
+		got, answer := httptest.NewRecorder(), values{}
+		s.ServeHTTP(got, r)
+		_ = json.Unmarshal(got.Body.Bytes(), &answer) // A refusal is JSON too.
+		edit(answer)
+		maps.Copy(w.Header(), got.Header())
+		w.WriteHeader(got.Code)
+		_, _ = w.Write(providers.JSON(answer))
+	}))
+}
+
+func TestTheServersOrderOfComponentsDoesNotOutdateAPlan(t *testing.T) {
+	var reversed atomic.Bool
+	c := rewriting(t, "/clusters/"+kafka, func(answer values) {
+		if components, _ := answer["components"].([]any); reversed.Load() && len(components) > 0 {
+			slices.Reverse(components[0].(values)["instanceTemplates"].([]any))
+			slices.Reverse(components)
+		}
+	})
+	plan := c.Plan(scale(kafka, "kafka-broker/rack-a", templates(values{"rack-a": values{"replicas": 2}})))
+	reversed.Store(true)
+	ends(t, c.Finish(plan), fleet.StateSucceeded, "")
+}
+
+func TestTaskStatusesBeyondTheDocument(t *testing.T) {
+	for status, want := range map[string]fleet.State{"Finished": fleet.StateSucceeded, "Stopped": fleet.StateFailed, "Pondering": fleet.StateRunning} {
+		c := rewriting(t, "/tasks/", func(answer values) { answer["status"] = status })
+		progress := c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
+		if progress.State != want || progress.Attention != want.IsOpen() {
+			t.Errorf("%s gives %+v", status, progress)
+		}
+	}
+}
+
+func TestARestoreWaitsForItsRecord(t *testing.T) {
+	var shown atomic.Bool
+	c := rewriting(t, "/again/restore", func(answer values) {
+		if !shown.Load() {
+			answer["items"] = nil
+		}
+	})
+	op := c.Start(c.Plan(pt.Ask{Name: "restore", Cluster: mysql, Values: values{"name": "again"}}))
+	op.Until(func(p fleet.Progress) bool { return strings.Contains(p.Message, "the data to be restored") })
+	shown.Store(true)
+	ends(t, op.Finish(), fleet.StateSucceeded, "")
 }
 
 // BenchmarkPollOf2000Databases is a connection's first cycle, with the simulator's share of the work.
