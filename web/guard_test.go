@@ -28,7 +28,7 @@ const guardPassword = "correct horse battery"
 
 // guardedSite is the real guards, sign-in pages and store before a few routes that tell what reached them.
 type guardedSite struct {
-	t       *testing.T
+	t       testing.TB
 	server  *web.Server
 	store   *store.Store
 	access  *access.Service
@@ -61,7 +61,7 @@ func (s *guardedSite) Routes() []handlers.Route {
 	}
 }
 
-func newGuardedSite(t *testing.T, security web.Security) *guardedSite {
+func newGuardedSite(t testing.TB, security web.Security) *guardedSite {
 	t.Helper()
 	s := &guardedSite{t: t, store: storetest.Open(t)}
 	log := slog.New(web.WithRequestIDs(slog.NewJSONHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug})))
@@ -97,7 +97,7 @@ func (s *guardedSite) do(v visit) *httptest.ResponseRecorder {
 	if v.Form != nil {
 		v.Body = strings.NewReader(v.Form.Encode())
 	}
-	ctx := context.WithValue(s.t.Context(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP(cmp.Or(v.To, "127.0.0.1"))})
+	ctx := context.WithValue(context.Background(), http.LocalAddrContextKey, &net.TCPAddr{IP: net.ParseIP(cmp.Or(v.To, "127.0.0.1"))})
 	request := httptest.NewRequestWithContext(ctx, method, path, v.Body)
 	request.Host, request.RemoteAddr = cmp.Or(v.Host, "localhost:8080"), net.JoinHostPort(cmp.Or(v.From, "127.0.0.1"), "40000")
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")

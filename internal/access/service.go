@@ -4,7 +4,6 @@ package access
 import (
 	"cmp"
 	"context"
-	"crypto/cipher"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/store"
 )
 
@@ -31,8 +31,8 @@ type Options struct {
 	Settings Settings
 	// Dir is the folder that relative paths in the settings start from.
 	Dir string
-	// Key seals the identity provider's refresh tokens, choosing its own nonces. Single sign-on needs it.
-	Key cipher.AEAD
+	// Key seals the identity provider's refresh tokens. Single sign-on needs it.
+	Key secret.Key
 	// Demo makes sign-in a choice among the accounts of EnsureDemoAccount.
 	Demo bool
 	Log  *slog.Logger
@@ -51,7 +51,7 @@ type Service struct {
 	refusals  *Limiter
 	// idp is nil without single sign-on.
 	idp *identityProvider
-	key cipher.AEAD
+	key secret.Key
 }
 
 // New checks the settings and returns the service. It asks no other server.
@@ -65,7 +65,7 @@ func New(options Options) (*Service, error) {
 		refusals: NewLimiter(30, time.Minute), key: options.Key,
 	}
 	if s.settings.OIDC != nil {
-		if s.key == nil {
+		if s.key == (secret.Key{}) {
 			return nil, errors.New("oidc: there is no encryption key for refresh tokens")
 		}
 		var err error

@@ -140,7 +140,7 @@ func (s *Service) vouchFor(ctx context.Context, tx *store.Tx, who identity, rene
 	if err := saveRoles(ctx, tx, fleet.Actor{Name: "Identity provider"}, before.Scope, person); err != nil || renewal == "" || person.Disabled {
 		return person, err
 	}
-	return person, tx.SetRenewal(ctx, person.ID, s.key.Seal(nil, nil, []byte(renewal), []byte(person.ID)))
+	return person, tx.SetRenewal(ctx, person.ID, s.key.Seal([]byte(renewal), person.ID))
 }
 
 func (s *Service) confirmEvery() time.Duration {
@@ -181,7 +181,7 @@ func (s *Service) confirm(ctx context.Context, person fleet.Person) error {
 			return change(tx)
 		})
 	}
-	renewal, err := s.key.Open(nil, nil, sealed, []byte(person.ID))
+	renewal, err := s.key.Open(sealed, person.ID)
 	if err != nil { // the key was lost; the next sign-on brings a new token
 		return ifCurrent(func(tx *store.Tx) error { return tx.SetRenewal(ctx, person.ID, nil) })
 	}
@@ -201,7 +201,7 @@ func (s *Service) confirm(ctx context.Context, person fleet.Person) error {
 	}
 	return errors.Join(unverified, ifCurrent(func(tx *store.Tx) error {
 		if unverified != nil {
-			return tx.SetRenewal(ctx, person.ID, s.key.Seal(nil, nil, []byte(token.RefreshToken), []byte(person.ID)))
+			return tx.SetRenewal(ctx, person.ID, s.key.Seal([]byte(token.RefreshToken), person.ID))
 		}
 		_, err := s.vouchFor(ctx, tx, who, token.RefreshToken)
 		return err
