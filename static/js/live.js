@@ -1,7 +1,7 @@
 // Keeps the page current over the websocket, and says so plainly when it cannot.
 import { apply } from "./hold.js";
 import { isControl, isEdited } from "./morph.js";
-import { make, root, version, view } from "./page.js";
+import { make, root, version } from "./page.js";
 import { duration } from "./times.js";
 
 const SILENCE = 8000; // two heartbeats and some slack
@@ -9,6 +9,7 @@ const SIGNED_OUT = 4401;
 const RIGHTS_CHANGED = 4403;
 
 const toast = document.getElementById("socket");
+let view = document.body.dataset.view ?? "";
 /** @type {WebSocket | undefined} */
 let socket;
 let heard = Date.now();
@@ -32,6 +33,13 @@ function connect() {
     if (event.code === RIGHTS_CHANGED) reloadIfIdle();
     reconnect();
   };
+}
+
+/** Follows another address of the same page, as after a change of filter. @param {string} address */
+export function follow(address) {
+  view = address;
+  hangUp();
+  connect();
 }
 
 function hangUp() {

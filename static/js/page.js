@@ -1,6 +1,6 @@
 // What the scripts know about the page that they run in.
 
-export const { root = "/", person = "", view = "", version = "" } = document.body.dataset;
+export const { root = "/", person = "", version = "" } = document.body.dataset;
 
 /**
  * Listens for an event on whatever matches the selector, now or later.
@@ -34,4 +34,24 @@ export function parse(html) {
   const template = document.createElement("template");
   template.innerHTML = html;
   return template.content;
+}
+
+/**
+ * Makes a loader for search as one types: it waits for a pause, and shows only the newest answer.
+ * @param {(page: DocumentFragment, answer: Response) => void} show
+ * @param {() => void} [fail]
+ */
+export function latest(show, fail) {
+  let pending = new AbortController();
+  return async (/** @type {string} */ address) => {
+    pending.abort();
+    const { signal } = (pending = new AbortController());
+    await new Promise((resolve) => setTimeout(resolve, 80));
+    try {
+      const answer = await fetch(address, { signal });
+      show(parse(await answer.text()), answer);
+    } catch {
+      if (!signal.aborted) fail?.();
+    }
+  };
 }

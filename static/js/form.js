@@ -1,0 +1,106 @@
+// Rebuilds an action's form in place as it is filled in, and keeps a draft of it.
+import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
+import { isControl, morph, steadily } from "./morph.js";
+import { make, on, parse } from "./page.js";
+
+const form = /** @type {HTMLFormElement} */ (document.getElementById("form"));
+const action = form.dataset.action ?? "";
+
+/** Controls edited since the form was sent, whose values are newer than the answer's. */
+const editedSince = new Set();
+let queue = Promise.resolve();
+let waiting = 0;
+
+/** @returns {[string, string][]} */
+const entries = () => [...new FormData(form)].map(([name, value]) => [name, String(value)]);
+
+/** @param {"secret" | "sensitive"} kind @returns {string[]} */
+const inputNames = (kind) => JSON.parse(document.getElementById("unseen")?.dataset[kind] ?? "null") ?? [];
+
+const keepDraft = () => saveDraft(action, entries(), inputNames("secret"), inputNames("sensitive"));
+
+/** Runs one rebuild after another. @param {() => Promise<void>} rebuild */
+function enqueue(rebuild) {
+  waiting++;
+  form.setAttribute("aria-busy", "true");
+  queue = queue.then(rebuild).catch(report).finally(() => form.setAttribute("aria-busy", String(--waiting > 0)));
+}
+
+/** @param {unknown} error */
+function report(error) {
+  const reason = error instanceof TypeError ? "Watchbill did not answer." : /** @type {Error} */ (error).message;
+  document.getElementById("form-status")?.replaceChildren(
+    make("p", { class: "error" }, `The form could not be updated, and what you entered is kept. ${reason}`),
+  );
+}
+
+/** @param {[string, string][]} inputs @param {boolean} unfolds whether to open every fold that holds a change */
+async function rebuild(inputs, unfolds = false) {
+  editedSince.clear();
+  const answer = await fetch(form.getAttribute("action") ?? "", { method: "POST", body: new URLSearchParams(inputs) });
+  const page = parse(await answer.text());
+  const fresh = page.getElementById("form");
+  if (!fresh) throw new Error(answer.status === 401 ? "Sign in again." : page.querySelector("main [role=alert]")?.textContent ?? "");
+  fresh.querySelector("[autofocus]")?.removeAttribute("autofocus");
+  fresh.setAttribute("aria-busy", "true");
+  const opened = [...fresh.querySelectorAll("details[open][id]")].filter((fold) => unfolds || fold.querySelector(".error"));
+  steadily(() => morph(form, fresh, {
+    keepsValue: (control, other) =>
+      editedSince.has(control) || (control === document.activeElement && control.type !== "checkbox" && control.value.trim() === other.value),
+  }));
+  for (const { id } of opened) document.getElementById(id)?.setAttribute("open", "");
+  keepDraft();
+}
+
+/** @param {HTMLButtonElement} button */
+function press({ name, value }) {
+  enqueue(async () => {
+    const path = name === "remove" ? value.slice(0, value.lastIndexOf("/")) : value;
+    const buttonOf = (/** @type {string} */ kind, /** @type {string} */ target) =>
+      form.querySelector(`button[name=${kind}][value="${CSS.escape(target)}"]`);
+    const list = buttonOf(name, value)?.closest(".many, details");
+    await rebuild([...entries(), [name, value]]);
+    const row = name === "add" && [...(list?.children ?? [])].findLast((child) => child.matches(".list-row"));
+    const next = row ? row.querySelector("input:not([type=hidden]), select, textarea") : buttonOf("add", path) ?? list?.querySelector("summary");
+    if (next instanceof HTMLElement) next.focus();
+  });
+}
+
+form.addEventListener("input", (event) => {
+  editedSince.add(event.target);
+  keepDraft();
+});
+
+form.addEventListener("change", ({ target }) => {
+  const refreshes = isControl(target) && ("refresh" in target.dataset || ("previews" in form.dataset && target.name.startsWith("v/")));
+  if (refreshes && waiting < 2) enqueue(() => rebuild([...entries(), ["update", ""]]));
+});
+
+form.addEventListener("submit", (event) => {
+  const button = event.submitter;
+  if (button instanceof HTMLButtonElement && ["add", "remove"].includes(button.name)) {
+    event.preventDefault();
+    press(button);
+  }
+});
+
+on("click", "[data-start-over]", () => dropDraft(action));
+
+// A link to a field opens the folds around it, and puts the cursor there.
+on("click", "#problems a", (link, event) => {
+  const field = document.getElementById(link.getAttribute("href")?.slice(1) ?? "");
+  if (!field) return;
+  event.preventDefault();
+  for (const fold of form.querySelectorAll("details")) fold.open ||= fold.contains(field);
+  const control = isControl(field) ? field : field.querySelector("button, input:not([type=hidden]), select, textarea");
+  if (control instanceof HTMLElement) control.focus();
+  else field.scrollIntoView();
+});
+
+const draft = "fresh" in form.dataset && loadDraft(action);
+if (draft) {
+  enqueue(async () => {
+    await rebuild([...draft, ["update", ""]], true);
+    document.getElementById("restored")?.removeAttribute("hidden");
+  });
+}
