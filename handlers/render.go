@@ -37,6 +37,9 @@ func (l *Live) Serve(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	if l.Opened != nil {
+		l.Opened(c.Request().Context(), request)
+	}
 	return render(c, http.StatusOK, page, true)
 }
 

@@ -13,25 +13,34 @@ import (
 
 // Site is what all pages share: the sub-path, the navigation and the banners.
 type Site struct {
-	base       string
-	log        *slog.Logger
-	nav        []Nav
-	announcers []Announcer
+	base     string
+	log      *slog.Logger
+	nav      []Nav
+	features []Feature
 }
 
 // NewSite gathers what the features add to every page.
 func NewSite(base string, log *slog.Logger, features []Feature) *Site {
-	site := &Site{base: base, log: log}
-	for _, feature := range features {
-		if navigator, is := feature.(Navigator); is {
-			site.nav = append(site.nav, navigator.Nav()...)
-		}
-		if announcer, is := feature.(Announcer); is {
-			site.announcers = append(site.announcers, announcer)
-		}
+	site := &Site{base: base, log: log, features: features}
+	for _, navigator := range featuresOf[Navigator](site) {
+		site.nav = append(site.nav, navigator.Nav()...)
 	}
 	slices.SortStableFunc(site.nav, func(a, b Nav) int { return cmp.Compare(a.Order, b.Order) })
 	return site
+}
+
+// featuresOf lists the features that are also a T.
+func featuresOf[T any](s *Site) (found []T) {
+	for _, feature := range s.features {
+		if match, is := feature.(T); is {
+			found = append(found, match)
+		}
+	}
+	return found
+}
+
+func (s *Site) navFor(scope fleet.Scope) []Nav {
+	return slices.DeleteFunc(slices.Clone(s.nav), func(entry Nav) bool { return entry.For != nil && !entry.For(scope) })
 }
 
 type siteKey struct{}
@@ -56,10 +65,7 @@ func (s *Site) LiveFrame() *Live {
 // frame leaves out a count or banner that fails, so that an error page can still be drawn.
 func (s *Site) frame(ctx context.Context, caller fleet.Caller) views.Frame {
 	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: describeRoles(caller.Scope)}
-	for _, entry := range s.nav {
-		if entry.For != nil && !entry.For(caller.Scope) {
-			continue
-		}
+	for _, entry := range s.navFor(caller.Scope) {
 		if entry.Waiting != nil {
 			var err error
 			entry.Count, err = entry.Waiting(ctx, caller.Scope)
@@ -71,11 +77,16 @@ func (s *Site) frame(ctx context.Context, caller fleet.Caller) views.Frame {
 			frame.Links = append(frame.Links, entry.NavLink)
 		}
 	}
-	for _, announcer := range s.announcers {
+	for _, announcer := range featuresOf[Announcer](s) {
 		banner, err := announcer.Banner(ctx, caller.Scope)
 		if s.report(ctx, "banner", err); banner != nil {
 			frame.Banners = append(frame.Banners, banner)
 		}
+	}
+	for _, keeper := range featuresOf[savedViews](s) {
+		var err error
+		frame.Saved, err = keeper.store.SavedViews(ctx, caller.ID)
+		s.report(ctx, "saved views", err)
 	}
 	return frame
 }

@@ -710,7 +710,7 @@ func readiness(ready, desired int) string {
 }
 
 func where(c *fleet.Cluster) string {
-	if place := c.Place.String(); place != "" {
+	if place := c.Where(); place != "" {
 		return c.Connection + " / " + place
 	}
 	return c.Connection

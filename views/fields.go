@@ -126,18 +126,29 @@ func (f field) isBlankGroup() bool {
 		!slices.ContainsFunc(f.Fields, func(part *form.Field) bool { return !part.Hidden && !f.part(part).isBlankGroup() })
 }
 
-// split sorts a group's visible parts into those in view and those under "More settings".
-func (f field) split() (plain, advanced []field) {
+// fold is the advanced fields of a group that share a section.
+type fold struct {
+	id, title string
+	fields    []field
+}
+
+// split sorts a group's visible parts into those in view and those folded away.
+func (f field) split() (plain []field, folds []fold) {
 	for _, part := range f.Fields {
 		switch shown := f.part(part); {
 		case part.Hidden || shown.isBlankGroup():
-		case part.Advanced && part.Type != form.Group:
-			advanced = append(advanced, shown)
+		case part.Advanced && (part.Type != form.Group || part.Section != ""):
+			title := cmp.Or(part.Section, "More settings")
+			i := slices.IndexFunc(folds, func(other fold) bool { return other.title == title })
+			if i < 0 {
+				i, folds = len(folds), append(folds, fold{id: FieldID(f.Path + ":" + title), title: title})
+			}
+			folds[i].fields = append(folds[i].fields, shown)
 		default:
 			plain = append(plain, shown)
 		}
 	}
-	return plain, advanced
+	return plain, folds
 }
 
 // sections gives each outermost group, and each run of other fields between them, a card.

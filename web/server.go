@@ -113,7 +113,9 @@ func guarded(route handlers.Route, guards []Guard) echo.HandlerFunc {
 
 // recoverInto turns a panic into an internal error.
 func recoverInto(err *error) {
-	if cause := recover(); cause != nil {
+	if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so
+		panic(cause)
+	} else if cause != nil {
 		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 	}
 }

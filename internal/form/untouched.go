@@ -60,13 +60,13 @@ func (f *Field) holdsUnfinished() bool {
 	})
 }
 
-// IsPasted reports whether a page shows the list as one box. Not if that would split an entry in two.
+// IsPasted reports whether a page shows the list as one box. Not if that would split or cut an entry.
 func (f *Field) IsPasted() bool {
 	item := f.item()
 	return f.Type == List && f.Multiline && (item.Type == Text || item.Type == Number) &&
 		!slices.ContainsFunc(f.Fields, func(row *Field) bool {
 			words, _ := asRows(row.Input())
-			return len(words) > 1
+			return row.Input() != "" && (len(words) != 1 || words[0] != row.Input())
 		})
 }
 

@@ -84,6 +84,12 @@ form.addEventListener("submit", (event) => {
   }
 });
 
+on("keydown", "[name=preset]", (_, event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  document.getElementById("save-preset")?.click();
+});
+
 on("click", "[data-start-over]", () => dropDraft(action));
 
 // A link to a field opens the folds around it, and puts the cursor there.

@@ -1,0 +1,67 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/views"
+)
+
+const clustersPath = "/clusters"
+
+type clusterList struct{ console }
+
+func (h clusterList) Routes() []Route {
+	return []Route{
+		{Method: http.MethodGet, Path: clustersPath, Live: &Live{View: h.view, On: []fleet.Topic{fleet.TopicCluster, fleet.TopicConnection}}},
+		{Method: http.MethodGet, Path: clustersPath + ".csv", Handle: h.export},
+	}
+}
+
+func (clusterList) Nav() []Nav {
+	return []Nav{{NavLink: views.NavLink{Title: "Clusters", Path: clustersPath, Icon: views.IconClusters, Key: "c"}, Order: 20}}
+}
+
+func clusterFilter(query url.Values, paging fleet.Paging) fleet.ClusterFilter {
+	return fleet.ClusterFilter{
+		Search: query.Get("q"), Team: query.Get("team"), Provider: query.Get("provider"), Connection: query.Get("connection"),
+		Health: query.Get("health"), Version: query.Get("version"), Sort: query.Get("sort"), Paging: paging,
+	}
+}
+
+func (h clusterList) view(ctx context.Context, r Request) (views.Page, error) {
+	page, err := h.store.Clusters(ctx, r.Caller.Scope, clusterFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}))
+	if err != nil {
+		return views.Page{}, err
+	}
+	f, err := h.fleetOf(ctx, r.Caller.Scope)
+	return views.Page{Title: "Clusters", Body: views.Clusters(f, r.list(), page)}, err
+}
+
+var clusterColumns = []Column[fleet.Cluster]{
+	{"id", func(c fleet.Cluster) string { return c.ID }},
+	{"name", func(c fleet.Cluster) string { return c.Name }},
+	{"health", func(c fleet.Cluster) string { return string(c.Health) }},
+	{"since", func(c fleet.Cluster) string { return ExportTime(c.Since) }},
+	{"summary", func(c fleet.Cluster) string { return c.Summary }},
+	{"kind", func(c fleet.Cluster) string { return c.Kind }},
+	{"version", func(c fleet.Cluster) string { return c.Version }},
+	{"ready", func(c fleet.Cluster) string { return strconv.Itoa(c.Ready) }},
+	{"desired", func(c fleet.Cluster) string { return strconv.Itoa(c.Desired) }},
+	{"team", func(c fleet.Cluster) string { return c.Team }},
+	{"provider", func(c fleet.Cluster) string { return c.Provider }},
+	{"connection", func(c fleet.Cluster) string { return c.Connection }},
+	{"place", func(c fleet.Cluster) string { return c.Where() }},
+	{"created", func(c fleet.Cluster) string { return ExportTime(c.Created) }},
+}
+
+func (h clusterList) export(c echo.Context) error {
+	return ExportCSV(c, "clusters", clusterColumns, func(paging fleet.Paging) (fleet.Page[fleet.Cluster], error) {
+		return h.store.Clusters(c.Request().Context(), Caller(c).Scope, clusterFilter(c.QueryParams(), paging))
+	})
+}

@@ -1,0 +1,71 @@
+package handlers
+
+import (
+	"encoding/csv"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Column is one column of an export.
+type Column[T any] struct {
+	Title string
+	Text  func(T) string
+}
+
+// ExportCSV sends every page of a list as a file that spreadsheets open as text, holding one page in memory at a time.
+func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list func(fleet.Paging) (fleet.Page[T], error)) error {
+	page, err := list(fleet.Paging{Limit: fleet.MaxPageSize})
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
+	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="`+name+`.csv"`)
+	_, _ = c.Response().Write([]byte("\ufeff")) // without it, Excel reads the file in a local code page
+	file := csv.NewWriter(c.Response())
+	record := make([]string, len(columns))
+	for i, column := range columns {
+		record[i] = column.Title
+	}
+	_ = file.Write(record) // Error reports it
+	for {
+		for _, item := range page.Items {
+			for i, column := range columns {
+				record[i] = asText(column.Text(item))
+			}
+			_ = file.Write(record)
+		}
+		if file.Flush(); page.Next == "" || file.Error() != nil {
+			return file.Error()
+		}
+		if page, err = list(fleet.Paging{Cursor: page.Next, Limit: fleet.MaxPageSize}); err != nil {
+			siteOf(c.Request().Context()).report(c.Request().Context(), "export", err)
+			panic(http.ErrAbortHandler) // breaks the download, so that half a list cannot pass for all of it
+		}
+	}
+}
+
+// onePage offers a list that is in memory already to ExportCSV.
+func onePage[T any](items []T, err error) func(fleet.Paging) (fleet.Page[T], error) {
+	return func(fleet.Paging) (fleet.Page[T], error) { return fleet.Page[T]{Items: items}, err }
+}
+
+// asText keeps a spreadsheet from taking a cell for a formula.
+func asText(cell string) string {
+	if start := strings.TrimSpace(cell); strings.IndexAny(start, "=+-@＝＋－＠") == 0 {
+		return "'" + cell
+	}
+	return cell
+}
+
+// ExportTime writes a time for an export; the zero time is an empty cell.
+func ExportTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}

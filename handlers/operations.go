@@ -1,0 +1,101 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/views"
+)
+
+const operationsPath = "/operations"
+
+type operationList struct{ console }
+
+func (h operationList) Routes() []Route {
+	return []Route{
+		{Method: http.MethodGet, Path: operationsPath, Live: &Live{View: h.view, On: []fleet.Topic{fleet.TopicOperation}}},
+		{Method: http.MethodGet, Path: operationsPath + ".csv", Handle: h.export},
+	}
+}
+
+func (h operationList) Nav() []Nav {
+	return []Nav{{
+		NavLink: views.NavLink{Title: "Operations", Path: operationsPath, Icon: views.IconOperations, Key: "o"}, Order: 30,
+		Waiting: func(ctx context.Context, scope fleet.Scope) (int, error) {
+			counts, err := h.store.OperationCounts(ctx, scope)
+			return counts[fleet.StatePendingApproval], err
+		},
+	}}
+}
+
+func operationFilter(query url.Values, paging fleet.Paging) fleet.OperationFilter {
+	return fleet.OperationFilter{
+		Search: query.Get("q"), Team: query.Get("team"), Provider: query.Get("provider"), Cluster: query.Get("cluster"),
+		State: query.Get("state"), Paging: paging,
+	}
+}
+
+func (h operationList) view(ctx context.Context, r Request) (views.Page, error) {
+	page, err := h.store.Operations(ctx, r.Caller.Scope, operationFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}))
+	if err != nil {
+		return views.Page{}, err
+	}
+	f, err := h.fleetOf(ctx, r.Caller.Scope)
+	return views.Page{Title: "Operations", Body: views.Operations(f, r.list(), page)}, err
+}
+
+// exported is an operation with what anyone who may see it may read of its changes.
+type exported struct {
+	fleet.Operation
+	changes []string
+}
+
+var operationColumns = []Column[exported]{
+	{"id", func(op exported) string { return op.ID }},
+	{"created", func(op exported) string { return ExportTime(op.Created) }},
+	{"ended", func(op exported) string { return ExportTime(op.Ended) }},
+	{"state", func(op exported) string { return string(op.State) }},
+	{"title", func(op exported) string { return op.Title }},
+	{"cluster", func(op exported) string { return op.ClusterName }},
+	{"team", func(op exported) string { return op.Team }},
+	{"connection", func(op exported) string { return op.Connection }},
+	{"requester", func(op exported) string { return views.Requester(op.Operation) }},
+	{"note", func(op exported) string { return op.Note }},
+	{"decisions", func(op exported) string { return describeDecisions(op.Decisions) }},
+	{"changes", func(op exported) string { return strings.Join(op.changes, "\n") }},
+	{"result", func(op exported) string { return op.Progress.Message }},
+}
+
+func describeDecisions(decisions []fleet.Decision) string {
+	lines := make([]string, len(decisions))
+	for i, d := range decisions {
+		lines[i] = strings.TrimSuffix(views.Verdict(d)+": "+d.Reason, ": ")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (h operationList) export(c echo.Context) error {
+	ctx, scope := c.Request().Context(), Caller(c).Scope
+	return ExportCSV(c, "operations", operationColumns, func(paging fleet.Paging) (fleet.Page[exported], error) {
+		listed, err := h.store.Operations(ctx, scope, operationFilter(c.QueryParams(), paging))
+		if err != nil {
+			return fleet.Page[exported]{}, err
+		}
+		changes, err := h.store.ChangesOf(ctx, listed.Items)
+		page := fleet.Page[exported]{Next: listed.Next}
+		for _, op := range listed.Items {
+			row := exported{Operation: op}
+			for _, change := range changes[op.ID] {
+				row.changes = append(row.changes, change.Label+": "+cmp.Or(change.Before, "not set")+" → "+cmp.Or(change.After, "not set"))
+			}
+			page.Items = append(page.Items, row)
+		}
+		return page, err
+	})
+}

@@ -1,0 +1,130 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/a-h/templ"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Cluster is what a cluster's pages show.
+type Cluster struct {
+	*fleet.Detail
+	Sources Sources
+	Actions []fleet.Action
+	Panels  []fleet.PanelRef
+
+	List List
+	// Shown is the page of members that List asks for.
+	Shown   fleet.Page[fleet.Member]
+	History fleet.Page[fleet.Operation]
+	// Sections are what other features add.
+	Sections []templ.Component
+}
+
+// offers is what can be done to, and opened on, a cluster, group or member.
+type offers struct {
+	actions []fleet.Action
+	panels  []fleet.PanelRef
+}
+
+// offersOn picks those of a member, or else of a group, or with neither those of the cluster itself.
+func (c Cluster) offersOn(group, member string) (o offers) {
+	isFor := func(ofGroup, ofMember string) bool { return ofMember == member && (member != "" || ofGroup == group) }
+	for i := range c.Actions {
+		if isFor(c.Actions[i].Group, c.Actions[i].Member) {
+			o.actions = append(o.actions, c.Actions[i])
+		}
+	}
+	for i := range c.Panels {
+		if isFor(c.Panels[i].Group, c.Panels[i].Member) {
+			o.panels = append(o.panels, c.Panels[i])
+		}
+	}
+	return o
+}
+
+// takeButtons moves the primary actions out of the menu.
+func (o *offers) takeButtons() (buttons []fleet.Action) {
+	o.actions = slices.DeleteFunc(o.actions, func(action fleet.Action) bool {
+		isButton := action.Primary && action.Unavailable == ""
+		if isButton {
+			buttons = append(buttons, action)
+		}
+		return isButton
+	})
+	return buttons
+}
+
+// OfferAddress is where an action is asked for.
+func OfferAddress(action fleet.Action) string {
+	if action.Repair {
+		return Address("/repairs/new", "action", string(action.ID))
+	}
+	return ActionAddress(action.ID, nil)
+}
+
+// PanelAddress is the address of a panel's page.
+func PanelAddress(id fleet.ActionID) string { return Address("/panel", "id", string(id)) }
+
+// GroupName is the name of the group with this key.
+func GroupName(d *fleet.Detail, key string) string {
+	if i := slices.IndexFunc(d.Groups, func(g fleet.Group) bool { return g.Key == key }); i >= 0 {
+		return d.Groups[i].Name
+	}
+	return key
+}
+
+// PartName names the member or group that an action or panel is for; it is empty for the cluster's own.
+func PartName(d *fleet.Detail, group, member string) string {
+	if i := slices.IndexFunc(d.Members, func(m fleet.Member) bool { return m.Key == member }); i >= 0 && member != "" {
+		return d.Members[i].Name
+	}
+	return cmp.Or(member, GroupName(d, group))
+}
+
+func (c Cluster) groupFilter() Filter {
+	filter := Filter{"group", "Group", []Option{{"", "All groups"}}}
+	for _, group := range c.Groups {
+		filter.Options = append(filter.Options, Option{group.Key, group.Name})
+	}
+	return filter
+}
+
+func (c Cluster) gatesOf(group string) []fleet.Gate {
+	return slices.DeleteFunc(slices.Clone(c.Gates), func(g fleet.Gate) bool { return g.Group != "" && g.Group != group })
+}
+
+var gateWords = map[fleet.GateMode]string{
+	fleet.Gated:     "Repairs wait for approval",
+	fleet.Automatic: "Repaired without asking",
+	fleet.External:  "Another system decides on repairs",
+	fleet.Unchecked: "No health check",
+}
+
+func (c Cluster) labels() (labels []string) {
+	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {
+		labels = append(labels, key+"="+c.Labels[key])
+	}
+	return labels
+}
+
+func unwell(conditions []fleet.Condition) []fleet.Condition {
+	return slices.DeleteFunc(slices.Clone(conditions), func(c fleet.Condition) bool { return c.Health == fleet.Healthy })
+}
+
+func severityOf(health fleet.Health) fleet.Severity {
+	switch {
+	case health == fleet.Failed:
+		return fleet.Danger
+	case health.NeedsAttention():
+		return fleet.Warning
+	}
+	return fleet.Info
+}
+
+// partID is the id of a group's or member's element.
+func partID(kind, key string) string { return kind + FieldID("/"+key) }
