@@ -152,10 +152,13 @@ func (e *editor) deleteBackupForm() providers.Draft {
 // addBackupPolicy adds a policy's fields, starting from one that exists upstream or from defaults, and returns what they hold.
 func addBackupPolicy(group *form.Field, s *state, start backupPolicy, exists bool) backupPolicy {
 	add := func(field form.Field, value, usual any) *form.Field {
-		if field.Default = usual; exists {
-			field.Current = value
-		} else if value != nil {
-			field.Default = value
+		switch {
+		case !exists:
+			field.Default = cmp.Or(value, usual)
+		case value == nil && start.Auto:
+			field.Required = false // The policy runs without it, and an untouched form changes nothing.
+		default:
+			field.Current, field.Default = value, usual
 		}
 		return group.Add(field)
 	}

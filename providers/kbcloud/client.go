@@ -80,7 +80,7 @@ func newClient(options providers.Options, s settings) (*client, error) {
 	return c, withKey(&digest.Options{})
 }
 
-// refusal is an answer outside 2xx. It unwraps to the error that people are shown.
+// refusal is an answer outside 2xx, or one that cannot be read. It unwraps to the error that people are shown.
 type refusal struct {
 	status int
 	wait   time.Duration
@@ -170,7 +170,8 @@ func (c *client) do(ctx context.Context, method, path string, body []byte, into 
 		err = json.Unmarshal(content, into)
 	}
 	if err != nil {
-		return fleet.Errorf(fleet.Unavailable, "The answer of KubeBlocks Cloud to %s %s cannot be read: %v", method, request.URL.Path, err)
+		return &refusal{status: answer.StatusCode, shown: fleet.Errorf(fleet.Unavailable,
+			"The answer of KubeBlocks Cloud to %s %s cannot be read: %v", method, request.URL.Path, err)}
 	}
 	return nil
 }

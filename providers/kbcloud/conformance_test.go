@@ -147,7 +147,9 @@ func TestConformance(t *testing.T) {
 			}
 			return names
 		},
-		Secrets: func(c *pt.Conn) []string { return []string{sim.SecretKey, "sim-root-" + c.Cluster(mysql).UID} },
+		Secrets: func(c *pt.Conn) []string {
+			return []string{sim.SecretKey, sim.ReplicationPassword, "sim-root-" + c.Cluster(mysql).UID}
+		},
 		Foreign: func(c *pt.Conn, kind string) []any {
 			backupID, backupName := newestBackup(c, foreign)
 			return map[string][]any{

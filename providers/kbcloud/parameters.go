@@ -2,6 +2,7 @@ package kbcloud
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -42,8 +43,16 @@ type parameter struct {
 }
 
 func (r *reader) parameters(name string, c component) []parameterFile {
-	return read[list[parameterFile]](r, r.api.cluster(name, "parameters")+query("component", c.Type)).Items
+	return mapped(read[list[parameterFile]](r, r.api.cluster(name, "parameters")+query("component", c.Type)).Items, func(f parameterFile) parameterFile {
+		f.Props = filter(f.Props, func(p parameter) bool {
+			return p.Type != "string" || len(p.Enum) > 0 || !credentialName.MatchString(p.Name)
+		})
+		return f
+	})
 }
+
+// credentialName matches parameters that may hold a password, such as requirepass. They are neither shown nor edited.
+var credentialName = regexp.MustCompile(`(?i)pass|secret|token|masterauth|conninfo|jaas`)
 
 func asNumber(value any) *float64 {
 	if n, err := strconv.ParseFloat(form.Format(value), 64); err == nil && n > -1<<53 && n < 1<<53 {

@@ -1,6 +1,7 @@
 package kbcloud_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -79,8 +80,9 @@ func fillIn(t *rapid.T, group *form.Field, given values) values {
 }
 
 func TestFormOffersTheDeclaredOverlaysAndTheSimulatorAcceptsWhatItAccepts(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		check(t, seed.Value.Set("4"))
+	// Each case creates and scales a database, so the usual run is short. Pass -rapid.seed for a longer one with other cases.
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		check(t, errors.Join(flag.Set("rapid.seed", "4"), flag.Set("rapid.checks", "50")))
 	}
 	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 0))
 	s.Poll = 10 * time.Millisecond

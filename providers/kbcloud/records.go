@@ -80,9 +80,12 @@ func (db database) desired(n int) int {
 }
 
 func clusterRecord(s *state, known *glimpse) fleet.Cluster {
-	isProtected := s.TerminationPolicy == protected
+	isProtected, status := s.TerminationPolicy == protected, s.status(known.trouble)
+	if known.unreadable && status.Health == fleet.Healthy {
+		status.Health, status.Summary = fleet.Unknown, "KubeBlocks Cloud lists it as running, but does not show its instances."
+	}
 	return fleet.Cluster{
-		Key: s.ID, Identity: s.identity(), Kind: s.engine.title(), Version: s.Version, Status: s.status(known.trouble),
+		Key: s.ID, Identity: s.identity(), Kind: s.engine.title(), Version: s.Version, Status: status, Unreachable: known.unreadable,
 		Ready: known.ready, Desired: known.desired, Usage: known.usage, Created: s.Created,
 		Facts: facts(
 			"Display name", when(s.DisplayName != s.Name, s.DisplayName),

@@ -179,6 +179,29 @@ func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
 	}
 }
 
+func TestOneUnreadableDatabaseIsUnknownAndTheConnectionStaysUp(t *testing.T) {
+	s := populated(t, sim.Options{}, 10)
+	s.Inject(sim.Fault{PathSuffix: mysql + "/instances", Status: 500})
+	c := pt.Open(t, pt.Simulated(t, kbcloud.Definition, s))
+	c.Cluster(mysql, pt.Is(fleet.Unknown))
+	c.Cluster(postgres, pt.Is(fleet.Healthy), func(d *fleet.Detail) bool { return len(d.Members) == 3 })
+	s.ClearFaults()
+	c.Cluster(mysql, pt.Is(fleet.Healthy))
+}
+
+func TestAPolicyMadeElsewhereIsLeftAsItIs(t *testing.T) {
+	c := rewriting(t, "/backupPolicy", func(answer values) {
+		delete(answer, "retentionPeriod")
+		answer["backupRepo"] = "offsite"
+	})
+	ask := pt.Ask{Name: "backupPolicy", Cluster: redis}
+	if plan := c.Plan(ask); !plan.IsEmpty() {
+		t.Errorf("an untouched form changes %v", plan.Changes)
+	}
+	ask.Values = values{"cronExpression": "30 4 * * *"}
+	sameJSON(t, c.Plan(ask).Steps[0].Body, `{"autoBackup":true,"autoBackupMethod":"datafile","backupRepo":"offsite","cronExpression":"30 4 * * *","pitrEnabled":false}`)
+}
+
 func TestOutsideTasksJoinTheHistory(t *testing.T) {
 	c := open(t, held)
 	c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()

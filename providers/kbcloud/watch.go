@@ -3,6 +3,7 @@ package kbcloud
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"time"
 
@@ -29,6 +30,8 @@ type glimpse struct {
 	ready, desired int
 	usage          fleet.Usage
 	trouble        string
+	// unreadable means that the server lists the database but refuses to show it.
+	unreadable bool
 }
 
 type watcher struct {
@@ -70,7 +73,7 @@ func (w *watcher) rest(ctx context.Context) {
 			return
 		case id := <-wanted:
 			if known := w.known[id]; known != nil {
-				w.readDetail(w.reader(ctx, pollMetadata), id, known) // A failure is the next cycle's to report.
+				_ = w.readDetail(ctx, id, known) // A failure is the next cycle's to report.
 			}
 			if budget--; budget == 0 {
 				wanted = nil
@@ -94,17 +97,10 @@ func (w *watcher) cycle(r *reader) {
 		return nil
 	})
 	r.fail(err)
-	var unread error
-	failures := 0
 	for _, id := range due {
-		one := w.reader(r.ctx, pollMetadata)
-		if w.readDetail(one, id, w.known[id]); one.err != nil && fleet.CodeOf(one.err) != fleet.NotFound {
-			unread, failures = one.err, failures+1
+		if r.err == nil {
+			r.err = w.readDetail(r.ctx, id, w.known[id])
 		}
-	}
-	// One database that cannot be read is marked in its own row; several mean that the connection is in trouble.
-	if failures > 1 || fleet.CodeOf(unread) == fleet.TooMany {
-		r.fail(unread)
 	}
 	w.noteTasks(r)
 }
@@ -130,9 +126,9 @@ func (w *watcher) choose(listed []database) []string {
 		}
 		w.known[db.ID] = known
 		switch {
-		case known.status != db.Status || !known.updated.Equal(db.Updated):
+		case !known.unreadable && (known.status != db.Status || !known.updated.Equal(db.Updated)):
 			due = append(due, candidate{db.ID, 0, known.read})
-		case !calm || known.trouble != "" || time.Since(known.read) > detailAge:
+		case !calm || known.unreadable || known.trouble != "" || time.Since(known.read) > detailAge:
 			due = append(due, candidate{db.ID, 1, known.read})
 		}
 	}
@@ -140,22 +136,27 @@ func (w *watcher) choose(listed []database) []string {
 	return mapped(due[:min(len(due), detailBudget)], func(c candidate) string { return c.id })
 }
 
-func (w *watcher) readDetail(r *reader, id string, known *glimpse) {
+// readDetail fails only if the whole connection is in trouble. One database's trouble is marked in its own row.
+func (w *watcher) readDetail(ctx context.Context, id string, known *glimpse) error {
+	r := w.reader(ctx, pollMetadata)
 	s := r.readState(id, known.name)
-	known.read = time.Now()
-	if r.err != nil {
-		if fleet.CodeOf(r.err) != fleet.NotFound {
-			known.trouble = "Its instances cannot be read just now."
-		}
-		return
+	if fleet.CodeOf(r.err) == fleet.NotFound {
+		known.read = time.Now()
+		return nil
+	}
+	if status := statusOf(r.err); r.err != nil && (status == 0 || status == http.StatusUnauthorized || status == http.StatusTooManyRequests) {
+		return r.err
+	}
+	if known.read, known.unreadable = time.Now(), r.err != nil; known.unreadable {
+		return nil
 	}
 	known.status, known.updated, known.usage = s.Status, s.Updated, s.usage()
 	known.ready, known.desired, known.trouble = len(filter(s.instances, isHealthy)), s.desired(s.instanceCount()), trouble(s.instances)
-	r.fail(w.sink.Replace("parts/"+id, func(put func(...fleet.Record)) error {
+	w.sink.Put("databases", clusterRecord(s, known))
+	return w.sink.Replace("parts/"+id, func(put func(...fleet.Record)) error {
 		put(partRecords(s)...)
 		return nil
-	}))
-	w.sink.Put("databases", clusterRecord(s, known))
+	})
 }
 
 // noteTasks adds tasks to the history. The sink leaves out those that Watchbill's own operations started.

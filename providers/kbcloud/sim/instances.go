@@ -155,6 +155,9 @@ func (s *Server) listEndpoints(c *call) (any, error) {
 
 const configFile = "server.conf"
 
+// ReplicationPassword is a secret that every database has among its parameters.
+const ReplicationPassword = "simulator-replication-password"
+
 type parameter struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description"`
@@ -175,6 +178,7 @@ var parameters = []parameter{
 	{Name: "buffer_size", Description: "Memory for cached data.", Type: "integer", Default: 1024, Minimum: "128", Maximum: "65536", Unit: "MiB", NeedRestart: true},
 	{Name: "slow_query_time", Description: "Longer queries are logged.", Type: "number", Default: 1.5, Minimum: "0", Maximum: "3600", Unit: "seconds"},
 	{Name: "log_level", Description: "How much is logged.", Type: "string", Default: "notice", Enum: []string{"debug", "notice", "warning"}},
+	{Name: "replication_password", Description: "How replicas sign in.", Type: "string", Default: ReplicationPassword, Immutable: true},
 	{Name: "data_directory", Description: "Where data is kept.", Type: "string", Default: "/data", Immutable: true},
 }
 
