@@ -54,10 +54,7 @@ func (o SimOptions) SaveState(state any) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(o.StateFile+".new", encoded, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(o.StateFile+".new", o.StateFile)
+	return WriteFile(o.StateFile, encoded)
 }
 
 // LoadState reads the state file, and reports whether there was one.

@@ -25,6 +25,9 @@ const (
 	lockFile  = "lock"
 )
 
+// ErrInUse means that Open could not have the folder to itself.
+var ErrInUse = errors.New("another Watchbill is using this data folder")
+
 // Store is an open data folder. Reads are methods of Queries, and writes of Tx.
 type Store struct {
 	Queries
@@ -89,7 +92,7 @@ func lockFolder(dir string) (*os.File, error) {
 	}
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		_ = lock.Close()
-		return nil, fmt.Errorf("another Watchbill is using the data folder %s: %w", dir, err)
+		return nil, fmt.Errorf("%s: %w (%w)", dir, ErrInUse, err)
 	}
 	return lock, nil
 }
@@ -121,6 +124,11 @@ func (s *Store) openMain() {
 
 // Dir is the data folder.
 func (s *Store) Dir() string { return s.dir }
+
+// Ping reports whether both files can be read.
+func (s *Store) Ping(ctx context.Context) error {
+	return errors.Join(s.main.run(ctx, `SELECT 1 FROM settings LIMIT 1`), s.cache.run(ctx, `SELECT 1 FROM facts LIMIT 1`))
+}
 
 // Close releases the data folder.
 func (s *Store) Close() (err error) {

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/store"
+	"example.com/watchbill/web"
+)
+
+// app is the product, wired together. serve and demo differ only in what they give it.
+type app struct {
+	config config.Config
+	store  *store.Store
+	log    *slog.Logger
+	// world is the demo's simulators; nil for serve.
+	world *demo.World
+	// poll, if not zero, replaces every interval between polls.
+	poll time.Duration
+
+	connections []mirror.Connection
+	mirror      *mirror.Mirror
+	access      *access.Service
+	change      *change.Service
+	server      *web.Server
+	// background runs until its context ends.
+	background []func(context.Context)
+}
+
+func (a *app) wire(ctx context.Context) (err error) {
+	key, err := loadKey(a.config.KeyFile, a.store.Dir())
+	if err != nil {
+		return err
+	}
+	if a.connections, err = openConnections(a.config, a.store.WriteStop, a.poll, a.log); err != nil {
+		return err
+	}
+	if a.mirror, err = mirror.New(ctx, a.store, a.config.Teams, a.connections, a.log); err != nil {
+		return err
+	}
+	a.access, err = access.New(access.Options{
+		Store: a.store, Teams: a.config.Teams, Settings: a.config.SignIn, Key: key, Dir: a.config.Dir, Demo: a.world != nil, Log: a.log,
+	})
+	if err != nil {
+		return err
+	}
+	a.change = change.New(change.Options{Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.poll, Log: a.log})
+	a.background = append(a.background, a.mirror.Run, a.access.Run, a.change.Run)
+
+	features := append(handlers.Console(a.store, a.mirror, a.change), handlers.AccessFeatures(a.access)...)
+	features = append(features,
+		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
+		handlers.Health{Store: a.store},
+		handlers.FleetAPI{Store: a.store, Mirror: a.mirror, Change: a.change},
+		handlers.PlanAPI{Change: a.change},
+		handlers.OperationAPI{Store: a.store, Change: a.change},
+	)
+	return a.wireServer(features)
+}
+
+func (a *app) wireServer(features []handlers.Feature) error {
+	guards, err := web.Guards(a.config.Security, a.access, a.log)
+	if err != nil {
+		return err
+	}
+	base := a.config.BasePath()
+	features = append(features, handlers.NewAPI(version(), base, features))
+	a.server = web.New(web.Options{BasePath: base, Features: features, Guards: guards, Log: a.log})
+	return nil
+}

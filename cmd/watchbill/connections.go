@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/providers"
+)
+
+// openConnections opens each provider behind the guards that keep it from writing. It calls none of them.
+func openConnections(cfg config.Config, writeStop func() *fleet.WriteStop, poll time.Duration, log *slog.Logger) (opened []mirror.Connection, err error) {
+	unlessStopped := providers.GuardUnlessStopping(func() error {
+		if writeStop() != nil {
+			return fleet.Errorf(fleet.Conflict, "An operator has stopped all writes.")
+		}
+		return nil
+	})
+	never := providers.Guard(func() error { return fleet.Errorf(fleet.Conflict, "This connection is read-only.") })
+
+	for _, entry := range cfg.Connections {
+		wrap := unlessStopped
+		if entry.ReadOnly {
+			wrap = never
+		}
+		vendor, problem := findVendor(entry.Provider)
+		var provider providers.Provider
+		if problem == nil {
+			provider, problem = vendor.Open(providers.Options{
+				Name: entry.Name, Decode: entry.DecodeSettings, Dir: cfg.Dir, Wrap: wrap, ReadOnly: entry.ReadOnly,
+				Poll: poll, Log: log.With("connection", entry.Name),
+			})
+		}
+		if problem != nil {
+			err = errors.Join(err, entry.Errorf("%w", problem))
+		}
+		opened = append(opened, mirror.Connection{Name: entry.Name, Definition: vendor.Definition, Provider: provider, ReadOnly: entry.ReadOnly})
+	}
+	return opened, err
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/watchbill/internal/demo"
+)
+
+type demoCommand struct {
+	Data     string        `help:"The data folder. Without one, the demo starts afresh each time." placeholder:"DIR"`
+	Listen   string        `default:"127.0.0.1:8080" help:"The loopback address to listen on." placeholder:"ADDR"`
+	Clusters uint          `help:"How many clusters to simulate; about 40 by default." placeholder:"N"`
+	Pace     time.Duration `default:"2s" help:"How long one stage of simulated work takes."`
+}
+
+func (c demoCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
+	listener, err := demo.ListenOnLoopback(c.Listen)
+	if err != nil {
+		return err
+	}
+	if c.Data == "" {
+		if c.Data, err = os.MkdirTemp("", "watchbill-demo-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(c.Data)) }()
+	}
+	a := &app{log: log, poll: max(c.Pace/2, 50*time.Millisecond)}
+	if a.store, err = openFolder(ctx, c.Data, "demo", log); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.store.Close()) }()
+	former := demo.Recall(c.Data)
+	if a.world, err = demo.Start(vendors, filepath.Join(c.Data, "simulators"), int(c.Clusters), c.Pace); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.world.Close()) }()
+	a.config = a.world.Config
+	if err := a.wire(ctx); err != nil {
+		return err
+	}
+	cast, handout, err := demo.Enlist(ctx, a.access, former)
+	if err != nil {
+		return err
+	}
+	handout.URL = "http://" + listener.Addr().String()
+
+	return a.serve(ctx, listener, func(ctx context.Context) error {
+		if err := (demo.Story{Store: a.store, Mirror: a.mirror, Change: a.change, Cast: cast}).Tell(ctx); err != nil {
+			return err
+		}
+		defer fmt.Printf("The demo is ready at %s\nIts API tokens are in %s\n", handout.URL, filepath.Join(c.Data, "demo.json"))
+		return handout.Write(c.Data)
+	})
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+const shutdownDeadline = 10 * time.Second
+
+// serve answers on the listener and does the background work until ctx ends, then lets what is under way finish.
+func (a *app) serve(ctx context.Context, listener net.Listener, started func(context.Context) error) error {
+	defer a.store.Subscribe(func(events []fleet.Event) { a.server.Publish(events...) })()
+	server := &http.Server{
+		Handler: a.server, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, run := range a.background {
+		group.Go(func() error { run(ctx); return nil })
+	}
+	group.Go(func() error { return server.Serve(listener) })
+	group.Go(func() error { return started(ctx) })
+	group.Go(func() error {
+		<-ctx.Done()
+		a.server.Close()
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownDeadline)
+		defer cancel()
+		return server.Shutdown(patience)
+	})
+	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}

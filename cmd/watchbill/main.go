@@ -1,0 +1,48 @@
+// Watchbill is a self-service console for Kubernetes clusters, databases and node pools,
+// with one queue in which team admins approve repairs and risky changes.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // maintenance windows must work on a host without zone files
+
+	"github.com/alecthomas/kong"
+
+	"example.com/watchbill/web"
+)
+
+type commandLine struct {
+	Serve    serveCommand    `cmd:"" help:"Run the console."`
+	Demo     demoCommand     `cmd:"" help:"Run the console against simulators, on loopback."`
+	Simulate simulateCommand `cmd:"" help:"Run one provider's simulator alone, on loopback."`
+	Admin    struct {
+		Token adminTokenCommand `cmd:"" help:"Print a new operator API token."`
+	} `cmd:"" help:"Act as whoever holds the data folder."`
+	Manifests manifestsCommand `cmd:"" help:"Print the CRDs and roles for a Cluster API management cluster."`
+	Version   versionCommand   `cmd:"" help:"Name this build."`
+
+	LogLevel slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "watchbill:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	var line commandLine
+	parsed := kong.Parse(&line, kong.Name("watchbill"), kong.DefaultEnvars("WATCHBILL"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("A self-service console for clusters, databases and node pools."), kong.BindTo(ctx, (*context.Context)(nil)))
+	return parsed.Run(slog.New(web.WithRequestIDs(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: line.LogLevel}))))
+}

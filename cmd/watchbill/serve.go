@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/config"
+)
+
+// configFlags say where the connections come from.
+type configFlags struct {
+	Config     string `help:"The config file." placeholder:"FILE"`
+	Kubeconfig string `help:"Connect to the Cluster API management cluster of this kubeconfig's current context." placeholder:"FILE"`
+	ReadOnly   bool   `help:"Make every connection read-only."`
+}
+
+func (f configFlags) load() (cfg config.Config, err error) {
+	if f.Config != "" {
+		if cfg, err = config.Load(f.Config); err != nil {
+			return cfg, err
+		}
+	}
+	if f.Kubeconfig != "" {
+		path, pathErr := filepath.Abs(f.Kubeconfig)
+		connection, err := config.NewConnection("capi", "capi", map[string]any{"kubeconfig": path})
+		if err = errors.Join(pathErr, err); err != nil {
+			return cfg, err
+		}
+		cfg.Connections = append(cfg.Connections, connection)
+	}
+	for i := range cfg.Connections {
+		cfg.Connections[i].ReadOnly = cfg.Connections[i].ReadOnly || f.ReadOnly
+	}
+	if err := cfg.Check(); err != nil {
+		return cfg, fmt.Errorf("%s: %w", f.Config, err)
+	}
+	return cfg, nil
+}
+
+type serveCommand struct {
+	configFlags
+	Data   string        `default:"watchbill-data" help:"The data folder." placeholder:"DIR"`
+	Listen string        `default:"127.0.0.1:8080" help:"The address to listen on." placeholder:"ADDR"`
+	Poll   time.Duration `hidden:"" help:"Replace every interval between polls, for use with a simulator."`
+}
+
+func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
+	a := &app{log: log, poll: c.Poll}
+	if a.config, err = c.load(); err != nil {
+		return err
+	}
+	if a.store, err = openFolder(ctx, c.Data, "serve", log); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.store.Close()) }()
+	if err := a.wire(ctx); err != nil {
+		return err
+	}
+	listener, url, err := listen(c.Listen, a.config.TLS)
+	if err != nil {
+		return err
+	}
+	return a.serve(ctx, listener, func(ctx context.Context) error { return a.greet(ctx, url) })
+}
+
+func listen(address string, files config.TLS) (listener net.Listener, url string, err error) {
+	if listener, err = net.Listen("tcp", address); err != nil {
+		return nil, "", err
+	}
+	if files.CertFile == "" {
+		return listener, "http://" + listener.Addr().String(), nil
+	}
+	certificate, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+	if err != nil {
+		return nil, "", errors.Join(fmt.Errorf("tls: %w", err), listener.Close())
+	}
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https://" + listener.Addr().String(), nil
+}
+
+// greet goes to standard output, as the set-up link must stay out of the log.
+func (a *app) greet(ctx context.Context, url string) error {
+	for _, c := range a.connections {
+		fmt.Printf("Connection %s (%s): %s\n", c.Name, c.Definition.Title, c.Provider.Endpoint())
+	}
+	fmt.Println("Watchbill is listening on", url)
+	path, err := a.access.SetupPath(ctx)
+	if path != "" {
+		fmt.Println("Set up the first operator, once, at", cmp.Or(strings.TrimSuffix(a.config.PublicURL, "/"), url)+path)
+	}
+	return err
+}

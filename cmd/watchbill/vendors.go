@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/providers/kbcloud"
+	kbcloudsim "example.com/watchbill/providers/kbcloud/sim"
+	"example.com/watchbill/providers/nubes"
+	nubessim "example.com/watchbill/providers/nubes/sim"
+)
+
+// vendors is the one place that names the providers.
+var vendors = []demo.Vendor{
+	{Definition: kbcloud.Definition, Simulate: kbcloudsim.Start, Connection: "databases", Share: 12},
+	{Definition: nubes.Definition, Simulate: nubessim.Start, Connection: "nubes", Share: 7},
+}
+
+func findVendor(name string) (demo.Vendor, error) {
+	var names []string
+	for _, vendor := range vendors {
+		if strings.EqualFold(vendor.Name, name) {
+			return vendor, nil
+		}
+		names = append(names, vendor.Name)
+	}
+	return demo.Vendor{}, fmt.Errorf("there is no provider %q; choose from %s", name, strings.Join(names, ", "))
+}

@@ -1,0 +1,125 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// OperationAPI is the API of operations.
+type OperationAPI struct {
+	Store  *store.Store
+	Change *change.Service
+}
+
+// Routes is empty: the feature has only resources.
+func (OperationAPI) Routes() []Route { return nil }
+
+// Resources adds them to the API.
+func (h OperationAPI) Resources(api *API) {
+	post := func(verb, summary string) Endpoint {
+		return Endpoint{Method: http.MethodPost, Path: "/operations/{id}/" + verb, Summary: summary}
+	}
+	Resource(api, Endpoint{Method: http.MethodGet, Path: "/operations", Summary: "List operations, newest first"}, h.list)
+	Resource(api, Endpoint{Method: http.MethodPost, Path: "/operations", Summary: "Submit a plan", Status: http.StatusCreated}, h.submit)
+	Resource(api, Endpoint{Method: http.MethodGet, Path: "/operations/{id}", Summary: "Get an operation with its plan"}, h.get)
+	Resource(api, post("approve", "Approve an operation"), h.decide(true))
+	Resource(api, post("reject", "Reject an operation, with a reason"), h.decide(false))
+	Resource(api, post("cancel", "Cancel an operation"), h.control(fleet.Cancel))
+	Resource(api, post("pause", "Pause an operation"), h.control(fleet.Pause))
+	Resource(api, post("resume", "Resume an operation"), h.control(fleet.Resume))
+	Resource(api, post("release", "Let others go ahead of a late operation"), h.release)
+	Resource(api, post("settle", "Record the outcome of an unknown or late operation"), h.settle)
+}
+
+type operationsQuery struct {
+	Search   string `query:"q" doc:"The starts of words of the title, cluster name, requester or note."`
+	Team     string `query:"team"`
+	Provider string `query:"provider"`
+	Cluster  string `query:"cluster" doc:"A cluster's id."`
+	State    string `query:"state" doc:"A state, open for any that has yet to end, or attention."`
+	Paged
+}
+
+func (h OperationAPI) list(ctx context.Context, caller fleet.Caller, in *operationsQuery) (fleet.Page[fleet.Operation], error) {
+	return h.Store.Operations(ctx, caller.Scope, fleet.OperationFilter{
+		Search: in.Search, Team: in.Team, Provider: in.Provider, Cluster: in.Cluster, State: in.State, Paging: in.Paging(),
+	})
+}
+
+// Submission is an author's go-ahead for a plan.
+type Submission struct {
+	Plan    string    `json:"plan"`
+	Note    string    `json:"note,omitempty" doc:"A word to the approver."`
+	Confirm string    `json:"confirm,omitempty" doc:"The name of what the plan deletes."`
+	RunAt   time.Time `json:"runAt,omitzero" doc:"The earliest that it may start."`
+}
+
+func (h OperationAPI) submit(ctx context.Context, caller fleet.Caller, in *struct{ Body Submission }) (fleet.Operation, error) {
+	return h.Change.Submit(ctx, caller, change.Submission(in.Body))
+}
+
+// WholeOperation is an operation with what the caller may do about it.
+type WholeOperation struct {
+	fleet.Operation
+	Can fleet.Abilities `json:"can"`
+}
+
+func (h OperationAPI) get(ctx context.Context, caller fleet.Caller, in *ByID) (WholeOperation, error) {
+	op, err := h.Change.Operation(ctx, caller.Scope, in.ID)
+	return WholeOperation{op, change.Abilities(caller, op)}, err
+}
+
+// Reason is the body of a decision.
+type Reason struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+// WithReason is the input of a decision on one object. The body may be left out.
+type WithReason struct {
+	ByID
+	Body *Reason
+}
+
+// Why is the reason given, if any.
+func (in *WithReason) Why() string {
+	if in.Body == nil {
+		return ""
+	}
+	return in.Body.Reason
+}
+
+func (h OperationAPI) decide(approve bool) func(context.Context, fleet.Caller, *WithReason) (fleet.Operation, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
+		return h.Change.Decide(ctx, caller, in.ID, approve, in.Why())
+	}
+}
+
+func (h OperationAPI) control(control fleet.Control) func(context.Context, fleet.Caller, *ByID) (fleet.Operation, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Operation, error) {
+		return h.Change.Control(ctx, caller, in.ID, control)
+	}
+}
+
+func (h OperationAPI) release(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
+	return h.Change.Release(ctx, caller, in.ID, in.Why())
+}
+
+// Settlement is what an admin found out.
+type Settlement struct {
+	Succeeded bool   `json:"succeeded"`
+	Reason    string `json:"reason"`
+}
+
+type settleRequest struct {
+	ByID
+	Body Settlement
+}
+
+func (h OperationAPI) settle(ctx context.Context, caller fleet.Caller, in *settleRequest) (fleet.Operation, error) {
+	return h.Change.Settle(ctx, caller, in.ID, in.Body.Succeeded, in.Body.Reason)
+}

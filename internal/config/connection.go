@@ -1,0 +1,72 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Connection is one entry of connections. The keys beyond these three are its provider's.
+type Connection struct {
+	Name     string `yaml:"name"`
+	Provider string `yaml:"provider"`
+	ReadOnly bool   `yaml:"read_only,omitempty"`
+
+	settings yaml.Node
+}
+
+var commonKeys = []string{"name", "provider", "read_only"}
+
+// NewConnection makes an entry that is not from a file.
+func NewConnection(name, provider string, settings map[string]any) (Connection, error) {
+	c := Connection{Name: name, Provider: provider}
+	err := c.settings.Encode(settings)
+	return c, err
+}
+
+// UnmarshalYAML keeps the provider's keys, with their lines, for DecodeSettings.
+func (c *Connection) UnmarshalYAML(node *yaml.Node) error {
+	type common Connection
+	c.settings = yaml.Node{Kind: yaml.MappingNode, Line: node.Line}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if !slices.Contains(commonKeys, pair[0].Value) {
+			c.settings.Content = append(c.settings.Content, pair...)
+		}
+	}
+	return node.Decode((*common)(c))
+}
+
+// MarshalYAML writes the entry as a file would have it.
+func (c Connection) MarshalYAML() (any, error) {
+	type common Connection
+	var node yaml.Node
+	err := node.Encode(common(c))
+	node.Content = append(node.Content, c.settings.Content...)
+	return &node, err
+}
+
+// DecodeSettings fills a provider's struct, and refuses a key that it does not have.
+func (c Connection) DecodeSettings(into any) error { return decodeNode(&c.settings, into) }
+
+// Errorf says which entry an error is about.
+func (c Connection) Errorf(format string, args ...any) error {
+	where := fmt.Sprintf("connection %q", c.Name)
+	if c.settings.Line > 0 {
+		where += fmt.Sprintf(" at line %d", c.settings.Line)
+	}
+	return fmt.Errorf("%s: %w", where, fmt.Errorf(format, args...))
+}
+
+func (c *Config) checkConnections() (err error) {
+	seen := map[string]bool{}
+	for i := range c.Connections {
+		connection := &c.Connections[i]
+		tidy(&connection.Name, &connection.Provider)
+		if problem := checkName(connection.Name, seen); problem != nil {
+			err = errors.Join(err, connection.Errorf("%w", problem))
+		}
+	}
+	return err
+}

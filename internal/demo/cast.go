@@ -1,0 +1,75 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+const handoutFile = "demo.json"
+
+// Handout is the content of demo.json.
+type Handout struct {
+	URL    string            `json:"url"`
+	Tokens map[string]string `json:"tokens"`
+}
+
+// Cast is the demo's accounts, by login.
+type Cast map[string]fleet.Caller
+
+func inTeam(team int, role fleet.Role) fleet.Scope {
+	return fleet.Scope{Roles: map[string]fleet.Role{Teams[team]: role}}
+}
+
+var parts = []struct {
+	login, name string
+	scope       fleet.Scope
+}{
+	{"member", "Payments member", inTeam(0, fleet.RoleMember)},
+	{"admin", "Payments admin", inTeam(0, fleet.RoleAdmin)},
+	{"operator", "Operator", fleet.Scope{Operator: true}},
+	{"viewer", "Payments viewer", inTeam(0, fleet.RoleViewer)},
+	{"outsider", "Search admin", inTeam(1, fleet.RoleAdmin)},
+	{"deputy", "Payments deputy", inTeam(0, fleet.RoleAdmin)},
+	{"oncall", "On-call", fleet.Scope{Roles: map[string]fleet.Role{Teams[0]: fleet.RoleOnCall, Teams[2]: fleet.RoleOnCall}}},
+	{"auditor", "Auditor", fleet.Scope{Auditor: true}},
+}
+
+// Recall takes back an earlier start's handout, so that the file's presence means that the demo is ready.
+func Recall(dir string) (former Handout) {
+	path := filepath.Join(dir, handoutFile)
+	if file, err := os.ReadFile(path); err == nil {
+		_, _ = json.Unmarshal(file, &former), os.Remove(path) // without it, new tokens are made
+	}
+	return former
+}
+
+// Enlist makes the accounts and a token for each, keeping the former tokens that still work.
+func Enlist(ctx context.Context, accounts *access.Service, former Handout) (Cast, Handout, error) {
+	cast, handout := Cast{}, Handout{Tokens: map[string]string{}}
+	for _, part := range parts {
+		caller, err := accounts.EnsureDemoAccount(ctx, part.login, part.name, part.scope)
+		if err != nil {
+			return nil, handout, err
+		}
+		cast[part.login] = caller
+		if handout.Tokens[part.login], err = accounts.EnsureDemoToken(ctx, caller.Actor, former.Tokens[part.login]); err != nil {
+			return nil, handout, err
+		}
+	}
+	return cast, handout, nil
+}
+
+// Write puts demo.json in place, whole.
+func (h Handout) Write(dir string) error {
+	file, err := json.MarshalIndent(h, "", "  ")
+	if err != nil {
+		return err
+	}
+	return providers.WriteFile(filepath.Join(dir, handoutFile), append(file, '\n'))
+}
