@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 )
 
 // StatusError is the API server's refusal of a request.
@@ -14,8 +15,6 @@ type StatusError struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 	Details struct {
-		// Name is set when the error is about one object, not about its kind.
-		Name   string  `json:"name"`
 		Causes []Cause `json:"causes"`
 	} `json:"details"`
 }
@@ -52,6 +51,13 @@ func Code(err error) int {
 
 // IsNotFound reports a missing object, or a kind that is not installed.
 func IsNotFound(err error) bool { return Code(err) == http.StatusNotFound }
+
+// IsGone reports that an object does not exist, as told by a server that knows its
+// kind. A proxy's 404, or that of a kind not served just now, is not enough.
+func IsGone(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && status.Code == http.StatusNotFound && status.Reason == "NotFound" && strings.HasSuffix(status.Message, `" not found`)
+}
 
 // IsForbidden reports valid credentials that lack a permission.
 func IsForbidden(err error) bool { return Code(err) == http.StatusForbidden }

@@ -66,11 +66,13 @@ func TestFollowPagesResumesAndListsAgainAfterExpiry(t *testing.T) {
 		}
 		return nil
 	}
+	put := func(o *kube.Object) error { return note("put " + o.Metadata.Name) }
 	err := kube.Follow(t.Context(), client, widgets, kube.Query{Cached: true}, kube.Handler[kube.Object]{
-		Listing: func() error { return note("listing") },
-		Listed:  func() error { return note("listed") },
-		Put:     func(o *kube.Object) error { return note("put " + o.Metadata.Name) },
-		Delete:  func(o *kube.Object) error { return note("delete " + o.Metadata.Name) },
+		Replace: func(list func(func(*kube.Object) error) error) error {
+			return errors.Join(note("listing"), list(put), note("listed"))
+		},
+		Put:    put,
+		Delete: func(o *kube.Object) error { return note("delete " + o.Metadata.Name) },
 	})
 	want := []string{"listing", "put a", "put b", "listed", "delete a", "listing", "listed", "put last"}
 	if diff := cmp.Diff(want, got); diff != "" || !errors.Is(err, stop) {

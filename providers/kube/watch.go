@@ -28,12 +28,10 @@ type Watched interface{ Meta() Metadata }
 // Handler receives one kind's objects from Follow, on one goroutine. An error
 // from any of its functions ends Follow.
 type Handler[T any] struct {
-	// Listing, which may be nil, is called before each full listing.
-	Listing func() error
-	// Listed, which may be nil, is called after each complete listing: what was
-	// not Put since Listing is gone.
-	Listed func() error
-	// Put receives each listed, new or changed object.
+	// Replace calls list, which visits every object that there is now. Only if
+	// list returns nil are the objects that it did not visit gone.
+	Replace func(list func(visit func(*T) error) error) error
+	// Put receives each object that is added or changed after a listing.
 	Put func(*T) error
 	// Delete receives the last state of each object that goes away.
 	Delete func(*T) error
@@ -64,18 +62,13 @@ func Follow[T Watched](ctx context.Context, c *Client, resource Resource, q Quer
 	}
 }
 
-func listInto[T Watched](ctx context.Context, c *Client, resource Resource, q Query, h Handler[T]) (string, error) {
-	if h.Listing != nil {
-		if err := h.Listing(); err != nil {
-			return "", err
-		}
-	}
+func listInto[T Watched](ctx context.Context, c *Client, resource Resource, q Query, h Handler[T]) (version string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	version, err := List(ctx, c, resource, q, h.Put)
-	if err == nil && h.Listed != nil {
-		err = h.Listed()
-	}
+	err = h.Replace(func(visit func(*T) error) (err error) {
+		version, err = List(ctx, c, resource, q, visit)
+		return err
+	})
 	return version, err
 }
 

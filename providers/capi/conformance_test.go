@@ -1,0 +1,79 @@
+package capi
+
+import (
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/sim"
+	"example.com/watchbill/providers/kube"
+	pt "example.com/watchbill/providers/providertest"
+)
+
+const (
+	simCluster = pt.Team + "-api-prod-eu"
+	simWorkers = "machineDeployments/workers"
+)
+
+func simulated(t testing.TB) pt.Setup {
+	t.Helper()
+	simulator, err := sim.Start(providers.SimOptions{Teams: []string{pt.Team, pt.Other}, Clusters: 2, Pace: time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pt.Simulated(t, Definition, simulator)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// outsider is a client that reaches the upstream without the adapter.
+func outsider(c *pt.Conn) *kube.Client {
+	return must(kube.New(kube.Config{Kubeconfig: c.Settings["kubeconfig"].(string)}))
+}
+
+func patchSimCluster(c *pt.Conn, patch ...kube.PatchOp) {
+	must(outsider(c).Patch(c.T.Context(), api{version: v1beta2}.resource("clusters").Named(pt.Team, simCluster), patch, kube.WriteOptions{}, nil))
+}
+
+func TestConformance(t *testing.T) {
+	ask := func(ask pt.Ask) func(*pt.Conn) pt.Ask {
+		return func(c *pt.Conn) pt.Ask { c.Cluster(simCluster, pt.Is(fleet.Healthy)); return ask }
+	}
+	pt.Suite{
+		Start: func(t *testing.T) pt.Setup { return simulated(t) },
+		Clusters: func(c *pt.Conn) (names []string) {
+			for _, o := range must(kube.All[kube.Object](c.T.Context(), outsider(c), api{version: v1beta2}.resource("clusters"), kube.Query{})) {
+				names = append(names, o.Metadata.Name)
+			}
+			return names
+		},
+		// kubectl keeps a copy of all that it applied, passwords included.
+		Secrets: func(c *pt.Conn) []string {
+			patchSimCluster(c, kube.Add("/metadata/annotations", document{annotationLastApplied: "applied-password"}))
+			return []string{"applied-password"}
+		},
+		Foreign: func(_ *pt.Conn, kind string) []any {
+			return map[string][]any{"namespace": {pt.Other}, "class": {pt.Other + "/standard"}}[kind]
+		},
+		Changes: []pt.Change{
+			{Name: "create", Ask: ask(pt.Ask{Name: "create", Values: form.Values{"name": "fresh"}})},
+			{
+				Name: "scale", Ask: ask(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 1}}),
+				Move: func(c *pt.Conn) {
+					patchSimCluster(c, kube.Add("/spec/topology/workers/machineDeployments/0/replicas", 9))
+				},
+			},
+			{Name: "upgrade", Ask: ask(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})},
+			{Name: "add-group", Ask: ask(pt.Ask{Name: "add-group", Cluster: simCluster, Values: form.Values{"name": "batch"}})},
+			{Name: "pause", Ask: ask(pt.Ask{Name: "pause", Cluster: simCluster})},
+			{Name: "delete", Ask: ask(pt.Ask{Name: "delete", Cluster: simCluster})},
+		},
+	}.Run(t)
+}

@@ -1,0 +1,332 @@
+package capi
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+)
+
+// effect is what an edit does to one group's machines.
+type effect struct {
+	groupID
+	added, removed bool
+	from, to       int
+	// bounds are the autoscaler's; zero for a group of a fixed size.
+	boundsBefore, bounds sizeRange
+	rollout              certainty
+	// because is the cause of the rollout, worded to follow "because".
+	because string
+	// upgrade is the version that the group moves to; heldAt the one at which it is left behind.
+	upgrade, heldAt string
+	// onDelete groups replace a machine only when someone deletes it.
+	onDelete bool
+	// later is when a rollout that is asked for the future starts.
+	later string
+}
+
+func (ef *effect) rolls(sure certainty, because string, args ...any) {
+	if sure > ef.rollout {
+		ef.rollout, ef.because = sure, fmt.Sprintf(because, args...)
+	}
+}
+
+func (ef effect) autoscaled() bool { return ef.bounds != sizeRange{} }
+
+func (e *editor) classBefore() *clusterClass { return cmp.Or(e.formerClass, e.class) }
+
+func countIn(value any) (int, bool) {
+	count, err := strconv.Atoi(form.Format(value))
+	return count, err == nil
+}
+
+// effects works out what the edit does to each group.
+func (e *editor) effects(after document) (effects []effect) {
+	if e.plain.kind != "" {
+		return []effect{e.plainEffect(after)}
+	}
+	was, now := topologyGroups(e.before), topologyGroups(after)
+	held := heldGroups(now)
+	for _, group := range now {
+		old, existed := findGroup(was, group.groupID)
+		ef := effect{groupID: group.groupID, added: !existed}
+		ef.to, ef.bounds = e.sizeOf(group)
+		if existed {
+			ef.from, ef.boundsBefore = e.sizeOf(old)
+			e.findUpgrade(&ef, after, held[ef.groupID])
+			e.findRollout(&ef, old, group, after)
+		}
+		strategy := groupPath(e.version(), "rollout.strategy.type")
+		ef.onDelete = cmp.Or(digAs[string](group.fields, strategy), digAs[string](e.class.defaultsFor(group), strategy)) == "OnDelete"
+		effects = append(effects, ef)
+	}
+	for _, old := range was {
+		if _, kept := findGroup(now, old.groupID); !kept {
+			ef := effect{groupID: old.groupID, removed: true}
+			ef.from, ef.boundsBefore = e.sizeOf(old)
+			effects = append(effects, ef)
+		}
+	}
+	return effects
+}
+
+// sizeOf is how many machines a group of the topology asks for. Without a count, it keeps what it has.
+func (e *editor) sizeOf(group groupSpec) (count int, bounds sizeRange) {
+	if count, set := countIn(group.fields["replicas"]); set {
+		return count, sizeRange{}
+	}
+	count, exists := e.size(group.groupID)
+	if bounds, autoscaled := autoscaling(e.annotationsOf(group)); autoscaled {
+		if !exists {
+			count = bounds.min
+		}
+		return count, bounds
+	}
+	if !exists && (group.kind != controlPlane || e.class.Spec.ControlPlane["machineInfrastructure"] != nil) {
+		count = 1
+	}
+	return count, sizeRange{}
+}
+
+func (e *editor) plainEffect(after document) effect {
+	ef := effect{groupID: e.plain}
+	ef.from, _ = countIn(dig(e.before, "spec.replicas"))
+	ef.to, _ = countIn(dig(after, "spec.replicas"))
+	annotations := map[string]string{}
+	for key, value := range digAs[document](after, "metadata.annotations") {
+		annotations[key] = form.Format(value)
+	}
+	if bounds, autoscaled := autoscaling(annotations); autoscaled {
+		ef.bounds = bounds
+		ef.boundsBefore, _ = autoscaling(e.meta.Annotations)
+	}
+	for _, path := range []string{"spec.rollout.after", "spec.rolloutAfter"} {
+		e.findRequestedRollout(&ef, dig(e.before, path), dig(after, path))
+	}
+	ef.onDelete = dig(after, "spec.rollout.strategy.type") == "OnDelete" || dig(after, "spec.strategy.type") == "OnDelete"
+	return ef
+}
+
+func (e *editor) findUpgrade(ef *effect, after document, held bool) {
+	wanted, running := digAs[string](after, "spec.topology.version"), digAs[string](e.before, "spec.topology.version")
+	if live := e.snapshot.group(ef.groupID); live != nil && heldGroups(topologyGroups(e.before))[ef.groupID] {
+		running = cmp.Or(live.Spec.Template.Spec.Version, running)
+	}
+	switch {
+	case running == wanted:
+	case held:
+		ef.heldAt = running
+	default:
+		ef.upgrade = wanted
+		ef.rolls(certain, "it goes from %s to %s", running, wanted)
+	}
+}
+
+func (e *editor) findRequestedRollout(ef *effect, before, after any) {
+	at, err := time.Parse(time.RFC3339, form.Format(after))
+	switch {
+	case err != nil || sameJSON(before, after):
+	case at.After(e.request.At):
+		ef.later = form.Format(after)
+	case e.request.At.Sub(at) < time.Minute:
+		ef.rolls(certain, "a rollout is asked for")
+	default:
+		ef.rolls(cannotTell, "only machines made before %s are replaced", after)
+	}
+}
+
+func (e *editor) findRollout(ef *effect, old, group groupSpec, after document) {
+	differs := func(path string) bool { return !sameJSON(dig(old.fields, path), dig(group.fields, path)) }
+	e.findRequestedRollout(ef, dig(old.fields, "rollout.after"), dig(group.fields, "rollout.after"))
+	if differs("failureDomain") {
+		ef.rolls(certain, "its failure domain changes")
+	}
+	if differs("failureDomains") {
+		ef.rolls(cannotTell, "the pool's provider decides what a change of failure domains does")
+	}
+	if differs("class") || e.changesClass() {
+		ef.rolls(cannotTell, "that depends on whether the new class's templates differ")
+	}
+	was, now := effectiveVariables(e.before, old), effectiveVariables(after, group)
+	for _, d := range differences(was, now) {
+		if len(d.Path) == 0 {
+			continue
+		}
+		switch sure := e.class.rolloutBy(strings.Join(d.Path, "."), group); sure {
+		case certain:
+			ef.rolls(sure, "the variable %s is part of their template", d.Path[0])
+		case cannotTell:
+			ef.rolls(sure, "the class's patches may use the variable %s", d.Path[0])
+		}
+	}
+	builtin := "builtin." + lowerFirst(string(group.kind))
+	for _, input := range []struct {
+		name    string
+		changed bool
+	}{
+		{builtin + ".replicas", differs("replicas")},
+		{builtin + ".metadata", differs("metadata")},
+		{"builtin.cluster.metadata", !sameJSON(dig(declared(e.before), "metadata"), dig(declared(after), "metadata"))},
+		{"builtin.cluster.network", !sameJSON(dig(e.before, "spec.clusterNetwork"), dig(after, "spec.clusterNetwork"))},
+	} {
+		if input.changed {
+			ef.rolls(min(e.class.rolloutBy(input.name, group), cannotTell), "the class's patches use %s", input.name)
+		}
+	}
+	if e.classErr != nil && !sameJSON(old.fields, group.fields) {
+		ef.rolls(cannotTell, "its class cannot be read")
+	}
+}
+
+func effectiveVariables(object document, group groupSpec) document {
+	values := document{}
+	for _, v := range slices.Concat(objectsAt(object, "spec.topology.variables"), objectsAt(group.fields, "variables.overrides")) {
+		values[digAs[string](v, "name")] = v["value"]
+	}
+	return values
+}
+
+// consequences says how many machines are added, removed or replaced, or that it cannot tell.
+func (ef effect) consequences() (all []fleet.Consequence) {
+	const drained = "drained first, and data on their local disks is lost"
+	name := ef.title()
+	switch {
+	case ef.removed:
+		return []fleet.Consequence{danger("Removes the group %s and its %s. They are %s.", name, machines(ef.from), drained)}
+	case ef.added && ef.kind == controlPlane && ef.to == 0:
+		all = append(all, info("Starts a control plane that has no machines of its own."))
+	case ef.added:
+		all = append(all, info("Adds %s for %s.", machines(ef.to), name))
+	case ef.to > ef.from:
+		all = append(all, info("Adds %s to %s, making %d.", machines(ef.to-ef.from), name, ef.to))
+	case ef.to == 0 && ef.from > 0:
+		all = append(all, danger("Removes %s from %s, leaving none. Machines are %s.", machines(ef.from), name, drained))
+	case ef.to < ef.from:
+		all = append(all, warning("Removes %s from %s, leaving %d. Machines are %s.", machines(ef.from-ef.to), name, ef.to, drained))
+	}
+	if ef.kind == controlPlane && ef.to == 1 && ef.from != 1 {
+		all = append(all, warning("With one control plane machine, the cluster is lost if that machine is, and it cannot be repaired."))
+	}
+	if ef.autoscaled() && ef.bounds != ef.boundsBefore {
+		all = append(all, info("The autoscaler may then size %s between %d and %d machines; Watchbill cannot tell how many it will choose.", name, ef.bounds.min, ef.bounds.max))
+		if ef.to > ef.bounds.max {
+			all = append(all, warning("%s has %s now. A lower maximum does not by itself remove any.", name, machines(ef.to)))
+		}
+	}
+	if ef.later != "" {
+		all = append(all, warning("The machines of %s are replaced from %s on. This operation does not wait for that.", name, ef.later))
+	}
+	return append(all, ef.rolloutConsequences()...)
+}
+
+func (ef effect) rolloutConsequences() []fleet.Consequence {
+	name, count := ef.title(), min(ef.from, ef.to)
+	var c fleet.Consequence
+	switch {
+	case ef.heldAt != "" && ef.rollout != unaffected:
+		c = warning("%s is held at %s, and gets this change only when it is released.", name, ef.heldAt)
+	case ef.heldAt != "":
+		c = info("%s stays at %s until it is released.", name, ef.heldAt)
+	case ef.rollout == unaffected || count == 0 && ef.kind != controlPlane:
+		return nil
+	case count == 0:
+		c = warning("The control plane's provider restarts or replaces its parts, because %s.", ef.because)
+	case ef.onDelete:
+		c = warning("%s has the strategy OnDelete: each of its %s changes only when someone deletes it.", name, machines(count))
+	case ef.rollout == cannotTell:
+		c = warning("Watchbill cannot tell whether the %s of %s will be replaced: %s.", machines(count), name, ef.because)
+	case ef.kind == machinePool:
+		c = warning("The pool's provider replaces or updates the %s of %s, because %s.", machines(count), name, ef.because)
+	default:
+		c = warning("Replaces %s of %s, because %s. Their pods restart elsewhere, and data on local disks is lost.", machines(count), name, ef.because)
+	}
+	return []fleet.Consequence{c}
+}
+
+// touchesMachines reports whether the operation has machines to wait for.
+func (ef effect) touchesMachines() bool {
+	return ef.added || ef.removed || ef.from != ef.to || ef.rollout != unaffected && ef.heldAt == ""
+}
+
+// onlyGrows reports whether nothing is taken from the group.
+func (ef effect) onlyGrows() bool {
+	return !ef.removed && ef.to >= ef.from && ef.rollout == unaffected && ef.later == "" &&
+		ef.bounds.min >= ef.boundsBefore.min && ef.bounds.max >= ef.boundsBefore.max
+}
+
+// nodes is what the effect adds to the team's usage, which counts an autoscaled group at its maximum.
+func (ef effect) nodes() int { return max(ef.to, ef.bounds.max) - max(ef.from, ef.boundsBefore.max) }
+
+// assumption is what an approver relies on, without the counts that an autoscaler moves.
+func (ef effect) assumption() fleet.Fact {
+	parts := []string{fmt.Sprintf("%d to %d machines", ef.from, ef.to)}
+	if ef.boundsBefore != (sizeRange{}) {
+		parts[0] = fmt.Sprintf("autoscaled from %d to %d", ef.boundsBefore.min, ef.boundsBefore.max)
+	}
+	if ef.rollout != unaffected {
+		parts = append(parts, map[certainty]string{certain: "replaced", cannotTell: "perhaps replaced"}[ef.rollout])
+	}
+	return fleet.Fact{Name: "The effect on " + ef.title(), Value: strings.Join(parts, ", ")}
+}
+
+// keepHealthChecks copies the class's health check into a group that sets part of
+// one for the first time, since Cluster API would otherwise discard the rest of it.
+func (e *editor) keepHealthChecks(after document) (notes []fleet.Consequence) {
+	was, key := topologyGroups(e.before), healthCheckKey(e.version())
+	for _, group := range topologyGroups(after) {
+		old, _ := findGroup(was, group.groupID)
+		inherited, _ := e.class.defaultsFor(group)[key].(document)
+		if inherited == nil || overridesHealthCheck(e.version(), old) || !overridesHealthCheck(e.version(), group) {
+			continue
+		}
+		own, _ := group.fields[key].(document)
+		if whole := overlay(clone(inherited), own); !sameJSON(whole, own) {
+			group.fields[key] = whole
+			notes = append(notes, info("The rest of the class's health check is copied to %s, since Cluster API would otherwise drop it. Later changes to the class's check no longer reach it.", group.title()))
+		}
+	}
+	return notes
+}
+
+func overlay(base, top document) document {
+	for _, key := range slices.Sorted(maps.Keys(top)) {
+		below, isObject := base[key].(document)
+		if above, ok := top[key].(document); ok && isObject {
+			base[key] = overlay(below, above)
+		} else {
+			base[key] = top[key]
+		}
+	}
+	return base
+}
+
+// repairChanges names each group whose unhealthy machines will be treated differently.
+func (e *editor) repairChanges(after document) (changes []fleet.Consequence) {
+	was := topologyGroups(e.before)
+	for _, group := range topologyGroups(after) {
+		old, existed := findGroup(was, group.groupID)
+		before, now := e.classBefore().repairModeOf(e.version(), old), e.class.repairModeOf(e.version(), group)
+		switch {
+		case !existed || before == now:
+		case before.template != "" && !now.checked:
+			changes = append(changes, danger("Removes the repair approval gate of %s: its machines are no longer checked or repaired at all.", group.title()))
+		case before.template != "" && now.template == "":
+			changes = append(changes, danger("Removes the repair approval gate of %s: unhealthy machines are then replaced without asking.", group.title()))
+		case before.template != "":
+			changes = append(changes, danger("Removes the repair approval gate of %s: repairs go to a %s in place of a %s.", group.title(), now.template, before.template))
+		case !now.checked:
+			changes = append(changes, warning("The machines of %s are no longer checked or repaired.", group.title()))
+		case now.template == "":
+			changes = append(changes, warning("Unhealthy machines of %s are then replaced without asking.", group.title()))
+		default:
+			changes = append(changes, info("Repairs of %s then go through a %s.", group.title(), now.template))
+		}
+	}
+	return changes
+}

@@ -1,0 +1,291 @@
+package capi
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"example.com/watchbill/internal/form"
+)
+
+var (
+	dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
+	dnsName  = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`)
+)
+
+const nameHelp = "Use lower-case letters, digits and hyphens, and start and end with a letter or digit."
+
+// labels word the few fields whose names say little. All others are labelled by their names.
+var labels = map[string]string{
+	"replicas": "Machines", "machineDeployments": "Worker groups", "clusterNetwork": "Network", "cidrBlocks": "Address ranges",
+	"controlPlaneRef": "Control plane object", "infrastructureRef": "Infrastructure object", "metadata": "Labels and annotations",
+	"templateRef": "Repair template", "remediationTemplate": "Repair template", "remediation": "Repair", "triggerIf": "Repair only if",
+	"unhealthyLessThanOrEqualTo": "Unhealthy machines are at most", "unhealthyInRange": "Unhealthy machines are within",
+	"maxInFlight": "Repairs at once", "after": "Replace machines made before", "minReadySeconds": "Ready for at least",
+	"machineHealthCheck": "Health check", "variables": "Variables",
+}
+
+// specField describes a field of the Cluster's own schema, with the checks that the server leaves out.
+func specField(s *schema, name string, required bool) form.Field {
+	field := s.field(name, required)
+	describeEach(&field, func(f *form.Field) {
+		f.Label = cmp.Or(labels[f.Name], f.Label)
+		switch {
+		case f.Name == "replicas":
+			f.Min, f.Help = form.Limit(0), ""
+		case f.Name == "cidrBlocks":
+			f.Item.Check = parsedBy("an address range such as 10.96.0.0/12", func(text string) error { _, err := netip.ParsePrefix(text); return err })
+		case f.Name == "unhealthyInRange" || f.Name == "unhealthyRange":
+			f.Check, f.PatternHelp = checkRange, "Enter a range such as [1-3]."
+		case f.Name == "labels" || f.Name == "annotations":
+			f.Check, f.Help = checkMetadataKeys, ""
+		case f.Type == form.Text && strings.HasSuffix(strings.ToLower(f.Name), "timeout"):
+			f.Check = parsedBy("a duration such as 90s, 10m or 24h", func(text string) error { _, err := time.ParseDuration(text); return err })
+		}
+	})
+	return field
+}
+
+// describeEach visits a description and all its parts, those of its rows included.
+func describeEach(f *form.Field, visit func(*form.Field)) {
+	visit(f)
+	if f.Item != nil {
+		describeEach(f.Item, visit)
+	}
+	for _, part := range f.Fields {
+		describeEach(part, visit)
+	}
+}
+
+func checkRange(f *form.Field) {
+	from, to, _ := strings.Cut(strings.Trim(f.Text(), "[]"), "-")
+	low, _ := strconv.Atoi(from)
+	if high, err := strconv.Atoi(to); err == nil && low > high && f.Changed() {
+		f.Fail("Put the smaller number first: [%d-%d].", high, low)
+	}
+}
+
+func checkMetadataKeys(f *form.Field) {
+	for _, row := range f.Fields {
+		key, value := row.Get("key"), row.Get("value")
+		if !key.IsSet() || !row.Changed() {
+			continue
+		}
+		if len(validation.IsQualifiedName(key.Text())) > 0 {
+			key.Fail("Use a key such as tier or example.com/tier, of up to 63 letters, digits, dots, hyphens and underscores.")
+		}
+		if f.Name == "labels" && len(validation.IsValidLabelValue(value.Text())) > 0 {
+			value.Fail("Use up to 63 letters, digits, dots, hyphens and underscores.")
+		}
+	}
+}
+
+// groupFields describes the settings of one kind of group. Name, class and size come first, and the rest is folded away.
+func (e *editor) groupFields(s *schema, kind groupKind) (fields []*form.Field) {
+	for _, name := range s.names("name", "class", "replicas") {
+		field := specField(s.Properties[name], name, slices.Contains(s.Required, name))
+		switch name {
+		case "name":
+			field.Ordinary, field.Help, field.Pattern, field.PatternHelp = true, "", dnsName.String(), nameHelp
+		case "class":
+			classes := e.class.workerClasses(kind)
+			field.Type, field.Choices, field.Ordinary, field.Help, field.Min, field.Max = form.Choice, form.Options(classes...), true, "", nil, nil
+			if len(classes) > 0 {
+				field.Default = classes[0]
+			}
+		case "replicas":
+			field.Ordinary = true
+		case "variables":
+			field = e.overridesField()
+		default:
+			field.Advanced = true
+		}
+		fields = append(fields, &field)
+	}
+	return fields
+}
+
+// overridesField has rows that only name a variable; completeGroup gives each the field for its value.
+func (e *editor) overridesField() form.Field {
+	var choices []form.Option
+	for _, v := range e.class.variables() {
+		choices = append(choices, form.Option{Value: v.Name, Label: cmp.Or(v.Schema.OpenAPI.Hints.Annotations["title"], humanize(v.Name))})
+	}
+	row := &form.Field{Type: form.Group, Fields: []*form.Field{{Name: "name", Label: "Variable", Type: form.Choice, Choices: choices, Required: true}}}
+	return form.Field{Name: "variables", Label: "Variables", Type: form.Group, Optional: true, Advanced: true, Fields: []*form.Field{{
+		Name: "overrides", Label: "Overrides", Help: "Values for this group in place of the cluster's.", Type: form.List, Key: "name", Item: row,
+	}}}
+}
+
+// completeGroup adds to a group's bound fields what depends on their values.
+func (e *editor) completeGroup(fields *form.Field, kind groupKind) {
+	variables := e.class.variables()
+	if overrides := fields.Get("variables/overrides"); overrides != nil {
+		for _, row := range overrides.Fields {
+			if i := slices.IndexFunc(variables, func(v classVariable) bool { return v.Name == row.Get("name").Text() }); i >= 0 {
+				value := variableField(variables[i].Schema.OpenAPI, "value", true, row.Current != nil)
+				value.Label, value.Inherited, value.Required = "Value", nil, value.Type != form.Secret || row.Current == nil
+				row.Add(value)
+			}
+		}
+	}
+	own, _ := fields.Data().(document)
+	group := groupSpec{groupID{kind: kind}, own}
+	defaults := e.class.defaultsFor(group)
+	for _, part := range fields.Fields {
+		if part.Name != "class" && part.Name != "name" && part.Name != "metadata" && (part.Name != healthCheckKey(e.version()) || !e.ownsHealthCheck(part)) {
+			inherit(part, defaults[part.Name])
+		}
+	}
+}
+
+// ownsHealthCheck reports whether the group already has a health check in place of its class's.
+func (e *editor) ownsHealthCheck(field *form.Field) bool {
+	return overridesHealthCheck(e.version(), groupSpec{fields: document{field.Name: field.Current}})
+}
+
+// inherit shows the class's settings in a group's unset fields.
+func inherit(f *form.Field, value any) {
+	if f.Type != form.Group && value != nil {
+		f.Inherited = value
+	}
+	if object, ok := value.(document); ok && f.Type == form.Group {
+		for _, part := range f.Fields {
+			inherit(part, object[part.Name])
+		}
+	}
+}
+
+func variableField(s *schema, name string, required, stored bool) form.Field {
+	field := s.field(name, required)
+	if stored {
+		describeEach(&field, func(f *form.Field) {
+			if f.Type == form.Secret {
+				f.Required, f.Help = false, strings.TrimSpace(f.Help+" Leave it empty to keep the one that is stored.")
+			}
+		})
+	}
+	return field
+}
+
+var variablesPath = keys("spec.topology.variables")
+
+// bindVariables shows the list of names and values as one field a variable.
+func (e *editor) bindVariables(foldOptional bool) {
+	stored := map[string]document{}
+	current := document{}
+	for _, v := range objectsAt(e.before, "spec.topology.variables") {
+		name := digAs[string](v, "name")
+		stored[name] = v
+		put(current, v["value"], name)
+	}
+	group := form.Field{Name: "variables", Label: "Variables", Type: form.Group}
+	if len(current) > 0 {
+		group.Current = current
+	}
+	variables := e.class.variables()
+	for _, v := range variables {
+		field := variableField(v.Schema.OpenAPI, v.Name, v.Required, stored[v.Name] != nil)
+		if text, ok := current[v.Name].(string); ok && field.Type == form.Text && strings.Contains(text, "\n") {
+			field.Multiline, field.Sensitive = true, true
+		}
+		field.Advanced = foldOptional && !v.Required
+		// The class's author has bounded it, and no cluster can be made without choosing.
+		field.Ordinary = e.creating() && v.Required && field.Type == form.Choice
+		group.Fields = append(group.Fields, &field)
+	}
+	group.Hidden = len(variables) == 0
+	e.bindWith(variablesPath, group, func(after document, bound *form.Field) {
+		list, _ := valueAt(after, variablesPath).([]any)
+		for i, v := range variables {
+			field, value := bound.Fields[i], clone(bound.Fields[i].Data())
+			if !field.Changed() && (stored[v.Name] != nil || !e.creating()) {
+				continue
+			}
+			list = withVariable(list, v.Name, v.Schema.OpenAPI.fillRequired(value, v.Required))
+		}
+		// Those that a new class does not define would be refused.
+		if e.changesClass() {
+			list = slices.DeleteFunc(list, func(item any) bool { return bound.Get(digAs[string](item, "name")) == nil })
+		}
+		setList(after, variablesPath, list)
+	})
+}
+
+func withVariable(list []any, name string, value any) []any {
+	i := slices.IndexFunc(list, func(item any) bool { return dig(item, "name") == name })
+	switch {
+	case i >= 0 && value == nil:
+		return slices.Delete(list, i, i+1)
+	case i >= 0:
+		list[i].(document)["value"] = value
+	case value != nil:
+		list = append(list, document{"name": name, "value": value})
+	}
+	return list
+}
+
+// setList removes a list that has become empty, which v1beta2 would refuse.
+func setList(object document, path []string, list []any) {
+	if len(list) > 0 {
+		setAt(object, path, list)
+	} else if was, _ := valueAt(object, path).([]any); len(was) > 0 {
+		setAt(object, path, nil)
+	}
+}
+
+// isReservedKey tells the labels and annotations of a Cluster that a form leaves alone.
+func isReservedKey(object document, key string) bool {
+	return isToolKey(key) || isControllerKey(object, key) || strings.HasPrefix(key, ownPrefix)
+}
+
+// bindMetadata adds the Cluster's own labels or annotations.
+func (e *editor) bindMetadata(section string) {
+	path := []string{"metadata", section}
+	stored, _ := valueAt(e.before, path).(document)
+	shown := maps.Clone(stored)
+	maps.DeleteFunc(shown, func(key string, _ any) bool { return isReservedKey(e.before, key) })
+	field := form.Field{Name: section, Label: humanize(section), Type: form.Map, Advanced: true, Current: shown, Check: func(f *form.Field) {
+		checkMetadataKeys(f)
+		for _, row := range f.Fields {
+			if key := row.Get("key"); isReservedKey(e.before, key.Text()) {
+				key.Fail("This key belongs to Cluster API, Watchbill or a deployment tool, and cannot be set here.")
+			}
+		}
+	}}
+	e.bindWith(path, field, func(after document, f *form.Field) {
+		entries, _ := f.Data().(document)
+		for key := range shown {
+			if entries[key] == nil {
+				setAt(after, under(path, key), nil)
+			}
+		}
+		for key, value := range entries {
+			setAt(after, under(path, key), value)
+		}
+	})
+}
+
+// finishFields applies the rules that need the bound values of the whole form.
+func (e *editor) finishFields() {
+	e.form.Walk(func(f *form.Field) bool {
+		if f.Type != form.Text && f.Type != form.Secret {
+			return true
+		}
+		text := f.Text()
+		if f.Type == form.Text && strings.Contains(text, "\n") {
+			f.Multiline, f.Sensitive = true, true
+		}
+		if text != "" && placeholder.FindString(text) == text && f.Changed() {
+			f.Fail("Fill in %s.", text)
+		}
+		return true
+	})
+}

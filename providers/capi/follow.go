@@ -1,0 +1,210 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
+)
+
+// learnedShown is when the subject was first seen to have the change.
+const learnedShown = "shown"
+
+// A group's counters go on saying "up to date" for a moment after its template
+// has changed. While it still has machines from before, they are trusted only after this long.
+var countersLag = map[certainty]time.Duration{cannotTell: 15 * time.Second, certain: 2 * time.Minute}
+
+func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+	g, err := goalOf(job)
+	if err != nil {
+		return fleet.Progress{}, err
+	}
+	if job.Run.Learned[learnedCancelled] != "" {
+		return fleet.Progress{State: fleet.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
+	}
+	s, err := p.read(ctx, g.Cluster, cmp.Or(g.ClusterUID, job.Run.CreatedUID))
+	switch {
+	case errors.Is(err, errClusterGone) && g.Deletes:
+		return fleet.Progress{State: fleet.StateSucceeded, Message: "The cluster is gone."}, nil
+	case errors.Is(err, errClusterGone), err == nil && s.cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
+		return fleet.Progress{State: fleet.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
+	case err != nil:
+		return fleet.Progress{}, err
+	}
+	shown, err := p.isShown(ctx, g, s)
+	switch {
+	case err != nil:
+		return fleet.Progress{}, err
+	case !shown && g.Git != "" && job.Run.Learned[learnedShown] == "":
+		return fleet.Progress{Message: "Waiting for the change to be committed, and for " + g.Git + " to apply it.", Controls: []fleet.Control{fleet.Cancel}}, nil
+	case !shown:
+		return fleet.Progress{State: fleet.StateFailed, Message: "The change was made, but something else changed the same settings again before it was finished."}, nil
+	}
+	since, err := time.Parse(time.RFC3339, job.Run.Learned[learnedShown])
+	if err != nil {
+		since = cmp.Or(job.Run.SentAt, time.Now()).Truncate(time.Second)
+		job.Run.Learned[learnedShown] = since.Format(time.RFC3339)
+	}
+	if len(g.Groups) > 0 || g.Deletes {
+		if err := p.readMachines(ctx, s); err != nil {
+			return fleet.Progress{}, err
+		}
+	}
+	if g.Deletes {
+		return deletionProgress(s), nil
+	}
+	return g.progress(s, since), nil
+}
+
+func (p *provider) isShown(ctx context.Context, g goal, s *snapshot) (bool, error) {
+	switch {
+	case g.Deletes:
+		return s.cluster.Metadata.Deleting(), nil
+	case g.ClusterUID == "":
+		return true, nil
+	case g.Subject == s.ref():
+		return g.shownBy(s.object), nil
+	}
+	var live kube.Object
+	object, err := p.readObject(ctx, g.Subject, &live)
+	if kube.IsGone(err) {
+		return false, nil
+	}
+	return live.Metadata.UID == g.UID && g.shownBy(object), explain(err)
+}
+
+func deletionProgress(s *snapshot) fleet.Progress {
+	progress := fleet.Progress{Stages: s.tree()}
+	detail := plainMessage(s.cluster.conditions().Get("Deleting").Message)
+	if s.cluster.paused() {
+		detail, progress.Attention = "the cluster is paused, so the deletion waits", true
+	} else if blocker := blockerAmong(s.allMachines()); blocker != "" {
+		detail = blocker
+	}
+	progress.Message = sentence(upperFirst(machines(len(s.machines)))+" left", detail)
+	return progress
+}
+
+// progress judges by the groups and machines themselves: the Cluster's own
+// conditions say that all is well for a moment after it has been changed.
+func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
+	var progress fleet.Progress
+	var waits []string
+	for _, group := range g.Groups {
+		id := parseGroupKey(group.Key)
+		done, total, wait := group.progress(s, since)
+		progress.Done, progress.Total = progress.Done+done, progress.Total+total
+		stage := fleet.Node{Title: upperFirst(id.title()), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
+		if id.kind != controlPlane {
+			stage.Title = id.name
+		}
+		if wait != "" {
+			stage.Health, stage.Message = fleet.Changing, wait
+			waits = append(waits, sentence(stage.Title+" "+wait, blockerAmong(s.machinesOf(id))))
+		}
+		progress.Stages = append(progress.Stages, stage)
+	}
+	c := s.cluster
+	topology := c.conditions().Get("TopologyReconciled")
+	switch creating := g.ClusterUID == ""; {
+	case c.paused() && (creating && g.Paused || len(g.Groups) == 0 && g.Paused):
+		// Nothing more happens to a paused cluster; releases before v1.9 do not even say that they have noticed.
+		if paused := c.conditions().Get("Paused"); paused.False() {
+			progress.Message = "Waiting for Cluster API to pause."
+		}
+	case c.paused():
+		progress.Message = "The cluster is paused, so this waits until it is resumed."
+	case c.Metadata.Deleting():
+	case !isCurrent(c):
+		progress.Message = "Waiting for Cluster API to take up the change."
+	case topology.False() && !isUnderWay(topology):
+		// A passing conflict is reported the same way.
+		progress.Attention = time.Since(topology.LastTransitionTime) > time.Minute
+		progress.Message = sentence("Cluster API cannot apply the settings", plainMessage(topology.Message))
+	case len(waits) > 0:
+		progress.Message = waits[0]
+	case topology.False() && !isDeferred(topology) && g.Subject == s.ref():
+		progress.Message = sentence("Cluster API is still applying the settings", plainMessage(topology.Message))
+	case creating && !availability(c).True():
+		progress.Message = sentence("Waiting for the cluster to be available", plainMessage(availability(c).Message))
+	}
+	if progress.Message == "" {
+		progress.State, progress.Message = fleet.StateSucceeded, "The cluster is as asked."
+	}
+	return progress
+}
+
+func availability(c *cluster) kube.Condition {
+	return cmp.Or(c.conditions().Get("Available"), c.conditions().Get("Ready"))
+}
+
+// isCurrent reports whether the controllers have seen the Cluster's latest spec.
+func isCurrent(c *cluster) bool {
+	generation, topology := c.Metadata.Generation, c.conditions().Get("TopologyReconciled")
+	if c.Spec.Topology != nil && (topology.Type == "" || topology.ObservedGeneration != 0 && topology.ObservedGeneration < generation) {
+		return false
+	}
+	return c.Status.ObservedGeneration >= generation && !c.conditions().Get("Paused").True()
+}
+
+// progress counts the machines that are as asked, and says what the group still waits for.
+func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait string) {
+	id := parseGroupKey(g.Key)
+	live, members := s.group(id), s.machinesOf(id)
+	count := s.cluster.health().ControlPlane
+	switch {
+	case g.Gone && (live != nil || len(members) > 0):
+		return 0, 0, "has " + machines(len(members)) + " left"
+	case g.Gone:
+		return 0, 0, ""
+	case live != nil:
+		count = live.counters()
+	case id.kind != controlPlane:
+		return 0, orZero(g.Replicas), "has not been made yet"
+	}
+	wanted := cmp.Or(g.Replicas, count.Desired)
+	total = orZero(wanted)
+	if wanted == nil {
+		total = len(members)
+	}
+	young := time.Since(since) < countersLag[g.Rollout] && g.Version == ""
+	for _, m := range members {
+		old := g.Version != "" && m.Spec.Version != "" && m.Spec.Version != g.Version || m.conditions().Get("UpToDate").False() ||
+			young && m.Metadata.CreationTimestamp.Before(since)
+		if !old && machineStatus(m).Health == fleet.Healthy {
+			done++
+		}
+	}
+	// Pools and hosted control planes need not show their members as Machines.
+	if len(members) == 0 && id.kind != machineDeployment {
+		done = count.Ready
+	}
+	done = min(done, total)
+	switch {
+	case live != nil && g.Version != "" && live.Spec.Template.Spec.Version != g.Version:
+		wait = "waits for its turn"
+	case live != nil && live.Status.ObservedGeneration < live.Metadata.Generation, count.Desired != nil && *count.Desired != total:
+		wait = "has yet to take up the change"
+	case done < total:
+		wait = fmt.Sprintf("has %d of %s ready as asked", done, machines(total))
+	case len(members) > total:
+		wait = fmt.Sprintf("has %s still to go", machines(len(members)-total))
+	case count.Desired != nil && !count.settledAt(total), live != nil && isBusy(live):
+		wait = "is settling"
+	}
+	return done, total, wait
+}
+
+func (n counters) settledAt(total int) bool {
+	return n.Replicas == total && n.Ready == total && *cmp.Or(n.Available, &total) == total && *cmp.Or(n.UpToDate, &total) == total
+}
+
+func isBusy(g *machineGroup) bool {
+	return slices.ContainsFunc([]string{"RollingOut", "ScalingUp", "ScalingDown"}, func(activity string) bool { return g.conditions().Get(activity).True() })
+}

@@ -1,0 +1,248 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
+)
+
+const (
+	diagnosisTitle  = "Why is it stuck?"
+	kubeconfigsOff  = "An operator can allow this with kubeconfig_download in the connection."
+	mostEventsShown = 25
+)
+
+func (p *provider) Panels(cluster *fleet.Detail) []fleet.PanelRef {
+	if cluster == nil {
+		return nil
+	}
+	diagnosis := fleet.PanelRef{Name: "diagnosis", Title: diagnosisTitle}
+	if cluster.Health == fleet.Healthy {
+		diagnosis.Title = "Tree and events"
+	}
+	kubeconfig := fleet.PanelRef{Name: "kubeconfig", Title: "Kubeconfig", Secret: true}
+	if !p.settings.KubeconfigDownload {
+		kubeconfig.Unavailable = kubeconfigsOff
+	}
+	return []fleet.PanelRef{diagnosis, {Name: "status", Title: "Full status"}, {Name: "yaml", Title: "YAML", Sensitive: true}, kubeconfig}
+}
+
+func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.Panel, error) {
+	show, known := map[string]func(context.Context, *snapshot) (fleet.Panel, error){
+		"diagnosis": p.diagnosis, "status": statusPanel, "yaml": p.export, "kubeconfig": p.kubeconfig,
+	}[request.Name]
+	if !known || request.Cluster == nil {
+		return fleet.Panel{}, fleet.ErrNotFound
+	}
+	s, err := p.read(ctx, request.Cluster.Key, request.Cluster.UID)
+	if err != nil {
+		return fleet.Panel{}, err
+	}
+	return show(ctx, s)
+}
+
+// diagnosis leads with the deepest condition that fails, then events, then the whole tree.
+func (p *provider) diagnosis(ctx context.Context, s *snapshot) (fleet.Panel, error) {
+	if err := p.readMachines(ctx, s); err != nil {
+		return fleet.Panel{}, err
+	}
+	status := clusterStatus(s.cluster)
+	root := fleet.Node{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.tree()}
+	panel := fleet.Panel{Title: diagnosisTitle, Blocks: []fleet.Block{{Text: "Nothing is stuck."}, p.events(ctx, s), {Title: "Groups and machines", Tree: []fleet.Node{root}}}}
+	if causes := s.causes(status); len(causes) > 0 {
+		panel.Blocks[0] = fleet.Block{Title: "Deepest causes", Tree: causes}
+	} else {
+		panel.Title = "Tree and events"
+	}
+	return panel, nil
+}
+
+func (s *snapshot) causes(status fleet.Status) (causes []fleet.Node) {
+	const mostCauses = 5
+	if s.cluster.paused() {
+		causes = append(causes, fleet.Node{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary})
+	}
+	ofCluster := func(names ...string) {
+		for _, name := range names {
+			if c, said := inWords(s.cluster.conditions().Get(name)); said && c.Health != fleet.Healthy {
+				causes = append(causes, fleet.Node{Title: s.cluster.Metadata.Name, Health: c.Health, Message: sentence(c.Title, c.Message), Since: c.Since})
+			}
+		}
+	}
+	// Machines cannot do well without these, so they lie deeper.
+	ofCluster("InfrastructureReady", "TopologyReconciled")
+	if s.cluster.unreachable() {
+		ofCluster("RemoteConnectionProbe")
+	}
+	for _, node := range machineNodes(s.allMachines()) {
+		if node.Health != fleet.Healthy {
+			causes = append(causes, node)
+		}
+	}
+	if len(causes) == 0 {
+		ofCluster(slices.Concat([]string{"Deleting"}, clusterCore[1:], activities, summaries)...)
+	}
+	slices.SortStableFunc(causes, worstFirst)
+	return causes[:min(len(causes), mostCauses)]
+}
+
+type event struct {
+	kube.Object
+	Involved struct {
+		Kind, Name, UID string
+	} `json:"involvedObject"`
+	Type, Reason, Message string
+	Count                 int
+	LastTimestamp         time.Time
+	EventTime             time.Time
+}
+
+func (e event) time() time.Time {
+	return cmp.Or(e.LastTimestamp, e.EventTime, e.Metadata.CreationTimestamp)
+}
+
+// events keeps to the cluster's own objects, by UID: other teams may share its namespace.
+func (p *provider) events(ctx context.Context, s *snapshot) fleet.Block {
+	own := map[string]bool{s.cluster.Metadata.UID: true}
+	for _, g := range s.groups {
+		own[g.Metadata.UID] = true
+	}
+	for _, m := range s.machines {
+		own[m.Metadata.UID] = true
+		for _, owner := range m.Metadata.OwnerReferences {
+			own[owner.UID] = true
+		}
+	}
+	var events []*event
+	_, err := kube.List(ctx, p.client, kube.Resource{Version: "v1", Plural: "events"}, kube.Query{Namespace: s.cluster.Metadata.Namespace}, func(e *event) error {
+		if own[e.Involved.UID] {
+			events = append(events, e)
+		}
+		return nil
+	})
+	if err != nil && !kube.IsNotFound(err) {
+		return fleet.Block{Title: "Recent events", Text: fmt.Sprintf("They cannot be read. %v", explain(err))}
+	}
+	slices.SortStableFunc(events, func(a, b *event) int { return b.time().Compare(a.time()) })
+	table := &fleet.Table{Columns: []string{"When", "Object", "Event", "Message"}, Empty: "None. Kubernetes keeps events for about an hour."}
+	for _, e := range events[:min(len(events), mostEventsShown)] {
+		reason := fleet.Cell{Text: humanize(e.Reason)}
+		if e.Type == "Warning" {
+			reason.Health = fleet.Degraded
+		}
+		if e.Count > 1 {
+			reason.Text += fmt.Sprintf(" (%d times)", e.Count)
+		}
+		table.Rows = append(table.Rows, fleet.Row{Cells: []fleet.Cell{{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: plainMessage(e.Message)}}})
+	}
+	return fleet.Block{Title: "Recent events", Table: table}
+}
+
+// statusPanel shows whatever the status holds, so that no field of any release is left out.
+func statusPanel(_ context.Context, s *snapshot) (fleet.Panel, error) {
+	var facts []fleet.Fact
+	var tables []fleet.Block
+	var walk func(value any, path []string)
+	walk = func(value any, path []string) {
+		title := strings.Join(path, " › ")
+		switch value := value.(type) {
+		case document:
+			for _, key := range slices.Sorted(maps.Keys(value)) {
+				label := key
+				if !slices.Contains(path, "Failure domains") && key != v1beta1 && key != v1beta2 {
+					label = humanize(key)
+				}
+				walk(value[key], under(path, label))
+			}
+		case []any:
+			tables = append(tables, fleet.Block{Title: title, Table: tableOf(value)})
+		default:
+			facts = append(facts, fleet.Fact{Name: title, Value: form.Format(value)})
+		}
+	}
+	walk(digAs[document](s.object, "status"), nil)
+	head := fleet.Block{Text: "As the management cluster reports it, in " + s.api.version + ".", Facts: facts}
+	return fleet.Panel{Title: "Full status", Blocks: slices.Insert(tables, 0, head)}, nil
+}
+
+func tableOf(list []any) *fleet.Table {
+	columns := &schema{Properties: map[string]*schema{}}
+	rows := make([]document, len(list))
+	for i, item := range list {
+		var isObject bool
+		if rows[i], isObject = item.(document); !isObject {
+			rows[i] = document{"number": strconv.Itoa(i + 1), "value": item}
+		}
+		for key := range rows[i] {
+			columns.Properties[key] = nil
+		}
+	}
+	names := columns.names("name", "type", "version", "status", "reason", "message")
+	table := &fleet.Table{Empty: "None."}
+	for _, name := range names {
+		table.Columns = append(table.Columns, humanize(name))
+	}
+	for _, row := range rows {
+		cells := make([]fleet.Cell, len(names))
+		for i, name := range names {
+			text := form.Format(row[name])
+			if at, err := time.Parse(time.RFC3339, text); err == nil {
+				cells[i].Time = at
+			} else {
+				cells[i].Text = text
+			}
+		}
+		table.Rows = append(table.Rows, fleet.Row{Cells: cells})
+	}
+	return table
+}
+
+func (p *provider) export(ctx context.Context, s *snapshot) (fleet.Panel, error) {
+	manifest := declared(s.object)
+	block := fleet.Block{Text: "The Cluster without its status, and without what controllers and deployment tools have added."}
+	if s.cluster.Spec.Topology != nil {
+		namespace, name := s.cluster.class()
+		class, err := p.readClass(ctx, s.api, namespace, name)
+		if err != nil {
+			return fleet.Panel{}, err
+		}
+		if len(class.concealPasswords(manifest, passwordPlaceholder)) > 0 {
+			block.Text += " Passwords are replaced by " + passwordPlaceholder + "."
+		}
+	}
+	content, err := toYAML(manifest)
+	block.File = &fleet.File{Name: s.cluster.Metadata.Name + ".yaml", Content: content}
+	return fleet.Panel{Title: "YAML", Blocks: []fleet.Block{block}}, err
+}
+
+func (p *provider) kubeconfig(ctx context.Context, s *snapshot) (fleet.Panel, error) {
+	if !p.settings.KubeconfigDownload {
+		return fleet.Panel{}, fleet.Errorf(fleet.Forbidden, kubeconfigsOff)
+	}
+	meta := s.cluster.Metadata
+	var secret struct {
+		kube.Object
+		Data struct{ Value []byte }
+	}
+	err := p.client.Get(ctx, kube.Resource{Version: "v1", Plural: "secrets"}.Named(meta.Namespace, meta.Name+"-kubeconfig"), &secret)
+	// Without the label it is some other Secret, whose name a cluster was chosen to fit.
+	if kube.IsNotFound(err) || err == nil && (secret.Metadata.Labels[labelCluster] != meta.Name || len(secret.Data.Value) == 0) {
+		return fleet.Panel{}, fleet.Errorf(fleet.Conflict, "This cluster has no kubeconfig yet.")
+	} else if err != nil {
+		return fleet.Panel{}, explain(err)
+	}
+	return fleet.Panel{Title: "Kubeconfig", Blocks: []fleet.Block{{
+		Text: "This usually gives full control of the cluster, and cannot be revoked before it expires. Keep it as you would a password.",
+		File: &fleet.File{Name: meta.Name + ".kubeconfig", Content: string(secret.Data.Value)},
+	}}}, nil
+}

@@ -1,0 +1,94 @@
+package capi
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// classPatch is how a ClusterClass feeds variables into its templates.
+type classPatch struct {
+	EnabledIf   string   `json:"enabledIf"`
+	External    document `json:"external"`
+	Definitions []struct {
+		Selector    patchSelector `json:"selector"`
+		JSONPatches []struct {
+			ValueFrom struct {
+				Variable string `json:"variable"`
+				Template string `json:"template"`
+			} `json:"valueFrom"`
+		} `json:"jsonPatches"`
+	} `json:"definitions"`
+}
+
+type patchSelector struct {
+	Kind  string `json:"kind"`
+	Match struct {
+		ControlPlane bool                     `json:"controlPlane"`
+		Deployments  struct{ Names []string } `json:"machineDeploymentClass"`
+		Pools        struct{ Names []string } `json:"machinePoolClass"`
+	} `json:"matchResources"`
+}
+
+func (s patchSelector) selects(group groupSpec) bool {
+	patterns := s.Match.Deployments.Names
+	switch group.kind {
+	case controlPlane:
+		return s.Match.ControlPlane
+	case machinePool:
+		patterns = s.Match.Pools.Names
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, digAs[string](group.fields, "class"))
+		return matches
+	})
+}
+
+// certainty is how sure a plan is that a group's machines are replaced.
+type certainty int
+
+const (
+	unaffected certainty = iota
+	cannotTell
+	certain
+)
+
+// rolloutBy tells whether a change of a variable, given as a dotted path down to
+// the changed value, reaches the templates of a group's machines.
+func (c *clusterClass) rolloutBy(variable string, group groupSpec) certainty {
+	result := unaffected
+	// A Go template is not evaluated here; naming the variable makes it a suspect.
+	mention, _, _ := strings.Cut(variable, ".")
+	builtin := mention == "builtin"
+	if builtin {
+		mention = variable
+	}
+	for _, patch := range c.Spec.Patches {
+		if patch.External != nil && !builtin {
+			result = cannotTell
+		}
+		for _, definition := range patch.Definitions {
+			if !definition.Selector.selects(group) {
+				continue
+			}
+			// A control plane's or pool's provider decides for itself which settings need new machines.
+			rolls := group.kind == machineDeployment || strings.HasSuffix(definition.Selector.Kind, "MachineTemplate")
+			for _, op := range definition.JSONPatches {
+				used := overlaps(op.ValueFrom.Variable, variable)
+				if used && rolls && patch.EnabledIf == "" && !strings.Contains(op.ValueFrom.Variable, "[") {
+					return certain
+				}
+				if used || strings.Contains(op.ValueFrom.Template, mention) || strings.Contains(patch.EnabledIf, mention) {
+					result = cannotTell
+				}
+			}
+		}
+	}
+	return result
+}
+
+// overlaps reports whether one variable path lies within the other.
+func overlaps(a, b string) bool {
+	a, _, _ = strings.Cut(a, "[")
+	return a != "" && (strings.HasPrefix(a+".", b+".") || strings.HasPrefix(b+".", a+"."))
+}

@@ -1,0 +1,273 @@
+package capi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers/kube"
+)
+
+// wording is a condition in plain words. Activity conditions have no words for False.
+type wording struct{ whenTrue, whenFalse string }
+
+var wordings = map[string]wording{
+	"Available":                    {"Available", "Not available"},
+	"Ready":                        {"Ready", "Not ready"},
+	"RemoteConnectionProbe":        {"Its API server answers", "Its API server cannot be reached"},
+	"InfrastructureReady":          {"The infrastructure is ready", "The infrastructure is not ready"},
+	"ControlPlaneInitialized":      {"The control plane has started", "The control plane has not started yet"},
+	"ControlPlaneAvailable":        {"The control plane is available", "The control plane is not available"},
+	"ControlPlaneReady":            {"The control plane is ready", "The control plane is not ready"},
+	"WorkersAvailable":             {"Enough workers are available", "Too few workers are available"},
+	"TopologyReconciled":           {"All settings are applied", "Settings are not applied yet"},
+	"ControlPlaneMachinesReady":    {"All control plane machines are ready", "A control plane machine is not ready"},
+	"WorkerMachinesReady":          {"All workers are ready", "A worker is not ready"},
+	"MachinesReady":                {"All machines are ready", "A machine is not ready"},
+	"ControlPlaneMachinesUpToDate": {"The control plane is up to date", "Control plane machines await replacement"},
+	"WorkerMachinesUpToDate":       {"All workers are up to date", "Workers await replacement"},
+	"MachinesUpToDate":             {"All machines are up to date", "Machines await replacement"},
+	"UpToDate":                     {"Up to date", "Awaits replacement"},
+	"BootstrapConfigReady":         {"Its start-up data is ready", "Its start-up data is not ready"},
+	"BootstrapReady":               {"Its start-up data is ready", "Its start-up data is not ready"},
+	"NodeReady":                    {"Its node is ready", "Its node is not ready"},
+	"NodeHealthy":                  {"Its node is healthy", "Its node is not healthy"},
+	"HealthCheckSucceeded":         {"It passes its health check", "It failed its health check"},
+	"OwnerRemediated":              {"It has been repaired", "It is being repaired"},
+	"RollingOut":                   {whenTrue: "Replacing machines"},
+	"ScalingUp":                    {whenTrue: "Adding machines"},
+	"ScalingDown":                  {whenTrue: "Removing machines"},
+	"Remediating":                  {whenTrue: "Repairing machines"},
+	"Updating":                     {whenTrue: "Being updated in place"},
+	"Paused":                       {whenTrue: "Paused"},
+	"Deleting":                     {whenTrue: "Being deleted"},
+}
+
+var activities = []string{"RollingOut", "ScalingDown", "ScalingUp", "Remediating", "Updating"}
+
+// inWords translates a condition. It reports false for one that says nothing, such as ScalingUp=False.
+func inWords(c kube.Condition) (fleet.Condition, bool) {
+	words, known := wordings[c.Type]
+	if !known {
+		words = wording{c.Type + " is met", c.Type + " is not met"}
+	}
+	said := fleet.Condition{Name: c.Type, Title: words.whenFalse, Message: plainMessage(c.Message), Since: c.LastTransitionTime}
+	switch {
+	// ExternallyRemediated stays False for good after one episode.
+	case c.Type == "" || c.Type == "ExternallyRemediated" || words.whenFalse == "" && !c.True():
+		return said, false
+	case c.Type == "Paused":
+		said.Health, said.Title = fleet.Stopped, words.whenTrue
+	case words.whenFalse == "":
+		said.Health, said.Title = fleet.Changing, words.whenTrue
+	case c.True():
+		said.Health, said.Title = fleet.Healthy, words.whenTrue
+	case isUnderWay(c):
+		said.Health = fleet.Changing
+	case c.False():
+		said.Health = fleet.Degraded
+	default:
+		said.Health, said.Title = fleet.Unknown, "Unknown whether "+lowerFirst(words.whenTrue)
+	}
+	return said, true
+}
+
+// isUnderWay tells a condition that is unmet because something is starting or
+// leaving from one that is unmet because something broke. Summaries show that only in their message.
+func isUnderWay(c kube.Condition) bool {
+	switch {
+	case c.Type == "TopologyReconciled":
+		return !strings.Contains(c.Reason, "Failed")
+	case strings.HasSuffix(c.Type, "UpToDate"), c.Type == "OwnerRemediated", c.Type == "ControlPlaneInitialized":
+		return true
+	case strings.Contains(c.Message, "Node."), strings.Contains(c.Message, "HealthCheckSucceeded"):
+		return false
+	}
+	return strings.Contains(c.Message, "Waiting for") || strings.Contains(c.Message, "not yet reported") ||
+		strings.Contains(c.Message, "Deleting") || strings.HasPrefix(c.Reason, "WaitingFor")
+}
+
+const longestMessage = 500
+
+// plainMessage puts Cluster API's nested bullet lists on one line.
+func plainMessage(message string) string {
+	var line strings.Builder
+	for part := range strings.Lines(message) {
+		if part = strings.TrimPrefix(strings.TrimSpace(part), "* "); part == "" {
+			continue
+		}
+		if line.Len() > 0 {
+			if !strings.HasSuffix(line.String(), ":") {
+				line.WriteString(";")
+			}
+			line.WriteString(" ")
+		}
+		if line.WriteString(part); line.Len() > longestMessage {
+			return strings.ToValidUTF8(line.String()[:longestMessage], "") + "…"
+		}
+	}
+	return line.String()
+}
+
+// findings are an object's conditions in plain words.
+type findings []fleet.Condition
+
+func findingsOf(conditions kube.Conditions) (all findings) {
+	for _, c := range conditions {
+		if said, ok := inWords(c); ok {
+			all = append(all, said)
+		}
+	}
+	return all
+}
+
+// first returns the first of the named findings that has the health.
+func (all findings) first(health fleet.Health, names ...string) (fleet.Condition, bool) {
+	for _, name := range names {
+		if i := slices.IndexFunc(all, func(c fleet.Condition) bool { return c.Name == name && c.Health == health }); i >= 0 {
+			return all[i], true
+		}
+	}
+	return fleet.Condition{}, false
+}
+
+// unmet leaves out what is well, which keeps the many groups and machines of a fleet small.
+func (all findings) unmet() findings {
+	return slices.DeleteFunc(all, func(c fleet.Condition) bool { return c.Health == fleet.Healthy })
+}
+
+// A verdict gives an object a health when one of the named findings is in a state.
+type verdict struct {
+	when  fleet.Health
+	names []string
+	is    fleet.Health
+}
+
+func (all findings) judge(phase string, verdicts ...verdict) fleet.Status {
+	for _, v := range verdicts {
+		if c, ok := all.first(v.when, v.names...); ok {
+			return fleet.Status{Health: v.is, Phase: phase, Summary: c.Title + ".", Since: c.Since, Conditions: all}
+		}
+	}
+	return fleet.Status{Health: fleet.Healthy, Phase: phase, Conditions: all}
+}
+
+func override(status fleet.Status, health fleet.Health, summary string, since time.Time) fleet.Status {
+	status.Health, status.Summary, status.Since = health, summary, since
+	return status
+}
+
+var (
+	clusterCore  = []string{"InfrastructureReady", "ControlPlaneAvailable", "ControlPlaneReady"}
+	clusterParts = []string{"TopologyReconciled", "ControlPlaneMachinesReady", "WorkerMachinesReady"}
+	summaries    = []string{"WorkersAvailable", "Available", "Ready"}
+)
+
+// starting reports whether the cluster's API server has yet to answer for the first time.
+func (c *cluster) starting() bool {
+	conditions := c.conditions()
+	if len(conditions) == 0 || conditions.Get("ControlPlaneInitialized").False() || c.Status.Phase == "Pending" || c.Status.Phase == "Provisioning" {
+		return true
+	}
+	// The first probe may come a little after the control plane has started.
+	probe := conditions.Get("RemoteConnectionProbe")
+	return probe.Type != "" && !probe.True() && !probe.LastTransitionTime.After(conditions.Get("ControlPlaneInitialized").LastTransitionTime)
+}
+
+func (c *cluster) unreachable() bool {
+	return c.conditions().Get("RemoteConnectionProbe").False() && !c.Metadata.Deleting() && !c.starting()
+}
+
+func clusterStatus(c *cluster) fleet.Status {
+	all := findingsOf(c.conditions())
+	status := all.judge(c.Status.Phase,
+		verdict{fleet.Degraded, clusterCore, fleet.Failed},
+		verdict{fleet.Degraded, clusterParts, fleet.Degraded},
+		verdict{fleet.Changing, activities, fleet.Changing},
+		verdict{fleet.Changing, slices.Concat(clusterCore, clusterParts), fleet.Changing},
+		verdict{fleet.Degraded, summaries, fleet.Degraded},
+		verdict{fleet.Unknown, slices.Concat(clusterCore, clusterParts[1:], summaries), fleet.Unknown},
+		verdict{fleet.Changing, summaries, fleet.Changing})
+	topology := c.conditions().Get("TopologyReconciled")
+	_, rejected := all.first(fleet.Degraded, "TopologyReconciled")
+	switch {
+	case c.paused():
+		return override(status, fleet.Stopped, "Paused: Cluster API changes and repairs nothing.", time.Time{})
+	case c.Metadata.Deleting():
+		return override(status, fleet.Changing, "Being deleted.", c.Metadata.DeletionTimestamp)
+	case c.Status.FailureMessage != "":
+		return override(status, fleet.Failed, plainMessage(c.Status.FailureMessage), time.Time{})
+	case rejected && !c.unreachable() && (status.Health != fleet.Failed || c.starting()):
+		return override(status, fleet.Degraded, "Its settings cannot be applied: "+plainMessage(topology.Message), topology.LastTransitionTime)
+	case c.starting():
+		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
+	case c.unreachable():
+		return override(status, fleet.Unknown, "Its API server cannot be reached.", c.conditions().Get("RemoteConnectionProbe").LastTransitionTime)
+	case status.Health == fleet.Changing && isDeferred(topology):
+		status.Summary = "Some groups are held at an older version."
+	case status.Health == fleet.Changing && topology.False() && strings.Contains(topology.Reason, "Upgrad") && c.Spec.Topology != nil:
+		status.Summary = "Upgrading to " + c.Spec.Topology.Version + "."
+	}
+	return status
+}
+
+func isDeferred(topology kube.Condition) bool {
+	return topology.False() && strings.HasSuffix(topology.Reason, "Deferred")
+}
+
+func controlPlaneStatus(c *cluster) fleet.Status {
+	own := slices.DeleteFunc(findingsOf(c.conditions()).unmet(), func(c fleet.Condition) bool { return !strings.HasPrefix(c.Name, "ControlPlane") })
+	parts := []string{"ControlPlaneAvailable", "ControlPlaneReady", "ControlPlaneMachinesReady"}
+	status := own.judge("",
+		verdict{fleet.Degraded, parts[:2], fleet.Failed},
+		verdict{fleet.Degraded, parts, fleet.Degraded},
+		verdict{fleet.Unknown, parts, fleet.Unknown},
+		verdict{fleet.Changing, under(parts, "ControlPlaneMachinesUpToDate"), fleet.Changing})
+	switch {
+	case c.Metadata.Deleting():
+		return override(status, fleet.Changing, "Being deleted.", c.Metadata.DeletionTimestamp)
+	case c.starting():
+		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
+	}
+	return status
+}
+
+func groupStatus(g *machineGroup) fleet.Status {
+	status := findingsOf(g.conditions()).unmet().judge("",
+		verdict{fleet.Stopped, []string{"Paused"}, fleet.Stopped},
+		verdict{fleet.Degraded, []string{"MachinesReady"}, fleet.Degraded},
+		verdict{fleet.Changing, under(activities, "MachinesReady"), fleet.Changing},
+		verdict{fleet.Unknown, []string{"MachinesReady"}, fleet.Unknown},
+		verdict{fleet.Degraded, summaries, fleet.Degraded})
+	switch {
+	case g.Metadata.Deleting():
+		return override(status, fleet.Changing, "Being removed.", g.Metadata.DeletionTimestamp)
+	case status.Health == fleet.Healthy && (g.Status.Ready != g.Spec.Replicas || g.Status.Replicas != g.Spec.Replicas):
+		return override(status, fleet.Changing, fmt.Sprintf("%d ready, %d wanted.", g.Status.Ready, g.Spec.Replicas), time.Time{})
+	}
+	return status
+}
+
+// machineCauses are a Machine's conditions from the deepest cause to the summary.
+var machineCauses = []string{"BootstrapConfigReady", "BootstrapReady", "InfrastructureReady", "NodeReady", "NodeHealthy", "HealthCheckSucceeded", "Ready"}
+
+func machineStatus(m *machine) fleet.Status {
+	all := findingsOf(m.conditions()).unmet()
+	status := all.judge(m.Status.Phase,
+		verdict{fleet.Degraded, machineCauses, fleet.Degraded},
+		verdict{fleet.Unknown, machineCauses, fleet.Unknown},
+		verdict{fleet.Changing, under(machineCauses, "Updating"), fleet.Changing})
+	_, failedCheck := all.first(fleet.Degraded, "HealthCheckSucceeded")
+	switch {
+	case m.Metadata.Deleting():
+		return override(status, fleet.Changing, sentence("Being deleted", plainMessage(m.conditions().Get("Deleting").Message)), m.Metadata.DeletionTimestamp)
+	case m.Status.FailureMessage != "" || m.Status.Phase == "Failed":
+		return override(status, fleet.Failed, cmp.Or(plainMessage(m.Status.FailureMessage), "It has failed."), time.Time{})
+	case m.Status.NodeRef.Name == "" && !failedCheck:
+		return override(status, fleet.Changing, "Starting.", m.Metadata.CreationTimestamp)
+	}
+	return status
+}

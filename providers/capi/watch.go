@@ -1,0 +1,191 @@
+package capi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
+)
+
+const (
+	heartbeat       = 15 * time.Second
+	longestRetry    = 15 * time.Second
+	optionalRetry   = 30 * time.Second
+	discoverTimeout = 20 * time.Second
+	reportedPart    = "Cluster API"
+)
+
+var errNotListed = errors.New("not listed yet")
+
+// Watch turns each object into its records as it arrives, and keeps none.
+func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
+	delays := newBackoff()
+	for ctx.Err() == nil {
+		if found, err := p.rediscover(ctx); err == nil {
+			delays.Reset()
+			p.watchAPI(ctx, found, sink)
+		} else if ctx.Err() == nil {
+			sink.Report(reportedPart, err)
+		}
+		sleep(ctx, delays.NextBackOff())
+	}
+}
+
+func (p *provider) rediscover(ctx context.Context) (api, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoverTimeout)
+	defer cancel()
+	found, err := p.discover(ctx)
+	if err == nil {
+		p.discovered.set(found, time.Now().Add(metadataLife))
+	}
+	return found, err
+}
+
+// watcher is the feeds of one discovered API.
+type watcher struct {
+	*provider
+	api  api
+	sink providers.Sink
+	// feeds are started together once all are known.
+	feeds []func(context.Context)
+
+	mu sync.Mutex
+	// problems has an entry for each source that is not current.
+	problems map[string]error
+}
+
+// watchAPI returns when ctx ends, or when the server has come to serve something else.
+func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink) {
+	w := &watcher{provider: p, api: found, sink: sink, problems: map[string]error{}}
+	addFeed(w, feed[cluster]{resource: found.resource("clusters"), records: p.clusterRecords})
+	for _, kind := range workerKinds {
+		addFeed(w, feed[machineGroup]{resource: found.resource(kind.plural()), optional: kind == machinePool, records: func(g *machineGroup) []fleet.Record {
+			g.Kind = kind
+			return []fleet.Record{groupRecord(g)}
+		}})
+	}
+	addFeed(w, feed[machine]{resource: found.resource("machines"), records: p.machineRecords})
+
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, run := range w.feeds {
+		running.Go(func() { run(ctx) })
+	}
+	for sleep(ctx, heartbeat) {
+		// A quiet watch and a dead one look alike, so the server is asked.
+		now, err := p.rediscover(ctx)
+		if err == nil && (now.version != found.version || !slices.Equal(now.namespaces, found.namespaces)) {
+			p.published.forget()
+			p.log.Info("the served API has changed", "version", now.version)
+			break
+		}
+		w.report(ctx, "server", err)
+	}
+	stop()
+	running.Wait()
+}
+
+// feed mirrors one kind.
+type feed[T kube.Watched] struct {
+	resource kube.Resource
+	// optional kinds need not be installed.
+	optional bool
+	// records gives what the mirror holds of an object. The same go when it is deleted.
+	records func(*T) []fleet.Record
+}
+
+func addFeed[T kube.Watched](w *watcher, f feed[T]) {
+	for _, namespace := range w.api.namespaces {
+		source := f.resource.Plural + "/" + namespace
+		w.problems[source] = errNotListed
+		w.feeds = append(w.feeds, func(ctx context.Context) { f.run(ctx, w, source, namespace) })
+	}
+}
+
+func (f feed[T]) run(ctx context.Context, w *watcher, source, namespace string) {
+	delays := newBackoff()
+	var listed time.Time
+	handler := kube.Handler[T]{
+		Replace: func(list func(func(*T) error) error) error {
+			err := w.sink.Replace(source, func(put func(...fleet.Record)) error {
+				return list(func(object *T) error { put(f.records(object)...); return nil })
+			})
+			if err == nil {
+				listed = time.Now()
+				w.report(ctx, source, nil)
+			}
+			return err
+		},
+		Put: func(object *T) error { w.sink.Put(source, f.records(object)...); return nil },
+		Delete: func(object *T) error {
+			for _, record := range f.records(object) {
+				w.sink.Remove(record.Ref())
+			}
+			return nil
+		},
+	}
+	for first := true; ctx.Err() == nil; first = false {
+		listed = time.Time{}
+		err := kube.Follow(ctx, w.client, f.resource, kube.Query{Namespace: namespace, Cached: first}, handler)
+		if !listed.IsZero() && time.Since(listed) > time.Minute {
+			delays.Reset()
+		}
+		delay := delays.NextBackOff()
+		switch {
+		case kube.IsNotFound(err) && f.optional:
+			err, delay = nil, optionalRetry
+		case kube.IsNotFound(err):
+			err = fmt.Errorf("the CRD %s.%s is not installed, or does not serve %s", f.resource.Plural, f.resource.Group, f.resource.Version)
+		case kube.IsForbidden(err) && namespace == "":
+			err = fmt.Errorf("%w If its credentials are for some namespaces only, list them under namespaces in the connection", explain(err))
+		}
+		w.report(ctx, source, explain(err))
+		sleep(ctx, delay)
+	}
+}
+
+// report tells the sink of the first problem, or that all is current once every source has been listed.
+func (w *watcher) report(ctx context.Context, source string, problem error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	if w.problems[source] = problem; problem == nil {
+		delete(w.problems, source)
+	}
+	for _, source := range slices.Sorted(maps.Keys(w.problems)) {
+		if err := w.problems[source]; !errors.Is(err, errNotListed) {
+			w.sink.Report(reportedPart, err)
+			return
+		}
+	}
+	if len(w.problems) == 0 {
+		w.sink.Report(reportedPart, nil)
+	}
+}
+
+func newBackoff() *backoff.ExponentialBackOff {
+	delays := backoff.NewExponentialBackOff()
+	delays.MaxInterval = longestRetry
+	return delays
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

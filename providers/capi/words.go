@@ -1,0 +1,81 @@
+package capi
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+func info(format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: fleet.Info, Text: fmt.Sprintf(format, args...)}
+}
+
+func warning(format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: fleet.Warning, Text: fmt.Sprintf(format, args...)}
+}
+
+func danger(format string, args ...any) fleet.Consequence {
+	return fleet.Consequence{Severity: fleet.Danger, Text: fmt.Sprintf(format, args...)}
+}
+
+func machines(count int) string {
+	if count == 1 {
+		return "1 machine"
+	}
+	return fmt.Sprintf("%d machines", count)
+}
+
+// sentence joins a statement to the server's words on it, if there are any.
+func sentence(statement, detail string) string {
+	if detail == "" {
+		return statement + "."
+	}
+	return statement + ": " + strings.TrimSuffix(detail, ".") + "."
+}
+
+func withFirst(text string, change func(rune) rune) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return text
+	}
+	return string(change(first)) + text[size:]
+}
+
+func lowerFirst(text string) string { return withFirst(text, unicode.ToLower) }
+func upperFirst(text string) string { return withFirst(text, unicode.ToUpper) }
+
+// humanize turns a name such as "apiServerPort" or "podCIDR" into a label, keeping abbreviations.
+func humanize(name string) string {
+	var words []string
+	runes, start := []rune(strings.NewReplacer("_", " ", "-", " ", "GiB", "GIB", "MiB", "MIB").Replace(name)), 0
+	for i := 1; i <= len(runes); i++ {
+		if i == len(runes) || unicode.IsUpper(runes[i]) &&
+			(!unicode.IsUpper(runes[i-1]) || i+2 < len(runes) && unicode.IsLower(runes[i+1]) && unicode.IsLower(runes[i+2])) {
+			word := strings.TrimSpace(string(runes[start:i]))
+			if known, ok := abbreviations[strings.ToLower(word)]; ok {
+				word = known
+			} else if capitals := strings.TrimSuffix(word, "s"); len(capitals) < 2 || strings.ToUpper(capitals) != capitals {
+				word = strings.ToLower(word)
+			}
+			words, start = append(words, word), i
+		}
+	}
+	return upperFirst(strings.Join(words, " "))
+}
+
+var abbreviations = map[string]string{
+	"api": "API", "cidr": "CIDR", "cni": "CNI", "cpu": "CPU", "dns": "DNS", "gib": "GiB", "id": "ID", "ip": "IP",
+	"mib": "MiB", "oidc": "OIDC", "ssh": "SSH", "uid": "UID", "url": "URL", "vpc": "VPC",
+}
+
+// shortList joins names for a sentence, and counts those past the first few.
+func shortList(names []string) string {
+	const shown = 12
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
