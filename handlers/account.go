@@ -48,7 +48,7 @@ func (h People) profile(c echo.Context, refusal error, revealed views.Revealed) 
 func (h People) reveal(c echo.Context, issued access.Issued) error {
 	revealed := views.Revealed{Credential: issued.Credential, Secret: issued.Secret}
 	if issued.Kind == fleet.CredentialLink {
-		revealed.Secret = outsideURL(c, access.LinkPath(issued.Secret))
+		revealed.Secret = outsideURL(c.Request().Context(), access.LinkPath(issued.Secret))
 	}
 	return h.profile(c, nil, revealed)
 }

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/a-h/templ"
@@ -25,6 +26,27 @@ func (h Move) Routes() []Route {
 		{Method: http.MethodGet, Path: "/clusters/:id/move", Handle: func(c echo.Context) error { return h.form(c, nil) }},
 		{Method: http.MethodPost, Path: "/clusters/:id/move", Handle: h.move},
 	}
+}
+
+// Destination names a cluster's new team.
+type Destination struct {
+	Team string `json:"team" doc:"Empty leaves the cluster to operators."`
+}
+
+type moveRequest struct {
+	ByID
+	Body Destination
+}
+
+// Resources adds it to the API.
+func (h Move) Resources(api *API) {
+	Resource(api, Endpoint{Method: http.MethodPost, Path: "/clusters/{id}/move", Summary: "Give a cluster to another team"},
+		func(ctx context.Context, caller fleet.Caller, in *moveRequest) (fleet.Cluster, error) {
+			if err := h.Mirror.Move(ctx, caller, in.ID, in.Body.Team); err != nil {
+				return fleet.Cluster{}, err
+			}
+			return h.Store.Cluster(ctx, caller.Scope, in.ID)
+		})
 }
 
 func (h Move) form(c echo.Context, refusal error) error {

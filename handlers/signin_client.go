@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"time"
@@ -18,15 +19,24 @@ type Peer struct {
 	Origin string
 }
 
-const peerKey = "peer"
+type peerKey struct{}
 
 // SetPeer records where the request comes from.
-func SetPeer(c echo.Context, peer Peer) { c.Set(peerKey, peer) }
+func SetPeer(c echo.Context, peer Peer) {
+	c.SetRequest(c.Request().WithContext(context.WithValue(c.Request().Context(), peerKey{}, peer)))
+}
 
 // PeerOf returns what SetPeer was given.
-func PeerOf(c echo.Context) Peer {
-	peer, _ := c.Get(peerKey).(Peer)
+func PeerOf(c echo.Context) Peer { return peerFrom(c.Request().Context()) }
+
+func peerFrom(ctx context.Context) Peer {
+	peer, _ := ctx.Value(peerKey{}).(Peer)
 	return peer
+}
+
+// outsideURL is the whole address of a path, as the peer knows Watchbill.
+func outsideURL(ctx context.Context, path string) string {
+	return peerFrom(ctx).Origin + string(views.Link(ctx, path))
 }
 
 // IsHTTPS reports whether the browser's own connection is encrypted.

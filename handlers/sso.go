@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/access"
-	"example.com/watchbill/views"
 )
 
 const (
@@ -19,13 +18,8 @@ const (
 	maxNext = 1000
 )
 
-// outsideURL is the whole address of a path, as the browser knows Watchbill.
-func outsideURL(c echo.Context, path string) string {
-	return PeerOf(c).Origin + string(views.Link(c.Request().Context(), path))
-}
-
 func (h SignIn) beginSignOn(c echo.Context) error {
-	address, attempt, err := h.Access.BeginSignOn(c.Request().Context(), outsideURL(c, signOnReturnPath))
+	address, attempt, err := h.Access.BeginSignOn(c.Request().Context(), outsideURL(c.Request().Context(), signOnReturnPath))
 	if err != nil {
 		return h.form(c, err)
 	}
@@ -40,7 +34,7 @@ func (h SignIn) beginSignOn(c echo.Context) error {
 func (h SignIn) finishSignOn(c echo.Context) error {
 	kept, _ := url.ParseQuery(readCookie(c, signOnCookie)) // without a verifier the attempt is refused
 	writeCookie(c, signOnCookie, "", -time.Second)
-	attempt := access.SignOnAttempt{Verifier: kept.Get("verifier"), ReturnURL: outsideURL(c, signOnReturnPath)}
+	attempt := access.SignOnAttempt{Verifier: kept.Get("verifier"), ReturnURL: outsideURL(c.Request().Context(), signOnReturnPath)}
 	session, err := h.Access.FinishSignOn(c.Request().Context(), attempt, c.QueryParams(), PeerOf(c).Client)
 	if err != nil {
 		c.Request().URL.RawQuery = url.Values{"next": {kept.Get("next")}}.Encode() // for another try

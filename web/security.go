@@ -95,7 +95,7 @@ func (p *perimeter) guard(route handlers.Route, next echo.HandlerFunc) echo.Hand
 		// A page elsewhere can point its own name at 127.0.0.1, and would then be of the same origin as Watchbill.
 		isForeign := arrivedOnLoopback(request) && !p.isOwnHost(request.Host)
 		peer := p.peerOf(request, from, isProxied)
-		handlers.SetPeer(c, peer)
+		handlers.SetPeer(c, peer) // after peerOf, since it copies the request
 		setSecurityHeaders(c.Response().Header(), peer.IsHTTPS())
 
 		isPrivate := request.TLS != nil || isProxied || from.IsLoopback()

@@ -80,9 +80,9 @@ func (s *Service) changeAccount(ctx context.Context, caller fleet.Caller, id str
 
 // TokenOrder describes a token to make.
 type TokenOrder struct {
-	Name  string
-	Days  int
-	Limit fleet.Limit
+	Name string
+	Days int
+	fleet.Limit
 }
 
 // CreateToken makes a token for the caller's own account, or lets an operator make one for a service.

@@ -1,0 +1,180 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/fleet"
+)
+
+// Resources adds accounts to the API. A change answers with the account as it then is, unless it makes a secret.
+func (h People) Resources(api *API) {
+	get := func(path, summary string) Endpoint {
+		return Endpoint{Method: http.MethodGet, Path: path, Summary: summary}
+	}
+	post := func(path, summary string) Endpoint {
+		return Endpoint{Method: http.MethodPost, Path: path, Summary: summary}
+	}
+	create := func(path, summary string) Endpoint {
+		return Endpoint{Method: http.MethodPost, Path: path, Summary: summary, Status: http.StatusCreated}
+	}
+	Resource(api, get("/me", "Get who the token stands for, and what it may do"), apiMe)
+	Resource(api, post("/me/password", "Change one's own password"), h.apiChangePassword)
+	Resource(api, get("/teams/{id}/people", "List who has a role in a team"), h.apiCrew)
+	Resource(api, get("/people", "List accounts"), h.apiList)
+	Resource(api, create("/people", "Invite someone"), h.apiInvite)
+	Resource(api, create("/services", "Add an account for a program"), h.apiAddService)
+	Resource(api, get("/people/{id}", "Get an account with its sessions and tokens"), h.apiProfile)
+	Resource(api, post("/people/{id}/roles", "Replace an account's roles"), h.apiSetRoles)
+	Resource(api, post("/people/{id}/disable", "Disable an account, ending its sessions and tokens"), h.apiSetDisabled(true))
+	Resource(api, post("/people/{id}/enable", "Enable an account"), h.apiSetDisabled(false))
+	Resource(api, post("/people/{id}/reset", "Reset a password, or renew an invitation"), h.apiReset)
+	Resource(api, create("/people/{id}/tokens", "Make a token for oneself or for a service"), h.apiCreateToken)
+	Resource(api, post("/people/{id}/revoke", "End one session or token"), h.apiRevoke)
+	Resource(api, post("/people/{id}/signout", "End all of an account's sessions"), h.apiEndSessions)
+}
+
+func apiMe(_ context.Context, caller fleet.Caller, _ *struct{}) (fleet.Caller, error) {
+	return caller, nil
+}
+
+func (h People) profileAfter(ctx context.Context, caller fleet.Caller, id string, err error) (fleet.Profile, error) {
+	if err != nil {
+		return fleet.Profile{}, err
+	}
+	return h.Access.Profile(ctx, caller, id)
+}
+
+// PasswordChange is one's present password and the next.
+type PasswordChange struct {
+	Current  string `json:"current"`
+	Password string `json:"password"`
+}
+
+func (h People) apiChangePassword(ctx context.Context, caller fleet.Caller, in *struct{ Body PasswordChange }) (fleet.Profile, error) {
+	return h.profileAfter(ctx, caller, caller.ID, h.Access.ChangePassword(ctx, caller, in.Body.Current, in.Body.Password, peerFrom(ctx).Client))
+}
+
+func (h People) apiCrew(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[fleet.Crewmate], error) {
+	crews, err := h.Access.Crews(ctx, caller.Scope)
+	if err != nil {
+		return fleet.Page[fleet.Crewmate]{}, err
+	}
+	for _, crew := range crews {
+		if crew.Name == in.ID {
+			return WholeList(crew.People), nil
+		}
+	}
+	return fleet.Page[fleet.Crewmate]{}, fleet.ErrNotFound
+}
+
+func (h People) apiList(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.Account], error) {
+	accounts, err := h.Access.People(ctx, caller.Scope)
+	return WholeList(accounts), err
+}
+
+// Grant is the roles to give an account.
+type Grant struct {
+	Operator bool                  `json:"operator,omitempty"`
+	Auditor  bool                  `json:"auditor,omitempty"`
+	Roles    map[string]fleet.Role `json:"roles,omitempty" doc:"By team: viewer, member, on_call, member_on_call or admin."`
+}
+
+func (g Grant) scope() fleet.Scope {
+	return fleet.Scope{Operator: g.Operator, Auditor: g.Auditor, Roles: g.Roles}
+}
+
+// NewService describes an account for a program.
+type NewService struct {
+	Name string `json:"name"`
+	Grant
+}
+
+// Invitation describes someone to invite.
+type Invitation struct {
+	Login string `json:"login"`
+	Name  string `json:"name"`
+	Grant
+}
+
+// PasswordLink lets its holder choose an account's password, once.
+type PasswordLink struct {
+	Person  string    `json:"person"`
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires"`
+}
+
+func passwordLink(ctx context.Context, link access.Issued) PasswordLink {
+	return PasswordLink{link.Person, outsideURL(ctx, access.LinkPath(link.Secret)), link.Expires}
+}
+
+func (h People) apiInvite(ctx context.Context, caller fleet.Caller, in *struct{ Body Invitation }) (PasswordLink, error) {
+	link, err := h.Access.Invite(ctx, caller, in.Body.Login, in.Body.Name, in.Body.scope())
+	return passwordLink(ctx, link), err
+}
+
+func (h People) apiReset(ctx context.Context, caller fleet.Caller, in *ByID) (PasswordLink, error) {
+	link, err := h.Access.ResetPassword(ctx, caller, in.ID)
+	return passwordLink(ctx, link), err
+}
+
+func (h People) apiAddService(ctx context.Context, caller fleet.Caller, in *struct{ Body NewService }) (fleet.Profile, error) {
+	id, err := h.Access.AddService(ctx, caller, in.Body.Name, in.Body.scope())
+	return h.profileAfter(ctx, caller, id, err)
+}
+
+func (h People) apiProfile(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Profile, error) {
+	return h.Access.Profile(ctx, caller, in.ID)
+}
+
+type rolesRequest struct {
+	ByID
+	Body Grant
+}
+
+func (h People) apiSetRoles(ctx context.Context, caller fleet.Caller, in *rolesRequest) (fleet.Profile, error) {
+	return h.profileAfter(ctx, caller, in.ID, h.Access.SetRoles(ctx, caller, in.ID, in.Body.scope()))
+}
+
+func (h People) apiSetDisabled(isDisabled bool) func(context.Context, fleet.Caller, *ByID) (fleet.Profile, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Profile, error) {
+		return h.profileAfter(ctx, caller, in.ID, h.Access.SetDisabled(ctx, caller, in.ID, isDisabled))
+	}
+}
+
+// NewToken describes a token to make.
+type NewToken struct {
+	Name string `json:"name" doc:"What it is for."`
+	Days int    `json:"days" doc:"How long it lasts."`
+	fleet.Limit
+}
+
+type tokenRequest struct {
+	ByID
+	Body NewToken
+}
+
+func (h People) apiCreateToken(ctx context.Context, caller fleet.Caller, in *tokenRequest) (access.Issued, error) {
+	return h.Access.CreateToken(ctx, caller, in.ID, access.TokenOrder(in.Body))
+}
+
+// Revocation names a session or token.
+type Revocation struct {
+	Credential string `json:"credential" doc:"Its id."`
+}
+
+type revokeRequest struct {
+	ByID
+	Body Revocation
+}
+
+func (h People) apiRevoke(ctx context.Context, caller fleet.Caller, in *revokeRequest) (fleet.Profile, error) {
+	_, err := h.Access.Revoke(ctx, caller, in.ID, in.Body.Credential)
+	return h.profileAfter(ctx, caller, in.ID, err)
+}
+
+func (h People) apiEndSessions(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Profile, error) {
+	return h.profileAfter(ctx, caller, in.ID, h.Access.EndSessions(ctx, caller, in.ID))
+}
