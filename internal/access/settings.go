@@ -34,6 +34,8 @@ type SignOnSettings struct {
 	// Scopes are asked for beside openid. By default they are those that the provider offers of
 	// profile, email, groups and offline_access.
 	Scopes []string `yaml:"scopes,omitempty"`
+	// Prompt is OpenID Connect's parameter of that name. Some providers give a refresh token only with "consent".
+	Prompt string `yaml:"prompt,omitempty"`
 	// GroupsClaim names the claim that lists a person's groups; dots lead into nested claims.
 	GroupsClaim string `yaml:"groups_claim,omitempty"`
 	// ConfirmWithin is how long sessions and tokens last after the provider last vouched for their owner.

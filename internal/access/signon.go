@@ -44,8 +44,11 @@ func (s *Service) BeginSignOn(ctx context.Context, returnURL string) (address st
 		return "", attempt, s.signOnFailed(ctx, err)
 	}
 	attempt = SignOnAttempt{oauth2.GenerateVerifier(), returnURL}
-	return at.oauth.AuthCodeURL(attempt.derive("state"),
-		attempt.returnOption(), oauth2.S256ChallengeOption(attempt.Verifier), oidc.Nonce(attempt.derive("nonce"))), attempt, nil
+	options := []oauth2.AuthCodeOption{attempt.returnOption(), oauth2.S256ChallengeOption(attempt.Verifier), oidc.Nonce(attempt.derive("nonce"))}
+	if prompt := s.idp.settings.Prompt; prompt != "" {
+		options = append(options, oauth2.SetAuthURLParam("prompt", prompt))
+	}
+	return at.oauth.AuthCodeURL(attempt.derive("state"), options...), attempt, nil
 }
 
 func (s *Service) signOnFailed(ctx context.Context, cause error) error {
