@@ -2,7 +2,6 @@ package kbcloud
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -73,13 +72,10 @@ func (e *editor) vscaleForm() providers.Draft {
 		if byTemplate {
 			body["instanceTemplates"] = templateClasses(before, after)
 		}
-		sizes := func(c component) string {
-			return fmt.Sprint(mapped(c.groups(), func(t template) string { return fmt.Sprint(t.Replicas*c.shardCount(), e.class(c, t)) }))
-		}
 		return fleet.Proposal{
 			Title: "Change the class of " + e.componentTitle(), Consequences: e.vscaleConsequences(after), Blocks: blocks,
 			Steps: e.post("vscale", body), Goal: e.goal(goal{Component: after}),
-			Assumed: facts("The instances' present class", sizes(before), "The size of the new class", sizes(after)),
+			Assumed: facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
 			Adds:    growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
 		}
 	})
@@ -158,7 +154,7 @@ func (e *editor) expandForm() providers.Draft {
 		return fleet.Proposal{
 			Title: "Expand the volumes of " + e.componentTitle(), Consequences: consequences, Blocks: blocks,
 			Steps: e.post("volume-expand", body), Goal: e.goal(goal{Component: after}),
-			Assumed:  facts("The number of instances", fmt.Sprint(before.instanceCount())),
+			Assumed:  facts(presentShape, e.shape(before)),
 			Harmless: true, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
 		}
 	})

@@ -133,8 +133,7 @@ func (e *editor) scaleDraft(after component, adjust func(body object, proposal *
 	proposal := fleet.Proposal{
 		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, plural(after.Replicas, "replica")),
 		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
-		Assumed: facts("The number of replicas", fmt.Sprint(before.shardCount(), mapped(before.groups(), func(t template) int { return t.Replicas })),
-			"The size of an instance", fmt.Sprint(before.storageGiB(), mapped(before.groups(), func(t template) class { return e.class(before, t) }))),
+		Assumed: facts(presentShape, e.shape(before)),
 	}
 	switch {
 	case after.Shards != before.Shards:

@@ -222,7 +222,7 @@ func TestPlacement(t *testing.T) {
 		"totals": [{"name": "Instances", "after": "3"}, {"name": "CPU", "after": "3"}, {"name": "Memory", "after": "6 GiB"}, {"name": "Storage", "after": "60 GiB"}]}`)
 
 	oneZone := c.Plan(pinned(zoneB, zoneB))
-	says(t, oneZone, "every replica is pinned to eu-west-1b")
+	says(t, oneZone, "Starts 3 instances in production / payments, with 3 CPU", "every replica is pinned to eu-west-1b")
 	if got := oneZone.Blocks[0].Placement.Zones[1].IfLost; got != "No replica would survive." {
 		t.Errorf("losing the only zone: %s", got)
 	}

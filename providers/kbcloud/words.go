@@ -1,6 +1,7 @@
 package kbcloud
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -48,6 +49,17 @@ func (c class) title() string {
 		title += ", " + c.ClassType
 	}
 	return title
+}
+
+const presentShape = "The present size"
+
+// shape says what a component is made of, such as "core: 2 × (1 CPU, 2 GiB), with 20 GiB of storage each".
+func (s *state) shape(c component) string {
+	parts := mapped(c.groups(), func(t template) string {
+		return fmt.Sprintf("%s: %d × (%s)", cmp.Or(t.Name, c.Type), t.Replicas, s.class(c, t).title())
+	})
+	return strings.Join(parts, ", ") + when(c.Shards > 1, " in each of "+plural(c.Shards, "shard")) +
+		when(len(c.Volumes) > 0, ", with "+gib(c.storageGiB())+" of storage each")
 }
 
 // facts takes names and values in turn, and leaves out those without a value.
