@@ -139,11 +139,7 @@ func (s *Server) HealNode(cluster, name string) error {
 
 // LabelNode sets a Node's label as someone with kubectl would. An empty value removes it.
 func (s *Server) LabelNode(cluster, name, key, value string) error {
-	return s.editNode(cluster, name, func(n *node) {
-		if n.Labels[key] = value; value == "" {
-			delete(n.Labels, key)
-		}
-	})
+	return s.editNode(cluster, name, func(n *node) { n.setLabel(key, value, "kubectl-label") })
 }
 
 // BlockDrain makes a disruption budget hold the node's drain, or lets it go.

@@ -98,9 +98,13 @@ func (n *node) kubeObject() object {
 	if n.Tainted {
 		spec["taints"] = []object{{"key": needsRepair, "value": "Unschedulable", "effect": "NoSchedule"}}
 	}
+	managed := []object{}
+	for key, manager := range n.Managers {
+		managed = append(managed, object{"manager": manager, "fieldsV1": object{"f:metadata": object{"f:labels": object{"f:" + key: object{}}}}})
+	}
 	return object{
 		"apiVersion": "v1", "kind": "Node", "spec": spec,
-		"metadata": object{"name": n.Name, "uid": n.UID, "resourceVersion": strconv.Itoa(n.Revision), "labels": n.Labels},
+		"metadata": object{"name": n.Name, "uid": n.UID, "resourceVersion": strconv.Itoa(n.Revision), "labels": n.Labels, "managedFields": managed},
 		"status":   object{"conditions": conditions, "nodeInfo": object{"kubeletVersion": "v" + n.Version}},
 	}
 }
@@ -153,8 +157,16 @@ func patchKubeNode(c *cluster, r *http.Request, body []byte) (int, object) {
 		return kubeStatus(http.StatusUnprocessableEntity, "Invalid", "the server rejected our request due to an error in our request")
 	}
 	_, n := c.node(r.PathValue("node"))
-	n.Labels = patched.Metadata.Labels
-	n.Revision++
+	for key := range n.Labels {
+		if _, kept := patched.Metadata.Labels[key]; !kept {
+			n.setLabel(key, "", "")
+		}
+	}
+	for key, value := range patched.Metadata.Labels {
+		if n.Labels[key] != value {
+			n.setLabel(key, value, r.URL.Query().Get("fieldManager"))
+		}
+	}
 	return http.StatusOK, n.kubeObject()
 }
 
@@ -171,4 +183,18 @@ func listKubeEvents(c *cluster, r *http.Request, _ []byte) (int, object) {
 		}
 	}
 	return http.StatusOK, object{"apiVersion": "v1", "kind": "EventList", "metadata": object{"resourceVersion": "1"}, "items": items}
+}
+
+// setLabel writes a label in a manager's name. An empty value removes it.
+func (n *node) setLabel(key, value, manager string) {
+	n.Revision++
+	delete(n.Labels, key)
+	delete(n.Managers, key)
+	if value == "" {
+		return
+	}
+	if n.Managers == nil {
+		n.Managers = map[string]string{}
+	}
+	n.Labels[key], n.Managers[key] = value, manager
 }

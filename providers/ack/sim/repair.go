@@ -138,13 +138,14 @@ func stepRepair(c *cluster, n *node) (moved bool) {
 	}
 	step := i.Steps[0]
 	if step.Inquiring.Key != "" && !i.Asked {
-		n.Labels[step.Inquiring.Key], i.Asked = step.Inquiring.Value, true
+		n.setLabel(step.Inquiring.Key, step.Inquiring.Value, "ack")
+		i.Asked = true
 		return true
 	}
 	i.Steps, i.Asked = i.Steps[1:], false
 	if step.Inquiring.Key != needsRepair {
-		delete(n.Labels, step.Inquiring.Key)
-		delete(n.Labels, step.Approve.Key)
+		n.setLabel(step.Inquiring.Key, "", "")
+		n.setLabel(step.Approve.Key, "", "")
 	}
 	n.Tainted = n.Tainted || step.Name == "QuarantineNode"
 	c.logNode(n, "NodeRepairAction", step.Name)
@@ -158,10 +159,10 @@ func stepRepair(c *cluster, n *node) (moved bool) {
 func (n *node) heal() {
 	if n.Incident != nil {
 		for _, step := range n.Incident.Steps {
-			delete(n.Labels, step.Inquiring.Key)
+			n.setLabel(step.Inquiring.Key, "", "")
 		}
 	}
-	delete(n.Labels, needsRepair)
+	n.setLabel(needsRepair, "", "")
 	n.Incident, n.Tainted = nil, false
 	n.Revision++
 }
@@ -181,8 +182,11 @@ func (s *Server) createPolicy(c *call) (any, *refusal) {
 	if text(c.body, "name") == "" || len(list(c.body, "rules")) == 0 {
 		return nil, invalid("a policy needs a name and rules")
 	}
-	c.body["id"] = s.world.newID("r-", 10)
-	c.body["resource_sub_type"] = cmp.Or(text(c.body, "resource_sub_type"), "ess")
-	c.cluster.Policies = append(c.cluster.Policies, c.body)
-	return object{"policy_id": c.body["id"]}, nil
+	return object{"policy_id": s.addPolicy(c.cluster, c.body)}, nil
+}
+
+func (s *Server) addPolicy(c *cluster, policy object) string {
+	policy["id"], policy["resource_sub_type"] = s.world.newID("r-", 10), cmp.Or(text(policy, "resource_sub_type"), "ess")
+	c.Policies = append(c.Policies, policy)
+	return text(policy, "id")
 }

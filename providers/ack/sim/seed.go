@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"example.com/watchbill/internal/fleet"
 )
 
 const (
@@ -54,9 +56,7 @@ func (s *Server) addCluster(spec ClusterSpec) *cluster {
 	if spec.Basic {
 		c.Spec = "ack.standard"
 	} else {
-		policy := parse(askFirstPolicy)
-		policy["id"] = s.world.newID("r-", 10)
-		c.Policies = []object{policy}
+		s.addPolicy(c, parse(askFirstPolicy))
 	}
 	if !spec.NoProblemDetector {
 		c.Addons = append(c.Addons, problemDetector)
@@ -107,6 +107,19 @@ func (s *Server) seedPool(c *cluster, body object) *pool {
 	return p
 }
 
+// AddPolicy adds a repair policy from the JSON of its create request, and gives its ID.
+func (s *Server) AddPolicy(key, request string) (id string, err error) {
+	var policy object
+	if err := json.Unmarshal([]byte(request), &policy); err != nil {
+		return "", err
+	}
+	err = s.edit(key, func(c *cluster) error {
+		id = s.addPolicy(c, policy)
+		return nil
+	})
+	return id, err
+}
+
 // NodeNames lists the nodes of a pool, found by its name or ID.
 func (s *Server) NodeNames(clusterKey, poolKey string) (names []string) {
 	s.mu.Lock()
@@ -120,8 +133,8 @@ func (s *Server) NodeNames(clusterKey, poolKey string) (names []string) {
 	return nil
 }
 
-// Settings gives a copy of what a pool, found by its name or ID, is set to; nil if there is none.
-func (s *Server) Settings(clusterKey, poolKey string) map[string]any {
+// PoolSettings gives a copy of what a pool, found by its name or ID, is set to; nil if there is none.
+func (s *Server) PoolSettings(clusterKey, poolKey string) map[string]any {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.catchUp()
@@ -133,24 +146,88 @@ func (s *Server) Settings(clusterKey, poolKey string) map[string]any {
 	return nil
 }
 
-// seedTeam gives a team a production cluster that shows both ways of approving repairs, and one of a rarer kind.
-func (s *Server) seedTeam(index int, team string, tags map[string]string) {
-	production := s.addCluster(ClusterSpec{Name: team + "-hangzhou", Tags: tags})
-	for _, request := range []string{systemPool, servicesPool, gpuPool, batchPool} {
-		s.seedPool(production, parse(request))
+const teamTag = "team"
+
+// seed gives each team first a cluster that shows both ways of approving repairs, then rarer kinds.
+func (s *Server) seed() {
+	teams := s.options.Teams
+	if len(teams) == 0 {
+		return
 	}
-	second := secondClusters[index%len(secondClusters)]
-	second.spec.Name, second.spec.Tags = fmt.Sprintf(second.spec.Name, team), tags
-	s.seedPool(s.addCluster(second.spec), parse(second.pool))
+	for i := range s.options.Clusters {
+		team, round := teams[i%len(teams)], i/len(teams)
+		kind := seededKinds[round%len(seededKinds)]
+		spec := kind.spec
+		spec.Name, spec.Tags = team+"-"+spec.Name, map[string]string{teamTag: team}
+		if round >= len(seededKinds) {
+			spec.Name += fmt.Sprintf("-%d", round/len(seededKinds)+1)
+		}
+		c := s.addCluster(spec)
+		for _, request := range kind.pools {
+			s.seedPool(c, parse(request))
+		}
+	}
+	if s.options.Clusters < 10 {
+		return
+	}
+	troubled := s.world.Clusters[0]
+	troubled.pool("gpu-inference").Nodes[1].Incident = &incident{Kind: InstanceFault, Since: time.Now().Add(-12 * time.Minute)}
+	if len(s.world.Clusters) > len(teams) {
+		c := s.world.Clusters[len(teams)]
+		p := c.Pools[0]
+		s.startTask(c, p, &task{Type: taskUpgrade, Todo: p.nodeNames(), Request: object{
+			"kubernetes_version": c.Version, "rolling_policy": object{"max_parallelism": 1.0, "pause_policy": "FirstBatch"},
+		}})
+	}
+	s.advance(longestRun)
 }
 
-var secondClusters = []struct {
-	spec ClusterSpec
-	pool string
+// Break gives one of the team's gated nodes a fault, or all those in one zone of its cluster.
+func (s *Server) Break(team string, wholeZone bool) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.catchUp()
+	for _, c := range s.world.Clusters {
+		if c.Tags[teamTag] != team {
+			continue
+		}
+		if broken := breakGated(c, wholeZone); len(broken) > 0 {
+			s.save()
+			if wholeZone {
+				return fmt.Sprintf("%d nodes of %s in %s have failed.", len(broken), c.Name, broken[0].Zone), nil
+			}
+			return fmt.Sprintf("The node %s of %s has failed.", broken[0].Name, c.Name), nil
+		}
+	}
+	return "", fleet.Errorf(fleet.Conflict, "The team has no healthy ACK node whose repair needs approval.")
+}
+
+func breakGated(c *cluster, wholeZone bool) (broken []*node) {
+	for _, p := range c.Pools {
+		kind := InstanceFault
+		if c.policy(text(p.Config, policyIDPath)) != nil {
+			kind = ComponentFault
+		} else if !flag(p.Config, "management.auto_repair_policy.approval_required") {
+			continue
+		}
+		for _, n := range p.Nodes {
+			if repairsItself(p.Config) && n.Incident == nil && (len(broken) == 0 || wholeZone && n.Zone == broken[0].Zone) {
+				n.Incident = &incident{Kind: kind, Since: time.Now()}
+				broken = append(broken, n)
+			}
+		}
+	}
+	return broken
+}
+
+var seededKinds = []struct {
+	spec  ClusterSpec
+	pools []string
 }{
-	{ClusterSpec{Name: "%s-auto", AutoMode: true}, autoPool},
-	{ClusterSpec{Name: "%s-sandbox", Basic: true, Version: olderVersion}, systemPool},
-	{ClusterSpec{Name: "%s-edge", Profile: "Edge"}, edgePool},
+	{ClusterSpec{Name: "hangzhou"}, []string{systemPool, servicesPool, gpuPool, batchPool}},
+	{ClusterSpec{Name: "sandbox", Basic: true}, []string{systemPool}},
+	{ClusterSpec{Name: "auto", AutoMode: true}, []string{autoPool}},
+	{ClusterSpec{Name: "stores", Profile: "Edge"}, []string{systemPool, edgePool}},
 }
 
 const (
@@ -183,12 +260,12 @@ const (
 			"system_disk_category": "cloud_essd", "data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"}]}}`
 
 	batchPool = `{"nodepool_info": {"name": "batch-spot"},
-		"auto_scaling": {"enable": true, "min_instances": 3, "max_instances": 12, "type": "spot"},
+		"auto_scaling": {"enable": true, "min_instances": 3, "max_instances": 6, "type": "spot"},
 		"management": {"enable": true},
 		"scaling_group": {"instance_types": ["ecs.c8i.2xlarge", "ecs.c7.2xlarge"], "multi_az_policy": "COST_OPTIMIZED",
 			"spot_strategy": "SpotAsPriceGo", "compensate_with_on_demand": true, "key_pair": "platform"}}`
 
-	autoPool = `{"nodepool_info": {"name": "general"}, "auto_mode": {"enable": true}, "auto_scaling": {"min_instances": 2},
+	autoPool = `{"nodepool_info": {"name": "general"}, "auto_mode": {"enable": true}, "auto_scaling": {"min_instances": 2, "max_instances": 6},
 		"scaling_group": {"instance_patterns": [{"min_cpu_cores": 4, "max_cpu_cores": 16, "instance_family_level": "EnterpriseLevel"}]}}`
 
 	edgePool = `{"nodepool_info": {"name": "stores", "type": "edge"}, "interconnect_mode": "basic", "intranet": true,

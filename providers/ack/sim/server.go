@@ -5,17 +5,18 @@
 package sim
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 // The one region and the made-up key that the simulator knows.
@@ -25,17 +26,9 @@ const (
 	AccessKeySecret = "made-up-secret"
 )
 
-// Options set up a Server.
-type Options struct {
-	// Pace is how long one step of a task or repair takes. At zero only Step and Settle move them.
-	Pace time.Duration
-	// StateFile, if given, keeps the simulated account across restarts.
-	StateFile string
-}
-
-// Server is the simulated service. It starts with no clusters.
+// Server is the simulated service. With a pace of zero, only Step and Settle move its tasks and repairs.
 type Server struct {
-	options Options
+	options providers.SimOptions
 	mux     *http.ServeMux
 
 	mu              sync.Mutex
@@ -59,22 +52,47 @@ type Write struct {
 	Applied bool
 }
 
-// New makes a Server, resuming from the state file if that exists.
-func New(options Options) (*Server, error) {
+// Start makes a simulator for the demo and the simulate command.
+func Start(options providers.SimOptions) (providers.Simulator, error) { return New(options) }
+
+// New makes a Server from its state file, or else seeds it.
+func New(options providers.SimOptions) (*Server, error) {
 	s := &Server{options: options, stepped: time.Now(), pageLimit: 100}
 	s.mux = s.newMux()
-	if options.StateFile == "" {
-		return s, nil
-	}
-	saved, err := os.ReadFile(options.StateFile)
-	if err == nil {
-		err = json.Unmarshal(saved, &s.world)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	resumed, err := options.LoadState(&s.world)
+	if err != nil {
 		return nil, fmt.Errorf("read the ACK simulator's state: %w", err)
 	}
-	return s, nil
+	if resumed {
+		return s, nil
+	}
+	s.seed()
+	return s, options.SaveState(&s.world)
 }
+
+// Settings gives the config of a connection to the simulator, and writes the key's files.
+func (s *Server) Settings(url, dir string) (map[string]any, error) {
+	settings := map[string]any{"url": url, "region": Region}
+	for key, value := range map[string]string{"access_key_id": AccessKeyID, "access_key_secret": AccessKeySecret} {
+		path, err := filepath.Abs(filepath.Join(dir, "ack_"+key))
+		if err == nil {
+			err = os.WriteFile(path, []byte(value+"\n"), 0o600)
+		}
+		if err != nil {
+			return nil, err
+		}
+		settings[key] = map[string]any{"file": path}
+	}
+	return settings, nil
+}
+
+// Rules gives a team the clusters tagged with its name, and the roles and snapshots named TEAM.SOMETHING.
+func (s *Server) Rules(team string) (owns, creates []fleet.Rule) {
+	return []fleet.Rule{{Labels: map[string]string{teamTag: team}}, {Name: team + ".*"}}, nil
+}
+
+// Close does nothing, since the simulator works only while it answers.
+func (s *Server) Close() error { return nil }
 
 // ServeHTTP answers both the Container Service API and, under /kube/, the clusters' Node API.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
@@ -95,18 +113,7 @@ func (s *Server) record(w Write) {
 }
 
 func (s *Server) save() {
-	if s.options.StateFile == "" {
-		return
-	}
-	draft := s.options.StateFile + ".new"
-	data, err := json.Marshal(&s.world)
-	if err == nil {
-		err = os.WriteFile(draft, data, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(draft, s.options.StateFile)
-	}
-	if err != nil {
+	if err := s.options.SaveState(&s.world); err != nil {
 		slog.Error("the ACK simulator could not save its state", "error", err)
 	}
 }

@@ -54,10 +54,12 @@ type node struct {
 	Created                                       time.Time
 	Revision                                      int
 	Labels                                        map[string]string
-	Tainted                                       bool
-	Vulnerabilities                               []string
-	DrainBlocked                                  bool
-	Incident                                      *incident
+	// Managers names the client that last wrote each label through the Node API.
+	Managers        map[string]string `json:",omitempty"`
+	Tainted         bool
+	Vulnerabilities []string
+	DrainBlocked    bool
+	Incident        *incident
 }
 
 type event struct {

@@ -29,7 +29,7 @@ var (
 	allowedRanges = map[string][2]int{
 		"auto_scaling.min_instances":               {0, 2000},
 		"auto_scaling.max_instances":               {0, 2000},
-		"scaling_group.desired_size":               {0, 2000},
+		"scaling_group.desired_size":               {0, 5000},
 		"scaling_group.system_disk_size":           {20, 2048},
 		"scaling_group.internet_max_bandwidth_out": {0, 100},
 		"scaling_group.on_demand_base_capacity":    {0, 1000},

@@ -1,0 +1,97 @@
+package ack
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// apiError is a refusal by Alibaba Cloud's gateway or by the service behind it. The two
+// spell their fields in different letter case, which encoding/json does not mind.
+type apiError struct {
+	Code      string `json:"code"`
+	Message   string `json:"message"`
+	RequestID string `json:"requestId"`
+	Denied    struct {
+		Action string `json:"AuthAction"`
+	} `json:"accessDeniedDetail"`
+
+	status     int
+	retryAfter time.Duration
+}
+
+// advice says what to do about the errors whose own message does not.
+var advice = map[string]string{
+	"InvalidAccessKeyId.NotFound":               "Check the connection's access key ID.",
+	"SignatureDoesNotMatch":                     "Check the connection's access key secret.",
+	"InvalidSecurityToken.Expired":              "Renew the connection's STS token.",
+	"InvalidTimeStamp.Expired":                  "Set the clock of the machine that runs Watchbill.",
+	"MissingAuth.AliyunOOSLifecycleHook4CSRole": "Grant the account the service role AliyunOOSLifecycleHook4CSRole.",
+}
+
+func readError(response *http.Response, body []byte) *apiError {
+	e := &apiError{status: response.StatusCode}
+	if json.Unmarshal(body, e) != nil || e.Code == "" {
+		e.Code, e.Message = "", "the answer was "+response.Status
+	}
+	if e.Code == "SignatureDoesNotMatch" {
+		// The gateway quotes the canonical request, which holds the STS token.
+		e.Message = "the signature does not match"
+	}
+	if milliseconds, err := strconv.Atoi(response.Header.Get("x-acs-retry-after")); err == nil {
+		e.retryAfter = time.Duration(milliseconds) * time.Millisecond
+	}
+	return e
+}
+
+func (e *apiError) Error() string {
+	text := fmt.Sprintf("ACK: %s (%s).", strings.TrimSuffix(e.Message, "."), cmp.Or(e.Code, "no error code"))
+	if e.Denied.Action != "" {
+		return text + " The connection's RAM policy lacks " + e.Denied.Action + "."
+	}
+	return strings.TrimSpace(text + " " + advice[e.Code])
+}
+
+// errorCode is the vendor's code behind err, or "". The HTTP status decides nothing: an unknown key is a 404 too.
+func errorCode(err error) string {
+	if e, ok := errors.AsType[*apiError](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+func isThrottled(err error) bool { return strings.Contains(errorCode(err), "Throttling") }
+
+// isGone reports that the cluster or the node pool really does not exist.
+func isGone(err error) bool {
+	code := errorCode(err)
+	return code == "ErrorClusterNotFound" || code == "ErrorNodePoolNotFound"
+}
+
+// isRefusal reports that ACK itself turned the call down, and so did not act on it.
+// A used nonce means that an earlier copy of the request did arrive.
+func isRefusal(err error) bool {
+	e, ok := errors.AsType[*apiError](err)
+	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (e.status < http.StatusInternalServerError || isThrottled(err))
+}
+
+// forPeople turns ACK's refusal of a read into an error that a page may show.
+func forPeople(err error) error {
+	switch {
+	case isGone(err):
+		return fleet.Errorf(fleet.NotFound, "ACK no longer has this cluster or node pool.")
+	case errorCode(err) != "":
+		return fleet.Errorf(fleet.Unavailable, "%s", err)
+	}
+	return err
+}
+
+// isPassing reports an error that asking again later may not meet.
+func isPassing(err error) bool { return err != nil && (!isRefusal(err) || isThrottled(err)) }

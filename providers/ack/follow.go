@@ -1,0 +1,154 @@
+package ack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+// taskGrace is how long a write that named no task has to show one, or its effect.
+const taskGrace = 2 * time.Minute
+
+// Follow reads the task to its end and then the pool, since a task's success does not prove that nodes are Ready.
+func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+	g, last := private[goal](job.Plan.Goal), job.Plan.Steps[len(job.Plan.Steps)-1]
+	switch {
+	case g.Inquiry != nil:
+		return p.followApproval(ctx, g, job.Run.SentAt)
+	case g.Task != "":
+		return p.followControl(ctx, g, last)
+	}
+	poolID, err := p.poolOf(ctx, job, g)
+	if err != nil || poolID == "" {
+		return fleet.Progress{Message: "Waiting for the pool to appear."}, err
+	}
+	if job.Run.Learned[learnedTask] == "" {
+		if err := p.findTask(ctx, job, g.Cluster, poolID, last); err != nil {
+			return fleet.Progress{}, err
+		}
+	}
+	var progress fleet.Progress
+	taskID := job.Run.Learned[learnedTask]
+	if taskID != "" {
+		t, err := p.api.task(ctx, g.Cluster, taskID)
+		if err != nil {
+			return fleet.Progress{}, err
+		}
+		if progress = taskProgress(t, g, job.Plan.Cancellable); progress.State != fleet.StateSucceeded {
+			return progress, nil
+		}
+	}
+	progress.State, progress.Message, err = p.settled(ctx, g, poolID, last)
+	if taskID == "" && err == nil {
+		progress.State, progress.Message = withoutTask(progress, last, time.Since(job.Run.SentAt))
+	}
+	return progress, err
+}
+
+// withoutTask tempers a verdict that rests on the pool alone, which may not have begun to change.
+func withoutTask(verdict fleet.Progress, step fleet.Step, age time.Duration) (fleet.State, string) {
+	leavesNoTrace := step.Name == stepUpgrade || step.Name == stepFix || step.Name == stepRepair
+	switch {
+	case verdict.State == fleet.StateRunning, verdict.State == fleet.StateSucceeded && !leavesNoTrace:
+		return verdict.State, verdict.Message
+	case age < taskGrace:
+		return fleet.StateRunning, "ACK took the request but named no task, so Watchbill is watching the pool."
+	case leavesNoTrace:
+		return fleet.StateUnknown, "ACK took the request but shows no task for it, so Watchbill cannot tell how it ended."
+	}
+	return verdict.State, verdict.Message
+}
+
+func taskProgress(t task, g goal, cancellable bool) fleet.Progress {
+	progress := fleet.Progress{State: outcome(t.State), Message: t.report(), Total: len(g.Visited) + len(g.Removed)}
+	for i, stage := range t.Stages {
+		title := fmt.Sprintf("Stage %d", i+1)
+		if i == len(t.Stages)-1 {
+			title = cmp.Or(t.Stage, title)
+		}
+		progress.Stages = append(progress.Stages, fleet.Node{Title: title, Health: outcomeHealth[outcome(stage.State)], Message: stage.Message})
+	}
+	for _, result := range t.Results {
+		progress.Stages = append(progress.Stages, fleet.Node{Title: result.Data, Health: outcomeHealth[outcome(result.Status)]})
+		if outcome(result.Status) == fleet.StateSucceeded {
+			progress.Done = min(progress.Done+1, progress.Total)
+		}
+	}
+	switch {
+	case progress.State == fleet.StateFailed:
+		progress.Message = "ACK's task failed: " + cmp.Or(t.Error.Message, "it gives no reason.")
+	case progress.State == fleet.StateCancelled:
+		progress.Message = "The task was cancelled. What it had done stays done."
+	case cancellable:
+		progress.Controls = t.controls()
+	}
+	return progress
+}
+
+// settled compares the pool with what was asked.
+func (p *provider) settled(ctx context.Context, g goal, poolID string, last fleet.Step) (fleet.State, string, error) {
+	now, err := p.api.pool(ctx, g.Cluster, poolID)
+	switch {
+	case isGone(err) && last.Name == stepDelete:
+		return fleet.StateSucceeded, "The pool is gone.", nil
+	case isGone(err):
+		return fleet.StateFailed, "The pool was deleted meanwhile.", nil
+	case err != nil:
+		return "", "", err
+	case stateHealth[now.state()] == fleet.Failed && last.Name != stepModify:
+		return fleet.StateFailed, "ACK reports the pool as " + now.state() + ".", nil
+	case last.Name == stepDelete:
+		return fleet.StateRunning, "Waiting for the pool to go.", nil
+	}
+	request := private[document](last.Body)
+	switch last.Name {
+	case stepConfigure:
+		request = document{"node_config": map[string]any{"kubelet_configuration": request["kubelet_config"]}}
+		fallthrough
+	case stepCreate, stepModify:
+		if missing := notApplied(request, now); len(missing) > 0 {
+			return fleet.StateFailed, "ACK took the request, but the pool read back differs from it in: " + strings.Join(missing, ", ") + ".", nil
+		}
+	}
+	nodes, err := p.api.nodes(ctx, g.Cluster, poolID)
+	if err != nil {
+		return "", "", err
+	}
+	if waiting := g.awaited(nodes); waiting != "" {
+		return fleet.StateRunning, waiting, nil
+	}
+	return fleet.StateSucceeded, "The pool is as asked, with " + count(len(nodes), "node") + ".", nil
+}
+
+// awaited says which nodes are not yet as they should be, or nothing.
+func (g goal) awaited(nodes []node) string {
+	var lingering, unready, outdated []string
+	for _, n := range nodes {
+		visited := slices.Contains(g.Visited, n.Name)
+		switch {
+		case slices.Contains(g.Removed, n.InstanceID):
+			lingering = append(lingering, n.title())
+		case !n.ready() && (visited || g.Nodes > 0 && !slices.Contains(g.Excused, n.key())):
+			unready = append(unready, strings.TrimSuffix(n.title()+" ("+n.Error+")", " ()"))
+		case visited && g.Image != "" && n.Image != g.Image:
+			outdated = append(outdated, n.title())
+		}
+	}
+	switch {
+	case len(lingering) > 0:
+		return "Waiting for " + some(lingering) + " to leave."
+	case len(unready) > 0:
+		return "Waiting for " + some(unready) + " to be Ready."
+	case len(outdated) > 0:
+		return "Waiting for " + some(outdated) + " to report the new image."
+	case len(nodes) < g.Nodes:
+		return fmt.Sprintf("%d of %s have joined.", len(nodes), count(g.Nodes, "node"))
+	}
+	return ""
+}

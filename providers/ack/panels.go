@@ -1,0 +1,233 @@
+package ack
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+)
+
+type panel struct {
+	name, title string
+	of          fleet.RecordKind
+	blocks      func(*provider, context.Context, *target) ([]fleet.Block, error)
+}
+
+var panels = []panel{
+	{"tasks", "Tasks", fleet.KindCluster, (*provider).tasksPanel},
+	{"events", "Events", fleet.KindCluster, (*provider).eventsPanel},
+	{"settings", "Settings", fleet.KindGroup, (*provider).settingsPanel},
+	{"self-healing", "Self-healing", fleet.KindGroup, (*provider).healingPanel},
+	{"cves", "CVEs", fleet.KindGroup, (*provider).vulnerabilitiesPanel},
+	{"repair-events", "ACK's repairs", fleet.KindMember, (*provider).repairEventsPanel},
+}
+
+func (p *provider) Panels(cluster *fleet.Detail) (refs []fleet.PanelRef) {
+	if cluster == nil {
+		return nil
+	}
+	for _, each := range panels {
+		switch each.of {
+		case fleet.KindGroup:
+			for _, group := range cluster.Groups {
+				refs = append(refs, fleet.PanelRef{Name: each.name, Title: each.title, Group: group.Key})
+			}
+		case fleet.KindMember:
+			for _, member := range cluster.Members {
+				if slices.ContainsFunc(cluster.Gates, func(g fleet.Gate) bool { return g.Group == member.Group && g.Mode != fleet.Unchecked }) {
+					refs = append(refs, fleet.PanelRef{Name: each.name, Title: each.title, Group: member.Group, Member: member.Key})
+				}
+			}
+		default:
+			refs = append(refs, fleet.PanelRef{Name: each.name, Title: each.title})
+		}
+	}
+	return refs
+}
+
+func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.Panel, error) {
+	t, err := p.target(ctx, request)
+	if err != nil {
+		return fleet.Panel{}, forPeople(err)
+	}
+	i := slices.IndexFunc(panels, func(each panel) bool { return each.name == request.Name })
+	if i < 0 || panels[i].of != fleet.KindCluster && t.Group == "" {
+		return fleet.Panel{}, fleet.ErrNotFound
+	}
+	blocks, err := panels[i].blocks(p, ctx, t)
+	return fleet.Panel{Title: panels[i].title, Blocks: blocks}, forPeople(err)
+}
+
+func cells(texts ...string) []fleet.Cell {
+	row := make([]fleet.Cell, len(texts))
+	for i, text := range texts {
+		row[i].Text = text
+	}
+	return row
+}
+
+func (p *provider) tasksPanel(ctx context.Context, t *target) ([]fleet.Block, error) {
+	tasks, err := p.api.tasks(ctx, t.clusterID)
+	table := &fleet.Table{Columns: []string{"Task", "State", "Started", "Message", "ID"}, Empty: "ACK has run no tasks on this cluster."}
+	for _, each := range p.api.withDetails(ctx, t.clusterID, tasks) {
+		row := fleet.Row{Cells: cells(each.title(), sentence(each.State), "", each.Error.Message, each.ID)}
+		row.Cells[1].Health, row.Cells[2].Time = outcomeHealth[outcome(each.State)], each.Created.Time
+		if each.open() {
+			row.Cells[3].Text = each.report()
+		}
+		for _, control := range each.controls() {
+			if each.steerable() {
+				row.Links = append(row.Links, fleet.Link{Title: sentence(string(control)), Action: taskAction(control), Values: form.Values{"task_id": each.ID}})
+			}
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return []fleet.Block{{Text: "The latest 100 at most, whoever started them.", Table: table}}, err
+}
+
+var levelHealth = map[string]fleet.Health{"warning": fleet.Degraded, "error": fleet.Failed}
+
+func (p *provider) eventsPanel(ctx context.Context, t *target) ([]fleet.Block, error) {
+	events, err := p.api.events(ctx, t.clusterID)
+	table := &fleet.Table{Columns: []string{"When", "What", "About", "Message"}, Empty: "ACK has recorded no events for this cluster."}
+	for _, e := range events {
+		if i := slices.IndexFunc(t.Cluster.Groups, func(g fleet.Group) bool { return g.Key == e.Subject }); i >= 0 {
+			e.Subject = t.Cluster.Groups[i].Name
+		}
+		row := cells("", e.Data.Reason, e.Subject, e.Data.Message)
+		row[0].Time, row[1].Health = e.Time.Time, levelHealth[strings.ToLower(e.Data.Level)]
+		table.Rows = append(table.Rows, fleet.Row{Cells: row})
+	}
+	return []fleet.Block{{Text: "ACK's own events, not those of Kubernetes; the latest 100 at most.", Table: table}}, err
+}
+
+// settingsPanel shows the settings that take effect, through the same table as the form.
+func (p *provider) settingsPanel(_ context.Context, t *target) ([]fleet.Block, error) {
+	f := form.New(nil)
+	current := document(formValues("", poolFields, t.pool.document, false))
+	current.set(pathType, t.pool.kind())
+	f.Current = map[string]any(current)
+	for _, s := range poolFields {
+		f.Add(s.plain())
+	}
+	f.Validate()
+	blocks := []fleet.Block{{Facts: append([]fleet.Fact{{Name: "Node pool ID", Value: t.pool.id(), Copy: true}},
+		facts("Scaling group", t.pool.text(sg+"scaling_group_id"))...)}}
+	for _, field := range f.Fields {
+		if field.Type != form.Group {
+			blocks[0].Facts = append(blocks[0].Facts, settingFacts(field, "")...)
+			continue
+		}
+		block := fleet.Block{Title: field.Title()}
+		for _, part := range field.Fields {
+			block.Facts = append(block.Facts, settingFacts(part, "")...)
+		}
+		if !field.Hidden && len(block.Facts) > 0 {
+			blocks = append(blocks, block)
+		}
+	}
+	conditions := &fleet.Table{Columns: []string{"Condition", "Status", "Reason", "Message"}, Empty: "ACK reports none."}
+	rows, _ := t.pool.at("status.conditions").([]any)
+	for _, row := range rows {
+		c, _ := row.(map[string]any)
+		conditions.Rows = append(conditions.Rows, fleet.Row{Cells: cells(form.Format(c["type"]), form.Format(c["status"]), form.Format(c["reason"]), form.Format(c["message"]))})
+	}
+	return append(blocks, fleet.Block{Title: "Conditions", Table: conditions}), nil
+}
+
+// settingFacts leaves out what scripts and env values hold, since viewers may open the panel.
+func settingFacts(f *form.Field, prefix string) (list []fleet.Fact) {
+	name := prefix + f.Title()
+	switch {
+	case f.Hidden || !f.IsSet():
+	case f.Sensitive || f.Type == form.JSON:
+		list = facts(name, "set")
+	case f.Type == form.Group:
+		for _, part := range f.Fields {
+			list = append(list, settingFacts(part, name+" › ")...)
+		}
+	case f.Type == form.List && f.Item.Type == form.Group:
+		for _, row := range f.Fields {
+			var parts []string
+			for _, part := range row.Fields {
+				for _, fact := range settingFacts(part, "") {
+					parts = append(parts, fact.Name+": "+fact.Value)
+				}
+			}
+			list = append(list, facts(name, strings.Join(parts, ", "))...)
+		}
+	default:
+		list = facts(name, f.Describe(f.Data()))
+	}
+	return list
+}
+
+func (p *provider) healingPanel(ctx context.Context, t *target) ([]fleet.Block, error) {
+	policies, err := p.api.policies(ctx, t.clusterID)
+	if isPassing(err) {
+		return nil, err
+	}
+	gate := t.pool.gate(policies)
+	blocks := []fleet.Block{{Text: strings.TrimSpace(gate.Note + " " + gate.Problem), Facts: facts("Repairs at once", gate.MaxInFlight, "No repairs with more faulty nodes than", gate.MaxUnhealthy)}}
+	if gate.Mode == fleet.Unchecked {
+		return blocks, nil
+	}
+	table := &fleet.Table{Columns: []string{"Fault", "What ACK does", "Asks first"}}
+	add := func(texts ...string) { table.Rows = append(table.Rows, fleet.Row{Cells: cells(texts...)}) }
+	bound, _ := t.pool.boundPolicy(policies)
+	for _, rule := range bound.Rules {
+		var steps, asks []string
+		for _, step := range rule.Steps {
+			steps = append(steps, step.Name)
+		}
+		for _, q := range rule.questions() {
+			asks = append(asks, "Before "+q.Step)
+		}
+		add(strings.Join(rule.incidents(), ", "), strings.Join(steps, ", then "), cmp.Or(strings.Join(asks, ", "), "No"))
+	}
+	if t.pool.customPolicy() == "" {
+		add("Hardware or GPU", "Drains the node, then reboots it or has it repaired", map[bool]string{true: "Yes", false: "No"}[t.pool.flag(pathApproval)])
+		add("Kubelet, container runtime, systemd, read-only file system, clock",
+			"Restarts the services"+map[bool]string{true: ", then drains and reboots the node"}[t.pool.rebootsUnasked()], "No")
+	}
+	return append(blocks, fleet.Block{Table: table}), nil
+}
+
+var severityHealth = map[string]fleet.Health{"asap": fleet.Failed, "later": fleet.Degraded}
+
+func (p *provider) vulnerabilitiesPanel(ctx context.Context, t *target) ([]fleet.Block, error) {
+	found, _, err := p.api.vulnerabilities(ctx, t.clusterID, t.pool.id())
+	table := &fleet.Table{Columns: []string{"Advisory", "Severity", "Affects", "Needs a reboot"}, Empty: "ACK knows of no CVEs on this pool's nodes."}
+	for _, v := range found {
+		row := fleet.Row{
+			Cells: cells(cmp.Or(v.Title, v.Name), v.severity(), count(len(v.nodes), "node"), map[bool]string{true: "Yes", false: "No"}[v.NeedsReboot]),
+			Links: []fleet.Link{{Title: "Fix", Action: actionFix, Group: t.Group, Values: form.Values{"vuls": []any{v.Name}}}},
+		}
+		row.Cells[1].Health = severityHealth[v.Necessity]
+		table.Rows = append(table.Rows, row)
+	}
+	return []fleet.Block{{Table: table}}, err
+}
+
+func (p *provider) repairEventsPanel(ctx context.Context, t *target) ([]fleet.Block, error) {
+	i := slices.IndexFunc(t.nodes, func(n node) bool { return n.key() == t.Member })
+	if i < 0 {
+		return nil, fleet.ErrNotFound
+	}
+	events, err := p.repairEvents(ctx, t.clusterID, t.nodes[i].Name, time.Time{})
+	if err != nil {
+		return nil, fleet.Errorf(fleet.Unavailable, "%s", sentenceOf(err))
+	}
+	table := &fleet.Table{Columns: []string{"When", "What", "Message"}, Empty: "The cluster holds no events of a repair. Kubernetes keeps them for about an hour."}
+	for _, e := range slices.Backward(events) {
+		row := cells("", e.Reason, e.Message)
+		row[0].Time = e.time()
+		table.Rows = append(table.Rows, fleet.Row{Cells: row})
+	}
+	return []fleet.Block{{Table: table}}, nil
+}

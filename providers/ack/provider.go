@@ -1,0 +1,124 @@
+// Package ack connects Watchbill to Alibaba Cloud's Container Service for Kubernetes: its
+// clusters' node pools, and the repairs that wait for approval on their Nodes.
+package ack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/watchbill/providers"
+)
+
+// Definition registers the provider.
+var Definition = providers.Definition{Name: "ack", Title: "Alibaba Cloud ACK", Open: open}
+
+const (
+	defaultPoll  = 30 * time.Second
+	shortestPoll = 5 * time.Second
+)
+
+var regionPattern = regexp.MustCompile(`^[a-z0-9-]+$`)
+
+// settings are a connection's own keys in the config.
+type settings struct {
+	Region          string               `yaml:"region"`
+	URL             string               `yaml:"url"`
+	AccessKeyID     providers.Credential `yaml:"access_key_id"`
+	AccessKeySecret providers.Credential `yaml:"access_key_secret"`
+	SecurityToken   providers.Credential `yaml:"security_token"`
+	// PrivateAPI reaches clusters' API servers at their addresses inside the VPC.
+	PrivateAPI bool          `yaml:"private_api"`
+	Poll       time.Duration `yaml:"poll"`
+}
+
+type provider struct {
+	api      *client
+	options  providers.Options
+	settings settings
+	poll     time.Duration
+	// wanted carries the keys of clusters to look at before the next round.
+	wanted chan string
+
+	mu       sync.Mutex
+	clusters map[string]*watched
+}
+
+var (
+	_ providers.Paneler    = (*provider)(nil)
+	_ providers.Controller = (*provider)(nil)
+	_ providers.Refresher  = (*provider)(nil)
+	_ providers.Checker    = (*provider)(nil)
+)
+
+func open(options providers.Options) (providers.Provider, error) {
+	var s settings
+	if err := options.Decode(&s); err != nil {
+		return nil, err
+	}
+	if s.Region = strings.ToLower(strings.TrimSpace(s.Region)); !regionPattern.MatchString(s.Region) {
+		return nil, errors.New("region must be a region ID such as cn-hangzhou")
+	}
+	if s.Poll != 0 && s.Poll < shortestPoll {
+		return nil, fmt.Errorf("poll must be at least %s", shortestPoll)
+	}
+	endpoint, err := providers.BaseURL(cmp.Or(s.URL, "https://cs."+s.Region+".aliyuncs.com"))
+	if err != nil {
+		return nil, err
+	}
+	p := &provider{
+		options: options, settings: s, poll: cmp.Or(options.Poll, s.Poll, defaultPoll),
+		wanted: make(chan string, 64), clusters: map[string]*watched{},
+	}
+	p.api = &client{http: options.Client(), endpoint: endpoint, credentials: p.credentials}
+	if _, err := p.credentials(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *provider) credentials() (key credentials, err error) {
+	if key.keyID, err = p.options.Read(p.settings.AccessKeyID); err != nil {
+		return key, fmt.Errorf("access_key_id: %w", err)
+	}
+	if key.secret, err = p.options.Read(p.settings.AccessKeySecret); err != nil {
+		return key, fmt.Errorf("access_key_secret: %w", err)
+	}
+	if p.settings.SecurityToken.IsSet() {
+		if key.token, err = p.options.Read(p.settings.SecurityToken); err != nil {
+			return key, fmt.Errorf("security_token: %w", err)
+		}
+	}
+	return key, nil
+}
+
+func (p *provider) Endpoint() string { return p.api.endpoint + " (" + p.settings.Region + ")" }
+
+// checkedClusters bounds a check, which someone is waiting for.
+const checkedClusters = 10
+
+func (p *provider) Check(ctx context.Context) []providers.Finding {
+	finding := func(title string, err error, advice string) providers.Finding {
+		if err == nil {
+			return providers.Finding{Title: title}
+		}
+		return providers.Finding{Title: title, Problem: err.Error(), Advice: advice}
+	}
+	const grant = "Grant the key the RAM policy in docs/providers/ack.md."
+	clusters, err := p.api.clusters(ctx, p.settings.Region)
+	findings := []providers.Finding{finding("List the clusters of "+p.settings.Region, err, grant)}
+	for _, c := range clusters[:min(len(clusters), checkedClusters)] {
+		seen, err := p.read(ctx, c)
+		findings = append(findings, finding("Read the node pools of "+c.Name, err, grant))
+		if err == nil && len(seen.gatedPools()) > 0 {
+			findings = append(findings, finding("Read the repair requests of "+c.Name, seen.kubeError,
+				"Let the key's RAM identity get, list and patch Nodes in the cluster, and set private_api if its API server has no public address."))
+		}
+	}
+	return findings
+}

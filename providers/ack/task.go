@@ -1,0 +1,88 @@
+package ack
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// task is a piece of ACK's asynchronous work. A list of tasks fills in only the first fields.
+type task struct {
+	ID      string `json:"task_id"`
+	Type    string `json:"task_type"`
+	State   string
+	Created timestamp
+	Updated timestamp
+	Error   struct{ Message string }
+
+	Cluster string `json:"cluster_id"`
+	Target  struct{ ID string }
+	Stage   string `json:"current_stage"`
+	Stages  []struct{ State, Message string }
+	Results []struct{ Data, Status string } `json:"task_result"`
+}
+
+// outcome reads a task's or a stage's state. The service writes both fail and failed, and
+// documents no spelling for cancelled; a state that is not known counts as still running.
+func outcome(state string) fleet.State {
+	switch state = strings.ToLower(state); {
+	case strings.HasPrefix(state, "succe"):
+		return fleet.StateSucceeded
+	case strings.HasPrefix(state, "fail"):
+		return fleet.StateFailed
+	case strings.HasPrefix(state, "cancel") && !strings.HasSuffix(state, "ing"):
+		return fleet.StateCancelled
+	}
+	return fleet.StateRunning
+}
+
+var outcomeHealth = map[fleet.State]fleet.Health{
+	fleet.StateSucceeded: fleet.Healthy, fleet.StateFailed: fleet.Failed,
+	fleet.StateCancelled: fleet.Stopped, fleet.StateRunning: fleet.Changing,
+}
+
+func (t task) open() bool   { return outcome(t.State) == fleet.StateRunning }
+func (t task) paused() bool { return strings.HasPrefix(strings.ToLower(t.State), "pause") }
+
+// is reports whether the task's type has one of the words; the types themselves are not documented.
+func (t task) is(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(t.Type), word) })
+}
+
+func (t task) title() string { return sentence(strings.Replace(t.Type, "nodepool", "node pool", 1)) }
+
+// controls are those that the task takes now. ACK documents them for upgrades and CVE fixes.
+func (t task) controls() []fleet.Control {
+	switch {
+	case !t.open():
+		return nil
+	case t.paused():
+		return []fleet.Control{fleet.Resume, fleet.Cancel}
+	}
+	return []fleet.Control{fleet.Pause, fleet.Cancel}
+}
+
+func (t task) steerable() bool { return t.is("upgrade", "vul", "cve") }
+
+// report says what a running task is doing, down to what holds it.
+func (t task) report() string {
+	if t.paused() {
+		return "The task is paused."
+	}
+	text := "ACK is at the stage " + cmp.Or(t.Stage, t.State)
+	if n := len(t.Stages); n > 0 && t.Stages[n-1].Message != "" {
+		text += ": " + strings.TrimSuffix(t.Stages[n-1].Message, ".")
+	}
+	return text + "."
+}
+
+// sentence turns one of the vendor's words, such as removing_nodes, into "Removing nodes".
+func sentence(word string) string {
+	letters := []rune(strings.ReplaceAll(word, "_", " "))
+	if len(letters) == 0 {
+		return ""
+	}
+	return strings.ToUpper(string(letters[0])) + string(letters[1:])
+}

@@ -1,0 +1,211 @@
+package ack
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/watchbill/internal/form"
+)
+
+// codec converts a setting whose wire form is not fit to be edited.
+type codec struct{ read, write func(any) any }
+
+var codecs = map[string]codec{
+	"kubernetes_config.user_data":     scriptCodec,
+	"kubernetes_config.pre_user_data": scriptCodec,
+	"management.auto_vul_fix_policy.vul_level": {
+		read: func(wire any) any { return form.Plain(strings.Split(form.Format(wire), ",")) },
+		write: func(value any) any {
+			return strings.Join(document{"levels": value}.texts("levels"), ",")
+		},
+	},
+	// The masked password is not the password, and a built-in policy's ID may only be derived from restart_node.
+	pathPassword: {read: func(any) any { return nil }},
+	pathPolicy: {read: func(wire any) any {
+		if wire == policyWithReboots || wire == policyWithoutReboots {
+			return nil
+		}
+		return wire
+	}},
+}
+
+// notText stands in the form for a script that cannot be shown, such as a compressed one.
+const notText = "(The present script is not plain text. Anything else here replaces it.)"
+
+var scriptCodec = codec{
+	read: func(wire any) any {
+		if script, isText := decodeScript(form.Format(wire)); isText {
+			return script
+		}
+		return notText
+	},
+	write: func(value any) any { return base64.StdEncoding.EncodeToString([]byte(form.Format(value))) },
+}
+
+// decodeScript takes Base64 with or without padding, as ACK does.
+func decodeScript(encoded string) (script string, isText bool) {
+	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
+	return string(raw), err == nil && utf8.Valid(raw) && !slices.Contains(raw, 0)
+}
+
+// formValues gives a described object as a form shows it. ACK writes "" and 0 for many
+// settings that nobody gave, and those count as unset. Rows keep the keys that have no
+// field, since a list is sent whole.
+func formValues(prefix string, specs []spec, described map[string]any, keepUnknown bool) map[string]any {
+	values := map[string]any{}
+	for name, wire := range described {
+		i := slices.IndexFunc(specs, func(s spec) bool { return s.Name == name })
+		if wire == nil || wire == "" || i < 0 && !keepUnknown {
+			continue
+		}
+		if i >= 0 {
+			wire = specs[i].formValue(prefix+name, wire, keepUnknown)
+		}
+		if !form.Equal(wire, nil) {
+			values[name] = wire
+		}
+	}
+	return values
+}
+
+func (s spec) formValue(path string, wire any, inRow bool) any {
+	if read := codecs[path].read; read != nil {
+		return read(wire)
+	}
+	switch wire := wire.(type) {
+	case float64:
+		if wire == 0 && s.Min != nil && *s.Min > 0 {
+			return nil
+		}
+	case map[string]any:
+		if s.Type == form.Group {
+			return formValues(path+".", s.parts, wire, inRow)
+		}
+	case []any:
+		rows := slices.Clone(wire)
+		for i, row := range rows {
+			if object, ok := row.(map[string]any); ok {
+				rows[i] = formValues(path+"[].", s.parts, object, true)
+			}
+		}
+		return rows
+	}
+	return wire
+}
+
+// changedValues gives the settings below f that differ from upstream, as they go on the wire.
+// ACK has no way to unset one. An emptied text or list is sent empty; any other is refused.
+func changedValues(f *form.Field) document {
+	changes := document{}
+	f.Walk(func(field *form.Field) bool {
+		if field.Type == form.Group {
+			return !field.Hidden
+		}
+		if !field.Changed() {
+			return false
+		}
+		path, value := dotted(field), field.Data()
+		switch write := codecs[path].write; {
+		case write != nil:
+			value = write(value)
+		case value != nil:
+		case field.Type == form.Text:
+			value = ""
+		case field.Type == form.List:
+			value = []any{}
+		case field.Type == form.Map:
+			value = map[string]any{}
+		default:
+			field.Fail("ACK cannot unset this once it has a value. Give it one.")
+		}
+		changes.set(path, value)
+		return false
+	})
+	return changes
+}
+
+func dotted(f *form.Field) string { return strings.ReplaceAll(f.Path[1:], "/", ".") }
+
+// fieldAt finds a field by its dotted path, below a form or a row.
+func fieldAt(f *form.Field, path string) *form.Field {
+	return f.Get(strings.ReplaceAll(path, ".", "/"))
+}
+
+// wholeBlocks are sent complete when any part changes: ACK does not say whether it keeps the
+// keys that a request leaves out of a block, and in these a reset would do harm.
+var wholeBlocks = []string{"management", "auto_scaling", sg + "private_pool_options", sg + "resource_pool_options"}
+
+// modifyRequest is the body that makes the changes to a described pool, and nothing else.
+func modifyRequest(described pool, changes document) document {
+	kept := described.clone()
+	// Echoing a derived policy ID would bind it for good. The autoscaling kind is fixed, and the EIP settings are obsolete.
+	for _, path := range []string{pathPolicy, "auto_scaling.type", "auto_scaling.is_bond_eip", "auto_scaling.eip_bandwidth", "auto_scaling.eip_internet_charge_type"} {
+		kept.set(path, nil)
+	}
+	if changes.at(pathPolicy) != nil {
+		kept.set(pathReboot, nil)
+	}
+	const oldAutoUpgrade = "management.upgrade_config.auto_upgrade"
+	if changes.at(pathAutoUpgrade) != nil && kept.at(oldAutoUpgrade) != nil {
+		kept.set(oldAutoUpgrade, changes.at(pathAutoUpgrade))
+	}
+	if kept.at("management.upgrade_config.max_unavailable") == 0.0 {
+		kept.set("management.upgrade_config.max_unavailable", nil)
+	}
+	body := document{}
+	for path, value := range kept.leaves() {
+		inChangedBlock := slices.ContainsFunc(wholeBlocks, func(block string) bool {
+			return strings.HasPrefix(path, block+".") && changes.at(block) != nil
+		})
+		if inChangedBlock && value != "" && !form.Equal(value, nil) {
+			body.set(path, value)
+		}
+	}
+	return body.with(changes)
+}
+
+// writeOnly are the parts of a request that a described pool does not show.
+var writeOnly = []string{
+	pathPassword, pathUpdateNodes, "concurrency",
+	"management.auto_upgrade_policy.auto_upgrade_os", "management.auto_upgrade_policy.auto_upgrade_runtime",
+}
+
+// notApplied lists the settings of a request that the pool does not have.
+func notApplied(request document, now pool) (paths []string) {
+	for path, asked := range request.leaves() {
+		got := now.at(path)
+		if read := codecs[path].read; read != nil && path != pathPolicy {
+			asked, got = read(asked), read(got)
+		}
+		// With management off, ACK need not report its parts.
+		moot := strings.HasPrefix(path, "management.") && path != pathManaged && request.at(pathManaged) == false
+		if !moot && !slices.Contains(writeOnly, path) && !holds(got, asked) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// holds reports whether got has all that was asked. ACK adds defaults to rows, may reorder
+// them, and leaves out zero values.
+func holds(got, asked any) bool {
+	switch asked := asked.(type) {
+	case map[string]any:
+		object, _ := got.(map[string]any)
+		for name, value := range asked {
+			if !holds(object[name], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		rows, _ := got.([]any)
+		return len(rows) == len(asked) && !slices.ContainsFunc(asked, func(row any) bool {
+			return !slices.ContainsFunc(rows, func(other any) bool { return holds(other, row) })
+		})
+	}
+	return form.Equal(got, asked) || got == nil && (asked == "" || asked == false || asked == 0.0)
+}
