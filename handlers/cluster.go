@@ -45,6 +45,7 @@ func (h console) cluster(ctx context.Context, scope fleet.Scope, id string) (c v
 	if c.Detail, err = h.store.Detail(ctx, scope, id); err != nil {
 		return c, err
 	}
+	c.Scope = scope
 	c.Actions, c.Panels = h.change.Actions(scope, c.Detail), h.change.Panels(scope, c.Detail)
 	c.Sources, err = h.mirror.Connections(ctx, scope)
 	return c, err

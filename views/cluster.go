@@ -13,6 +13,7 @@ import (
 // Cluster is what a cluster's pages show.
 type Cluster struct {
 	*fleet.Detail
+	Scope fleet.Scope
 	Sources Sources
 	Actions []fleet.Action
 	Panels  []fleet.PanelRef

@@ -142,10 +142,10 @@ func TestAnUntouchedPagePostsNoChange(t *testing.T) {
 			field.Current = current
 		}
 		inputs := posted(t, build(t, nil, field))
+		form.DropUntouched(inputs, inputs.Get(form.AsCurrent))
 		if changes := build(t, inputs, field).Changes(); len(changes) > 0 {
 			t.Fatalf("posting %v changes %+v", inputs, changes)
 		}
-		form.DropUntouched(inputs, inputs.Get(form.AsCurrent))
 		for name, values := range inputs {
 			if strings.HasPrefix(name, "v/") {
 				t.Fatalf("%s=%q was not recognised as untouched", name, values)

@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/playwright-community/playwright-go"
+)
+
+// patience is how long any one condition is waited for.
+const patience = 60 * time.Second
+
+var expect = playwright.NewPlaywrightAssertions(float64(patience.Milliseconds()))
+
+// What all tests share lives in sharedDir, and is ended by the functions given to atExit.
+var (
+	sharedDir string
+	endings   []func()
+	endingsMu sync.Mutex
+)
+
+func atExit(end func()) {
+	endingsMu.Lock()
+	defer endingsMu.Unlock()
+	endings = append(endings, end)
+}
+
+func TestMain(m *testing.M) {
+	var err error
+	if sharedDir, err = os.MkdirTemp("", "watchbill-e2e-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(sharedDir)
+	m.Run()
+	for _, end := range slices.Backward(endings) {
+		end()
+	}
+}
+
+// binary is the program named by WATCHBILL_BINARY, or else built once.
+var binary = sync.OnceValues(func() (string, error) {
+	if given := os.Getenv("WATCHBILL_BINARY"); given != "" {
+		return given, nil
+	}
+	path := filepath.Join(sharedDir, "watchbill")
+	if output, err := exec.Command("go", "build", "-o", path, "../cmd/watchbill").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building watchbill: %w\n%s", err, output)
+	}
+	return path, nil
+})
+
+var browser = sync.OnceValues(func() (playwright.Browser, error) {
+	node, err := exec.LookPath("node")
+	if err != nil {
+		return nil, fmt.Errorf("the browser tests need Node: %w", err)
+	}
+	chromium, err := findChromium()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Setenv("PLAYWRIGHT_NODEJS_PATH", node); err != nil {
+		return nil, err
+	}
+	driver, err := playwright.Run(&playwright.RunOptions{DriverDirectory: "node_modules"})
+	if err != nil {
+		return nil, fmt.Errorf("run `npm ci` in e2e first: %w", err)
+	}
+	atExit(func() { _ = driver.Stop() }) // it ends the browser too
+	return driver.Chromium.Launch(playwright.BrowserTypeLaunchOptions{
+		ExecutablePath: &chromium,
+		Args:           []string{"--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"},
+	})
+})
+
+func findChromium() (string, error) {
+	names := []string{os.Getenv("WATCHBILL_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"}
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("the browser tests need one of %v on the PATH, or WATCHBILL_CHROMIUM", names[1:])
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits until the condition holds.
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

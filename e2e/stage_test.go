@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"context"
+	"log/slog"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store/storetest"
+	"example.com/watchbill/web"
+)
+
+// Stage is the console in this process, under a sub-path, with a provider that does what the test says.
+// It is for what no simulator does on cue: a certain row changing now, every type of field, an unknown outcome.
+type Stage struct {
+	*App
+	*puppet
+	change *change.Service
+	cast   map[string]fleet.Caller
+}
+
+func newStage(t testing.TB) *Stage {
+	t.Helper()
+	ctx, log, s := t.Context(), slog.New(slog.DiscardHandler), storetest.Open(t)
+	place := []fleet.Rule{{Connection: "stage", Namespace: "payments"}}
+	teams := fleet.Teams{
+		{Name: "payments", Title: "Payments", Owns: place, Creates: place},
+		{Name: "search", Title: "Search", Owns: []fleet.Rule{{Connection: "stage", Namespace: "search"}}},
+	}
+	stage := &Stage{App: &App{Tokens: map[string]string{}}, puppet: &puppet{watching: make(chan struct{})}, cast: map[string]fleet.Caller{}}
+	connection := mirror.Connection{Name: "stage", Definition: providers.Definition{Name: "puppet", Title: "Puppet"}, Provider: stage.puppet}
+	m, err := mirror.New(ctx, s, teams, []mirror.Connection{connection}, log)
+	check(t, err)
+	accounts, err := access.New(access.Options{Store: s, Teams: teams, Demo: true, Log: log})
+	check(t, err)
+	for login, scope := range map[string]fleet.Scope{
+		"operator": {Operator: true},
+		"admin":    {Roles: map[string]fleet.Role{"payments": fleet.RoleAdmin}},
+		"member":   {Roles: map[string]fleet.Role{"payments": fleet.RoleMember}},
+		"viewer":   {Roles: map[string]fleet.Role{"payments": fleet.RoleViewer}},
+		"outsider": {Roles: map[string]fleet.Role{"search": fleet.RoleAdmin}},
+	} {
+		stage.cast[login], err = accounts.EnsureDemoAccount(ctx, login, "The "+login, scope)
+		check(t, err)
+		stage.Tokens[login], err = accounts.EnsureDemoToken(ctx, stage.cast[login].Actor, "")
+		check(t, err)
+	}
+	stage.change = change.New(change.Options{Store: s, Mirror: m, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
+	guards, err := web.Guards(web.Security{}, accounts, log)
+	check(t, err)
+	features := append(handlers.AccessFeatures(accounts), handlers.Console(s, m, stage.change)...)
+	server := web.New(web.Options{BasePath: "/console", Features: features, Guards: guards, Log: log})
+	s.Subscribe(func(events []fleet.Event) { server.Publish(events...) })
+	listener := httptest.NewServer(server)
+	stage.URL = listener.URL + "/console"
+
+	var running sync.WaitGroup
+	for _, run := range []func(context.Context){m.Run, stage.change.Run} {
+		running.Go(func() { run(ctx) })
+	}
+	t.Cleanup(func() {
+		server.Close()
+		listener.Close()
+		running.Wait()
+	})
+	<-stage.watching
+	stage.sink.Report("all", nil)
+	return stage
+}
+
+func staged(name string, edits ...func(*fleet.Cluster)) fleet.Cluster {
+	c := fleet.Cluster{
+		Key: name, Identity: fleet.Identity{UID: name, Name: name, Place: fleet.Place{Namespace: "payments"}},
+		Kind: "Kubernetes", Version: "v1.30.0", Status: fleet.Status{Health: fleet.Healthy}, Ready: 3, Desired: 3,
+	}
+	for _, edit := range edits {
+		edit(&c)
+	}
+	return c
+}
+
+func stagedPath(name string) string { return "/clusters/" + fleet.ClusterID("stage", name) }
+
+func stagedAction(name, action string) fleet.ActionID {
+	return fleet.Target{Connection: "stage", Cluster: fleet.ClusterID("stage", name), Action: action}.ID()
+}
+
+func (s *Stage) put(records ...fleet.Record) { s.sink.Put("all", records...) }
+
+// show puts a cluster and its parts in the mirror, and waits until they are there.
+func (s *Stage) show(t testing.TB, cluster fleet.Cluster, parts ...fleet.Record) {
+	t.Helper()
+	s.put(append(parts, cluster)...)
+	eventually(t, cluster.Name+" is mirrored", func() bool { return s.Call(t, "operator", "GET", stagedPath(cluster.Name), nil, nil) == 200 })
+}
+
+// ask has the member request a change that needs approval, and returns its operation's path.
+func (s *Stage) ask(t testing.TB, cluster string) string {
+	t.Helper()
+	_, plan, err := s.change.Plan(t.Context(), s.cast["member"], stagedAction(cluster, "edit"), map[string]any{"replicas": 2})
+	check(t, err)
+	op, err := s.change.Submit(t.Context(), s.cast["member"], change.Submission{Plan: plan.ID, Note: "The sale is over."})
+	check(t, err)
+	return "/operations/" + op.ID
+}
