@@ -106,7 +106,8 @@ func (p *Page) Path() string { return strings.TrimPrefix(p.URL(), p.app.URL) }
 // AwaitPath waits until the page's address holds the text.
 func (p *Page) AwaitPath(text string) {
 	p.t.Helper()
-	p.Must(p.WaitForURL(regexp.MustCompile(regexp.QuoteMeta(text))))
+	eventually(p.t, "the address holds "+text, func() bool { return strings.Contains(p.URL(), text) })
+	p.settle()
 }
 
 // AwaitLive waits until the websocket has delivered the page's state.
@@ -159,8 +160,8 @@ func (p *Page) Set(path, value string) {
 
 func (p *Page) settle() {
 	p.t.Helper()
+	p.Must(p.Locator("body:not(:has(form[aria-busy=true]))").WaitFor())
 	p.Must(p.WaitForLoadState())
-	p.Must(expect.Locator(p.Locator("form[aria-busy=true]")).ToHaveCount(0))
 }
 
 // Sees waits until the page holds the text.

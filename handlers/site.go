@@ -64,7 +64,7 @@ func (s *Site) LiveFrame() *Live {
 
 // frame leaves out a count or banner that fails, so that an error page can still be drawn.
 func (s *Site) frame(ctx context.Context, caller fleet.Caller) views.Frame {
-	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: describeRoles(caller.Scope)}
+	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: views.Sentence(cmp.Or(strings.Join(caller.RoleNames(), ", "), "no team yet"))}
 	for _, entry := range s.navFor(caller.Scope) {
 		if entry.Waiting != nil {
 			var err error
@@ -95,20 +95,4 @@ func (s *Site) report(ctx context.Context, what string, err error) {
 	if err != nil && ctx.Err() == nil {
 		s.log.ErrorContext(ctx, what+" failed", "error", err)
 	}
-}
-
-func describeRoles(scope fleet.Scope) string {
-	switch {
-	case scope.Operator:
-		return "All teams"
-	case scope.Auditor:
-		return "Auditor"
-	case len(scope.Roles) == 0:
-		return "No team yet"
-	}
-	var roles []string
-	for _, team := range scope.Teams() {
-		roles = append(roles, team+" · "+strings.ReplaceAll(string(scope.Roles[team]), "_", " "))
-	}
-	return strings.Join(roles, ", ")
 }

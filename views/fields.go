@@ -46,7 +46,10 @@ func (f field) isCheckbox() bool {
 	return f.Type == form.Boolean && f.Value != nil && f.Inherited == nil && (f.Required || f.Default != nil)
 }
 
-func (f field) isBox() bool { return f.Multiline && f.Type != form.Choice || f.Type == form.JSON }
+// isBox also holds for text that has several lines already, which a one-line input would join.
+func (f field) isBox() bool {
+	return f.Multiline && f.Type != form.Choice || f.Type == form.JSON || strings.Contains(f.Input(), "\n")
+}
 
 func (f field) title() string {
 	if !f.isRow() {
