@@ -330,7 +330,7 @@ func (c *cluster) renderMachine(g *group, m *machine) object {
 		list.add("Deleting", true, false, "Drain not completed yet")
 		list.because("DrainingNode")
 	}
-	if status.Conditions = list.list; m.Remediation != nil {
+	if status.Conditions = slices.Concat(list.list, m.Foreign); m.Remediation != nil {
 		status.Conditions = append(status.Conditions, *m.Remediation)
 	}
 	o.Status = status

@@ -69,6 +69,8 @@ type machine struct {
 	Request uint64
 	// Remediation is the OwnerRemediated condition.
 	Remediation *condition
+	// Foreign are the conditions with a domain in their type, which Cluster API leaves alone.
+	Foreign []condition
 }
 
 // class is a namespace's ClusterClass.

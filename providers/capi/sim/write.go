@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -132,12 +133,13 @@ func (s *simulator) patch(c call, live object, body []byte) (outcome, error) {
 	case c.kind == checks:
 		edit = func() { live.group.CheckAnnotations = meta.Annotations }
 	case c.subresource == "status":
+		foreign := slices.DeleteFunc(slices.Clone(wanted.Status.Conditions), func(c condition) bool { return !strings.Contains(c.Type, "/") })
 		marks := slices.DeleteFunc(wanted.Status.Conditions, func(c condition) bool { return c.Type != ownerRemediated })
 		if len(marks) > 1 {
 			return outcome{}, c.invalid(cause{"FieldValueDuplicate", "status.conditions", "Duplicate value"})
 		}
 		edit = func() {
-			if live.machine.Remediation = nil; len(marks) == 1 {
+			if live.machine.Remediation, live.machine.Foreign = nil, foreign; len(marks) == 1 {
 				live.machine.Remediation = &marks[0]
 			}
 		}
