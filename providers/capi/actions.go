@@ -78,6 +78,7 @@ var groupActions = []action{
 		func(s situation) (bool, string) { return s.id.kind != machinePool && s.group.Unsized == "", "" }, (*editor).rollForm},
 	{fleet.Action{Name: "remove-group", Title: "Remove", Destructive: true},
 		func(s situation) (bool, string) { return s.managed() && s.id.kind != controlPlane, "" }, (*editor).removeGroupForm},
+	approvalAction,
 }
 
 func (a action) in(s situation) (fleet.Action, bool) {
@@ -100,7 +101,7 @@ func (p *provider) Actions(cluster *fleet.Detail) (offers []fleet.Action) {
 	if cluster == nil {
 		return []fleet.Action{{
 			Name: "create", Title: "Create a Kubernetes cluster", Help: "From a ClusterClass, with the form or a manifest.", Primary: true, Imports: manifestFile,
-		}}
+		}, classApprovalAction}
 	}
 	add := func(actions []action, s situation) {
 		for _, a := range actions {
@@ -114,7 +115,7 @@ func (p *provider) Actions(cluster *fleet.Detail) (offers []fleet.Action) {
 	for _, group := range cluster.Groups {
 		add(groupActions, situation{own, traitsIn(group.Private), parseGroupKey(group.Key)})
 	}
-	return offers
+	return append(offers, repairActions(cluster)...)
 }
 
 var errNoSuchAction = fleet.Errorf(fleet.NotFound, "Cluster API has no such action here.")
@@ -124,7 +125,13 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 		if request.Name == "create" {
 			return p.createForm(ctx, request, f)
 		}
+		if request.Name == actionClassApproval {
+			return p.classApprovalForm(ctx, f)
+		}
 		return providers.Draft{}, errNoSuchAction
+	}
+	if request.Name == actionRepair {
+		return p.repairForm(request), nil
 	}
 	actions := clusterActions
 	if request.Group != "" {

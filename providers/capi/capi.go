@@ -44,7 +44,9 @@ type provider struct {
 	client   *kube.Client
 	settings settings
 	readOnly bool
-	log      *slog.Logger
+	// poll, if not zero, replaces the interval between looks at a cluster in trouble.
+	poll time.Duration
+	log  *slog.Logger
 
 	discovered cached[api]
 	published  cached[*schema]
@@ -53,7 +55,7 @@ type provider struct {
 }
 
 func open(options providers.Options) (providers.Provider, error) {
-	p := &provider{readOnly: options.ReadOnly, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
+	p := &provider{readOnly: options.ReadOnly, poll: options.Poll, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler))}
 	if err := options.Decode(&p.settings); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,9 @@ const learnedShown = "shown"
 var countersLag = map[certainty]time.Duration{cannotTell: 15 * time.Second, certain: 2 * time.Minute}
 
 func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+	if own := p.ownJobOf(job); own != nil {
+		return own.follow(ctx)
+	}
 	g, err := goalOf(job)
 	if err != nil {
 		return fleet.Progress{}, err

@@ -129,10 +129,15 @@ type machineGroup struct {
 	// Kind is set by the reader, which knows what it asked for.
 	Kind groupKind `json:"-"`
 	Spec struct {
-		ClusterName string `json:"clusterName"`
-		Replicas    int    `json:"replicas"`
-		Paused      bool   `json:"paused"`
-		Template    struct {
+		ClusterName string           `json:"clusterName"`
+		Replicas    int              `json:"replicas"`
+		Paused      bool             `json:"paused"`
+		Remediation remediationLimit `json:"remediation"`
+		// Strategy has the limit in v1beta1.
+		Strategy struct {
+			Remediation remediationLimit `json:"remediation"`
+		} `json:"strategy"`
+		Template struct {
 			Spec struct {
 				Version       string `json:"version"`
 				FailureDomain string `json:"failureDomain"`

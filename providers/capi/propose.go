@@ -229,6 +229,12 @@ func (e *editor) pauseNotes(proposal *fleet.Proposal, target *goal, result docum
 // passwordPlaceholder stands for a password in YAML that leaves Watchbill.
 const passwordPlaceholder = "${PASSWORD}"
 
+// kustomizePatch drops the tests of old values, which would fail in Git, where defaults are missing.
+// Those of names still guard the indexes.
+func kustomizePatch(patch []kube.PatchOp) []kube.PatchOp {
+	return slices.DeleteFunc(patch, func(op kube.PatchOp) bool { return op.Op == "test" && !strings.HasSuffix(op.Path, "/name") })
+}
+
 // offerForGit replaces the write, which would be reverted, with the YAML to commit.
 func (e *editor) offerForGit(proposal *fleet.Proposal, after document) error {
 	if e.form.HasSecrets() {
@@ -249,13 +255,11 @@ func (e *editor) offerForGit(proposal *fleet.Proposal, after document) error {
 	if err != nil {
 		return err
 	}
-	// Tests of old values would fail in Git, where defaults are missing; those of names still guard the indexes.
-	patch = slices.DeleteFunc(patch, func(op kube.PatchOp) bool { return op.Op == "test" && !strings.HasSuffix(op.Path, "/name") })
 	whole, err := toYAML(manifest)
 	if err != nil {
 		return err
 	}
-	change, err := toYAML(patch)
+	change, err := toYAML(kustomizePatch(patch))
 	proposal.Steps, proposal.Cancellable, proposal.Deadline = nil, true, gitDeadline
 	proposal.Consequences = slices.Insert(proposal.Consequences, 0,
 		warning("%s would revert a direct change, so Watchbill writes nothing. Commit the YAML below; this operation waits until the cluster shows it.", e.gitOwner()))

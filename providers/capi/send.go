@@ -75,6 +75,9 @@ func (g goal) shownBy(object document) bool {
 }
 
 func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step) error {
+	if own := p.ownJobOf(job); own != nil {
+		return own.send(ctx, step)
+	}
 	g, err := goalOf(job)
 	if err != nil {
 		return providers.Refused("The plan cannot be read: %v", err)
@@ -134,6 +137,9 @@ func writeOutcome(err error, secret bool) error {
 // Find relies on each write being guarded: a name can be taken only once, and a
 // patch tests what it replaces, so a first request that arrives late cannot double it.
 func (p *provider) Find(ctx context.Context, job providers.Job, step fleet.Step) (providers.Effect, error) {
+	if own := p.ownJobOf(job); own != nil {
+		return own.find(ctx, step)
+	}
 	g, err := goalOf(job)
 	if err != nil {
 		return providers.CannotTell, err
@@ -166,7 +172,10 @@ func (p *provider) Find(ctx context.Context, job providers.Job, step fleet.Step)
 const learnedCancelled = "cancelled"
 
 // Control stops the wait for a commit. Cluster API itself has no way to cancel a change.
-func (p *provider) Control(_ context.Context, job providers.Job, control fleet.Control) error {
+func (p *provider) Control(ctx context.Context, job providers.Job, control fleet.Control) error {
+	if own := p.ownJobOf(job); own != nil && control == fleet.Cancel {
+		return own.cancel(ctx)
+	}
 	if g, err := goalOf(job); err != nil || g.Git == "" || control != fleet.Cancel || job.Run.Learned[learnedShown] != "" {
 		return fleet.Errorf(fleet.Conflict, "Cluster API cannot stop a change once it is made. Pause the cluster, or plan the change back.")
 	}

@@ -13,6 +13,7 @@ import (
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -66,14 +67,15 @@ type watcher struct {
 // watchAPI returns when ctx ends, or when the server has come to serve something else.
 func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink) {
 	w := &watcher{provider: p, api: found, sink: sink, problems: map[string]error{}}
-	addFeed(w, feed[cluster]{resource: found.resource("clusters"), records: p.clusterRecords})
+	repairs := watchRepairs(w)
+	addFeed(w, feed[cluster]{resource: found.resource("clusters"), records: p.clusterRecords, saw: repairs.sawCluster})
 	for _, kind := range workerKinds {
-		addFeed(w, feed[machineGroup]{resource: found.resource(kind.plural()), optional: kind == machinePool, records: func(g *machineGroup) []fleet.Record {
+		addFeed(w, feed[machineGroup]{resource: found.resource(kind.plural()), optional: kind == machinePool, saw: repairs.sawGroup, records: func(g *machineGroup) []fleet.Record {
 			g.Kind = kind
 			return []fleet.Record{groupRecord(g)}
 		}})
 	}
-	addFeed(w, feed[machine]{resource: found.resource("machines"), records: p.machineRecords})
+	addFeed(w, feed[machine]{resource: found.resource("machines"), records: p.machineRecords, saw: repairs.sawMachine, listing: repairs.listingMachines})
 
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -101,6 +103,18 @@ type feed[T kube.Watched] struct {
 	optional bool
 	// records gives what the mirror holds of an object. The same go when it is deleted.
 	records func(*T) []fleet.Record
+	// saw is told of each object, after records.
+	saw func(object *T, gone bool)
+	// listing, which may be nil, is called before each full listing, and its result after a complete one.
+	listing func(namespace string) (listed func() error)
+}
+
+func (f feed[T]) take(object *T, gone bool) (records []fleet.Record) {
+	if f.records != nil {
+		records = f.records(object)
+	}
+	f.saw(object, gone)
+	return records
 }
 
 func addFeed[T kube.Watched](w *watcher, f feed[T]) {
@@ -116,18 +130,25 @@ func (f feed[T]) run(ctx context.Context, w *watcher, source, namespace string) 
 	var listed time.Time
 	handler := kube.Handler[T]{
 		Replace: func(list func(func(*T) error) error) error {
+			complete := func() error { return nil }
+			if f.listing != nil {
+				complete = f.listing(namespace)
+			}
 			err := w.sink.Replace(source, func(put func(...fleet.Record)) error {
-				return list(func(object *T) error { put(f.records(object)...); return nil })
+				return list(func(object *T) error { put(f.take(object, false)...); return nil })
 			})
+			if err == nil {
+				err = complete()
+			}
 			if err == nil {
 				listed = time.Now()
 				w.report(ctx, source, nil)
 			}
 			return err
 		},
-		Put: func(object *T) error { w.sink.Put(source, f.records(object)...); return nil },
+		Put: func(object *T) error { w.sink.Put(source, f.take(object, false)...); return nil },
 		Delete: func(object *T) error {
-			for _, record := range f.records(object) {
+			for _, record := range f.take(object, true) {
 				w.sink.Remove(record.Ref())
 			}
 			return nil
@@ -142,6 +163,11 @@ func (f feed[T]) run(ctx context.Context, w *watcher, source, namespace string) 
 		delay := delays.NextBackOff()
 		switch {
 		case kube.IsNotFound(err) && f.optional:
+			if err, delay = nil, optionalRetry; f.listing != nil {
+				err = f.listing(namespace)()
+			}
+		case kube.IsForbidden(err) && f.resource.Group == manifests.Group:
+			// Only a gated group in trouble needs these, and examining it reports the lack.
 			err, delay = nil, optionalRetry
 		case kube.IsNotFound(err):
 			err = fmt.Errorf("the CRD %s.%s is not installed, or does not serve %s", f.resource.Plural, f.resource.Group, f.resource.Version)

@@ -1,0 +1,240 @@
+package capi
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
+)
+
+const (
+	actionRepair = "repair"
+
+	stepAsk     = "repair/ask"
+	stepApprove = "repair/approve"
+	stepRemove  = "repair/remove"
+
+	repairDeadline = 30 * time.Minute
+	// confirmationWait is how long to leave the health check before looking again for its verdict.
+	confirmationWait = 2 * time.Second
+)
+
+// repairGoal names the Machine that a repair replaces.
+type repairGoal struct {
+	Cluster    string `json:"cluster"`
+	ClusterUID string `json:"clusterUID"`
+	Group      string `json:"group"`
+	Machine    string `json:"machine"`
+	UID        string `json:"uid"`
+	// Asked means that a person wants it replaced, whatever its health.
+	Asked bool `json:"asked,omitempty"`
+}
+
+// repairTask ties a repair to the history entry that its Machine's removal would otherwise get.
+func repairTask(machineUID string) string { return "repair/" + machineUID }
+
+func (p *provider) repairForm(request providers.Request) providers.Draft {
+	goal := repairGoal{Cluster: request.Cluster.Key, ClusterUID: request.Cluster.UID, Asked: request.Fault == nil}
+	for _, member := range request.Cluster.Members {
+		if member.Key == request.Member {
+			goal.Machine, goal.UID, goal.Group = member.Name, member.UID, member.Group
+		}
+	}
+	if fault := request.Fault; fault != nil {
+		goal.Machine, goal.UID, goal.Group = fault.MemberName, fault.MemberUID, fault.Group
+	}
+	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) { return p.planRepair(ctx, goal) }}
+}
+
+func (p *provider) planRepair(ctx context.Context, goal repairGoal) (fleet.Proposal, error) {
+	c, err := p.readCase(ctx, goal)
+	if err != nil {
+		return fleet.Proposal{}, err
+	}
+	if reason := c.refusal(goal.Asked); reason != "" {
+		return fleet.Proposal{}, fleet.Errorf(fleet.Conflict, "%s", reason)
+	}
+	path, err := c.ref().Path()
+	if err != nil {
+		return fleet.Proposal{}, err
+	}
+	proposal := fleet.Proposal{
+		Title:        "Replace " + goal.Machine,
+		Changes:      []form.Change{{Label: "Machine", Before: goal.Machine, After: "a new machine"}},
+		Consequences: c.consequences(),
+		Assumed:      []fleet.Fact{{Name: "The cluster", Value: goal.ClusterUID}, {Name: "The machine", Value: goal.UID}},
+		Goal:         providers.JSON(goal), NeverWaits: true, Cancellable: !c.inPool(), Deadline: repairDeadline,
+	}
+	if c.inPool() {
+		proposal.Steps = []fleet.Step{{
+			Name: stepRemove, Title: "Delete the machine", Method: http.MethodDelete, Path: path,
+			Body: providers.JSON(document{"preconditions": document{"uid": goal.UID}}),
+		}}
+		return proposal, nil
+	}
+	if goal.Asked {
+		proposal.Steps = append(proposal.Steps, fleet.Step{
+			Name: stepAsk, Title: "Have the health check fail the machine", Method: http.MethodPatch, Path: path, Body: providers.JSON(askPatch(goal.UID, "")),
+		})
+	}
+	if !c.automatic() || !goal.Asked {
+		proposal.Steps = append(proposal.Steps, fleet.Step{
+			Name: stepApprove, Title: "Tell the machine's owner to replace it", Method: http.MethodPatch, Path: path + "/status",
+			Body: providers.JSON([]kube.PatchOp{kube.Test("/metadata/uid", goal.UID), kube.Add("/status/conditions/-", approval(time.Time{}))}),
+		})
+	}
+	return proposal, nil
+}
+
+// askPatch sets the annotation that fails a Machine's health check, or with nil removes it.
+func askPatch(uid string, value any) document {
+	return document{"metadata": document{"uid": uid, "annotations": document{annotationRemediate: value}}}
+}
+
+func approval(at time.Time) kube.Condition {
+	return kube.Condition{Type: conditionApproval, Status: "False", Reason: "WaitingForRemediation", Message: "Approved in Watchbill", LastTransitionTime: at}
+}
+
+// readCase reads the goal's Machine afresh. The case has no machine if that one is gone, and no ward if its cluster is.
+func (p *provider) readCase(ctx context.Context, goal repairGoal) (repairCase, error) {
+	w, err := p.readWardAfresh(ctx, goal.Cluster, goal.ClusterUID)
+	if w == nil {
+		return repairCase{}, err
+	}
+	for i := range w.machines {
+		if w.machines[i].Metadata.UID == goal.UID {
+			return w.caseOf(&w.machines[i]), nil
+		}
+	}
+	return repairCase{ward: w}, nil
+}
+
+func (c repairCase) ref() kube.Ref {
+	return c.ward.api.resource("machines").Named(c.Metadata.Namespace, c.Metadata.Name)
+}
+
+// automatic reports whether a check on the Machine approves by itself.
+func (c repairCase) automatic() bool {
+	return slices.ContainsFunc(c.checks, func(check *healthCheck) bool { return check.mode() == fleet.Automatic })
+}
+
+// underWay reports whether the Machine's replacement needs nothing more from Watchbill.
+func (c repairCase) underWay() bool {
+	return c.machine == nil || c.Metadata.Deleting() || !c.inPool() && c.approved() && c.flagged()
+}
+
+// refusal says why the repair must not start now, or is "".
+func (c repairCase) refusal(asked bool) string {
+	switch {
+	case c.machine == nil:
+		return "The machine is gone, or has been replaced already."
+	case c.underWay():
+		return "The machine's replacement is already under way."
+	}
+	if reason := c.hold(); reason != "" {
+		return reason
+	}
+	_, ill := c.ailment()
+	switch {
+	case asked && !c.inPool() && c.gate == nil && !c.automatic():
+		return noCheckToAsk
+	case asked:
+		return ""
+	case c.gate == nil:
+		return "The machine's health check no longer asks Watchbill."
+	case !ill:
+		return "The machine has recovered."
+	case !c.confirmed():
+		return c.unconfirmed()
+	}
+	return ""
+}
+
+const noCheckToAsk = "Its owner replaces only a machine that has failed a health check, and Watchbill has none to ask. Turn on repair approval for its group first."
+
+// repairJob carries out a repair.
+type repairJob struct {
+	*provider
+	job  providers.Job
+	goal repairGoal
+}
+
+// send reads everything again, and makes its write only if the Machine has not changed since.
+func (j repairJob) send(ctx context.Context, step fleet.Step) error {
+	c, err := j.readCase(ctx, j.goal)
+	if err != nil {
+		return providers.Later(0, "The machine cannot be read just now: %v", err)
+	}
+	j.job.Run.Tasks = []string{repairTask(j.goal.UID)}
+	if afterAsking := step.Name == stepApprove && j.goal.Asked; afterAsking {
+		if c.underWay() {
+			return nil
+		}
+		if !c.asked() {
+			return providers.Outdated("The request to replace the machine was taken back outside Watchbill.")
+		}
+		if reason := c.refusal(false); reason != "" {
+			return providers.Later(confirmationWait, "%s", reason)
+		}
+	} else if reason := c.refusal(j.goal.Asked); reason != "" {
+		return providers.Outdated("%s", reason)
+	}
+
+	meta := c.Metadata
+	switch step.Name {
+	case stepAsk:
+		patch := askPatch(j.goal.UID, "")
+		put(patch, meta.ResourceVersion, "metadata", "resourceVersion")
+		_, err = j.client.Merge(ctx, c.ref(), patch, kube.WriteOptions{}, nil)
+	case stepRemove:
+		err = j.client.Delete(ctx, c.ref(), kube.DeleteOptions{UID: meta.UID, ResourceVersion: meta.ResourceVersion})
+	default:
+		now := time.Now().UTC().Truncate(time.Second)
+		ours := kube.Condition{Type: conditionOurs, Status: "True", Reason: "Approved", Message: "Plan " + j.job.Plan.ID, LastTransitionTime: now}
+		_, err = j.client.Patch(ctx, c.ref().Status(), c.setApproval(approval(now), ours), kube.WriteOptions{}, nil)
+	}
+	if kube.IsConflict(err) || kube.IsTestFailed(err) {
+		return providers.Later(0, "The machine changed at the last moment, and will be read again.")
+	}
+	return writeOutcome(err, false)
+}
+
+// setApproval makes the patch that replaces the Machine's approval conditions with the given ones.
+// v1beta1 has two lists, and which of them an owner reads depends on its release.
+func (c repairCase) setApproval(conditions ...kube.Condition) []kube.PatchOp {
+	patch := []kube.PatchOp{kube.Test("/metadata/uid", c.Metadata.UID), kube.Replace("/metadata/resourceVersion", c.Metadata.ResourceVersion)}
+	edit := func(pointer string, list kube.Conditions) {
+		for i := len(list) - 1; i >= 0; i-- {
+			if list[i].Type == conditionApproval || list[i].Type == conditionOurs {
+				patch = append(patch, kube.Remove(pointer+"/"+strconv.Itoa(i)))
+			}
+		}
+		for _, condition := range conditions {
+			patch = append(patch, kube.Add(pointer+"/-", condition))
+		}
+	}
+	edit("/status/conditions", c.Status.Conditions)
+	if newer := c.Status.V1beta2; newer != nil {
+		edit("/status/v1beta2/conditions", newer.Conditions)
+	}
+	return patch
+}
+
+// find can always tell: each write carries the Machine's resource version, so at most one of them lands.
+func (j repairJob) find(ctx context.Context, step fleet.Step) (providers.Effect, error) {
+	c, err := j.readCase(ctx, j.goal)
+	if err != nil {
+		return providers.CannotTell, err
+	}
+	j.job.Run.Tasks = []string{repairTask(j.goal.UID)}
+	if c.underWay() || step.Name == stepAsk && c.asked() {
+		return providers.Happened, nil
+	}
+	return providers.SafeToSend, nil
+}

@@ -1,0 +1,201 @@
+package capi
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/kube"
+)
+
+const (
+	actionApproval      = "approval"
+	actionClassApproval = "class-approval"
+
+	labelTopologyOwned = "topology.cluster.x-k8s.io/owned"
+	templatePath       = "healthCheck.remediation.templateRef"
+	maxInFlightPath    = "healthCheck.remediation.maxInFlight"
+)
+
+func approvalField(current any) form.Field {
+	return form.Field{
+		Name: "required", Type: form.Boolean, Label: "Repairs need approval", Required: true, Current: current,
+		Help: "With approval, an unhealthy machine waits in the repair queue. Without it, Cluster API replaces the machine at once.",
+	}
+}
+
+// groupApproval turns approval on or off for one group.
+type groupApproval struct {
+	*editor
+	ward *ward
+	id   groupID
+	// checks are those that cover the group.
+	checks []*healthCheck
+}
+
+func (e *editor) approvalForm(ctx context.Context) (providers.Draft, error) {
+	w, err := e.readWard(ctx, e.snapshot, false)
+	if err != nil {
+		return providers.Draft{}, err
+	}
+	a := groupApproval{editor: e, ward: w, id: parseGroupKey(e.request.Group)}
+	a.checks = w.checksOf(a.id)
+	// A gate without its template is no gate, and turning it on again is the way to mend it.
+	gated := allInMode(a.checks, fleet.Gated)
+	for _, check := range a.checks {
+		if gated {
+			if gated, err = e.hasTemplate(ctx, e.meta.Namespace, check.template().Name); err != nil {
+				return providers.Draft{}, err
+			}
+		}
+	}
+	required := e.form.Add(approvalField(gated))
+	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) {
+		if !required.Changed() {
+			return fleet.Proposal{}, nil
+		}
+		return a.plan(ctx, required.Bool())
+	}}, nil
+}
+
+func (w *ward) checksOf(id groupID) (checks []*healthCheck) {
+	for i := range w.checks {
+		if slices.Contains(w.groupsOf(&w.checks[i]), id.key()) {
+			checks = append(checks, &w.checks[i])
+		}
+	}
+	return checks
+}
+
+func allInMode(checks []*healthCheck, mode fleet.GateMode) bool {
+	return len(checks) > 0 && !slices.ContainsFunc(checks, func(check *healthCheck) bool { return check.mode() != mode })
+}
+
+func (h *healthCheck) managed() bool {
+	_, owned := h.Metadata.Labels[labelTopologyOwned]
+	return owned
+}
+
+func (a groupApproval) plan(ctx context.Context, on bool) (fleet.Proposal, error) {
+	plan := a.newGatePlan(a.ward.api, on, a.id.title())
+	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = a.request.Cluster.Key, a.meta.UID, a.id.key()
+	plan.Holds, plan.Assumed = []string{a.id.key()}, []fleet.Fact{{Name: "The cluster", Value: a.meta.UID}}
+	if !on {
+		plan.warnOfFailing(len(slices.DeleteFunc(a.ward.machinesOf(a.id), func(m *machine) bool { return !m.suspect() })))
+	}
+	if len(a.checks) == 0 {
+		plan.say(info("Adds a health check that fails a node after five minutes of not being ready."))
+	}
+	if on {
+		templates := []string{manifests.TemplateName}
+		for _, check := range a.checks {
+			if check.mode() == fleet.Gated && !slices.Contains(templates, check.template().Name) {
+				templates = append(templates, check.template().Name)
+			}
+		}
+		for _, name := range templates {
+			if err := plan.ensureTemplate(ctx, a.meta.Namespace, name); err != nil {
+				return fleet.Proposal{}, err
+			}
+		}
+	}
+	for _, check := range a.checks {
+		if check.mode() == fleet.External {
+			plan.say(warning("%s %s no longer decides on these repairs.", check.template().Kind, check.template().Name))
+		}
+		if err := a.editCheck(ctx, plan, check); err != nil {
+			return fleet.Proposal{}, err
+		}
+	}
+	if len(a.checks) == 0 {
+		if err := a.addCheck(ctx, plan); err != nil {
+			return fleet.Proposal{}, err
+		}
+	}
+	return plan.proposal(), nil
+}
+
+func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *healthCheck) error {
+	if check.mode() == plan.goal.Mode {
+		return nil
+	}
+	if check.managed() {
+		return a.editTopology(ctx, plan)
+	}
+	if others := slices.DeleteFunc(a.ward.groupsOf(check), func(key string) bool { return key == a.id.key() }); len(others) > 0 {
+		plan.Holds = append(plan.Holds, others...)
+		for i, key := range others {
+			others[i] = parseGroupKey(key).title()
+		}
+		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, shortList(others)))
+	}
+	ref := a.ward.api.resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
+	before, err := a.readObject(ctx, ref, &kube.Object{})
+	if err != nil {
+		return explain(err)
+	}
+	after := clone(before)
+	// A check's spec has the shape of a group's health-check block.
+	plan.setGate(document{healthCheckKey(a.version()): after["spec"]})
+	return plan.patch(ctx, ref, check.Metadata, before, after)
+}
+
+// editTopology writes the group's whole effective check, because any one setting on the Cluster discards all of the class's.
+func (a groupApproval) editTopology(ctx context.Context, plan *gatePlan) error {
+	if a.classErr != nil {
+		return a.classErr
+	}
+	group, _ := findGroup(topologyGroups(a.before), a.id)
+	inherited := checkSettings(a.version(), a.class.defaultsFor(group))
+	wanted := clone(inherited)
+	if overridesHealthCheck(a.version(), group) {
+		wanted = checkSettings(a.version(), group.fields)
+	}
+	plan.setGate(wanted)
+	plan.Assumed = append(plan.Assumed, fleet.Fact{Name: "The class's health check", Value: form.Format(inherited)})
+	if sameJSON(wanted, inherited) {
+		wanted = document{}
+	} else if len(inherited) > 0 && !overridesHealthCheck(a.version(), group) {
+		plan.say(info("The class's health check is copied into the cluster, so later changes to the class's no longer reach this group."))
+	}
+	after := clone(a.before)
+	for _, path := range []string{healthCheckKey(a.version()), groupPath(a.version(), maxInFlightPath)} {
+		setAt(after, under(a.id.path(), keys(path)...), dig(wanted, path))
+	}
+	return plan.patch(ctx, a.subject, a.meta, a.before, after)
+}
+
+// checkSettings copies from a group, or its class, the settings that Cluster API takes all from one or the other.
+func checkSettings(version string, source document) document {
+	settings := document{}
+	for _, path := range []string{healthCheckKey(version), groupPath(version, maxInFlightPath)} {
+		put(settings, clone(dig(source, path)), keys(path)...)
+	}
+	put(settings, nil, keys(groupPath(version, "healthCheck.enabled"))...)
+	return settings
+}
+
+func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
+	// A topology has no place for a pool's check.
+	if _, described := findGroup(topologyGroups(a.before), a.id); described && a.id.kind != machinePool {
+		return a.editTopology(ctx, plan)
+	}
+	label, name := map[groupID]string{
+		{kind: controlPlane}: labelControlPlane, {kind: machineDeployment}: labelDeployment,
+		{kind: machinePool}: labelPool, {kind: machinePool, managed: true}: labelTopologyPool,
+	}[groupID{kind: a.id.kind, managed: a.id.managed}], a.id.name
+	if a.id.kind == controlPlane {
+		name = a.meta.Name + "-" + controlPlaneKey
+	} else if a.id.managed {
+		name = a.meta.Name + "-" + name
+	}
+	settings := document{}
+	plan.setGate(settings)
+	spec := document{"clusterName": a.meta.Name, "selector": document{"matchLabels": document{label: a.id.name}}}
+	maps.Copy(spec, digAs[document](settings, healthCheckKey(a.version())))
+	return plan.create(ctx, a.ward.api.resource(pluralChecks).Named(a.meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
+}

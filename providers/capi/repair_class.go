@@ -1,0 +1,172 @@
+package capi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/kube"
+)
+
+func (p *provider) classApprovalForm(ctx context.Context, f *form.Field) (providers.Draft, error) {
+	found, err := p.api(ctx)
+	if err != nil {
+		return providers.Draft{}, err
+	}
+	var names []string
+	if err := eachObject(ctx, p, found, "clusterclasses", func(class *kube.Object) error {
+		names = append(names, clusterKey(class.Metadata.Namespace, class.Metadata.Name))
+		return nil
+	}); err != nil {
+		return providers.Draft{}, err
+	}
+	slices.Sort(names)
+	class := f.Add(form.Field{Name: "class", Type: form.Choice, Label: "Class", Required: true, Choices: form.Options(names...)})
+	required := f.Add(approvalField(nil))
+	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) {
+		return p.planClassApproval(ctx, found, class.Text(), required.Bool())
+	}}, nil
+}
+
+// eachObject visits the objects of a kind in every namespace of the connection.
+func eachObject[T any](ctx context.Context, p *provider, found api, plural string, visit func(*T) error) error {
+	for _, namespace := range found.namespaces {
+		if _, err := kube.List(ctx, p.client, found.resource(plural), kube.Query{Namespace: namespace, Cached: true}, visit); err != nil {
+			return explain(err)
+		}
+	}
+	return nil
+}
+
+func (p *provider) planClassApproval(ctx context.Context, found api, key string, on bool) (fleet.Proposal, error) {
+	ref, class := found.resource("clusterclasses").Named(splitKey(key)), &clusterClass{}
+	before, err := p.readObject(ctx, ref, class)
+	if err != nil {
+		return fleet.Proposal{}, explain(err)
+	}
+	plan := p.newGatePlan(found, on, "the class "+key)
+	plan.goal.Class, plan.Assumed = key, []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
+	after := clone(before)
+	var unchecked []string
+	for _, holder := range append([]document{digAs[document](after, "spec.controlPlane")}, objectsAt(after, "spec.workers.machineDeployments")...) {
+		name := groupID{name: digAs[string](holder, "class")}.title()
+		switch mode := gateModeIn(found.version, holder); {
+		case mode == fleet.Unchecked:
+			unchecked = append(unchecked, name)
+		case mode == fleet.External:
+			plan.say(info("Another system decides on the repairs of %s, which stays so.", name))
+		case mode != plan.goal.Mode:
+			plan.setGate(holder)
+			plan.Changes = append(plan.Changes, yesOrNo("Repairs need approval › "+name, on))
+		}
+	}
+	if len(plan.Changes) == 0 {
+		return fleet.Proposal{Changes: []form.Change{}}, nil
+	}
+	if len(unchecked) > 0 {
+		plan.say(info("The class has no health check for %s, and gets none.", shortList(unchecked)))
+	}
+	use, err := p.readClassUse(ctx, found, key, class)
+	if err != nil {
+		return fleet.Proposal{}, err
+	}
+	plan.say(info("Groups that follow the class's health checks: %d. Groups that keep one of their own: %d.", len(use.following), use.overriding))
+	if on {
+		plan.say(info("A namespace that starts to use the class later needs the template %s too; its gates will say so.", manifests.TemplateName))
+		for _, namespace := range slices.Sorted(maps.Keys(use.namespaces)) {
+			if err := plan.ensureTemplate(ctx, namespace, manifests.TemplateName); err != nil {
+				return fleet.Proposal{}, err
+			}
+		}
+	} else {
+		plan.warnOfFailing(use.failing)
+	}
+	err = plan.patch(ctx, ref, class.Metadata, before, after)
+	return plan.proposal(), err
+}
+
+// gateModeIn is the mode of the check that a class gives a control plane or a class of workers.
+func gateModeIn(version string, holder document) fleet.GateMode {
+	if holder[healthCheckKey(version)] == nil {
+		return fleet.Unchecked
+	}
+	template := dig(holder, groupPath(version, templatePath))
+	return gateModeOf(objectRef{APIVersion: digAs[string](template, "apiVersion"), Kind: digAs[string](template, "kind")})
+}
+
+// classUse is how far a class's health checks reach.
+type classUse struct {
+	namespaces map[string]bool
+	// following has the live mode of each group that inherits a check, by "CLUSTER-KEY GROUP-KEY".
+	following           map[string]fleet.GateMode
+	overriding, failing int
+}
+
+func (p *provider) readClassUse(ctx context.Context, found api, key string, class *clusterClass) (classUse, error) {
+	use := classUse{namespaces: map[string]bool{class.Metadata.Namespace: true}, following: map[string]fleet.GateMode{}}
+	err := eachObject(ctx, p, found, "clusters", func(encoded *json.RawMessage) error {
+		var c cluster
+		if err := json.Unmarshal(*encoded, &c); err != nil || c.Spec.Topology == nil || clusterKey(c.class()) != key {
+			return err
+		}
+		var object document
+		err := decodeJSON(*encoded, &object)
+		use.namespaces[c.Metadata.Namespace] = true
+		for _, group := range topologyGroups(object) {
+			if overridesHealthCheck(found.version, group) {
+				use.overriding++
+			} else if class.repairModeOf(found.version, group).checked {
+				use.following[clusterKey(c.Metadata.Namespace, c.Metadata.Name)+" "+group.key()] = fleet.Unchecked
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return use, err
+	}
+	err = eachObject(ctx, p, found, pluralChecks, func(check *healthCheck) error {
+		group := clusterKey(check.Metadata.Namespace, check.Spec.ClusterName) + " " + check.group().key()
+		if use.following[group] != "" && check.managed() {
+			use.following[group] = check.mode()
+			use.failing += check.unhealthy()
+		}
+		return nil
+	})
+	return use, err
+}
+
+// classProgress waits for Cluster API to carry the class's change to every health check that follows it.
+func (p *provider) classProgress(ctx context.Context, goal gateGoal) (fleet.Progress, error) {
+	found, err := p.api(ctx)
+	if err != nil {
+		return fleet.Progress{}, err
+	}
+	namespace, name := splitKey(goal.Class)
+	class, err := p.readClass(ctx, found, namespace, name)
+	if err != nil {
+		return fleet.Progress{}, err
+	}
+	use, err := p.readClassUse(ctx, found, goal.Class, class)
+	if err != nil {
+		return fleet.Progress{}, err
+	}
+	progress := fleet.Progress{Total: len(use.following)}
+	for _, mode := range use.following {
+		if mode == goal.Mode || mode != fleet.Gated && mode != fleet.Automatic {
+			progress.Done++
+		}
+	}
+	progress.Message = fmt.Sprintf("%d of %d groups have the change.", progress.Done, progress.Total)
+	if progress.Done == progress.Total {
+		progress.State = fleet.StateSucceeded
+	} else {
+		progress.Message += " A paused cluster takes it up only when it is resumed."
+	}
+	return progress, nil
+}

@@ -1,0 +1,166 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers/kube"
+)
+
+const (
+	// settleTime gathers the burst of events that one failure causes.
+	settleTime     = 200 * time.Millisecond
+	examineTimeout = time.Minute
+	examiners      = 4
+)
+
+// readWard adds to a snapshot what bears on repairs. A cached read may be a moment old, which is
+// good enough to show but not to act on.
+func (p *provider) readWard(ctx context.Context, s *snapshot, cached bool) (w *ward, err error) {
+	w = &ward{snapshot: s}
+	own := s.parts()
+	own.Cached = cached
+	if w.checks, err = kube.All[healthCheck](ctx, p.client, s.api.resource(pluralChecks), own); err != nil {
+		return nil, explain(err)
+	}
+	if slices.ContainsFunc(w.checks, func(check healthCheck) bool { return check.mode() == fleet.Gated }) {
+		if w.requests, err = kube.All[kube.Object](ctx, p.client, repairRequests, own); err != nil && !kube.IsNotFound(err) {
+			return nil, explain(err)
+		}
+	}
+	if w.machines, err = kube.All[machine](ctx, p.client, s.api.resource("machines"), own); err != nil {
+		return nil, explain(err)
+	}
+	w.now = time.Now()
+	return w, nil
+}
+
+// readWardAfresh returns nil if the cluster is gone.
+func (p *provider) readWardAfresh(ctx context.Context, key, uid string) (*ward, error) {
+	s, err := p.read(ctx, key, uid)
+	if errors.Is(err, errClusterGone) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return p.readWard(ctx, s, false)
+}
+
+// run examines the clusters that events point at, and at each interval those in trouble: a timeout
+// runs out, and a chore falls due, without any event.
+func (r *repairWatch) run(ctx context.Context) {
+	ticks := time.Tick(r.interval / 2)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.wake:
+			r.examineDue(ctx, false)
+		case <-ticks:
+			r.examineDue(ctx, true)
+		}
+		sleep(ctx, settleTime)
+	}
+}
+
+func (r *repairWatch) examineDue(ctx context.Context, allTroubled bool) {
+	r.mu.Lock()
+	due, unswept := r.dirty, r.unswept
+	r.dirty, r.unswept = map[string]bool{}, map[string]bool{}
+	if allTroubled {
+		for key, c := range r.clusters {
+			if c.troubled {
+				due[key] = true
+			}
+		}
+	}
+	r.mu.Unlock()
+
+	var examining errgroup.Group
+	examining.SetLimit(examiners)
+	for key := range due {
+		examining.Go(func() error { return r.examine(ctx, key) })
+	}
+	err := examining.Wait()
+	for namespace := range unswept {
+		if err == nil {
+			err = r.replace("faults/", namespace, func(_ string, c *watchedCluster) []fleet.Record { return c.faults })
+		}
+	}
+	if err != nil {
+		r.mu.Lock()
+		maps.Copy(r.unswept, unswept)
+		r.mu.Unlock()
+	}
+	if len(due) > 0 {
+		r.report(ctx, "repairs", err)
+	}
+}
+
+func (r *repairWatch) examine(ctx context.Context, key string) error {
+	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
+	defer cancel()
+	// Counting it as troubled from now brings it back here if it changes meanwhile, or cannot be read.
+	var chores map[string]choreTimes
+	var replaced []*machine
+	r.edit(key, func(c *watchedCluster) { c.troubled, chores, replaced = true, c.chores, c.replaced })
+	s := &snapshot{api: r.api, cluster: &cluster{}}
+	if err := r.client.Get(ctx, r.api.resource("clusters").Named(splitKey(key)), s.cluster); kube.IsGone(err) {
+		r.edit(key, func(c *watchedCluster) { c.troubled, c.faults, c.chores, c.replaced = false, nil, nil, nil })
+		return nil
+	} else if err != nil {
+		return explain(err)
+	}
+	w, err := r.readWard(ctx, s, true)
+	if err != nil {
+		return err
+	}
+	for _, m := range replaced {
+		r.sink.Note(w.caseOf(m).replacement())
+	}
+	var faults []fleet.Record
+	troubled := len(w.requests) > 0
+	for i := range w.machines {
+		troubled = troubled || w.machines[i].suspect()
+		if fault, ill := w.caseOf(&w.machines[i]).fault(); ill {
+			faults = append(faults, fault)
+		}
+	}
+	if !r.readOnly {
+		if chores, err = r.keepUp(ctx, w, chores); err != nil && !errors.Is(err, context.Canceled) {
+			r.log.Warn("the upkeep of a health check failed", "cluster", key, "error", err)
+		}
+	}
+	r.edit(key, func(c *watchedCluster) {
+		c.faults, c.chores, c.replaced = faults, chores, slices.Clone(c.replaced[len(replaced):])
+		c.troubled = troubled || len(faults)+len(c.replaced) > 0
+		for _, g := range c.gates {
+			if i := slices.IndexFunc(w.checks, func(check healthCheck) bool { return check.Metadata.Name == g.name }); i >= 0 {
+				g.groups, g.found = w.groupsOf(&w.checks[i]), w.problemOf(&w.checks[i])
+			}
+		}
+	})
+	return nil
+}
+
+// replacement is the history entry of a Machine that was repaired without Watchbill.
+func (c repairCase) replacement() fleet.Activity {
+	member, removed := memberRecord(c.machine), cmp.Or(c.Metadata.DeletionTimestamp, c.ward.now)
+	activity := fleet.Activity{
+		Cluster: member.Cluster, Group: member.Group, Member: member.Key, Key: repairTask(member.UID), State: fleet.StateSucceeded,
+		Origin: fleet.FromOutside, Title: "The repair of " + member.Name + " was approved outside Watchbill",
+		Message: plainMessage(c.conditions().Get(conditionChecked).Message),
+		Started: cmp.Or(c.conditions().Get(conditionApproval).LastTransitionTime, removed), Ended: removed,
+	}
+	if c.automatic() {
+		activity.Origin, activity.Title = fleet.FromChecks, "A health check removed "+member.Name+" without asking"
+	}
+	return activity
+}

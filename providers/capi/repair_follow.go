@@ -1,0 +1,114 @@
+package capi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers/kube"
+)
+
+// repairStages are what a repair goes through once it is approved.
+var repairStages = []string{"Wait for the machine's owner", "Drain and delete the machine", "Start the replacement"}
+
+func (j repairJob) follow(ctx context.Context) (fleet.Progress, error) {
+	goal := j.goal
+	c, err := j.readCase(ctx, goal)
+	switch {
+	case err != nil:
+		return fleet.Progress{}, err
+	case c.ward == nil || c.ward.cluster.Metadata.Deleting():
+		return fleet.Progress{State: fleet.StateCancelled, Message: "The cluster was deleted."}, nil
+	case c.machine == nil:
+		return c.ward.replacementProgress(goal), nil
+	case c.Metadata.Deleting():
+		return atRepairStage(1, c.conditions().Get("Deleting"), "Waiting for "+goal.Machine+" to be drained and deleted."), nil
+	case c.approved() || goal.Asked && c.asked():
+		answer := c.conditions().Get(conditionApproval)
+		progress := atRepairStage(0, answer, "Waiting for the owner of "+goal.Machine+" to replace it.")
+		progress.Controls, progress.Attention = []fleet.Control{fleet.Cancel}, answer.Reason == "CannotBeRemediated"
+		if c.ward.cluster.paused() {
+			progress.Message += " The cluster is paused."
+		}
+		return progress, nil
+	case c.serving():
+		return fleet.Progress{State: fleet.StateCancelled, Message: goal.Machine + " is healthy, and was not replaced."}, nil
+	}
+	return fleet.Progress{State: fleet.StateCancelled, Message: "The approval was withdrawn before " + goal.Machine + " was replaced."}, nil
+}
+
+// replacementProgress takes the group's newest machine for the replacement. It does not wait for the
+// whole group to be healthy: another failed machine may be waiting for this repair to end.
+func (w *ward) replacementProgress(goal repairGoal) fleet.Progress {
+	id := parseGroupKey(goal.Group)
+	desired, sized := w.size(id)
+	members := slices.DeleteFunc(w.machinesOf(id), func(m *machine) bool { return m.Metadata.Deleting() })
+	if !sized && len(members) == 0 {
+		return fleet.Progress{State: fleet.StateCancelled, Message: "The machine's group was removed."}
+	}
+	if len(members) < desired {
+		scaling := w.cluster.conditions()
+		if group := w.group(id); group != nil {
+			scaling = group.conditions()
+		}
+		return atRepairStage(2, scaling.Get("ScalingUp"), fmt.Sprintf("%s is gone. The group has %d of %d machines.", goal.Machine, len(members), desired))
+	}
+	slices.SortFunc(members, func(a, b *machine) int { return b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp) })
+	for _, m := range members {
+		newest := m.Metadata.CreationTimestamp.Equal(members[0].Metadata.CreationTimestamp)
+		if (newest || m.Status.NodeRef.Name == "" && !m.flagged()) && !m.serving() {
+			return atRepairStage(2, m.conditions().Get("NodeReady"), "Waiting for the new machine "+m.Metadata.Name+" to be ready.")
+		}
+	}
+	progress := atRepairStage(len(repairStages), kube.Condition{}, goal.Machine+" was replaced.")
+	progress.State = fleet.StateSucceeded
+	return progress
+}
+
+// atRepairStage adds to message what Cluster API says that it is waiting for.
+func atRepairStage(stage int, upstream kube.Condition, message string) fleet.Progress {
+	progress := fleet.Progress{State: fleet.StateRunning, Message: message, Done: stage, Total: len(repairStages)}
+	if upstream.Message != "" && upstream.Reason != "WaitingForRemediation" {
+		progress.Message += " Cluster API says: " + plainMessage(upstream.Message)
+	}
+	for i, title := range repairStages {
+		node := fleet.Node{Title: title}
+		switch cmp.Compare(i, stage) {
+		case -1:
+			node.Health = fleet.Healthy
+		case 0:
+			node.Health, node.Message, node.Since = fleet.Changing, plainMessage(upstream.Message), upstream.LastTransitionTime
+		}
+		progress.Stages = append(progress.Stages, node)
+	}
+	return progress
+}
+
+// cancel takes back an approval that the Machine's owner has not yet acted on.
+func (j repairJob) cancel(ctx context.Context) (err error) {
+	// Other controllers write a Machine's status often, and each of their writes is a conflict.
+	for range 5 {
+		if err = j.withdraw(ctx, j.goal); !kube.IsConflict(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (p *provider) withdraw(ctx context.Context, goal repairGoal) error {
+	c, err := p.readCase(ctx, goal)
+	if err != nil {
+		return err
+	}
+	// The owner says MachineDeleting just before it deletes, and does not look again.
+	if c.machine == nil || c.Metadata.Deleting() || c.conditions().Get(conditionApproval).Reason == "MachineDeleting" {
+		return fleet.Errorf(fleet.Conflict, "The machine's deletion has started, and cannot be stopped.")
+	}
+	if _, err := p.client.Patch(ctx, c.ref().Status(), c.setApproval(), kube.WriteOptions{}, nil); err != nil || !goal.Asked {
+		return err
+	}
+	_, err = p.client.Merge(ctx, c.ref(), askPatch(goal.UID, nil), kube.WriteOptions{}, nil)
+	return err
+}

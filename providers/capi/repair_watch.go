@@ -1,0 +1,239 @@
+package capi
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers/kube"
+)
+
+const (
+	// upkeepInterval leaves a health check, which runs at most every 15 seconds, one pass between two chores.
+	upkeepInterval = 20 * time.Second
+	// shortestUpkeepInterval is still longer than a pass takes, so that none is caught halfway.
+	shortestUpkeepInterval = 2 * time.Second
+)
+
+// repairWatch mirrors gates and faults. Events only tell it where to look: a cluster in trouble is
+// read as a whole, again and again until it is well.
+type repairWatch struct {
+	*watcher
+	interval time.Duration
+	wake     chan struct{}
+
+	mu       sync.Mutex
+	clusters map[string]*watchedCluster
+	// templates holds when each repair template, and "NAMESPACE/" once they are listed, was last seen.
+	templates map[string]uint64
+	// clock orders sightings, to tell what a new listing left out.
+	clock uint64
+	// dirty clusters are to be examined; unswept namespaces may have faults in the mirror from before their listing.
+	dirty, unswept map[string]bool
+}
+
+type watchedCluster struct {
+	gates       []*gate
+	maxInFlight map[string]string
+	faults      []fleet.Record
+	troubled    bool
+	chores      map[string]choreTimes
+	// replaced are Machines removed on another's approval, which have yet to be recorded.
+	replaced []*machine
+}
+
+// watchRepairs adds the feeds that only repairs need.
+func watchRepairs(w *watcher) *repairWatch {
+	r := &repairWatch{
+		watcher: w, interval: max(cmp.Or(w.poll, upkeepInterval), shortestUpkeepInterval), wake: make(chan struct{}, 1),
+		clusters: map[string]*watchedCluster{}, templates: map[string]uint64{}, dirty: map[string]bool{}, unswept: map[string]bool{},
+	}
+	addFeed(w, feed[healthCheck]{resource: w.api.resource(pluralChecks), saw: r.sawCheck, listing: r.listingChecks})
+	addFeed(w, feed[kube.Object]{resource: repairTemplates, optional: true, saw: r.sawTemplate, listing: r.listingTemplates})
+	addFeed(w, feed[kube.Object]{resource: repairRequests, optional: true, saw: func(request *kube.Object, _ bool) {
+		r.look(request.Metadata.Namespace, request.Metadata.Labels[labelCluster], true)
+	}})
+	w.feeds = append(w.feeds, r.run)
+	return r
+}
+
+// look has a cluster examined soon, if there is a reason to or it is in trouble already.
+func (r *repairWatch) look(namespace, name string, reason bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := clusterKey(namespace, name)
+	if c := r.clusters[key]; name != "" && (reason || c != nil && c.troubled) {
+		r.dirty[key] = true
+		r.wakeUp()
+	}
+}
+
+func (r *repairWatch) wakeUp() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *repairWatch) sawCluster(c *cluster, _ bool) {
+	r.look(c.Metadata.Namespace, c.Metadata.Name, false)
+}
+
+func (r *repairWatch) sawGroup(g *machineGroup, gone bool) {
+	limit := cmp.Or(g.Spec.Remediation.MaxInFlight, g.Spec.Strategy.Remediation.MaxInFlight)
+	r.edit(clusterKey(g.Metadata.Namespace, g.Spec.ClusterName), func(c *watchedCluster) {
+		delete(c.maxInFlight, g.id().key())
+		if limit != nil && !gone {
+			if c.maxInFlight == nil {
+				c.maxInFlight = map[string]string{}
+			}
+			c.maxInFlight[g.id().key()] = limit.String()
+		}
+	})
+}
+
+func (m *machine) suspect() bool {
+	return m.flagged() || m.approved() || m.asked() || m.Status.NodeRef.Name != "" && !m.Metadata.Deleting() && !m.serving()
+}
+
+func (r *repairWatch) sawMachine(m *machine, gone bool) {
+	// It will be gone in seconds, perhaps before its cluster is examined.
+	if m.approved() && m.flagged() && !m.approvedHere() && (gone || m.Metadata.Deleting()) {
+		r.edit(clusterKey(m.Metadata.Namespace, m.Spec.ClusterName), func(c *watchedCluster) { c.troubled, c.replaced = true, append(c.replaced, m) })
+	}
+	r.look(m.Metadata.Namespace, m.Spec.ClusterName, m.suspect())
+}
+
+func (r *repairWatch) sawCheck(check *healthCheck, gone bool) {
+	r.edit(clusterKey(check.Metadata.Namespace, check.Spec.ClusterName), func(c *watchedCluster) {
+		i := slices.IndexFunc(c.gates, func(g *gate) bool { return g.name == check.Metadata.Name })
+		if i < 0 {
+			i, c.gates = len(c.gates), append(c.gates, &gate{})
+		}
+		r.clock++
+		c.gates[i].seen = r.clock
+		if c.gates[i].update(check); gone {
+			c.gates = slices.Delete(c.gates, i, i+1)
+		}
+	})
+	r.look(check.Metadata.Namespace, check.Spec.ClusterName, check.group() == groupID{})
+}
+
+func (r *repairWatch) sawTemplate(template *kube.Object, gone bool) {
+	r.editAll(template.Metadata.Namespace, func() {
+		r.clock++
+		key := clusterKey(template.Metadata.Namespace, template.Metadata.Name)
+		if r.templates[key] = r.clock; gone {
+			delete(r.templates, key)
+		}
+	})
+}
+
+func (r *repairWatch) lacksTemplate(namespace, name string) bool {
+	return r.templates[clusterKey(r.feedOf(namespace), "")] != 0 && r.templates[clusterKey(namespace, name)] == 0
+}
+
+// feedOf is the namespace under which another is watched: itself, or "" for all.
+func (r *repairWatch) feedOf(namespace string) string {
+	if r.api.namespaces[0] == "" {
+		return ""
+	}
+	return namespace
+}
+
+func isWithin(key, namespace string) bool {
+	return namespace == "" || strings.HasPrefix(key, namespace+"/")
+}
+
+func (r *repairWatch) now() uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.clock
+}
+
+func (r *repairWatch) listingTemplates(namespace string) (listed func() error) {
+	start := r.now()
+	return func() error {
+		r.editAll(namespace, func() {
+			maps.DeleteFunc(r.templates, func(key string, seen uint64) bool { return isWithin(key, namespace) && seen <= start })
+			r.templates[clusterKey(namespace, "")] = 1
+		})
+		return nil
+	}
+}
+
+func (r *repairWatch) listingChecks(namespace string) (listed func() error) {
+	start := r.now()
+	return func() error {
+		return r.replace("gates/", namespace, func(key string, c *watchedCluster) []fleet.Record {
+			c.gates = slices.DeleteFunc(c.gates, func(g *gate) bool { return g.seen <= start })
+			return r.gateRecords(key, c)
+		})
+	}
+}
+
+func (r *repairWatch) listingMachines(namespace string) (listed func() error) {
+	return func() error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.unswept[namespace] = true
+		r.wakeUp()
+		return nil
+	}
+}
+
+// replace makes a source hold just what is remembered of the namespace's clusters.
+func (r *repairWatch) replace(source, namespace string, records func(string, *watchedCluster) []fleet.Record) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sink.Replace(source+namespace, func(put func(...fleet.Record)) error {
+		for key, c := range r.clusters {
+			if isWithin(key, namespace) {
+				put(records(key, c)...)
+			}
+		}
+		return nil
+	})
+}
+
+// edit changes what is remembered of a cluster, and mirrors the difference.
+func (r *repairWatch) edit(key string, change func(*watchedCluster)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := cmp.Or(r.clusters[key], &watchedCluster{})
+	gates, faults := r.gateRecords(key, c), c.faults
+	change(c)
+	r.mirror("gates/", key, gates, r.gateRecords(key, c))
+	r.mirror("faults/", key, faults, c.faults)
+	if r.clusters[key] = c; len(c.gates)+len(c.maxInFlight) == 0 && !c.troubled {
+		delete(r.clusters, key)
+	}
+}
+
+// editAll makes a change that can touch the gates of any cluster in a namespace.
+func (r *repairWatch) editAll(namespace string, change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	for key, c := range r.clusters {
+		if isWithin(key, namespace) {
+			r.mirror("gates/", key, nil, r.gateRecords(key, c))
+		}
+	}
+}
+
+func (r *repairWatch) mirror(source, key string, before, after []fleet.Record) {
+	for _, old := range before {
+		if !slices.ContainsFunc(after, func(record fleet.Record) bool { return record.Ref() == old.Ref() }) {
+			r.sink.Remove(old.Ref())
+		}
+	}
+	if namespace, _ := splitKey(key); len(after) > 0 && !reflect.DeepEqual(before, after) {
+		r.sink.Put(source+r.feedOf(namespace), after...)
+	}
+}
