@@ -56,6 +56,7 @@ type Encoded struct {
 	Cluster      *fleet.Cluster
 	doc, private []byte
 	digest       int64
+	name         any
 }
 
 var digestTable = crc64.MakeTable(crc64.ECMA)
@@ -69,7 +70,7 @@ func Encode(record fleet.Record) (Encoded, error) {
 	case fleet.Group:
 		e.private = record.Private
 	case fleet.Member:
-		e.private = record.Private
+		e.private, e.name = record.Private, fold(record.Name)
 	}
 	var err error
 	e.doc, err = json.Marshal(record)
@@ -80,10 +81,10 @@ func Encode(record fleet.Record) (Encoded, error) {
 // Put stores a record, unless it is there unchanged.
 func (b *Batch) Put(ctx context.Context, connection, source string, e Encoded) error {
 	changed, err := b.cache.exec(ctx, `
-		INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-		SET source = excluded.source, digest = excluded.digest, written = excluded.written, private = excluded.private, record = excluded.record
+		INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+		SET (source, digest, written, name, private, record) = (?5, ?6, ?7, ?8, ?9, ?10)
 		WHERE (digest, source) != (excluded.digest, excluded.source)`,
-		connection, e.Ref.Cluster, string(e.Kind), e.Key, source, e.digest, millis(b.now), e.private, e.doc)
+		connection, e.Ref.Cluster, string(e.Kind), e.Key, source, e.digest, millis(b.now), e.name, e.private, e.doc)
 	if err != nil || changed == 0 {
 		return err
 	}
@@ -152,16 +153,11 @@ func (b *Batch) Sweep(ctx context.Context, connection, source string, keep func(
 	return err
 }
 
-// KeepOnly drops all that was mirrored from connections other than these.
-func (b *Batch) KeepOnly(ctx context.Context, connections []string) error {
-	known, err := all(ctx, b.cache, column[string],
-		`SELECT DISTINCT connection FROM tallies WHERE count > 0 AND connection NOT IN (SELECT value FROM json_each(?))`, toJSON(append([]string{}, connections...)))
-	for _, connection := range known {
-		err = errors.Join(err,
-			b.cache.run(ctx, `DELETE FROM clusters WHERE connection = ?`, connection),
-			b.cache.run(ctx, `DELETE FROM records WHERE connection = ?`, connection))
-	}
-	return err
+// Forget drops all that was mirrored from a connection.
+func (b *Batch) Forget(ctx context.Context, connection string) error {
+	return errors.Join(
+		b.cache.run(ctx, `DELETE FROM clusters WHERE connection = ?`, connection),
+		b.cache.run(ctx, `DELETE FROM records WHERE connection = ?`, connection))
 }
 
 // SetFact stores a value for CacheFact.

@@ -9,11 +9,13 @@ CREATE TABLE records (
   source     TEXT NOT NULL,
   digest     INTEGER NOT NULL,
   written    INTEGER NOT NULL,
+  name       TEXT, -- a member's, folded
   private    BLOB,
   record     BLOB NOT NULL
 );
 CREATE UNIQUE INDEX records_by_ref ON records (connection, cluster, kind, key);
 CREATE INDEX records_by_source ON records (connection, source);
+CREATE INDEX members_by_name ON records (connection, cluster, name) WHERE name NOT NULL;
 CREATE INDEX records_of_repair ON records (kind) WHERE kind IN ('fault', 'gate');
 
 -- What lists show, filter and sort by.

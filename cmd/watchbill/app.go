@@ -42,6 +42,9 @@ func (a *app) wire(ctx context.Context) (err error) {
 	if a.connections, err = openConnections(a.config, a.store.WriteStop, a.poll, a.log); err != nil {
 		return err
 	}
+	for i := 0; a.world != nil && i < len(a.connections); i++ {
+		a.connections[i].Settings = "" // the same simulators are on new ports at each start
+	}
 	if a.mirror, err = mirror.New(ctx, a.store, a.config.Teams, a.connections, a.log); err != nil {
 		return err
 	}

@@ -37,7 +37,9 @@ func openConnections(cfg config.Config, writeStop func() *fleet.WriteStop, poll 
 		if problem != nil {
 			err = errors.Join(err, entry.Errorf("%w", problem))
 		}
-		opened = append(opened, mirror.Connection{Name: entry.Name, Definition: vendor.Definition, Provider: provider, ReadOnly: entry.ReadOnly})
+		opened = append(opened, mirror.Connection{
+			Name: entry.Name, Definition: vendor.Definition, Provider: provider, ReadOnly: entry.ReadOnly, Settings: entry.Fingerprint(),
+		})
 	}
 	return opened, err
 }

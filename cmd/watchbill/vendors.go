@@ -5,6 +5,10 @@ import (
 	"strings"
 
 	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/providers/ack"
+	acksim "example.com/watchbill/providers/ack/sim"
+	"example.com/watchbill/providers/capi"
+	capisim "example.com/watchbill/providers/capi/sim"
 	"example.com/watchbill/providers/kbcloud"
 	kbcloudsim "example.com/watchbill/providers/kbcloud/sim"
 	"example.com/watchbill/providers/nubes"
@@ -13,7 +17,9 @@ import (
 
 // vendors is the one place that names the providers.
 var vendors = []demo.Vendor{
+	{Definition: capi.Definition, Simulate: capisim.Start, Connection: "management", Share: 15},
 	{Definition: kbcloud.Definition, Simulate: kbcloudsim.Start, Connection: "databases", Share: 12},
+	{Definition: ack.Definition, Simulate: acksim.Start, Connection: "alibaba", Share: 6},
 	{Definition: nubes.Definition, Simulate: nubessim.Start, Connection: "nubes", Share: 7},
 }
 

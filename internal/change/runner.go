@@ -91,7 +91,7 @@ func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) (next t
 		switch {
 		case op.State.IsOpen() && !op.Run.HasSent() && !op.Expires.IsZero() && now.After(op.Expires):
 			err = errors.Join(err, s.move(ctx, op, expire))
-		case op.Origin != fleet.FromRequest && op.Origin != fleet.FromRepair:
+		case op.Queued, op.Origin != fleet.FromRequest && op.Origin != fleet.FromRepair:
 		case op.State == fleet.StateRunning:
 			s.ensureWorker(ctx, workers, op)
 		case op.State == fleet.StateScheduled && !op.RunAt.After(now):

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,6 +50,13 @@ func (c Connection) MarshalYAML() (any, error) {
 
 // DecodeSettings fills a provider's struct, and refuses a key that it does not have.
 func (c Connection) DecodeSettings(into any) error { return decodeNode(&c.settings, into) }
+
+// Fingerprint is equal for entries with the same provider and settings, however they are laid out.
+func (c Connection) Fingerprint() string {
+	var settings map[string]any
+	_ = c.settings.Decode(&settings) // DecodeSettings reports what is wrong with them
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, c.Provider, settings)))
+}
 
 // Errorf says which entry an error is about.
 func (c Connection) Errorf(format string, args ...any) error {

@@ -124,6 +124,8 @@ type Operation struct {
 	Run       Run        `json:"-"`
 	// Holds is what it keeps to itself while it runs.
 	Holds *Hold `json:"holds,omitempty"`
+	// Queued keeps an approved repair's operation from starting until the repair queue gives it a turn.
+	Queued bool `json:"queued,omitempty"`
 	// WaitsFor is the id of the operation that holds its group.
 	WaitsFor string `json:"waitsFor,omitempty"`
 	// Attention asks an admin to look: it is late, or its outcome is unknown.

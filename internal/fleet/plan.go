@@ -35,6 +35,8 @@ type Proposal struct {
 	Labels map[string]string `json:"labels,omitzero"`
 	// Deletes is the name of what it deletes, which must be typed out to submit it.
 	Deletes string `json:"deletes,omitempty"`
+	// Ungates says that it takes repair approval away from a group, so that the loss is not flagged as made outside Watchbill.
+	Ungates bool `json:"ungates,omitempty"`
 	// Holds lists the Keys of the groups that it keeps to itself; none means the whole cluster.
 	Holds []string `json:"holds,omitempty"`
 	// NeverWaits is for pause, resume, cancel and repairs, which hold nothing.

@@ -18,6 +18,8 @@ type Connection struct {
 	Definition providers.Definition
 	Provider   providers.Provider
 	ReadOnly   bool
+	// Settings stands for what it is connected to. What was mirrored under other settings is dropped.
+	Settings string
 }
 
 // Mirror copies what providers see into the store.
@@ -43,12 +45,10 @@ func New(ctx context.Context, s *store.Store, teams fleet.Teams, connections []C
 	if err := s.CacheFact(ctx, heardFact, &heard); err != nil {
 		return nil, err
 	}
-	var names []string
 	for _, connection := range connections {
-		names = append(names, connection.Name)
 		m.feeds = append(m.feeds, newFeed(m, connection, heard[connection.Name]))
 	}
-	return m, m.applyConfig(ctx, names)
+	return m, m.applyConfig(ctx)
 }
 
 // Run watches every connection until ctx ends.

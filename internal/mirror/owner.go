@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 	"example.com/watchbill/store"
 )
 
-const ownershipFact = "ownership"
+const configFact = "config"
 
 func (m *Mirror) owner(cluster fleet.Cluster) string {
 	if cluster.OperatorsOnly {
@@ -33,19 +34,31 @@ func (m *Mirror) ownership() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %#v", m.teams, m.claims)))
 }
 
-func (m *Mirror) applyConfig(ctx context.Context, connections []string) error {
-	var applied string
-	if err := m.store.CacheFact(ctx, ownershipFact, &applied); err != nil {
+// applied is the config that the cache follows.
+type applied struct {
+	Ownership string
+	Settings  map[string]string
+}
+
+func (m *Mirror) applyConfig(ctx context.Context) error {
+	var was applied
+	if err := m.store.CacheFact(ctx, configFact, &was); err != nil {
 		return err
 	}
-	return m.store.Mirror(ctx, func(b *store.Batch) error {
-		if err := b.KeepOnly(ctx, connections); err != nil || applied == m.ownership() {
-			return err
+	now := applied{m.ownership(), map[string]string{}}
+	for _, f := range m.feeds {
+		now.Settings[f.Name] = f.Settings
+	}
+	return m.store.Mirror(ctx, func(b *store.Batch) (err error) {
+		for name, settings := range was.Settings {
+			if present, isKept := now.Settings[name]; !isKept || present != settings {
+				err = errors.Join(err, b.Forget(ctx, name))
+			}
 		}
-		if err := b.Reassign(ctx, "", m.owner); err != nil {
-			return err
+		if was.Ownership != now.Ownership {
+			err = errors.Join(err, b.Reassign(ctx, "", m.owner))
 		}
-		return b.SetFact(ctx, ownershipFact, m.ownership())
+		return errors.Join(err, b.SetFact(ctx, configFact, now))
 	})
 }
 

@@ -1,0 +1,70 @@
+version: "2"
+run:
+  timeout: 15m
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt]
+linters:
+  default: standard
+  enable: [depguard, errorlint, unconvert]
+  exclusions:
+    generated: lax
+    presets: [std-error-handling]
+  settings:
+    # Imports point down the table in docs/architecture.md.
+    depguard:
+      rules:
+        words:
+          files: ["**/internal/fleet/*", "**/internal/form/*", "**/internal/secret/*", "!$test"]
+          allow: [example.com/watchbill/internal/form]
+          deny:
+            - {pkg: example.com/watchbill, desc: plain types and rules import no other layer}
+            - {pkg: net/http, desc: plain types and rules do no I/O}
+            - {pkg: database/sql, desc: plain types and rules do no I/O}
+          list-mode: lax
+        views:
+          files: ["**/views/*", "**/static/*", "!$test"]
+          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/static]
+          deny: [{pkg: example.com/watchbill, desc: views draw plain types and do no I/O}]
+          list-mode: lax
+        providers:
+          files: ["**/providers/**", "!$test"]
+          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/providers]
+          deny: [{pkg: example.com/watchbill, desc: providers know only the plain types}]
+          list-mode: lax
+        store:
+          files: ["**/store/**", "!$test"]
+          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/store]
+          deny: [{pkg: example.com/watchbill, desc: the store knows only the plain types}]
+          list-mode: lax
+        use-cases:
+          files: ["**/internal/{access,change,mirror,notify,repair}/*", "!$test"]
+          deny:
+            - {pkg: example.com/watchbill/handlers, desc: imports point down}
+            - {pkg: example.com/watchbill/web, desc: imports point down}
+            - {pkg: example.com/watchbill/views, desc: use cases draw nothing}
+            - {pkg: example.com/watchbill/internal/config, desc: imports point down}
+            - {pkg: example.com/watchbill/internal/demo, desc: imports point down}
+            - {pkg: example.com/watchbill/providers/, desc: use cases name no vendor}
+        http:
+          files: ["**/handlers/*", "**/web/*", "!$test"]
+          deny:
+            - {pkg: example.com/watchbill/internal/config, desc: imports point down}
+            - {pkg: example.com/watchbill/internal/demo, desc: imports point down}
+            - {pkg: example.com/watchbill/internal/cli, desc: imports point down}
+            - {pkg: example.com/watchbill/providers/, desc: pages name no vendor}
+        handlers:
+          files: ["**/handlers/*", "!$test"]
+          deny: [{pkg: example.com/watchbill/web, desc: imports point down}]
+        sql:
+          files: ["!**/store/**", "!$test"]
+          deny: [{pkg: database/sql, desc: all SQL is in the store}]
+        simulators:
+          files: ["!**/cmd/watchbill/vendors.go", "!$test"]
+          deny:
+            - {pkg: example.com/watchbill/providers/capi/sim, desc: "only the demo, simulate and tests use a simulator"}
+            - {pkg: example.com/watchbill/providers/kbcloud/sim, desc: "only the demo, simulate and tests use a simulator"}
+            - {pkg: example.com/watchbill/providers/ack/sim, desc: "only the demo, simulate and tests use a simulator"}
+            - {pkg: example.com/watchbill/providers/nubes/sim, desc: "only the demo, simulate and tests use a simulator"}

@@ -1,0 +1,123 @@
+package change_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/secret"
+)
+
+func isDraining(op fleet.Operation) bool { return op.Progress.Message == "Draining" }
+
+func TestWhatMovedAfterApprovalIsNotApplied(t *testing.T) {
+	for name, move := range map[string]func(*world){
+		"the size upstream":     func(w *world) { w.farm.set(func() { w.farm.sizes["web"] = 7 }) },
+		"the requester's role":  func(w *world) { w.rights.Store(member.ID, viewer.Scope) },
+		"the approver's role":   func(w *world) { w.rights.Store(admin.ID, member.Scope) },
+		"the cluster's team":    func(w *world) { wantCode(w.t, w.mirror.Move(w.t.Context(), operator, shopID, "blue"), "") },
+		"the key to its secret": func(w *world) { w.key, _ = secret.Parse(secret.Generate()); w.restart() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			op := w.ask(member, action("scale", "web"), form.Values{"size": 2, "password": "p"})
+			move(w)
+			must(w.Decide(t.Context(), admin, op.ID, true, ""))
+			w.awaitEnd(op, fleet.StateOutdated)
+			w.wantWrites(0)
+		})
+	}
+}
+
+func TestLostAnswerIsLookedForAndNeverSentAgain(t *testing.T) {
+	w := newWorld(t)
+	w.farm.set(func() { w.farm.loseAnswer = true })
+	w.awaitEnd(w.ask(admin, action("scale", "web"), shrink), fleet.StateSucceeded)
+	w.wantWrites(1)
+
+	w.farm.set(func() { w.farm.isBlind = true })
+	unknown := w.awaitEnd(w.ask(admin, action("scale", "web"), shrink), fleet.StateUnknown)
+	w.farm.set(func() { w.farm.loseAnswer = false })
+	next := w.await(w.ask(admin, action("scale", "web"), shrink), "waits", func(op fleet.Operation) bool { return op.WaitsFor == unknown.ID })
+	w.wantWrites(2)
+
+	_, err := w.Settle(t.Context(), member, unknown.ID, true, "I looked.")
+	wantCode(t, err, fleet.Forbidden)
+	must(w.Settle(t.Context(), admin, unknown.ID, false, "The size is unchanged."))
+	w.awaitEnd(next, fleet.StateSucceeded)
+}
+
+func TestOperationGoesOnAfterARestart(t *testing.T) {
+	w := newWorld(t)
+	w.farm.set(func() { w.farm.isStuck = true })
+	op := w.await(w.ask(admin, action("scale", "web"), shrink), "is sent", isDraining)
+	w.restart()
+	w.farm.set(func() { w.farm.isStuck = false })
+	w.awaitEnd(op, fleet.StateSucceeded)
+	w.wantWrites(1)
+}
+
+func TestOneChangeAtATimeHoldsAGroup(t *testing.T) {
+	w := newWorld(t)
+	w.farm.set(func() { w.farm.isStuck = true })
+	web := w.await(w.ask(admin, action("scale", "web"), shrink), "is sent", isDraining)
+	batch := w.await(w.ask(admin, action("scale", "batch"), shrink), "is sent beside it", isDraining)
+	whole := w.await(w.ask(admin, action("delete", ""), nil), "waits", func(op fleet.Operation) bool { return op.WaitsFor == web.ID })
+	last := w.await(w.ask(admin, action("scale", "web"), shrink), "waits", func(op fleet.Operation) bool { return op.WaitsFor != "" })
+	must(w.Control(t.Context(), admin, last.ID, fleet.Cancel))
+	_, err := w.Control(t.Context(), admin, web.ID, fleet.Cancel)
+	wantCode(t, err, fleet.Conflict)
+	_, err = w.Release(t.Context(), admin, web.ID, "Too early.")
+	wantCode(t, err, fleet.Conflict)
+	w.wantWrites(2)
+
+	w.skip(61 * time.Minute)
+	for _, op := range []fleet.Operation{web, batch} {
+		w.await(op, "asks for attention", func(op fleet.Operation) bool { return op.Attention })
+		must(w.Release(t.Context(), admin, op.ID, "A budget blocks the drain."))
+	}
+	w.await(whole, "is sent", isDraining)
+	w.awaitEnd(last, fleet.StateCancelled)
+	w.wantWrites(3)
+}
+
+func TestSwitchStopsEveryWriteUntilLifted(t *testing.T) {
+	w := newWorld(t)
+	wantCode(t, w.StopWrites(t.Context(), admin, true, "Mine."), fleet.Forbidden)
+	wantCode(t, w.StopWrites(t.Context(), operator, true, "An outage."), "")
+	op := w.await(w.ask(admin, action("scale", "web"), shrink), "waits", func(op fleet.Operation) bool { return op.Progress.Message != "" })
+	w.wantWrites(0)
+	wantCode(t, w.StopWrites(t.Context(), operator, false, ""), "")
+	w.awaitEnd(op, fleet.StateSucceeded)
+}
+
+func TestSecretReachesOnlyTheProvider(t *testing.T) {
+	w := newWorld(t)
+	op := w.ask(member, action("scale", "web"), form.Values{"password": "planted-secret", "script": "planted-script"})
+	w.restart()
+	must(w.Decide(t.Context(), admin, op.ID, true, ""))
+	op = w.awaitEnd(op, fleet.StateSucceeded)
+
+	if sent := w.farm.writes()[0]; !strings.Contains(sent, "planted-secret") {
+		t.Error("the provider received", sent)
+	}
+	if shown := form.Format(op); strings.Contains(shown, "planted-secret") || !strings.Contains(shown, "planted-script") {
+		t.Error("an admin is shown", shown)
+	}
+	if shown := form.Format(must(w.Operation(t.Context(), viewer.Scope, op.ID))); strings.Contains(shown, "planted") {
+		t.Error("a viewer is shown", shown)
+	}
+	if sealed := must(w.store.OperationSecrets(t.Context(), op.ID)); sealed != nil {
+		t.Error("the secret was not wiped")
+	}
+	for _, path := range must(filepath.Glob(filepath.Join(w.store.Dir(), "*"))) {
+		if bytes.Contains(must(os.ReadFile(path)), []byte("planted-secret")) {
+			t.Error("the secret is in", path)
+		}
+	}
+}

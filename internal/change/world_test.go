@@ -1,0 +1,264 @@
+package change_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+	"example.com/watchbill/store/storetest"
+)
+
+// farm is a provider whose every fault a test can set. Its cluster "shop" has the groups "web" and "batch".
+type farm struct {
+	mu       sync.Mutex
+	sink     providers.Sink
+	sizes    map[string]int
+	received []string
+	// loseAnswer, isBlind and isStuck make a write's answer, its effect and its end go missing.
+	loseAnswer, isBlind, isStuck bool
+}
+
+func (f *farm) set(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
+}
+
+func (f *farm) writes() (received []string) {
+	f.set(func() { received = append(received, f.received...) })
+	return received
+}
+
+func (*farm) Endpoint() string { return "farm" }
+
+func farmCluster(name, namespace string) fleet.Cluster {
+	return fleet.Cluster{Key: name, Identity: fleet.Identity{UID: name, Name: name, Place: fleet.Place{Namespace: namespace}}}
+}
+
+func (f *farm) Watch(ctx context.Context, sink providers.Sink) {
+	f.set(func() { f.sink = sink })
+	sink.Put("all", farmCluster("shop", "red"))
+	sink.Report("all", sink.Replace("nothing", func(func(...fleet.Record)) error { return nil }))
+	<-ctx.Done()
+}
+
+func (*farm) Actions(cluster *fleet.Detail) []fleet.Action {
+	if cluster == nil {
+		return []fleet.Action{{Name: "create"}}
+	}
+	return []fleet.Action{{Name: "scale", Group: "web"}, {Name: "scale", Group: "batch"}, {Name: "delete"}, {Name: "label"}}
+}
+
+func (f *farm) Form(_ context.Context, r providers.Request, root *form.Field) (providers.Draft, error) {
+	var current any
+	f.set(func() {
+		if size, exists := f.sizes[r.Group]; exists {
+			current = size
+		}
+	})
+	size := root.Add(form.Field{Name: "size", Type: form.Number, Current: current, Ordinary: true})
+	name := root.Add(form.Field{Name: "name", Type: form.Text, Ordinary: true})
+	namespace := root.Add(form.Field{Name: "namespace", Type: form.Text, Ordinary: true})
+	root.Add(form.Field{Name: "password", Type: form.Secret})
+	root.Add(form.Field{Name: "script", Type: form.Text, Sensitive: true})
+	return providers.Draft{Plan: func(context.Context) (p fleet.Proposal, _ error) {
+		switch was, _ := current.(int); r.Name {
+		case "scale":
+			if !root.Changed() {
+				return p, nil
+			}
+			p = fleet.Proposal{Holds: []string{r.Group}, Harmless: size.Int() >= was, Adds: fleet.Usage{Nodes: size.Int() - was}}
+		case "create":
+			p = fleet.Proposal{Harmless: true, Creates: new(farmCluster(name.Text(), namespace.Text()).Identity)}
+		case "delete":
+			p.Deletes = r.Cluster.Name
+		case "label":
+			p.Labels = map[string]string{name.Text(): "blue"}
+		}
+		p.Title = r.Name + " " + r.Group
+		p.Steps = []fleet.Step{{Name: r.Name, Path: r.Group, Body: providers.JSON(root.Data()), Shown: providers.JSON(root.Masked())}}
+		return p, nil
+	}}, nil
+}
+
+func (f *farm) Send(_ context.Context, job providers.Job, step fleet.Step) (err error) {
+	f.set(func() {
+		f.received = append(f.received, fmt.Sprint(step.Name, " ", step.Path, " ", string(step.Body)))
+		if made := job.Plan.Creates; made != nil {
+			job.Run.CreatedUID = made.Name
+			f.sink.Put("all", farmCluster(made.Name, made.Namespace))
+		}
+		if f.loseAnswer {
+			err = errors.New("connection reset")
+		}
+	})
+	return err
+}
+
+func (f *farm) Find(context.Context, providers.Job, fleet.Step) (effect providers.Effect, _ error) {
+	f.set(func() {
+		if !f.isBlind {
+			effect = providers.Happened
+		}
+	})
+	return effect, nil
+}
+
+func (f *farm) Follow(context.Context, providers.Job) (progress fleet.Progress, _ error) {
+	f.set(func() {
+		if progress.Message = "Draining"; !f.isStuck {
+			progress.State = fleet.StateSucceeded
+		}
+	})
+	return progress, nil
+}
+
+func person(name, team string, role fleet.Role) fleet.Caller {
+	return fleet.Caller{Actor: fleet.Actor{ID: name, Name: name}, Scope: fleet.Scope{Roles: map[string]fleet.Role{team: role}}}
+}
+
+var (
+	member   = person("member", "red", fleet.RoleMember)
+	admin    = person("admin", "red", fleet.RoleAdmin)
+	deputy   = person("deputy", "red", fleet.RoleAdmin)
+	viewer   = person("viewer", "red", fleet.RoleViewer)
+	outsider = person("outsider", "blue", fleet.RoleAdmin)
+	operator = fleet.Caller{Actor: fleet.Actor{ID: "operator", Name: "operator"}, Scope: fleet.Everything}
+	shopID   = fleet.ClusterID("farm", "shop")
+)
+
+func action(name, group string) fleet.ActionID {
+	if name == "create" {
+		return fleet.Target{Connection: "farm", Action: name, Team: "red"}.ID()
+	}
+	return fleet.Target{Connection: "farm", Cluster: shopID, Action: name, Group: group}.ID()
+}
+
+// world is the real store, mirror and service around a farm.
+type world struct {
+	*change.Service
+	t      *testing.T
+	farm   *farm
+	store  *store.Store
+	mirror *mirror.Mirror
+	key    secret.Key
+	rights sync.Map
+	ahead  atomic.Int64
+	stop   func()
+}
+
+func newWorld(t *testing.T) *world {
+	w := &world{t: t, farm: &farm{sizes: map[string]int{"web": 3, "batch": 3}}, store: storetest.Open(t), stop: func() {}}
+	w.store.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
+	w.key, _ = secret.Parse(secret.Generate())
+	for _, caller := range []fleet.Caller{member, admin, deputy, viewer, outsider, operator} {
+		w.rights.Store(caller.ID, caller.Scope)
+	}
+	w.restart()
+	t.Cleanup(func() { w.stop() })
+	return w
+}
+
+func (w *world) restart() {
+	w.stop()
+	rule := func(namespace string) fleet.Rule { return fleet.Rule{Connection: "farm", Namespace: namespace} }
+	teams := fleet.Teams{
+		{Name: "red", Owns: []fleet.Rule{rule("red")}, Creates: []fleet.Rule{rule("red"), rule("shared")}, Quota: fleet.Usage{Nodes: 10}},
+		{Name: "blue", Owns: []fleet.Rule{{Connection: "farm", Name: "blue-*"}, {Connection: "farm", Labels: map[string]string{"owner": "blue"}}}},
+	}
+	log := slog.New(slog.DiscardHandler)
+	w.mirror = must(mirror.New(w.t.Context(), w.store, teams, []mirror.Connection{{Name: "farm", Provider: w.farm}}, log))
+	w.Service = change.New(change.Options{
+		Store: w.store, Mirror: w.mirror, Key: w.key, Poll: 2 * time.Millisecond, Log: log,
+		RightsOf: func(_ context.Context, id string) (fleet.Scope, error) {
+			scope, _ := w.rights.Load(id)
+			return scope.(fleet.Scope), nil
+		},
+	})
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { w.mirror.Run(ctx) })
+	running.Go(func() { w.Run(ctx) })
+	w.stop = func() { cancel(); running.Wait() }
+	w.until("the mirror is current", func() bool { return w.mirror.State("farm") == fleet.Connected })
+}
+
+// skip moves the clock on, and has the runner look at it.
+func (w *world) skip(d time.Duration) {
+	w.ahead.Add(int64(d))
+	w.store.Publish(fleet.Event{Topic: fleet.TopicPolicy})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (w *world) until(what string, holds func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatal("gave up waiting until", what)
+		}
+	}
+}
+
+func (w *world) plan(caller fleet.Caller, id fleet.ActionID, values form.Values) *fleet.Plan {
+	w.t.Helper()
+	_, plan, err := w.Plan(w.t.Context(), caller, id, values)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return plan
+}
+
+func (w *world) ask(caller fleet.Caller, id fleet.ActionID, values form.Values) fleet.Operation {
+	w.t.Helper()
+	plan := w.plan(caller, id, values)
+	return must(w.Submit(w.t.Context(), caller, change.Submission{Plan: plan.ID, Confirm: plan.Deletes}))
+}
+
+func (w *world) await(op fleet.Operation, what string, holds func(fleet.Operation) bool) fleet.Operation {
+	w.t.Helper()
+	w.until(op.Title+" "+what, func() bool {
+		op = must(w.Operation(w.t.Context(), fleet.Everything, op.ID))
+		return holds(op)
+	})
+	return op
+}
+
+func (w *world) awaitEnd(op fleet.Operation, state fleet.State) fleet.Operation {
+	w.t.Helper()
+	if op = w.await(op, "ends", func(op fleet.Operation) bool { return !op.State.IsOpen() }); op.State != state {
+		w.t.Fatalf("%s ended %s, want %s: %s", op.Title, op.State, state, op.Progress.Message)
+	}
+	return op
+}
+
+func (w *world) wantWrites(count int) {
+	w.t.Helper()
+	if writes := w.farm.writes(); len(writes) != count {
+		w.t.Errorf("the provider received %q, want %d writes", writes, count)
+	}
+}
+
+func wantCode(t *testing.T, err error, code fleet.Code) {
+	t.Helper()
+	if fleet.CodeOf(err) != code {
+		t.Errorf("got the error %v, want %q", err, code)
+	}
+}

@@ -1,0 +1,193 @@
+package store_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+	"example.com/watchbill/store/storetest"
+)
+
+func cluster(name, team string) fleet.Cluster {
+	return fleet.Cluster{
+		ID: fleet.ClusterID("main", name), Connection: "main", Provider: "capi", Team: team, Key: name,
+		Identity: fleet.Identity{UID: name, Name: name}, Status: fleet.Status{Health: fleet.Healthy},
+	}
+}
+
+func put[R fleet.Record](t testing.TB, s *store.Store, records ...R) {
+	t.Helper()
+	err := s.Mirror(t.Context(), func(b *store.Batch) error {
+		for _, record := range records {
+			encoded, err := store.Encode(record)
+			if err == nil {
+				err = b.Put(t.Context(), "main", "all", encoded)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func names(t testing.TB, s *store.Store, filter fleet.ClusterFilter) (names []string) {
+	t.Helper()
+	page, err := s.Clusters(t.Context(), fleet.Everything, filter)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range page.Items {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+func TestClustersSearchAndSortAsPeopleExpect(t *testing.T) {
+	s := storetest.Open(t)
+	for i, c := range []struct{ name, version string }{
+		{"Ёмкость", "v1.10.0"}, {"витрина", "v1.9.3"}, {"Журнал", "1.31.0"}, {"a_100%", "v1.3.7"}, {"Billing-eu", "v1.9.12"},
+	} {
+		row := cluster(c.name, "")
+		row.Version, row.Created = c.version, time.Unix(int64(1000+i), 0)
+		if i < 2 {
+			row.Health, row.Since = fleet.Failed, time.Unix(int64(9-i), 0)
+		}
+		put(t, s, row)
+	}
+	for filter, want := range map[fleet.ClusterFilter]string{
+		{}:                                  "a_100% Billing-eu витрина Ёмкость Журнал",
+		{Sort: "-created"}:                  "Billing-eu a_100% Журнал витрина Ёмкость",
+		{Sort: " Version"}:                  "a_100% витрина Billing-eu Ёмкость Журнал",
+		{Sort: "unhealthy"}:                 "витрина Ёмкость a_100% Billing-eu Журнал",
+		{Version: "1.3"}:                    "a_100%",
+		{Version: "V1.9"}:                   "Billing-eu витрина",
+		{Search: "ЕМКОС"}:                   "Ёмкость",
+		{Search: " EU  lling"}:              "Billing-eu",
+		{Search: "%"}:                       "a_100%",
+		{Search: `ing-e`}:                   "Billing-eu",
+		{Search: `" OR NOT (`}:              "",
+		{Health: "Attention", Search: "ин"}: "витрина",
+	} {
+		if got := strings.Join(names(t, s, filter), " "); got != want {
+			t.Errorf("%+v gives %q, want %q", filter, got, want)
+		}
+	}
+}
+
+func TestPagesHoldExactlyTheMatchesInScope(t *testing.T) {
+	s := storetest.Open(t)
+	teams := []string{"", "red", "blue"}
+	var fleetRows []fleet.Cluster
+	for i := range 600 {
+		c := cluster(fmt.Sprintf("shop-%03d-%s", i*7%600, []string{"ledger", "media"}[i%2]), teams[i%3])
+		c.Health, c.Created, c.Version = fleet.Healths[i%5], time.Unix(int64(i%40+1), 0), fmt.Sprint("1.", i%12)
+		fleetRows = append(fleetRows, c)
+	}
+	put(t, s, fleetRows...)
+
+	rapid.Check(t, func(r *rapid.T) {
+		scope := rapid.SampledFrom([]fleet.Scope{
+			{}, fleet.Everything, {Roles: map[string]fleet.Role{"red": fleet.RoleViewer}},
+			{Roles: map[string]fleet.Role{"red": fleet.RoleAdmin, "blue": fleet.RoleMember}},
+		}).Draw(r, "scope")
+		filter := fleet.ClusterFilter{
+			Search: rapid.SampledFrom([]string{"", "shop", "p-1", "edger", "7", "nothing"}).Draw(r, "search"),
+			Team:   rapid.SampledFrom([]string{"", "red", "blue"}).Draw(r, "team"),
+			Health: rapid.SampledFrom([]string{"", "failed"}).Draw(r, "health"),
+			Sort:   rapid.SampledFrom([]string{"", "-"}).Draw(r, "order") + rapid.SampledFrom(fleet.ClusterSorts).Draw(r, "sort"),
+			Paging: fleet.Paging{Limit: rapid.IntRange(90, 250).Draw(r, "limit")},
+		}
+		var want, got []string
+		for _, c := range fleetRows {
+			if scope.Can(fleet.See, c.Team) && strings.Contains(c.Name, filter.Search) &&
+				(filter.Team == "" || filter.Team == c.Team) && (filter.Health == "" || c.Health == fleet.Failed) {
+				want = append(want, c.ID)
+			}
+		}
+		var before fleet.Page[fleet.Cluster]
+		for isFirst := true; isFirst || filter.Cursor != ""; isFirst = false {
+			page, err := s.Clusters(t.Context(), scope, filter)
+			if err != nil || page.Total != len(want) {
+				r.Fatalf("total %d, want %d: %v", page.Total, len(want), err)
+			}
+			if filter.Cursor = page.Previous; !isFirst {
+				back, _ := s.Clusters(t.Context(), scope, filter)
+				if !slices.EqualFunc(back.Items, before.Items, func(a, b fleet.Cluster) bool { return a.ID == b.ID }) {
+					r.Fatal("going back gives another page")
+				}
+			}
+			for _, c := range page.Items {
+				got = append(got, c.ID)
+			}
+			before, filter.Cursor = page, page.Next
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))) {
+			r.Fatalf("got %d clusters, want %d", len(got), len(want))
+		}
+	})
+}
+
+func TestOnlyRealChangesAreAnnounced(t *testing.T) {
+	s := storetest.Open(t)
+	var topics []fleet.Topic
+	defer s.Subscribe(func(events []fleet.Event) {
+		for _, event := range events {
+			topics = append(topics, event.Topic)
+		}
+	})()
+	for range 2 {
+		put(t, s, cluster("shop", "red"))
+		put(t, s, fleet.Member{Cluster: "shop", Key: "m1"})
+	}
+	if diff := cmp.Diff([]fleet.Topic{fleet.TopicCluster, fleet.TopicParts}, topics); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReusedNameInheritsNothing(t *testing.T) {
+	s := storetest.Open(t)
+	first := cluster("shop", "red")
+	put[fleet.Record](t, s, first, fleet.Member{Cluster: "shop", Key: "old"})
+	second := cluster("shop", "blue")
+	second.ID, second.Created = fleet.ClusterID("main", "another uid"), time.Now().Add(time.Second)
+	put(t, s, second)
+
+	if _, err := s.Detail(t.Context(), fleet.Everything, first.ID); fleet.CodeOf(err) != fleet.NotFound {
+		t.Errorf("the first cluster is still there: %v", err)
+	}
+	if detail, err := s.Detail(t.Context(), fleet.Everything, second.ID); err != nil || len(detail.Members) > 0 {
+		t.Errorf("the second has %v: %v", detail, err)
+	}
+	if team, err := s.LastOwner(t.Context(), first.ID); team != "red" {
+		t.Errorf("the first is remembered as %q's: %v", team, err)
+	}
+}
+
+func FuzzClusterFilter(f *testing.F) {
+	s := storetest.Open(f)
+	put(f, s, cluster("shop", "red"), cluster("secret", "blue"))
+	f.Add("s", "-created", "eyJwIjpbMSwyXX0", "1.")
+	f.Add(`se* NEAR "`, "name", "e30", "\xff")
+	f.Fuzz(func(t *testing.T, search, sort, cursor, version string) {
+		red := fleet.Scope{Roles: map[string]fleet.Role{"red": fleet.RoleViewer}}
+		paging := fleet.Paging{Cursor: cursor}
+		page, err := s.Clusters(t.Context(), red, fleet.ClusterFilter{Search: search, Sort: sort, Version: version, Paging: paging})
+		if fleet.CodeOf(err) == fleet.Internal || slices.ContainsFunc(page.Items, func(c fleet.Cluster) bool { return c.Team != "red" }) {
+			t.Error(page, err)
+		}
+		if _, err := s.Operations(t.Context(), red, fleet.OperationFilter{Search: search, Paging: paging}); fleet.CodeOf(err) == fleet.Internal {
+			t.Error(err)
+		}
+	})
+}

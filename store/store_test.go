@@ -1,0 +1,125 @@
+package store_test
+
+import (
+	"bytes"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+	"example.com/watchbill/store/storetest"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func reopen(t *testing.T, dir string, use func(*store.Store)) {
+	t.Helper()
+	s, err := store.Open(t.Context(), dir, quiet)
+	if err != nil {
+		t.Fatal(err)
+	}
+	use(s)
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func addOperations(t *testing.T, s *store.Store, ops ...fleet.Operation) {
+	t.Helper()
+	err := s.Write(t.Context(), func(tx *store.Tx) (err error) {
+		for _, op := range ops {
+			err = errors.Join(err, tx.AddOperation(t.Context(), op, nil))
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSecondOpenOfAFolderIsRefused(t *testing.T) {
+	if _, err := store.Open(t.Context(), storetest.Open(t).Dir(), quiet); !errors.Is(err, store.ErrInUse) {
+		t.Error(err)
+	}
+}
+
+func TestBrokenCacheIsRebuiltAndHistoryKept(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "odd ?name#")
+	reopen(t, dir, func(s *store.Store) {
+		put(t, s, cluster("shop", ""))
+		addOperations(t, s, fleet.Operation{ID: "kept", Created: time.Now()})
+	})
+	if err := os.WriteFile(filepath.Join(dir, store.CacheFile), bytes.Repeat([]byte("junk"), 2000), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	reopen(t, dir, func(s *store.Store) {
+		if _, err := s.Operation(t.Context(), fleet.Everything, "kept"); err != nil || names(t, s, fleet.ClusterFilter{}) != nil {
+			t.Error(err, names(t, s, fleet.ClusterFilter{}))
+		}
+	})
+}
+
+func TestDatabaseOfANewerReleaseIsRefusedUntouched(t *testing.T) {
+	dir := t.TempDir()
+	reopen(t, dir, func(*store.Store) {})
+	path := filepath.Join(dir, store.MainFile)
+	db, _ := sql.Open("sqlite3", path)
+	_, err := db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
+	if err = errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	before, _ := os.ReadFile(path)
+	_, err = store.Open(t.Context(), dir, quiet)
+	if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "newer Watchbill") || !bytes.Equal(before, after) {
+		t.Errorf("changed: %v; error: %v", !bytes.Equal(before, after), err)
+	}
+}
+
+func TestFailedWriteKeepsAndAnnouncesNothing(t *testing.T) {
+	s := storetest.Open(t)
+	defer s.Subscribe(func(events []fleet.Event) { t.Error("announced", events) })()
+	failure := errors.New("no")
+	err := s.Write(t.Context(), func(tx *store.Tx) error {
+		return errors.Join(tx.AddOperation(t.Context(), fleet.Operation{ID: "lost", Created: tx.Now}, nil), failure)
+	})
+	if _, found := s.Operation(t.Context(), fleet.Everything, "lost"); !errors.Is(err, failure) || found == nil {
+		t.Error(err, found)
+	}
+}
+
+func TestHistoryIsSearchedNewestFirstWithinScope(t *testing.T) {
+	s, now := storetest.Open(t), time.Now()
+	addOperations(t, s,
+		fleet.Operation{ID: "b", Team: "red", State: fleet.StateRunning, Title: "Scale workers", ClusterName: "Витрина", ClusterID: "c1", Created: now},
+		fleet.Operation{ID: "c", Team: "red", State: fleet.StateUnknown, Attention: true, Title: "Delete", ClusterName: "shop-eu", Created: now},
+		fleet.Operation{ID: "a", Team: "red", State: fleet.StateFailed, Title: "Scale batch", ClusterName: "shop-eu", Created: now.Add(-time.Hour)},
+		fleet.Operation{ID: "d", Team: "blue", State: fleet.StateRunning, Title: "Scale workers", Created: now})
+	red := fleet.Scope{Roles: map[string]fleet.Role{"red": fleet.RoleViewer}}
+	for filter, want := range map[fleet.OperationFilter]string{
+		{}: "cba", {Search: "SCAL"}: "ba", {Search: "ВИТР scale"}: "b", {Search: "shop-eu", State: "failed"}: "a",
+		{State: "open"}: "b", {State: "attention"}: "c", {Cluster: "c1"}: "b", {Team: "blue"}: "",
+	} {
+		got := ""
+		for filter.Limit = 1; ; {
+			page, err := s.Operations(t.Context(), red, filter)
+			if err != nil || page.Total != len(want) {
+				t.Fatalf("%+v: total %d: %v", filter, page.Total, err)
+			}
+			for _, op := range page.Items {
+				got += op.ID
+			}
+			if filter.Cursor = page.Next; page.Next == "" {
+				break
+			}
+		}
+		if got != want {
+			t.Errorf("%+v gives %q, want %q", filter, got, want)
+		}
+	}
+}
