@@ -1,12 +1,10 @@
 package capi
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -33,19 +31,6 @@ func inNamespace(t *testing.T, kubeconfig, namespace string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// firstProblem watches until the connection is down, and says why.
-func firstProblem(t *testing.T, setup pt.Setup) string {
-	c := &pt.Conn{Setup: setup, T: t, Sink: &pt.Sink{}}
-	ctx, stop := context.WithCancel(t.Context())
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer stop()
-	watching.Go(func() { must(setup.Provider()).Watch(ctx, c.Sink) })
-	var problem error
-	c.Await("the connection to be down", func() bool { _, problem = c.Sink.State(); return problem != nil })
-	return problem.Error()
 }
 
 func TestLabNamespacedCredentialsWorkAndMissingPermissionIsNamed(t *testing.T) {

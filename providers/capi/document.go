@@ -126,7 +126,7 @@ func sameJSON(a, b any) bool {
 }
 
 // contains reports whether have holds all of want. It may hold more, since the
-// server adds defaults; the named items of a list may be in any order.
+// server adds defaults, some of them as named items of a list.
 func contains(have, want any) bool {
 	switch want := want.(type) {
 	case document:
@@ -137,13 +137,10 @@ func contains(have, want any) bool {
 		return ok
 	case []any:
 		list, ok := have.([]any)
-		if namesOf(want) == nil {
-			return ok && slices.EqualFunc(list, want, contains)
+		if names := namesOf(want); names != nil {
+			list = slices.DeleteFunc(slices.Clone(list), func(item any) bool { return !slices.Contains(names, digAs[string](item, "name")) })
 		}
-		for _, item := range want {
-			ok = ok && slices.ContainsFunc(list, func(candidate any) bool { return contains(candidate, item) })
-		}
-		return ok
+		return ok && slices.EqualFunc(list, want, contains)
 	}
 	return sameJSON(have, want)
 }

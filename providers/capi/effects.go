@@ -306,7 +306,7 @@ func overlay(base, top document) document {
 	return base
 }
 
-// repairChanges names each group whose unhealthy machines will be treated differently.
+// repairChanges names each group whose unhealthy machines will be treated differently. Only the loss of a gate is a Danger.
 func (e *editor) repairChanges(after document) (changes []fleet.Consequence) {
 	was := topologyGroups(e.before)
 	for _, group := range topologyGroups(after) {

@@ -60,7 +60,7 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progres
 		}
 	}
 	if g.Deletes {
-		return deletionProgress(s), nil
+		return deletionProgress(s, -job.Plan.Adds.Nodes), nil
 	}
 	return g.progress(s, since), nil
 }
@@ -82,8 +82,8 @@ func (p *provider) isShown(ctx context.Context, g goal, s *snapshot) (bool, erro
 	return live.Metadata.UID == g.UID && g.shownBy(object), explain(err)
 }
 
-func deletionProgress(s *snapshot) fleet.Progress {
-	progress := fleet.Progress{Stages: s.tree()}
+func deletionProgress(s *snapshot, total int) fleet.Progress {
+	progress := fleet.Progress{Done: max(0, total-len(s.machines)), Total: total, Stages: s.tree()}
 	detail := plainMessage(s.cluster.conditions().Get("Deleting").Message)
 	if s.cluster.paused() {
 		detail, progress.Attention = "the cluster is paused, so the deletion waits", true

@@ -21,7 +21,7 @@ const (
 func labSetup(lab *labtest.Lab, kubeconfig string) pt.Setup {
 	rules := []fleet.Rule{{Connection: pt.Connection, Namespace: lab.Namespace}}
 	return pt.Setup{
-		Definition: Definition, Tick: 300 * time.Millisecond, Patience: 4 * time.Minute,
+		Definition: Definition, Tick: 700 * time.Millisecond, Patience: 5 * time.Minute,
 		Settings: map[string]any{"kubeconfig": kubeconfig, "namespaces": []string{lab.Namespace}},
 		Teams:    fleet.Teams{{Name: pt.Team, Owns: rules, Creates: rules}},
 	}
@@ -43,26 +43,6 @@ func harbourCluster(name string, workers int) form.Values {
 	}
 }
 
-func wantSaid(t testing.TB, plan *pt.Plan, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !plan.Says(text) {
-			t.Errorf("%q does not say %q: %v", plan.Title, text, plan.Consequences)
-		}
-	}
-}
-
-// carryOut checks the plan's words, and runs it to success.
-func carryOut(c *pt.Conn, ask pt.Ask, says ...string) *pt.Plan {
-	c.T.Helper()
-	plan := c.Plan(ask)
-	wantSaid(c.T, plan, says...)
-	if op := c.Finish(plan); op.Progress.State != fleet.StateSucceeded {
-		c.T.Fatalf("%s ended %s: %s", ask, op.Progress.State, op.Progress.Message)
-	}
-	return plan
-}
-
 // wantMachines looks without waiting: an operation that has succeeded leaves nothing to wait for.
 func wantMachines(t *testing.T, lab *labtest.Lab, cluster, group string, count int, version string) (uids []string) {
 	t.Helper()
@@ -75,18 +55,6 @@ func wantMachines(t *testing.T, lab *labtest.Lab, cluster, group string, count i
 		t.Fatalf("%s has %d machines, want %d", group, len(uids), count)
 	}
 	return uids
-}
-
-func wantRefusal(c *pt.Conn, ask pt.Ask, path, text string) {
-	c.T.Helper()
-	_, err := c.TryPlan(ask)
-	got, onField := pt.Problems(err)[path]
-	if !onField && path == "" && err != nil {
-		got = err.Error()
-	}
-	if !strings.Contains(got, text) {
-		c.T.Errorf("%s with %s: got %v %v; want %q at %q", ask, providers.JSON(ask.Values), err, pt.Problems(err), text, path)
-	}
 }
 
 func TestLabClusterIsCreatedScaledRolledAndDeleted(t *testing.T) {

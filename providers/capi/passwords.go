@@ -64,6 +64,11 @@ func (c *clusterClass) withPasswordsAs(object document, replacement any) documen
 	return object
 }
 
+// withoutPasswords also heeds the class that the cluster is leaving.
+func (e *editor) withoutPasswords(object document) document {
+	return e.class.withPasswordsAs(e.classBefore().withPasswordsAs(object, nil), nil)
+}
+
 // spareConcealed fits a patch that was made without the stored passwords to the
 // object that has them: it cannot test them, and must not overwrite them unasked.
 func (e *editor) spareConcealed(patch []kube.PatchOp) ([]kube.PatchOp, error) {

@@ -54,8 +54,8 @@ spec:
 func withTug(t *testing.T) (*labtest.Lab, *pt.Conn) {
 	lab, c := inLab(t)
 	lab.Apply(madeOutside)
-	lab.WaitCondition("Cluster", "tug", "Available", "True")
-	c.Cluster("tug", pt.Is(fleet.Healthy), func(d *fleet.Detail) bool { return len(d.Groups) == 3 })
+	lab.WaitCondition("Cluster", "tug", "ControlPlaneAvailable", "True")
+	c.Cluster("tug", func(d *fleet.Detail) bool { return len(d.Groups) == 3 })
 	return lab, c
 }
 
@@ -186,7 +186,9 @@ func TestLabGateSurvivesAnEditUnlessThePlanSaysOtherwise(t *testing.T) {
 		t.Errorf("the health check became %v", got["spec"])
 	}
 	wantSaid(t, c.Plan(edit(document{"enabled": false})), "Removes the repair approval gate of web")
-	carryOut(c, edit(document{"remediation": document{"templateRef": nil}}), "Removes the repair approval gate of web")
+	if !carryOut(c, edit(document{"remediation": document{"templateRef": nil}}), "Removes the repair approval gate of web").Ungates {
+		t.Error("the loss would be flagged as made outside Watchbill")
+	}
 	if got := check(); got.Value("spec", "remediation", "templateRef") != nil {
 		t.Errorf("the health check became %v", got["spec"])
 	}

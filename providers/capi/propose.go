@@ -35,7 +35,7 @@ func (e *editor) propose(ctx context.Context, title string, after document) (fle
 	}
 
 	// From here on, what counts is the object as the server would store it, defaults and all.
-	asked, result := e.class.withPasswordsAs(after, nil), e.class.withPasswordsAs(stored, nil)
+	asked, result := e.withoutPasswords(after), e.withoutPasswords(stored)
 	target := e.goal()
 	var dropped []fleet.Consequence
 	target.Changes, dropped = e.outcome(asked, result)
@@ -48,6 +48,7 @@ func (e *editor) propose(ctx context.Context, title string, after document) (fle
 	repairs := e.repairChanges(result)
 	for _, change := range repairs {
 		proposal.Harmless, proposal.Assumed = false, append(proposal.Assumed, fleet.Fact{Name: "How repairs are decided", Value: change.Text})
+		proposal.Ungates = proposal.Ungates || change.Severity == fleet.Danger
 	}
 	proposal.Consequences = slices.Concat(proposal.Consequences, repairs, e.pauseNotes(&proposal, &target, result),
 		warnings, dropped, serverWarnings, copied, defaulted(asked, result))

@@ -50,9 +50,9 @@ func upperFirst(text string) string { return withFirst(text, unicode.ToUpper) }
 // humanize turns a name such as "apiServerPort" or "podCIDR" into a label, keeping abbreviations.
 func humanize(name string) string {
 	var words []string
-	runes, start := []rune(strings.NewReplacer("_", " ", "-", " ", "GiB", "GIB", "MiB", "MIB").Replace(name)), 0
+	runes, start := []rune(strings.NewReplacer("_", " ", "-", " ", "GiB", "Gib", "MiB", "Mib").Replace(name)), 0
 	for i := 1; i <= len(runes); i++ {
-		if i == len(runes) || unicode.IsUpper(runes[i]) &&
+		if i == len(runes) || runes[i] == ' ' || unicode.IsUpper(runes[i]) &&
 			(!unicode.IsUpper(runes[i-1]) || i+2 < len(runes) && unicode.IsLower(runes[i+1]) && unicode.IsLower(runes[i+2])) {
 			word := strings.TrimSpace(string(runes[start:i]))
 			if known, ok := abbreviations[strings.ToLower(word)]; ok {
@@ -63,7 +63,7 @@ func humanize(name string) string {
 			words, start = append(words, word), i
 		}
 	}
-	return upperFirst(strings.Join(words, " "))
+	return upperFirst(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
 }
 
 var abbreviations = map[string]string{

@@ -1,11 +1,16 @@
 package capi
 
 import (
+	"context"
 	_ "embed"
 	"slices"
 	"strings"
+	"sync"
+	"testing"
 
+	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -66,4 +71,49 @@ func wantEveryFieldReached(c *pt.Conn, class, version string) {
 			c.T.Errorf("spec.%s cannot be set", dotted)
 		}
 	}
+}
+
+func wantSaid(t testing.TB, plan *pt.Plan, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !plan.Says(text) {
+			t.Errorf("%q does not say %q: %v", plan.Title, text, plan.Consequences)
+		}
+	}
+}
+
+// carryOut checks the plan's words, and runs it to success.
+func carryOut(c *pt.Conn, ask pt.Ask, says ...string) *pt.Plan {
+	c.T.Helper()
+	plan := c.Plan(ask)
+	wantSaid(c.T, plan, says...)
+	if op := c.Finish(plan); op.Progress.State != fleet.StateSucceeded {
+		c.T.Fatalf("%s ended %s: %s", ask, op.Progress.State, op.Progress.Message)
+	}
+	return plan
+}
+
+func wantRefusal(c *pt.Conn, ask pt.Ask, path, text string) {
+	c.T.Helper()
+	_, err := c.TryPlan(ask)
+	got, onField := pt.Problems(err)[path]
+	if !onField && path == "" && err != nil {
+		got = err.Error()
+	}
+	if !strings.Contains(got, text) {
+		c.T.Errorf("%s with %s: got %v %v; want %q at %q", ask, providers.JSON(ask.Values), err, pt.Problems(err), text, path)
+	}
+}
+
+// firstProblem watches until the connection is down, and says why.
+func firstProblem(t *testing.T, setup pt.Setup) string {
+	c := &pt.Conn{Setup: setup, T: t, Sink: &pt.Sink{}}
+	ctx, stop := context.WithCancel(t.Context())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop()
+	watching.Go(func() { must(setup.Provider()).Watch(ctx, c.Sink) })
+	var problem error
+	c.Await("the connection to be down", func() bool { _, problem = c.Sink.State(); return problem != nil })
+	return problem.Error()
 }

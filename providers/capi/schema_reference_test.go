@@ -1,0 +1,82 @@
+package capi
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"example.com/watchbill/providers"
+	pt "example.com/watchbill/providers/providertest"
+)
+
+func referenceFile(t *testing.T, name string) []byte {
+	folder := os.Getenv("WATCHBILL_REFERENCE")
+	if folder == "" {
+		t.Skip("needs the reference files: make test-reference")
+	}
+	return must(os.ReadFile(filepath.Join(folder, name)))
+}
+
+const referenceSchema = "spec/cluster-v1beta1.schema.json"
+
+func TestReferenceEverySpecFieldCanBeReached(t *testing.T) {
+	answers := serving("clusterclasses", *fromYAML[document](t, harbourClass))
+	answers["openapi"] = fmt.Appendf(nil, `{"components":{"schemas":{"io.x-k8s.cluster.v1beta1.Cluster":%s}}}`, referenceFile(t, referenceSchema))
+	wantEveryFieldReached(pt.Open(t, canned(t, v1beta1, answers)), "harbour", v1beta1)
+}
+
+func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
+	var values []string
+	var sample func(s *schema) any
+	sample = func(s *schema) any {
+		switch {
+		case s.Items != nil:
+			return []any{sample(s.Items)}
+		case s.Values != nil:
+			return document{"key": sample(s.Values.schema)}
+		case len(s.Properties) == 0:
+			values = append(values, fmt.Sprintf("<%d>", len(values)))
+			return values[len(values)-1]
+		}
+		object := document{}
+		for name, property := range s.Properties {
+			object[name] = sample(property)
+		}
+		return object
+	}
+	status := sample(fromYAML[schema](t, string(referenceFile(t, referenceSchema))).at("status"))
+	shown := fmt.Sprint(*fromYAML[any](t, string(providers.JSON(must(statusPanel(t.Context(), &snapshot{object: document{"status": status}}))))))
+	for _, value := range values {
+		if !strings.Contains(shown, value) {
+			t.Errorf("%s of %v is not shown", value, status)
+		}
+	}
+}
+
+// Durations come back in seconds; all else comes back as it was.
+func TestReferenceFullManifestIsConvertedWithNothingLeftBehind(t *testing.T) {
+	object, _, err := readManifest(referenceFile(t, "reference/cluster-api/cluster-full-v1beta1.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	original := clone(object)
+	notes := convertCluster(object, v1beta2)
+	for _, group := range topologyGroups(object) {
+		for _, old := range []string{"machineHealthCheck", "strategy", "nodeDrainTimeout", "nodeDeletionTimeout", "nodeVolumeDetachTimeout"} {
+			if group.fields[old] != nil {
+				t.Errorf("%s keeps %s: %v", group.title(), old, group.fields[old])
+			}
+		}
+	}
+	convertCluster(object, v1beta1)
+	for _, d := range differences(original, object) {
+		if !strings.Contains(strings.ToLower(showPath(d.Path)), "timeout") && !strings.HasSuffix(showPath(d.Path), "unhealthyConditions") || d.After == nil {
+			t.Errorf("there and back, %s went from %v to %v", showPath(d.Path), d.Before, d.After)
+		}
+	}
+	if len(notes) != 1 || !strings.Contains(notes[0], "1500ms") {
+		t.Errorf("the notes are %q", notes)
+	}
+}

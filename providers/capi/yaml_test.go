@@ -1,0 +1,87 @@
+package capi
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const smallest = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {name: tug}\n"
+
+func TestManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
+	clean := string(must(os.ReadFile("testdata/generated.yaml")))
+	want, wantNotes, err := readManifest([]byte(clean))
+	if diff := cmp.Diff([]string{"Left aside, and not applied: ConfigMap tug-cni.", "Still to be filled in: ${CONTACT}."}, wantNotes); err != nil || diff != "" {
+		t.Fatal(err, diff)
+	}
+	for name, text := range map[string]string{
+		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
+		"no last newline": strings.TrimSpace(clean),
+	} {
+		if got, notes, err := readManifest([]byte(text)); err != nil || !sameJSON(got, want) || !cmp.Equal(notes, wantNotes) {
+			t.Errorf("%s: %v, %q, %v", name, got, notes, err)
+		}
+	}
+}
+
+func TestBadManifestIsRefusedWithItsCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                            "is empty",
+		"just words":                  "not a Kubernetes object",
+		"kind: Secret":                "no Cluster of cluster.x-k8s.io, only: Secret",
+		smallest + "---\n" + smallest: "2 Clusters",
+		smallest + "kind: Cluster":    `"kind" already set`,
+		smallest + "spec: {a: ${A}}":  "variables such as ${A}",
+		"a: 1\n---\n\ta: 1":           "document 2",
+		strings.Replace(smallest, "v1beta2", "v1alpha3", 1):                                  "v1alpha3",
+		strings.Replace(smallest, "cluster.x-k8s.io", "apps.kubeblocks.io", 1):               "no Cluster of",
+		smallest + "spec: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):              "deeper than the limit of 32",
+		smallest + "#" + strings.Repeat("x", maxManifestBytes):                               "limit of 1 MiB",
+		"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 50) + "]": "aliases expand",
+	} {
+		if _, _, err := readManifest([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestConversionGoesBothWays(t *testing.T) {
+	object, _, _ := readManifest(must(os.ReadFile("testdata/generated.yaml")))
+	convertCluster(object, v1beta2)
+	web := groupID{machineDeployment, "web", true}.path()
+	current := clone(object)
+	if dig(current, "spec.topology.classRef.name") != "harbour" || dig(valueAt(current, web), "deletion.order") != "Oldest" ||
+		!sameJSON(dig(valueAt(current, web), "rollout"), document{"strategy": document{"type": "RollingUpdate", "rollingUpdate": document{"maxSurge": "25%"}}}) {
+		t.Errorf("in v1beta2: %v", current)
+	}
+	if convertCluster(object, v1beta1); dig(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" || dig(valueAt(object, web), "deletion") != nil {
+		t.Errorf("back in v1beta1: %v", object)
+	}
+	if convertCluster(object, v1beta2); !sameJSON(object, current) {
+		t.Errorf("there and back: %+v", differences(current, object))
+	}
+}
+
+func FuzzReadManifest(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/generated.yaml")))
+	f.Add([]byte(smallest + "spec: {topology: {workers: {machineDeployments: [1, {strategy: 2}]}, variables: [3], controlPlane: []}, controlPlaneRef: {}}"))
+	f.Add([]byte(`{"kind": "List", "items": [{"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "spec": 1}]}`))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		object, _, err := readManifest(file)
+		if err != nil {
+			return
+		}
+		for _, version := range []string{v1beta1, v1beta2} {
+			convertCluster(object, version)
+			formValues(declared(object), version, "default")
+		}
+		if _, _, err := readManifest([]byte(must(toYAML(declared(object))))); err != nil && !strings.Contains(err.Error(), "limit") {
+			t.Errorf("its export cannot be read: %v", err)
+		}
+	})
+}
