@@ -15,6 +15,26 @@ func (s *Service) GuardRepairs(guard func(context.Context, fleet.Operation) erro
 	s.guardRepair = guard
 }
 
+// RepairForm builds the form of a member's repair action, for a person who wants to ask for it.
+// Once the form is valid it also gives the plan, which is not stored. The form comes with any error of the plan's.
+func (s *Service) RepairForm(ctx context.Context, caller fleet.Caller, id fleet.ActionID, values form.Values) (*fleet.Form, fleet.Plan, error) {
+	ctx, cancel := context.WithTimeout(ctx, askDeadline)
+	defer cancel()
+	sub, action, err := s.locateAction(ctx, caller.Scope, id)
+	if err != nil {
+		return nil, fleet.Plan{}, err
+	}
+	if !action.Repair {
+		return nil, fleet.Plan{}, fleet.Invalidf("/action", "This action is not a repair.")
+	}
+	filled, err := fill(ctx, sub, action, s.request(ctx, sub, fleet.NewID()), values)
+	if err != nil {
+		return nil, fleet.Plan{}, err
+	}
+	plan, err := s.propose(ctx, caller.Actor, filled)
+	return &filled.Form, plan.Plan, err
+}
+
 // PlanRepair asks the provider for a repair's plan, and stores nothing. The fault is nil if a person
 // asked unprompted. The caller has settled the author's right to it.
 func (s *Service) PlanRepair(ctx context.Context, author fleet.Actor, id fleet.ActionID, fault *fleet.Fault, values form.Values) (store.SealedPlan, error) {
@@ -36,13 +56,27 @@ func (s *Service) PlanRepair(ctx context.Context, author fleet.Actor, id fleet.A
 	return s.propose(ctx, author, filled)
 }
 
-// StartRepair makes an approved repair's operation in the decision's own transaction.
-// The approval lapses if nothing has been sent by expires.
+// StartRepair makes an approved repair's operation in the decision's own transaction. It waits
+// for AdmitRepair, and the approval lapses if nothing has been sent by expires.
 func (s *Service) StartRepair(ctx context.Context, tx *store.Tx, repairID string, plan store.SealedPlan, decision fleet.Decision, expires time.Time) (fleet.Operation, error) {
 	op := newOperation(tx, plan.Plan)
 	op.Origin, op.Repair, op.Holds = fleet.FromRepair, repairID, nil
 	op.State, op.Expires, op.Approvals, op.Decisions = fleet.StateScheduled, expires, 1, []fleet.Decision{decision}
+	op.Queued, op.Progress.Message = true, "Waiting for its turn in the repair queue."
 	return op, tx.AddOperation(ctx, op, plan.Sealed)
+}
+
+// AdmitRepair lets a repair's operation, as read in this transaction, start.
+func AdmitRepair(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
+	op.Queued, op.Progress.Message = false, ""
+	return tx.SaveOperation(ctx, *op)
+}
+
+// CancelUnsent ends an operation that, as read in this transaction, has sent nothing. It then never will.
+func CancelUnsent(ctx context.Context, tx *store.Tx, op *fleet.Operation, why string) error {
+	op.Queued = false
+	end(tx, op, fleet.StateCancelled, why)
+	return tx.SaveOperation(ctx, *op)
 }
 
 // Withdraw cancels an operation for Watchbill itself: here if nothing was sent, else upstream
@@ -51,3 +85,6 @@ func (s *Service) Withdraw(ctx context.Context, id string) error {
 	_, err := s.Control(ctx, fleet.Caller{Actor: fleet.Watchbill, Scope: fleet.Everything}, id, fleet.Cancel)
 	return err
 }
+
+// CheckReason says what is wrong with the reason that a person gave for a decision.
+func CheckReason(reason string, isRequired bool) error { return checkReason(reason, isRequired) }

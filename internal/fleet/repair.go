@@ -1,0 +1,326 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// The states that only a repair has.
+const (
+	// StateKept leaves a failed member as it is, for debugging.
+	StateKept State = "kept"
+	// StateClosed means that the member recovered or went, and nothing more was done to it.
+	StateClosed State = "closed"
+)
+
+// RepairStates lists every state of a repair. Scheduled means approved, and waiting for its turn.
+// The last four are how the operation of a repair that a person asked for can end.
+var RepairStates = []State{
+	StatePendingApproval, StateScheduled, StateRunning, StateSucceeded, StateRejected, StateKept, StateClosed,
+	StateFailed, StateCancelled, StateExpired, StateOutdated,
+}
+
+// Repair is a request to mend one member, and its life.
+type Repair struct {
+	ID          string `json:"id"`
+	State       State  `json:"state"`
+	Team        string `json:"team"`
+	Connection  string `json:"connection"`
+	Provider    string `json:"provider"`
+	ClusterID   string `json:"cluster"`
+	ClusterName string `json:"clusterName"`
+	Group       string `json:"group"`
+	GroupName   string `json:"groupName"`
+	Member      string `json:"member"`
+	MemberUID   string `json:"memberUID"`
+	MemberName  string `json:"memberName"`
+	Zone        string `json:"zone,omitempty"`
+
+	// Requester is Watchbill unless a person asked for it.
+	Requester Actor `json:"requester"`
+	// Summary says what is wrong, and Since when that began.
+	Summary    string         `json:"summary"`
+	Since      time.Time      `json:"since"`
+	Conditions []Condition    `json:"conditions,omitempty"`
+	Remedies   []Remedy       `json:"remedies"`
+	Evidence   RepairEvidence `json:"evidence"`
+	// Revision changes with what approving would do. A decision that names an earlier one is refused.
+	Revision string `json:"revision"`
+	// Failing means that the provider reported the fault when it was last heard.
+	Failing bool `json:"failing"`
+	// WellSince is when the member was first seen healthy again.
+	WellSince time.Time `json:"wellSince,omitzero"`
+
+	Holds    []RepairHold    `json:"holds,omitempty"`
+	Override *RepairOverride `json:"override,omitempty"`
+	// Incident names the failure of many that holds it, if one does.
+	Incident     string    `json:"incident,omitempty"`
+	SnoozedUntil time.Time `json:"snoozedUntil,omitzero"`
+	// Unopposed is since when nothing has stood in the way of an automatic approval, and AutomaticAt when that is due.
+	Unopposed   time.Time `json:"unopposed,omitzero"`
+	AutomaticAt time.Time `json:"automaticAt,omitzero"`
+	// NeedsPerson takes it out of automatic approval.
+	NeedsPerson bool `json:"needsPerson,omitempty"`
+
+	Decision *Decision `json:"decision,omitempty"`
+	// Remedy is the title of the one approved, Operation its id, and Expires when that approval lapses unused.
+	Remedy    string    `json:"remedy,omitempty"`
+	Operation string    `json:"operation,omitempty"`
+	Expires   time.Time `json:"expires,omitzero"`
+	// Withdrawal says why Watchbill is taking the approval back.
+	Withdrawal string `json:"withdrawal,omitempty"`
+	// Outside means that someone let it go ahead without Watchbill.
+	Outside  bool     `json:"outside,omitempty"`
+	Progress Progress `json:"progress"`
+	// Attention asks a person to look: it is late, stuck, or did not help.
+	Attention bool `json:"attention"`
+	// Outcome says how it ended, or what became of its last approval.
+	Outcome string `json:"outcome,omitempty"`
+
+	Created time.Time `json:"created"`
+	Started time.Time `json:"started,omitzero"`
+	// Ended is zero for as long as it speaks for its member. A rejected or kept one does until
+	// the member recovers or goes, so that the same failure is not asked about again.
+	Ended time.Time `json:"ended,omitzero"`
+}
+
+// IsAsked reports whether a person asked for it, rather than a health check.
+func (r Repair) IsAsked() bool { return r.Requester.ID != "" }
+
+// IsApproved reports whether it has been let go ahead and has yet to end.
+func (r Repair) IsApproved() bool { return r.State == StateScheduled || r.State == StateRunning }
+
+// IsSetAside reports whether a person has put it out of the queue while its member is still unwell.
+func (r Repair) IsSetAside() bool {
+	return r.Ended.IsZero() && (!r.State.IsOpen() || !r.SnoozedUntil.IsZero())
+}
+
+// WaitsForPerson reports whether it counts in the navigation.
+func (r Repair) WaitsForPerson() bool {
+	return r.Ended.IsZero() && !r.IsSetAside() && (r.Attention || r.State == StatePendingApproval && r.WellSince.IsZero())
+}
+
+// Blocks lists the holds that forbid approval, as against those that only make it wait for a turn.
+func (r Repair) Blocks() []RepairHold {
+	return slices.DeleteFunc(slices.Clone(r.Holds), func(h RepairHold) bool { return h.Kind.IsTurn() })
+}
+
+// RepairEvidence is what surrounds a failure.
+type RepairEvidence struct {
+	// Group counts the member's group, and Zone the members of its cluster that share its zone.
+	Group Headcount `json:"group"`
+	Zone  Headcount `json:"zone"`
+	// ZoneClusters is how many clusters, of any team, had a member fail in the zone at about the same time.
+	ZoneClusters int `json:"zoneClusters"`
+	// Attempts counts the remedies tried on this member, and on those that it replaced, in a row.
+	Attempts int `json:"attempts"`
+	// Relapses counts the times that it failed again after seeming to recover.
+	Relapses int `json:"relapses"`
+	// Earlier lists the latest repairs in the group, of EarlierInGroup in the last 30 days.
+	Earlier         []EarlierRepair `json:"earlier,omitempty"`
+	EarlierInGroup  int             `json:"earlierInGroup"`
+	EarlierOfMember int             `json:"earlierOfMember"`
+	Limits          []RepairLimit   `json:"limits,omitempty"`
+}
+
+// Headcount is how many of some members are unhealthy.
+type Headcount struct {
+	Unhealthy int `json:"unhealthy"`
+	Total     int `json:"total"`
+}
+
+// EarlierRepair is one line of a group's history.
+type EarlierRepair struct {
+	ID         string    `json:"id"`
+	MemberName string    `json:"memberName"`
+	State      State     `json:"state"`
+	Created    time.Time `json:"created"`
+}
+
+// RepairLimit sets Watchbill's limit beside the provider's. Allowed is the stricter, as a count.
+type RepairLimit struct {
+	Name     string `json:"name"`
+	Ours     string `json:"ours"`
+	Provider string `json:"provider,omitempty"`
+	Allowed  int    `json:"allowed"`
+	Now      int    `json:"now"`
+}
+
+// HoldKind names a guardrail.
+type HoldKind string
+
+// The guardrails.
+const (
+	HoldUnseen    HoldKind = "unseen"    // the connection or the cluster cannot be read
+	HoldUnflagged HoldKind = "unflagged" // the provider does not report the fault just now
+	HoldStopped   HoldKind = "stopped"   // every write is stopped, or the connection is read-only
+	HoldPaused    HoldKind = "paused"
+	HoldZone      HoldKind = "zone"
+	HoldUnhealthy HoldKind = "unhealthy"
+	HoldProvider  HoldKind = "provider"
+	HoldAttempts  HoldKind = "attempts"
+	HoldGroupTurn HoldKind = "group_turn"
+	HoldFleetTurn HoldKind = "fleet_turn"
+	// HoldProviderTurn is the provider's own limit on repairs in progress.
+	HoldProviderTurn HoldKind = "provider_turn"
+)
+
+// IsTurn reports whether the guardrail lets a repair be approved, and has it wait for others to end.
+func (k HoldKind) IsTurn() bool {
+	return k == HoldGroupTurn || k == HoldFleetTurn || k == HoldProviderTurn
+}
+
+// CanOverride reports whether a person may go past it. The rest are facts, switches, or not Watchbill's to lift.
+func (k HoldKind) CanOverride() bool {
+	return slices.Contains([]HoldKind{HoldZone, HoldUnhealthy, HoldAttempts, HoldGroupTurn, HoldFleetTurn}, k)
+}
+
+// RepairHold is a guardrail that applies now. Its reason names the limit and the present count.
+type RepairHold struct {
+	Kind   HoldKind `json:"kind"`
+	Reason string   `json:"reason"`
+}
+
+// RepairOverride lets one attempt of one repair go past guardrails.
+type RepairOverride struct {
+	Kinds  []HoldKind `json:"kinds"`
+	By     Actor      `json:"by"`
+	Reason string     `json:"reason"`
+	Until  time.Time  `json:"until"`
+	// Unhealthy is the group's count that was accepted. A higher one holds the repair again.
+	Unhealthy int `json:"unhealthy"`
+}
+
+// RepairAbilities is what one caller may do about one repair now.
+type RepairAbilities struct {
+	Approve  bool `json:"approve"`
+	Reject   bool `json:"reject"`
+	Keep     bool `json:"keep"`
+	Snooze   bool `json:"snooze"`
+	Reopen   bool `json:"reopen"`
+	Withdraw bool `json:"withdraw"`
+	Override bool `json:"override"`
+	// WhyNot says why they may not decide on one that waits for a decision.
+	WhyNot string `json:"whyNot,omitempty"`
+}
+
+// Incident is many failures that are held as one.
+type Incident struct {
+	ID       string    `json:"id"`
+	Title    string    `json:"title"`
+	Reason   string    `json:"reason"`
+	Since    time.Time `json:"since"`
+	Repairs  int       `json:"repairs"`
+	Clusters int       `json:"clusters"`
+}
+
+// IncidentTitle names the incident that holds the repair.
+func (r Repair) IncidentTitle() string {
+	if r.IncidentHold().Kind == HoldZone {
+		return "Many members have failed in zone " + r.Zone
+	}
+	return "Many members have failed in " + r.GroupName + " of " + r.ClusterName
+}
+
+// IncidentHold returns the hold that makes the repair part of an incident, or the zero hold.
+func (r Repair) IncidentHold() RepairHold {
+	for _, hold := range r.Holds {
+		if hold.Kind == HoldZone || hold.Kind == HoldUnhealthy {
+			return hold
+		}
+	}
+	return RepairHold{}
+}
+
+// Words with a meaning of their own in a filter on repairs, beside AnyOpen and NeedingAttention.
+const (
+	// SetAside is what was snoozed, rejected or kept, and is still unwell.
+	SetAside = "aside"
+	// AnyEnded is what is over.
+	AnyEnded = "ended"
+)
+
+// RepairFilter narrows the repairs. Empty parts leave it alone.
+type RepairFilter struct {
+	Team, Provider, Cluster, State, Incident string
+	// Lone leaves out those that an incident holds.
+	Lone bool
+	Paging
+}
+
+// Clean accepts the filter however it was typed, or says what is wrong with it.
+func (f RepairFilter) Clean() (RepairFilter, error) {
+	lower(&f.Team, &f.Provider, &f.Cluster, &f.State, &f.Incident)
+	words := []string{AnyOpen, NeedingAttention, SetAside, AnyEnded}
+	if f.State != "" && !slices.Contains(words, f.State) && !slices.Contains(RepairStates, State(f.State)) {
+		return f, Invalidf("/state", "The state must be one of %v or of %v.", words, RepairStates)
+	}
+	return f, nil
+}
+
+// RepairTrends is how repairs have gone lately.
+type RepairTrends struct {
+	// ToApprove is from the request to a person's approval, and ToRepair from the request to health.
+	ToApprove []DailyMean `json:"toApprove"`
+	ToRepair  []DailyMean `json:"toRepair"`
+	// Groups are those with the most requests, most first.
+	Groups []BreakingGroup `json:"groups"`
+}
+
+// DailyMean is the mean length of something over one day in UTC.
+type DailyMean struct {
+	Day     time.Time `json:"day"`
+	Count   int       `json:"count"`
+	Seconds float64   `json:"seconds"`
+}
+
+// BreakingGroup is a group and how many repairs it has needed.
+type BreakingGroup struct {
+	ClusterID   string `json:"cluster"`
+	ClusterName string `json:"clusterName"`
+	GroupName   string `json:"groupName"`
+	Count       int    `json:"count"`
+}
+
+// Coverage says who decides on one group's repairs.
+type Coverage struct {
+	ClusterID   string   `json:"cluster"`
+	ClusterName string   `json:"clusterName"`
+	Connection  string   `json:"connection"`
+	Team        string   `json:"team"`
+	Group       string   `json:"group"`
+	GroupName   string   `json:"groupName"`
+	Mode        GateMode `json:"mode"`
+	Note        string   `json:"note,omitempty"`
+	// Problem says why its faults cannot be raised or approved now.
+	Problem string `json:"problem,omitempty"`
+	// Lost is when it stopped being gated, if that was done outside Watchbill and nobody has accepted it.
+	Lost time.Time `json:"lost,omitzero"`
+}
+
+// GateModes lists the modes. Of several gates on one group, the first in this order decides.
+var GateModes = []GateMode{Automatic, External, Gated, Unchecked}
+
+// Covering returns the gates that apply to a group.
+func Covering(gates []Gate, group string) []Gate {
+	return slices.DeleteFunc(slices.Clone(gates), func(g Gate) bool { return g.Group != "" && g.Group != group })
+}
+
+// CoverageOf sums up the gates on each of a cluster's groups.
+func CoverageOf(d *Detail) []Coverage {
+	coverage := make([]Coverage, len(d.Groups))
+	for i, group := range d.Groups {
+		c := Coverage{
+			ClusterID: d.ID, ClusterName: d.Name, Connection: d.Connection, Team: d.Team, Group: group.Key, GroupName: group.Name, Mode: Unchecked,
+		}
+		for _, gate := range Covering(d.Gates, group.Key) {
+			if slices.Index(GateModes, gate.Mode) <= slices.Index(GateModes, c.Mode) {
+				c.Mode, c.Note = gate.Mode, gate.Note
+			}
+			c.Problem = cmp.Or(c.Problem, gate.Problem)
+		}
+		coverage[i] = c
+	}
+	return coverage
+}

@@ -1,0 +1,174 @@
+package fleet
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// RepairMode says who approves a group's repairs.
+type RepairMode string
+
+// The modes.
+const (
+	ByApproval RepairMode = "approval"
+	AtOnce     RepairMode = "automatic"
+	// AfterWait approves once nobody has objected for WaitMinutes.
+	AfterWait RepairMode = "wait"
+)
+
+// Limit is a count of members, or a share of a group such as "40%".
+type Limit string
+
+var limitPattern = regexp.MustCompile(`^(?:(\d{1,6})|(\d{1,3}(?:\.\d{1,2})?)%)$`)
+
+// Of turns the limit into a count for a group of that size. A share rounds down, but not
+// below one, so that a small group can still be repaired.
+func (l Limit) Of(size int) (count int, isValid bool) {
+	parts := limitPattern.FindStringSubmatch(string(l))
+	if parts == nil {
+		return 0, false
+	}
+	if count, err := strconv.Atoi(parts[1]); err == nil {
+		return count, true
+	}
+	share, _ := strconv.ParseFloat(parts[2], 64) // the pattern has checked it
+	const roundingError = 1e-6
+	return max(1, int(share*float64(size)/100+roundingError)), share > 0 && share <= 100
+}
+
+// RepairPolicy is what is set for a team, a cluster or a group. A part left at zero is inherited.
+type RepairPolicy struct {
+	Mode        RepairMode `json:"mode,omitempty"`
+	WaitMinutes int        `json:"waitMinutes,omitempty"`
+	// MaxInFlight bounds the repairs in progress in a group. Above MaxUnhealthy, all of its repairs are held.
+	MaxInFlight  Limit `json:"maxInFlight,omitempty"`
+	MaxUnhealthy Limit `json:"maxUnhealthy,omitempty"`
+	MaxAttempts  int   `json:"maxAttempts,omitempty"`
+	// ApprovalMinutes is how long an approval or an override may go unused.
+	ApprovalMinutes int `json:"approvalMinutes,omitempty"`
+}
+
+// DefaultRepairPolicy holds wherever nothing else is set.
+var DefaultRepairPolicy = RepairPolicy{
+	Mode: ByApproval, WaitMinutes: 30, MaxInFlight: "1", MaxUnhealthy: "40%", MaxAttempts: 3, ApprovalMinutes: 120,
+}
+
+// Over fills what the policy leaves open from a wider one.
+func (p RepairPolicy) Over(wider RepairPolicy) RepairPolicy {
+	return RepairPolicy{
+		cmp.Or(p.Mode, wider.Mode), cmp.Or(p.WaitMinutes, wider.WaitMinutes),
+		cmp.Or(p.MaxInFlight, wider.MaxInFlight), cmp.Or(p.MaxUnhealthy, wider.MaxUnhealthy),
+		cmp.Or(p.MaxAttempts, wider.MaxAttempts), cmp.Or(p.ApprovalMinutes, wider.ApprovalMinutes),
+	}
+}
+
+// Clean accepts the policy however it was typed, or says what is wrong with it.
+func (p RepairPolicy) Clean() (RepairPolicy, error) {
+	const week, mostAttempts = 7 * 24 * 60, 100
+	lower((*string)(&p.Mode))
+	switch p.Mode {
+	case "", ByApproval, AtOnce, AfterWait:
+	default:
+		return p, Invalidf("/mode", "The mode must be %s, %s or %s.", ByApproval, AtOnce, AfterWait)
+	}
+	err := cmp.Or(
+		checkRange("/waitMinutes", p.WaitMinutes, week),
+		p.MaxInFlight.clean("/maxInFlight"),
+		p.MaxUnhealthy.clean("/maxUnhealthy"),
+		checkRange("/maxAttempts", p.MaxAttempts, mostAttempts),
+		checkRange("/approvalMinutes", p.ApprovalMinutes, week))
+	return p, err
+}
+
+func (l *Limit) clean(path string) error {
+	number, isShare := strings.CutSuffix(strings.TrimSpace(string(*l)), "%")
+	if *l = Limit(strings.TrimSpace(number)); isShare {
+		*l += "%"
+	}
+	if count, isValid := l.Of(1); *l != "" && (!isValid || count == 0) {
+		return Invalidf(path, "Give a count from 1, such as 2, or a percentage up to 100%%, such as 40%%. To stop all repairs, pause them.")
+	}
+	return nil
+}
+
+func checkRange(path string, value, most int) error {
+	if value < 0 || value > most {
+		return Invalidf(path, "Give a whole number from 1 to %d.", most)
+	}
+	return nil
+}
+
+// PolicyTarget is a team, one of its clusters, or one of that cluster's groups.
+type PolicyTarget struct {
+	Team    string `json:"team"`
+	Cluster string `json:"cluster,omitempty"`
+	Group   string `json:"group,omitempty"`
+}
+
+// RepairSetting is the policy and the pause of one target.
+type RepairSetting struct {
+	PolicyTarget
+	// Title names the target for people.
+	Title  string       `json:"title"`
+	Policy RepairPolicy `json:"policy"`
+	Pause  *RepairPause `json:"pause,omitempty"`
+}
+
+// RepairPause holds every repair of a target.
+type RepairPause struct {
+	By     Actor     `json:"by"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+}
+
+// RepairSettings is what a team has set, the wider before the narrower.
+type RepairSettings []RepairSetting
+
+// For returns the policy in force at the target, and the widest setting that pauses it, if any does.
+func (all RepairSettings) For(target PolicyTarget) (policy RepairPolicy, paused *RepairSetting) {
+	policy = DefaultRepairPolicy
+	for i, s := range all {
+		if s.Team != target.Team || s.Cluster != "" && s.Cluster != target.Cluster || s.Group != "" && s.Group != target.Group {
+			continue
+		}
+		if policy = s.Policy.Over(policy); s.Pause != nil && paused == nil {
+			paused = &all[i]
+		}
+	}
+	return policy, paused
+}
+
+// FleetLimits are the operators' guardrails, which span teams.
+type FleetLimits struct {
+	// MaxInFlight bounds the repairs in progress in the whole fleet.
+	MaxInFlight int `json:"maxInFlight"`
+	// ZoneFailures is how many members of one zone, failing together, make an incident.
+	ZoneFailures int `json:"zoneFailures"`
+}
+
+// DefaultFleetLimits hold until an operator sets others.
+var DefaultFleetLimits = FleetLimits{MaxInFlight: 10, ZoneFailures: 3}
+
+// Check says what is wrong with the limits.
+func (l FleetLimits) Check() error {
+	const most = 100_000
+	switch {
+	case l.MaxInFlight < 1 || l.MaxInFlight > most:
+		return Invalidf("/maxInFlight", "Give a whole number from 1 to %d.", most)
+	case l.ZoneFailures < 2 || l.ZoneFailures > most:
+		return Invalidf("/zoneFailures", "Give a whole number from 2 to %d.", most)
+	}
+	return nil
+}
+
+// ZoneFailure is one failing member, as the search for incidents sees it.
+type ZoneFailure struct {
+	Cluster string
+	Since   time.Time
+}
+
+// ZoneKey tells a zone from another provider's of the same name.
+type ZoneKey struct{ Provider, Zone string }

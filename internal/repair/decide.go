@@ -1,0 +1,197 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+const (
+	defaultSnooze = time.Hour
+	longestSnooze = 7 * 24 * time.Hour
+	// MaxBulk is how many repairs one request may decide.
+	MaxBulk = 100
+	// callsAtOnce bounds the plans that a bulk decision, or the loop, asks of providers together.
+	callsAtOnce = 4
+)
+
+// Act is a person's word on one repair.
+type Act struct {
+	Repair string
+	Verb   Verb
+	Reason string
+	// Remedy is the action of the remedy to approve; empty for the mildest.
+	Remedy string
+	// Revision, if given, is the one that the person was shown.
+	Revision string
+	// Snooze is for how long; an hour if zero.
+	Snooze time.Duration
+}
+
+var errChanged = fleet.Errorf(fleet.Conflict, "This repair has changed since you looked at it. Look again before you decide.")
+
+// Decide carries out an act. Of two people deciding at once, the second gets a Conflict.
+func (s *Service) Decide(ctx context.Context, caller fleet.Caller, act Act) (fleet.Repair, error) {
+	act.Reason = strings.TrimSpace(act.Reason)
+	seen, err := s.store.Repair(ctx, caller.Scope, strings.ToLower(strings.TrimSpace(act.Repair)))
+	if err != nil {
+		return fleet.Repair{}, err
+	}
+	if err := cmp.Or(may(caller, &seen, act.Verb), act.check(&seen)); err != nil {
+		return fleet.Repair{}, err
+	}
+	permit := func(r *fleet.Repair) error { return cmp.Or(may(caller, r, act.Verb), act.check(r)) }
+	if act.Verb == Approve {
+		return s.approve(ctx, caller.Actor, seen, act, permit)
+	}
+	return s.actOn(ctx, seen, permit, func(_ *store.Tx, w *ward, r *fleet.Repair) error { return w.apply(caller.Actor, r, act) })
+}
+
+func (act Act) check(r *fleet.Repair) error {
+	if act.Snooze < 0 || act.Snooze > longestSnooze {
+		return fleet.Invalidf("/minutes", "Snooze for at most a week.")
+	}
+	if (act.Verb == Approve || act.Verb == Override) && act.Revision != "" && act.Revision != r.Revision {
+		return errChanged
+	}
+	return change.CheckReason(act.Reason, act.Verb == Reject || act.Verb == Override)
+}
+
+// actOn runs act if permit still allows it for the repair as it stands in the transaction.
+func (s *Service) actOn(ctx context.Context, seen fleet.Repair, permit func(*fleet.Repair) error, act func(*store.Tx, *ward, *fleet.Repair) error) (fleet.Repair, error) {
+	var r *fleet.Repair
+	err := s.inWard(ctx, seen.ClusterID, func(tx *store.Tx, w *ward) error {
+		if r = w.find(seen.ID); r == nil {
+			return fleet.Errorf(fleet.Conflict, "This repair has ended.")
+		}
+		if err := permit(r); err != nil {
+			return err
+		}
+		return act(tx, w, r)
+	})
+	if err != nil {
+		return fleet.Repair{}, err
+	}
+	return *r, nil
+}
+
+// approve plans the remedy with the provider, then commits the decision, its operation and its audit entry together.
+func (s *Service) approve(ctx context.Context, by fleet.Actor, seen fleet.Repair, act Act, permit func(*fleet.Repair) error) (fleet.Repair, error) {
+	wanted := strings.TrimSpace(act.Remedy)
+	remedy := pointTo(seen.Remedies, func(r *fleet.Remedy) bool { return wanted == "" || strings.EqualFold(r.Action, wanted) })
+	if remedy == nil {
+		return fleet.Repair{}, fleet.Invalidf("/remedy", "This repair has no such remedy.")
+	}
+	plan, err := s.plan(ctx, seen, *remedy)
+	if err != nil {
+		// The provider may refuse because someone else's approval has just reached it.
+		if now, readErr := s.store.Repair(ctx, fleet.Everything, seen.ID); readErr == nil {
+			err = cmp.Or(permit(&now), err)
+		}
+		return fleet.Repair{}, err
+	}
+	return s.actOn(ctx, seen, permit, func(tx *store.Tx, w *ward, r *fleet.Repair) error {
+		if r.Revision != seen.Revision || r.Team != plan.Team || r.Operation != seen.Operation {
+			return errChanged
+		}
+		r.Decision, r.Remedy = &fleet.Decision{By: by, Approved: true, Reason: act.Reason, At: w.now}, remedy.Title
+		r.Expires, r.Outcome = w.now.Add(w.approvalLife(r)), ""
+		op, err := s.change.StartRepair(ctx, tx, r.ID, plan, *r.Decision, r.Expires)
+		r.Operation, w.operations[op.ID] = op.ID, &op
+		w.record(r, by, string(Approve), "Approved “%s” for %s in %s%s", remedy.Title, r.MemberName, r.ClusterName, because(act.Reason))
+		w.become(r, fleet.StateScheduled)
+		return err
+	})
+}
+
+func (s *Service) plan(ctx context.Context, r fleet.Repair, remedy fleet.Remedy) (store.SealedPlan, error) {
+	cluster, err := s.store.Detail(ctx, fleet.Everything, r.ClusterID)
+	if err != nil {
+		return store.SealedPlan{}, err
+	}
+	var fault *fleet.Fault
+	if !r.IsAsked() {
+		if fault = (&ward{cluster: cluster}).fault(r.MemberUID); fault == nil {
+			return store.SealedPlan{}, fleet.Errorf(fleet.Conflict, "The member has recovered or gone, so there is nothing to approve.")
+		}
+	}
+	target := fleet.Target{Connection: r.Connection, Cluster: r.ClusterID, Action: remedy.Action, Group: r.Group, Member: r.Member}
+	return s.change.PlanRepair(ctx, r.Requester, target.ID(), fault, remedy.Values)
+}
+
+// apply carries out any act but an approval.
+func (w *ward) apply(by fleet.Actor, r *fleet.Repair, act Act) error {
+	say := func(did string) { w.record(r, by, string(act.Verb), "%s %s%s", did, name(r), because(act.Reason)) }
+	switch act.Verb {
+	case Reject, Keep:
+		r.Decision, r.Override, r.Outcome = &fleet.Decision{By: by, Reason: act.Reason, At: w.now}, nil, ""
+		say(pick(act.Verb == Keep, "Kept the member for debugging instead of", "Rejected"))
+		w.become(r, fleet.State(pick(act.Verb == Keep, string(fleet.StateKept), string(fleet.StateRejected))))
+		if r.IsAsked() {
+			r.Ended, r.Holds = w.now, nil
+		}
+	case Snooze:
+		r.SnoozedUntil = w.now.Add(cmp.Or(act.Snooze, defaultSnooze))
+		say("Snoozed")
+	case Reopen:
+		say("Reopened")
+		w.become(r, fleet.StatePendingApproval)
+		r.Decision, r.Outside = nil, false
+	case Override:
+		o := &fleet.RepairOverride{By: by, Reason: act.Reason, Until: w.now.Add(w.approvalLife(r)), Unhealthy: r.Evidence.Group.Unhealthy}
+		if r.Override != nil {
+			o.Kinds = slices.Clone(r.Override.Kinds)
+		}
+		var passed []string
+		for _, hold := range overridable(r) {
+			o.Kinds, passed = append(o.Kinds, hold.Kind), append(passed, hold.Reason)
+		}
+		r.Override = o
+		w.record(r, by, string(Override), "Went past a guardrail for %s%s (%s)", name(r), because(act.Reason), strings.Join(passed, " "))
+	case Withdraw:
+		say("Withdrew")
+		if r.State == fleet.StatePendingApproval {
+			w.end(r, fleet.StateCancelled, by.Name+" took the request back.")
+		} else if op := w.operationOf(r); op == nil || !op.State.IsOpen() || !w.withdraw(r, op, by.Name+" withdrew the approval.") {
+			return errActedOn
+		}
+		r.NeedsPerson = true
+	default:
+		return errors.ErrUnsupported
+	}
+	return nil
+}
+
+func because(reason string) string { return pick(reason == "", ".", ": "+reason) }
+
+// Result is what became of one act of several.
+type Result struct {
+	Repair fleet.Repair
+	Err    error
+}
+
+// DecideAll carries out each act by itself, so that one that is refused does not stop the rest.
+func (s *Service) DecideAll(ctx context.Context, caller fleet.Caller, acts []Act) ([]Result, error) {
+	if len(acts) == 0 || len(acts) > MaxBulk {
+		return nil, fleet.Invalidf("/repairs", "Select from 1 to %d repairs.", MaxBulk)
+	}
+	results := make([]Result, len(acts))
+	var group errgroup.Group
+	group.SetLimit(callsAtOnce)
+	for i, act := range acts {
+		group.Go(func() error {
+			results[i].Repair, results[i].Err = s.Decide(ctx, caller, act)
+			return nil
+		})
+	}
+	return results, group.Wait()
+}

@@ -1,0 +1,228 @@
+package repair
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+// assess sets a repair's evidence, and the guardrails that hold it now.
+func (w *ward) assess(r *fleet.Repair) {
+	r.Holds = w.switches(r)
+	if w.isSeen() && w.cluster != nil {
+		policy, _ := w.policy(r)
+		r.Evidence.Limits = nil
+		r.Holds = slices.Concat(r.Holds, w.zoneHolds(r), w.groupHolds(r, policy), w.memberHolds(r, policy), w.turnHolds(r, policy))
+	}
+	if o := r.Override; o != nil && r.State == fleet.StatePendingApproval && w.hasPassed(o.Until) {
+		r.Override = nil
+	}
+	if o := r.Override; o != nil {
+		r.Holds = slices.DeleteFunc(r.Holds, func(h fleet.RepairHold) bool {
+			return slices.Contains(o.Kinds, h.Kind) && (h.Kind != fleet.HoldUnhealthy || r.Evidence.Group.Unhealthy <= o.Unhealthy)
+		})
+	}
+
+	r.Incident = ""
+	if r.State == fleet.StatePendingApproval && r.Failing && r.SnoozedUntil.IsZero() {
+		switch r.IncidentHold().Kind {
+		case fleet.HoldZone:
+			r.Incident = digest(r.Provider, r.Zone)
+		case fleet.HoldUnhealthy:
+			r.Incident = digest(r.ClusterID, r.Group)
+		default:
+		}
+	}
+	var blocks []fleet.HoldKind
+	for _, hold := range r.Blocks() {
+		blocks = append(blocks, hold.Kind)
+	}
+	r.Revision = digest(r.Remedies, r.Evidence.Attempts, blocks)
+}
+
+func digest(parts ...any) string {
+	sum := sha256.Sum256(providers.JSON(parts))
+	return hex.EncodeToString(sum[:8])
+}
+
+func hold(kind fleet.HoldKind, format string, args ...any) fleet.RepairHold {
+	return fleet.RepairHold{Kind: kind, Reason: fmt.Sprintf(format, args...)}
+}
+
+// switches lists what stops a repair whatever the counts are.
+func (w *ward) switches(r *fleet.Repair) (holds []fleet.RepairHold) {
+	switch {
+	case !w.isCurrent:
+		holds = append(holds, hold(fleet.HoldUnseen, "Watchbill is not hearing from %s, so the member's health is unknown.", r.Connection))
+	case w.cluster == nil:
+		holds = append(holds, hold(fleet.HoldUnseen, "The provider no longer lists the cluster."))
+	case w.cluster.Unreachable:
+		holds = append(holds, hold(fleet.HoldUnseen, "The cluster cannot be reached, so the health of its members is unknown."))
+	}
+	switch {
+	case w.isReadOnly:
+		holds = append(holds, hold(fleet.HoldStopped, "The connection %s is read-only.", r.Connection))
+	case w.stop != nil:
+		holds = append(holds, hold(fleet.HoldStopped, "%s has stopped every write: %s", w.stop.By.Name, w.stop.Reason))
+	}
+	if _, paused := w.policy(r); paused != nil {
+		holds = append(holds, hold(fleet.HoldPaused, "%s has paused the repairs of %s: %s", paused.Pause.By.Name, paused.Title, paused.Pause.Reason))
+	}
+	return holds
+}
+
+func (w *ward) zoneHolds(r *fleet.Repair) []fleet.RepairHold {
+	r.Evidence.Zone, r.Evidence.ZoneClusters = fleet.Headcount{}, 0
+	if r.Zone == "" {
+		return nil
+	}
+	for i := range w.cluster.Members {
+		if m := &w.cluster.Members[i]; m.Zone == r.Zone {
+			if r.Evidence.Zone.Total++; m.Health.NeedsAttention() || w.fault(uidOf(m)) != nil {
+				r.Evidence.Zone.Unhealthy++
+			}
+		}
+	}
+	// The census may be a moment behind on this cluster, whose own repairs are at hand.
+	members, clusters := 0, map[string]bool{}
+	count := func(failure fleet.ZoneFailure) {
+		if failure.Since.Sub(r.Since).Abs() <= together {
+			members, clusters[failure.Cluster] = members+1, true
+		}
+	}
+	for _, failure := range w.census.Failing[fleet.ZoneKey{Provider: r.Provider, Zone: r.Zone}] {
+		if failure.Cluster != r.ClusterID {
+			count(failure)
+		}
+	}
+	for _, other := range w.repairs {
+		if other.Failing && other.Zone == r.Zone && other.Ended.IsZero() {
+			count(fleet.ZoneFailure{Cluster: other.ClusterID, Since: other.Since})
+		}
+	}
+	if r.Evidence.ZoneClusters = len(clusters); members < w.limits.ZoneFailures {
+		return nil
+	}
+	where := "one cluster"
+	if len(clusters) > 1 {
+		where = strconv.Itoa(len(clusters)) + " clusters"
+	}
+	return []fleet.RepairHold{hold(fleet.HoldZone,
+		"%d members of %s failed in zone %s within minutes of each other, and %d make an incident. The zone or its network may be at fault, and replacing members would not help.",
+		members, where, r.Zone, w.limits.ZoneFailures)}
+}
+
+// headcount counts a member as unhealthy from the start of its repair until it or its replacement is well.
+func (w *ward) headcount(r *fleet.Repair) fleet.Headcount {
+	known, gone := map[string]bool{}, 0
+	for _, fault := range w.cluster.Faults {
+		if fault.Group == r.Group {
+			known[fault.MemberUID] = true
+		}
+	}
+	for _, other := range w.repairs {
+		switch isTaken := other.State == fleet.StateRunning || other == r && r.IsAsked(); {
+		case other.Group != r.Group || !isTaken || known[other.MemberUID]:
+		case w.member(other.MemberUID) == nil:
+			gone++
+		default:
+			known[other.MemberUID] = true
+		}
+	}
+	total, unflagged := 0, 0
+	for i := range w.cluster.Members {
+		if m := &w.cluster.Members[i]; m.Group == r.Group {
+			if total++; m.Health.NeedsAttention() && !known[uidOf(m)] {
+				unflagged++
+			}
+		}
+	}
+	// A replacement that is still starting stands for the member that has gone, and is not counted beside it.
+	return fleet.Headcount{Unhealthy: len(known) + max(gone, unflagged), Total: cmp.Or(w.group(r.Group).Desired, total)}
+}
+
+// limit sets our limit beside the strictest of the provider's. It returns both as counts; theirs is -1 if there is none.
+func (w *ward) limit(r *fleet.Repair, name string, setting fleet.Limit, now int, pick func(fleet.Gate) string) (ours, theirs int) {
+	shown := fleet.RepairLimit{Name: name, Ours: string(setting), Now: now}
+	ours, _ = setting.Of(r.Evidence.Group.Total)
+	shown.Allowed, theirs = ours, -1
+	for _, gate := range fleet.Covering(w.cluster.Gates, r.Group) {
+		if gate.Mode != fleet.Gated {
+			continue
+		}
+		shown.Provider = cmp.Or(shown.Provider, pick(gate))
+		if count, isValid := fleet.Limit(pick(gate)).Of(r.Evidence.Group.Total); isValid && (theirs < 0 || count < theirs) {
+			shown.Provider, shown.Allowed, theirs = pick(gate), min(ours, count), count
+		}
+	}
+	r.Evidence.Limits = append(r.Evidence.Limits, shown)
+	return ours, theirs
+}
+
+func (w *ward) groupHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []fleet.RepairHold) {
+	count := w.headcount(r)
+	r.Evidence.Group = count
+	ours, theirs := w.limit(r, "Unhealthy members", policy.MaxUnhealthy, count.Unhealthy, func(g fleet.Gate) string { return g.MaxUnhealthy })
+	state := fmt.Sprintf("%d of %d members of %s count as unhealthy", count.Unhealthy, count.Total, r.GroupName)
+	if count.Unhealthy > ours {
+		holds = append(holds, hold(fleet.HoldUnhealthy, "%s, and the policy stops all repair above %d (limit: %s).", state, ours, policy.MaxUnhealthy))
+	}
+	// Asking for a healthy member's repair makes it fail the provider's check, whose first word on it is not yet a verdict.
+	if fault := w.fault(r.MemberUID); fault != nil && fault.Hold != "" && !r.IsAsked() {
+		holds = append(holds, hold(fleet.HoldProvider, "%s", fault.Hold))
+	} else if theirs >= 0 && count.Unhealthy > theirs {
+		holds = append(holds, hold(fleet.HoldProvider, "%s, and the provider stops all repair above %d.", state, theirs))
+	}
+	return holds
+}
+
+func (w *ward) memberHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []fleet.RepairHold) {
+	switch {
+	case r.IsAsked() && w.member(r.MemberUID) == nil:
+		holds = append(holds, hold(fleet.HoldUnflagged, "The member is gone."))
+	case r.IsAsked():
+	case !r.WellSince.IsZero():
+		holds = append(holds, hold(fleet.HoldUnflagged, "It has recovered. The request closes by itself if it stays healthy."))
+	case !r.Failing:
+		holds = append(holds, hold(fleet.HoldUnflagged, "Its health check does not flag it just now, though it is not healthy either."))
+	case len(r.Remedies) == 0 && w.fault(r.MemberUID).Hold == "":
+		holds = append(holds, hold(fleet.HoldProvider, "The provider offers no remedy."))
+	}
+	attempts := r.Evidence.Attempts
+	r.Evidence.Limits = append(r.Evidence.Limits, fleet.RepairLimit{
+		Name: "Attempts", Ours: strconv.Itoa(policy.MaxAttempts), Allowed: policy.MaxAttempts, Now: attempts,
+	})
+	if attempts >= policy.MaxAttempts {
+		holds = append(holds, hold(fleet.HoldAttempts, "Attempts so far have not helped: %d made, and the policy allows %d.", attempts, policy.MaxAttempts))
+	}
+	return holds
+}
+
+func (w *ward) turnHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []fleet.RepairHold) {
+	running := 0
+	for _, other := range w.repairs {
+		if other.Group == r.Group && other.State == fleet.StateRunning {
+			running++
+		}
+	}
+	ours, theirs := w.limit(r, "Repairs in progress", policy.MaxInFlight, running, func(g fleet.Gate) string { return g.MaxInFlight })
+	if r.State == fleet.StateRunning {
+		return nil
+	}
+	if running >= ours {
+		holds = append(holds, hold(fleet.HoldGroupTurn, "Repairs in progress in %s: %d, and the policy allows %d at once.", r.GroupName, running, ours))
+	}
+	if theirs >= 0 && running >= theirs {
+		holds = append(holds, hold(fleet.HoldProviderTurn, "Repairs in progress in %s: %d, and the provider allows %d at once.", r.GroupName, running, theirs))
+	}
+	if w.census.Running >= w.limits.MaxInFlight {
+		holds = append(holds, hold(fleet.HoldFleetTurn, "The fleet has as many repairs in progress as its operators allow at once: %d.", w.limits.MaxInFlight))
+	}
+	return holds
+}

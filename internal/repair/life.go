@@ -1,0 +1,315 @@
+package repair
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// advance takes every repair as far as what is known allows. Calling it again changes nothing more.
+func (w *ward) advance() {
+	w.toRecall, w.toApprove = nil, nil
+	w.each(w.observe)
+	w.each(w.follow)
+	w.each(w.assess)
+	w.each(w.withdrawIfHeld)
+	w.each(w.closeIfOver)
+	w.admit()
+	w.each(w.assess)
+	w.each(w.wait)
+}
+
+func (w *ward) each(rule func(*fleet.Repair)) {
+	for _, r := range w.repairs {
+		if r.Ended.IsZero() {
+			rule(r)
+		}
+	}
+}
+
+// become is the one place where a state changes, so that the fleet's count stays true within a transaction.
+func (w *ward) become(r *fleet.Repair, state fleet.State) {
+	if r.State == fleet.StateRunning {
+		w.census.Running--
+	}
+	if r.State = state; state == fleet.StateRunning {
+		w.census.Running++
+		r.Started = w.now
+	}
+	r.Attention, r.Progress, r.SnoozedUntil = false, fleet.Progress{}, time.Time{}
+	r.Unopposed, r.AutomaticAt = time.Time{}, time.Time{}
+}
+
+// observe copies what the mirror says of the member.
+func (w *ward) observe(r *fleet.Repair) {
+	if w.cluster != nil {
+		r.Team, r.ClusterName, r.GroupName = w.cluster.Team, w.cluster.Name, cmp.Or(w.group(r.Group).Name, r.GroupName)
+	}
+	if !w.isSeen() || r.WellSince.Before(w.started) {
+		r.WellSince = time.Time{}
+	}
+	if !w.isSeen() {
+		return
+	}
+	fault, member := w.fault(r.MemberUID), w.member(r.MemberUID)
+	if fault != nil && r.IsAsked() && r.State == fleet.StatePendingApproval {
+		r.Requester, r.Since, r.NeedsPerson = fleet.Watchbill, cmp.Or(fault.Since, w.now), true
+		w.record(r, fleet.Watchbill, "raise", "A health check now flags %s in %s too. %s", r.MemberName, r.ClusterName, fault.Summary)
+	}
+	if r.Failing = fault != nil && !r.IsAsked(); r.Failing {
+		r.Summary, r.Conditions, r.Remedies = fault.Summary, fault.Conditions, append([]fleet.Remedy{}, fault.Remedies...)
+		if !r.WellSince.IsZero() {
+			r.Evidence.Relapses++
+		}
+	}
+	if isWell := fault == nil && (member == nil || member.Health == fleet.Healthy || member.Health == fleet.Stopped); !isWell {
+		r.WellSince = time.Time{}
+	} else if r.WellSince.IsZero() && (!r.IsAsked() || member == nil || r.State == fleet.StateRunning) {
+		r.WellSince = w.now
+	}
+	if fault != nil {
+		w.noticeOutside(r, fault)
+	}
+}
+
+func (w *ward) noticeOutside(r *fleet.Repair, fault *fleet.Fault) {
+	op := w.operationOf(r)
+	switch {
+	case fault.ApprovedOutside == r.Outside, op != nil && op.Run.HasSent():
+	case fault.ApprovedOutside:
+		if op != nil && op.State.IsOpen() {
+			w.cancel(op, "Someone approved the repair outside Watchbill.")
+		}
+		w.become(r, fleet.StateRunning)
+		r.Outside, r.Decision, r.Operation, r.Remedy, r.Expires, r.Outcome = true, nil, "", "", time.Time{}, ""
+		w.record(r, fleet.Watchbill, "outside", "Someone approved %s outside Watchbill.", name(r))
+	case r.State == fleet.StateRunning:
+		w.putBack(r, "The approval made outside Watchbill no longer stands.")
+	default:
+		r.Outside = false
+	}
+}
+
+func (w *ward) operationOf(r *fleet.Repair) *fleet.Operation {
+	if !r.IsApproved() {
+		return nil
+	}
+	return w.operations[r.Operation]
+}
+
+// follow takes on the progress and the outcome of an approved repair's operation.
+func (w *ward) follow(r *fleet.Repair) {
+	op := w.operationOf(r)
+	switch {
+	case !r.IsApproved():
+	case op == nil:
+		r.Progress.Message = "Approved outside Watchbill. Waiting for the member or its replacement to be healthy."
+		w.askAttention(r, w.hasPassed(r.Started.Add(outsideDeadline)))
+	case op.IsUnsettled():
+		r.Progress = op.Progress
+		r.Progress.State = ""
+		w.askAttention(r, op.Attention)
+	case op.State == fleet.StateSucceeded:
+		w.followRecovery(r, op)
+	default:
+		w.spend(r, op)
+	}
+}
+
+func (w *ward) askAttention(r *fleet.Repair, isNeeded bool) {
+	if isNeeded && !r.Attention {
+		w.record(r, fleet.Watchbill, "attention", "Attention is needed for %s. %s", name(r), cmp.Or(r.Progress.Message, r.Outcome))
+	}
+	r.Attention = isNeeded
+}
+
+// followRecovery does not take the provider's word that its remedy is done for the member's health.
+func (w *ward) followRecovery(r *fleet.Repair, op *fleet.Operation) {
+	r.Progress = fleet.Progress{Message: "Done. Watchbill is checking that the member stays healthy.", Stages: op.Progress.Stages}
+	isOffered := slices.ContainsFunc(r.Remedies, func(remedy fleet.Remedy) bool { return remedy.Title == r.Remedy })
+	switch isFailing := w.isSeen() && w.fault(r.MemberUID) != nil; {
+	case isFailing && !isOffered && len(r.Remedies) > 0:
+		w.putBack(r, "“"+r.Remedy+"” is done, and the provider asks about its next step.")
+	case isFailing && w.hasPassed(latest(op.Ended, w.started).Add(w.steady)):
+		r.Evidence.Attempts++
+		w.putBack(r, "“"+r.Remedy+"” was carried out, but the member is still unhealthy.")
+		w.askAttention(r, true)
+	case r.WellSince.IsZero():
+		r.Progress.Message = "Done, but the member is not yet seen to be healthy."
+		w.askAttention(r, w.hasPassed(op.Ended.Add(outsideDeadline)))
+	}
+}
+
+// spend ends an approval whose operation did not succeed. Trying again takes another.
+func (w *ward) spend(r *fleet.Repair, op *fleet.Operation) {
+	hasFailed := op.State == fleet.StateFailed || op.State == fleet.StateUnknown
+	why := cmp.Or(r.Withdrawal, op.Progress.Message)
+	if hasFailed {
+		r.Evidence.Attempts++
+		why = "“" + r.Remedy + "” failed. " + op.Progress.Message
+	}
+	// A policy must not overrule the person who cancelled, nor renew what has expired.
+	r.NeedsPerson = r.NeedsPerson || op.State == fleet.StateExpired || op.State == fleet.StateCancelled && r.Withdrawal == ""
+	switch {
+	case r.IsAsked() && hasFailed:
+		w.end(r, fleet.StateFailed, why)
+	case r.IsAsked() && op.Run.HasSent():
+		w.end(r, op.State, why)
+	default:
+		w.putBack(r, why)
+		w.askAttention(r, hasFailed)
+	}
+}
+
+// putBack has a repair wait for a decision again.
+func (w *ward) putBack(r *fleet.Repair, why string) {
+	w.become(r, fleet.StatePendingApproval)
+	r.Outcome, r.Decision, r.Override, r.Outside, r.Withdrawal, r.Expires = why, nil, nil, false, "", time.Time{}
+	w.record(r, fleet.Watchbill, "return", "A decision is needed again on %s. %s", name(r), why)
+}
+
+// withdrawIfHeld takes back an approval that the provider has not acted on, once a guardrail holds it or it is too old.
+func (w *ward) withdrawIfHeld(r *fleet.Repair) {
+	op := w.operationOf(r)
+	if op == nil || !op.State.IsOpen() {
+		return
+	}
+	// Not hearing from a provider, as after each start, says nothing against the approval. The guard makes it wait.
+	blocks := slices.DeleteFunc(r.Blocks(), func(h fleet.RepairHold) bool {
+		return h.Kind == fleet.HoldUnseen && !w.isCurrent || h.Kind == fleet.HoldUnflagged && op.Run.HasSent() && r.WellSince.IsZero() ||
+			h.Kind == fleet.HoldUnflagged && op.Run.HasSent() && r.IsAsked()
+	})
+	switch {
+	case len(blocks) > 0:
+		w.withdraw(r, op, "The approval was withdrawn. "+blocks[0].Reason)
+	case w.hasPassed(r.Expires):
+		if w.withdraw(r, op, "The approval expired before the provider acted on it.") {
+			r.NeedsPerson = true
+		}
+	case r.Withdrawal != "":
+		w.withdraw(r, op, r.Withdrawal)
+	}
+}
+
+// withdraw reports whether the approval could still be taken back.
+func (w *ward) withdraw(r *fleet.Repair, op *fleet.Operation, why string) bool {
+	switch {
+	case !op.Run.HasSent():
+		w.cancel(op, why)
+		w.putBack(r, why)
+	case slices.Contains(op.Progress.Controls, fleet.Cancel):
+		r.Withdrawal, w.toRecall = cmp.Or(r.Withdrawal, why), append(w.toRecall, r)
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *ward) cancel(op *fleet.Operation, why string) {
+	w.cancelled = append(w.cancelled, cancellation{op, why})
+}
+
+// closeIfOver ends a repair whose member has gone, or has been healthy for a steady period.
+func (w *ward) closeIfOver(r *fleet.Repair) {
+	op := w.operationOf(r)
+	if r.IsAsked() && r.State == fleet.StatePendingApproval && w.hasPassed(r.Created.Add(askedLife)) {
+		w.end(r, fleet.StateExpired, "Nobody decided on it in time.")
+		return
+	}
+	if r.WellSince.IsZero() || op != nil && op.IsUnsettled() {
+		return
+	}
+	// A mirror that is being filled lacks members that are there, so their absence counts at once only beside others.
+	isGone := w.member(r.MemberUID) == nil
+	isPlainlyGone := isGone && w.cluster != nil && len(w.cluster.Members) > 0 && r.State.IsOpen()
+	if !isPlainlyGone && !w.hasPassed(r.WellSince.Add(w.steady)) {
+		return
+	}
+	switch {
+	case w.cluster == nil && r.State.IsOpen():
+		w.end(r, fleet.StateClosed, "The cluster is gone.")
+	case r.State == fleet.StateRunning && op == nil && isGone && !w.isRefilled(r):
+	case r.State == fleet.StateRunning:
+		r.Evidence.Attempts++
+		w.end(r, fleet.StateSucceeded, pick(isGone, "The member was replaced, and its replacement is healthy.", "The member is healthy again."))
+	case r.State == fleet.StatePendingApproval:
+		untouched := pick(r.Started.IsZero(), " Nothing was done to it.", "")
+		w.end(r, fleet.StateClosed, pick(isGone, "The member was removed or replaced by something else.", "The member recovered.")+untouched)
+	default:
+		w.end(r, r.State, pick(isGone, "The member has since gone.", "The member has since recovered."))
+	}
+}
+
+// isRefilled reports whether the group has all its members, each healthy or with a request of its own.
+func (w *ward) isRefilled(r *fleet.Repair) bool {
+	accounted := 0
+	for i := range w.cluster.Members {
+		if m := &w.cluster.Members[i]; m.Group == r.Group && (m.Health == fleet.Healthy || w.repairOf(uidOf(m)) != nil && m.Created.Before(r.Started)) {
+			accounted++
+		}
+	}
+	return accounted >= w.group(r.Group).Desired
+}
+
+func (w *ward) end(r *fleet.Repair, state fleet.State, why string) {
+	w.become(r, state)
+	r.Ended, r.Outcome, r.Holds, r.Incident, r.Failing, r.Withdrawal = w.now, why, nil, "", false, ""
+	w.record(r, fleet.Watchbill, "close", "Closed %s. %s", name(r), why)
+}
+
+// admit gives free turns to approved repairs, in the order of their approvals.
+func (w *ward) admit() {
+	queued := slices.DeleteFunc(slices.Clone(w.repairs), func(r *fleet.Repair) bool { return r.State != fleet.StateScheduled })
+	slices.SortStableFunc(queued, func(a, b *fleet.Repair) int { return a.Decision.At.Compare(b.Decision.At) })
+	for _, r := range queued {
+		if w.assess(r); len(r.Holds) == 0 {
+			w.become(r, fleet.StateRunning)
+			w.admitted = append(w.admitted, w.operations[r.Operation])
+		}
+	}
+}
+
+// wait runs the clocks of a request that nobody has decided on.
+func (w *ward) wait(r *fleet.Repair) {
+	if r.State != fleet.StatePendingApproval {
+		return
+	}
+	if !r.SnoozedUntil.IsZero() && w.hasPassed(r.SnoozedUntil) {
+		r.SnoozedUntil = time.Time{}
+		w.assess(r)
+		w.record(r, fleet.Watchbill, "return", "The snooze of %s is over.", name(r))
+	}
+	policy, _ := w.policy(r)
+	isOpposed := r.IsAsked() || r.NeedsPerson || r.Override != nil || !r.SnoozedUntil.IsZero() || len(r.Blocks()) > 0
+	if policy.Mode == fleet.ByApproval || isOpposed {
+		r.Unopposed, r.AutomaticAt = time.Time{}, time.Time{}
+		return
+	}
+	if r.Unopposed.Before(w.started) {
+		r.Unopposed = w.now
+	}
+	// Even at once means after a moment, in which the rest of a wider failure can show itself.
+	length := w.steady
+	if policy.Mode == fleet.AfterWait {
+		length = max(length, time.Duration(policy.WaitMinutes)*time.Minute)
+	}
+	if r.AutomaticAt = r.Unopposed.Add(length); w.hasPassed(r.AutomaticAt) && len(r.Holds) == 0 {
+		w.toApprove = append(w.toApprove, r)
+	}
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func pick(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}

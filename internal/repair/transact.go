@@ -1,0 +1,126 @@
+package repair
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+// inWard runs act on a cluster's repairs, brought up to date, in one transaction.
+func (s *Service) inWard(ctx context.Context, clusterID string, act func(*store.Tx, *ward) error) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		around, err := s.survey(ctx, tx)
+		if err != nil {
+			return err
+		}
+		_, err = s.tend(ctx, tx, around, clusterID, act)
+		return err
+	})
+}
+
+func (s *Service) survey(ctx context.Context, tx *store.Tx) (around *surroundings, err error) {
+	around = &surroundings{now: tx.Now.UTC(), started: s.started, steady: s.steady, stop: s.store.WriteStop()}
+	if around.limits, err = tx.FleetLimits(ctx); err != nil {
+		return nil, err
+	}
+	around.census, err = tx.RepairCensus(ctx)
+	return around, err
+}
+
+// tend reads a ward, applies the rules around act, which may be nil, and stores what changed.
+func (s *Service) tend(ctx context.Context, tx *store.Tx, around *surroundings, clusterID string, act func(*store.Tx, *ward) error) (*ward, error) {
+	w, stored, err := s.read(ctx, tx, around, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	for _, fault := range w.unraised() {
+		earlier, err := tx.EarlierRepairs(ctx, clusterID, fault.Group, w.now.Add(-historyShown))
+		if err != nil {
+			return nil, err
+		}
+		w.raise(fault, earlier)
+	}
+	if w.advance(); act != nil {
+		if err := act(tx, w); err != nil {
+			return nil, err
+		}
+		w.advance()
+	}
+	return w, save(ctx, tx, w, stored)
+}
+
+// read also returns the repairs as they are stored, by id.
+func (s *Service) read(ctx context.Context, tx *store.Tx, around *surroundings, clusterID string) (*ward, map[string]fleet.Repair, error) {
+	w, stored := &ward{surroundings: around, operations: map[string]*fleet.Operation{}}, map[string]fleet.Repair{}
+	repairs, err := tx.CurrentRepairs(ctx, clusterID)
+	if err != nil {
+		return nil, nil, err
+	}
+	var connection, team string
+	for _, r := range repairs {
+		stored[r.ID], w.repairs = r, append(w.repairs, &r)
+		connection, team = r.Connection, r.Team
+		if r.IsApproved() && r.Operation != "" {
+			op, err := tx.Operation(ctx, fleet.Everything, r.Operation)
+			if err != nil {
+				return nil, nil, err
+			}
+			w.operations[op.ID] = &op
+		}
+	}
+	if w.cluster, err = tx.Detail(ctx, fleet.Everything, clusterID); err == nil {
+		connection, team = w.cluster.Connection, w.cluster.Team
+	} else if !errors.Is(err, fleet.ErrNotFound) {
+		return nil, nil, err
+	}
+	// A connection that has left the config has taken its clusters with it.
+	configured, err := s.mirror.Connection(connection)
+	w.isCurrent, w.isReadOnly = err != nil || s.mirror.State(connection) == fleet.Connected, configured.ReadOnly
+	w.settings, err = tx.RepairSettingsOf(ctx, team, clusterID)
+	return w, stored, err
+}
+
+func save(ctx context.Context, tx *store.Tx, w *ward, stored map[string]fleet.Repair) (err error) {
+	for _, op := range w.admitted {
+		err = errors.Join(err, change.AdmitRepair(ctx, tx, op))
+	}
+	for _, c := range w.cancelled {
+		err = errors.Join(err, change.CancelUnsent(ctx, tx, c.operation, c.why))
+	}
+	for _, r := range w.repairs {
+		before, wasStored := stored[r.ID]
+		if wasStored && bytes.Equal(providers.JSON(before), providers.JSON(r)) {
+			continue
+		}
+		if wasStored && before.Team != r.Team {
+			tx.Publish(fleet.Event{Topic: fleet.TopicRepair, ID: r.ID, Cluster: r.ClusterID, Team: before.Team})
+		}
+		if r.Incident != "" && r.Incident != before.Incident {
+			err = errors.Join(err, announceIncident(ctx, tx, w, r))
+		}
+		err = errors.Join(err, tx.SaveRepair(ctx, *r))
+	}
+	for _, e := range w.entries {
+		err = errors.Join(err, tx.Audit(ctx, fleet.AuditEntry{
+			Actor: e.actor, Action: "repair." + e.verb, Team: e.repair.Team, Object: e.repair.ID, Summary: e.summary, Detail: e.shown,
+		}))
+	}
+	return err
+}
+
+// announceIncident writes one entry a team for an incident, however many repairs it comes to hold.
+func announceIncident(ctx context.Context, tx *store.Tx, w *ward, r *fleet.Repair) error {
+	w.record(r, fleet.Watchbill, "hold", "An incident holds %s. %s", name(r), r.IncidentHold().Reason)
+	if isKnown, err := tx.IsKnownIncident(ctx, r.Team, r.Incident); isKnown || err != nil {
+		return err
+	}
+	return tx.Audit(ctx, fleet.AuditEntry{
+		Actor: fleet.Watchbill, Action: "incident.open", Team: r.Team, Object: r.Incident,
+		Summary: r.IncidentTitle() + ". " + r.IncidentHold().Reason, Detail: r.Evidence,
+	})
+}

@@ -1,0 +1,49 @@
+-- +goose Up
+CREATE TABLE repairs (
+  n          INTEGER PRIMARY KEY,
+  id         TEXT NOT NULL UNIQUE,
+  team       TEXT NOT NULL,
+  provider   TEXT NOT NULL,
+  cluster_id TEXT NOT NULL,
+  group_key  TEXT NOT NULL,
+  member_uid TEXT NOT NULL,
+  zone       TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  -- Where the queue shows it: see shelfOf.
+  shelf      INTEGER NOT NULL,
+  waits      INTEGER NOT NULL,
+  failing    INTEGER NOT NULL,
+  incident   TEXT NOT NULL,
+  since      INTEGER NOT NULL,
+  created    INTEGER NOT NULL,
+  -- When a person approved it; 0 if none has.
+  approved   INTEGER NOT NULL,
+  ended      INTEGER NOT NULL,
+  repair     TEXT NOT NULL
+);
+CREATE UNIQUE INDEX repairs_one_a_member ON repairs (cluster_id, member_uid) WHERE ended = 0;
+CREATE INDEX repairs_current ON repairs (shelf, n, team, waits, incident, state, cluster_id, failing, provider, zone, since, ended) WHERE ended = 0;
+CREATE INDEX repairs_by_team ON repairs (team);
+CREATE INDEX repairs_by_group ON repairs (cluster_id, group_key);
+CREATE INDEX repairs_by_age ON repairs (created, team, state, approved, ended, cluster_id, group_key);
+CREATE INDEX repairs_by_end ON repairs (ended) WHERE ended != 0;
+
+CREATE TABLE repair_settings (
+  team       TEXT NOT NULL,
+  cluster_id TEXT NOT NULL,
+  group_key  TEXT NOT NULL,
+  setting    TEXT NOT NULL,
+  PRIMARY KEY (team, cluster_id, group_key)
+) WITHOUT ROWID;
+
+-- The groups last seen gated, so that the loss of a gate is noticed even across a restart,
+-- and those with something to flag.
+CREATE TABLE repair_gates (
+  cluster_id TEXT NOT NULL,
+  group_key  TEXT NOT NULL,
+  team       TEXT NOT NULL,
+  flagged    INTEGER NOT NULL,
+  coverage   TEXT NOT NULL,
+  PRIMARY KEY (cluster_id, group_key)
+) WITHOUT ROWID;
+CREATE INDEX repair_gates_flagged ON repair_gates (team) WHERE flagged;
