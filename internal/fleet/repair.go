@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -281,46 +280,4 @@ type BreakingGroup struct {
 	ClusterName string `json:"clusterName"`
 	GroupName   string `json:"groupName"`
 	Count       int    `json:"count"`
-}
-
-// Coverage says who decides on one group's repairs.
-type Coverage struct {
-	ClusterID   string   `json:"cluster"`
-	ClusterName string   `json:"clusterName"`
-	Connection  string   `json:"connection"`
-	Team        string   `json:"team"`
-	Group       string   `json:"group"`
-	GroupName   string   `json:"groupName"`
-	Mode        GateMode `json:"mode"`
-	Note        string   `json:"note,omitempty"`
-	// Problem says why its faults cannot be raised or approved now.
-	Problem string `json:"problem,omitempty"`
-	// Lost is when it stopped being gated, if that was done outside Watchbill and nobody has accepted it.
-	Lost time.Time `json:"lost,omitzero"`
-}
-
-// GateModes lists the modes. Of several gates on one group, the first in this order decides.
-var GateModes = []GateMode{Automatic, External, Gated, Unchecked}
-
-// Covering returns the gates that apply to a group.
-func Covering(gates []Gate, group string) []Gate {
-	return slices.DeleteFunc(slices.Clone(gates), func(g Gate) bool { return g.Group != "" && g.Group != group })
-}
-
-// CoverageOf sums up the gates on each of a cluster's groups.
-func CoverageOf(d *Detail) []Coverage {
-	coverage := make([]Coverage, len(d.Groups))
-	for i, group := range d.Groups {
-		c := Coverage{
-			ClusterID: d.ID, ClusterName: d.Name, Connection: d.Connection, Team: d.Team, Group: group.Key, GroupName: group.Name, Mode: Unchecked,
-		}
-		for _, gate := range Covering(d.Gates, group.Key) {
-			if slices.Index(GateModes, gate.Mode) <= slices.Index(GateModes, c.Mode) {
-				c.Mode, c.Note = gate.Mode, gate.Note
-			}
-			c.Problem = cmp.Or(c.Problem, gate.Problem)
-		}
-		coverage[i] = c
-	}
-	return coverage
 }

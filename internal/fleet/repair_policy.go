@@ -19,15 +19,15 @@ const (
 	AfterWait RepairMode = "wait"
 )
 
-// Limit is a count of members, or a share of a group such as "40%".
-type Limit string
+// Bound is a count of members, or a share of a group such as "40%".
+type Bound string
 
-var limitPattern = regexp.MustCompile(`^(?:(\d{1,6})|(\d{1,3}(?:\.\d{1,2})?)%)$`)
+var boundPattern = regexp.MustCompile(`^(?:(\d{1,6})|(\d{1,3}(?:\.\d{1,2})?)%)$`)
 
 // Of turns the limit into a count for a group of that size. A share rounds down, but not
 // below one, so that a small group can still be repaired.
-func (l Limit) Of(size int) (count int, isValid bool) {
-	parts := limitPattern.FindStringSubmatch(string(l))
+func (l Bound) Of(size int) (count int, isValid bool) {
+	parts := boundPattern.FindStringSubmatch(string(l))
 	if parts == nil {
 		return 0, false
 	}
@@ -44,8 +44,8 @@ type RepairPolicy struct {
 	Mode        RepairMode `json:"mode,omitempty"`
 	WaitMinutes int        `json:"waitMinutes,omitempty"`
 	// MaxInFlight bounds the repairs in progress in a group. Above MaxUnhealthy, all of its repairs are held.
-	MaxInFlight  Limit `json:"maxInFlight,omitempty"`
-	MaxUnhealthy Limit `json:"maxUnhealthy,omitempty"`
+	MaxInFlight  Bound `json:"maxInFlight,omitempty"`
+	MaxUnhealthy Bound `json:"maxUnhealthy,omitempty"`
 	MaxAttempts  int   `json:"maxAttempts,omitempty"`
 	// ApprovalMinutes is how long an approval or an override may go unused.
 	ApprovalMinutes int `json:"approvalMinutes,omitempty"`
@@ -83,9 +83,9 @@ func (p RepairPolicy) Clean() (RepairPolicy, error) {
 	return p, err
 }
 
-func (l *Limit) clean(path string) error {
+func (l *Bound) clean(path string) error {
 	number, isShare := strings.CutSuffix(strings.TrimSpace(string(*l)), "%")
-	if *l = Limit(strings.TrimSpace(number)); isShare {
+	if *l = Bound(strings.TrimSpace(number)); isShare {
 		*l += "%"
 	}
 	if count, isValid := l.Of(1); *l != "" && (!isValid || count == 0) {

@@ -148,7 +148,7 @@ func (w *ward) headcount(r *fleet.Repair) fleet.Headcount {
 }
 
 // limit sets our limit beside the strictest of the provider's. It returns both as counts; theirs is -1 if there is none.
-func (w *ward) limit(r *fleet.Repair, name string, setting fleet.Limit, now int, pick func(fleet.Gate) string) (ours, theirs int) {
+func (w *ward) limit(r *fleet.Repair, name string, setting fleet.Bound, now int, pick func(fleet.Gate) string) (ours, theirs int) {
 	shown := fleet.RepairLimit{Name: name, Ours: string(setting), Now: now}
 	ours, _ = setting.Of(r.Evidence.Group.Total)
 	shown.Allowed, theirs = ours, -1
@@ -157,7 +157,7 @@ func (w *ward) limit(r *fleet.Repair, name string, setting fleet.Limit, now int,
 			continue
 		}
 		shown.Provider = cmp.Or(shown.Provider, pick(gate))
-		if count, isValid := fleet.Limit(pick(gate)).Of(r.Evidence.Group.Total); isValid && (theirs < 0 || count < theirs) {
+		if count, isValid := fleet.Bound(pick(gate)).Of(r.Evidence.Group.Total); isValid && (theirs < 0 || count < theirs) {
 			shown.Provider, shown.Allowed, theirs = pick(gate), min(ours, count), count
 		}
 	}

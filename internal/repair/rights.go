@@ -57,7 +57,9 @@ func mayDecide(caller fleet.Caller, r *fleet.Repair) error {
 	return nil
 }
 
-func isOwn(caller fleet.Caller, r *fleet.Repair) bool { return r.IsAsked() && caller.ID == r.Requester.ID }
+func isOwn(caller fleet.Caller, r *fleet.Repair) bool {
+	return r.IsAsked() && caller.ID == r.Requester.ID
+}
 
 func may(caller fleet.Caller, r *fleet.Repair, verb Verb) error {
 	if !slices.Contains(Verbs, verb) {

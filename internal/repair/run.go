@@ -52,11 +52,11 @@ func (c *changes) take() (clusters map[string]bool, all bool) {
 
 // repeat calls round after each change, and when the wait that it returns is over, until ctx ends.
 // It rests for twice as long as it worked, which leaves most of a core to the pages.
-func (s *Service) repeat(ctx context.Context, c *changes, round func(context.Context) (time.Duration, error)) {
+func (s *Service) repeat(ctx context.Context, c *changes, leastRest time.Duration, round func(context.Context) (time.Duration, error)) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		next, err := round(ctx)
-		rest := max(shortestRest, 2*time.Since(began))
+		rest := max(leastRest, 2*time.Since(began))
 		if err != nil && ctx.Err() == nil {
 			s.log.ErrorContext(ctx, "cannot bring repairs up to date", "error", err)
 			rest = max(rest, time.Second)
@@ -79,7 +79,7 @@ func sleep(ctx context.Context, length time.Duration, wake <-chan struct{}) {
 type loop struct {
 	*Service
 	changes *changes
-	due     map[string]time.Time
+	due     alarms
 	// census is the one that the repairs were last assessed against.
 	census  store.RepairCensus
 	wasFull bool
@@ -91,22 +91,18 @@ type loop struct {
 
 // Run raises, holds, admits and closes repairs until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	l := &loop{Service: s, changes: newChanges(), due: map[string]time.Time{}, slots: make(chan struct{}, callsAtOnce)}
+	l := &loop{Service: s, changes: newChanges(), due: alarms{}, slots: make(chan struct{}, callsAtOnce)}
 	defer s.store.Subscribe(func(events []fleet.Event) {
 		for _, event := range events {
-			switch event.Topic {
-			case fleet.TopicConnection, fleet.TopicPolicy:
+			isWide := event.Topic == fleet.TopicConnection || event.Topic == fleet.TopicPolicy
+			if isWide || event.Cluster != "" {
 				l.changes.mark(event.Cluster)
-			case fleet.TopicCluster, fleet.TopicParts, fleet.TopicOperation, fleet.TopicRepair:
-				if event.Cluster != "" {
-					l.changes.mark(event.Cluster)
-				}
-			default:
 			}
 		}
 	})()
 	defer l.errands.Wait()
-	s.repeat(ctx, l.changes, l.round)
+	l.errands.Go(func() { s.watchGates(ctx) })
+	s.repeat(ctx, l.changes, shortestRest, l.round)
 }
 
 func (l *loop) round(ctx context.Context) (time.Duration, error) {
@@ -119,11 +115,29 @@ func (l *loop) round(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	next, now := idleRound, l.store.Now()
-	for _, due := range l.due {
+	return l.due.wait(l.store.Now()), nil
+}
+
+// alarms holds when clusters must be looked at again, even if nothing changes.
+type alarms map[string]time.Time
+
+// ring moves those that are due into changed.
+func (a alarms) ring(now time.Time, changed map[string]bool) {
+	for id, due := range a {
+		if !due.After(now) {
+			changed[id] = true
+			delete(a, id)
+		}
+	}
+}
+
+// wait says how long it is until the next.
+func (a alarms) wait(now time.Time) time.Duration {
+	next := idleRound
+	for _, due := range a {
 		next = min(next, due.Sub(now)+time.Millisecond)
 	}
-	return next, nil
+	return next
 }
 
 // touched lists the clusters with faults or repairs for which something may have changed.
@@ -148,13 +162,7 @@ func (l *loop) touched(ctx context.Context) (clusters []string, err error) {
 			}
 		}
 	}
-	now := l.store.Now()
-	for id, due := range l.due {
-		if !due.After(now) {
-			changed[id] = true
-			delete(l.due, id)
-		}
-	}
+	l.due.ring(l.store.Now(), changed)
 	isFull := census.Running >= limits.MaxInFlight
 	all, hasRoom := all || isFull != l.wasFull, census.Running < l.census.Running
 	l.census, l.wasFull = census, isFull

@@ -78,11 +78,17 @@ func (s *Service) read(ctx context.Context, tx *store.Tx, around *surroundings, 
 	} else if !errors.Is(err, fleet.ErrNotFound) {
 		return nil, nil, err
 	}
-	// A connection that has left the config has taken its clusters with it.
-	configured, err := s.mirror.Connection(connection)
-	w.isCurrent, w.isReadOnly = err != nil || s.mirror.State(connection) == fleet.Connected, configured.ReadOnly
+	configured, _ := s.mirror.Connection(connection) // one that is not there has no members to hold
+	w.isCurrent, w.isReadOnly = s.isCurrent(connection), configured.ReadOnly
 	w.settings, err = tx.RepairSettingsOf(ctx, team, clusterID)
 	return w, stored, err
+}
+
+// isCurrent reports whether the mirror can be believed about a connection. One that has
+// left the config has taken its clusters with it.
+func (s *Service) isCurrent(connection string) bool {
+	_, err := s.mirror.Connection(connection)
+	return err != nil || s.mirror.State(connection) == fleet.Connected
 }
 
 func save(ctx context.Context, tx *store.Tx, w *ward, stored map[string]fleet.Repair) (err error) {

@@ -36,14 +36,18 @@ CREATE TABLE repair_settings (
   PRIMARY KEY (team, cluster_id, group_key)
 ) WITHOUT ROWID;
 
--- The groups last seen gated, so that the loss of a gate is noticed even across a restart,
--- and those with something to flag.
-CREATE TABLE repair_gates (
+-- Who decided on each group's repairs when it was last seen. It is kept here, and not in the
+-- cache, so that a gate lost while Watchbill was down is still noticed.
+CREATE TABLE repair_coverage (
   cluster_id TEXT NOT NULL,
   group_key  TEXT NOT NULL,
   team       TEXT NOT NULL,
-  flagged    INTEGER NOT NULL,
+  mode       TEXT NOT NULL,
+  -- 0 if its gate was lost, 1 if it has a problem, else 2.
+  calm       INTEGER NOT NULL,
+  sort_name  TEXT NOT NULL,
   coverage   TEXT NOT NULL,
   PRIMARY KEY (cluster_id, group_key)
 ) WITHOUT ROWID;
-CREATE INDEX repair_gates_flagged ON repair_gates (team) WHERE flagged;
+CREATE INDEX repair_coverage_in_order ON repair_coverage (calm, sort_name, cluster_id, group_key, team, mode);
+CREATE INDEX repair_coverage_by_mode ON repair_coverage (mode, team);

@@ -1,0 +1,248 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/views"
+)
+
+var repairSummaries = map[repair.Verb]string{
+	repair.Approve:  "Approve a repair",
+	repair.Reject:   "Reject a repair, with a reason",
+	repair.Keep:     "Keep a failed member for debugging",
+	repair.Snooze:   "Snooze a repair",
+	repair.Reopen:   "Put a snoozed, rejected or kept repair back in the queue",
+	repair.Withdraw: "Take back an approval not yet acted on, or one's own request",
+	repair.Override: "Go past the guardrails that hold a repair, with a reason",
+}
+
+// Resources adds everything that the pages do to the API.
+func (h Repairs) Resources(api *API) {
+	at := func(method, path, summary string) Endpoint {
+		return Endpoint{Method: method, Path: views.RepairsPath + path, Summary: summary}
+	}
+	Resource(api, at(http.MethodGet, "", "List repairs"), h.apiList)
+	Resource(api, Endpoint{Method: http.MethodPost, Path: views.RepairsPath, Summary: "Ask for a member's repair", Status: http.StatusCreated}, h.apiAsk)
+	Resource(api, at(http.MethodGet, "/{id}", "Get a repair"), h.apiGet)
+	for _, verb := range repair.Verbs {
+		Resource(api, at(http.MethodPost, "/{id}/"+string(verb), repairSummaries[verb]), h.apiDecide(verb))
+	}
+	Resource(api, at(http.MethodPost, "/decisions", "Decide on several repairs, each by itself"), h.apiDecideAll)
+	Resource(api, at(http.MethodGet, "/incidents", "List the incidents that hold repairs"), h.apiIncidents)
+	Resource(api, at(http.MethodGet, "/trends", "Get the times to approve and repair, and the groups that break most"), h.apiTrends)
+	Resource(api, at(http.MethodGet, "/coverage", "List who decides on each group's repairs"), h.apiCoverage)
+	Resource(api, at(http.MethodPost, "/coverage/accept", "Accept the loss of a group's gate"), h.apiAcceptLoss)
+	Resource(api, at(http.MethodGet, "/policies", "List the policies and pauses that are set"), h.apiSettings)
+	Resource(api, at(http.MethodGet, "/policy", "Get the policy of a team, cluster or group"), h.apiSetting)
+	Resource(api, at(http.MethodPut, "/policy", "Set the policy of a team, cluster or group"), h.apiSetPolicy)
+	Resource(api, at(http.MethodPost, "/policy/pause", "Pause the repairs of a team, cluster or group, with a reason"), h.apiPause(true))
+	Resource(api, at(http.MethodPost, "/policy/resume", "Resume the repairs of a team, cluster or group"), h.apiPause(false))
+	Resource(api, at(http.MethodGet, "/fleet", "Get the fleet's limits, and whether writes are stopped"), h.apiFleet)
+	Resource(api, at(http.MethodPut, "/fleet", "Set the fleet's limits"), h.apiSetFleetLimits)
+	Resource(api, at(http.MethodPost, "/fleet/stop", "Stop every write to every provider, with a reason"), h.apiStopWrites(true))
+	Resource(api, at(http.MethodPost, "/fleet/resume", "Let writes to providers go on"), h.apiStopWrites(false))
+}
+
+// InTeam is the input of a resource that can be narrowed to a team.
+type InTeam struct {
+	Team string `query:"team" doc:"A team's name, or - for the clusters of no team."`
+}
+
+// InCluster is the input of a resource that can be narrowed to a team or a cluster.
+type InCluster struct {
+	InTeam
+	Cluster string `query:"cluster" doc:"A cluster's id."`
+}
+
+type repairsQuery struct {
+	InCluster
+	Provider string `query:"provider"`
+	State    string `query:"state" doc:"A state, or open, attention, aside or ended. Open ones come in the queue's order, others newest first."`
+	Incident string `query:"incident" doc:"An incident's id."`
+	Paged
+}
+
+func (h Repairs) apiList(ctx context.Context, caller fleet.Caller, in *repairsQuery) (fleet.Page[fleet.Repair], error) {
+	return h.Store.Repairs(ctx, caller.Scope, fleet.RepairFilter{
+		Team: in.Team, Provider: in.Provider, Cluster: in.Cluster, State: in.State, Incident: in.Incident, Paging: in.Paging(),
+	})
+}
+
+// WholeRepair is a repair with what the caller may do about it.
+type WholeRepair struct {
+	fleet.Repair
+	Can fleet.RepairAbilities `json:"can"`
+}
+
+func (h Repairs) apiGet(ctx context.Context, caller fleet.Caller, in *ByID) (WholeRepair, error) {
+	found, err := h.Store.Repair(ctx, caller.Scope, in.ID)
+	return WholeRepair{found, repair.Abilities(caller, found)}, err
+}
+
+// RepairRequest asks for the repair of a member that no check has flagged.
+type RepairRequest struct {
+	Action fleet.ActionID `json:"action" doc:"The id of a member's action that is marked repair."`
+	Values form.Values    `json:"values,omitempty"`
+	Reason string         `json:"reason"`
+}
+
+func (h Repairs) apiAsk(ctx context.Context, caller fleet.Caller, in *struct{ Body RepairRequest }) (fleet.Repair, error) {
+	return h.Repair.Ask(ctx, caller, in.Body.Action, in.Body.Values, in.Body.Reason)
+}
+
+// RepairDecision is the body of any act on a repair.
+type RepairDecision struct {
+	Reason   string `json:"reason,omitempty"`
+	Remedy   string `json:"remedy,omitempty" doc:"The action of the remedy to approve; the first by default."`
+	Revision string `json:"revision,omitempty" doc:"The repair's revision as it was read. If that has changed, an approval or override gets 409."`
+	Minutes  int    `json:"minutes,omitempty" minimum:"1" doc:"How long to snooze; 60 by default."`
+}
+
+func (d RepairDecision) act(id string, verb repair.Verb) repair.Act {
+	return repair.Act{Repair: id, Verb: verb, Reason: d.Reason, Remedy: d.Remedy, Revision: d.Revision, Snooze: snoozeOf(d.Minutes)}
+}
+
+type repairDecisionRequest struct {
+	ByID
+	Body *RepairDecision
+}
+
+func (h Repairs) apiDecide(verb repair.Verb) func(context.Context, fleet.Caller, *repairDecisionRequest) (fleet.Repair, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *repairDecisionRequest) (fleet.Repair, error) {
+		var decision RepairDecision
+		if in.Body != nil {
+			decision = *in.Body
+		}
+		return h.Repair.Decide(ctx, caller, decision.act(in.ID, verb))
+	}
+}
+
+// BulkDecision is one decision on several repairs.
+type BulkDecision struct {
+	Repairs  []string    `json:"repairs" doc:"Up to 100 ids."`
+	Decision repair.Verb `json:"decision" enum:"approve,reject,keep,snooze,reopen,withdraw"`
+	Reason   string      `json:"reason,omitempty"`
+	Minutes  int         `json:"minutes,omitempty" minimum:"1"`
+}
+
+// BulkResult is the state that one repair came to, or why it was refused.
+type BulkResult struct {
+	ID      string      `json:"id"`
+	State   fleet.State `json:"state,omitempty"`
+	Problem *Problem    `json:"problem,omitempty"`
+}
+
+func (h Repairs) apiDecideAll(ctx context.Context, caller fleet.Caller, in *struct{ Body BulkDecision }) (fleet.Page[BulkResult], error) {
+	acts := make([]repair.Act, len(in.Body.Repairs))
+	for i, id := range in.Body.Repairs {
+		acts[i] = RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes}.act(id, in.Body.Decision)
+	}
+	results, err := h.Repair.DecideAll(ctx, caller, acts)
+	items := make([]BulkResult, len(results))
+	for i, result := range results {
+		if items[i] = (BulkResult{ID: acts[i].Repair, State: result.Repair.State}); result.Err != nil {
+			items[i].Problem = new(ProblemOf(result.Err))
+		}
+	}
+	return WholeList(items), err
+}
+
+func (h Repairs) apiIncidents(ctx context.Context, caller fleet.Caller, in *InCluster) (fleet.Page[fleet.Incident], error) {
+	incidents, err := h.Store.Incidents(ctx, caller.Scope, fleet.RepairFilter{Team: in.Team, Cluster: in.Cluster})
+	return WholeList(incidents), err
+}
+
+func (h Repairs) apiTrends(ctx context.Context, caller fleet.Caller, in *InTeam) (fleet.RepairTrends, error) {
+	return h.Store.RepairTrends(ctx, caller.Scope, in.Team, views.TrendsBegin(h.Store.Now()))
+}
+
+type coverageQuery struct {
+	InCluster
+	Mode string `query:"mode" doc:"gated, automatic, external, unchecked, or attention for lost gates and problems."`
+	Paged
+}
+
+func (h Repairs) apiCoverage(ctx context.Context, caller fleet.Caller, in *coverageQuery) (fleet.Page[fleet.Coverage], error) {
+	return h.Store.Coverage(ctx, caller.Scope, fleet.CoverageFilter{Team: in.Team, Cluster: in.Cluster, Mode: in.Mode, Paging: in.Paging()})
+}
+
+// InGroup is the input of a resource about a team, a cluster, or a cluster's group.
+type InGroup struct {
+	InCluster
+	Group string `query:"group" doc:"The key of one of the cluster's groups."`
+}
+
+func (in InGroup) target() fleet.PolicyTarget {
+	return fleet.PolicyTarget{Team: in.Team, Cluster: in.Cluster, Group: in.Group}
+}
+
+func (h Repairs) apiAcceptLoss(ctx context.Context, caller fleet.Caller, in *InGroup) (fleet.Coverage, error) {
+	return h.Repair.AcceptLoss(ctx, caller, in.Cluster, in.Group)
+}
+
+func (h Repairs) apiSettings(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.RepairSetting], error) {
+	settings, err := h.Store.RepairSettings(ctx, caller.Scope)
+	return WholeList(settings), err
+}
+
+// EffectiveSetting is what is set for a target, with the policy in force there.
+type EffectiveSetting struct {
+	fleet.RepairSetting
+	Effective fleet.RepairPolicy `json:"effective"`
+}
+
+func (h Repairs) apiSetting(ctx context.Context, caller fleet.Caller, in *InGroup) (EffectiveSetting, error) {
+	own, inherited, err := h.Repair.Setting(ctx, caller.Scope, in.target())
+	return EffectiveSetting{own, own.Policy.Over(inherited)}, err
+}
+
+type policyRequest struct {
+	InGroup
+	Body fleet.RepairPolicy
+}
+
+func (h Repairs) apiSetPolicy(ctx context.Context, caller fleet.Caller, in *policyRequest) (fleet.RepairSetting, error) {
+	return h.Repair.SetPolicy(ctx, caller, in.target(), in.Body)
+}
+
+type pauseRequest struct {
+	InGroup
+	Body *Reason
+}
+
+func (h Repairs) apiPause(pause bool) func(context.Context, fleet.Caller, *pauseRequest) (fleet.RepairSetting, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *pauseRequest) (fleet.RepairSetting, error) {
+		return h.Repair.Pause(ctx, caller, in.target(), pause, (&WithReason{Body: in.Body}).Why())
+	}
+}
+
+// FleetGuardrails are the operators' limits and their switch.
+type FleetGuardrails struct {
+	fleet.FleetLimits
+	WriteStop *fleet.WriteStop `json:"writeStop,omitempty"`
+}
+
+func (h Repairs) apiFleet(ctx context.Context, _ fleet.Caller, _ *struct{}) (FleetGuardrails, error) {
+	limits, err := h.Store.FleetLimits(ctx)
+	return FleetGuardrails{limits, h.Store.WriteStop()}, err
+}
+
+func (h Repairs) apiSetFleetLimits(ctx context.Context, caller fleet.Caller, in *struct{ Body fleet.FleetLimits }) (FleetGuardrails, error) {
+	if err := h.Repair.SetFleetLimits(ctx, caller, in.Body); err != nil {
+		return FleetGuardrails{}, err
+	}
+	return h.apiFleet(ctx, caller, nil)
+}
+
+func (h Repairs) apiStopWrites(stop bool) func(context.Context, fleet.Caller, *struct{ Body *Reason }) (FleetGuardrails, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *struct{ Body *Reason }) (FleetGuardrails, error) {
+		if err := h.Change.StopWrites(ctx, caller, stop, (&WithReason{Body: in.Body}).Why()); err != nil {
+			return FleetGuardrails{}, err
+		}
+		return h.apiFleet(ctx, caller, nil)
+	}
+}

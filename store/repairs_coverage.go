@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+const (
+	gateLost = iota
+	gateTroubled
+	gateCalm
+)
+
+// Outline returns a cluster with its gates and the keys and names of its groups, which costs far less than its Detail.
+func (q Queries) Outline(ctx context.Context, id string) (*fleet.Detail, error) {
+	d, err := one(ctx, q.cache, func(scan scanner) (d fleet.Detail, err error) {
+		err = scan(&d.ID, &d.Connection, &d.Key, &d.Team, &d.Name)
+		return d, err
+	}, `SELECT id, connection, key, team, name FROM clusters WHERE id = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	const ofKind = ` FROM records WHERE (connection, cluster, kind) = (?, ?, ?) ORDER BY key`
+	d.Groups, err = all(ctx, q.cache, func(scan scanner) (g fleet.Group, err error) {
+		err = scan(&g.Key, &g.Name)
+		return g, err
+	}, `SELECT key, record ->> 'name'`+ofKind, d.Connection, d.Key, string(fleet.KindGroup))
+	if err != nil {
+		return nil, err
+	}
+	d.Gates, err = all(ctx, q.cache, document[fleet.Gate], `SELECT record`+ofKind, d.Connection, d.Key, string(fleet.KindGate))
+	return &d, err
+}
+
+// ClustersToCover lists the id of every cluster that is mirrored, or whose coverage is stored.
+func (q Queries) ClustersToCover(ctx context.Context) ([]string, error) {
+	mirrored, err := all(ctx, q.cache, column[string], `SELECT id FROM clusters`)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := all(ctx, q.main, column[string], `SELECT DISTINCT cluster_id FROM repair_coverage`)
+	ids := slices.Concat(mirrored, stored)
+	slices.Sort(ids)
+	return slices.Compact(ids), err
+}
+
+// CoverageOf returns what was last stored of a cluster's groups, in the order of their keys.
+func (q Queries) CoverageOf(ctx context.Context, clusterID string) ([]fleet.Coverage, error) {
+	return all(ctx, q.main, document[fleet.Coverage], `SELECT coverage FROM repair_coverage WHERE cluster_id = ? ORDER BY group_key`, clusterID)
+}
+
+// SetCoverage replaces what is stored of a cluster's groups.
+func (tx *Tx) SetCoverage(ctx context.Context, clusterID string, coverage []fleet.Coverage) error {
+	teams, err := all(ctx, tx.main, column[string], `DELETE FROM repair_coverage WHERE cluster_id = ? RETURNING team`, clusterID)
+	for i := 0; i < len(coverage) && err == nil; i++ {
+		c, calm := coverage[i], gateCalm
+		if c.Lost {
+			calm = gateLost
+		} else if c.Problem != "" {
+			calm = gateTroubled
+		}
+		teams = append(teams, c.Team)
+		err = tx.main.run(ctx, `INSERT INTO repair_coverage VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			clusterID, c.Group, c.Team, string(c.Mode), calm, fold(c.ClusterName), toJSON(c))
+	}
+	for _, team := range slices.Compact(teams) {
+		tx.Publish(fleet.Event{Topic: fleet.TopicFault, ID: clusterID, Cluster: clusterID, Team: team})
+	}
+	return err
+}
+
+// Coverage lists the groups in scope by their cluster's name, after those that need attention.
+func (q Queries) Coverage(ctx context.Context, scope fleet.Scope, filter fleet.CoverageFilter) (page fleet.Page[fleet.Coverage], err error) {
+	if filter, err = filter.Clean(); err != nil {
+		return page, err
+	}
+	w, from := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster), "repair_coverage"
+	if filter.Cluster == "" {
+		from += " INDEXED BY repair_coverage_in_order"
+	}
+	if filter.Mode == fleet.NeedingAttention {
+		w.and("calm < ?", gateCalm)
+	} else {
+		w.equal("mode", filter.Mode)
+	}
+	page, err = listing[fleet.Coverage]{
+		columns: "coverage", from: from, where: w, order: []string{"calm", "sort_name", "cluster_id", "group_key"}, read: document[fleet.Coverage],
+	}.page(ctx, q.main, filter.Paging)
+	if err == nil && page.Total == 0 {
+		page.Total, err = one(ctx, q.main, column[int], "SELECT count(*) FROM "+from+w.String(), w.args...)
+	}
+	return page, err
+}
+
+// CoverageCounts counts the groups in scope by mode.
+func (q Queries) CoverageCounts(ctx context.Context, scope fleet.Scope, team string) (map[fleet.GateMode]int, error) {
+	w := inScope(scope).team(team)
+	return sums[fleet.GateMode](ctx, q.main, `SELECT mode, count(*) FROM repair_coverage`+w.String()+` GROUP BY mode`, w.args...)
+}
+
+// WasUngatedHere reports whether an operation that takes a gate away has run on the cluster, or on its whole connection, since a time.
+func (q Queries) WasUngatedHere(ctx context.Context, connection, clusterID string, since time.Time) (bool, error) {
+	ops, err := all(ctx, q.main, scanWholeOperation, `
+		SELECT operation, run, NULL FROM operations INDEXED BY operations_by_cluster
+		WHERE cluster_id IN (?, '') AND plan ->> 'ungates' ORDER BY n DESC LIMIT ?`, clusterID, fleet.PageSize)
+	return slices.ContainsFunc(ops, func(op fleet.Operation) bool {
+		return op.Connection == connection && op.Run.HasSent() && (op.State.IsOpen() || op.Ended.After(since))
+	}), err
+}
