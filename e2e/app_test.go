@@ -164,6 +164,8 @@ func (a *App) Call(t testing.TB, role, method, path string, body, answer any) in
 	if answer != nil {
 		check(t, json.NewDecoder(response.Body).Decode(answer))
 	}
+	_, err = io.Copy(io.Discard, response.Body)
+	check(t, err)
 	return response.StatusCode
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/a-h/templ"
 
@@ -104,6 +105,28 @@ var gateWords = map[fleet.GateMode]string{
 	fleet.Automatic: "Repaired without asking",
 	fleet.External:  "Another system decides on repairs",
 	fleet.Unchecked: "No health check",
+}
+
+func (c Cluster) gateWordsOf(group string) (words []string) {
+	for _, gate := range c.gatesOf(group) {
+		words = append(words, gateWords[gate.Mode])
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// gateNotes says each note once, after the groups that it is about.
+func (c Cluster) gateNotes() (notes []string) {
+	groups := map[string][]string{}
+	for _, gate := range c.Gates {
+		if gate.Note != "" {
+			groups[gate.Note] = append(groups[gate.Note], cmp.Or(GroupName(c.Detail, gate.Group), "All groups"))
+		}
+	}
+	for _, note := range slices.Sorted(maps.Keys(groups)) {
+		notes = append(notes, strings.Join(groups[note], ", ")+": "+note)
+	}
+	return notes
 }
 
 func (c Cluster) labels() (labels []string) {

@@ -1,0 +1,250 @@
+package e2e
+
+import (
+	"encoding/csv"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/playwright-community/playwright-go"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+func unwellFor(age time.Duration) func(*fleet.Cluster) {
+	return func(c *fleet.Cluster) {
+		c.Status = fleet.Status{Health: fleet.Degraded, Summary: "One machine does not answer.", Since: time.Now().Add(-age)}
+	}
+}
+
+func ofSearchTeam(c *fleet.Cluster) { c.Namespace = "search" }
+
+func machines(cluster string, count int) []fleet.Record {
+	parts := []fleet.Record{fleet.Group{Cluster: cluster, Key: "workers", Name: "workers", Status: fleet.Status{Health: fleet.Healthy}, Ready: count, Desired: count}}
+	for i := range count {
+		name, health := fmt.Sprintf("%s-node-%04d", cluster, i), fleet.Healthy
+		if i == count-1 {
+			health = fleet.Failed
+		}
+		parts = append(parts, fleet.Member{
+			Cluster: cluster, Group: "workers", Key: name, Name: name, Status: fleet.Status{Health: health}, Zone: "zone-a",
+			Facts: []fleet.Fact{{Name: "Address", Value: "10.0.0.1"}},
+		})
+	}
+	return parts
+}
+
+func TestThePaletteFindsWhatThePersonMaySee(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"), machines("shop", 2)...)
+	s.show(t, staged("shop-of-theirs", ofSearchTeam), machines("shop-of-theirs", 2)...)
+	operation := s.ask(t, "shop")
+	p := s.As(t, "member")
+	find := func(text string) {
+		p.AwaitLive()
+		p.press("Control+k")
+		p.Must(p.Keyboard().Type(text))
+	}
+	find("shop")
+	p.Must(expect.Locator(p.Locator("#palette h2")).ToHaveText([]string{"Clusters", "Actions", "Members", "Operations"}))
+	p.Lacks("theirs")
+	p.Shot("palette")
+	p.Audit()
+	p.press("ArrowUp", "Enter")
+	p.AwaitPath(operation)
+
+	for _, search := range [][2]string{{"SHO", stagedPath("shop")}, {"delete shop", "%3Adelete"}, {"node-0001", "q=shop-node-0001"}, {"conn", "/connections"}} {
+		find(search[0])
+		p.press("Enter")
+		p.AwaitPath(search[1])
+	}
+	find("nothing-like-it")
+	p.Sees("Nothing matches")
+
+	plain := s.As(t, "viewer", NoScripts)
+	plain.Hit("Search")
+	plain.Must(plain.GetByRole("searchbox").Fill("shop"))
+	plain.press("Enter")
+	plain.Must(expect.Locator(plain.Locator(".results h2")).ToHaveText([]string{"Clusters", "Members", "Operations"}))
+}
+
+func TestTheHelpSheetListsShortcutsAndSwitchesThemOff(t *testing.T) {
+	p := newStage(t).As(t, "viewer")
+	p.AwaitLive()
+	p.press("?")
+	p.Sees("Go to Operations")
+	p.Shot("help")
+	p.Audit()
+	p.Must(p.Label("Use single-key shortcuts").Uncheck())
+	p.press("Escape")
+	p.Lacks("Go to Operations")
+	p.press("?", "Control+k")
+	p.Must(expect.Locator(p.Locator("dialog[open]")).ToHaveId("palette"))
+}
+
+func TestListsSortFilterAndAreSaved(t *testing.T) {
+	s := newStage(t)
+	s.put(staged("a", version("v1.10.0"), unwellFor(time.Hour)), staged("b", version("v1.9.3")))
+	s.show(t, staged("c", version("v1.9.11"), unwellFor(72*time.Hour)))
+	for _, settings := range [][]Setting{{}, {NoScripts}} {
+		p := s.As(t, "viewer", settings...)
+		p.Open("/clusters")
+		p.Hit("Unhealthy since")
+		p.lists("c", "a", "b")
+		p.Sees("3 days ago")
+		p.Hit("Version")
+		p.lists("b", "c", "a")
+		p.Must(p.Label("Version").Fill("1.9"))
+		p.press("Enter")
+		p.lists("b", "c")
+
+		p.Hit("Save view")
+		p.Must(p.Label("Name of the view").Fill("Old ones"))
+		p.Hit("Save view")
+		p.Hit("Overview")
+		p.Hit("Old ones")
+		p.lists("b", "c")
+		other := s.As(t, "admin", NoScripts)
+		other.Lacks("Old ones")
+		p.Open("/views")
+		p.Hit("Remove Old ones")
+		p.Sees("No saved views yet")
+	}
+}
+
+func (p *Page) export() [][]string {
+	p.t.Helper()
+	download, err := p.ExpectDownload(func() error { return p.Role("link", "Export CSV").Click() })
+	p.Must(err)
+	path, err := download.Path()
+	p.Must(err)
+	file, err := os.ReadFile(path)
+	p.Must(err)
+	records, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(file), "\ufeff"))).ReadAll()
+	p.Must(err)
+	return records
+}
+
+func TestExportsHoldEveryPageAsText(t *testing.T) {
+	s := newStage(t)
+	for i := range fleet.MaxPageSize + 1 {
+		s.put(staged(fmt.Sprint("shop-", i)))
+	}
+	s.put(staged(`=HYPERLINK("shop", "x")`), staged("shop-of-theirs", ofSearchTeam))
+	s.show(t, staged("barn"))
+	s.ask(t, "barn")
+	p := s.As(t, "viewer")
+	p.Open("/clusters?q=shop")
+	p.Hit("Next")
+	if rows := p.export(); len(rows) != 1+fleet.MaxPageSize+2 || rows[1][1] != `'=HYPERLINK("shop", "x")` {
+		t.Errorf("the export has %d rows and begins %q", len(rows), rows[1])
+	}
+	p.Open("/operations")
+	if rows := p.export(); !slices.Contains(rows[1], "Replicas: 3 → 2") || !slices.Contains(rows[1], "The member") {
+		t.Errorf("the history's export is %q", rows)
+	}
+}
+
+func TestEachKindOfNothingLooksDifferent(t *testing.T) {
+	s := newStage(t)
+	p := s.As(t, "member")
+	shows := func(path, kind string) {
+		t.Helper()
+		p.Open(path)
+		p.Must(expect.Locator(p.Locator("main .empty")).ToHaveClass("empty " + kind))
+	}
+	shows("/clusters", "nothing-yet")
+	shows("/clusters?q=x", "no-match")
+	shows("/operations?state=pending_approval", "all-done")
+	s.sink.Report("all", os.ErrDeadlineExceeded)
+	shows("/clusters", "could-not-load")
+}
+
+// setUp makes the first operator through the link that serve prints.
+func (a *App) setUp(t testing.TB) *Page {
+	t.Helper()
+	var link string
+	eventually(t, "the link is printed", func() (found bool) {
+		_, link, found = strings.Cut(a.Output(), "once, at "+a.URL)
+		return found
+	})
+	p := a.Visitor(t)
+	p.Open(strings.Fields(link)[0])
+	p.Must(p.Label("Name").Fill("Operator"))
+	p.Must(p.Label("Login").Fill("operator"))
+	p.choosePassword()
+	return p
+}
+
+func (p *Page) choosePassword() {
+	p.t.Helper()
+	p.Must(p.Label("Password").Fill("a long test passphrase"))
+	p.Must(p.Label("Type it again").Fill("a long test passphrase"))
+	p.Hit("Save and sign in")
+	p.AwaitLive()
+}
+
+func TestTheFirstRunExplainsTheNextStep(t *testing.T) {
+	p := Serve(t, "").setUp(t)
+	p.Sees("Connect your first provider")
+	p.Sees("watchbill serve --kubeconfig")
+	p.Shot("first-run")
+	p.Audit()
+}
+
+func TestALargeClusterLeadsWithItsTroubleAndPages(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("big"), machines("big", 2000)...)
+	p := s.As(t, "member")
+	p.Open(stagedPath("big"))
+	p.Must(expect.Locator(p.Locator(".members tbody tr")).ToHaveCount(fleet.PageSize))
+	p.Must(expect.Locator(p.Locator(".members tbody tr").First()).ToContainText("big-node-1999"))
+	p.Hit("Next")
+	p.Sees("big-node-0049")
+	p.Must(p.Label("Search").Fill("0123"))
+	p.Must(expect.Locator(p.Locator(".members tbody tr")).ToHaveCount(1))
+	p.Must(p.Label("More for big-node-0123").Click())
+	p.Sees("10.0.0.1")
+	if rows := p.export(); len(rows) != 2001 {
+		t.Errorf("the export has %d rows", len(rows))
+	}
+}
+
+func TestPanelsShowTextAsTextAndSecretsOnlyOnRequest(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"))
+	p := s.As(t, "admin")
+	p.Open(stagedPath("shop"))
+	p.Hit("Credentials")
+	secret := p.Path()
+	if p.Sees("This holds a secret"); s.reveals.Load() != 0 {
+		t.Error("opening the tab fetched the secret")
+	}
+	p.Hit("Reveal")
+	p.Sees("token: hunter2")
+	download, err := p.ExpectDownload(func() error { return p.Role("link", "Download").Click() })
+	if p.Must(err); download.SuggestedFilename() != "kubeconfig" || s.reveals.Load() != 1 {
+		t.Errorf("downloaded %s after %d reveals", download.SuggestedFilename(), s.reveals.Load())
+	}
+	if status := s.Call(t, "member", "POST", secret, nil, nil); status != 404 {
+		t.Errorf("a member's reveal got %d", status)
+	}
+
+	p.Hit("Everything")
+	p.Sees("<b>nightly</b>")
+	p.Sees("<script>alert(1)</script>")
+	p.Shot("panel")
+	p.Hit("Restore")
+	p.holds("/replicas", "9")
+}
+
+func TestTimesAreExactInTheViewersZone(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop", func(c *fleet.Cluster) { c.Created = time.Date(2020, 3, 1, 23, 30, 0, 0, time.UTC) }))
+	p := s.As(t, "viewer", func(o *playwright.BrowserNewContextOptions) { o.TimezoneId = new("Asia/Tokyo") })
+	p.Open("/clusters")
+	p.Must(expect.Locator(p.Locator(`tbody time[title^="2 Mar 2020, 08:30"]`)).ToContainText("days ago"))
+}

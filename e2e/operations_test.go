@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"testing"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+func TestARequestAppearsLiveAndIsFollowedToItsEnd(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"))
+	admin, member := s.As(t, "admin"), s.As(t, "member")
+	admin.AwaitLive()
+
+	member.Open(stagedPath("shop"))
+	member.Hit("Edit")
+	member.Set("/replicas", "2")
+	member.Review()
+	member.Submit()
+	member.AwaitState("Pending approval")
+	member.Must(expect.Locator(member.Role("button", "Approve")).ToHaveCount(0))
+
+	admin.Must(expect.Locator(admin.Locator("#count-operations")).ToContainText("1"))
+	admin.Must(admin.Locator("#waiting li a").Click())
+	s.progress.Store(&fleet.Progress{
+		State: fleet.StateRunning, Message: "Draining shop-2.", Done: 1, Total: 3, Controls: []fleet.Control{fleet.Pause},
+		Stages: []fleet.Node{{Title: "shop-1", Health: fleet.Healthy}, {Title: "shop-2", Health: fleet.Changing, Message: "A budget blocks one pod."}},
+	})
+	admin.Hit("Approve")
+	member.Sees("A budget blocks one pod.")
+	member.Shot("operation-running")
+	member.Hit("Pause operation")
+	admin.Hit("Resume operation")
+	member.Sees("Going on.")
+	s.progress.Store(nil)
+	member.AwaitState("Succeeded")
+	member.Sees("Approved by The admin")
+}
+
+func TestRejectingNeedsAReasonAndOffersAFreshPlan(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"))
+	path := s.ask(t, "shop")
+	admin, late := s.As(t, "admin", NoScripts, Phone), s.As(t, "operator", NoScripts)
+	late.Open(path)
+	admin.Open(path)
+	admin.Hit("Reject")
+	admin.Sees("Say why")
+	admin.Must(admin.Label("Reason").Fill("Keep three until Monday."))
+	admin.Hit("Reject")
+	admin.AwaitState("Rejected")
+	late.Hit("Approve")
+	late.Sees("no longer waits for a decision")
+
+	admin.Hit("Make a fresh plan")
+	admin.holds("/replicas", "2")
+}
+
+func TestAnAdminSettlesAnUnknownOutcome(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"))
+	s.losesAnswers.Store(true)
+	p := s.As(t, "admin")
+	p.Open(s.ask(t, "shop"))
+	p.Hit("Approve")
+	p.AwaitState("Unknown")
+	p.Must(p.Label("What you found").Fill("It has two replicas."))
+	p.Hit("Settle as succeeded")
+	p.AwaitState("Succeeded")
+}
+
+func TestAWaitingOperationLinksToTheOneAheadUntilThatIsReleased(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"))
+	s.progress.Store(&fleet.Progress{State: fleet.StateRunning, Message: "Stuck.", Attention: true, Controls: []fleet.Control{fleet.Cancel}})
+	first, second := s.ask(t, "shop"), s.ask(t, "shop")
+	p := s.As(t, "admin")
+	p.Open(first)
+	p.Hit("Approve")
+	p.Sees("Stuck.")
+	p.Open(second)
+	p.Hit("Approve")
+	p.Hit("See the operation that it waits for")
+	p.AwaitPath(first)
+
+	p.AwaitLive()
+	p.Must(p.Label("What you found").Fill("The drain is blocked."))
+	s.progress.Store(&fleet.Progress{State: fleet.StateRunning, Message: "Still stuck.", Attention: true, Controls: []fleet.Control{fleet.Cancel}})
+	p.Sees("Still stuck.")
+	p.Must(expect.Locator(p.Label("What you found")).ToBeFocused())
+	p.Hit("Release")
+	p.Sees("An admin has released it")
+	p.Open(second)
+	p.AwaitState("Running")
+	p.Hit("Cancel operation")
+	p.AwaitState("Cancelled")
+}
+
+func TestTheMainJourneyByKeyboardAlone(t *testing.T) {
+	s := newStage(t)
+	s.show(t, staged("shop"))
+	tabTo := func(p *Page, name string) {
+		t.Helper()
+		p.AwaitLive()
+		for range 40 {
+			if p.press("Tab"); p.Eval(`(document.activeElement.labels?.[0] ?? document.activeElement).textContent.trim()`) == name {
+				return
+			}
+		}
+		t.Fatalf("Tab never reaches %s", name)
+	}
+	member := s.As(t, "member")
+	member.AwaitLive()
+	member.press("g", "c")
+	member.AwaitPath("/clusters")
+	member.press("j", "Enter")
+	member.AwaitPath(stagedPath("shop"))
+	tabTo(member, "Edit")
+	member.press("Enter")
+	member.AwaitPath("/form")
+	tabTo(member, "Replicas")
+	member.press("2", "Enter")
+	member.AwaitPath("/plans/")
+	tabTo(member, "Ask for approval")
+	member.press("Enter")
+	member.AwaitState("Pending approval")
+
+	admin := s.As(t, "admin")
+	admin.AwaitLive()
+	admin.press("j", "Enter")
+	admin.AwaitPath("/operations/")
+	tabTo(admin, "Approve")
+	admin.press("Space")
+	member.AwaitState("Succeeded")
+}
+
+func (p *Page) press(keys ...string) {
+	p.t.Helper()
+	for _, key := range keys {
+		p.Must(p.Keyboard().Press(key))
+	}
+}
