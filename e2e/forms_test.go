@@ -133,6 +133,7 @@ func TestAHalfFilledFormSurvivesLeavingAndSigningOut(t *testing.T) {
 	p.Open(createForm)
 	p.Set("/engine", "redis")
 	p.holds("/name", "")
+	p.Lacks("This is what you had entered")
 }
 
 func TestAFormOutlastsAProviderThatDoesNotAnswer(t *testing.T) {

@@ -143,7 +143,8 @@ func (p *Page) Control(path string) playwright.Locator {
 func (p *Page) Set(path, value string) {
 	p.t.Helper()
 	control := p.Control(path)
-	kind, err := control.Evaluate(`c => { for (let d = c; d = d.parentElement?.closest("details");) d.open = true; return c.type }`, nil)
+	p.Must(expect.Locator(control).ToBeAttached())
+	kind, err := control.EvaluateAll(`([c]) => { for (let d = c; d = d.parentElement?.closest("details");) d.open = true; return c.type }`)
 	p.Must(err)
 	switch kind {
 	case "select-one":

@@ -72,5 +72,10 @@ func (h connectionPages) create(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return Render(c, http.StatusOK, views.Page{Title: "Create", Section: clustersPath, Body: views.Create(f, h.offers(f), c.QueryParam("team"))})
+	var panels []fleet.PanelRef
+	for _, connection := range f.Sources {
+		panels = append(panels, h.change.ConnectionPanels(f.Scope, connection.ID)...)
+	}
+	body := views.Create(f, h.offers(f), panels, c.QueryParam("team"))
+	return Render(c, http.StatusOK, views.Page{Title: "Create", Section: clustersPath, Body: body})
 }

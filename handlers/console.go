@@ -81,7 +81,7 @@ func refusedEntry(c echo.Context, refusal error) (views.Entry, error) {
 	}
 	shown := fleet.Error{Code: known.Code, Message: known.Message}
 	for _, problem := range known.Problems {
-		if problem.Path = strings.TrimPrefix(problem.Path, "/"); c.Request().PostForm.Has(problem.Path) {
+		if c.Request().PostForm.Has(strings.TrimPrefix(problem.Path, "/")) {
 			shown.Problems = append(shown.Problems, problem)
 		}
 	}

@@ -14,10 +14,11 @@ type FoundMember struct {
 
 // FindMembers lists up to limit members in scope whose names hold the text.
 func (q Queries) FindMembers(ctx context.Context, scope fleet.Scope, text string, limit int) ([]FoundMember, error) {
-	w := inScope(scope).and("r.kind = 'member' AND instr(lower(r.record ->> 'name'), lower(?))", text)
+	w := inScope(scope).and("r.name NOT NULL AND instr(r.name, ?)", fold(text))
 	return all(ctx, q.cache, func(scan scanner) (m FoundMember, err error) {
 		err = scan(fromJSON{&m.Member}, &m.ClusterID, &m.ClusterName)
 		return m, err
-	}, `SELECT r.record, c.id, c.name FROM records r CROSS JOIN clusters c ON (c.connection, c.key) = (r.connection, r.cluster)`+
+	}, `SELECT r.record, c.id, c.name FROM records r INDEXED BY members_by_name
+		CROSS JOIN clusters c ON (c.connection, c.key) = (r.connection, r.cluster)`+
 		w.String()+` LIMIT ?`, append(w.args, limit)...)
 }

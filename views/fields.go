@@ -196,7 +196,7 @@ func (f field) help() string {
 		notes = append(notes, "Now "+f.Describe(f.Current)+".")
 	case f.Inherited != nil && f.IsSet():
 		notes = append(notes, "Overrides "+f.Describe(f.Inherited)+".")
-	case f.Inherited != nil:
+	case f.Inherited != nil && f.Type != form.Choice && f.Type != form.Boolean: // a select says so itself
 		notes = append(notes, "Inherits "+f.Describe(f.Inherited)+".")
 	}
 	notes = append(notes, f.Help)
