@@ -106,7 +106,7 @@ func retentionField(field form.Field) form.Field {
 func (e *editor) backupForm() providers.Draft {
 	existing := e.backups(e.ID)
 	name := e.form.Add(form.Field{
-		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Inherited: "Named after the database and the time", Max: form.Limit(63),
+		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Help: "Left empty, it is named after the database and the time.", Max: form.Limit(63),
 		Pattern: `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`, PatternHelp: "Use lower-case letters, digits and hyphens.",
 	})
 	chosen := cmp.Or(name.Text(), e.Name+e.request.At.UTC().Format("-20060102-150405"))

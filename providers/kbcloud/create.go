@@ -15,7 +15,7 @@ import (
 )
 
 var createAction = &action{
-	name: "create", title: "Create a database", level: onConnection, primary: true,
+	name: "create", title: "Create a database", help: "Any engine that the installation offers.", level: onConnection, primary: true,
 	form:  func(e *editor) providers.Draft { return e.createForm(database{}) },
 	learn: learnDatabase, find: findDatabase, follow: followCreation,
 }
@@ -63,7 +63,9 @@ func (e *editor) addDatabase(like database, sameEngine bool) *blueprint {
 		Help: "Unique in the organization. It cannot be changed later.",
 	}).Text()
 	b.addPlace()
-	if b.addEngine(sameEngine); b.Mode == "" {
+	b.addEngine(sameEngine)
+	b.TerminationPolicy = e.form.Add(protectionField(form.Field{Default: cmp.Or(like.TerminationPolicy, unprotected), Ordinary: true})).Text()
+	if b.Mode == "" {
 		return b
 	}
 	b.zones = e.zones(b.Environment)
@@ -75,12 +77,11 @@ func (e *editor) addDatabase(like database, sameEngine bool) *blueprint {
 		}
 	}
 	if full, _ := b.engine.backupMethods(b.Mode); len(full) > 0 {
-		start := cmp.Or(like.Backup, &backupPolicy{Auto: true})
+		start := cmp.Or(b.like.Backup, &backupPolicy{Auto: true})
 		policy := addBackupPolicy(e.form.Add(form.Field{Name: "backup", Label: "Backups", Type: form.Group, Ordinary: true}), b.state, *start, false)
 		b.Backup = &policy
 	}
 	b.addScheduling()
-	b.TerminationPolicy = e.form.Add(protectionField(form.Field{Default: cmp.Or(like.TerminationPolicy, unprotected), Ordinary: true})).Text()
 	e.notes = append(e.notes, b.placementWarnings()...)
 	return b
 }
@@ -171,7 +172,7 @@ func (b *blueprint) addScheduling() {
 	}).Bool()
 	groups := e.nodeGroups(b.Environment, b.Zones...)
 	b.NodeGroup = e.form.Add(form.Field{
-		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Choices: form.Options(groups...), Inherited: "Any node",
+		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Choices: form.Options(groups...), Inherited: "any node",
 		Default: ifOffered(groups, b.like.NodeGroup), Advanced: true, Section: section, Ordinary: true,
 	}).Text()
 }

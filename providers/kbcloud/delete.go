@@ -29,7 +29,8 @@ var deleteAction = &action{
 }
 
 var undeleteAction = &action{
-	name: "undelete", title: "Bring a database back from the recycle bin", level: onConnection, form: (*editor).undeleteForm,
+	name: "undelete", title: "Bring a database back", help: "From the recycle bin, as it was.", level: onConnection,
+	form:  (*editor).undeleteForm,
 	learn: learnDatabase,
 	find: func(ps *pursuit) providers.Effect {
 		if _, there := ps.live(); !there || ps.isRecycled() {

@@ -84,6 +84,15 @@ func (v volumeLimits) size(ceiling int) form.Field {
 	return field
 }
 
+// share is one template's field, when the span bounds the sum over so many templates.
+func (s *span) share(templates int, sharded bool) form.Field {
+	field := (*span)(nil).number("replicas", replicasLabel(sharded))
+	if s != nil && s.Max >= templates {
+		field.Max = form.Limit(s.Max - templates + 1)
+	}
+	return field
+}
+
 // count reads a number of replicas that may not have been validated yet.
 func count(f *form.Field) int { return int(min(max(f.Float(), 0), maxCount)) }
 
@@ -98,9 +107,9 @@ func (s *span) checkTotal(templates *form.Field) {
 	}
 }
 
-func (s *span) totalHelp() string {
+func (s *span) totalHelp(templates int) string {
 	if s == nil || s.Max == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Together they have from %d to %d replicas.", s.Min, s.Max)
+	return fmt.Sprintf("Together they have from %d to %d replicas.", max(s.Min, templates), s.Max)
 }

@@ -119,7 +119,7 @@ func (v viewer) meters() (blocks []fleet.Block) {
 			}
 		}
 		u, _ := find(measured, func(u usage) bool { return u.InstanceName == in.Name })
-		add("CPU", u.CPUUsage, in.CPU, "cores")
+		add("CPU", u.CPUUsage, in.CPU, "vCPU")
 		add("Memory", u.MemoryUsage, in.Memory, "GiB")
 		for _, disk := range u.DiskUsageItems {
 			size, _ := find(in.Storage, func(s instanceVolume) bool { return s.Name == disk.VolumeName })

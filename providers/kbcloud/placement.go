@@ -17,7 +17,7 @@ const undecided = ""
 type spot struct {
 	component, template, zone string
 	shard, count              int
-	pinned                    bool
+	pinned, failed            bool
 }
 
 // spots says where the replicas run or will run, as far as that can be known. Running instances stay where they
@@ -39,7 +39,7 @@ func (s *state) spots() (spots []spot) {
 					staying = nil
 				}
 				for _, in := range staying {
-					spots = append(spots, spot{c.Type, t.Name, in.Zone, shard, 1, at.pinned})
+					spots = append(spots, spot{c.Type, t.Name, in.Zone, shard, 1, at.pinned, isFailed(in)})
 				}
 				if at.count = t.Replicas - len(staying); at.count > 0 {
 					spots = append(spots, at)
@@ -90,13 +90,14 @@ func addTo(replicas []fleet.Replicas, group string, count int) bool {
 }
 
 // ifLost says for each component how many replicas survive the loss of a zone, in its worst shard.
+// One that has failed already does not.
 func (s *state) ifLost(spots []spot, zone string) string {
 	var sentences []string
 	for _, c := range s.Components {
 		safe, open := make([]int, c.shardCount()), make([]int, c.shardCount())
 		for _, at := range spots {
 			switch {
-			case at.component != c.Type || at.zone == zone:
+			case at.component != c.Type || at.zone == zone || at.failed:
 			case at.zone == undecided:
 				open[at.shard] += at.count
 			default:
@@ -108,15 +109,15 @@ func (s *state) ifLost(spots []spot, zone string) string {
 		sentence := fmt.Sprintf("%d of %d would survive%s.", safe[worst], total, each)
 		switch {
 		case open[worst] > 0 && safe[worst] == 0:
-			sentence = "What survives is decided by the scheduler."
+			sentence = "what survives is decided by the scheduler."
 		case open[worst] > 0:
-			sentence = fmt.Sprintf("At least %d of %d would survive%s; %d more decided by the scheduler.", safe[worst], total, each, open[worst])
+			sentence = fmt.Sprintf("at least %d of %d would survive%s; %d more decided by the scheduler.", safe[worst], total, each, open[worst])
 		case safe[worst] == 0:
-			sentence = "No replica" + when(c.Shards > 1, " of a shard") + " would survive."
+			sentence = "no replica" + when(c.Shards > 1, " of a shard") + " would survive."
 		}
 		sentences = append(sentences, when(len(s.Components) > 1, s.engine.componentTitle(c.Type)+": ")+sentence)
 	}
-	return strings.Join(sentences, " ")
+	return "Without this zone" + cmp.Or(when(len(sentences) > 1, " – "), ", ") + strings.Join(sentences, " ")
 }
 
 func totals(before, after *state) []fleet.Total {

@@ -99,7 +99,7 @@ func clusterRecord(s *state, known *glimpse) fleet.Cluster {
 func partRecords(s *state) []fleet.Record {
 	records := []fleet.Record{fleet.Gate{
 		Cluster: s.ID, Key: "instances", Mode: fleet.Gated,
-		Note: "KubeBlocks fails over and Kubernetes restarts containers by themselves. An instance that stays failed waits here for a decision.",
+		Note: "Failover is automatic.",
 	}}
 	for _, c := range s.Components {
 		for _, t := range c.groups() {
@@ -133,7 +133,8 @@ func groupRecord(s *state, c component, t template) fleet.Group {
 		Ready: len(filter(members, isHealthy)), Desired: s.desired(t.Replicas * c.shardCount()),
 		Facts: facts(
 			"Class", s.class(c, t).title(),
-			"Storage", when(len(c.Volumes) > 0, gib(c.storageGiB())+" "+cmp.Or(t.StorageClass, c.StorageClass)),
+			"Storage", when(len(c.Volumes) > 0, gib(c.storageGiB())),
+			"Storage class", when(len(c.Volumes) > 0, cmp.Or(t.StorageClass, c.StorageClass)),
 			"Shards", when(c.Shards > 1, strconv.Itoa(c.Shards)),
 			"Pinned to", cmp.Or(t.Zone, c.Zone),
 			"Node group", t.NodeGroup,
@@ -164,8 +165,9 @@ func memberRecord(on subject) fleet.Member {
 	return fleet.Member{
 		// An instance keeps its volume and its name through a restart, so repair attempts on it add up.
 		Cluster: on.ID, Group: on.component.groupOf(in), Key: in.Name, UID: on.ID + "/" + in.Name, Name: in.Name,
-		Status: fleet.Status{Health: in.health(), Phase: in.Status.Phase, Summary: when(!isHealthy(in), in.problem())},
-		Role:   in.Role, Zone: in.Zone, Created: created, Facts: facts("Node", in.Node),
+		Status:  fleet.Status{Health: in.health(), Phase: in.Status.Phase, Summary: when(!isHealthy(in), in.problem())},
+		Version: when(on.component.Type == on.Components[0].Type, on.Version), // The database's version is its main component's.
+		Role:    in.Role, Zone: in.Zone, Created: created, Facts: facts("Node", in.Node),
 		Private: providers.JSON(private{Offers: offers(on, onMember), Leads: on.engine.leads(in)}),
 	}
 }

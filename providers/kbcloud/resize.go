@@ -73,7 +73,7 @@ func (e *editor) vscaleForm() providers.Draft {
 			body["instanceTemplates"] = templateClasses(before, after)
 		}
 		return fleet.Proposal{
-			Title: "Change the class of " + e.componentTitle(), Consequences: e.vscaleConsequences(after), Blocks: blocks,
+			Title: "Change the class of " + e.componentTitle(), Changes: e.classChanges(after), Consequences: e.vscaleConsequences(after), Blocks: blocks,
 			Steps: e.post("vscale", body), Goal: e.goal(goal{Component: after}),
 			Assumed: facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
 			Adds:    growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
@@ -81,6 +81,15 @@ func (e *editor) vscaleForm() providers.Draft {
 	})
 	draft.Preview = blocks
 	return draft
+}
+
+// classChanges spells out the class that a template inherits, where the form has only an empty value.
+func (e *editor) classChanges(after component) []form.Change {
+	inherited := func(c component) string { return e.class(c, template{}).title() + " (inherited)" }
+	return mapped(e.form.Changes(), func(c form.Change) form.Change {
+		c.Before, c.After = cmp.Or(c.Before, inherited(e.component)), cmp.Or(c.After, inherited(after))
+		return c
+	})
 }
 
 // templateClasses names the templates whose class changes. Only named templates are sure to be updated,

@@ -19,7 +19,7 @@ var restoreAction = &action{
 }
 
 var restoreDeletedAction = &action{
-	name: "restore-deleted", title: "Restore a deleted database from a backup", level: onConnection,
+	name: "restore-deleted", title: "Restore a deleted database", help: "A new database from one of its backups.", level: onConnection,
 	form:  (*editor).restoreDeletedForm,
 	learn: learnDatabase, find: findDatabase, follow: followRestore,
 }

@@ -74,11 +74,11 @@ func (e *editor) hscaleForm() providers.Draft {
 	}
 	var replicas *form.Field
 	if e.byTemplate("hscale") {
-		replicas = e.form.Add(form.Field{Name: "instanceTemplates", Label: templatesLabel, Type: form.Group, Help: l.Replicas.totalHelp(), Check: l.Replicas.checkTotal,
+		replicas = e.form.Add(form.Field{Name: "instanceTemplates", Label: templatesLabel, Type: form.Group, Help: l.Replicas.totalHelp(len(before.Templates)), Check: l.Replicas.checkTotal,
 			Current: currentByTemplate(before, "replicas", func(t template) any { return t.Replicas })})
 		after.Templates = mapped(before.Templates, func(t template) template {
 			group := replicas.Add(form.Field{Name: t.Name, Label: t.Name, Type: form.Group, Help: e.describeTemplate(t)})
-			t.Replicas = count(group.Add((*span)(nil).number("replicas", replicasLabel(l.Shards != nil))))
+			t.Replicas = count(group.Add(l.Replicas.share(len(before.Templates), l.Shards != nil)))
 			return t
 		})
 		after.Replicas = totalReplicas(after.Templates)

@@ -99,13 +99,13 @@ func (b *blueprint) addTemplates(component *form.Field, c *component, like compo
 	}
 	templates := component.Add(form.Field{
 		Name: "instanceTemplates", Label: templatesLabel, Type: form.Group, Check: l.Replicas.checkTotal,
-		Help: "Each is a named set of replicas, and takes from the component what it does not set itself. " + l.Replicas.totalHelp(),
+		Help: "Each is a named set of replicas, and takes from the component what it does not set itself. " + l.Replicas.totalHelp(len(d.Names)),
 	})
 	spare := l.Replicas.suggestion(len(d.Names)) - len(d.Names)
 	for _, name := range d.Names {
 		o := &overlay{blueprint: b, declaration: d, component: *c, like: like.template(name), template: template{Name: name}}
 		o.group = templates.Add(form.Field{Name: name, Label: name, Type: form.Group})
-		replicas := (*span)(nil).number("replicas", replicasLabel(l.Shards != nil))
+		replicas := l.Replicas.share(len(d.Names), l.Shards != nil)
 		replicas.Default, spare = cmp.Or(o.like.Replicas, 1+spare), 0
 		o.template.Replicas = count(o.group.Add(replicas))
 		for _, overlayName := range overlayOrder {
@@ -145,7 +145,7 @@ var overlays = map[string]func(*overlay){
 	"availabilityZone": func(o *overlay) {
 		o.template.Zone = o.group.Add(form.Field{
 			Name: "availabilityZone", Label: "Zone", Type: form.Choice, Ordinary: true, Choices: form.Options(o.blueprint.zones...),
-			Inherited: "Decided by the scheduler", Default: ifOffered(o.blueprint.zones, o.like.Zone),
+			Inherited: "the scheduler's choice", Default: ifOffered(o.blueprint.zones, o.like.Zone),
 		}).Text()
 	},
 	"nodeGroup":   (*overlay).addNodeGroup,
@@ -161,7 +161,7 @@ func (o *overlay) addNodeGroup() {
 	}
 	o.template.NodeGroup = o.group.Add(form.Field{
 		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Ordinary: true, Choices: form.Options(groups...), Hidden: o.template.Zone == "",
-		Inherited: "Any node in the zone", Default: ifOffered(groups, o.like.NodeGroup),
+		Inherited: "any node in the zone", Default: ifOffered(groups, o.like.NodeGroup),
 		Help: "A template with a zone does not inherit the database's node group.",
 	}).Text()
 }

@@ -92,7 +92,7 @@ func TestCreateFormRefuses(t *testing.T) {
 		"P5 a zone that is not enabled": {core(values{"availabilityZone": "eu-west-1d"}), coreTemplate + "/availabilityZone", "not one of the choices"},
 		"a label Kubernetes refuses":    {core(values{"labels": values{"two words": "x"}}), coreTemplate + "/labels/0/key", "Use a key such as"},
 		"a disabled storage class":      {core(values{"storageClass": "retired-hdd"}), coreTemplate + "/storageClass", "not one of the choices"},
-		"more than the engine allows":   {core(values{"replicas": 9}), "/components/mysql/instanceTemplates", "add up to 10. The engine allows at most 9"},
+		"more than the engine allows":   {create("mysql", templates(values{"core": values{"replicas": 5}, "reporting": values{"replicas": 5}})), "/components/mysql/instanceTemplates", "add up to 10. The engine allows at most 9"},
 		"a size off the step":           {create("mysql", values{"volumes": values{"data": 22}}), "/components/mysql/volumes/data", "steps of 5"},
 		"too small for the class": {create("mysql", values{"volumes": values{"data": 10}, "instanceTemplates": values{"core": values{"storageClass": "fast-nvme"}}}),
 			coreTemplate + "/storageClass", "at least 20 GiB"},
@@ -215,15 +215,15 @@ func TestPlacement(t *testing.T) {
 	// P1, P3, P4: a pinned template is in its zone, and one with an empty zone is left to the scheduler.
 	_, draft := c.Form(pinned(zoneA, ""))
 	sameJSON(t, picture(draft.Preview), `{"zones": [
-		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 2, "pinned": true}], "ifLost": "What survives is decided by the scheduler."},
-		{"name": "eu-west-1b", "ifLost": "At least 2 of 3 would survive; 1 more decided by the scheduler."},
-		{"name": "eu-west-1c", "ifLost": "At least 2 of 3 would survive; 1 more decided by the scheduler."},
+		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 2, "pinned": true}], "ifLost": "Without this zone, what survives is decided by the scheduler."},
+		{"name": "eu-west-1b", "ifLost": "Without this zone, at least 2 of 3 would survive; 1 more decided by the scheduler."},
+		{"name": "eu-west-1c", "ifLost": "Without this zone, at least 2 of 3 would survive; 1 more decided by the scheduler."},
 		{"name": "Decided by the scheduler", "undecided": true, "replicas": [{"group": "reporting", "count": 1}]}],
 		"totals": [{"name": "Instances", "after": "3"}, {"name": "CPU", "after": "3"}, {"name": "Memory", "after": "6 GiB"}, {"name": "Storage", "after": "60 GiB"}]}`)
 
 	oneZone := c.Plan(pinned(zoneB, zoneB))
 	says(t, oneZone, "Starts 3 instances in production / payments, with 3 CPU", "every replica is pinned to eu-west-1b")
-	if got := oneZone.Blocks[0].Placement.Zones[1].IfLost; got != "No replica would survive." {
+	if got := oneZone.Blocks[0].Placement.Zones[1].IfLost; got != "Without this zone, no replica would survive." {
 		t.Errorf("losing the only zone: %s", got)
 	}
 	// P2, P3: pinning leaves the scheduling policy as it is, and the unpinned inherit it.
@@ -236,15 +236,20 @@ func TestPlacement(t *testing.T) {
 
 	plan = c.Plan(scale(mysql, "mysql/core", templates(values{"reporting": values{"replicas": 2}})))
 	sameJSON(t, picture(plan.Blocks), `{"zones": [
-		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 1}], "ifLost": "3 of 4 would survive."},
-		{"name": "eu-west-1b", "replicas": [{"group": "core", "count": 1}], "ifLost": "3 of 4 would survive."},
-		{"name": "eu-west-1c", "replicas": [{"group": "reporting", "count": 2, "pinned": true}], "ifLost": "2 of 4 would survive."}],
+		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 1}], "ifLost": "Without this zone, 3 of 4 would survive."},
+		{"name": "eu-west-1b", "replicas": [{"group": "core", "count": 1}], "ifLost": "Without this zone, 3 of 4 would survive."},
+		{"name": "eu-west-1c", "replicas": [{"group": "reporting", "count": 2, "pinned": true}], "ifLost": "Without this zone, 2 of 4 would survive."}],
 		"totals": [{"name": "Instances", "before": "3", "after": "4"}, {"name": "CPU", "before": "3", "after": "4"},
 			{"name": "Memory", "before": "6 GiB", "after": "8 GiB"}, {"name": "Storage", "before": "60 GiB", "after": "80 GiB"}]}`)
 
+	breakInstance(c, mysql, mysql+"-mysql-core-1", false)
+	if got := c.Panel(pt.Ask{Name: "placement", Cluster: mysql}).Blocks[0].Placement.Zones[0].IfLost; !strings.Contains(got, "1 of 3") {
+		t.Errorf("with an instance in another zone failed: %s", got)
+	}
+
 	sharded := c.Panel(pt.Ask{Name: "placement", Cluster: mongo}).Blocks[0].Placement.Zones
 	if want := (fleet.Replicas{Group: "Shards: analytics", Count: 2, Pinned: true}); !slices.Contains(sharded[2].Replicas, want) ||
-		!strings.HasPrefix(sharded[2].IfLost, "Shards: 2 of 3 would survive in each shard.") {
+		!strings.Contains(sharded[2].IfLost, "Shards: 2 of 3 would survive in each shard.") {
 		t.Errorf("%s of the sharded database: %+v", zoneC, sharded[2])
 	}
 }
