@@ -34,7 +34,7 @@ func (d *draft) field(p param, state any, defaults bool) form.Field {
 		d.describeReference(&f, p)
 	case k == kindAccessList:
 		f.Type, f.Multiline, f.Item, f.Max, f.Check = form.List, true, &form.Field{Type: form.Text}, form.Limit(maxAddresses), checkAccessList
-		f.Help = "Addresses or networks, such as 203.0.113.0/24, one a line. An empty list admits everyone."
+		f.Help = "Addresses or networks, such as 203.0.113.0/24. An empty list admits everyone."
 		// An empty list is a valid answer, but not one to assume where the present list is unknown.
 		f.Required = !defaults && state == nil
 	default:

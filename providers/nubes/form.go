@@ -109,7 +109,7 @@ func (d *draft) addFields() {
 	}
 	name := form.Field{Name: nameField, Type: form.Text, Label: "Display name", Required: true, Ordinary: true, Max: form.Limit(200),
 		Pattern: `^\P{Cc}*$`, PatternHelp: "Use one line of text.",
-		Help: "The name in Watchbill and in Nubes, in any language. Nubes may keep it taken even after deletion."}
+		Help: "Any language. It may stay taken after deletion."}
 	own := fieldNamed(d.form, "clusterName")
 	if own != nil && own.Required {
 		name.Required, name.Inherited, own.Refresh = false, own.Data(), true

@@ -139,6 +139,7 @@ func TestOnlyGrowthBehindAnAccessListIsHarmless(t *testing.T) {
 		{createFlat(c, form.Values{"accessIpListAPI": "10.0.0.1 0.0.0.0/0"}), false, openAPI},
 		{createFlat(c, form.Values{"accessIpListAPI": "0.0.0.0/1 128.0.0.0/1"}), false, openAPI},
 		{createFlat(c, form.Values{"accessIpListAPI": "128.0.0.0/1"}), false, "Only 128.0.0.0/1"},
+		{createFlat(c, nil), true, "the control plane (30 GB) and the workers (40 GB) are smaller"},
 		{createFlat(c, form.Values{"controlPlaneCount": 2}), true, "no more failures than one of 1"},
 		{modify(form.Values{"workersCount": 5}), true, "Adds 2 nodes"},
 		{modify(form.Values{"workersCount": 2}), false, "Removes 1 node"},

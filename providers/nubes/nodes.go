@@ -11,7 +11,10 @@ import (
 	"example.com/watchbill/internal/fleet"
 )
 
-const controlPlaneKey = "control-plane"
+const (
+	controlPlaneKey = "control-plane"
+	workersKey      = "workers"
+)
 
 // nodeGroup is a Shturval cluster's control plane or one of its sets of workers.
 type nodeGroup struct {
@@ -40,18 +43,18 @@ func nodeGroups(params map[string]any) (groups []nodeGroup) {
 		}
 	}
 	if values, nested := unpack(params["controlPlaneConfiguration"]).(map[string]any); nested {
-		add(controlPlaneKey, "control plane", values, "")
+		add(controlPlaneKey, "Control plane", values, "")
 	} else {
-		add(controlPlaneKey, "control plane", params, "controlPlane")
+		add(controlPlaneKey, "Control plane", params, "controlPlane")
 	}
 	rows, nested := unpack(params["workerConfiguration"]).([]any)
 	if !nested {
-		add("workers", "workers", params, "workers")
+		add(workersKey, "Workers", params, "workers")
 	}
 	for _, row := range rows {
 		values, _ := row.(map[string]any)
 		name := jsonText(values["groupName"])
-		add("workers/"+name, name, values, "")
+		add(workersKey+"/"+name, name, values, "")
 	}
 	return groups
 }
@@ -64,8 +67,11 @@ func (g nodeGroup) size() string {
 }
 
 func (g nodeGroup) String() string {
-	if g.key == controlPlaneKey {
+	switch g.key {
+	case controlPlaneKey:
 		return "the control plane"
+	case workersKey:
+		return "the workers"
 	}
 	return fmt.Sprintf("the group “%s”", g.name)
 }
@@ -109,6 +115,7 @@ func (d *draft) planShturval(ctx context.Context, plan *fleet.Proposal, values m
 	}
 
 	plan.Harmless = len(after) > 0
+	var created, smallDisks []string
 	for _, g := range after {
 		var old *nodeGroup
 		if i := slices.IndexFunc(before, func(other nodeGroup) bool { return other.key == g.key }); i >= 0 {
@@ -116,7 +123,19 @@ func (d *draft) planShturval(ctx context.Context, plan *fleet.Proposal, values m
 			before = slices.Delete(before, i, i+1)
 			plan.Harmless = plan.Harmless && g.most >= old.most && g.least >= old.least
 		}
+		if old == nil {
+			created = append(created, fmt.Sprintf("%s (%s of size %s)", g, g.size(), g.policy))
+		}
+		if g.disk < advisedDisk && (old == nil || g.disk != old.disk) {
+			smallDisks = append(smallDisks, fmt.Sprintf("%s (%d GB)", g, g.disk))
+		}
 		plan.Consequences = append(plan.Consequences, g.consequences(old)...)
+	}
+	if created != nil {
+		plan.Consequences = append(plan.Consequences, say(fleet.Info, "Creates %s.", strings.Join(created, " and ")))
+	}
+	if smallDisks != nil {
+		plan.Consequences = append(plan.Consequences, say(fleet.Warning, "The disks of %s are smaller than the %d GB that Nubes advises.", strings.Join(smallDisks, " and "), advisedDisk))
 	}
 	for _, g := range before {
 		plan.Harmless = false
@@ -126,7 +145,7 @@ func (d *draft) planShturval(ctx context.Context, plan *fleet.Proposal, values m
 		plan.Consequences = append(plan.Consequences, versionConsequence(wasVersion, version))
 	}
 	if d.op.Name == opCreate {
-		plan.Consequences = append(plan.Consequences, say(fleet.Info, "It takes 2 free external IP addresses, which Watchbill cannot check, and tens of minutes."))
+		plan.Consequences = append(plan.Consequences, say(fleet.Info, "It takes tens of minutes, and needs 2 free external IP addresses, which Watchbill cannot check."))
 		return d.checkEdge(ctx)
 	}
 	return nil
@@ -140,9 +159,7 @@ func (g nodeGroup) consequences(old *nodeGroup) (said []fleet.Consequence) {
 		said = append(said, say(severity, format, args...))
 	}
 	switch {
-	case old == nil:
-		add(fleet.Info, "Creates %s with %s of size %s.", g, g.size(), g.policy)
-	case g.least == old.least && g.most == old.most:
+	case old == nil, g.least == old.least && g.most == old.most:
 	case g.autoscaled || old.autoscaled:
 		add(fleet.Warning, "Runs %s with %s in place of %s.", g, g.size(), old.size())
 	case g.count > old.count:
@@ -154,9 +171,6 @@ func (g nodeGroup) consequences(old *nodeGroup) (said []fleet.Consequence) {
 		add(fleet.Danger, "Asks for smaller disks in %s: %d GB in place of %d GB. Nubes may refuse, or replace the nodes.", g, g.disk, old.disk)
 	} else if old != nil && (g.disk != old.disk || g.policy != old.policy) {
 		add(fleet.Warning, "Resizes the %s of %s. Nubes does not say whether it restarts or replaces them.", old.size(), g)
-	}
-	if g.disk < advisedDisk && (old == nil || g.disk != old.disk) {
-		add(fleet.Warning, "The disks of %s have %d GB, less than the %d GB that Nubes advises.", g, g.disk, advisedDisk)
 	}
 	if g.key == controlPlaneKey && g.count%2 == 0 && (old == nil || g.count != old.count) {
 		add(fleet.Warning, "A control plane of %d nodes survives no more failures than one of %d.", g.count, g.count-1)

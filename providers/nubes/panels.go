@@ -44,10 +44,32 @@ func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.
 }
 
 func (p *provider) settingsPanel(ctx context.Context, in instance) (fleet.Panel, error) {
-	s, err := p.api.service(ctx, in.Service.integer())
+	service := in.Service.integer()
+	described, err := p.describeSettings(ctx, service)
 	if err != nil {
 		return fleet.Panel{}, err
 	}
+	block := func(title string, values map[string]any) fleet.Block {
+		table := &fleet.Table{Columns: []string{"Name", "Value", "Code in Nubes"}, Empty: "Nubes reports none for this instance."}
+		leaves(values, nil, func(path []string, value any) {
+			text, labels := "", make([]string, len(path))
+			for i, code := range path {
+				labels[i] = labelOf(service, code, described[code])
+				if described[code].isSecret() || secretCode.MatchString(code) {
+					value = form.Mask
+				}
+				text = showSetting(service, described[code], value)
+			}
+			table.Rows = append(table.Rows, fleet.Row{Cells: []fleet.Cell{{Text: strings.Join(labels, " › ")}, {Text: text}, {Text: strings.Join(path, ".")}}})
+		})
+		return fleet.Block{Title: title, Table: table}
+	}
+	return fleet.Panel{Title: "Settings", Blocks: []fleet.Block{block("Parameters", in.State.Params), block("Outputs", in.State.Out)}}, nil
+}
+
+// describeSettings finds by code the parameters that an instance's state can hold. Of two with one code, a secret counts.
+func (p *provider) describeSettings(ctx context.Context, id int) (map[string]param, error) {
+	s, err := p.api.service(ctx, id)
 	described := map[string]param{}
 	for _, op := range s.Operations {
 		if op.Name != opCreate && op.Name != opModify {
@@ -55,7 +77,7 @@ func (p *provider) settingsPanel(ctx context.Context, in instance) (fleet.Panel,
 		}
 		params, err := p.api.params(ctx, op)
 		if err != nil {
-			return fleet.Panel{}, err
+			return nil, err
 		}
 		for _, top := range params {
 			for _, each := range append(slices.Clip(top.Members), top) {
@@ -65,32 +87,22 @@ func (p *provider) settingsPanel(ctx context.Context, in instance) (fleet.Panel,
 			}
 		}
 	}
-	facts := func(values map[string]any) (facts []fleet.Fact) {
-		leaves(values, nil, func(path []string, value any) {
-			text, labels := redact(jsonText(lowerUUIDs(value))), make([]string, len(path))
-			if _, isList := value.([]any); isList {
-				text = redact(strings.Join(scalar(jsonText(value)).items(), ", "))
-			}
-			for i, code := range path {
-				if labels[i] = labelOf(s.ID, code, described[code]); described[code].isSecret() || secretCode.MatchString(code) {
-					text = form.Mask
-				}
-			}
-			if text == "" && len(path) > 0 && accessListCode.MatchString(path[len(path)-1]) {
-				text = "Everyone"
-			}
-			facts = append(facts, fleet.Fact{Name: strings.Join(labels, " › "), Value: text})
-		})
-		return facts
+	return described, err
+}
+
+func showSetting(service int, p param, value any) string {
+	var shape form.Field
+	switch items, isList := value.([]any); {
+	case isList && len(items) == 0 && p.kind() == kindAccessList:
+		return "Everyone"
+	case isList:
+		shape.Type = form.List
+	case p.kind() == kindBoolean:
+		shape.Type = form.Boolean
+	case service == serviceShturval:
+		shape.Unit = shturvalHints[p.Code].unit
 	}
-	panel := fleet.Panel{Title: "Settings", Blocks: []fleet.Block{{Text: "Nubes reports no settings for this instance."}}}
-	if settings := facts(in.State.Params); settings != nil {
-		panel.Blocks[0] = fleet.Block{Facts: settings}
-	}
-	if outputs := facts(in.State.Out); outputs != nil {
-		panel.Blocks = append(panel.Blocks, fleet.Block{Title: "Outputs", Facts: outputs})
-	}
-	return panel, nil
+	return redact(shape.Describe(lowerUUIDs(value)))
 }
 
 func (p *provider) secretsPanel(ctx context.Context, in instance) (fleet.Panel, error) {

@@ -19,7 +19,7 @@ const (
 		"Each node needs 4 vCPU, 8 GB of memory and 50 GB of disk."
 	advisedDisk        = 50
 	minVirtualServices = 3
-	policyHelp         = "The name of one of the vDC's sizing policies, with at least 4 vCPU and 8 GB of memory."
+	policyHelp         = "One of the vDC's sizing policies."
 )
 
 // hint is what Watchbill knows of a Shturval parameter beyond its metadata.

@@ -32,8 +32,11 @@ func TestAClusterIsMirroredWithItsGroupsAndAddresses(t *testing.T) {
 		`"Who can reach the API: 198.51.100.0/24","Who can reach the ingress: Everyone"]`)
 	wantJSON(t, []any{cluster.Version, cluster.Ready, cluster.Usage, len(cluster.Groups), cluster.Created.IsZero()},
 		`["2.11.0",6,{"nodes":6,"storageGiB":390},2,false]`)
-	if panel := string(providers.JSON(c.Panel(act("settings")))); strings.Contains(panel, "hunter2") || strings.Contains(panel, "a.b.c") || !strings.Contains(panel, "db.example") {
-		t.Errorf("the settings panel is %s", panel)
+	panel := string(providers.JSON(c.Panel(act("settings"))))
+	for text, shown := range map[string]bool{"hunter2": false, "a.b.c": false, "db.example": true, "80 GB": true, "Everyone": true, `"yes"`: true} {
+		if strings.Contains(panel, text) != shown {
+			t.Errorf("%s should be shown: %v; the settings panel is %s", text, shown, panel)
+		}
 	}
 }
 
