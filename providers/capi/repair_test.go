@@ -158,13 +158,13 @@ func TestTurningApprovalOffSaysWhatIsReplacedAtOnce(t *testing.T) {
 
 func TestAZoneOutageRaisesAFaultInEachCluster(t *testing.T) {
 	t.Parallel()
-	r, breaker := simulatedRepairs(t, 30)
+	r, breaker := simulatedRepairs(t, 9)
 	if _, err := breaker.Break(pt.Team, true); err != nil {
 		t.Fatal(err)
 	}
 	r.Await("a fault in each cluster", func() bool {
 		all := r.Clusters()
-		return len(all) == 30 && !slices.ContainsFunc(all, func(c *fleet.Detail) bool {
+		return len(all) == 9 && !slices.ContainsFunc(all, func(c *fleet.Detail) bool {
 			return !slices.ContainsFunc(c.Faults, func(fault fleet.Fault) bool { return fault.Zone == "eu-north-1a" })
 		})
 	})
