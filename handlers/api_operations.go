@@ -53,10 +53,11 @@ func (h OperationAPI) list(ctx context.Context, caller fleet.Caller, in *operati
 
 // Submission is an author's go-ahead for a plan.
 type Submission struct {
-	Plan    string    `json:"plan"`
-	Note    string    `json:"note,omitempty" doc:"A word to the approver."`
-	Confirm string    `json:"confirm,omitempty" doc:"The name of what the plan deletes."`
-	RunAt   time.Time `json:"runAt,omitzero" doc:"The earliest that it may start."`
+	Plan     string    `json:"plan"`
+	Note     string    `json:"note,omitempty" doc:"A word to the approver."`
+	Confirm  string    `json:"confirm,omitempty" doc:"The name of what the plan deletes."`
+	RunAt    time.Time `json:"runAt,omitzero" doc:"The earliest that it may start."`
+	InWindow bool      `json:"inWindow,omitempty" doc:"Wait for the next maintenance window."`
 }
 
 func (h OperationAPI) submit(ctx context.Context, caller fleet.Caller, in *struct{ Body Submission }) (fleet.Operation, error) {

@@ -149,23 +149,6 @@ func (q Queries) Tallies(ctx context.Context, scope fleet.Scope) ([]fleet.Tally,
 	}, `SELECT team, connection, provider, health, count FROM tallies`+w.String(), w.args...)
 }
 
-// Usage sums what the team's clusters use, and what its open operations will add.
-func (q Queries) Usage(ctx context.Context, team string) (fleet.Usage, error) {
-	used, err := one(ctx, q.cache, func(scan scanner) (u fleet.Usage, err error) {
-		err = scan(&u.Clusters, &u.Nodes, &u.CPU, &u.MemoryGiB, &u.StorageGiB)
-		return u, err
-	}, `SELECT count(*), coalesce(sum(nodes), 0), total(cpu), total(memory), total(storage) FROM clusters WHERE team = ?`, team)
-	if err != nil {
-		return used, err
-	}
-	waiting, err := all(ctx, q.main, document[fleet.Usage],
-		`SELECT plan -> 'adds' FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND team = ?`, team)
-	for _, adds := range waiting {
-		used = used.Plus(adds.Growth())
-	}
-	return used, err
-}
-
 // ClustersByConnection counts the clusters in scope.
 func (q Queries) ClustersByConnection(ctx context.Context, scope fleet.Scope) (map[string]int, error) {
 	w := inScope(scope)

@@ -60,6 +60,7 @@ func (a *app) wire(ctx context.Context) (err error) {
 	features := append(handlers.Console(a.store, a.mirror, a.change), handlers.AccessFeatures(a.access)...)
 	features = append(features,
 		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
+		handlers.Policy{Change: a.change},
 		handlers.Health{Store: a.store},
 		handlers.FleetAPI{Store: a.store, Mirror: a.mirror, Change: a.change},
 		handlers.PlanAPI{Change: a.change},

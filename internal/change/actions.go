@@ -23,8 +23,8 @@ func (s *Service) Actions(scope fleet.Scope, cluster *fleet.Detail) []fleet.Acti
 // for which it may create there. It does no I/O.
 func (s *Service) ConnectionActions(scope fleet.Scope, name string) []fleet.Action {
 	actions := []fleet.Action{}
-	if connection, err := s.mirror.Connection(name); err == nil {
-		for _, team := range s.creatingTeams(scope, name) {
+	for _, team := range s.creatingTeams(scope, name) {
+		if connection, err := s.connection(name, team); err == nil {
 			actions = append(actions, offers(scope, connection, nil, team)...)
 		}
 	}
@@ -34,7 +34,7 @@ func (s *Service) ConnectionActions(scope fleet.Scope, name string) []fleet.Acti
 // creatingTeams ends with no team for operators, who may create anywhere.
 func (s *Service) creatingTeams(scope fleet.Scope, connection string) (names []string) {
 	for _, team := range s.mirror.Teams(scope) {
-		if slices.ContainsFunc(team.Creates, func(rule fleet.Rule) bool { return rule.Connection == connection }) {
+		if connection == fleet.Builtin || slices.ContainsFunc(team.Creates, func(rule fleet.Rule) bool { return rule.Connection == connection }) {
 			names = append(names, team.Name)
 		}
 	}
@@ -50,7 +50,7 @@ func offers(scope fleet.Scope, connection mirror.Connection, cluster *fleet.Deta
 		return actions
 	}
 	for _, action := range connection.Provider.Actions(cluster) {
-		if action.OperatorsOnly && (!scope.Operator || cluster == nil && team != "") {
+		if action.OperatorsOnly && (!scope.Operator || cluster == nil && team != "") || action.AdminsOnly && !scope.Can(fleet.Administer, team) {
 			continue
 		}
 		action.ID = targetOf(connection.Name, cluster, team, action.Name, action.Group, action.Member).ID()
@@ -81,7 +81,7 @@ type subject struct {
 
 func (s *Service) locate(ctx context.Context, scope fleet.Scope, right fleet.Right, target fleet.Target) (sub subject, err error) {
 	sub = subject{Target: target, team: target.Team}
-	if sub.connection, err = s.mirror.Connection(target.Connection); err != nil {
+	if sub.connection, err = s.connection(target.Connection, target.Team); err != nil {
 		return sub, err
 	}
 	if target.Cluster == "" {

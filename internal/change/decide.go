@@ -25,9 +25,10 @@ func visibleTo(scope fleet.Scope, op fleet.Operation) fleet.Operation {
 // Abilities says what the caller may do about the operation now. The use cases apply the same rules.
 func Abilities(caller fleet.Caller, op fleet.Operation) fleet.Abilities {
 	can := fleet.Abilities{
-		Release: mayRelease(caller, &op) == nil,
-		Settle:  maySettle(caller, &op) == nil,
-		Replan:  op.Origin == fleet.FromRequest && !op.IsUnsettled() && op.State != fleet.StateSucceeded && caller.Can(fleet.Change, op.Team),
+		Release:  mayRelease(caller, &op) == nil,
+		Settle:   maySettle(caller, &op) == nil,
+		Override: mayOverride(caller, &op) == nil,
+		Replan:   op.Origin == fleet.FromRequest && !op.IsUnsettled() && op.State != fleet.StateSucceeded && caller.Can(fleet.Change, op.Team),
 	}
 	if err := mayDecide(caller, &op); err == nil {
 		can.Decide = true

@@ -70,15 +70,13 @@ func (s *Service) Plan(ctx context.Context, caller fleet.Caller, id fleet.Action
 	}
 	plan, err := s.propose(ctx, caller.Actor, filled)
 	if err == nil {
-		err = s.checkOwnership(caller.Scope, filled.subject, plan.Proposal)
+		err = s.checkOwnership(ctx, caller.Scope, filled.subject, plan.Proposal)
 	}
 	if err == nil {
-		err = s.store.Write(ctx, func(tx *store.Tx) error {
-			if err := s.applyPolicy(ctx, tx, caller, &plan.Plan); err != nil {
-				return err
-			}
-			return tx.AddPlan(ctx, plan)
-		})
+		err = s.applyPolicy(ctx, s.store.Queries, caller, &plan.Plan)
+	}
+	if err == nil {
+		err = s.store.Write(ctx, func(tx *store.Tx) error { return tx.AddPlan(ctx, plan) })
 	}
 	if err != nil {
 		return &filled.Form, nil, err
@@ -98,9 +96,14 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 		Proposal: proposal, Fault: filled.request.Fault, Created: filled.request.At, Expires: filled.request.At.Add(planLife),
 	}
 	if sub.cluster != nil {
-		plan.ClusterID, plan.ClusterName = sub.cluster.ID, sub.cluster.Name
+		plan.ClusterID, plan.ClusterName, plan.Subject = sub.cluster.ID, sub.cluster.Name, sub.cluster.Identity
 	} else if proposal.Creates != nil {
 		plan.ClusterName = proposal.Creates.Name
+	}
+	if proposal.Creates != nil {
+		plan.Subject = *proposal.Creates
+	} else if proposal.Labels != nil {
+		plan.Subject.Labels = proposal.Labels
 	}
 	if plan.Title == "" {
 		plan.Title = filled.Action.Title
@@ -112,7 +115,7 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 }
 
 // checkOwnership keeps a team from creating outside its places, and from handing a cluster to another team or policy.
-func (s *Service) checkOwnership(scope fleet.Scope, sub subject, proposal fleet.Proposal) error {
+func (s *Service) checkOwnership(ctx context.Context, scope fleet.Scope, sub subject, proposal fleet.Proposal) error {
 	teams := s.mirror.Teams(fleet.Everything)
 	if made := proposal.Creates; made != nil && sub.team != "" {
 		team, _ := teams.Find(sub.team)
@@ -126,15 +129,17 @@ func (s *Service) checkOwnership(scope fleet.Scope, sub subject, proposal fleet.
 	if proposal.Labels == nil || proposal.Creates != nil || sub.cluster == nil || scope.Operator {
 		return nil
 	}
+	rules, err := rulesOf(ctx, s.store.Queries, sub.team)
 	before := sub.cluster.Labels
 	for _, label := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(proposal.Labels))) {
 		was, had := before[label]
 		will, has := proposal.Labels[label]
-		if (was != will || had != has) && teams.DecidesOwnership(sub.Connection, label) {
-			return fleet.Invalidf("", "Only operators change the label %q, because it decides who owns a cluster.", label)
+		decidesPolicy := func(rule fleet.PolicyRule) bool { _, uses := rule.Labels[label]; return uses }
+		if (was != will || had != has) && (teams.DecidesOwnership(sub.Connection, label) || slices.ContainsFunc(rules, decidesPolicy)) {
+			return fleet.Invalidf("", "Only operators change the label %q, because it decides a cluster's team or policy.", label)
 		}
 	}
-	return nil
+	return err
 }
 
 // FindPlan returns one of the caller's own plans. Once submitted, it names its operation.

@@ -83,7 +83,7 @@ func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) (next t
 		}
 	}
 	for _, op := range unsettled {
-		for _, due := range []time.Time{op.RunAt, op.Expires} {
+		for _, due := range []time.Time{op.RunAt, op.Opens, op.Expires} {
 			if due.After(now) {
 				next = min(next, due.Sub(now)+time.Millisecond)
 			}
@@ -92,11 +92,18 @@ func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) (next t
 		case op.State.IsOpen() && !op.Run.HasSent() && !op.Expires.IsZero() && now.After(op.Expires):
 			err = errors.Join(err, s.move(ctx, op, expire))
 		case op.Queued, op.Origin != fleet.FromRequest && op.Origin != fleet.FromRepair:
-		case op.State == fleet.StateRunning:
+		case op.State == fleet.StateRunning && op.Run.HasSent():
 			s.ensureWorker(ctx, workers, op)
-		case op.State == fleet.StateScheduled && !op.RunAt.After(now):
-			err = errors.Join(err, s.startOrQueue(ctx, op, holders))
-			holders = append(holders, op) // waiting ones keep their place in the line too
+		case op.State == fleet.StateRunning, op.State == fleet.StateScheduled && !op.RunAt.After(now):
+			isHeld, holdErr := s.holdForCalendar(ctx, op)
+			switch err = errors.Join(err, holdErr); {
+			case isHeld || holdErr != nil:
+			case op.State == fleet.StateRunning:
+				s.ensureWorker(ctx, workers, op)
+			default:
+				err = errors.Join(err, s.startOrQueue(ctx, op, holders))
+				holders = append(holders, op) // waiting ones keep their place in the line too
+			}
 		}
 	}
 	return next, err
@@ -129,6 +136,19 @@ func expire(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
 	return audit(ctx, tx, fleet.Watchbill, "expire", op, name(op)+" expired.", nil)
 }
 
+// holdForCalendar keeps back an operation that has sent nothing, while a window or freeze forbids it.
+func (s *Service) holdForCalendar(ctx context.Context, op fleet.Operation) (isHeld bool, err error) {
+	opening, err := s.opening(ctx, op)
+	isHeld = opening.Why != ""
+	if err != nil || !isHeld || op.State == fleet.StateScheduled && op.Opens.Equal(opening.At) && op.Progress.Message == heldMessage(opening) {
+		return isHeld, err
+	}
+	return true, s.move(ctx, op, func(_ context.Context, _ *store.Tx, op *fleet.Operation) error {
+		holdUntil(op, opening)
+		return nil
+	})
+}
+
 func (s *Service) startOrQueue(ctx context.Context, op fleet.Operation, holders []fleet.Operation) error {
 	var waitsFor, why string
 	if i := slices.IndexFunc(holders, func(holder fleet.Operation) bool { return op.Holds.Overlaps(holder.Holds) }); i >= 0 {
@@ -136,14 +156,14 @@ func (s *Service) startOrQueue(ctx context.Context, op fleet.Operation, holders 
 		if holders[i].Team == op.Team {
 			waitsFor, why = holders[i].ID, "Waiting for “"+holders[i].Title+"” to end."
 		}
-	} else if s.store.WriteStop() != nil {
+	} else if s.store.WriteStop() != nil && op.Connection != fleet.Builtin {
 		why = "Waiting, because an operator has stopped all writes."
 	}
 	if why != "" && why == op.Progress.Message && waitsFor == op.WaitsFor {
 		return nil
 	}
 	return s.move(ctx, op, func(_ context.Context, tx *store.Tx, op *fleet.Operation) error {
-		if op.WaitsFor, op.Progress.Message = waitsFor, why; why == "" {
+		if op.WaitsFor, op.Progress.Message, op.Opens = waitsFor, why, (time.Time{}); why == "" {
 			op.State, op.Started = fleet.StateRunning, tx.Now
 			op.Deadline = tx.Now.Add(cmp.Or(op.Plan.Deadline, defaultDeadline))
 			if len(op.Plan.Steps) == 0 {

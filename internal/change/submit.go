@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -20,6 +21,8 @@ type Submission struct {
 	Confirm string
 	// RunAt is the earliest that it may start; zero for as soon as it can.
 	RunAt time.Time
+	// InWindow makes it wait for a maintenance window.
+	InWindow bool
 }
 
 // Submit turns the caller's plan into an operation. A second submit gives the same one.
@@ -38,13 +41,18 @@ func (s *Service) Submit(ctx context.Context, caller fleet.Caller, submission Su
 			return err
 		}
 		// The quota, the policy or the author's role may have moved since.
-		if err := s.applyPolicy(ctx, tx, caller, &plan.Plan); err != nil {
+		if err := s.applyPolicy(ctx, tx.Queries, caller, &plan.Plan); err != nil {
+			return err
+		}
+		if err := submission.checkTime(ctx, tx, &plan.Plan); err != nil {
 			return err
 		}
 		op = newOperation(tx, plan.Plan)
-		op.Note, op.RunAt = strings.TrimSpace(submission.Note), submission.RunAt
+		op.Note, op.RunAt, op.InWindow = strings.TrimSpace(submission.Note), submission.RunAt, submission.InWindow
 		if op.State, op.Expires = fleet.StatePendingApproval, tx.Now.Add(requestLife); op.Approvals == 0 {
 			schedule(tx, &op)
+		} else if !op.RunAt.IsZero() {
+			op.Expires = op.RunAt.Add(lateStart)
 		}
 		return errors.Join(tx.AddOperation(ctx, op, plan.Sealed), tx.RemovePlan(ctx, id),
 			audit(ctx, tx, caller.Actor, "submit", &op, "Asked for "+name(&op)+".", op.Plan.ForViewers().Changes))
@@ -63,10 +71,32 @@ func (sub Submission) check(caller fleet.Caller, plan fleet.Plan, now time.Time)
 		return ErrNothingToChange
 	case plan.Deletes != "" && strings.TrimSpace(sub.Confirm) != plan.Deletes:
 		return fleet.Invalidf("/confirm", "Type %s to confirm that it is to be deleted.", plan.Deletes)
-	case !sub.RunAt.IsZero() && sub.RunAt.Before(now.Add(-time.Minute)):
-		return fleet.Invalidf("/runAt", "That time has passed.")
 	}
 	return checkLength("/note", sub.Note)
+}
+
+func (sub Submission) checkTime(ctx context.Context, tx *store.Tx, plan *fleet.Plan) error {
+	if !sub.InWindow && sub.RunAt.IsZero() {
+		return nil
+	}
+	soonest, inWindow, err := openings(ctx, tx.Queries, plan, cmp.Or(sub.RunAt, tx.Now))
+	switch {
+	case err != nil:
+		return err
+	case sub.InWindow && !sub.RunAt.IsZero():
+		return fleet.Invalidf("/inWindow", "Choose a time or a window, not both.")
+	case sub.InWindow && inWindow.At.IsZero():
+		return fleet.Invalidf("/inWindow", "The policy has no maintenance window for this.")
+	case sub.InWindow:
+		return nil
+	case sub.RunAt.Before(tx.Now.Add(-time.Minute)):
+		return fleet.Invalidf("/runAt", "That time has passed.")
+	case sub.RunAt.After(tx.Now.AddDate(1, 0, 0)):
+		return fleet.Invalidf("/runAt", "Choose a time within a year.")
+	case soonest.Why != "":
+		return fleet.Invalidf("/runAt", "At that time it would be waiting for %s.", strings.TrimSuffix(soonest.Why, "."))
+	}
+	return nil
 }
 
 func checkLength(path, text string) error {
@@ -98,7 +128,7 @@ func newOperation(tx *store.Tx, plan fleet.Plan) fleet.Operation {
 // schedule hands an operation that needs no more approval to the runner.
 func schedule(tx *store.Tx, op *fleet.Operation) {
 	op.State, op.Expires = fleet.StateScheduled, tx.Now.Add(approvalLife)
-	if op.RunAt.After(tx.Now) {
-		op.Expires = op.RunAt.Add(approvalLife)
+	if !op.RunAt.IsZero() {
+		op.Expires = op.RunAt.Add(lateStart)
 	}
 }

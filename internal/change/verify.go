@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 // verify checks, just before the first step is sent, that what was approved is still what would be applied.
 func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Plan, values form.Values) error {
-	if s.store.WriteStop() != nil {
+	if s.store.WriteStop() != nil && op.Connection != fleet.Builtin {
 		return providers.Later(0, "Waiting, because an operator has stopped all writes.")
 	}
 	sub, err := s.locate(ctx, fleet.Everything, fleet.Change, plan.Action.Target())
@@ -37,10 +38,27 @@ func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Pla
 	if err := s.checkDeciders(ctx, op); err != nil {
 		return err
 	}
+	if opening, err := s.opening(ctx, op); err != nil || opening.Why != "" {
+		return cmp.Or(err, providers.Later(0, "%s", heldMessage(opening))) // the runner puts it back in the line
+	}
 	if op.Repair != "" {
 		return s.guardRepair(ctx, op)
 	}
-	return s.checkRequester(ctx, op, sub)
+	if err := s.checkRequester(ctx, op, sub); err != nil {
+		return err
+	}
+	if err := outdatedBy(s.checkPolicy(ctx, op)); err != nil {
+		return err
+	}
+	return s.checkRollout(ctx, op)
+}
+
+// outdatedBy turns a refusal into the end of the operation, and leaves other errors to be tried again.
+func outdatedBy(err error) error {
+	if code := fleet.CodeOf(err); code == fleet.Invalid || code == fleet.Conflict {
+		return providers.Outdated("%s", err)
+	}
+	return err
 }
 
 func (s *Service) checkDeciders(ctx context.Context, op fleet.Operation) error {
@@ -73,8 +91,5 @@ func (s *Service) checkRequester(ctx context.Context, op fleet.Operation, sub su
 		!scope.Operator && slices.ContainsFunc(sub.connection.Provider.Actions(sub.cluster), isKeptForOperators) {
 		return providers.Outdated("%s, who asked for it, no longer has the right to.", op.Requester.Name)
 	}
-	if err := s.checkOwnership(scope, sub, op.Plan.Proposal); err != nil {
-		return providers.Outdated("%s", err)
-	}
-	return nil
+	return outdatedBy(s.checkOwnership(ctx, scope, sub, op.Plan.Proposal))
 }

@@ -128,7 +128,7 @@ func (s *Service) advance(stopping context.Context, id string) (t turn, err erro
 }
 
 func (s *Service) drive(ctx context.Context, op *fleet.Operation) (fleet.Progress, time.Duration) {
-	connection, err := s.mirror.Connection(op.Connection)
+	connection, err := s.connection(op.Connection, op.Team)
 	if err != nil {
 		return abandoned(op.Run, "Its connection is no longer in the config."), 0
 	}

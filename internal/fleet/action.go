@@ -26,6 +26,8 @@ type Action struct {
 	Destructive bool `json:"destructive,omitempty"`
 	// Repair marks a member's action that goes through the repair queue and obeys its limits.
 	Repair bool `json:"repair,omitempty"`
+	// AdminsOnly actions are not offered to members.
+	AdminsOnly bool `json:"adminsOnly,omitempty"`
 	// OperatorsOnly actions reach beyond one team.
 	OperatorsOnly bool `json:"operatorsOnly,omitempty"`
 	// Imports names the kind of file that can fill the form, if the provider is an Importer.

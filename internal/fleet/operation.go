@@ -132,13 +132,21 @@ type Operation struct {
 	Attention bool `json:"attention"`
 	// Released means that an admin let others go ahead while it still runs.
 	Released bool `json:"released,omitempty"`
+	// PartOf is the id of the roll-out that it belongs to.
+	PartOf string `json:"partOf,omitempty"`
+	// InWindow makes it wait for a maintenance window.
+	InWindow bool `json:"inWindow,omitempty"`
+	// Emergency says who let it start regardless of windows and freezes, and why.
+	Emergency string `json:"emergency,omitempty"`
 	// Repair is the id of the repair that it carries out.
 	Repair string `json:"repair,omitempty"`
 
 	Created time.Time `json:"created"`
 	// RunAt is the earliest that it may start, and Expires the latest.
-	RunAt    time.Time `json:"runAt,omitzero"`
-	Expires  time.Time `json:"expires,omitzero"`
+	RunAt   time.Time `json:"runAt,omitzero"`
+	Expires time.Time `json:"expires,omitzero"`
+	// Opens is when the window or freeze that holds it lets it start.
+	Opens    time.Time `json:"opens,omitzero"`
 	Started  time.Time `json:"started,omitzero"`
 	Deadline time.Time `json:"deadline,omitzero"`
 	Ended    time.Time `json:"ended,omitzero"`
@@ -174,6 +182,8 @@ type Abilities struct {
 	Controls []Control `json:"controls,omitempty"`
 	Release  bool      `json:"release"`
 	Settle   bool      `json:"settle"`
+	// Override starts it before its time, as an emergency.
+	Override bool `json:"override"`
 	// Replan offers a fresh plan from the same action and values.
 	Replan bool `json:"replan"`
 }

@@ -45,10 +45,16 @@ type Proposal struct {
 	Cancellable bool `json:"cancellable"`
 	// Deadline is how long it may run before it asks for attention; an hour if zero.
 	Deadline time.Duration `json:"deadline,omitempty"`
+
+	// Parts are a roll-out's plans, one for each cluster, of which Batch run at a time. Only Watchbill sets them.
+	Parts []Plan `json:"parts,omitempty"`
+	Batch int    `json:"batch,omitempty"`
 }
 
 // IsEmpty reports whether there is nothing to do, as with an untouched form.
-func (p Proposal) IsEmpty() bool { return len(p.Changes) == 0 && len(p.Steps) == 0 }
+func (p Proposal) IsEmpty() bool {
+	return len(p.Changes) == 0 && len(p.Steps) == 0 && len(p.Parts) == 0
+}
 
 // Severity ranks a consequence.
 type Severity string
@@ -90,6 +96,8 @@ type Plan struct {
 	ClusterName string   `json:"clusterName"`
 	Team        string   `json:"team"`
 	Author      Actor    `json:"author"`
+	// Subject is the cluster as the plan would leave it, by which rules are matched.
+	Subject Identity `json:"subject,omitzero"`
 	// Values fill the form this way again, but for secrets.
 	Values form.Values `json:"values"`
 	Proposal
@@ -109,7 +117,7 @@ type Plan struct {
 
 // ForViewers leaves out scripts and env values, and the requests that carry them.
 func (p Plan) ForViewers() Plan {
-	p.Values, p.Goal, p.Blocks, p.Assumed = nil, nil, nil, nil
+	p.Values, p.Goal, p.Blocks, p.Assumed, p.Parts = nil, nil, nil, nil, nil
 	p.Changes = append([]form.Change(nil), p.Changes...)
 	for i, change := range p.Changes {
 		if change.Sensitive {

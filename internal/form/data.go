@@ -152,11 +152,11 @@ func (f *Field) edits(secrets bool) any {
 		if f.Current != nil && f.parent != nil && !f.IsSet() {
 			return nil
 		}
-		whole := f.parent != nil && f.parent.Type == List && f.parent.Key == ""
+		whole := f.isInUnkeyedRow()
 		object := Values{}
 		for _, part := range f.Fields {
 			identifies := f.parent != nil && part.Name == f.parent.Key
-			if !part.Hidden && (secrets || part.Type != Secret) && (part.isEdited() || identifies || whole && part.IsSet()) {
+			if !part.Hidden && (secrets || part.Type != Secret) && (part.isEdited() || identifies || whole) {
 				object[part.Name] = part.edits(secrets)
 			}
 		}
@@ -183,6 +183,11 @@ func (f *Field) edits(secrets bool) any {
 		}
 	}
 	return f.Value
+}
+
+// isInUnkeyedRow reports whether only its whole content, unset parts too, tells the field's row from the others.
+func (f *Field) isInUnkeyedRow() bool {
+	return f.parent != nil && (f.parent.Type == List && f.parent.Key == "" || f.parent.isInUnkeyedRow())
 }
 
 // isEdited also counts a default that was cleared, which would otherwise come back.

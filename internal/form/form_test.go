@@ -159,6 +159,16 @@ func TestSecretStaysOutOfWhatIsShown(t *testing.T) {
 	}
 }
 
+func TestClearedPartOfARowStaysCleared(t *testing.T) {
+	disks := form.Field{Name: "disks", Type: form.List, Current: parse(t, `{"d": [{"size": 1, "class": "ssd"}]}`)["d"], Item: &form.Field{
+		Type: form.Group, Fields: []*form.Field{{Name: "size", Type: form.Number}, {Name: "class", Type: form.Text}},
+	}}
+	edits := fill(parse(t, `{"disks": [{"size": 1, "class": ""}]}`), disks).Edits()
+	if got := fill(edits, disks).Get("disks").Text(); got != `[{"size":1}]` {
+		t.Error(got)
+	}
+}
+
 func TestButtonsAddAndRemoveRows(t *testing.T) {
 	values, err := form.Decode(url.Values{
 		"v/pools/-": {""}, "v/pools/0/name": {"web"}, "v/pools/1/name": {"batch"}, form.RemoveRow: {"/pools/0"}, form.AddRow: {"/pools"},

@@ -1,0 +1,63 @@
+package change
+
+import (
+	"context"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/providers"
+)
+
+// builtin offers Watchbill's own actions for one team as a provider would, so that changing
+// policy, or many clusters, has the same form, plan, approval and history as any change.
+type builtin struct {
+	*Service
+	team string
+}
+
+// connection finds a configured connection, or Watchbill's own for the team.
+func (s *Service) connection(name, team string) (mirror.Connection, error) {
+	if name != fleet.Builtin {
+		return s.mirror.Connection(name)
+	}
+	return mirror.Connection{Name: name, Definition: providers.Definition{Name: "watchbill", Title: name}, Provider: builtin{s, team}}, nil
+}
+
+func (builtin) Endpoint() string                      { return "" }
+func (builtin) Watch(context.Context, providers.Sink) {}
+
+func (b builtin) Actions(*fleet.Detail) []fleet.Action {
+	policy := fleet.Action{Name: fleet.EditPolicy, Title: "Edit the team's policy", AdminsOnly: true}
+	if b.team == "" {
+		policy.Title = "Edit the floor under every team"
+	}
+	return []fleet.Action{policy, {Name: fleet.ChangeMany, Title: "Change many clusters", Help: "One plan and one approval, rolled out in batches"}}
+}
+
+func (b builtin) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
+	if request.Name == fleet.EditPolicy {
+		return b.policyForm(ctx, f)
+	}
+	return b.manyForm(ctx, f)
+}
+
+// Send is reached only by a change of policy: a roll-out's writes are its parts' own.
+func (b builtin) Send(ctx context.Context, job providers.Job, step fleet.Step) error {
+	return b.setPolicy(ctx, job.Plan, step)
+}
+
+func (b builtin) Find(ctx context.Context, job providers.Job, _ fleet.Step) (providers.Effect, error) {
+	policy, err := b.store.ChangePolicy(ctx, b.team)
+	if policy.Operation == job.Plan.ID {
+		return providers.Happened, err
+	}
+	return providers.SafeToSend, err
+}
+
+func (b builtin) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+	if isPolicyChange(job.Plan) {
+		return fleet.Progress{State: fleet.StateSucceeded, Message: "The rules are in force."}, nil
+	}
+	return b.rollOut(ctx, job.Plan)
+}

@@ -1,0 +1,140 @@
+package change_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+)
+
+func own(name, team string) fleet.ActionID {
+	return fleet.Target{Connection: fleet.Builtin, Action: name, Team: team}.ID()
+}
+
+func rules(rules ...fleet.PolicyRule) form.Values {
+	return form.Values{"rules": form.Plain(append([]fleet.PolicyRule{}, rules...))}
+}
+
+func (w *world) setPolicy(team string, policy ...fleet.PolicyRule) {
+	w.t.Helper()
+	w.awaitEnd(w.ask(operator, own(fleet.EditPolicy, team), rules(policy...)), fleet.StateSucceeded)
+}
+
+func isHeld(op fleet.Operation) bool { return op.State == fleet.StateScheduled && !op.Opens.IsZero() }
+
+func TestTwoPeopleApproveAndOnlyTheyCanLoosenThat(t *testing.T) {
+	w := newWorld(t)
+	before := w.ask(member, action("scale", "batch"), shrink)
+	w.setPolicy("red", fleet.PolicyRule{Name: "four eyes", Approvals: 2})
+	must(w.Decide(t.Context(), admin, before.ID, true, ""))
+	w.awaitEnd(before, fleet.StateOutdated)
+
+	if plan := w.plan(member, action("scale", "web"), form.Values{"size": 4}); plan.Approvals != 0 {
+		t.Error("a harmless change needs approval:", plan.Why)
+	}
+	loosen := w.ask(admin, own(fleet.EditPolicy, "red"), rules())
+	for _, op := range []fleet.Operation{w.ask(admin, action("scale", "web"), shrink), loosen} {
+		if op = must(w.Decide(t.Context(), deputy, op.ID, true, "")); op.State != fleet.StatePendingApproval {
+			t.Fatalf("%s is %s after one approval", op.Title, op.State)
+		}
+		_, err := w.Decide(t.Context(), deputy, op.ID, true, "")
+		wantCode(t, err, fleet.Conflict)
+		must(w.Decide(t.Context(), operator, op.ID, true, ""))
+		w.awaitEnd(op, fleet.StateSucceeded)
+	}
+	w.wantWrites(1)
+}
+
+func TestFloorHoldsWhateverTheTeamSets(t *testing.T) {
+	w := newWorld(t)
+	w.setPolicy("", fleet.PolicyRule{Name: "floor", Protect: true, Quota: fleet.Usage{Nodes: 5}},
+		fleet.PolicyRule{Name: "only blue", Teams: []string{"blue"}, Approvals: 3},
+		fleet.PolicyRule{Name: "only gold", Labels: map[string]string{"tier": "gold"}, Approvals: 3})
+	w.setPolicy("red", fleet.PolicyRule{Name: "floor", Quota: fleet.Usage{Nodes: 500}})
+	w.farm.set(func() { w.farm.isStuck = true })
+	if op := w.ask(member, action("scale", "web"), form.Values{"size": 6}); op.Plan.Quota[0].String() != "Nodes (floor) 3 of 5" {
+		t.Error(op.Plan.Quota)
+	}
+	for _, c := range []struct {
+		caller fleet.Caller
+		action fleet.ActionID
+		values form.Values
+		want   string
+	}{
+		{admin, action("scale", "batch"), form.Values{"size": 6}, "Nodes 6 of 5"},
+		{operator, action("delete", ""), nil, "protects shop"},
+		{admin, action("label", ""), form.Values{"name": "tier"}, "Only operators"},
+		{admin, own(fleet.EditPolicy, ""), rules(), "nothing here"},
+		{member, own(fleet.EditPolicy, "red"), rules(), "nothing here"},
+	} {
+		if _, _, err := w.Plan(t.Context(), c.caller, c.action, c.values); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v, want %q", c.action, err, c.want)
+		}
+	}
+	if shown := form.Format(must(w.Policies(t.Context(), admin.Scope))); strings.Contains(shown, "blue") {
+		t.Error("a team is shown another's rule:", shown)
+	}
+}
+
+func TestWindowMissedDuringDowntimeDoesNotFireLate(t *testing.T) {
+	w := newWorld(t)
+	day := time.Now().UTC().AddDate(0, 0, 2).Weekday().String()
+	w.setPolicy("red", fleet.PolicyRule{Name: "nights", Calendar: fleet.Calendar{Windows: []fleet.Window{{Days: []string{day}, Start: "02:00", End: "04:00"}}}})
+	submit := func(when change.Submission) fleet.Operation {
+		when.Plan = w.plan(admin, action("scale", "web"), shrink).ID
+		return must(w.Submit(t.Context(), admin, when))
+	}
+	timed := submit(change.Submission{RunAt: time.Now().Add(time.Hour)})
+	op := w.await(submit(change.Submission{InWindow: true}), "is held", isHeld)
+
+	w.stop()
+	missed := op.Opens
+	w.skip(time.Until(missed) + 3*time.Hour)
+	w.restart()
+	w.awaitEnd(timed, fleet.StateExpired)
+	w.await(op, "waits for next week", func(op fleet.Operation) bool { return op.Opens.Equal(missed.AddDate(0, 0, 7)) })
+	w.wantWrites(0)
+
+	w.skip(7*24*time.Hour - 2*time.Hour)
+	w.awaitEnd(op, fleet.StateSucceeded)
+}
+
+func TestFreezeHoldsUntilAnAdminGivesAReason(t *testing.T) {
+	w := newWorld(t)
+	w.setPolicy("", fleet.PolicyRule{Name: "sale", Calendar: fleet.Calendar{Freezes: []fleet.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00"}}}})
+	op := w.await(w.ask(member, action("scale", "web"), form.Values{"size": 4}), "is held", isHeld)
+	_, err := w.Override(t.Context(), member, op.ID, "Please.")
+	wantCode(t, err, fleet.Forbidden)
+	_, err = w.Override(t.Context(), admin, op.ID, "")
+	wantCode(t, err, fleet.Invalid)
+	w.wantWrites(0)
+	must(w.Override(t.Context(), admin, op.ID, "Checkout is down."))
+	w.awaitEnd(op, fleet.StateSucceeded)
+}
+
+func TestRolloutIsApprovedOnceAndStopsAtTheFirstFailure(t *testing.T) {
+	w := newWorld(t)
+	var ids []any
+	for _, name := range []string{"a", "b", "c", "d", "theirs"} {
+		w.farm.sink.Put("all", farmCluster(name, map[bool]string{true: "red", false: "other"}[name != "theirs"]),
+			fleet.Group{Cluster: name, Key: "web", Name: "web"})
+		ids = append(ids, fleet.ClusterID("farm", name))
+	}
+	wantCode(t, w.farm.sink.Replace("nothing", func(func(...fleet.Record)) error { return nil }), "")
+	values := form.Values{"clusters": ids, "action": "scale web", "values": shrink}
+	_, _, err := w.Plan(t.Context(), member, own(fleet.ChangeMany, "red"), values)
+	wantCode(t, err, fleet.Invalid)
+
+	values["clusters"] = ids[:4]
+	op := w.ask(member, own(fleet.ChangeMany, "red"), values)
+	wantCode(t, w.mirror.Move(t.Context(), operator, ids[2].(string), "blue"), "")
+	w.wantWrites(0)
+	must(w.Decide(t.Context(), admin, op.ID, true, ""))
+	if op = w.awaitEnd(op, fleet.StateFailed); op.Progress.Message != "Stopped at c, which ended outdated. 2 of 4 clusters are changed." {
+		t.Error(op.Progress.Message)
+	}
+	w.wantWrites(2)
+}

@@ -1,0 +1,117 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// lateStart is how long after its chosen time a change may still start, so that one missed during downtime does not fire at noon.
+const lateStart = time.Hour
+
+// calendarsOf lists those of the rules that govern a plan.
+func calendarsOf(ctx context.Context, q store.Queries, plan *fleet.Plan, isRepair bool) (calendars []fleet.Calendar, err error) {
+	if plan.Connection == fleet.Builtin {
+		return nil, nil // a roll-out's parts each keep to their own
+	}
+	rules, err := rulesOf(ctx, q, plan.Team)
+	for _, rule := range covering(ctx, q, rules, plan) {
+		if isRepair && rule.HoldsRepairs || !isRepair && !plan.NeverWaits && rule.Governs(plan.Action.Target().Action) {
+			calendars = append(calendars, rule.Calendar)
+		}
+	}
+	return calendars, err
+}
+
+// Openings says when a plan could start if submitted now: as soon as it can, and in a maintenance
+// window. Of a roll-out it says when the last part could.
+func (s *Service) Openings(ctx context.Context, plan fleet.Plan) (soonest, inWindow fleet.Opening, err error) {
+	return openings(ctx, s.store.Queries, &plan, s.store.Now())
+}
+
+func openings(ctx context.Context, q store.Queries, plan *fleet.Plan, now time.Time) (soonest, inWindow fleet.Opening, err error) {
+	later := func(so *fleet.Opening, next fleet.Opening, isFirst bool) {
+		if isFirst || next.At.IsZero() || !so.At.IsZero() && next.At.After(so.At) {
+			*so = next
+		}
+	}
+	for i, part := range partsOf(plan) {
+		calendars, err := calendarsOf(ctx, q, part, false)
+		if err != nil {
+			return soonest, inWindow, err
+		}
+		later(&soonest, fleet.NextOpening(calendars, now, false), i == 0)
+		later(&inWindow, fleet.NextOpening(calendars, now, true), i == 0)
+	}
+	return soonest, inWindow, nil
+}
+
+// opening says when the calendars next let an operation start. It is asked afresh each
+// time, so a window that passed while Watchbill was down is simply missed.
+func (s *Service) opening(ctx context.Context, op fleet.Operation) (fleet.Opening, error) {
+	now := s.store.Now()
+	if op.Emergency != "" || op.Connection == fleet.Builtin {
+		return fleet.Opening{At: now}, nil
+	}
+	if op.Plan == nil {
+		whole, err := s.store.Operation(ctx, fleet.Everything, op.ID)
+		if err != nil {
+			return fleet.Opening{}, err
+		}
+		op = whole
+	}
+	calendars, err := calendarsOf(ctx, s.store.Queries, op.Plan, op.Repair != "")
+	return fleet.NextOpening(calendars, now, op.InWindow), err
+}
+
+// holdUntil has an operation that has sent nothing wait for the opening.
+func holdUntil(op *fleet.Operation, opening fleet.Opening) {
+	op.State, op.Started, op.WaitsFor, op.Opens = fleet.StateScheduled, time.Time{}, "", opening.At
+	op.Progress = fleet.Progress{Message: heldMessage(opening)}
+	// A repair's approval, and a time that the author chose, lapse whatever holds them.
+	if op.Repair == "" && op.RunAt.IsZero() && !opening.At.IsZero() {
+		op.Expires = opening.At.Add(missedWindows)
+	}
+}
+
+// missedWindows lets a change that missed its weekly window take the next one.
+const missedWindows = 8 * 24 * time.Hour
+
+func heldMessage(opening fleet.Opening) string {
+	if opening.At.IsZero() {
+		return "Waiting for " + opening.Why + ", but the policy has none that is open to it."
+	}
+	return "Waiting for " + strings.TrimSuffix(opening.Why, ".") + "."
+}
+
+func mayOverride(caller fleet.Caller, op *fleet.Operation) error {
+	if err := caller.Require(fleet.Administer, op.Team); err != nil {
+		return err
+	}
+	if caller.Service {
+		return fleet.Errorf(fleet.Forbidden, "A service token cannot override the policy.")
+	}
+	if op.State != fleet.StateScheduled || op.Emergency != "" || op.Opens.IsZero() && op.RunAt.IsZero() && !op.InWindow {
+		return fleet.Errorf(fleet.Conflict, "Only an approved change that waits for its time can be started early.")
+	}
+	return nil
+}
+
+// Override starts an approved change now, whatever its time, window or freeze. The audit entry is how the other admins hear of it.
+func (s *Service) Override(ctx context.Context, caller fleet.Caller, id, reason string) (fleet.Operation, error) {
+	reason = strings.TrimSpace(reason)
+	return s.act(ctx, caller, id, func(tx *store.Tx, op *fleet.Operation) error {
+		if err := mayOverride(caller, op); err != nil {
+			return err
+		}
+		if err := checkReason(reason, true); err != nil {
+			return err
+		}
+		op.Emergency, op.RunAt, op.Opens = fmt.Sprintf("%s: %s", caller.Name, reason), time.Time{}, time.Time{}
+		return audit(ctx, tx, caller.Actor, "override", op, "Started "+name(op)+" early, as an emergency: "+reason, nil)
+	})
+}

@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Builtin is the connection of Watchbill's own actions. No configured name has a capital letter.
+const Builtin = "Watchbill"
+
+// Watchbill's own actions.
+const (
+	EditPolicy = "policy"
+	ChangeMany = "many"
+)
+
+// Policy is a team's rules for changes or, with no team, the operators' floor under every team.
+// Rules only add to the defaults and to each other, so a team can never go below the floor.
+type Policy struct {
+	Team  string       `json:"team"`
+	Rules []PolicyRule `json:"rules"`
+	// Operation is the id of the operation that set it.
+	Operation string `json:"operation,omitempty"`
+}
+
+// PolicyRule is one rule. Its json names are also its form's.
+type PolicyRule struct {
+	Name string `json:"name"`
+	// Teams narrows a rule of the floor. Environment and Labels narrow it to some clusters, with * and ? as wildcards.
+	Teams       []string          `json:"teams,omitempty"`
+	Environment string            `json:"environment,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	// Actions narrows the approvals, windows and freezes to the actions of these names.
+	Actions []string `json:"actions,omitempty"`
+
+	// Approvals is how many admins, other than the author, approve a risky change. Named
+	// Actions need them even when harmless, and with EvenHarmless so does every change.
+	Approvals    int  `json:"approvals,omitempty"`
+	EvenHarmless bool `json:"evenHarmless,omitempty"`
+	// Protect refuses to delete the clusters.
+	Protect bool `json:"protect,omitempty"`
+	// Quota refuses growth past each part that is not zero, counting the clusters that the rule covers.
+	Quota Usage `json:"quota,omitzero"`
+	Calendar
+}
+
+// Covers reports whether the rule applies to a cluster of the team.
+func (r PolicyRule) Covers(team string, cluster Identity) bool {
+	return (len(r.Teams) == 0 || slices.Contains(r.Teams, team)) && Rule{Environment: r.Environment, Labels: r.Labels}.Matches("", cluster)
+}
+
+// IsNarrowed reports whether the rule covers only some of a team's clusters.
+func (r PolicyRule) IsNarrowed() bool { return r.Environment != "" || len(r.Labels) > 0 }
+
+// Governs reports whether the rule's approvals and calendar apply to the action.
+func (r PolicyRule) Governs(action string) bool {
+	return len(r.Actions) == 0 || slices.Contains(r.Actions, action)
+}
+
+// ApprovalsFor is how many approvals the rule asks of an action.
+func (r PolicyRule) ApprovalsFor(action string, isHarmless bool) int {
+	if !r.Governs(action) || isHarmless && !r.EvenHarmless && len(r.Actions) == 0 {
+		return 0
+	}
+	return r.Approvals
+}
+
+// Loosened lists the rules that the next ones drop, narrow or weaken.
+func Loosened(rules, next []PolicyRule, now time.Time) []PolicyRule {
+	return slices.DeleteFunc(slices.Clone(rules), func(old PolicyRule) bool {
+		return slices.ContainsFunc(next, func(r PolicyRule) bool { return r.isAsStrictAs(old, now) })
+	})
+}
+
+func (r PolicyRule) isAsStrictAs(old PolicyRule, now time.Time) bool {
+	limits := r.Quota.Meters()
+	for i, was := range old.Quota.Meters() {
+		if was.Used > 0 && (limits[i].Used == 0 || limits[i].Used > was.Used) {
+			return false
+		}
+	}
+	return slices.Equal(r.Teams, old.Teams) && r.Environment == old.Environment && maps.Equal(r.Labels, old.Labels) &&
+		slices.Equal(r.Actions, old.Actions) && r.Approvals >= old.Approvals &&
+		(r.EvenHarmless || !old.EvenHarmless) && (r.Protect || !old.Protect) && r.holdsAsMuchAs(old.Calendar, now)
+}
