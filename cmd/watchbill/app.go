@@ -11,6 +11,7 @@ import (
 	"example.com/watchbill/internal/config"
 	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/repair"
 	"example.com/watchbill/store"
 	"example.com/watchbill/web"
 )
@@ -55,10 +56,17 @@ func (a *app) wire(ctx context.Context) (err error) {
 		return err
 	}
 	a.change = change.New(change.Options{Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.poll, Log: a.log})
-	a.background = append(a.background, a.mirror.Run, a.access.Run, a.change.Run)
+	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.poll, Log: a.log})
+	a.background = append(a.background, a.mirror.Run, a.access.Run, a.change.Run, repairs.Run)
+
+	queue := handlers.Repairs{Store: a.store, Mirror: a.mirror, Change: a.change, Repair: repairs}
+	if a.world != nil {
+		queue.Break = a.world.Break
+	}
 
 	features := append(handlers.Console(a.store, a.mirror, a.change), handlers.AccessFeatures(a.access)...)
 	features = append(features,
+		queue,
 		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
 		handlers.Policy{Change: a.change},
 		handlers.Health{Store: a.store},
