@@ -156,7 +156,6 @@ func (a groupApproval) editTopology(ctx context.Context, plan *gatePlan) error {
 		wanted = checkSettings(a.version(), group.fields)
 	}
 	plan.setGate(wanted)
-	plan.Assumed = append(plan.Assumed, fleet.Fact{Name: "The class's health check", Value: form.Format(inherited)})
 	if sameJSON(wanted, inherited) {
 		wanted = document{}
 	} else if len(inherited) > 0 && !overridesHealthCheck(a.version(), group) {

@@ -34,6 +34,8 @@ type ward struct {
 	checks   []healthCheck
 	requests []kube.Object
 	now      time.Time
+	// checked saves matching every Machine again for each of a large group's failures.
+	checked map[*healthCheck][]*machine
 }
 
 // repairCase weighs the signals about one Machine. None of them alone proves that its node is
@@ -68,13 +70,15 @@ func (w *ward) caseOf(m *machine) repairCase {
 }
 
 // checkedBy lists the Machines that a check counts.
-func (w *ward) checkedBy(check *healthCheck) (checked []*machine) {
-	for i := range w.machines {
-		if m := &w.machines[i]; check.selects(m.Metadata.Labels) && !m.exempt() {
-			checked = append(checked, m)
+func (w *ward) checkedBy(check *healthCheck) []*machine {
+	if w.checked[check] == nil {
+		for i := range w.machines {
+			if m := &w.machines[i]; check.selects(m.Metadata.Labels) && !m.exempt() {
+				w.checked[check] = append(w.checked[check], m)
+			}
 		}
 	}
-	return checked
+	return w.checked[check]
 }
 
 // exempt reports whether health checks pass the Machine by, which freezes its request and conditions.
@@ -97,9 +101,12 @@ func (m *machine) inPool() bool { return groupOf(m.Metadata.Labels).kind == mach
 
 func (m *machine) inControlPlane() bool { return groupOf(m.Metadata.Labels).kind == controlPlane }
 
-func (m *machine) serving() bool {
-	return !m.Metadata.Deleting() && m.conditions().Get("NodeReady").True()
+// readiness is the state of the Machine's node. Releases before v1.9 have only its summary.
+func (m *machine) readiness() kube.Condition {
+	return cmp.Or(m.conditions().Get("NodeReady"), m.conditions().Get("NodeHealthy"))
 }
+
+func (m *machine) serving() bool { return !m.Metadata.Deleting() && m.readiness().True() }
 
 // unseen reports that Cluster API could not look at the Machine's node, which says nothing about the node.
 func (m *machine) unseen() bool {
@@ -127,7 +134,7 @@ func (c repairCase) symptom() (symptom, bool) {
 	case ready.Reason == "NodeDeleted":
 		return symptom{"Its node was removed from the cluster.", ready.LastTransitionTime, true}, true
 	}
-	opaque := false
+	opaque := ready.Type == "" && !healthy.True()
 	for _, rule := range c.gate.nodeRules() {
 		switch {
 		case rule.Type == "Ready":

@@ -24,10 +24,10 @@ const (
 // readWard adds to a snapshot what bears on repairs. A cached read may be a moment old, which is
 // good enough to show but not to act on.
 func (p *provider) readWard(ctx context.Context, s *snapshot, cached bool) (w *ward, err error) {
-	w = &ward{snapshot: s}
+	w = &ward{snapshot: s, checked: map[*healthCheck][]*machine{}}
 	own := s.parts()
 	own.Cached = cached
-	if w.checks, err = kube.All[healthCheck](ctx, p.client, s.api.resource(pluralChecks), own); err != nil {
+	if w.checks, err = kube.All[healthCheck](ctx, p.client, s.api.resource(pluralChecks), own); err != nil && !kube.IsNotFound(err) {
 		return nil, explain(err)
 	}
 	if slices.ContainsFunc(w.checks, func(check healthCheck) bool { return check.mode() == fleet.Gated }) {

@@ -59,7 +59,7 @@ func (w *ward) replacementProgress(goal repairGoal) fleet.Progress {
 	for _, m := range members {
 		newest := m.Metadata.CreationTimestamp.Equal(members[0].Metadata.CreationTimestamp)
 		if (newest || m.Status.NodeRef.Name == "" && !m.flagged()) && !m.serving() {
-			return atRepairStage(2, m.conditions().Get("NodeReady"), "Waiting for the new machine "+m.Metadata.Name+" to be ready.")
+			return atRepairStage(2, m.readiness(), "Waiting for the new machine "+m.Metadata.Name+" to be ready.")
 		}
 	}
 	progress := atRepairStage(len(repairStages), kube.Condition{}, goal.Machine+" was replaced.")

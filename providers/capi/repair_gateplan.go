@@ -40,7 +40,7 @@ func (p *provider) newGatePlan(found api, on bool, subject string) *gatePlan {
 		plan.say(info("An unhealthy machine then waits in the repair queue until an admin approves. No machine is replaced by this change."))
 		plan.say(warning("While Watchbill is down, these machines are not repaired."))
 	} else {
-		plan.Title, plan.goal.Mode = "Repair "+subject+" without approval", fleet.Automatic
+		plan.Title, plan.goal.Mode, plan.Ungates = "Repair "+subject+" without approval", fleet.Automatic, true
 		plan.say(danger("Cluster API then replaces unhealthy machines without asking, and Watchbill's limits and holds no longer apply."))
 	}
 	return plan

@@ -146,8 +146,8 @@ func TestTurningApprovalOffSaysWhatIsReplacedAtOnce(t *testing.T) {
 	r.ends(r.Start(early), fleet.StateOutdated)
 
 	plan := r.Plan(r.approval(simulatedWorkers, false))
-	if plan.Harmless || !plan.Says("replaced at once, even where a repair was rejected: 1 machine") {
-		t.Errorf("harmless = %t, consequences %+v", plan.Harmless, plan.Consequences)
+	if plan.Harmless || !plan.Ungates || !plan.Says("replaced at once, even where a repair was rejected: 1 machine") {
+		t.Errorf("the plan is %+v", plan.Proposal)
 	}
 	r.ends(r.Start(plan, pt.Cut{Loss: pt.AnswerLost}), fleet.StateSucceeded)
 	if gate := r.gate(simulatedWorkers, fleet.Automatic, ""); gate.MaxUnhealthy != "50%" {

@@ -53,7 +53,7 @@ func watchRepairs(w *watcher) *repairWatch {
 		watcher: w, interval: max(cmp.Or(w.poll, upkeepInterval), shortestUpkeepInterval), wake: make(chan struct{}, 1),
 		clusters: map[string]*watchedCluster{}, templates: map[string]uint64{}, dirty: map[string]bool{}, unswept: map[string]bool{},
 	}
-	addFeed(w, feed[healthCheck]{resource: w.api.resource(pluralChecks), saw: r.sawCheck, listing: r.listingChecks})
+	addFeed(w, feed[healthCheck]{resource: w.api.resource(pluralChecks), optional: true, saw: r.sawCheck, listing: r.listingChecks})
 	addFeed(w, feed[kube.Object]{resource: repairTemplates, optional: true, saw: r.sawTemplate, listing: r.listingTemplates})
 	addFeed(w, feed[kube.Object]{resource: repairRequests, optional: true, saw: func(request *kube.Object, _ bool) {
 		r.look(request.Metadata.Namespace, request.Metadata.Labels[labelCluster], true)
@@ -97,8 +97,10 @@ func (r *repairWatch) sawGroup(g *machineGroup, gone bool) {
 	})
 }
 
+// suspect reports whether the Machine shows any sign of needing repair, stale or not.
 func (m *machine) suspect() bool {
-	return m.flagged() || m.approved() || m.asked() || m.Status.NodeRef.Name != "" && !m.Metadata.Deleting() && !m.serving()
+	return m.flagged() || m.approved() || m.asked() ||
+		m.Status.NodeRef.Name != "" && m.readiness().Type != "" && !m.readiness().True() && !m.unseen() && !m.Metadata.Deleting()
 }
 
 func (r *repairWatch) sawMachine(m *machine, gone bool) {
