@@ -9,7 +9,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
+	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -19,8 +22,8 @@ import (
 // Config says where an API server is and how to sign in to it. Exactly one of
 // Kubeconfig, KubeconfigData and InCluster is set.
 type Config struct {
-	// Kubeconfig is the path of an operator's file. Token and certificate files
-	// that it names are read again when they are rotated.
+	// Kubeconfig is the path of an operator's file. It is read again when it changes,
+	// and so are the token and certificate files that it names.
 	Kubeconfig string
 	// KubeconfigData is a kubeconfig that a provider handed out. It may not name
 	// local files or programs.
@@ -43,25 +46,20 @@ type Client struct {
 
 // New reads the credentials. It does not contact the server.
 func New(cfg Config) (*Client, error) {
+	loaded := modified(cfg.Kubeconfig)
 	client := &Client{}
-	config, err := client.load(cfg)
+	transport, err := client.connect(cfg)
 	if err != nil {
 		return nil, err
 	}
-	server, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig's server address: %w", err)
-	}
-	config.UserAgent = FieldManager
-	config.DisableCompression = config.DisableCompression || isLoopback(server)
-	transport, err := rest.TransportFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig's credentials: %w", err)
+	if cfg.Kubeconfig != "" {
+		// Switching the file's current context must not switch the connection.
+		cfg.Context = client.context
+		transport = &rotating{cfg: cfg, server: client.server, loaded: loaded, current: transport}
 	}
 	if cfg.WrapTransport != nil {
 		transport = cfg.WrapTransport(transport)
 	}
-	client.server = strings.TrimSuffix(server.String(), "/")
 	client.http = &http.Client{
 		Transport: transport,
 		// A redirect would carry the credentials to another address, and repeat a write.
@@ -78,6 +76,57 @@ func (c *Client) Context() string { return c.context }
 
 // Namespace is the namespace that the context names, if any.
 func (c *Client) Namespace() string { return c.namespace }
+
+func (c *Client) connect(cfg Config) (http.RoundTripper, error) {
+	config, err := c.load(cfg)
+	if err != nil {
+		return nil, err
+	}
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig's server address: %w", err)
+	}
+	c.server = strings.TrimSuffix(server.String(), "/")
+	config.UserAgent = FieldManager
+	config.DisableCompression = config.DisableCompression || isLoopback(server)
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig's credentials: %w", err)
+	}
+	return transport, nil
+}
+
+// rotating takes new credentials from a kubeconfig that has been replaced. It keeps
+// the old ones while the file is half written, or if it names another server.
+type rotating struct {
+	cfg    Config
+	server string
+
+	mu      sync.Mutex
+	loaded  time.Time
+	current http.RoundTripper
+}
+
+func (r *rotating) RoundTrip(request *http.Request) (*http.Response, error) {
+	r.mu.Lock()
+	if now := modified(r.cfg.Kubeconfig); !now.Equal(r.loaded) {
+		var fresh Client
+		if transport, err := fresh.connect(r.cfg); err == nil && fresh.server == r.server {
+			r.current, r.loaded = transport, now
+		}
+	}
+	transport := r.current
+	r.mu.Unlock()
+	return transport.RoundTrip(request)
+}
+
+func modified(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
 
 func (c *Client) load(cfg Config) (*rest.Config, error) {
 	if cfg.InCluster {

@@ -7,9 +7,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -172,6 +175,38 @@ func TestProvidersKubeconfigMayNotUseThisMachine(t *testing.T) {
 		_, err := kube.New(kube.Config{KubeconfigData: kubeconfig("https://127.0.0.1", user)})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", user, err)
+		}
+	}
+}
+
+func TestReplacedKubeconfigIsPickedUpButNeverRedirects(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, widget(r.Header.Get("Authorization"), "1"))
+	}))
+	defer server.Close()
+	path, saved := filepath.Join(t.TempDir(), "kubeconfig"), time.Now()
+	save := func(address, token string) {
+		text := strings.Replace(string(kubeconfig(address, "token: "+token)), "server:", "insecure-skip-tls-verify: true, server:", 1)
+		saved = saved.Add(time.Second)
+		if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, saved, saved)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	save(server.URL, "first")
+	client, err := kube.New(kube.Config{Kubeconfig: path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct{ address, token, want string }{
+		{server.URL, "second", "second"},
+		{server.URL, "[half written", "second"},
+		{server.URL + "/another", "theirs", "second"},
+		{server.URL, "third", "third"},
+	} {
+		save(step.address, step.token)
+		var echo kube.Object
+		if err := client.Get(t.Context(), widgets.Named("n", "a"), &echo); err != nil || echo.Metadata.Name != "Bearer "+step.want {
+			t.Errorf("after saving %q: sent %q, %v", step.token, echo.Metadata.Name, err)
 		}
 	}
 }
