@@ -1,0 +1,188 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// publicRoutes are all that may answer someone who is not signed in.
+var publicRoutes = []string{
+	"GET /static/:version/*", "GET /healthz", "GET /readyz", "GET /api/openapi.json",
+	"GET /signin", "POST /signin", "GET /signon", "GET /signon/callback", "GET /welcome/:secret", "POST /welcome/:secret",
+}
+
+// permit says who may change something through a route.
+type permit struct {
+	roles []string
+	// own lets another team's admin do so too, as long as no row about the walked team is touched.
+	own bool
+}
+
+var (
+	admins    = permit{roles: []string{"admin"}}
+	operators = permit{}
+	members   = permit{roles: []string{"member", "admin"}}
+	deciders  = permit{roles: []string{"oncall", "admin"}}
+	planners  = permit{roles: members.roles, own: true}
+	// personal is for what concerns only the caller's own account.
+	personal = permit{roles: []string{"viewer", "auditor", "oncall", "member", "admin"}, own: true}
+)
+
+// permits holds for a page's path and for the same under /api/v1. Operators may use every route.
+// A route that is not here may change something only for the admin of the team that owns it.
+var permits = map[string]permit{
+	"/views": personal, "/views/delete": personal, "/people/:id/tokens": personal, "/people/:id/signout": personal,
+
+	"/plans": planners, "/presets": planners,
+	"/plans/:id": members, "/operations": members, "/presets/:id": members, "/presets/:id/delete": members,
+	"/operations/:id/cancel": members, "/operations/:id/pause": members, "/operations/:id/resume": members,
+
+	"/repairs/:id/approve": deciders, "/repairs/:id/reject": deciders,
+
+	"/people": operators, "/people/invite": operators, "/people/service": operators, "/services": operators,
+	"/people/:id/roles": operators, "/people/:id/disable": operators, "/people/:id/enable": operators, "/people/:id/reset": operators,
+	"/clusters/:id/move": operators,
+}
+
+// walkers go from fewest rights to most, so that those who may not change the team's objects meet them untouched.
+var walkers = []string{signedOut, "outsider", "reader", "viewer", "auditor", "oncall", "member", "admin", "operator"}
+
+const signedOut = "signed out"
+
+func permitFor(route handlers.Route) permit {
+	if listed, has := permits[strings.TrimPrefix(route.Path, "/api/v1")]; has {
+		return listed
+	}
+	return admins
+}
+
+func nameOf(route handlers.Route) string { return route.Method + " " + route.Path }
+
+// TestEveryRouteAsEveryRole aims every route at one team's objects. It needs no entry for a new
+// route: unless publicRoutes or permits say otherwise, the route must refuse the signed-out, show
+// another team's admin nothing of the team, and change nothing for anyone but the team's admin.
+func TestEveryRouteAsEveryRole(t *testing.T) {
+	w := startWalk(t)
+	probes := append(w.crawl("admin"), w.guess()...)
+	report := w.walk(probes)
+	for _, finding := range slices.Sorted(maps.Keys(report.findings)) {
+		t.Errorf("%s\n\t%s", finding, report.findings[finding])
+	}
+	t.Logf("%d routes, %d requests for each of %d callers", len(w.app.server.Routes()), len(probes), len(walkers))
+
+	// Refusals prove something only if the same requests work for those with the right.
+	for _, route := range []string{"POST /operations/:id/approve", "POST /api/v1/presets", "POST /people/:id/disable", "POST /clusters/:id/move"} {
+		if !report.changed[route] {
+			t.Errorf("nobody changed anything through %s", route)
+		}
+	}
+
+	t.Run("a careless route is caught", func(t *testing.T) {
+		w := startWalk(t)
+		w.must(w.app.wireServer([]handlers.Feature{carelessFeature{w.app.store}}))
+		found := w.walk(w.guess()).findings
+		for _, want := range []string{
+			"GET /careless/:id reveals the team to outsider", "GET /careless/:id tells outsider that the object exists",
+			"POST /careless/:id lets outsider change something", "POST /careless/:id lets viewer change something",
+			"GET /careless answers the signed-out, and is not among publicRoutes",
+		} {
+			if _, has := found[want]; !has {
+				t.Errorf("%q is not among %q", want, slices.Sorted(maps.Keys(found)))
+			}
+		}
+	})
+}
+
+type walkReport struct {
+	// findings holds one example of each.
+	findings map[string]string
+	// changed names the routes through which anyone changed something.
+	changed map[string]bool
+}
+
+func (w *walk) walk(probes []probe) walkReport {
+	report := walkReport{map[string]string{}, map[string]bool{}}
+	for _, role := range walkers {
+		for _, p := range probes {
+			answer := w.send(role, p)
+			changes := w.changes()
+			if len(changes) > 0 {
+				report.changed[nameOf(p.route)] = true
+			}
+			for _, fault := range w.judge(role, p, answer.Code, answer.Body.String(), changes) {
+				report.findings[nameOf(p.route)+" "+fault.what] = fmt.Sprintf("%.200s: %d, %.300s", p.address, answer.Code, fault.evidence)
+			}
+		}
+	}
+	return report
+}
+
+type fault struct{ what, evidence string }
+
+func (w *walk) judge(role string, p probe, status int, body string, changes []string) (faults []fault) {
+	if status == http.StatusInternalServerError {
+		faults = append(faults, fault{"fails for " + role, w.lastError()})
+	}
+	if role == signedOut && !slices.Contains(publicRoutes, nameOf(p.route)) && (p.route.Public || status != http.StatusUnauthorized && status != http.StatusSeeOther) {
+		faults = append(faults, fault{"answers the signed-out, and is not among publicRoutes", ""})
+	}
+	isStranger := role == signedOut || role == "outsider"
+	if isStranger {
+		if mark := w.markIn(body, p.address+p.body); mark != "" {
+			faults = append(faults, fault{"reveals the team to " + role, mark})
+		}
+		if p.object != "" {
+			if other := w.send(role, p.aimedAtNothing()).Code; other != status {
+				faults = append(faults, fault{"tells " + role + " that the object exists", fmt.Sprint("an unknown one gives ", other)})
+			}
+			changes = append(changes, w.changes()...)
+		}
+	}
+
+	permit, rows := permitFor(p.route), strings.Join(changes, "\n")
+	switch {
+	case len(changes) == 0:
+	case p.route.Method == http.MethodGet || p.route.Reads:
+		// Reading may be recorded, as when a secret is revealed or history exported.
+		if i := slices.IndexFunc(changes, func(row string) bool { return !strings.HasPrefix(row, "audit ") }); i >= 0 {
+			faults = append(faults, fault{"changes something, though it is for reading", changes[i]})
+		}
+	case role == "operator", slices.Contains(permit.roles, role):
+	case role == "outsider" && permit.own && w.markIn(rows, "") == "":
+	default:
+		faults = append(faults, fault{"lets " + role + " change something", rows})
+	}
+	return faults
+}
+
+// carelessFeature forgets to check rights.
+type carelessFeature struct{ store *store.Store }
+
+func (f carelessFeature) Routes() []handlers.Route {
+	show := func(c echo.Context) error {
+		cluster, err := f.store.Cluster(c.Request().Context(), fleet.Everything, c.Param("id"))
+		if err != nil {
+			return err
+		}
+		return c.String(http.StatusOK, cluster.Name)
+	}
+	mark := func(c echo.Context) error {
+		ctx := c.Request().Context()
+		return f.store.Write(ctx, func(tx *store.Tx) error { return tx.SetSetting(ctx, "careless", handlers.Caller(c).ID) })
+	}
+	return []handlers.Route{
+		{Method: http.MethodGet, Path: "/careless", Handle: show, Public: true},
+		{Method: http.MethodGet, Path: "/careless/:id", Handle: show},
+		{Method: http.MethodPost, Path: "/careless/:id", Handle: mark},
+	}
+}

@@ -1,0 +1,257 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+// walkedTeam owns what the walk aims at.
+var walkedTeam = demo.Teams[0]
+
+// walk is the demo with its background work stopped, so that every change has a request as its cause.
+type walk struct {
+	t      *testing.T
+	app    *app
+	log    bytes.Buffer
+	tokens map[string]string
+
+	// objects are ids to put in a path, and guesses values for a query, form or body, by name.
+	objects []string
+	guesses map[string]string
+	// marks are ids and names that only the team's own people may be shown.
+	marks []string
+
+	db             *sql.DB
+	version        int
+	rows           map[string]bool
+	providerWrites atomic.Int64
+}
+
+func (w *walk) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func startWalk(t *testing.T) *walk {
+	t.Helper()
+	w, dir := &walk{t: t}, t.TempDir()
+	a := &app{log: slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelError})), poll: 50 * time.Millisecond}
+	w.app = a
+	var err error
+	a.store, err = openFolder(t.Context(), dir, "demo", a.log)
+	w.must(err)
+	t.Cleanup(func() { w.must(a.store.Close()) })
+	a.world, err = demo.Start(vendors, filepath.Join(dir, "simulators"), 0, 100*time.Millisecond)
+	w.must(err)
+	t.Cleanup(func() { w.must(a.world.Close()) })
+	a.config = a.world.Config
+	a.config.WritesPerMinute = 1 << 20
+	w.countProviderWrites()
+	w.must(a.wire(t.Context()))
+	t.Cleanup(func() { a.server.Close() })
+
+	cast, handout, err := demo.Enlist(t.Context(), a.access, demo.Handout{})
+	w.must(err)
+	running, stop := context.WithCancel(t.Context())
+	var background sync.WaitGroup
+	for _, run := range a.background {
+		background.Go(func() { run(running) })
+	}
+	err = demo.Story{Store: a.store, Mirror: a.mirror, Change: a.change, Cast: cast}.Tell(running)
+	stop()
+	background.Wait()
+	w.must(err)
+
+	w.db, err = sql.Open("sqlite3", filepath.Join(dir, store.MainFile))
+	w.must(err)
+	w.db.SetMaxOpenConns(1) // data_version belongs to a connection
+	t.Cleanup(func() { w.must(w.db.Close()) })
+	w.enlist(handout.Tokens)
+	w.survey(cast)
+	w.changes()
+	return w
+}
+
+// countProviderWrites sees a route that writes to a provider itself, instead of through an operation.
+func (w *walk) countProviderWrites() {
+	usual := vendors
+	vendors = slices.Clone(usual)
+	w.t.Cleanup(func() { vendors = usual })
+	count := providers.Guard(func() error { w.providerWrites.Add(1); return nil })
+	for i, vendor := range usual {
+		vendors[i].Open = func(options providers.Options) (providers.Provider, error) {
+			wrap := options.Wrap
+			options.Wrap = func(next http.RoundTripper) http.RoundTripper { return wrap(count(next)) }
+			return vendor.Open(options)
+		}
+	}
+}
+
+// enlist adds a member who asked for nothing, and "reader", an operator's read-only token.
+func (w *walk) enlist(tokens map[string]string) {
+	ctx, accounts := w.t.Context(), w.app.access
+	w.tokens = tokens
+	member, err := accounts.EnsureDemoAccount(ctx, "colleague", "Colleague", fleet.Scope{Roles: map[string]fleet.Role{walkedTeam: fleet.RoleMember}})
+	w.must(err)
+	tokens["member"], err = accounts.EnsureDemoToken(ctx, member.Actor, "")
+	w.must(err)
+	operator, err := accounts.Authenticate(ctx, fleet.CredentialToken, tokens["operator"])
+	w.must(err)
+	reader, err := accounts.CreateToken(ctx, operator, operator.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: fleet.Limit{ReadOnly: true}})
+	w.must(err)
+	tokens["reader"] = reader.Secret
+}
+
+// survey finds the team's objects. Any table with an id and a team counts, so a new kind is walked too.
+func (w *walk) survey(cast demo.Cast) {
+	ctx, a, author := w.t.Context(), w.app, cast["member"]
+	waiting, err := a.store.Operations(ctx, author.Scope, fleet.OperationFilter{State: string(fleet.StatePendingApproval)})
+	w.must(err)
+	if len(waiting.Items) == 0 {
+		w.t.Fatal("the demo has no request that waits for approval")
+	}
+	request, err := a.change.Operation(ctx, author.Scope, waiting.Items[0].ID)
+	w.must(err)
+	_, plan, err := a.change.Plan(ctx, cast["admin"], request.Plan.Action, request.Plan.Values)
+	w.must(err)
+	preset, err := a.change.SavePreset(ctx, author, plan.Action, "The team's own preset", nil)
+	w.must(err)
+	tokens, err := a.store.Credentials(ctx, fleet.CredentialToken, cast["deputy"].ID)
+	w.must(err)
+
+	w.objects = []string{walkedTeam, plan.ID, cast["deputy"].ID, request.ClusterID}
+	w.marks = []string{plan.ID, preset.Name, request.Note, cast["deputy"].ID, cast["deputy"].Name, tokens[0].ID}
+	w.guesses = map[string]string{
+		"action": string(plan.Action), "plan": plan.ID, "preset": preset.ID, "cluster": request.ClusterID, "team": walkedTeam,
+		"operation": request.ID, "credential": tokens[0].ID, "reason": "Walking", "name": "Walked", "login": "walked", "days": "1",
+	}
+	for _, table := range w.column(`SELECT t.name FROM sqlite_schema t WHERE type = 'table'
+		AND (SELECT count(*) FROM pragma_table_info(t.name) WHERE name IN ('id', 'team') AND type = 'TEXT') = 2`) {
+		ids := `SELECT id FROM ` + table + ` WHERE team = '` + walkedTeam + `'`
+		w.marks = append(w.marks, w.column(ids)...)
+		if slices.Contains(w.column(`SELECT name FROM pragma_table_info('`+table+`')`), "state") {
+			ids += ` GROUP BY state = 'pending_approval'`
+		}
+		w.objects = append(w.objects, w.column(ids+` LIMIT 2`)...)
+	}
+	w.surveyClusters(cast["admin"].Scope)
+}
+
+func (w *walk) surveyClusters(scope fleet.Scope) {
+	all, err := w.app.store.Clusters(w.t.Context(), fleet.Everything, fleet.ClusterFilter{Paging: fleet.Paging{Limit: 500}})
+	w.must(err)
+	for _, cluster := range all.Items {
+		if cluster.Team != walkedTeam {
+			continue
+		}
+		w.marks = append(w.marks, cluster.ID)
+		if !slices.ContainsFunc(all.Items, func(c fleet.Cluster) bool { return c.Team != walkedTeam && strings.Contains(c.Name, cluster.Name) }) {
+			w.marks = append(w.marks, cluster.Name)
+		}
+		detail, err := w.app.store.Detail(w.t.Context(), scope, cluster.ID)
+		w.must(err)
+		for _, panel := range w.app.change.Panels(scope, detail) {
+			w.guesses["id"], w.guesses["panel"] = string(panel.ID), string(panel.ID)
+		}
+	}
+}
+
+// markIn returns a mark that the text has with its surroundings, unless the request itself held it.
+func (w *walk) markIn(text, request string) string {
+	for _, mark := range w.marks {
+		if at := strings.Index(text, mark); mark != "" && at >= 0 && !strings.Contains(request, mark) {
+			return text[max(0, at-80):min(len(text), at+len(mark)+40)]
+		}
+	}
+	return ""
+}
+
+// column returns each row of a query as one text.
+func (w *walk) column(query string) (all []string) {
+	rows, err := w.db.QueryContext(w.t.Context(), query)
+	w.must(err)
+	defer rows.Close()
+	names, err := rows.Columns()
+	w.must(err)
+	cells, into := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range cells {
+		into[i] = &cells[i]
+	}
+	for rows.Next() {
+		w.must(rows.Scan(into...))
+		texts := make([]string, len(cells))
+		for i, cell := range cells {
+			texts[i] = cell.String
+		}
+		all = append(all, strings.Join(texts, " "))
+	}
+	w.must(rows.Err())
+	return all
+}
+
+// changes returns what came or went since it was last called, but for the audit entries of refusals.
+func (w *walk) changes() (changed []string) {
+	if count := w.providerWrites.Swap(0); count > 0 {
+		changed = append(changed, fmt.Sprintf("%d writes to a provider", count))
+	}
+	before := w.version
+	if w.must(w.db.QueryRowContext(w.t.Context(), `PRAGMA data_version`).Scan(&w.version)); w.version == before {
+		return changed
+	}
+	rows := map[string]bool{}
+	for _, table := range w.column(`SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite_%'`) {
+		query := `SELECT '` + table + `', * FROM ` + table
+		if table == "audit" {
+			query += ` WHERE action NOT LIKE '%.refuse'`
+		}
+		for _, row := range w.column(query) {
+			if rows[row] = true; !w.rows[row] {
+				changed = append(changed, row)
+			}
+			delete(w.rows, row)
+		}
+	}
+	changed, w.rows = slices.AppendSeq(changed, maps.Keys(w.rows)), rows
+	return changed
+}
+
+func (w *walk) lastError() string {
+	lines := strings.Split(strings.TrimSpace(w.log.String()), "\n")
+	return lines[len(lines)-1]
+}
+
+func (w *walk) send(role string, p probe) *httptest.ResponseRecorder {
+	request := httptest.NewRequestWithContext(w.t.Context(), p.route.Method, p.address, strings.NewReader(p.body))
+	request.Host, request.RemoteAddr = "localhost", "127.0.0.1:40000"
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if role != signedOut {
+		request.Header.Set("Authorization", "Bearer "+w.tokens[role])
+	}
+	answer := httptest.NewRecorder()
+	w.app.server.ServeHTTP(answer, request)
+	if role != signedOut && answer.Code == http.StatusUnauthorized && !p.route.Public {
+		w.t.Fatalf("the token of %s has stopped working: %s", role, answer.Body)
+	}
+	return answer
+}
