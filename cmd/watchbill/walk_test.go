@@ -24,8 +24,8 @@ var publicRoutes = []string{
 // permit says who may change something through a route.
 type permit struct {
 	roles []string
-	// own lets another team's admin do so too, as long as no row about the walked team is touched.
-	own bool
+	// others may too, as long as no row about the walked team's objects is touched.
+	others []string
 }
 
 var (
@@ -33,15 +33,16 @@ var (
 	operators = permit{}
 	members   = permit{roles: []string{"member", "admin"}}
 	deciders  = permit{roles: []string{"oncall", "admin"}}
-	planners  = permit{roles: members.roles, own: true}
+	planners  = permit{roles: members.roles, others: []string{"outsider"}}
 	// personal is for what concerns only the caller's own account.
-	personal = permit{roles: []string{"viewer", "auditor", "oncall", "member", "admin"}, own: true}
+	personal = permit{others: []string{"outsider", "viewer", "auditor", "oncall", "member", "admin"}}
 )
 
 // permits holds for a page's path and for the same under /api/v1. Operators may use every route.
 // A route that is not here may change something only for the admin of the team that owns it.
 var permits = map[string]permit{
-	"/views": personal, "/views/delete": personal, "/people/:id/tokens": personal, "/people/:id/signout": personal,
+	"/views": personal, "/views/delete": personal,
+	"/people/:id/tokens": personal, "/people/:id/revoke": personal, "/people/:id/signout": personal,
 
 	"/plans": planners, "/presets": planners,
 	"/plans/:id": members, "/operations": members, "/presets/:id": members, "/presets/:id/delete": members,
@@ -74,6 +75,7 @@ func nameOf(route handlers.Route) string { return route.Method + " " + route.Pat
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	w := startWalk(t)
 	probes := append(w.crawl("admin"), w.guess()...)
+	w.renewToken("admin") // its pages offered to revoke the one that it had
 	report := w.walk(probes)
 	for _, finding := range slices.Sorted(maps.Keys(report.findings)) {
 		t.Errorf("%s\n\t%s", finding, report.findings[finding])
@@ -158,7 +160,7 @@ func (w *walk) judge(role string, p probe, status int, body string, changes []st
 			faults = append(faults, fault{"changes something, though it is for reading", changes[i]})
 		}
 	case role == "operator", slices.Contains(permit.roles, role):
-	case role == "outsider" && permit.own && w.markIn(rows, "") == "":
+	case slices.Contains(permit.others, role) && w.markIn(rows, "") == "":
 	default:
 		faults = append(faults, fault{"lets " + role + " change something", rows})
 	}

@@ -123,6 +123,14 @@ func (w *walk) enlist(tokens map[string]string) {
 	tokens["reader"] = reader.Secret
 }
 
+func (w *walk) renewToken(role string) {
+	caller, err := w.app.access.Authenticate(w.t.Context(), fleet.CredentialToken, w.tokens[role])
+	w.must(err)
+	w.tokens[role], err = w.app.access.EnsureDemoToken(w.t.Context(), caller.Actor, "")
+	w.must(err)
+	w.changes()
+}
+
 // survey finds the team's objects. Any table with an id and a team counts, so a new kind is walked too.
 func (w *walk) survey(cast demo.Cast) {
 	ctx, a, author := w.t.Context(), w.app, cast["member"]
@@ -135,16 +143,20 @@ func (w *walk) survey(cast demo.Cast) {
 	w.must(err)
 	_, plan, err := a.change.Plan(ctx, cast["admin"], request.Plan.Action, request.Plan.Values)
 	w.must(err)
-	preset, err := a.change.SavePreset(ctx, author, plan.Action, "The team's own preset", nil)
+	preset, err := a.change.SavePreset(ctx, author, plan.Action, "Walked preset", nil)
 	w.must(err)
-	tokens, err := a.store.Credentials(ctx, fleet.CredentialToken, cast["deputy"].ID)
+	// The demo's own accounts are no secret: its sign-in page lists them.
+	const serviceName = "Walked pipeline"
+	service, err := a.access.AddService(ctx, cast["operator"], serviceName, author.Scope)
+	w.must(err)
+	token, err := a.access.CreateToken(ctx, cast["operator"], service, access.TokenOrder{Name: "Walked deploys", Days: 1})
 	w.must(err)
 
-	w.objects = []string{walkedTeam, plan.ID, cast["deputy"].ID, request.ClusterID}
-	w.marks = []string{plan.ID, preset.Name, request.Note, cast["deputy"].ID, cast["deputy"].Name, tokens[0].ID}
+	w.objects = []string{walkedTeam, plan.ID, service, request.ClusterID}
+	w.marks = []string{plan.ID, preset.Name, request.Note, service, serviceName, token.ID, token.Name}
 	w.guesses = map[string]string{
 		"action": string(plan.Action), "plan": plan.ID, "preset": preset.ID, "cluster": request.ClusterID, "team": walkedTeam,
-		"operation": request.ID, "credential": tokens[0].ID, "reason": "Walking", "name": "Walked", "login": "walked", "days": "1",
+		"operation": request.ID, "credential": token.ID, "reason": "Walking", "name": "Walked", "login": "walked", "days": "1",
 	}
 	for _, table := range w.column(`SELECT t.name FROM sqlite_schema t WHERE type = 'table'
 		AND (SELECT count(*) FROM pragma_table_info(t.name) WHERE name IN ('id', 'team') AND type = 'TEXT') = 2`) {
@@ -251,7 +263,7 @@ func (w *walk) send(role string, p probe) *httptest.ResponseRecorder {
 	answer := httptest.NewRecorder()
 	w.app.server.ServeHTTP(answer, request)
 	if role != signedOut && answer.Code == http.StatusUnauthorized && !p.route.Public {
-		w.t.Fatalf("the token of %s has stopped working: %s", role, answer.Body)
+		w.t.Fatalf("the token of %s has stopped working", role)
 	}
 	return answer
 }
