@@ -1,9 +1,7 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"example.com/watchbill/internal/fleet"
 )
@@ -33,13 +31,9 @@ func (q Queries) PersonLike(ctx context.Context, like fleet.Person) (fleet.Perso
 	return one(ctx, q.main, readPerson, selectPeople+` WHERE identity = ?`, identityOf(like))
 }
 
-// People lists every account by name.
+// People lists every account, oldest first.
 func (q Queries) People(ctx context.Context) ([]fleet.Person, error) {
-	people, err := all(ctx, q.main, readPerson, selectPeople)
-	slices.SortFunc(people, func(a, b fleet.Person) int {
-		return cmp.Or(cmp.Compare(fold(a.Name), fold(b.Name)), cmp.Compare(a.ID, b.ID))
-	})
-	return people, err
+	return all(ctx, q.main, readPerson, selectPeople+` ORDER BY rowid`)
 }
 
 // SavePerson adds or replaces an account.

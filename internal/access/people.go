@@ -19,7 +19,7 @@ const (
 	noPassword = "!"
 )
 
-// People lists every account, for operators and auditors.
+// People lists every account by name, for operators and auditors.
 func (s *Service) People(ctx context.Context, scope fleet.Scope) ([]fleet.Account, error) {
 	if !scope.SeesAll() {
 		return nil, fleet.Errorf(fleet.Forbidden, "Only operators and auditors see everyone's accounts.")
@@ -29,6 +29,7 @@ func (s *Service) People(ctx context.Context, scope fleet.Scope) ([]fleet.Accoun
 	for i, person := range people {
 		accounts[i] = s.accountOf(person)
 	}
+	slices.SortStableFunc(accounts, func(a, b fleet.Account) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	return accounts, err
 }
 
