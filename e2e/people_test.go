@@ -95,6 +95,7 @@ func TestAnAccountFromInvitationToDisabling(t *testing.T) {
 	developer.Open("/account")
 	developer.Sees("Member in payments")
 	developer.Audit()
+	developer.Open("/")
 	developer.AwaitLive()
 
 	// The open page follows each change of rights by itself.
@@ -105,8 +106,9 @@ func TestAnAccountFromInvitationToDisabling(t *testing.T) {
 	developer.AwaitLive()
 	operator.Hit("Reset the password")
 	operator.Hit("Reset it")
-	developer.AwaitPath("/signin")
+	developer.Sees("You are signed out.")
 
+	developer.Open("/")
 	developer.fillIn("Login", "dev@example.com", "Password", somePassword)
 	developer.Hit("Sign in")
 	developer.Sees("The login or the password is wrong.")
@@ -120,7 +122,7 @@ func TestAnAccountFromInvitationToDisabling(t *testing.T) {
 	operator.Hit("Disable the account")
 	operator.Hit("Disable it")
 	operator.Sees("The account is disabled.")
-	developer.AwaitPath("/signin")
+	developer.Sees("You are signed out.")
 }
 
 func TestRevokingATokenIsReportedTrulyAndEndsItsSocket(t *testing.T) {
