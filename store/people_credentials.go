@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -66,13 +67,12 @@ func (tx *Tx) SetLastUsed(ctx context.Context, id string, at time.Time) error {
 }
 
 // SuspendAccess ends every session and link and suspends every token, since a restore brings back
-// revoked ones. Tokens that are made afterwards work.
+// revoked ones. Tokens that are made afterwards work. It also drops the identity provider's refresh
+// tokens: a drill that used one could make the provider revoke the real installation's.
 func (tx *Tx) SuspendAccess(ctx context.Context) error {
 	tx.accessChanged("")
-	if err := tx.main.run(ctx, `DELETE FROM credentials WHERE kind != ?`, fleet.CredentialToken); err != nil {
-		return err
-	}
-	return tx.main.run(ctx, `UPDATE credentials SET suspended = 1`)
+	return errors.Join(tx.main.run(ctx, `DELETE FROM credentials WHERE kind != ?`, fleet.CredentialToken),
+		tx.main.run(ctx, `UPDATE credentials SET suspended = 1`), tx.main.run(ctx, `UPDATE people SET renewal = NULL`))
 }
 
 // ResumeTokens lets suspended tokens work again, and counts them.

@@ -13,6 +13,7 @@ import (
 	"example.com/watchbill/internal/access/accesstest"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
 )
 
 var groupRules = []access.GroupRule{
@@ -187,6 +188,17 @@ func TestSessionsAndTokensLapseUnlessConfirmed(t *testing.T) {
 	provider.Next("1", leads)
 	_, err := w.signOn()
 	w.expect(err, fleet.Forbidden)
+}
+
+func TestARestoredCopyUsesNoRefreshToken(t *testing.T) {
+	w, provider := newSignOnWorld(t)
+	provider.Next("1", accesstest.Claims{"groups": "platform"})
+	must(w.signOn())
+	w.ok(w.store.Write(t.Context(), func(tx *store.Tx) error { return tx.SuspendAccess(t.Context()) }))
+	w.wait(30 * time.Minute)
+	if w.ok(w.Confirm(t.Context())); provider.LastRefreshToken() != "" {
+		t.Error("it used one")
+	}
 }
 
 func TestTurningLocalSignInOff(t *testing.T) {
