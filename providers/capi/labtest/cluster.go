@@ -112,7 +112,10 @@ func (l *Lab) WaitReady(cluster, group string, count int) (machines []Object) {
 	l.t.Helper()
 	l.Wait(fmt.Sprintf("%d ready Machines in %s of %s", count, group, cluster), func() bool {
 		machines = l.Machines(cluster, group)
-		return len(machines) == count && !slices.ContainsFunc(machines, func(machine Object) bool { return !machine.Is("Ready", "True") })
+		return len(machines) == count && !slices.ContainsFunc(machines, func(machine Object) bool {
+			// Cluster API writes the conditions first, and the rest of the status a moment later.
+			return !machine.Is("Ready", "True") || machine.Value("status", "nodeRef") == nil
+		})
 	})
 	return machines
 }

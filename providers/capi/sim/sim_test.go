@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -192,6 +193,10 @@ func BenchmarkStartAndListTenThousand(b *testing.B) {
 	for b.Loop() {
 		w := start(b, 10_000, "")
 		b.ReportMetric(b.Elapsed().Seconds(), "s-to-start")
+		runtime.GC()
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		b.ReportMetric(float64(memory.HeapAlloc>>20), "MiB-heap")
 		w.list(machines, "")
 	}
 }
