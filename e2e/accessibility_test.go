@@ -23,9 +23,7 @@ func TestEveryPageOfTheConsoleIsAccessible(t *testing.T) {
 		p.Must(p.SetViewportSize(1440, 900))
 		p.Audit()
 		p.Must(p.SetViewportSize(320, 640)) // the width down to which WCAG asks for reflow
-		if p.Eval(`document.documentElement.scrollWidth > innerWidth`) == true {
-			t.Errorf("%s does not fit a narrow screen", p.Path())
-		}
+		p.fits()
 	}
 	for _, path := range []string{
 		"/", "/clusters", "/clusters?q=none", stagedPath("shop"), "/operations", waiting, "/connections", "/create", "/search?q=shop",
@@ -47,6 +45,15 @@ func TestEveryPageOfTheConsoleIsAccessible(t *testing.T) {
 	audit()
 }
 
+func TestTheAuditFindsPlantedFaults(t *testing.T) {
+	p := newStage(t).Visitor(t)
+	p.Open("/signin")
+	p.Eval(`document.querySelector("h1").style.color = "#222"; document.querySelector("main").append(document.createElement("button"))`)
+	if found := p.violations(); !strings.Contains(found, "dark color-contrast") || !strings.Contains(found, "light button-name") {
+		t.Errorf("the audit found only: %s", found)
+	}
+}
+
 // TestEveryPageInTheNavigationIsAccessible also covers the pages that other features add.
 func TestEveryPageInTheNavigationIsAccessible(t *testing.T) {
 	app := SharedDemo(t)
@@ -54,7 +61,7 @@ func TestEveryPageInTheNavigationIsAccessible(t *testing.T) {
 	p.Open("/signin")
 	p.Audit()
 	p = app.As(t, "operator", Phone)
-	for _, path := range p.Eval(`[...document.querySelectorAll(".rail nav a, .account a")].map((a) => a.pathname)`).([]any) {
+	for _, path := range p.Eval(`[...new Set([...document.querySelectorAll(".rail nav a, .account a")].map((a) => a.pathname))]`).([]any) {
 		p.Open(path.(string))
 		p.Audit()
 	}

@@ -167,6 +167,12 @@ func TestPresetsAndImportsFillAForm(t *testing.T) {
 		p.Hit("Import")
 		p.holds("/name", "imported")
 		p.Sees("The rest was left aside.")
+		p.Hit("Fill from a file")
+		p.Hit("Import")
+		p.Sees("Choose a file or paste its text")
+		p.Must(p.Label("Or paste it").Fill("pasted"))
+		p.Hit("Import")
+		p.holds("/name", "pasted")
 
 		p.Hit("Start from a preset")
 		p.Hit("Delete the preset Large")

@@ -222,23 +222,30 @@ func (p *Page) Shot(name string) {
 // in either theme, and if the page is wider than its window.
 func (p *Page) Audit() {
 	p.t.Helper()
+	if found := p.violations(); found != "" {
+		p.t.Errorf("%s:\n%s", p.Path(), found)
+	}
+	p.fits()
+}
+
+func (p *Page) fits() {
+	p.t.Helper()
+	if p.Eval(`document.documentElement.scrollWidth > innerWidth`) == true {
+		p.t.Errorf("%s is wider than a window of %d pixels", p.Path(), p.ViewportSize().Width)
+	}
+}
+
+func (p *Page) violations() (found string) {
+	p.t.Helper()
 	axe, err := os.ReadFile("node_modules/axe-core/axe.min.js")
 	p.Must(err)
 	p.Eval(string(axe))
-	for _, theme := range []*playwright.ColorScheme{playwright.ColorSchemeLight, playwright.ColorSchemeDark} {
+	run := func(theme *playwright.ColorScheme, options string) string {
 		p.Must(p.EmulateMedia(playwright.PageEmulateMediaOptions{ColorScheme: theme}))
-		options := map[string]any{"resultTypes": []string{"violations"}, "preload": false, "rules": map[string]any{"target-size": map[string]any{"enabled": true}}}
-		if theme == playwright.ColorSchemeDark { // themes differ only in colour
-			options = map[string]any{"resultTypes": []string{"violations"}, "preload": false, "runOnly": []string{"cat.color"}, "rules": map[string]any{"color-contrast-enhanced": map[string]any{"enabled": false}}}
-		}
-		found := p.Eval(`async (options) => (await axe.run(options)).violations
-			.map((v) => v.id + ": " + v.nodes.slice(0, 3).map((n) => n.html + " " + n.failureSummary).join("\n")).join("\n")`, options)
-		if found != "" {
-			p.t.Errorf("%s, %s theme:\n%s", p.Path(), *theme, found)
-		}
+		return p.Eval(`async () => (await axe.run({resultTypes: ["violations"], preload: false, ` + options + `})).violations.flatMap((v) =>
+			v.nodes.slice(0, 3).map((n) => "` + string(*theme) + ` " + v.id + ": " + n.html + " " + n.failureSummary + "\n")).join("")`).(string)
 	}
-	p.Must(p.EmulateMedia(playwright.PageEmulateMediaOptions{ColorScheme: playwright.ColorSchemeLight}))
-	if p.Eval(`document.documentElement.scrollWidth > innerWidth`) == true {
-		p.t.Errorf("%s is wider than its window", p.Path())
-	}
+	// The themes differ only in colour.
+	return run(playwright.ColorSchemeDark, `runOnly: ["color-contrast", "link-in-text-block"]`) +
+		run(playwright.ColorSchemeLight, `rules: {"target-size": {enabled: true}}`)
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store/storetest"
 	"example.com/watchbill/web"
@@ -53,7 +54,9 @@ func newStage(t testing.TB) *Stage {
 		stage.Tokens[login], err = accounts.EnsureDemoToken(ctx, stage.cast[login].Actor, "")
 		check(t, err)
 	}
-	stage.change = change.New(change.Options{Store: s, Mirror: m, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
+	key, err := secret.Parse(secret.Generate())
+	check(t, err)
+	stage.change = change.New(change.Options{Store: s, Mirror: m, Key: key, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
 	guards, err := web.Guards(web.Security{}, accounts, log)
 	check(t, err)
 	features := append(handlers.AccessFeatures(accounts), handlers.Console(s, m, stage.change)...)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -33,6 +34,8 @@ func (h formPage) Routes() []Route {
 }
 
 func actionOf(c echo.Context) fleet.ActionID { return fleet.ActionID(c.QueryParam("action")) }
+
+func sectionOf(action fleet.ActionID) string { return views.WayTo(action, "")[0].Path }
 
 func (h formPage) open(c echo.Context) error {
 	values, err := h.prefill(c)
@@ -125,22 +128,24 @@ func (h formPage) importFile(c echo.Context) error {
 	if fleet.CodeOf(err) == fleet.Internal {
 		return err
 	} else if err != nil {
-		return h.build(c, ProblemOf(err).Status, nil, views.ActionForm{FileError: ProblemOf(err).Detail, IsFresh: true})
+		return h.build(c, ProblemOf(err).Status, nil, views.ActionForm{FileError: ProblemOf(err).Detail, Pasted: c.FormValue("pasted"), IsFresh: true})
 	}
 	page.Done = "The form is filled from the file. Look it over before you review the plan."
 	return h.build(c, http.StatusOK, values, page)
 }
 
+// uploadedFile is the file that was chosen, or else the text that was pasted.
 func uploadedFile(c echo.Context) ([]byte, error) {
-	file, header, err := c.Request().FormFile("file")
-	if err != nil {
-		return nil, fleet.Errorf(fleet.Invalid, "Choose a file of at most %d MiB to import.", maxImport>>20)
+	source := io.Reader(strings.NewReader(c.FormValue("pasted")))
+	if file, _, err := c.Request().FormFile("file"); err == nil {
+		defer file.Close()
+		source = file
 	}
-	defer file.Close()
-	if header.Size > maxImport {
-		return nil, fleet.Errorf(fleet.Invalid, "The file is larger than %d MiB.", maxImport>>20)
+	content, err := io.ReadAll(io.LimitReader(source, maxImport+1))
+	if err == nil && (len(content) == 0 || len(content) > maxImport) {
+		return nil, fleet.Errorf(fleet.Invalid, "Choose a file or paste its text, of at most %d MiB.", maxImport>>20)
 	}
-	return io.ReadAll(file)
+	return content, err
 }
 
 func (h formPage) savePreset(c echo.Context) error {
@@ -191,5 +196,5 @@ func (h formPage) show(c echo.Context, status int, page views.ActionForm) (err e
 		}
 		page.Part = views.PartName(cluster, page.Action.Group, page.Action.Member)
 	}
-	return Render(c, status, views.Page{Title: page.Action.Title, Section: clustersPath, Body: views.FormPage(page), Scripts: []string{"js/form.js"}})
+	return Render(c, status, views.Page{Title: page.Action.Title, Section: sectionOf(page.Action.ID), Body: views.FormPage(page), Scripts: []string{"js/form.js"}})
 }

@@ -3,6 +3,7 @@ package handlers
 import (
 	"errors"
 	"net/http"
+	"net/url"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -34,7 +35,7 @@ func (h planPage) show(c echo.Context, status int, entry views.Entry) error {
 	if err != nil {
 		return err
 	}
-	return Render(c, status, views.Page{Title: "Plan: " + plan.Title, Section: clustersPath, Body: views.PlanPage(plan, entry, sections)})
+	return Render(c, status, views.Page{Title: "Plan: " + plan.Title, Section: sectionOf(plan.Action), Body: views.PlanPage(plan, entry, sections)})
 }
 
 func (h planPage) submit(c echo.Context) error {
@@ -47,6 +48,7 @@ func (h planPage) submit(c echo.Context) error {
 	if refusal == nil {
 		var op fleet.Operation
 		if op, refusal = h.change.Submit(ctx, Caller(c), submission); refusal == nil {
+			endDraft(c, op.Plan.Action)
 			return Redirect(c, views.OperationPath(op.ID))
 		}
 	}
@@ -55,4 +57,12 @@ func (h planPage) submit(c echo.Context) error {
 		return err
 	}
 	return h.show(c, ProblemOf(refusal).Status, entry)
+}
+
+// endDraft tells static/js/drafts.js that the action's form has been sent.
+func endDraft(c echo.Context, action fleet.ActionID) {
+	c.SetCookie(&http.Cookie{ //nolint:gosec // it holds no secret, and is there for a script to read
+		Name: "watchbill_sent", Value: url.QueryEscape(string(action)),
+		Path: string(views.Link(c.Request().Context(), "/")), SameSite: http.SameSiteLaxMode,
+	})
 }

@@ -47,3 +47,10 @@ export function loadDraft(action) {
 export function dropDraft(action) {
   attempt(() => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(keyOf(action))));
 }
+
+// The server names the action whose plan it has taken, so a draft ends only once its request is safe.
+const sent = document.cookie.match(/(?:^|; )watchbill_sent=([^;]+)/)?.[1];
+if (sent && person) {
+  dropDraft(decodeURIComponent(sent));
+  document.cookie = `watchbill_sent=; path=${root}; max-age=0`;
+}

@@ -1,8 +1,8 @@
 // Starts what every page shares. Pages work without any of it.
+import "./drafts.js";
 import "./filters.js";
 import "./keys.js";
 import "./live.js";
-import { dropDraft } from "./drafts.js";
 import { on } from "./page.js";
 
 on("click", "[data-copy]", async (button) => {
@@ -34,5 +34,3 @@ document.addEventListener("keydown", (event) => {
     menu.querySelector("summary")?.focus();
   }
 });
-
-on("submit", "[data-ends-draft]", (form) => dropDraft(form.dataset.endsDraft ?? ""));

@@ -29,3 +29,7 @@ export function showTimes(within) {
 
 showTimes(document);
 setInterval(() => document.hidden || showTimes(document), 10_000);
+
+for (const input of document.querySelectorAll("input")) {
+  if ("ownZone" in input.dataset && input.value === input.defaultValue) input.value = input.defaultValue = long.resolvedOptions().timeZone;
+}
