@@ -35,7 +35,7 @@ func (h formPage) Routes() []Route {
 
 func actionOf(c echo.Context) fleet.ActionID { return fleet.ActionID(c.QueryParam("action")) }
 
-func sectionOf(action fleet.ActionID) string { return views.WayTo(action, "")[0].Path }
+func sectionOf(action fleet.ActionID) string { return views.WayToAction(action, "")[0].Path }
 
 func (h formPage) open(c echo.Context) error {
 	values, err := h.prefill(c)

@@ -40,7 +40,7 @@ func PlanPage(plan fleet.Plan, entry Entry, sections []templ.Component) templ.Co
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		again := Address(ActionAddress(plan.Action, nil), "plan", plan.ID)
-		templ_7745c5c3_Err = PageHead(plan.Title, joined("Plan for "+plan.ClusterName, "Nothing has been sent yet"), WayTo(plan.Action, plan.ClusterName)...).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = PageHead(plan.Title, joined("Plan for "+plan.ClusterName, "Nothing has been sent yet"), WayToAction(plan.Action, plan.ClusterName)...).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
