@@ -48,7 +48,10 @@ var permits = map[string]permit{
 	"/plans/:id": members, "/operations": members, "/presets/:id": members, "/presets/:id/delete": members,
 	"/operations/:id/cancel": members, "/operations/:id/pause": members, "/operations/:id/resume": members,
 
-	"/repairs/:id/approve": deciders, "/repairs/:id/reject": deciders,
+	"/repairs": members, "/repairs/new": members,
+	"/repairs/:id/approve": deciders, "/repairs/:id/reject": deciders, "/repairs/:id/keep": deciders, "/repairs/:id/snooze": deciders,
+	"/repairs/:id/reopen": deciders, "/repairs/:id/withdraw": deciders, "/repairs/decisions": deciders,
+	"/repairs/fleet": operators, "/repairs/fleet/stop": operators, "/repairs/fleet/resume": operators,
 
 	"/people": operators, "/people/invite": operators, "/people/service": operators, "/services": operators,
 	"/people/:id/roles": operators, "/people/:id/disable": operators, "/people/:id/enable": operators, "/people/:id/reset": operators,
@@ -56,7 +59,7 @@ var permits = map[string]permit{
 }
 
 // walkers go from fewest rights to most, so that those who may not change the team's objects meet them untouched.
-var walkers = []string{signedOut, "outsider", "reader", "viewer", "auditor", "oncall", "member", "admin", "operator"}
+var walkers = []string{signedOut, "outsider", "reader", "viewer", "auditor", "member", "oncall", "admin", "operator"}
 
 const signedOut = "signed out"
 
@@ -83,9 +86,10 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 	t.Logf("%d routes, %d requests for each of %d callers", len(w.app.server.Routes()), len(probes), len(walkers))
 
 	// Refusals prove something only if the same requests work for those with the right.
-	for _, route := range []string{"POST /operations/:id/approve", "POST /api/v1/presets", "POST /people/:id/disable", "POST /clusters/:id/move"} {
-		if !report.changed[route] {
-			t.Errorf("nobody changed anything through %s", route)
+	t.Logf("something was changed through %q", slices.Sorted(maps.Keys(report.changed)))
+	for _, under := range []string{"/operations/:id/", "/repairs/:id/", "/plans", "/presets", "/people/:id/", "/clusters/:id/"} {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(report.changed)), func(route string) bool { return strings.Contains(route, under) }) {
+			t.Errorf("nobody changed anything under %s", under)
 		}
 	}
 

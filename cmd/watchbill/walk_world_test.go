@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/access"
 	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/fleet"
@@ -87,7 +88,9 @@ func startWalk(t *testing.T) *walk {
 	w.must(err)
 	w.db.SetMaxOpenConns(1) // data_version belongs to a connection
 	t.Cleanup(func() { w.must(w.db.Close()) })
-	w.enlist(handout.Tokens)
+	w.tokens = handout.Tokens
+	w.askForRepair(cast["member"].Scope)
+	w.enlist()
 	w.survey(cast)
 	w.changes()
 	return w
@@ -108,10 +111,28 @@ func (w *walk) countProviderWrites() {
 	}
 }
 
+func (w *walk) askForRepair(scope fleet.Scope) {
+	clusters, err := w.app.store.Clusters(w.t.Context(), scope, fleet.ClusterFilter{Health: string(fleet.Healthy)})
+	w.must(err)
+	for _, cluster := range clusters.Items {
+		detail, err := w.app.store.Detail(w.t.Context(), scope, cluster.ID)
+		w.must(err)
+		for _, action := range w.app.change.Actions(scope, detail) {
+			ask := probe{
+				route: handlers.Route{Method: http.MethodPost}, address: "/api/v1/repairs",
+				body: fmt.Sprintf(`{"action": %q, "reason": "It is slow."}`, action.ID),
+			}
+			if action.Repair && w.send("member", ask).Code == http.StatusCreated {
+				return
+			}
+		}
+	}
+	w.t.Fatal("no repair could be asked for")
+}
+
 // enlist adds a member who asked for nothing, and "reader", an operator's read-only token.
-func (w *walk) enlist(tokens map[string]string) {
-	ctx, accounts := w.t.Context(), w.app.access
-	w.tokens = tokens
+func (w *walk) enlist() {
+	ctx, accounts, tokens := w.t.Context(), w.app.access, w.tokens
 	member, err := accounts.EnsureDemoAccount(ctx, "colleague", "Colleague", fleet.Scope{Roles: map[string]fleet.Role{walkedTeam: fleet.RoleMember}})
 	w.must(err)
 	tokens["member"], err = accounts.EnsureDemoToken(ctx, member.Actor, "")
