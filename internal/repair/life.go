@@ -8,6 +8,9 @@ import (
 	"example.com/watchbill/internal/fleet"
 )
 
+// steadiesBeforeVerdict gives a polled provider time to drop a fault before its remedy is said not to have helped.
+const steadiesBeforeVerdict = 4
+
 // advance takes every repair as far as what is known allows. Calling it again changes nothing more.
 func (w *ward) advance() {
 	w.toRecall, w.toApprove = nil, nil
@@ -132,7 +135,7 @@ func (w *ward) followRecovery(r *fleet.Repair, op *fleet.Operation) {
 	switch isFailing := w.isSeen() && w.fault(r.MemberUID) != nil; {
 	case isFailing && !isOffered && len(r.Remedies) > 0:
 		w.putBack(r, "“"+r.Remedy+"” is done, and the provider asks about its next step.")
-	case isFailing && w.hasPassed(latest(op.Ended, w.started).Add(w.steady)):
+	case isFailing && w.hasPassed(latest(op.Ended, w.started).Add(steadiesBeforeVerdict*w.steady)):
 		r.Evidence.Attempts++
 		w.putBack(r, "“"+r.Remedy+"” was carried out, but the member is still unhealthy.")
 		w.askAttention(r, true)

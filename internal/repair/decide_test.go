@@ -1,0 +1,212 @@
+package repair_test
+
+import (
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/repair"
+)
+
+func TestARepairWaitsForApprovalAndIsFollowedToItsEnd(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.fail("a-0")
+		w.pass(time.Hour)
+		w.hasSent()
+		equal(w, "waiting", w.waiting(), 1)
+
+		w.do(onCall, repair.Approve, "a-0")
+		for _, verb := range []repair.Verb{repair.Approve, repair.Reject, repair.Keep, repair.Snooze} {
+			w.refused(fleet.Conflict, w.try(admin, verb, "a-0"))
+		}
+		w.restart(time.Minute)
+		w.finish("a-0")
+		w.audited(w.is("a-0", succeeded).ID, "raise approve close")
+		w.hasSent("a-0")
+
+		trends, err := w.store.RepairTrends(w.ctx, admin.Scope, "", time.Now().Add(-48*time.Hour))
+		w.must(err)
+		equal(w, "minutes to approve", int(trends.ToApprove[0].Seconds/60), 60)
+		equal(w, "minutes to repair", int(trends.ToRepair[0].Seconds/60), 61)
+		equal(w, "the group that breaks most", trends.Groups[0], fleet.BreakingGroup{ClusterID: clusterID("a"), ClusterName: "a", GroupName: "pool", Count: 1})
+		trends, err = w.store.RepairTrends(w.ctx, outsider.Scope, "pay", time.Time{})
+		w.must(err)
+		equal(w, "another team's trends", len(trends.ToApprove)+len(trends.ToRepair)+len(trends.Groups), 0)
+	})
+}
+
+func TestOnlyTheTeamsAdminsAndOnCallDecide(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		service, readOnly := admin, admin
+		service.Service, readOnly.ReadOnly = true, true
+		w.fail("a-0")
+		for _, verb := range repair.Verbs {
+			w.refused(fleet.NotFound, w.try(outsider, verb, "a-0"))
+			for _, caller := range []fleet.Caller{member, service, readOnly} {
+				w.refused(fleet.Forbidden, w.try(caller, verb, "a-0"))
+			}
+		}
+		for caller, code := range map[*fleet.Caller]fleet.Code{&onCall: fleet.Forbidden, &service: fleet.Forbidden, &outsider: fleet.NotFound} {
+			for _, target := range []fleet.PolicyTarget{pay, {Team: "search", Cluster: clusterID("a")}} {
+				_, err := w.repairs.SetPolicy(w.ctx, *caller, target, automatic)
+				w.refused(code, err)
+			}
+		}
+		w.pass(time.Hour)
+		w.hasSent()
+	})
+}
+
+func TestARejectionStandsUntilTheMemberRecovers(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.fail("a-0")
+		_, err := w.repairs.Decide(w.ctx, admin, repair.Act{Repair: w.of("a-0").ID, Verb: repair.Reject})
+		w.refused(fleet.Invalid, err)
+		w.do(admin, repair.Reject, "a-0")
+		w.refused(fleet.Conflict, w.try(deputy, repair.Approve, "a-0"))
+		w.restart(time.Hour)
+		w.fail("a-0")
+		equal(w, "requests", len(w.all()), 1)
+
+		w.recover("a-0")
+		w.pass(steady)
+		w.fail("a-0")
+		equal(w, "earlier requests", w.is("a-0", pending).Evidence.EarlierOfMember, 1)
+		w.hasSent()
+	})
+}
+
+func TestASnoozedRequestComesBack(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.fail("a-0")
+		w.do(admin, repair.Snooze, "a-0")
+		equal(w, "waiting", w.waiting(), 0)
+		w.pass(time.Hour)
+		equal(w, "waiting", w.waiting(), 1)
+	})
+}
+
+func TestWhatIsApprovedIsWhatWasShown(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.fail("a-0")
+		shown := w.of("a-0")
+		w.set(func() { w.remedies = []string{"rebuild", "reboot"} })
+		_, err := w.repairs.Decide(w.ctx, admin, repair.Act{Repair: shown.ID, Verb: repair.Approve, Revision: shown.Revision})
+		w.refused(fleet.Conflict, err)
+		_, err = w.repairs.Decide(w.ctx, admin, repair.Act{Repair: shown.ID, Verb: repair.Approve, Remedy: "replace"})
+		w.refused(fleet.Invalid, err)
+
+		_, err = w.repairs.Decide(w.ctx, admin, repair.Act{Repair: shown.ID, Verb: repair.Approve, Remedy: "reboot", Revision: w.of("a-0").Revision})
+		w.must(err)
+		w.pass(moment)
+		equal(w, "the remedy sent", w.node("a-0").remedy, "reboot")
+	})
+}
+
+func TestAProvidersNextStepTakesItsOwnApprovalAndIsNoAttempt(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.set(func() { w.remedies = []string{"reboot"} })
+		w.fail("a-0")
+		w.do(admin, repair.Approve, "a-0")
+		w.set(func() { w.remedies = []string{"replace"} })
+		w.finish("a-0")
+		equal(w, "attempts", w.is("a-0", pending).Evidence.Attempts, 0)
+		w.hasSent("a-0")
+	})
+}
+
+func TestAPersonsRequestNeedsSomeoneElsesApproval(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.policy(pay, automatic)
+		ask := func(caller fleet.Caller, name, reason string) error {
+			_, err := w.repairs.Ask(w.ctx, caller, replacing("a", name), nil, reason)
+			return err
+		}
+		w.refused(fleet.NotFound, ask(outsider, "a-0", "slow"))
+		w.refused(fleet.Forbidden, ask(onCall, "a-0", "slow"))
+		w.refused(fleet.Invalid, ask(admin, "a-0", ""))
+		w.must(ask(admin, "a-0", "slow"))
+		w.refused(fleet.Conflict, ask(member, "a-0", "slow too"))
+		w.must(ask(member, "a-1", "slow too"))
+		w.pass(time.Hour)
+		w.refused(fleet.Forbidden, w.try(admin, repair.Approve, "a-0"))
+		w.hasSent()
+
+		w.do(deputy, repair.Approve, "a-0")
+		w.fail("a-0") // as Cluster API's check does when asked
+		w.is("a-1", pending, fleet.HoldUnhealthy, fleet.HoldGroupTurn)
+		w.finish("a-0")
+		w.is("a-0", succeeded)
+		w.do(member, repair.Withdraw, "a-1")
+		w.is("a-1", fleet.StateCancelled)
+		equal(w, "requests", len(w.all()), 2)
+	})
+}
+
+func TestAnApprovalMadeOutsideIsRecordedAndTakesATurn(t *testing.T) {
+	within(t, newYard().add("a", 5), func(w *world) {
+		w.fail("a-0", "a-1")
+		w.edit(func(n *node) { n.outside, n.stage = true, draining }, "a-0")
+		w.refused(fleet.Conflict, w.try(admin, repair.Approve, "a-0"))
+		w.do(admin, repair.Approve, "a-1")
+		w.edit(w.step, "a-0")
+		w.pass(time.Minute)
+		w.hasSent()
+		w.edit(w.step, "a-0+")
+		w.audited(w.is("a-0", succeeded).ID, "raise outside close")
+		w.hasSent("a-1")
+	})
+}
+
+func TestPolicyIsInheritedAndItsChangesAreAudited(t *testing.T) {
+	within(t, newYard().add("a", 3).add("b", 3), func(w *world) {
+		cluster := fleet.PolicyTarget{Cluster: clusterID("a")}
+		w.policy(pay, fleet.RepairPolicy{Mode: " Automatic", MaxUnhealthy: " 50 % "})
+		w.policy(cluster, fleet.RepairPolicy{Mode: fleet.ByApproval})
+		w.policy(cluster, fleet.RepairPolicy{Mode: fleet.ByApproval})
+		_, inherited, err := w.repairs.Setting(w.ctx, member.Scope, fleet.PolicyTarget{Cluster: clusterID("a"), Group: "pool"})
+		w.must(err)
+		equal(w, "the group's policy", inherited, fleet.RepairPolicy{MaxUnhealthy: "50%"}.Over(fleet.DefaultRepairPolicy))
+		w.audited(clusterID("a"), "repair_policy.set")
+
+		w.fail("a-0", "b-0")
+		w.pass(time.Hour)
+		w.hasSent("b-0")
+	})
+}
+
+func TestAGateLostOutsideWatchbillIsFlagged(t *testing.T) {
+	within(t, newYard().add("a", 3).add("b", 3), func(w *world) {
+		flagged := func(caller fleet.Caller) int {
+			w.pass(2 * steady)
+			page, err := w.store.Coverage(w.ctx, caller.Scope, fleet.CoverageFilter{Mode: fleet.NeedingAttention})
+			w.must(err)
+			return page.Total
+		}
+		equal(w, "flagged at first", flagged(admin), 0)
+		w.set(func() { w.gate.Mode = fleet.Unchecked })
+		w.set(func() { w.gate.Mode = fleet.Gated })
+		equal(w, "flagged after a flicker", flagged(admin), 0)
+
+		// The yard has one gate for all, so this takes b's away too.
+		_, plan, err := w.change.Plan(w.ctx, admin, fleet.Target{Connection: "yard", Cluster: clusterID("a"), Action: "ungate"}.ID(), nil)
+		w.must(err)
+		_, err = w.change.Submit(w.ctx, admin, change.Submission{Plan: plan.ID})
+		w.must(err)
+		w.pass(moment)
+		w.restart(time.Minute)
+		equal(w, "flagged", flagged(admin), 1)
+		equal(w, "flagged for another team", flagged(outsider), 0)
+		counts, err := w.store.CoverageCounts(w.ctx, admin.Scope, "")
+		w.must(err)
+		equal(w, "automatic groups", counts[fleet.Automatic], 2)
+
+		_, err = w.repairs.AcceptLoss(w.ctx, member, clusterID("b"), "pool")
+		w.refused(fleet.Forbidden, err)
+		_, err = w.repairs.AcceptLoss(w.ctx, admin, clusterID("b"), "pool")
+		w.must(err)
+		equal(w, "flagged once accepted", flagged(admin), 0)
+		w.audited(clusterID("b"), "gate.lose gate.accept")
+	})
+}
