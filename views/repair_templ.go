@@ -1052,7 +1052,7 @@ func repairStanding(r Repair) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if r.Withdrawal != "" {
+				if r.Withdrawal != "" && len(r.Progress.Controls) > 0 {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 69, "Watchbill is asking the provider to take the approval back.")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

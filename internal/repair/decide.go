@@ -159,9 +159,12 @@ func (w *ward) apply(by fleet.Actor, r *fleet.Repair, act Act) error {
 		w.record(r, by, string(Override), "Went past a guardrail for %s%s (%s)", name(r), because(act.Reason), strings.Join(passed, " "))
 	case Withdraw:
 		say("Withdrew")
-		if r.State == fleet.StatePendingApproval {
+		switch {
+		case r.State == fleet.StatePendingApproval:
 			w.end(r, fleet.StateCancelled, by.Name+" took the request back.")
-		} else if op := w.operationOf(r); op == nil || !op.State.IsOpen() || !w.withdraw(r, op, by.Name+" withdrew the approval.") {
+		case w.isRevocable(r):
+			w.withdraw(r, by.Name+" withdrew the approval.")
+		default:
 			return errActedOn
 		}
 		r.NeedsPerson = true

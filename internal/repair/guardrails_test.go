@@ -1,6 +1,7 @@
 package repair_test
 
 import (
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -175,7 +176,7 @@ func TestAMemberCountsUntilItsReplacementIsHealthy(t *testing.T) {
 		w.do(admin, repair.Approve, "a-0", "a-1")
 		w.edit(func(n *node) { w.step(n); w.step(n) }, "a-0")
 		w.pass(10 * time.Minute)
-		w.is("a-0", running, fleet.HoldUnflagged)
+		w.is("a-0", running)
 		equal(w, "unhealthy", w.is("a-1", scheduled, fleet.HoldGroupTurn).Evidence.Group.Unhealthy, 2)
 		w.hasSent("a-0")
 
@@ -353,7 +354,11 @@ func TestAnApprovalNotYetActedOnIsWithdrawn(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			within(t, newYard().add("a", 5), func(w *world) {
 				w.fail("a-0", "a-1")
-				w.do(admin, repair.Approve, "a-0", "a-1") // the first is sent, and the second queued
+				for _, name := range []string{"a-0", "a-1"} { // the first is sent, and the second queued
+					_, err := w.repairs.Decide(w.ctx, admin, repair.Act{Repair: w.of(name).ID, Verb: repair.Approve})
+					w.must(err)
+				}
+				w.pass(time.Second)
 				happen(w)
 				w.pass(time.Minute)
 				for _, name := range []string{"a-0", "a-1"} {
@@ -407,4 +412,23 @@ func TestTheAutomaticWaitStartsAfresh(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAThousandFailuresAtOnceRaiseOneRequestEach(t *testing.T) {
+	y := newYard()
+	for i := range 250 {
+		y.add("c"+strconv.Itoa(i), 4, "x")
+	}
+	within(t, y, func(w *world) {
+		w.set(func() {
+			for _, n := range w.nodes {
+				n.broken, n.brokeAt = true, time.Now()
+			}
+		})
+		equal(w, "waiting", w.waiting(), 1000)
+		incidents := w.incidents(admin)
+		equal(w, "incidents", len(incidents), 1)
+		w.says(incidents[0].Reason, "1000 members of 250 clusters")
+		w.audited(incidents[0].ID, "incident.open")
+	})
 }

@@ -28,6 +28,9 @@ func (w *ward) assess(r *fleet.Repair) {
 			return slices.Contains(o.Kinds, h.Kind) && (h.Kind != fleet.HoldUnhealthy || r.Evidence.Group.Unhealthy <= o.Unhealthy)
 		})
 	}
+	if r.State == fleet.StateRunning && !w.isRevocable(r) {
+		r.Holds = nil // it is too late for any
+	}
 
 	r.Incident = ""
 	if r.State == fleet.StatePendingApproval && r.Failing && r.SnoozedUntil.IsZero() {

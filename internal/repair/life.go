@@ -175,39 +175,41 @@ func (w *ward) putBack(r *fleet.Repair, why string) {
 
 // withdrawIfHeld takes back an approval that the provider has not acted on, once a guardrail holds it or it is too old.
 func (w *ward) withdrawIfHeld(r *fleet.Repair) {
-	op := w.operationOf(r)
-	if op == nil || !op.State.IsOpen() {
+	if !w.isRevocable(r) {
 		return
 	}
 	// Not hearing from a provider, as after each start, says nothing against the approval. The guard makes it wait.
-	blocks := slices.DeleteFunc(r.Blocks(), func(h fleet.RepairHold) bool {
-		return h.Kind == fleet.HoldUnseen && !w.isCurrent || h.Kind == fleet.HoldUnflagged && op.Run.HasSent() && r.WellSince.IsZero() ||
-			h.Kind == fleet.HoldUnflagged && op.Run.HasSent() && r.IsAsked()
-	})
+	blocks := slices.DeleteFunc(r.Blocks(), func(h fleet.RepairHold) bool { return h.Kind == fleet.HoldUnseen && !w.isCurrent })
 	switch {
 	case len(blocks) > 0:
-		w.withdraw(r, op, "The approval was withdrawn. "+blocks[0].Reason)
+		w.withdraw(r, "The approval was withdrawn. "+blocks[0].Reason)
 	case w.hasPassed(r.Expires):
-		if w.withdraw(r, op, "The approval expired before the provider acted on it.") {
-			r.NeedsPerson = true
-		}
+		w.withdraw(r, "The approval expired before the provider acted on it.")
+		r.NeedsPerson = true
 	case r.Withdrawal != "":
-		w.withdraw(r, op, r.Withdrawal)
+		w.withdraw(r, r.Withdrawal)
 	}
 }
 
-// withdraw reports whether the approval could still be taken back.
-func (w *ward) withdraw(r *fleet.Repair, op *fleet.Operation, why string) bool {
-	switch {
-	case !op.Run.HasSent():
-		w.cancel(op, why)
-		w.putBack(r, why)
-	case slices.Contains(op.Progress.Controls, fleet.Cancel):
-		r.Withdrawal, w.toRecall = cmp.Or(r.Withdrawal, why), append(w.toRecall, r)
-	default:
+// isRevocable reports whether the repair has an approval of ours that the provider has yet to act on.
+func (w *ward) isRevocable(r *fleet.Repair) bool {
+	op := w.operationOf(r)
+	if op == nil || !op.State.IsOpen() {
 		return false
 	}
-	return true
+	// The mirror may show the provider at work before the operation does.
+	member := w.member(r.MemberUID)
+	return !op.Run.HasSent() || slices.Contains(op.Progress.Controls, fleet.Cancel) && member != nil && member.Health != fleet.Changing
+}
+
+// withdraw takes back an approval that is revocable.
+func (w *ward) withdraw(r *fleet.Repair, why string) {
+	if op := w.operationOf(r); op.Run.HasSent() {
+		r.Withdrawal, w.toRecall = cmp.Or(r.Withdrawal, why), append(w.toRecall, r)
+	} else {
+		w.cancel(op, why)
+		w.putBack(r, why)
+	}
 }
 
 func (w *ward) cancel(op *fleet.Operation, why string) {

@@ -64,7 +64,7 @@ func newYard() *yard {
 func (y *yard) add(cluster string, size int, zones ...string) *yard {
 	y.clusters = append(y.clusters, cluster)
 	for i := range size {
-		n := &node{cluster: cluster, name: fmt.Sprintf("%s-%d", cluster, i), created: time.Now().Add(-time.Hour)}
+		n := &node{cluster: cluster, name: fmt.Sprintf("%s-%d", cluster, i)}
 		if len(zones) > 0 {
 			n.zone = zones[i%len(zones)]
 		}
