@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -96,7 +98,7 @@ func (q Queries) Repairs(ctx context.Context, scope fleet.Scope, filter fleet.Re
 
 // RepairsEndedSince lists the last few that ended, the latest first.
 func (q Queries) RepairsEndedSince(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter, since time.Time) ([]fleet.Repair, error) {
-	w := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster).and("ended != 0 AND ended > ?", millis(since))
+	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster).and("ended != 0 AND ended > ?", millis(since))
 	return all(ctx, q.main, document[fleet.Repair],
 		`SELECT repair FROM repairs INDEXED BY repairs_by_end`+w.String()+` ORDER BY ended DESC LIMIT 5`, w.args...)
 }
@@ -109,6 +111,10 @@ func (q Queries) RepairsWaiting(ctx context.Context, scope fleet.Scope) (int, er
 
 // Incidents lists the incidents that hold repairs in scope, oldest first. Their counts are of those repairs alone.
 func (q Queries) Incidents(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter) ([]fleet.Incident, error) {
+	filter, err := filter.Clean()
+	if err != nil {
+		return nil, err
+	}
 	w := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster).equal("incident", filter.Incident).and("ended = 0 AND incident != ''")
 	return all(ctx, q.main, func(scan scanner) (incident fleet.Incident, err error) {
 		var first fleet.Repair
@@ -146,6 +152,7 @@ type RepairCensus struct {
 	// Queued holds the clusters in which an approved repair waits for its turn.
 	Queued  map[string]bool
 	Running int
+	// Failing keeps each cluster's failures together.
 	Failing map[fleet.ZoneKey][]fleet.ZoneFailure
 }
 
@@ -173,6 +180,9 @@ func (q Queries) RepairCensus(ctx context.Context) (RepairCensus, error) {
 		census.Queued[failure.Cluster] = census.Queued[failure.Cluster] || state == fleet.StateScheduled
 		return err
 	}, `SELECT cluster_id, state, failing, provider, zone, since FROM `+currentRepairs+` WHERE ended = 0 ORDER BY n`)
+	for _, failures := range census.Failing {
+		slices.SortStableFunc(failures, func(a, b fleet.ZoneFailure) int { return strings.Compare(a.Cluster, b.Cluster) })
+	}
 	return census, err
 }
 
@@ -186,7 +196,7 @@ func (q Queries) ClustersWithFaults(ctx context.Context) ([]string, error) {
 // RepairTrends sums up the repairs in scope that were raised since a time.
 func (q Queries) RepairTrends(ctx context.Context, scope fleet.Scope, team string, since time.Time) (trends fleet.RepairTrends, err error) {
 	const recent = " FROM repairs INDEXED BY repairs_by_age"
-	within := func() *where { return inScope(scope).team(team).and("created >= ?", millis(since)) }
+	within := func() *where { return inScope(scope).team(strings.ToLower(strings.TrimSpace(team))).and("created >= ?", millis(since)) }
 	daily := func(end string, w *where) ([]fleet.DailyMean, error) {
 		return all(ctx, q.main, func(scan scanner) (mean fleet.DailyMean, err error) {
 			err = scan(fromMillis{&mean.Day}, &mean.Count, &mean.Seconds)

@@ -120,7 +120,7 @@ func (s *Service) plan(ctx context.Context, r fleet.Repair, remedy fleet.Remedy)
 	}
 	var fault *fleet.Fault
 	if !r.IsAsked() {
-		if fault = (&ward{cluster: cluster}).fault(r.MemberUID); fault == nil {
+		if fault = rollOf(cluster).faults[r.MemberUID]; fault == nil {
 			return store.SealedPlan{}, fleet.Errorf(fleet.Conflict, "The member has recovered or gone, so there is nothing to approve.")
 		}
 	}

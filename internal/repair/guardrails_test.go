@@ -309,7 +309,7 @@ func TestALateRepairAsksForAttentionAndNamesWhatBlocksIt(t *testing.T) {
 		w.says(r.Progress.Message, "budget ledger", "a-0")
 		equal(w, "attention in time", r.Attention, false)
 
-		w.pass(3 * time.Hour)
+		w.pass(10 * time.Minute)
 		equal(w, "attention when late", w.is("a-0", running).Attention, true)
 		equal(w, "waiting", w.waiting(), 1)
 		w.audited(r.ID, "raise approve attention")
@@ -415,8 +415,8 @@ func TestTheAutomaticWaitStartsAfresh(t *testing.T) {
 }
 
 func TestAThousandFailuresAtOnceRaiseOneRequestEach(t *testing.T) {
-	y := newYard()
-	for i := range 250 {
+	y := newYard().add("a", 600, "x")
+	for i := range 100 {
 		y.add("c"+strconv.Itoa(i), 4, "x")
 	}
 	within(t, y, func(w *world) {
@@ -428,7 +428,7 @@ func TestAThousandFailuresAtOnceRaiseOneRequestEach(t *testing.T) {
 		equal(w, "waiting", w.waiting(), 1000)
 		incidents := w.incidents(admin)
 		equal(w, "incidents", len(incidents), 1)
-		w.says(incidents[0].Reason, "1000 members of 250 clusters")
+		w.says(incidents[0].Reason, "1000 members of 101 clusters")
 		w.audited(incidents[0].ID, "incident.open")
 	})
 }

@@ -81,40 +81,35 @@ func (w *ward) switches(r *fleet.Repair) (holds []fleet.RepairHold) {
 }
 
 func (w *ward) zoneHolds(r *fleet.Repair) []fleet.RepairHold {
-	r.Evidence.Zone, r.Evidence.ZoneClusters = fleet.Headcount{}, 0
 	if r.Zone == "" {
 		return nil
 	}
-	for i := range w.cluster.Members {
-		if m := &w.cluster.Members[i]; m.Zone == r.Zone {
-			if r.Evidence.Zone.Total++; m.Health.NeedsAttention() || w.fault(uidOf(m)) != nil {
-				r.Evidence.Zone.Unhealthy++
-			}
+	members, clusters, last := 0, 0, ""
+	count := func(failure fleet.ZoneFailure) {
+		if failure.Since.Sub(r.Since).Abs() > together {
+			return
+		}
+		if members++; failure.Cluster != last {
+			clusters, last = clusters+1, failure.Cluster
 		}
 	}
 	// The census may be a moment behind on this cluster, whose own repairs are at hand.
-	members, clusters := 0, map[string]bool{}
-	count := func(failure fleet.ZoneFailure) {
-		if failure.Since.Sub(r.Since).Abs() <= together {
-			members, clusters[failure.Cluster] = members+1, true
-		}
-	}
 	for _, failure := range w.census.Failing[fleet.ZoneKey{Provider: r.Provider, Zone: r.Zone}] {
 		if failure.Cluster != r.ClusterID {
 			count(failure)
 		}
 	}
 	for _, other := range w.repairs {
-		if other.Failing && other.Zone == r.Zone && other.Ended.IsZero() {
+		if other.Failing && other.Zone == r.Zone {
 			count(fleet.ZoneFailure{Cluster: other.ClusterID, Since: other.Since})
 		}
 	}
-	if r.Evidence.ZoneClusters = len(clusters); members < w.limits.ZoneFailures {
+	if r.Evidence.Zone, r.Evidence.ZoneClusters = w.zones[r.Zone], clusters; members < w.limits.ZoneFailures {
 		return nil
 	}
 	where := "one cluster"
-	if len(clusters) > 1 {
-		where = strconv.Itoa(len(clusters)) + " clusters"
+	if clusters > 1 {
+		where = strconv.Itoa(clusters) + " clusters"
 	}
 	return []fleet.RepairHold{hold(fleet.HoldZone,
 		"%d members of %s failed in zone %s within minutes of each other, and %d make an incident. The zone or its network may be at fault, and replacing members would not help.",
@@ -123,31 +118,20 @@ func (w *ward) zoneHolds(r *fleet.Repair) []fleet.RepairHold {
 
 // headcount counts a member as unhealthy from the start of its repair until it or its replacement is well.
 func (w *ward) headcount(r *fleet.Repair) fleet.Headcount {
-	known, gone := map[string]bool{}, 0
-	for _, fault := range w.cluster.Faults {
-		if fault.Group == r.Group {
-			known[fault.MemberUID] = true
-		}
-	}
+	count, gone := w.groups[r.Group], 0
 	for _, other := range w.repairs {
-		switch isTaken := other.State == fleet.StateRunning || other == r && r.IsAsked(); {
-		case other.Group != r.Group || !isTaken || known[other.MemberUID]:
-		case w.member(other.MemberUID) == nil:
-			gone++
-		default:
-			known[other.MemberUID] = true
+		isTaken := other.State == fleet.StateRunning || other == r && r.IsAsked()
+		if !isTaken || other.Group != r.Group || w.faults[other.MemberUID] != nil {
+			continue
 		}
-	}
-	total, unflagged := 0, 0
-	for i := range w.cluster.Members {
-		if m := &w.cluster.Members[i]; m.Group == r.Group {
-			if total++; m.Health.NeedsAttention() && !known[uidOf(m)] {
-				unflagged++
-			}
+		if member := w.members[other.MemberUID]; member == nil {
+			gone++
+		} else if count.flagged++; member.Health.NeedsAttention() {
+			count.unflagged--
 		}
 	}
 	// A replacement that is still starting stands for the member that has gone, and is not counted beside it.
-	return fleet.Headcount{Unhealthy: len(known) + max(gone, unflagged), Total: cmp.Or(w.group(r.Group).Desired, total)}
+	return fleet.Headcount{Unhealthy: count.flagged + max(gone, count.unflagged), Total: cmp.Or(w.group(r.Group).Desired, count.total)}
 }
 
 // limit sets our limit beside the strictest of the provider's. It returns both as counts; theirs is -1 if there is none.
@@ -177,7 +161,7 @@ func (w *ward) groupHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []f
 		holds = append(holds, hold(fleet.HoldUnhealthy, "%s, and the policy stops all repair above %d (limit: %s).", state, ours, policy.MaxUnhealthy))
 	}
 	// Asking for a healthy member's repair makes it fail the provider's check, whose first word on it is not yet a verdict.
-	if fault := w.fault(r.MemberUID); fault != nil && fault.Hold != "" && !r.IsAsked() {
+	if fault := w.faults[r.MemberUID]; fault != nil && fault.Hold != "" && !r.IsAsked() {
 		holds = append(holds, hold(fleet.HoldProvider, "%s", fault.Hold))
 	} else if theirs >= 0 && count.Unhealthy > theirs {
 		holds = append(holds, hold(fleet.HoldProvider, "%s, and the provider stops all repair above %d.", state, theirs))
@@ -187,14 +171,14 @@ func (w *ward) groupHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []f
 
 func (w *ward) memberHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []fleet.RepairHold) {
 	switch {
-	case r.IsAsked() && w.member(r.MemberUID) == nil:
+	case r.IsAsked() && w.members[r.MemberUID] == nil:
 		holds = append(holds, hold(fleet.HoldUnflagged, "The member is gone."))
 	case r.IsAsked():
 	case !r.WellSince.IsZero():
 		holds = append(holds, hold(fleet.HoldUnflagged, "It has recovered. The request closes by itself if it stays healthy."))
 	case !r.Failing:
 		holds = append(holds, hold(fleet.HoldUnflagged, "Its health check does not flag it just now, though it is not healthy either."))
-	case len(r.Remedies) == 0 && w.fault(r.MemberUID).Hold == "":
+	case len(r.Remedies) == 0 && w.faults[r.MemberUID].Hold == "":
 		holds = append(holds, hold(fleet.HoldProvider, "The provider offers no remedy."))
 	}
 	attempts := r.Evidence.Attempts

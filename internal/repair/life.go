@@ -56,7 +56,7 @@ func (w *ward) observe(r *fleet.Repair) {
 	if !w.isSeen() {
 		return
 	}
-	fault, member := w.fault(r.MemberUID), w.member(r.MemberUID)
+	fault, member := w.faults[r.MemberUID], w.members[r.MemberUID]
 	if fault != nil && r.IsAsked() && r.State == fleet.StatePendingApproval {
 		r.Requester, r.Since, r.NeedsPerson = fleet.Watchbill, cmp.Or(fault.Since, w.now), true
 		w.record(r, fleet.Watchbill, "raise", "A health check now flags %s in %s too. %s", r.MemberName, r.ClusterName, fault.Summary)
@@ -132,7 +132,7 @@ func (w *ward) askAttention(r *fleet.Repair, isNeeded bool) {
 func (w *ward) followRecovery(r *fleet.Repair, op *fleet.Operation) {
 	r.Progress = fleet.Progress{Message: "Done. Watchbill is checking that the member stays healthy.", Stages: op.Progress.Stages}
 	isOffered := slices.ContainsFunc(r.Remedies, func(remedy fleet.Remedy) bool { return remedy.Title == r.Remedy })
-	switch isFailing := w.isSeen() && w.fault(r.MemberUID) != nil; {
+	switch isFailing := w.isSeen() && w.faults[r.MemberUID] != nil; {
 	case isFailing && !isOffered && len(r.Remedies) > 0:
 		w.putBack(r, "“"+r.Remedy+"” is done, and the provider asks about its next step.")
 	case isFailing && w.hasPassed(latest(op.Ended, w.started).Add(steadiesBeforeVerdict*w.steady)):
@@ -198,7 +198,7 @@ func (w *ward) isRevocable(r *fleet.Repair) bool {
 		return false
 	}
 	// The mirror may show the provider at work before the operation does.
-	member := w.member(r.MemberUID)
+	member := w.members[r.MemberUID]
 	return !op.Run.HasSent() || slices.Contains(op.Progress.Controls, fleet.Cancel) && member != nil && member.Health != fleet.Changing
 }
 
@@ -227,7 +227,7 @@ func (w *ward) closeIfOver(r *fleet.Repair) {
 		return
 	}
 	// A mirror that is being filled lacks members that are there, so their absence counts at once only beside others.
-	isGone := w.member(r.MemberUID) == nil
+	isGone := w.members[r.MemberUID] == nil
 	isPlainlyGone := isGone && w.cluster != nil && len(w.cluster.Members) > 0 && r.State.IsOpen()
 	if !isPlainlyGone && !w.hasPassed(r.WellSince.Add(w.steady)) {
 		return

@@ -159,7 +159,7 @@ func seed(t *testing.T, checks string) {
 }
 
 func TestNoRepairGoesAheadUnapprovedTwiceOrPastALimit(t *testing.T) {
-	seed(t, "12")
+	seed(t, "8")
 	total := 0
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {

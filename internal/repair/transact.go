@@ -38,12 +38,14 @@ func (s *Service) tend(ctx context.Context, tx *store.Tx, around *surroundings, 
 	if err != nil {
 		return nil, err
 	}
+	earlier := map[string][]fleet.Repair{}
 	for _, fault := range w.unraised() {
-		earlier, err := tx.EarlierRepairs(ctx, clusterID, fault.Group, w.now.Add(-historyShown))
-		if err != nil {
-			return nil, err
+		if earlier[fault.Group] == nil {
+			if earlier[fault.Group], err = tx.EarlierRepairs(ctx, clusterID, fault.Group, w.now.Add(-historyShown)); err != nil {
+				return nil, err
+			}
 		}
-		w.raise(fault, earlier)
+		w.raise(fault, earlier[fault.Group])
 	}
 	if w.advance(); act != nil {
 		if err := act(tx, w); err != nil {
@@ -74,7 +76,7 @@ func (s *Service) read(ctx context.Context, tx *store.Tx, around *surroundings, 
 		}
 	}
 	if w.cluster, err = tx.Detail(ctx, fleet.Everything, clusterID); err == nil {
-		connection, team = w.cluster.Connection, w.cluster.Team
+		connection, team, w.roll = w.cluster.Connection, w.cluster.Team, rollOf(w.cluster)
 	} else if !errors.Is(err, fleet.ErrNotFound) {
 		return nil, nil, err
 	}

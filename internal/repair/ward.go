@@ -15,6 +15,7 @@ type ward struct {
 	*surroundings
 	// cluster is nil if the mirror no longer has it.
 	cluster *fleet.Detail
+	roll
 	// isCurrent says that the connection is being heard, so that what is missing from the mirror is gone.
 	isCurrent, isReadOnly bool
 	settings              fleet.RepairSettings
@@ -89,20 +90,6 @@ func (w *ward) repairOf(memberUID string) *fleet.Repair {
 	return firstOf(w.repairs, func(r *fleet.Repair) bool { return r.MemberUID == memberUID && r.Ended.IsZero() })
 }
 
-func (w *ward) fault(memberUID string) *fleet.Fault {
-	if w.cluster == nil {
-		return nil
-	}
-	return pointTo(w.cluster.Faults, func(f *fleet.Fault) bool { return f.MemberUID == memberUID })
-}
-
-func (w *ward) member(uid string) *fleet.Member {
-	if w.cluster == nil {
-		return nil
-	}
-	return pointTo(w.cluster.Members, func(m *fleet.Member) bool { return uidOf(m) == uid })
-}
-
 func (w *ward) group(key string) fleet.Group {
 	if w.cluster != nil {
 		if group := pointTo(w.cluster.Groups, func(g *fleet.Group) bool { return g.Key == key }); group != nil {
@@ -156,7 +143,7 @@ func (w *ward) unraised() (faults []fleet.Fault) {
 		return nil
 	}
 	for _, fault := range w.cluster.Faults {
-		if w.repairOf(fault.MemberUID) == nil && w.fault(fault.MemberUID).Key == fault.Key {
+		if w.repairOf(fault.MemberUID) == nil && w.faults[fault.MemberUID].Key == fault.Key {
 			faults = append(faults, fault)
 		}
 	}
@@ -166,15 +153,13 @@ func (w *ward) unraised() (faults []fleet.Fault) {
 // raise opens a request for a fault.
 func (w *ward) raise(fault fleet.Fault, earlier []fleet.Repair) {
 	member := fleet.Member{Group: fault.Group, Key: fault.Member, UID: fault.MemberUID, Name: fault.MemberName, Zone: fault.Zone}
-	if known := w.member(fault.MemberUID); known != nil {
+	if known := w.members[fault.MemberUID]; known != nil {
 		member.Created = known.Created
 	}
 	r := w.open(fleet.Watchbill, member, earlier)
 	r.Since = cmp.Or(fault.Since, w.now)
 	w.record(r, fleet.Watchbill, "raise", "%s in %s needs repair. %s", r.MemberName, r.ClusterName, fault.Summary)
 }
-
-func uidOf(m *fleet.Member) string { return cmp.Or(m.UID, m.Key) }
 
 func firstOf[T any](items []*T, matches func(*T) bool) *T {
 	if i := slices.IndexFunc(items, matches); i >= 0 {
