@@ -151,6 +151,31 @@ func TestADatabasesLife(t *testing.T) {
 	})
 }
 
+func TestAFailedDatabaseInstanceIsRebuiltThroughTheQueue(t *testing.T) {
+	const instance = "payments-orders-mysql-reporting-0"
+	app := Demo(t)
+	admin := app.As(t, "admin")
+	admin.Open(views.RepairsPath)
+	request := admin.Locator("li", playwright.PageLocatorOptions{HasText: instance}).First()
+	admin.Must(request.GetByText("Other remedies").Click())
+	admin.Sees("The data on " + instance + " is replaced")
+	admin.Shot("kb-repair")
+	if sent := databaseWrites(t, app, "/rebuildInstance"); len(sent) > 0 {
+		t.Fatalf("rebuilt before anyone approved: %v", sent)
+	}
+	admin.Must(request.GetByText("Approve: Rebuild the instance").Click())
+
+	database := app.Cluster(t, "admin", "provider=kbcloud&health=healthy&q=payments-orders")
+	admin.Open(views.ClusterPath(database.ID))
+	admin.Must(admin.Locator("#history").GetByText("Rebuild").First().Click())
+	admin.AwaitState("Succeeded")
+	sent := databaseWrites(t, app, "/rebuildInstance")
+	if len(sent) != 1 {
+		t.Fatalf("the simulator received %v", sent)
+	}
+	sameAsJSON(t, sent[0], `{"requests": [{"instances": [{"name": "`+instance+`"}]}]}`)
+}
+
 func TestCreatingADatabaseOutlivesAKill(t *testing.T) {
 	app := Demo(t, "--pace=3s")
 	earlier := len(databaseWrites(t, app, "/clusters"))
