@@ -43,8 +43,7 @@ func (h People) list(ctx context.Context, r Request) (views.Page, error) {
 	accounts, err := h.Access.People(ctx, r.Caller.Scope)
 	search := strings.TrimSpace(r.Query.Get("q"))
 	accounts = slices.DeleteFunc(accounts, func(account fleet.Account) bool {
-		text := strings.Join(append(account.Scope.RoleNames(), account.Name, account.Login, string(account.Standing)), "\n")
-		return !strings.Contains(strings.ToLower(text), strings.ToLower(search))
+		return !holdsWords(search, append(account.Scope.RoleNames(), account.Name, account.Login, string(account.Standing))...)
 	})
 	return views.Page{Title: "People", Body: views.People(accounts, search, r.Caller.Manages(), h.Access.AllowsLocal())}, err
 }

@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -129,13 +128,12 @@ func (h SignIn) signOut(c echo.Context) error {
 
 // renderEntry draws a page with a hand-made form, again with what was typed if it was refused.
 func renderEntry(c echo.Context, refusal error, title string, body func(views.Entry) templ.Component) error {
-	status, entry := http.StatusOK, views.Entry{}
-	if refusal != nil {
-		known, isKnown := errors.AsType[*fleet.Error](refusal)
-		if !isKnown {
-			return refusal
-		}
-		status, entry = ProblemOf(refusal).Status, views.Entry{Typed: c.Request().PostForm, Refusal: known}
+	if refusal == nil {
+		return Render(c, http.StatusOK, views.Page{Title: title, Body: body(views.Entry{})})
 	}
-	return Render(c, status, views.Page{Title: title, Body: body(entry)})
+	entry, err := refusedEntry(c, refusal)
+	if err != nil {
+		return err
+	}
+	return Render(c, ProblemOf(refusal).Status, views.Page{Title: title, Body: body(entry)})
 }

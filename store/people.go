@@ -59,7 +59,7 @@ func (q Queries) AccountHistory(ctx context.Context, personID string, limit int)
 	return all(ctx, q.main, func(scan scanner) (e fleet.AuditEntry, err error) {
 		err = scan(&e.ID, fromMillis{&e.At}, &e.Actor.ID, &e.Actor.Name, &e.Action, &e.Summary)
 		return e, err
-	}, `SELECT id, at, actor_id, actor_name, action, summary FROM audit WHERE object = ? ORDER BY id DESC LIMIT ?`, personID, limit)
+	}, `SELECT id, at, actor_id, actor_name, action, summary FROM audit INDEXED BY audit_by_object WHERE object = ? ORDER BY id DESC LIMIT ?`, personID, limit)
 }
 
 func (tx *Tx) accessChanged(personID string) {

@@ -1,11 +1,17 @@
 package access_test
 
 import (
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -227,6 +233,32 @@ func TestARotatedClientSecretIsPickedUp(t *testing.T) {
 		provider.Next("1", accesstest.Claims{"groups": "platform"})
 		_, err := w.signOn()
 		w.expect(err, code)
+	}
+}
+
+func TestAPrivateAuthorityAndABoundedAnswer(t *testing.T) {
+	var padding atomic.Int64
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, `{%s"issuer": "https://%s", "authorization_endpoint": "https://%[2]s/in"}`, strings.Repeat(" ", int(padding.Load())), r.Host)
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	w := newWorld(t, access.Settings{OIDC: &access.SignOnSettings{Issuer: server.URL, ClientID: "watchbill", Prompt: "consent", Groups: groupRules}})
+	_, _, err := w.BeginSignOn(t.Context(), "")
+	w.expect(err, fleet.Unavailable)
+
+	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	w.options.Dir, w.options.Settings.OIDC.CAFile = t.TempDir(), "ca.pem"
+	w.ok(os.WriteFile(filepath.Join(w.options.Dir, "ca.pem"), []byte("\ufeff"+strings.ReplaceAll(certificate, "\n", "\r\n")), 0o600))
+	w.restart()
+	padding.Store(2 << 20)
+	_, _, err = w.BeginSignOn(t.Context(), "")
+	w.expect(err, fleet.Unavailable)
+
+	padding.Store(0)
+	if address, _, err := w.BeginSignOn(t.Context(), ""); err != nil || !strings.Contains(address, "prompt=consent") {
+		t.Errorf("sent to %q: %v", address, err)
 	}
 }
 
