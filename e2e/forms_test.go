@@ -118,6 +118,13 @@ func TestAHalfFilledFormSurvivesLeavingAndSigningOut(t *testing.T) {
 		t.Errorf("a secret is in a draft, or a script outlasts the tab: %s", kept)
 	}
 
+	s.show(t, staged("shop"))
+	p.Open(views.ActionAddress(stagedAction("shop", "edit"), nil))
+	p.Set("/spot", "Yes")
+	p.Lacks("This is what you had entered") // each action has its own draft
+	p.Open(createForm)
+	p.holds("/name", "orders")
+
 	p.Must(p.Context().ClearCookies())
 	p.Hit("Review plan")
 	p.Sees("You are signed out")

@@ -49,7 +49,7 @@ var binary = sync.OnceValues(func() (string, error) {
 		return given, nil
 	}
 	path := filepath.Join(sharedDir, "watchbill")
-	if output, err := exec.Command("go", "build", "-o", path, "../cmd/watchbill").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, "../cmd/watchbill").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building watchbill: %w\n%s", err, output)
 	}
 	return path, nil
@@ -79,7 +79,7 @@ var browser = sync.OnceValues(func() (playwright.Browser, error) {
 })
 
 func findChromium() (string, error) {
-	names := []string{os.Getenv("WATCHBILL_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"}
+	names := []string{os.Getenv("WATCHBILL_CHROMIUM"), "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"}
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil

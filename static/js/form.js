@@ -4,7 +4,7 @@ import { isControl, morph, steadily } from "./morph.js";
 import { make, on, parse } from "./page.js";
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("form"));
-const action = form.dataset.action ?? "";
+const action = form.dataset.draft ?? "";
 
 /** Controls edited since the form was sent, whose values are newer than the answer's. */
 const editedSince = new Set();
