@@ -91,7 +91,7 @@ var managementFields = group("management", "Repair and upkeep",
 				boolean("auto_upgrade_runtime", "Upgrade the runtime", "On in a new pool. ACK does not report this setting."))).when(form.Is("auto_upgrade", true)),
 			boolean("auto_vul_fix", "Fix CVEs without asking", "").prefill(false).orElse(true),
 			group("auto_vul_fix_policy", "CVE fixes", shown(
-				collection(form.List, form.Field{Type: form.Choice, Choices: severities}, "vul_level", "Severities", "High alone, if none is chosen."),
+				collection(form.List, form.Field{Type: form.Choice, Choices: severities}, "vul_level", "Severities", "High alone, if none is chosen.").orElse([]any{"asap"}),
 				text("exclude_packages", "Packages to leave alone", "").orElse("kernel"),
 				boolean("restart_node", "Reboot to fix", "Nobody is asked first.").prefill(false).orElse(true))).when(form.Is("auto_vul_fix", true))),
 		folded("Surge during upgrades", group("upgrade_config", "Surge", shown(

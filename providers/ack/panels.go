@@ -191,7 +191,7 @@ func (p *provider) healingPanel(ctx context.Context, t *target) ([]fleet.Block, 
 		add(strings.Join(rule.incidents(), ", "), strings.Join(steps, ", then "), cmp.Or(strings.Join(asks, ", "), "No"))
 	}
 	if t.pool.customPolicy() == "" {
-		add("Hardware or GPU", "Drains the node, then reboots it or has it repaired", map[bool]string{true: "Yes", false: "No"}[t.pool.flag(pathApproval)])
+		add("Hardware or GPU", "Drains the node, then reboots it or has it repaired", yesOrNo(t.pool.flag(pathApproval)))
 		add("Kubelet, container runtime, systemd, read-only file system, clock",
 			"Restarts the services"+map[bool]string{true: ", then drains and reboots the node"}[t.pool.rebootsUnasked()], "No")
 	}
@@ -205,7 +205,7 @@ func (p *provider) vulnerabilitiesPanel(ctx context.Context, t *target) ([]fleet
 	table := &fleet.Table{Columns: []string{"Advisory", "Severity", "Affects", "Needs a reboot"}, Empty: "ACK knows of no CVEs on this pool's nodes."}
 	for _, v := range found {
 		row := fleet.Row{
-			Cells: cells(cmp.Or(v.Title, v.Name), v.severity(), count(len(v.nodes), "node"), map[bool]string{true: "Yes", false: "No"}[v.NeedsReboot]),
+			Cells: cells(cmp.Or(v.Title, v.Name), v.severity(), count(len(v.nodes), "node"), yesOrNo(v.NeedsReboot)),
 			Links: []fleet.Link{{Title: "Fix", Action: actionFix, Group: t.Group, Values: form.Values{"vuls": []any{v.Name}}}},
 		}
 		row.Cells[1].Health = severityHealth[v.Necessity]

@@ -89,3 +89,10 @@ func some(names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+func yesOrNo(yes bool) string {
+	if yes {
+		return "Yes"
+	}
+	return "No"
+}

@@ -104,6 +104,7 @@ func TestAnEditSendsOnlyWhatChanged(t *testing.T) {
 		{"batch-spot", `{"auto_scaling": {"max_instances": 8}}`, `{"auto_scaling": {"enable": true, "min_instances": 3, "max_instances": 8}}`},
 		{"batch-spot", `{"auto_scaling": {"enable": false}, "scaling_group": {"desired_size": 3}}`,
 			`{"auto_scaling": {"enable": false, "min_instances": 3, "max_instances": 8}, "scaling_group": {"desired_size": 3}}`},
+		{"batch-spot", `{"scaling_group": {"multi_az_policy": null, "key_pair": ""}}`, `{"scaling_group": {"multi_az_policy": "PRIORITY", "key_pair": ""}}`},
 		{"services", `{"kubernetes_config": {"labels": []}}`, `{"kubernetes_config": {"labels": []}}`},
 		{"services", `{"auto_scaling": {"enable": true, "min_instances": 5, "max_instances": 9}}`, `{"auto_scaling": {"enable": true, "min_instances": 5, "max_instances": 9}}`},
 		// The whole block goes, but for the policy ID that ACK derives from restart_node.

@@ -2,8 +2,6 @@ package ack
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -13,7 +11,6 @@ import (
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
-	"example.com/watchbill/providers"
 )
 
 func (pf *poolForm) planCreate(context.Context) (fleet.Proposal, error) {
@@ -58,11 +55,6 @@ func (pf *poolForm) planEdit(context.Context) (fleet.Proposal, error) {
 		g.Nodes = after.desired()
 	}
 	proposal := pf.propose("Change the node pool "+pf.pool.name(), g, step(stepModify, "Change the node pool", http.MethodPut, pf.path(), body))
-	for _, path := range changed {
-		// A digest stands for the value, which may be a script.
-		was := sha256.Sum256(providers.JSON(pf.pool.at(path)))
-		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: fieldAt(pf.form, path).Title(), Value: fmt.Sprintf("%x", was[:8])})
-	}
 	excess := 0
 	if after.autoscaled() && changes.at("auto_scaling") != nil {
 		excess = max(0, pf.pool.total()-after.ceiling())

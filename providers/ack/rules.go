@@ -226,7 +226,9 @@ var poolRules = []rule{
 	refuse(sg+"ram_role_name", "A role of the pool's own needs a managed cluster of Kubernetes 1.22 or later.", func(v *view) bool {
 		return v.set(sg+"ram_role_name") && (v.dedicated() || v.before("1.22"))
 	}),
-	warn("ACK refuses a role named like its own, unless it is this cluster's worker role.", func(v *view) bool { return builtInRole.MatchString(v.text(sg + "ram_role_name")) }),
+	warn("ACK refuses a role named like its own, unless it is this cluster's worker role.", func(v *view) bool {
+		return builtInRole.MatchString(v.text(sg+"ram_role_name")) && !v.is(sg+"ram_role_name", v.cluster.WorkerRole)
+	}),
 	refuse(sg+"instance_metadata_options.http_tokens", "This needs a managed cluster of Kubernetes 1.28 or later.", func(v *view) bool {
 		return v.is(sg+"instance_metadata_options.http_tokens", "required") && (v.dedicated() || v.before("1.28"))
 	}),

@@ -84,7 +84,7 @@ func (t *target) chosen(values []string) (nodes []node, assumed fleet.Fact) {
 			nodes, keys = append(nodes, n), append(keys, n.key())
 		}
 	}
-	return nodes, fleet.Fact{Name: "The set of chosen nodes", Value: strings.Join(keys, " ")}
+	return nodes, fleet.Fact{Name: "The set of chosen nodes", Value: strings.Join(keys, ", ")}
 }
 
 func titles(nodes []node) (names []string) {
@@ -108,7 +108,7 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 		query := url.Values{"instance_ids": {string(providers.JSON(instances.Strings()))}, "drain_node": {drain.Text()}, "release_node": {release.Text()}}
 		proposal := t.propose(fmt.Sprintf("Remove %s from %s", count(len(nodes), "node"), t.pool.name()), goal{Removed: instances.Strings()},
 			step(stepRemove, "Remove the nodes", http.MethodDelete, withQuery(t.path()+"/nodes", query), nil))
-		proposal.Assumed = append(proposal.Assumed, assumed, fleet.Fact{Name: "Whether any node is left", Value: strconv.FormatBool(left > 0)})
+		proposal.Assumed = append(proposal.Assumed, assumed, fleet.Fact{Name: "Whether any node is left", Value: yesOrNo(left > 0)})
 
 		effects := []fleet.Consequence{warning("Removes %s, which leaves %s.", some(titles(nodes)), count(left, "node"))}
 		if left == 0 {

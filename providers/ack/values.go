@@ -96,7 +96,8 @@ func (s spec) formValue(path string, wire any, inRow bool) any {
 }
 
 // changedValues gives the settings below f that differ from upstream, as they go on the wire.
-// ACK has no way to unset one. An emptied text or list is sent empty; any other is refused.
+// ACK has no way to unset one, so a cleared setting is sent as ACK's default for it, or as an
+// empty text or list. Any other is refused.
 func changedValues(f *form.Field) document {
 	changes := document{}
 	f.Walk(func(field *form.Field) bool {
@@ -107,6 +108,9 @@ func changedValues(f *form.Field) document {
 			return false
 		}
 		path, value := dotted(field), field.Data()
+		if value == nil {
+			value = field.Inherited
+		}
 		switch write := codecs[path].write; {
 		case write != nil:
 			value = write(value)
