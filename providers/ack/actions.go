@@ -177,6 +177,8 @@ type goal struct {
 	Visited []string `json:",omitempty"`
 	// Image is what the visited nodes must run.
 	Image string `json:",omitempty"`
+	// Unseen means that the pool would read the same with or without the change, as with a new password.
+	Unseen bool `json:",omitempty"`
 	// Task is the one to pause, resume or cancel.
 	Task    string   `json:",omitempty"`
 	Inquiry *inquiry `json:",omitempty"`

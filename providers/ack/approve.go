@@ -3,6 +3,7 @@ package ack
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -79,12 +80,15 @@ func (p *provider) sendApproval(ctx context.Context, g goal, step fleet.Step) er
 		sent, unapplied = true, kube.NotApplied(err)
 		return err
 	})
+	_, blocked := errors.AsType[*providers.Blocked](err)
 	switch code := kube.Code(err); {
 	case err == nil:
 		p.watched(g.Cluster).approvals.note(*g.Inquiry, time.Now())
 		return nil
 	case kube.IsTestFailed(err) || kube.IsNotFound(err):
 		return providers.Outdated("ACK is no longer asking to repair %s.", g.Inquiry.Node)
+	case blocked:
+		return err
 	case sent && !unapplied:
 		// Dated ahead, so that a label still inquiring is not taken for a second question meanwhile.
 		p.watched(g.Cluster).approvals.note(*g.Inquiry, time.Now().Add(time.Hour))
@@ -148,7 +152,9 @@ func (p *provider) followApproval(ctx context.Context, g goal, sentAt time.Time)
 // asksNext reports whether the last poll saw the node ask with another of its policy's own labels.
 func (p *provider) asksNext(g goal, asked inquiry) bool {
 	w := p.watched(g.Cluster)
-	w.polling.Lock()
+	if !w.polling.TryLock() {
+		return false // A poll can take long, and the next look will do.
+	}
 	defer w.polling.Unlock()
 	e := w.episodes[asked.UID]
 	return e != nil && !e.answered && e.key() != asked.key()

@@ -1,6 +1,8 @@
 package ack
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"example.com/watchbill/internal/form"
@@ -75,13 +77,15 @@ func (d document) clone() document {
 	return out
 }
 
-// leaves flattens the objects into dotted paths. A list is one value.
+// leaves flattens the objects into dotted paths. A list is one value, and so is a map
+// that is empty or has a key such as memory.available, which no path could name.
 func (d document) leaves() map[string]any {
 	flat := map[string]any{}
 	for name, value := range d {
 		object, isObject := value.(map[string]any)
-		if !isObject {
+		if !isObject || len(object) == 0 || strings.Contains(strings.Join(slices.Collect(maps.Keys(object)), ""), ".") {
 			flat[name] = value
+			continue
 		}
 		for path, leaf := range document(object).leaves() {
 			flat[name+"."+path] = leaf

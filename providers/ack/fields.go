@@ -15,7 +15,7 @@ var (
 	isEdge      = form.Is("/nodepool_info/type", "edge")
 	isLingjun   = form.Is("/nodepool_info/type", "lingjun")
 	// isECS holds for the ordinary pools, whose instances ACK creates itself.
-	isECS       = form.Is("/nodepool_info/type", "ess")
+	isECS       = form.Not(form.Is("/nodepool_info/type", "edge", "lingjun", "hybrid"))
 	autoscaling = form.Any(inAutoMode, form.Is("/auto_scaling/enable", true))
 )
 
@@ -23,12 +23,11 @@ var (
 var poolFields = slices.Concat(
 	shown(group("nodepool_info", "Node pool",
 		shown(text("name", "Name", "").required().ordinary().between(1, 63).
-			matching(`^[A-Za-z0-9一-鿿][A-Za-z0-9一-鿿-]*$`, "Use letters, digits and hyphens, and do not start with a hyphen.")),
-		folded("Type and resource group",
-			choice("type", "Type", "", "ess", "ECS instances", "edge", "Edge", "lingjun", "Lingjun", "hybrid", "Hybrid cloud").orElse("ess").fixed(),
-			text("resource_group_id", "Resource group", "Owns the instances that the pool creates.").names(shared)))),
-	shown(group("auto_mode", "Auto mode",
-		shown(boolean("enable", "Let ACK run the pool", "ACK chooses and locks all but the few settings that stay in view.").orElse(false))).
+			matching(`^[A-Za-z0-9一-鿿][A-Za-z0-9一-鿿-]*$`, "Use letters, digits and hyphens, and do not start with a hyphen."),
+			choice("type", "Type", "", "ess", "ECS instances", "edge", "Edge", "lingjun", "Lingjun", "hybrid", "Hybrid cloud").prefill("ess").orElse("ess").fixed(),
+			text("resource_group_id", "Resource group", "").names(shared)))),
+	shown(group("auto_mode", "Let ACK run the pool",
+		shown(boolean("enable", "Auto mode", "ACK chooses and locks all but the few settings that stay in view.").orElse(false))).
 		when(isECS).fixed()),
 	onlyWhen(isEdge, shown(
 		choice("interconnect_mode", "Link to the cloud", "", "basic", "Over the internet", "private", "Leased line, VPN or CEN").fixed(),
@@ -55,7 +54,7 @@ var poolFields = slices.Concat(
 )
 
 var autoScalingFields = group("auto_scaling", "Autoscaling",
-	shown(boolean("enable", "Size follows the pending pods", "").prefill(false).orElse(false).ordinary().when(notAutoMode)),
+	shown(boolean("enable", "Autoscale", "").prefill(false).orElse(false).ordinary().when(notAutoMode)),
 	onlyWhen(autoscaling, shown(
 		integer("min_instances", "Minimum nodes", "Created at once. Instances attached by hand do not count.").between(0, 2000).required().ordinary(),
 		integer("max_instances", "Maximum nodes", "").between(0, 2000).required().ordinary(),
@@ -70,7 +69,7 @@ const (
 // managementFields prefill what is safe: left to itself, ACK takes enable to mean unasked upgrades and reboots too.
 var managementFields = group("management", "Repair and upkeep",
 	shown(
-		boolean("enable", "Let ACK look after the nodes", "Makes repairs, upgrades and CVE fixes available.").prefill(false).orElse(false).ordinary().when(notAutoMode),
+		boolean("enable", "Let ACK look after the nodes", "For repairs, upgrades and CVE fixes.").prefill(false).orElse(false).ordinary().when(notAutoMode),
 		boolean("drift_enabled", "Rotate nodes", "ACK replaces nodes that differ from the pool's settings.").orElse(true).when(inAutoMode)),
 	onlyWhen(form.Is("enable", true), slices.Concat(
 		shown(

@@ -89,10 +89,10 @@ var placementFields = shown(
 	boolean("compensate_with_on_demand", "Pay as you go when there is no spot", "").when(form.Is("multi_az_policy", "COST_OPTIMIZED")),
 	text("deploymentset_id", "Deployment set", "Spreads the nodes over physical hosts.").names(shared),
 	group("private_pool_options", "One reservation", shown(
-		choice("match_criteria", "Use", "", "Open", "Any open one, then public capacity", "Target", "This one, or fail", "None", "None"),
+		choice("match_criteria", "Reservation to use", "", "Open", "Any open one, then public capacity", "Target", "This one, or fail", "None", "None"),
 		text("id", "Private pool", "").names(shared))),
 	group("resource_pool_options", "Several reservations", shown(
-		choice("strategy", "Use", "", "PrivatePoolFirst", "These, then open ones, then public capacity", "PrivatePoolOnly", "These, or fail", "None", "None").orElse("None"),
+		choice("strategy", "Reservations to use", "", "PrivatePoolFirst", "These, then open ones, then public capacity", "PrivatePoolOnly", "These, or fail", "None", "None").orElse("None"),
 		texts("private_pool_ids", "Private pools", "").between(1, 20).names(shared))).when(form.Not(subscribed)),
 )
 
@@ -103,7 +103,7 @@ var securityFields = shown(
 	texts("rds_instances", "RDS instances", "Their allow lists will admit the nodes.").names(guarded),
 	text("ram_role_name", "RAM role of the nodes", "The cluster's worker role, if left empty.").names(guarded).fixed(),
 	group("instance_metadata_options", "Instance metadata", shown(
-		choice("http_tokens", "Access", "", "optional", "With or without a token", "required", "With a token only").orElse("optional"))).fixed(),
+		choice("http_tokens", "Access to metadata", "", "optional", "With or without a token", "required", "With a token only").orElse("optional"))).fixed(),
 	boolean("security_hardening_os", "Alibaba Cloud's OS hardening", "").orElse(false).fixed(),
 	boolean("soc_enabled", "MLPS 2.0 hardening", "").fixed(),
 )

@@ -44,16 +44,16 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progres
 			return progress, nil
 		}
 	}
-	progress.State, progress.Message, err = p.settled(ctx, g, poolID, last)
+	progress.State, progress.Message, err = p.settled(ctx, job, g, poolID, last)
 	if taskID == "" && err == nil {
-		progress.State, progress.Message = withoutTask(progress, last, time.Since(job.Run.SentAt))
+		progress.State, progress.Message = withoutTask(progress, g, last, time.Since(job.Run.SentAt))
 	}
 	return progress, err
 }
 
 // withoutTask tempers a verdict that rests on the pool alone, which may not have begun to change.
-func withoutTask(verdict fleet.Progress, step fleet.Step, age time.Duration) (fleet.State, string) {
-	leavesNoTrace := step.Name == stepUpgrade || step.Name == stepFix || step.Name == stepRepair
+func withoutTask(verdict fleet.Progress, g goal, step fleet.Step, age time.Duration) (fleet.State, string) {
+	leavesNoTrace := g.Unseen || step.Name == stepUpgrade || step.Name == stepFix || step.Name == stepRepair
 	switch {
 	case verdict.State == fleet.StateRunning, verdict.State == fleet.StateSucceeded && !leavesNoTrace:
 		return verdict.State, verdict.Message
@@ -92,7 +92,7 @@ func taskProgress(t task, g goal, cancellable bool) fleet.Progress {
 }
 
 // settled compares the pool with what was asked.
-func (p *provider) settled(ctx context.Context, g goal, poolID string, last fleet.Step) (fleet.State, string, error) {
+func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolID string, last fleet.Step) (fleet.State, string, error) {
 	now, err := p.api.pool(ctx, g.Cluster, poolID)
 	switch {
 	case isGone(err) && last.Name == stepDelete:
@@ -123,7 +123,11 @@ func (p *provider) settled(ctx context.Context, g goal, poolID string, last flee
 	if waiting := g.awaited(nodes); waiting != "" {
 		return fleet.StateRunning, waiting, nil
 	}
-	return fleet.StateSucceeded, "The pool is as asked, with " + count(len(nodes), "node") + ".", nil
+	message := "The pool is as asked, with " + count(len(nodes), "node") + "."
+	if moved := alsoChanged(private[map[string]string]([]byte(job.Run.Learned[learnedBefore])), request, now); len(moved) > 0 {
+		message += " These settings changed too, though the request left them out: " + strings.Join(moved, ", ") + "."
+	}
+	return fleet.StateSucceeded, message, nil
 }
 
 // awaited says which nodes are not yet as they should be, or nothing.

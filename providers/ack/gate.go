@@ -146,11 +146,11 @@ func (p pool) builtInSummary() string {
 	if p.flag(pathApproval) {
 		hardware = "ACK asks before it repairs a hardware or GPU fault."
 	}
-	components := " Faults of the kubelet, container runtime, systemd, file system and clock it repairs without asking, by restarting services"
+	components := " For a fault of the kubelet, runtime, systemd, file system or clock, it restarts services without asking"
 	if p.rebootsUnasked() {
-		return hardware + components + " and then by draining and rebooting the node."
+		return hardware + components + ", and may drain and reboot the node."
 	}
-	return hardware + components + "; it does not reboot for them."
+	return hardware + components + ", but does not reboot."
 }
 
 func (p policy) summary() string {

@@ -35,8 +35,8 @@ var rollingPolicy = group("rolling_policy", "Pace", shown(
 	parallelism,
 	choice("pause_policy", "Pause", "A paused upgrade waits until someone resumes it.",
 		"NotPause", "Never", "FirstBatch", "After the first batch", "EveryBatch", "After every batch").prefill("NotPause").required(),
-	integer("batch_interval", "Wait between batches", "From 5 to 120 minutes.").between(5, 120).in("min").when(form.Is("pause_policy", "NotPause")),
-	integer("max_failed_nodes", "Failed nodes to put up with", "").orElse(0)))
+	integer("batch_interval", "Wait between batches", "").between(5, 120).in("min").when(form.Is("pause_policy", "NotPause")),
+	integer("max_failed_nodes", "Failed nodes to put up with", "None, if left empty.")))
 
 // rolloutDeadline allows each batch ten minutes beyond the usual hour.
 func rolloutDeadline(nodes, atATime, intervalMinutes int) time.Duration {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -25,8 +26,9 @@ var (
 const (
 	// kubeconfigLife is always asked for, because the default certificate lasts three years.
 	kubeconfigLife = time.Hour
-	// kubeTimeout is short because a private address often answers with silence.
-	kubeTimeout = 10 * time.Second
+	kubeTimeout    = 20 * time.Second
+	// restingPolls is how long a cluster that cannot be reached is spared the costly retries.
+	restingPolls = 6
 )
 
 // kubeNode is the part of a Kubernetes Node that tells of its repair.
@@ -106,11 +108,33 @@ type access struct {
 	mu      sync.Mutex
 	client  *kube.Client
 	renewAt time.Time
+	// silence is given again until silentUntil: a private address often just never answers, which would hold up every round.
+	silence     error
+	silentUntil time.Time
+}
+
+// failed notes a request's failure, which new credentials or a new address may mend.
+func (a *access) failed(err error, rest time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	soon := time.Now().Add(rest)
+	switch code := kube.Code(err); {
+	case code == http.StatusUnauthorized:
+		a.renewAt = time.Time{}
+	case code == 0 && soon.Before(a.renewAt):
+		a.renewAt = soon
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		a.silence, a.silentUntil = err, soon
+	}
 }
 
 func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) (*kube.Client, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if time.Now().Before(a.silentUntil) {
+		return nil, a.silence
+	}
 	if time.Now().Before(a.renewAt) {
 		return a.client, nil
 	}
@@ -130,25 +154,23 @@ func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) 
 	return client, nil
 }
 
-// withKube runs requests against the cluster's Kubernetes API. After a failure that
-// new credentials or a new address could mend, the next call fetches a fresh kubeconfig.
+// withKube runs requests against the cluster's Kubernetes API.
 func (p *provider) withKube(ctx context.Context, clusterID string, use func(context.Context, *kube.Client) error) error {
 	a := &p.watched(clusterID).access
 	client, err := p.kubeClient(ctx, clusterID, a)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
+	limited, cancel := context.WithTimeout(ctx, kubeTimeout)
 	defer cancel()
-	err = use(ctx, client)
-	if code := kube.Code(err); err != nil && (code == 0 || code == http.StatusUnauthorized) {
-		a.mu.Lock()
-		a.renewAt = time.Time{}
-		a.mu.Unlock()
+	err = use(limited, client)
+	if _, blocked := errors.AsType[*providers.Blocked](err); err == nil || blocked || ctx.Err() != nil {
+		return err
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("the cluster's API server cannot be reached: %w", failed.Err)
+		err = fmt.Errorf("the cluster's API server cannot be reached: %w", failed.Err)
 	}
+	a.failed(err, restingPolls*p.poll)
 	return err
 }
 

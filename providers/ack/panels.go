@@ -116,21 +116,16 @@ func (p *provider) settingsPanel(_ context.Context, t *target) ([]fleet.Block, e
 		f.Add(s.plain())
 	}
 	f.Validate()
-	blocks := []fleet.Block{{Facts: append([]fleet.Fact{{Name: "Node pool ID", Value: t.pool.id(), Copy: true}},
-		facts("Scaling group", t.pool.text(sg+"scaling_group_id"))...)}}
+	blocks := []fleet.Block{{Title: "Node pool"}}
 	for _, field := range f.Fields {
-		if field.Type != form.Group {
-			blocks[0].Facts = append(blocks[0].Facts, settingFacts(field, "")...)
-			continue
-		}
-		block := fleet.Block{Title: field.Title()}
-		for _, part := range field.Fields {
-			block.Facts = append(block.Facts, settingFacts(part, "")...)
-		}
-		if !field.Hidden && len(block.Facts) > 0 {
-			blocks = append(blocks, block)
+		// A group with little in it does not earn a heading.
+		if list := settingFacts(field); len(list) > 3 {
+			blocks = append(blocks, fleet.Block{Title: field.Title(), Facts: list})
+		} else {
+			blocks[0].Facts = append(blocks[0].Facts, list...)
 		}
 	}
+	blocks[0].Facts = append(blocks[0].Facts, identifiers("Node pool ID", t.pool.id(), "Scaling group", t.pool.text(sg+"scaling_group_id"))...)
 	conditions := &fleet.Table{Columns: []string{"Condition", "Status", "Reason", "Message"}, Empty: "ACK reports none."}
 	rows, _ := t.pool.at("status.conditions").([]any)
 	for _, row := range rows {
@@ -141,21 +136,21 @@ func (p *provider) settingsPanel(_ context.Context, t *target) ([]fleet.Block, e
 }
 
 // settingFacts leaves out what scripts and env values hold, since viewers may open the panel.
-func settingFacts(f *form.Field, prefix string) (list []fleet.Fact) {
-	name := prefix + f.Title()
+func settingFacts(f *form.Field) (list []fleet.Fact) {
+	name := f.Title()
 	switch {
 	case f.Hidden || !f.IsSet():
 	case f.Sensitive || f.Type == form.JSON:
 		list = facts(name, "set")
 	case f.Type == form.Group:
 		for _, part := range f.Fields {
-			list = append(list, settingFacts(part, name+" › ")...)
+			list = append(list, settingFacts(part)...)
 		}
 	case f.Type == form.List && f.Item.Type == form.Group:
 		for _, row := range f.Fields {
 			var parts []string
 			for _, part := range row.Fields {
-				for _, fact := range settingFacts(part, "") {
+				for _, fact := range settingFacts(part) {
 					parts = append(parts, fact.Name+": "+fact.Value)
 				}
 			}

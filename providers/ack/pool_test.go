@@ -32,7 +32,7 @@ func TestASimplePoolTakesOneScreen(t *testing.T) {
 	w := open(t, brisk)
 	f, _ := w.Form(w.ask("create-pool", "", ""))
 	want := []string{
-		"/nodepool_info/name", "/auto_scaling/enable", "/scaling_group/desired_size",
+		"/nodepool_info/name", "/nodepool_info/type", "/nodepool_info/resource_group_id", "/auto_scaling/enable", "/scaling_group/desired_size",
 		"/scaling_group/instance_types", "/scaling_group/vswitch_ids", "/management/enable",
 	}
 	if got := inView(f); !slices.Equal(got, want) {
@@ -44,7 +44,7 @@ func TestASimplePoolTakesOneScreen(t *testing.T) {
 
 	plan := w.Plan(w.create(`{}`))
 	switches := list(f.Get("scaling_group/vswitch_ids").Strings()...)
-	w.sends(plan, `{"nodepool_info": {"name": "web"}, "auto_scaling": {"enable": false}, "management": {"enable": false},
+	w.sends(plan, `{"nodepool_info": {"name": "web", "type": "ess"}, "auto_scaling": {"enable": false}, "management": {"enable": false},
 		"scaling_group": {"desired_size": 2, "instance_charge_type": "PostPaid", "instance_types": ["ecs.g7.xlarge"], "vswitch_ids": `+switches+`}}`)
 	if !plan.Harmless || plan.Adds.Nodes != 2 {
 		t.Errorf("harmless %v, adds %+v", plan.Harmless, plan.Adds)
@@ -83,14 +83,14 @@ func TestWhatNeedsApproval(t *testing.T) {
 		"a lower maximum":     {w.ask("edit", "batch-spot", `{"auto_scaling": {"min_instances": 0, "max_instances": 1}}`), false, "ACK removes 2 of them"},
 		"an ungated pool":     {w.create(`{"management": {"enable": true, "auto_repair_policy": {"approval_required": false}}}`), false, "without asking"},
 		"lifting the gate":    {w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"approval_required": false}}}`), false, "no longer wait"},
-		"allowing reboots":    {w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"restart_node": true}}}`), false, "draining and rebooting"},
+		"allowing reboots":    {w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"restart_node": true}}}`), false, "may drain and reboot"},
 		"a script":            {w.create(`{"kubernetes_config": {"user_data": "#!/bin/sh\ntrue"}}`), false, "runs as root"},
 		"an unknown type":     {w.create(`{"scaling_group": {"instance_types": ["ecs.ebmgn8v.48xlarge"]}}`), false, "New to this cluster: ecs.ebmgn8v.48xlarge"},
 		"an unknown vSwitch":  {w.create(`{"scaling_group": {"vswitch_ids": "vsw-typed"}}`), false, "vsw-typed"},
 		"the team's own role": {w.create(`{"scaling_group": {"ram_role_name": "payments.nodes"}}`), false, "payments.nodes"},
 		"a public address":    {w.create(`{"scaling_group": {"internet_max_bandwidth_out": 5}}`), false, "public address"},
 	} {
-		if plan := w.Plan(c.ask); plan.Harmless != c.harmless || !plan.Says(c.says) {
+		if plan := w.Plan(c.ask); plan.Harmless != c.harmless || !plan.Says(c.says) || plan.Ungates != (name == "lifting the gate") {
 			t.Errorf("%s: harmless %v with %+v; want %v and %q", name, plan.Harmless, plan.Consequences, c.harmless, c.says)
 		}
 	}
@@ -222,6 +222,35 @@ func TestAnEditIsReadBack(t *testing.T) {
 	check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"system_disk_size": 120}}`)))
 	w.sim.Settle()
 	ended(t, op.Finish(), fleet.StateFailed, "differs from it in: scaling_group.system_disk_size.")
+}
+
+func TestASettingThatMovesUnaskedIsReported(t *testing.T) {
+	t.Parallel()
+	w := open(t, manual)
+	op := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200}}`))).Until(says("UpdateNodePool"))
+	check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"key_pair": ""}}`)))
+	w.sim.Settle()
+	ended(t, op.Finish(), fleet.StateSucceeded, "the request left them out: scaling_group.key_pair.")
+}
+
+func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {
+	t.Parallel()
+	w := open(t, brisk)
+	for _, values := range []string{
+		`{"management": {"auto_upgrade_policy": {"auto_upgrade_os": true}}}`,
+		`{"scaling_group": {"instance_types": ["ecs.c7.2xlarge", "ecs.c8i.2xlarge"]}}`,
+	} {
+		ended(t, w.Finish(w.Plan(w.ask("edit", "batch-spot", values)), pt.Cut{Loss: pt.RequestLost}), fleet.StateUnknown, "")
+	}
+}
+
+func TestKubeletMapsKeepTheirDottedKeys(t *testing.T) {
+	t.Parallel()
+	w := open(t, brisk)
+	w.Apply(w.create(`{"node_config": {"kubelet_configuration": {"maxPods": 64, "evictionHard": {"memory.available": "300Mi"}}}}`))
+	plan := w.Plan(w.ask("kubelet", "web", `{"kubelet_config": {"evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}}`))
+	w.sends(plan, `{"kubelet_config": {"maxPods": 64, "evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}, "rolling_policy": {"max_parallelism": 1}}`)
+	ended(t, w.Finish(plan), fleet.StateSucceeded, "as asked")
 }
 
 func TestTheOtherKindsOfPool(t *testing.T) {

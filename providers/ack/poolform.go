@@ -110,6 +110,10 @@ func (pf *poolForm) describe(path string, s spec, current any, inRow bool) (fiel
 			field.Default = nil
 		}
 	}
+	if current != nil || field.Default != nil {
+		// ACK's default is worth showing only beside a blank. A switch that has a position becomes a checkbox.
+		field.Inherited, field.Required = nil, field.Required || field.Type == form.Boolean
+	}
 	pf.offer(path, s, &field)
 
 	var parts []*form.Field
@@ -149,9 +153,12 @@ func (pf *poolForm) offer(path string, s spec, field *form.Field) {
 			}
 		}
 	}
-	if path == pathVSwitches && pf.creating() {
+	switch {
+	case path == pathVSwitches && pf.creating():
 		inUse := pf.inUse(path)
 		field.Default = inUse[:min(len(inUse), 8)]
+	case path == pathTypes && pf.creating():
+		field.Default = []any{""} // An empty row, ready to be typed in.
 	}
 }
 
@@ -234,8 +241,11 @@ func (pf *poolForm) check() {
 	})
 }
 
-// failVisibly puts an error on the field, or on the nearest group above it that is in view.
+// failVisibly puts an error on the field, on its blank row, or on the nearest group above it that is in view.
 func failVisibly(field *form.Field, message string) {
+	if field.Type == form.List && !field.IsSet() && len(field.Fields) > 0 {
+		field = field.Fields[0]
+	}
 	for above := field; above.Parent() != nil; above = above.Parent() {
 		if above.Hidden {
 			field = above.Parent()

@@ -50,7 +50,7 @@ func (pf *poolForm) planEdit(context.Context) (fleet.Proposal, error) {
 	if changes.at(pathReboot) != nil && after.customPolicy() == "" {
 		after.set(pathPolicy, nil) // It was derived from the switch's old position.
 	}
-	g := goal{}
+	g := goal{Unseen: len(notApplied(body, pf.pool)) == 0}
 	if after.desired() > pf.pool.desired() {
 		g.Nodes = after.desired()
 	}
@@ -62,7 +62,7 @@ func (pf *poolForm) planEdit(context.Context) (fleet.Proposal, error) {
 	}
 	cautions := pf.cautions(changes)
 	proposal.Consequences = slices.Concat(pf.editEffects(after, changes, excess), cautions, proposal.Consequences)
-	proposal.Adds.Nodes = after.ceiling() - pf.pool.ceiling()
+	proposal.Adds.Nodes, proposal.Ungates = after.ceiling()-pf.pool.ceiling(), pf.ungates(after)
 	proposal.Harmless = len(cautions) == 0 && !slices.ContainsFunc(changed, func(path string) bool {
 		return path != pathSize && path != pathMin && path != pathMax || after.number(path) < pf.pool.number(path)
 	})
@@ -96,13 +96,17 @@ func (pf *poolForm) editEffects(after pool, changes document, excess int) (effec
 	if changes.at("management") == nil || after.flag(pathAutoMode) {
 		return effects
 	}
-	if pf.pool.gate(pf.policies).Mode == fleet.Gated && after.gate(pf.policies).Mode == fleet.Automatic {
-		effects = append(effects, danger("Repairs no longer wait for approval."))
+	if pf.ungates(after) {
+		effects = append(effects, danger("This pool's faults no longer wait in the repair queue."))
 	}
 	if pf.pool.manages(pathAutoUpgrade) && after.manages(pathAutoUpgrade) {
 		effects = append(effects, info("ACK does not report whether it upgrades the operating system and the runtime, so Watchbill cannot check that it keeps those two settings."))
 	}
 	return append(effects, pf.upkeep(after)...)
+}
+
+func (pf *poolForm) ungates(after pool) bool {
+	return pf.pool.gate(pf.policies).Mode == fleet.Gated && after.gate(pf.policies).Mode != fleet.Gated
 }
 
 // upkeep says what ACK will do to the pool's nodes by itself.

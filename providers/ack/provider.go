@@ -83,18 +83,21 @@ func open(options providers.Options) (providers.Provider, error) {
 }
 
 func (p *provider) credentials() (key credentials, err error) {
-	if key.keyID, err = p.options.Read(p.settings.AccessKeyID); err != nil {
-		return key, fmt.Errorf("access_key_id: %w", err)
-	}
-	if key.secret, err = p.options.Read(p.settings.AccessKeySecret); err != nil {
-		return key, fmt.Errorf("access_key_secret: %w", err)
-	}
-	if p.settings.SecurityToken.IsSet() {
-		if key.token, err = p.options.Read(p.settings.SecurityToken); err != nil {
-			return key, fmt.Errorf("security_token: %w", err)
+	read := func(name string, from providers.Credential) string {
+		value, failure := p.options.Read(from)
+		if failure == nil && strings.ContainsAny(value, ", \t\n") {
+			failure = errors.New("it must hold this one value and nothing else, unlike the AccessKey.csv that the console saves")
 		}
+		if failure != nil && err == nil {
+			err = fmt.Errorf("%s: %w", name, failure)
+		}
+		return value
 	}
-	return key, nil
+	key.keyID, key.secret = read("access_key_id", p.settings.AccessKeyID), read("access_key_secret", p.settings.AccessKeySecret)
+	if p.settings.SecurityToken.IsSet() {
+		key.token = read("security_token", p.settings.SecurityToken)
+	}
+	return key, err
 }
 
 func (p *provider) Endpoint() string { return p.api.endpoint + " (" + p.settings.Region + ")" }

@@ -39,6 +39,15 @@ func facts(pairs ...string) (list []fleet.Fact) {
 	return list
 }
 
+// identifiers are facts to be copied.
+func identifiers(pairs ...string) []fleet.Fact {
+	list := facts(pairs...)
+	for i := range list {
+		list[i].Copy = true
+	}
+	return list
+}
+
 // clusterTraits and poolTraits are what Actions needs to know without asking ACK.
 type clusterTraits struct {
 	Controls []fleet.Control `json:"controls,omitempty"`
@@ -65,8 +74,7 @@ func clusterRecord(c cluster, region string) fleet.Cluster {
 		Key: c.ID, Kind: "Kubernetes", Version: c.Version, Status: stateStatus(c.State), Created: c.Created.Time,
 		Identity:    fleet.Identity{UID: c.ID, Name: c.Name, Labels: labels, Place: fleet.Place{Environment: region, Project: c.ResourceGroup}},
 		Unreachable: c.State == "unavailable" || c.State == "disconnected" || c.State == "inactive",
-		Facts: append([]fleet.Fact{{Name: "Cluster ID", Value: c.ID, Copy: true}},
-			facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile, "VPC", c.VPC)...),
+		Facts:       append(facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile), identifiers("Cluster ID", c.ID, "VPC", c.VPC)...),
 	}
 }
 
@@ -136,12 +144,12 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 		Status: stateStatus(p.state()), Desired: p.desired(), Facts: p.facts(),
 		Private: providers.JSON(poolTraits{Kind: p.kind(), Autoscaled: p.autoscaled(), AutoMode: p.flag(pathAutoMode)}),
 	}
-	troubled := 0
+	var troubled []string
 	for _, member := range members {
 		if member.Health == fleet.Healthy {
 			group.Ready++
 		} else if member.Health.NeedsAttention() {
-			troubled++
+			troubled = append(troubled, member.Name)
 		}
 	}
 	switch {
@@ -149,8 +157,13 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 		if i := slices.IndexFunc(r.tasks, func(t task) bool { return t.open() && t.Target.ID == p.id() }); i >= 0 {
 			group.Summary, group.Since = r.tasks[i].title()+". "+r.tasks[i].report(), r.tasks[i].Created.Time
 		}
-	case group.Health == fleet.Healthy && (troubled > 0 || group.Ready < group.Desired):
-		group.Health, group.Summary = fleet.Degraded, fmt.Sprintf("%d of %s healthy.", group.Ready, count(max(group.Desired, len(members)), "node"))
+	case group.Health != fleet.Healthy:
+	case len(troubled) == 1:
+		group.Health, group.Summary = fleet.Degraded, troubled[0]+" needs attention."
+	case len(troubled) > 1:
+		group.Health, group.Summary = fleet.Degraded, count(len(troubled), "node")+" need attention."
+	case group.Ready < group.Desired:
+		group.Health, group.Summary = fleet.Degraded, "It is "+count(group.Desired-group.Ready, "node")+" short."
 	}
 	return group
 }

@@ -186,9 +186,9 @@ func TestGatesSayWhatACKRepairsWithoutAsking(t *testing.T) {
 	cluster := w.Cluster(home)
 	for pool, want := range map[string]fleet.Gate{
 		"default-nodepool": {Mode: fleet.Unchecked, Note: "does not repair"},
-		"gpu-inference":    {Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "50%", Note: "it repairs without asking, by restarting services; it does not reboot"},
+		"gpu-inference":    {Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "50%", Note: "restarts services without asking, but does not reboot"},
 		"services":         {Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "40%", Note: "asks before the step Repair"},
-		"batch-spot":       {Mode: fleet.Automatic, MaxInFlight: "1", MaxUnhealthy: "100%", Note: "draining and rebooting"},
+		"batch-spot":       {Mode: fleet.Automatic, MaxInFlight: "1", MaxUnhealthy: "100%", Note: "may drain and reboot"},
 	} {
 		got := gateOf(cluster, pool)
 		if got.Mode != want.Mode || got.MaxInFlight != want.MaxInFlight || got.MaxUnhealthy != want.MaxUnhealthy || !strings.Contains(got.Note, want.Note) {

@@ -32,6 +32,8 @@ var taskWords = map[string][]string{
 const (
 	learnedTask = "task"
 	learnedPool = "pool"
+	// learnedBefore holds the fingerprints of the pool just before it was modified.
+	learnedBefore = "before"
 	// busyWait is how long a step waits for a pool that is taken up with another task.
 	busyWait = 10 * time.Second
 )
@@ -44,6 +46,12 @@ func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step)
 	var answer struct {
 		Task string `json:"task_id"`
 		Pool string `json:"nodepool_id"`
+	}
+	if step.Name == stepModify {
+		// Without this reading, the change is still compared with what was asked.
+		if before, err := p.api.pool(ctx, g.Cluster, g.Pool); err == nil {
+			job.Run.Learned[learnedBefore] = string(providers.JSON(fingerprints(before)))
+		}
 	}
 	delete(job.Run.Learned, learnedTask)
 	err := p.api.send(ctx, step, &answer)
@@ -121,9 +129,7 @@ func (p *provider) shows(ctx context.Context, job providers.Job, g goal, step fl
 	case stepDelete:
 		return now.state() == "deleting", nil
 	case stepModify:
-		request := private[document](step.Body)
-		unseen := slices.ContainsFunc(writeOnly, func(path string) bool { return request.at(path) != nil })
-		return !unseen && len(notApplied(request, now)) == 0, nil
+		return !g.Unseen && len(notApplied(private[document](step.Body), now)) == 0, nil
 	case stepRemove:
 		nodes, err := p.api.nodes(ctx, g.Cluster, poolID)
 		return !slices.ContainsFunc(nodes, func(n node) bool { return slices.Contains(g.Removed, n.InstanceID) && n.State != "removing" }), err

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
 )
 
 // codec converts a setting whose wire form is not fit to be edited.
@@ -95,6 +96,13 @@ func (s spec) formValue(path string, wire any, inRow bool) any {
 	return wire
 }
 
+// vendorDefaults holds what ACK uses for a setting that is not given, by path.
+var vendorDefaults = func() map[string]any {
+	defaults := map[string]any{}
+	walk("", poolFields, func(path string, s spec) { defaults[path] = form.Plain(s.Inherited) })
+	return defaults
+}()
+
 // changedValues gives the settings below f that differ from upstream, as they go on the wire.
 // ACK has no way to unset one, so a cleared setting is sent as ACK's default for it, or as an
 // empty text or list. Any other is refused.
@@ -109,7 +117,7 @@ func changedValues(f *form.Field) document {
 		}
 		path, value := dotted(field), field.Data()
 		if value == nil {
-			value = field.Inherited
+			value = vendorDefaults[path]
 		}
 		switch write := codecs[path].write; {
 		case write != nil:
@@ -185,7 +193,29 @@ func notApplied(request document, now pool) (paths []string) {
 		}
 		// With management off, ACK need not report its parts.
 		moot := strings.HasPrefix(path, "management.") && path != pathManaged && request.at(pathManaged) == false
-		if !moot && !slices.Contains(writeOnly, path) && !holds(got, asked) {
+		byPriority := path == pathTypes || path == pathVSwitches
+		if !moot && !slices.Contains(writeOnly, path) && (!holds(got, asked) || byPriority && !form.Equal(got, asked)) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// fingerprints stand for the pool's settings, scripts among them, so that they can be kept and compared later.
+func fingerprints(p pool) map[string]string {
+	prints := map[string]string{}
+	for path, value := range document(formValues("", poolFields, p.document, false)).leaves() {
+		prints[path] = hexSHA256(providers.JSON(value))[:8]
+	}
+	return prints
+}
+
+// alsoChanged lists the settings that have moved although the request did not name them.
+func alsoChanged(before map[string]string, request document, now pool) (paths []string) {
+	after := fingerprints(now)
+	for path, was := range before {
+		if after[path] != was && request.at(path) == nil {
 			paths = append(paths, path)
 		}
 	}

@@ -37,6 +37,17 @@ func TestShortPagesAndThrottlingLoseNothing(t *testing.T) {
 	w.Await("the deleted cluster to go", func() bool { return len(w.Clusters()) == 3 })
 }
 
+func TestTasksFromElsewhereJoinTheHistory(t *testing.T) {
+	t.Parallel()
+	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 6, Pace: brisk}))
+	w := of(pt.Open(t, pt.Simulated(t, ack.Definition, s)))
+	if notes := w.Sink.Notes(); len(notes) != 1 || notes[0].Title != "Node pool upgrade" || notes[0].State != fleet.StateRunning {
+		t.Fatalf("noted %+v", notes)
+	}
+	w.Apply(w.askIn("payments-sandbox", "resume-task", "", ""))
+	w.Await("the task's end to be noted", func() bool { return w.Sink.Notes()[0].State == fleet.StateSucceeded })
+}
+
 func TestUnknownStatesAreShownAsTheyAre(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
@@ -50,7 +61,7 @@ func TestReadinessComesFromNodesNotFromACKsCount(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
 	check(t, w.sim.BreakNode(home, w.member("default-nodepool", 0).Name, sim.ComponentFault, false))
-	if cluster := w.Cluster(home, pt.Is(fleet.Degraded)); cluster.Ready != 13 || cluster.Summary != "default-nodepool: 1 of 2 nodes healthy." {
+	if cluster := w.Cluster(home, pt.Is(fleet.Degraded)); cluster.Ready != 13 || cluster.Summary != "default-nodepool: "+w.member("default-nodepool", 0).Name+" needs attention." {
 		t.Errorf("%d ready: %s", cluster.Ready, cluster.Summary)
 	}
 }
@@ -97,10 +108,12 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		"https://":              {"url": "http://cs.example.com"},
 		"access_key_secret: ":   {"access_key_secret": nil},
 		"security_token: ":      {"security_token": map[string]any{"file": "missing"}},
+		"this one value":        {"access_key_id": map[string]any{"file": "AccessKey.csv"}},
 		"poll must be at least": {"poll": "1s"},
 	} {
 		s := setup(t, manual)
 		s.Settings = merged(s.Settings, change)
+		check(t, os.WriteFile(filepath.Join(s.Dir, "AccessKey.csv"), []byte("AccessKey ID,AccessKey Secret\r\nmade-up-id,made-up-secret"), 0o600))
 		if _, err := s.Provider(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %q", change, err, want)
 		}

@@ -146,7 +146,11 @@ func (s *Server) PoolSettings(clusterKey, poolKey string) map[string]any {
 	return nil
 }
 
-const teamTag = "team"
+const (
+	teamTag = "team"
+	// eventfulFleet is the size from which a fleet starts with a repair waiting and an upgrade paused.
+	eventfulFleet = 6
+)
 
 // seed gives each team first a cluster that shows both ways of approving repairs, then rarer kinds.
 func (s *Server) seed() {
@@ -167,7 +171,7 @@ func (s *Server) seed() {
 			s.seedPool(c, parse(request))
 		}
 	}
-	if s.options.Clusters < 10 {
+	if s.options.Clusters < eventfulFleet {
 		return
 	}
 	troubled := s.world.Clusters[0]
@@ -177,7 +181,7 @@ func (s *Server) seed() {
 		p := c.Pools[0]
 		s.startTask(c, p, &task{Type: taskUpgrade, Todo: p.nodeNames(), Request: object{
 			"kubernetes_version": c.Version, "rolling_policy": object{"max_parallelism": 1.0, "pause_policy": "FirstBatch"},
-		}})
+		}}).Created = time.Now().Add(-25 * time.Minute)
 	}
 	s.advance(longestRun)
 }
