@@ -89,7 +89,7 @@ func (s *simulator) create(c call, body []byte) (outcome, error) {
 	}
 	now := time.Now().UnixMilli()
 	made := &cluster{
-		Namespace: c.namespace, Name: c.name, ID: rand.Uint64(), Generation: 1, Created: now, Changed: now, //nolint:gosec // A make-believe UID.
+		Namespace: c.namespace, Name: c.name, ID: rand.Uint64(), Generation: 1, Created: now, Changed: now,
 		Labels: wanted.Metadata.Labels, Annotations: wanted.Metadata.Annotations, Spec: encode(wanted.Spec),
 	}
 	return outcome{made.render(), func() {
