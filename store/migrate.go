@@ -56,16 +56,12 @@ func (s *Store) requireCurrentSchema(ctx context.Context) error {
 
 // Backup writes a consistent copy of watchbill.db to path, replacing it only when the copy is whole.
 func (s *Store) Backup(ctx context.Context, path string) error {
-	partial, err := os.CreateTemp(filepath.Dir(path), ".backup-*")
-	if err != nil {
-		return err
+	if target, err := os.Stat(path); err == nil {
+		for _, name := range []string{MainFile, MainFile + "-wal", CacheFile} {
+			if own, err := os.Stat(filepath.Join(s.dir, name)); err == nil && os.SameFile(own, target) {
+				return fmt.Errorf("%s is the data folder's own file; give the backup another name", path)
+			}
+		}
 	}
-	defer func() { _, _ = partial.Close(), os.Remove(partial.Name()) }() // gone already, unless it failed
-	if err := (conn{s.mainWriter}).run(ctx, "VACUUM INTO ?", partial.Name()); err != nil {
-		return explain(err)
-	}
-	if err := partial.Sync(); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), path)
+	return replaceFile(path, func(partial string) error { return explain((conn{s.mainWriter}).run(ctx, "VACUUM INTO ?", partial)) })
 }

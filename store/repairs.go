@@ -196,7 +196,9 @@ func (q Queries) ClustersWithFaults(ctx context.Context) ([]string, error) {
 // RepairTrends sums up the repairs in scope that were raised since a time.
 func (q Queries) RepairTrends(ctx context.Context, scope fleet.Scope, team string, since time.Time) (trends fleet.RepairTrends, err error) {
 	const recent = " FROM repairs INDEXED BY repairs_by_age"
-	within := func() *where { return inScope(scope).team(strings.ToLower(strings.TrimSpace(team))).and("created >= ?", millis(since)) }
+	within := func() *where {
+		return inScope(scope).team(strings.ToLower(strings.TrimSpace(team))).and("created >= ?", millis(since))
+	}
 	daily := func(end string, w *where) ([]fleet.DailyMean, error) {
 		return all(ctx, q.main, func(scan scanner) (mean fleet.DailyMean, err error) {
 			err = scan(fromMillis{&mean.Day}, &mean.Count, &mean.Seconds)

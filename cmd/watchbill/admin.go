@@ -12,13 +12,13 @@ import (
 )
 
 type adminTokenCommand struct {
-	Data     string        `default:"watchbill-data" help:"The data folder." placeholder:"DIR"`
+	dataFlag
 	Lifetime time.Duration `default:"720h" help:"How long the token lasts."`
 }
 
 func (c adminTokenCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 	// With no server in the folder, take it as serve would, so that a token can be made before the first start.
-	s, err := store.Open(ctx, c.Data, log)
+	s, err := openStore(ctx, c.Data, log)
 	if errors.Is(err, store.ErrInUse) {
 		s, err = store.OpenBeside(ctx, c.Data, log)
 	}

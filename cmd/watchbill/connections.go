@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"example.com/watchbill/internal/config"
@@ -19,10 +20,17 @@ func openConnections(cfg config.Config, writeStop func() *fleet.WriteStop, poll 
 		}
 		return nil
 	})
+	// After a restore not even a cancel gets through, so that a drill can never write.
+	unlessRestored := providers.Guard(func() error {
+		if writeStop().IsForReview() {
+			return fleet.Errorf(fleet.Conflict, "Writes are stopped until an operator has reviewed the restore.")
+		}
+		return nil
+	})
 	never := providers.Guard(func() error { return fleet.Errorf(fleet.Conflict, "This connection is read-only.") })
 
 	for _, entry := range cfg.Connections {
-		wrap := unlessStopped
+		wrap := func(next http.RoundTripper) http.RoundTripper { return unlessRestored(unlessStopped(next)) }
 		if entry.ReadOnly {
 			wrap = never
 		}

@@ -14,11 +14,36 @@ import (
 	"example.com/watchbill/store"
 )
 
+// dataFlag names the data folder of serve.
+type dataFlag struct {
+	Data string `default:"watchbill-data" help:"The data folder." placeholder:"DIR"`
+}
+
+// openStore takes the data folder, and holds it for review if its database was restored.
+func openStore(ctx context.Context, dir string, log *slog.Logger) (*store.Store, error) {
+	s, err := store.Open(ctx, dir, log)
+	if err != nil {
+		return nil, err
+	}
+	wasKnown := s.AwaitsReview()
+	if err := s.NoticeRestore(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if wasKnown || !s.AwaitsReview() {
+		return s, nil
+	}
+	// The cache's rows carry the teams of the database that was replaced.
+	if err := errors.Join(s.Close(), store.RemoveCache(dir)); err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, dir, log)
+}
+
 // openFolder opens a data folder for one command. The demo lets anyone in, so it
 // must never get real data, and serve must never get the demo's accounts.
 func openFolder(ctx context.Context, dir, command string, log *slog.Logger) (*store.Store, error) {
 	const setting = "command"
-	s, err := store.Open(ctx, dir, log)
+	s, err := openStore(ctx, dir, log)
 	if err != nil {
 		return nil, err
 	}

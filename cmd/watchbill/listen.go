@@ -22,6 +22,7 @@ func (a *app) serve(ctx context.Context, listener net.Listener, started func(con
 		Handler: a.server, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
 	}
+	stopped := context.WithoutCancel(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, run := range a.background {
 		group.Go(func() error { run(ctx); return nil })
@@ -31,12 +32,12 @@ func (a *app) serve(ctx context.Context, listener net.Listener, started func(con
 	group.Go(func() error {
 		<-ctx.Done()
 		a.server.Close()
-		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownDeadline)
+		patience, cancel := context.WithTimeout(stopped, shutdownDeadline)
 		defer cancel()
 		return server.Shutdown(patience)
 	})
 	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, context.Canceled) {
 		return err
 	}
-	return nil
+	return a.store.NoticeRestore(stopped)
 }

@@ -20,6 +20,9 @@ type commandLine struct {
 	Serve    serveCommand    `cmd:"" help:"Run the console."`
 	Demo     demoCommand     `cmd:"" help:"Run the console against simulators, on loopback."`
 	Simulate simulateCommand `cmd:"" help:"Run one provider's simulator alone, on loopback."`
+	Check    checkCommand    `cmd:"" help:"Try a config's connections, and show which team gets which clusters."`
+	Backup   backupCommand   `cmd:"" help:"Copy the database, also while serving."`
+	Restore  restoreCommand  `cmd:"" help:"Put a backup in the data folder."`
 	Admin    struct {
 		Token adminTokenCommand `cmd:"" help:"Print a new operator API token."`
 	} `cmd:"" help:"Act as whoever holds the data folder."`

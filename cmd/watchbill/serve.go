@@ -47,7 +47,7 @@ func (f configFlags) load() (cfg config.Config, err error) {
 
 type serveCommand struct {
 	configFlags
-	Data   string        `default:"watchbill-data" help:"The data folder." placeholder:"DIR"`
+	dataFlag
 	Listen string        `default:"127.0.0.1:8080" help:"The address to listen on." placeholder:"ADDR"`
 	Poll   time.Duration `hidden:"" help:"Replace every interval between polls, for use with a simulator."`
 }
@@ -78,11 +78,11 @@ func listen(address string, files config.TLS) (listener net.Listener, url string
 	if files.CertFile == "" {
 		return listener, "http://" + listener.Addr().String(), nil
 	}
-	certificate, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
-	if err != nil {
-		return nil, "", errors.Join(fmt.Errorf("tls: %w", err), listener.Close())
+	served := &certificate{files: files}
+	if _, err := served.current(nil); err != nil {
+		return nil, "", errors.Join(err, listener.Close())
 	}
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https://" + listener.Addr().String(), nil
+	return tls.NewListener(listener, &tls.Config{GetCertificate: served.current}), "https://" + listener.Addr().String(), nil
 }
 
 // greet goes to standard output, as the set-up link must stay out of the log.

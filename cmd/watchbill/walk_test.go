@@ -17,7 +17,7 @@ import (
 
 // publicRoutes are all that may answer someone who is not signed in.
 var publicRoutes = []string{
-	"GET /static/:version/*", "GET /healthz", "GET /readyz", "GET /api/openapi.json",
+	"GET /static/:version/*", "GET /healthz", "GET /readyz", "GET /metrics", "GET /api/openapi.json",
 	"GET /signin", "POST /signin", "GET /signon", "GET /signon/callback", "GET /welcome/:secret", "POST /welcome/:secret",
 }
 

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/providers"
+)
+
+// listingSettles is how long a connection must stay up, with no new cluster, to count as listed.
+const listingSettles = 500 * time.Millisecond
+
+type checkCommand struct {
+	configFlags
+	Timeout time.Duration `default:"2m" help:"How long each connection may take."`
+	All     bool          `help:"Name every cluster, not just the first few of each team."`
+}
+
+func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
+	if c.Config == "" && c.Kubeconfig == "" {
+		return errors.New("give --config or --kubeconfig")
+	}
+	cfg, err := c.load()
+	if err != nil {
+		return err
+	}
+	// Stopped rather than read-only, so that the rights to write are still asked about.
+	connections, err := openConnections(cfg, func() *fleet.WriteStop { return &fleet.WriteStop{By: fleet.Watchbill} }, 0, log)
+	if err = errors.Join(err, checkFiles(cfg)); err != nil {
+		return err
+	}
+	fmt.Println("The config is valid.")
+	failed := 0
+	for _, connection := range connections {
+		failed += c.try(ctx, connection, cfg.Teams)
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of the checks failed", failed)
+	}
+	return nil
+}
+
+func checkFiles(cfg config.Config) (err error) {
+	if cfg.KeyFile != "" {
+		_, err = loadKey(cfg.KeyFile, "")
+	}
+	if cfg.TLS.CertFile != "" {
+		_, tlsErr := (&certificate{files: cfg.TLS}).current(nil)
+		err = errors.Join(err, tlsErr)
+	}
+	return err
+}
+
+func (c checkCommand) try(ctx context.Context, connection mirror.Connection, teams fleet.Teams) (failed int) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	fmt.Printf("\nConnection %s (%s): %s\n", connection.Name, connection.Definition.Title, connection.Provider.Endpoint())
+	var findings []providers.Finding
+	if checker, ok := connection.Provider.(providers.Checker); ok {
+		findings = checker.Check(ctx)
+	}
+	clusters, err := listOnce(ctx, connection.Provider)
+	if err != nil {
+		findings = append(findings, providers.Finding{Title: "List the clusters", Problem: err.Error()})
+	}
+	for _, finding := range findings {
+		if finding.Problem == "" {
+			fmt.Println("  ok    ", finding.Title)
+			continue
+		}
+		failed++
+		fmt.Printf("  FAILED %s: %s\n", finding.Title, strings.TrimSpace(finding.Problem+"\n         "+finding.Advice))
+	}
+	if err == nil {
+		c.preview(connection.Name, clusters, teams)
+	}
+	return failed
+}
+
+// preview applies the rules alone. Clusters that were created or moved in Watchbill keep their team.
+func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams fleet.Teams) {
+	const few = 5
+	byOwner := map[string][]string{}
+	for _, cluster := range clusters {
+		owner := "No team, so operators only"
+		if matching := teams.Matching(connection, cluster.Identity); len(matching) == 1 && !cluster.OperatorsOnly {
+			owner = "Team " + matching[0]
+		} else if len(matching) > 1 {
+			owner = "Matching " + strings.Join(matching, " and ") + ", so operators only"
+		}
+		byOwner[owner] = append(byOwner[owner], fmt.Sprintf("%q", cluster.Name))
+	}
+	if len(clusters) == 0 {
+		fmt.Println("  It has no clusters.")
+	}
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		names := slices.Sorted(slices.Values(byOwner[owner]))
+		if len(names) > few && !c.All {
+			names = append(names[:few], "…")
+		}
+		fmt.Printf("  %s (%d): %s\n", owner, len(byOwner[owner]), strings.Join(names, ", "))
+	}
+}
+
+func listOnce(ctx context.Context, provider providers.Provider) ([]fleet.Cluster, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	seen := &listing{clusters: map[string]fleet.Cluster{}, parts: map[string]error{}}
+	var watching sync.WaitGroup
+	watching.Go(func() { provider.Watch(ctx, seen) })
+	defer watching.Wait()
+	defer cancel()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, errors.New("the provider did not answer in time")
+		case <-time.After(listingSettles / 10):
+		}
+		if clusters, isDone, err := seen.result(); isDone {
+			return clusters, err
+		}
+	}
+}
+
+// listing is a sink that keeps just the clusters.
+type listing struct {
+	mu       sync.Mutex
+	clusters map[string]fleet.Cluster
+	parts    map[string]error
+	grew     time.Time
+}
+
+func (l *listing) result() (clusters []fleet.Cluster, isDone bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.parts) == 0 || time.Since(l.grew) < listingSettles {
+		return nil, false, nil
+	}
+	return slices.Collect(maps.Values(l.clusters)), true, errors.Join(slices.Collect(maps.Values(l.parts))...)
+}
+
+func (l *listing) Put(_ string, records ...fleet.Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, record := range records {
+		if cluster, ok := record.(fleet.Cluster); ok {
+			if _, known := l.clusters[cluster.Key]; !known {
+				l.grew = time.Now()
+			}
+			l.clusters[cluster.Key] = cluster
+		}
+	}
+}
+
+func (l *listing) Replace(source string, list func(put func(...fleet.Record)) error) error {
+	return list(func(records ...fleet.Record) { l.Put(source, records...) })
+}
+
+func (l *listing) Report(part string, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, known := l.parts[part]; !known {
+		l.grew = time.Now()
+	}
+	l.parts[part] = err
+}
+
+func (*listing) Remove(...fleet.Ref) {}
+
+func (*listing) Note(fleet.Activity) {}

@@ -1,0 +1,180 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// The database and a file beside it hold the same mark, which is replaced at each start and
+// clean stop. Backups leave the file out, so a database whose mark is not in it has been restored.
+const (
+	markFile    = "mark"
+	markSetting = "mark"
+)
+
+// Restore puts a backup in place of the folder's database, and returns the folder
+// to which it moved the old one, if there was one. NoticeRestore then does the rest.
+func Restore(ctx context.Context, dir, backup string) (aside string, err error) {
+	if _, err := os.Stat(backup); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	source, _ := sql.Open("sqlite3", "file:"+(&url.URL{Path: backup}).EscapedPath()+"?mode=ro") // fails only for an unknown driver
+	defer source.Close()
+	if err := checkBackup(ctx, source); err != nil {
+		return "", fmt.Errorf("%s was not restored: %w", backup, err)
+	}
+	err = replaceFile(filepath.Join(dir, MainFile), func(partial string) (err error) {
+		if err := (conn{source}).run(ctx, "VACUUM INTO ?", partial); err != nil {
+			return explain(err)
+		}
+		if err := errors.Join(os.RemoveAll(filepath.Join(dir, markFile)), RemoveCache(dir)); err != nil {
+			return err
+		}
+		aside, err = moveAside(dir)
+		return err
+	})
+	return aside, err
+}
+
+func checkBackup(ctx context.Context, db *sql.DB) error {
+	verdict, err := one(ctx, conn{db}, column[string], `PRAGMA integrity_check(1)`)
+	if err != nil || verdict != "ok" {
+		return errors.Join(fmt.Errorf("it is damaged, or is no database %s", verdict), err)
+	}
+	has, err := one(ctx, conn{db}, column[int], `SELECT max(version_id) FROM goose_db_version, settings WHERE name = ?`, markSetting)
+	if err != nil {
+		return errors.New("it is not a backup of Watchbill")
+	}
+	if files, _ := fs.Glob(migrations, fmt.Sprintf("migrations/%05d_*", has)); len(files) == 0 {
+		return fmt.Errorf("it is from a newer Watchbill (format %d)", has)
+	}
+	return nil
+}
+
+func moveAside(dir string) (aside string, err error) {
+	present, _ := fs.Glob(os.DirFS(dir), MainFile+"*") // the pattern is well formed
+	if len(present) == 0 {
+		return "", nil
+	}
+	if aside, err = os.MkdirTemp(dir, "before-restore-"); err != nil {
+		return "", err
+	}
+	for _, name := range present {
+		err = errors.Join(err, os.Rename(filepath.Join(dir, name), filepath.Join(aside, name)))
+	}
+	return aside, err
+}
+
+// NoticeRestore must follow Open, before anything acts on what the database says. Called
+// again before Close, it makes the backups taken meanwhile recognisable even in this same folder.
+func (s *Store) NoticeRestore(ctx context.Context) error {
+	var mark string
+	if err := s.Setting(ctx, markSetting, &mark); err != nil {
+		return err
+	}
+	known, err := os.ReadFile(filepath.Join(s.dir, markFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if mark == "" || slices.Contains(strings.Fields(string(known)), mark) {
+		if err := s.renewMark(ctx, mark, nil); err != nil {
+			s.log.Warn("the data folder cannot be written to", "error", err) // what it holds can still be read
+		}
+		return nil
+	}
+	s.log.Warn("the database was restored from a backup; writes to providers are stopped until an operator resumes them")
+	return s.renewMark(ctx, "", func(tx *Tx) error { return tx.awaitReview(ctx) })
+}
+
+// renewMark lists both marks while it changes over, so that a crash is not taken for a restore.
+func (s *Store) renewMark(ctx context.Context, present string, with func(*Tx) error) error {
+	next := fleet.NewID()
+	list := func(marks string) error {
+		return replaceFile(filepath.Join(s.dir, markFile), func(partial string) error { return os.WriteFile(partial, []byte(marks+"\n"), 0o600) })
+	}
+	if err := list(present + " " + next); err != nil {
+		return err
+	}
+	err := s.Write(ctx, func(tx *Tx) (err error) {
+		if with != nil {
+			err = with(tx)
+		}
+		return errors.Join(err, tx.SetSetting(ctx, markSetting, next))
+	})
+	if err != nil {
+		return err
+	}
+	return list(next)
+}
+
+// awaitReview disarms all that a backup brings back: whatever was open in it may
+// since have been run, cancelled or revoked.
+func (tx *Tx) awaitReview(ctx context.Context) error {
+	var last time.Time
+	if err := tx.main.each(ctx, func(scan scanner) error { return scan(fromMillis{&last}) }, `SELECT at FROM audit ORDER BY id DESC LIMIT 1`); err != nil {
+		return err
+	}
+	gap := "The database was restored from a backup."
+	if !last.IsZero() {
+		gap = fmt.Sprintf("The database was restored from a backup, and has no record of what happened between %s and %s.",
+			last.Format(time.RFC3339), tx.Now.UTC().Format(time.RFC3339))
+	}
+	unsettled, err := tx.UnsettledOperations(ctx)
+	var unfinished []string
+	for _, op := range unsettled {
+		if op.State.IsOpen() {
+			op.State, op.Ended, op.Attention, op.WaitsFor, op.Expires = fleet.StateUnknown, tx.Now, op.Plan != nil, "", time.Time{}
+			op.Progress = fleet.Progress{Message: "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since."}
+			err, unfinished = errors.Join(err, tx.SaveOperation(ctx, op)), append(unfinished, op.ID)
+		}
+	}
+	return errors.Join(err, tx.SuspendAccess(ctx), tx.main.run(ctx, `DELETE FROM plans`),
+		tx.SetWriteStop(ctx, &fleet.WriteStop{By: fleet.Watchbill, Since: tx.Now,
+			Reason: gap + " Review people, tokens and unknown operations; resuming also lets the suspended tokens work again."}),
+		tx.Audit(ctx, fleet.AuditEntry{Actor: fleet.Watchbill, Action: "database.restore", Summary: gap, Detail: map[string]any{"unknown": unfinished}}))
+}
+
+// AwaitsReview reports whether writes are stopped because of a restore. It does no I/O.
+func (s *Store) AwaitsReview() bool { return s.WriteStop().IsForReview() }
+
+// replaceFile has fill write a private file, which takes the place of path once it is whole and on disk.
+func replaceFile(path string, fill func(partial string) error) error {
+	partial, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = partial.Close(), os.Remove(partial.Name()) }() // gone already, unless it failed
+	if err := fill(partial.Name()); err != nil {
+		return err
+	}
+	if err := partial.Sync(); err != nil {
+		return err
+	}
+	if err := os.Rename(partial.Name(), path); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
