@@ -181,7 +181,7 @@ func (e *editor) bindSpec(ctx context.Context) error {
 
 func (e *editor) bindAdvanced(published *schema, path ...string) {
 	field := specField(published.at(path...), path[len(path)-1], false)
-	field.Advanced = true
+	field.Advanced, field.Section = true, moreSettings
 	e.bind(path, field)
 }
 

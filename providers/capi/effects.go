@@ -211,7 +211,7 @@ func (ef effect) consequences() (all []fleet.Consequence) {
 		all = append(all, warning("Removes %s from %s, leaving %d. Machines are %s.", machines(ef.from-ef.to), name, ef.to, drained))
 	}
 	if ef.kind == controlPlane && ef.to == 1 && ef.from != 1 {
-		all = append(all, warning("With one control plane machine, the cluster is lost if that machine is, and it cannot be repaired."))
+		all = append(all, warning("A single control plane machine cannot be repaired: if it is lost, so is the cluster."))
 	}
 	if ef.autoscaled() && ef.bounds != ef.boundsBefore {
 		all = append(all, info("The autoscaler may then size %s between %d and %d machines; Watchbill cannot tell how many it will choose.", name, ef.bounds.min, ef.bounds.max))

@@ -20,6 +20,9 @@ var (
 	dnsName  = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`)
 )
 
+// moreSettings folds all that is not on the common path under one heading.
+const moreSettings = "More settings"
+
 const nameHelp = "Use lower-case letters, digits and hyphens, and start and end with a letter or digit."
 
 // labels word the few fields whose names say little. All others are labelled by their names.
@@ -107,6 +110,7 @@ func (e *editor) groupFields(s *schema, kind groupKind) (fields []*form.Field) {
 		default:
 			field.Advanced = true
 		}
+		field.Section = moreSettings
 		fields = append(fields, &field)
 	}
 	return fields
@@ -119,8 +123,8 @@ func (e *editor) overridesField() form.Field {
 		choices = append(choices, form.Option{Value: v.Name, Label: cmp.Or(v.Schema.OpenAPI.Hints.Annotations["title"], humanize(v.Name))})
 	}
 	row := &form.Field{Type: form.Group, Fields: []*form.Field{{Name: "name", Label: "Variable", Type: form.Choice, Choices: choices, Required: true}}}
-	return form.Field{Name: "variables", Label: "Variables", Type: form.Group, Optional: true, Advanced: true, Fields: []*form.Field{{
-		Name: "overrides", Label: "Overrides", Help: "Values for this group in place of the cluster's.", Type: form.List, Key: "name", Item: row,
+	return form.Field{Name: "variables", Label: "Variable overrides", Type: form.Group, Optional: true, Advanced: true, Fields: []*form.Field{{
+		Name: "overrides", Label: "Variables", Help: "Values for this group in place of the cluster's.", Type: form.List, Key: "name", Item: row,
 	}}}
 }
 
@@ -196,7 +200,7 @@ func (e *editor) bindVariables(foldOptional bool) {
 		if text, ok := current[v.Name].(string); ok && field.Type == form.Text && strings.Contains(text, "\n") {
 			field.Multiline, field.Sensitive = true, true
 		}
-		field.Advanced = foldOptional && !v.Required
+		field.Advanced, field.Section = foldOptional && !v.Required, "Optional variables"
 		// The class's author has bounded it, and no cluster can be made without choosing.
 		field.Ordinary = e.creating() && v.Required && field.Type == form.Choice
 		group.Fields = append(group.Fields, &field)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -84,13 +85,11 @@ func (p *provider) isShown(ctx context.Context, g goal, s *snapshot) (bool, erro
 
 func deletionProgress(s *snapshot, total int) fleet.Progress {
 	progress := fleet.Progress{Done: max(0, total-len(s.machines)), Total: total, Stages: s.tree()}
-	detail := plainMessage(s.cluster.conditions().Get("Deleting").Message)
+	detail := cmp.Or(blockerAmong(s.allMachines()), plainMessage(s.cluster.conditions().Get("Deleting").Message))
 	if s.cluster.paused() {
-		detail, progress.Attention = "the cluster is paused, so the deletion waits", true
-	} else if blocker := blockerAmong(s.allMachines()); blocker != "" {
-		detail = blocker
+		detail, progress.Attention = "The cluster is paused, so the deletion waits.", true
 	}
-	progress.Message = sentence(upperFirst(machines(len(s.machines)))+" left", detail)
+	progress.Message = strings.TrimSpace(machines(len(s.machines)) + " left. " + detail)
 	return progress
 }
 
@@ -103,13 +102,10 @@ func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
 		id := parseGroupKey(group.Key)
 		done, total, wait := group.progress(s, since)
 		progress.Done, progress.Total = progress.Done+done, progress.Total+total
-		stage := fleet.Node{Title: upperFirst(id.title()), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
-		if id.kind != controlPlane {
-			stage.Title = id.name
-		}
+		stage := fleet.Node{Title: cmp.Or(id.name, "Control plane"), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
 		if wait != "" {
-			stage.Health, stage.Message = fleet.Changing, wait
-			waits = append(waits, sentence(stage.Title+" "+wait, blockerAmong(s.machinesOf(id))))
+			stage.Health, stage.Message = fleet.Changing, upperFirst(wait)+"."
+			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+blockerAmong(s.machinesOf(id))))
 		}
 		progress.Stages = append(progress.Stages, stage)
 	}
@@ -163,13 +159,13 @@ func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait
 	count := s.cluster.health().ControlPlane
 	switch {
 	case g.Gone && (live != nil || len(members) > 0):
-		return 0, 0, "has " + machines(len(members)) + " left"
+		return 0, 0, machines(len(members)) + " left"
 	case g.Gone:
 		return 0, 0, ""
 	case live != nil:
 		count = live.counters()
 	case id.kind != controlPlane:
-		return 0, orZero(g.Replicas), "has not been made yet"
+		return 0, orZero(g.Replicas), "not made yet"
 	}
 	wanted := cmp.Or(g.Replicas, count.Desired)
 	total = orZero(wanted)
@@ -191,15 +187,15 @@ func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait
 	done = min(done, total)
 	switch {
 	case live != nil && g.Version != "" && live.Spec.Template.Spec.Version != g.Version:
-		wait = "waits for its turn"
+		wait = "waiting for its turn"
 	case live != nil && live.Status.ObservedGeneration < live.Metadata.Generation, count.Desired != nil && *count.Desired != total:
-		wait = "has yet to take up the change"
+		wait = "waiting to take up the change"
 	case done < total:
-		wait = fmt.Sprintf("has %d of %s ready as asked", done, machines(total))
+		wait = fmt.Sprintf("%d of %d ready as asked", done, total)
 	case len(members) > total:
-		wait = fmt.Sprintf("has %s still to go", machines(len(members)-total))
+		wait = machines(len(members)-total) + " still to be removed"
 	case count.Desired != nil && !count.settledAt(total), live != nil && isBusy(live):
-		wait = "is settling"
+		wait = "settling"
 	}
 	return done, total, wait
 }

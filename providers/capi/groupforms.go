@@ -107,7 +107,7 @@ func (e *editor) editGroupForm(ctx context.Context) (providers.Draft, error) {
 	group, _ := e.requested()
 	for _, field := range e.groupFields(published.at(group.path()...), group.kind) {
 		if field.Name != "name" {
-			field.Default, field.Ordinary = nil, field.Name == "replicas"
+			field.Default, field.Ordinary, field.Section = nil, field.Name == "replicas", ""
 			e.bind(under(group.path(), field.Name), *field)
 		}
 	}

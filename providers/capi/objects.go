@@ -54,9 +54,6 @@ type counters struct {
 	Ready     int  `json:"readyReplicas"`
 	Available *int `json:"availableReplicas"`
 	UpToDate  *int `json:"upToDateReplicas"`
-	Versions  []struct {
-		Version string `json:"version"`
-	} `json:"versions"`
 }
 
 type cluster struct {
@@ -78,6 +75,8 @@ type cluster struct {
 		FailureMessage     string         `json:"failureMessage"`
 		V1beta2            *clusterHealth `json:"v1beta2"`
 	} `json:"status"`
+	// controlPlaneVersion is looked up by the watch, for a cluster without a topology.
+	controlPlaneVersion string
 }
 
 type clusterHealth struct {

@@ -19,7 +19,7 @@ import (
 const (
 	diagnosisTitle  = "Why is it stuck?"
 	kubeconfigsOff  = "An operator can allow this with kubeconfig_download in the connection."
-	mostEventsShown = 25
+	mostEventsShown = 10
 )
 
 func (p *provider) Panels(cluster *fleet.Detail) []fleet.PanelRef {
@@ -80,7 +80,7 @@ func (s *snapshot) causes(status fleet.Status) (causes []fleet.Node) {
 		}
 	}
 	// Machines cannot do well without these, so they lie deeper.
-	ofCluster("InfrastructureReady", "TopologyReconciled")
+	ofCluster("InfrastructureReady")
 	if s.cluster.unreachable() {
 		ofCluster("RemoteConnectionProbe")
 	}
@@ -89,7 +89,7 @@ func (s *snapshot) causes(status fleet.Status) (causes []fleet.Node) {
 			causes = append(causes, node)
 		}
 	}
-	if len(causes) == 0 {
+	if ofCluster("TopologyReconciled"); len(causes) == 0 {
 		ofCluster(slices.Concat([]string{"Deleting"}, clusterCore[1:], activities, summaries)...)
 	}
 	slices.SortStableFunc(causes, worstFirst)

@@ -119,11 +119,10 @@ func controlPlaneRecord(c *cluster) fleet.Group {
 	record := fleet.Group{
 		Cluster: clusterKey(c.Metadata.Namespace, c.Metadata.Name), Key: controlPlaneKey,
 		Name: "control plane", Kind: controlPlane.title(), Status: controlPlaneStatus(c), Ready: count.Ready, Desired: orZero(count.Desired),
+		Version: c.controlPlaneVersion,
 	}
 	if t := c.Spec.Topology; t != nil {
 		record.Version, record.Desired = t.Version, orZero(cmp.Or(t.ControlPlane.Replicas, count.Desired))
-	} else if len(count.Versions) > 0 {
-		record.Version = count.Versions[len(count.Versions)-1].Version
 	}
 	if kind := c.Spec.ControlPlaneRef.Kind; kind != "" {
 		record.Facts = []fleet.Fact{{Name: "Managed by", Value: kind}}

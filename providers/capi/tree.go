@@ -63,9 +63,9 @@ func blockerAmong(members []*machine) string {
 		return ""
 	}
 	if waited := time.Since(blocker.Since); !blocker.Since.IsZero() && waited >= time.Minute {
-		blocker.Title += fmt.Sprintf(", for %d min", int(waited.Minutes()))
+		blocker.Title += fmt.Sprintf(" (for %d min)", int(waited.Minutes()))
 	}
-	return blocker.Title + " — " + lowerFirst(blocker.Message)
+	return blocker.Title + ": " + blocker.Message
 }
 
 func (s *snapshot) allMachines() []*machine {

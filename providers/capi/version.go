@@ -66,7 +66,7 @@ func (e *editor) bindVersion() *form.Field {
 	field := form.Field{Name: "version", Type: form.Choice, Label: "Kubernetes version", Required: true, Ordinary: e.creating()}
 	offered := e.listedVersions()
 	if len(offered) == 0 {
-		field.Type, field.Help = form.Text, "Such as v1.34.2. The suggestions are versions that machines here already run."
+		field.Type, field.Help = form.Text, "Such as v1.34.2."
 		for running := range e.running.Range {
 			offered = append(offered, running.(string))
 		}

@@ -22,6 +22,7 @@ const (
 	longestRetry    = 15 * time.Second
 	optionalRetry   = 30 * time.Second
 	discoverTimeout = 20 * time.Second
+	lookupTimeout   = 5 * time.Second
 	reportedPart    = "Cluster API"
 )
 
@@ -59,6 +60,9 @@ type watcher struct {
 	// feeds are started together once all are known.
 	feeds []func(context.Context)
 
+	// controlPlanes has the Resource of each kind of control plane met, by its objectRef without a name.
+	controlPlanes sync.Map
+
 	mu sync.Mutex
 	// problems has an entry for each source that is not current.
 	problems map[string]error
@@ -68,7 +72,12 @@ type watcher struct {
 func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink) {
 	w := &watcher{provider: p, api: found, sink: sink, problems: map[string]error{}}
 	repairs := watchRepairs(w)
-	addFeed(w, feed[cluster]{resource: found.resource("clusters"), records: p.clusterRecords, saw: repairs.sawCluster})
+	addFeed(w, feed[cluster]{resource: found.resource("clusters"), saw: repairs.sawCluster, records: func(c *cluster) []fleet.Record {
+		if c.Spec.Topology == nil {
+			c.controlPlaneVersion = w.controlPlaneVersion(ctx, c)
+		}
+		return p.clusterRecords(c)
+	}})
 	for _, kind := range workerKinds {
 		addFeed(w, feed[machineGroup]{resource: found.resource(kind.plural()), optional: kind == machinePool, saw: repairs.sawGroup, records: func(g *machineGroup) []fleet.Record {
 			g.Kind = kind
@@ -77,10 +86,10 @@ func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink)
 	}
 	addFeed(w, feed[machine]{resource: found.resource("machines"), records: p.machineRecords, saw: repairs.sawMachine, listing: repairs.listingMachines})
 
-	ctx, stop := context.WithCancel(ctx)
+	feeding, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	for _, run := range w.feeds {
-		running.Go(func() { run(ctx) })
+		running.Go(func() { run(feeding) })
 	}
 	for sleep(ctx, heartbeat) {
 		// A quiet watch and a dead one look alike, so the server is asked.
@@ -94,6 +103,30 @@ func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink)
 	}
 	stop()
 	running.Wait()
+}
+
+// controlPlaneVersion asks the control plane of a cluster without a topology, the only object
+// that has its version. It is not watched: an upgrade soon shows in the Cluster's status.
+func (w *watcher) controlPlaneVersion(ctx context.Context, c *cluster) string {
+	kind := c.Spec.ControlPlaneRef
+	if kind.Name = ""; kind.Kind == "" {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	resource, known := w.controlPlanes.Load(kind)
+	if !known {
+		ref, err := w.resolve(ctx, c.Metadata.Namespace, kind)
+		if err != nil {
+			return ""
+		}
+		resource, _ = w.controlPlanes.LoadOrStore(kind, ref.Resource)
+	}
+	var plane struct{ Spec struct{ Version string } }
+	if err := w.client.Get(ctx, resource.(kube.Resource).Named(c.Metadata.Namespace, c.Spec.ControlPlaneRef.Name), &plane); kube.IsNotFound(err) && !kube.IsGone(err) {
+		w.controlPlanes.Delete(kind)
+	}
+	return plane.Spec.Version
 }
 
 // feed mirrors one kind.
