@@ -162,7 +162,7 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 func (e *editor) situation() (situation, error) {
 	s := situation{cluster: e.traitsOf(e.cluster), id: parseGroupKey(e.request.Group)}
 	_, described := findGroup(topologyGroups(e.before), s.id)
-	switch live := e.snapshot.group(s.id); {
+	switch live := e.group(s.id); {
 	case e.request.Group == "":
 	case s.id.kind == controlPlane:
 		s.group = traitsIn(controlPlaneRecord(e.cluster).Private)

@@ -45,16 +45,6 @@ func objectsAt(value any, path string) []document {
 	return objects
 }
 
-// named returns the object with that name, or nil.
-func named(objects []document, name string) document {
-	for _, object := range objects {
-		if object["name"] == name {
-			return object
-		}
-	}
-	return nil
-}
-
 // put sets the value at a path, making the objects on the way. A nil value
 // removes the field and each object that this empties, for v1beta2 refuses empty ones.
 func put(object document, value any, path ...string) {

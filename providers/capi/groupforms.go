@@ -25,7 +25,7 @@ func (e *editor) requested() (groupSpec, bool) {
 // annotationsOf are those that a group of the topology has or will get.
 func (e *editor) annotationsOf(group groupSpec) map[string]string {
 	annotations := map[string]string{}
-	if live := e.snapshot.group(group.groupID); live != nil {
+	if live := e.group(group.groupID); live != nil {
 		// Those that the topology put there go when it no longer has them.
 		was, _ := findGroup(topologyGroups(e.before), group.groupID)
 		maps.Copy(annotations, live.Metadata.Annotations)
@@ -225,7 +225,7 @@ func (e *editor) bindUpgradeTurns(kind groupKind) {
 				current[g.name] = turn.option.Value
 			}
 		}
-		if live := e.snapshot.group(g.groupID); live != nil {
+		if live := e.group(g.groupID); live != nil {
 			field.Help = fmt.Sprintf("%s at %s.", machines(live.Spec.Replicas), live.Spec.Template.Spec.Version)
 		}
 		turns.Fields = append(turns.Fields, field)

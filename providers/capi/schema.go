@@ -167,10 +167,10 @@ func (s *schema) describeText(f *form.Field) {
 	example := form.Format(s.Example)
 	f.Multiline = s.Hints.Annotations["multiline"] == "true" || strings.Contains(example+form.Format(s.Default), "\n")
 	f.Sensitive = f.Multiline
-	switch {
-	case s.Format == "password":
+	switch s.Format {
+	case "password":
 		f.Type, f.Inherited = form.Secret, nil
-	case s.Format == "date-time":
+	case "date-time":
 		example, f.Check = "2027-01-31T22:00:00Z", parsedBy("a time in UTC such as 2027-01-31T22:00:00Z", func(text string) error {
 			_, err := time.Parse(time.RFC3339, text)
 			return err

@@ -67,7 +67,8 @@ func readManifest(data []byte) (object document, notes []string, err error) {
 }
 
 func splitManifest(data []byte) ([]document, error) {
-	stream := kubeyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(providers.Text(data))))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(providers.Text(data))
+	stream := kubeyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
 	var documents []document
 	for number := 1; ; number++ {
 		source, err := stream.Read()
@@ -96,10 +97,7 @@ func splitManifest(data []byte) ([]document, error) {
 func parseYAML(source []byte) (value any, err error) {
 	encoded, err := yaml.YAMLToJSONStrict(source)
 	if err != nil {
-		if name := placeholder.Find(source); name != nil {
-			return nil, fmt.Errorf("%w; it still holds variables such as %s, so fill them in first", err, name)
-		}
-		return nil, err
+		return nil, fmt.Errorf("%w%s", err, likelyCause(source))
 	}
 	if len(encoded) > 2*maxManifestBytes {
 		return nil, fmt.Errorf("its aliases expand past the limit of %d MiB", maxManifestBytes>>20)
@@ -111,6 +109,23 @@ func parseYAML(source []byte) (value any, err error) {
 		return nil, fmt.Errorf("it is nested deeper than the limit of %d levels", maxManifestDepth)
 	}
 	return value, nil
+}
+
+// likelyCause puts a name to the mistakes of which the parser says only that it met a bad character.
+func likelyCause(source []byte) string {
+	if _, err := yaml.YAMLToJSONStrict(placeholder.ReplaceAll(source, []byte("x"))); err == nil {
+		return fmt.Sprintf("; it still holds variables such as %s, so fill them in first", placeholder.Find(source))
+	}
+	for _, mistake := range [][2]string{
+		{"```", "remove the ``` lines around it"},
+		{"\n\t", "indent with spaces, not tabs"},
+		{"\u00a0", "it has non-breaking spaces, as text copied from a web page may"},
+	} {
+		if strings.Contains("\n"+string(source), mistake[0]) {
+			return "; " + mistake[1]
+		}
+	}
+	return ""
 }
 
 func children(value any) []any {

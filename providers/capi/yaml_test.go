@@ -19,6 +19,7 @@ func TestManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR alone":        strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
 		"no last newline": strings.TrimSpace(clean),
@@ -31,13 +32,15 @@ func TestManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestBadManifestIsRefusedWithItsCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                            "is empty",
-		"just words":                  "not a Kubernetes object",
-		"kind: Secret":                "no Cluster of cluster.x-k8s.io, only: Secret",
-		smallest + "---\n" + smallest: "2 Clusters",
-		smallest + "kind: Cluster":    `"kind" already set`,
-		smallest + "spec: {a: ${A}}":  "variables such as ${A}",
-		"a: 1\n---\n\ta: 1":           "document 2",
+		"":                             "is empty",
+		"a: ${A}\nb:\n\tc: 1":          "not tabs",
+		"```yaml\n" + smallest + "```": "remove the ``` lines",
+		"just words":                   "not a Kubernetes object",
+		"kind: Secret":                 "no Cluster of cluster.x-k8s.io, only: Secret",
+		smallest + "---\n" + smallest:  "2 Clusters",
+		smallest + "kind: Cluster":     `"kind" already set`,
+		smallest + "spec: {a: ${A}}":   "variables such as ${A}",
+		"a: 1\n---\n\ta: 1":            "document 2",
 		strings.Replace(smallest, "v1beta2", "v1alpha3", 1):                                  "v1alpha3",
 		strings.Replace(smallest, "cluster.x-k8s.io", "apps.kubeblocks.io", 1):               "no Cluster of",
 		smallest + "spec: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):              "deeper than the limit of 32",
