@@ -55,10 +55,12 @@ func TestRowsHoldStillUnderThePointer(t *testing.T) {
 	s.put(staged("c", version("v9.9.9")))
 	p.Sees("v9.9.9")
 	p.Must(expect.Locator(p.Locator("tr.gone th")).ToHaveText("b"))
+	p.Sees("1 new.")
 	p.lists("b", "c")
 
 	p.Must(p.Locator("h1").Hover())
 	p.lists("a", "c")
+	p.Lacks("1 new.")
 	p.Sees("v9.9.9")
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"syscall"
 	"testing"
 )
 
@@ -18,11 +19,20 @@ func BenchmarkPages(b *testing.B) {
 		{"large cluster", stagedPath("big")}, {"palette", "/search?part&q=c0123"}, {"export", "/clusters.csv"},
 	} {
 		b.Run(page[0], func(b *testing.B) {
+			before := cpuTime(b)
 			for b.Loop() {
 				if status := s.Call(b, "operator", http.MethodGet, page[1], nil, nil); status != http.StatusOK {
 					b.Fatalf("status %d", status)
 				}
 			}
+			b.ReportMetric(float64(cpuTime(b)-before)/float64(b.N), "cpu-ns/op")
 		})
 	}
+}
+
+// cpuTime counts the client too. Unlike the clock, it holds on a busy machine.
+func cpuTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }

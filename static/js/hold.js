@@ -2,11 +2,13 @@
 // the focus is in it, and always with data-hold="always": their values change, rows that have
 // gone are dimmed, and new ones go last, or wait if the list is a page of a longer one.
 import { isEdited, morph, steadily } from "./morph.js";
-import { parse } from "./page.js";
+import { make, parse } from "./page.js";
 import { showTimes } from "./times.js";
 
 /** What each held list should look like once it is let go. @type {Map<Element, Element>} */
 const postponed = new Map();
+
+const hint = make("p", { class: "toast low", "aria-hidden": "true" });
 
 /** @type {import("./morph.js").Rules} */
 const rules = { keepsValue: isEdited, takesOver: holdRows };
@@ -45,6 +47,15 @@ function release() {
     if (!list.isConnected) postponed.delete(list);
     else if (!isHeld(list)) morph(list, fresh, rules);
   }
+  showWaiting();
+}
+
+/** A pointer left resting on a list must not hide that there is more. */
+function showWaiting() {
+  const count = [...postponed.values()].flatMap((fresh) => [...fresh.children]).filter((row) => !document.getElementById(row.id)).length;
+  hint.textContent = `${count} new. Move off the list to see ${count === 1 ? "it" : "them"}.`;
+  if (count > 0) document.querySelector("main")?.append(hint);
+  else hint.remove();
 }
 
 /** @param {string[]} fragments */
@@ -61,6 +72,7 @@ export function apply(fragments) {
       if (element) morph(element, fresh, rules);
     }
   });
+  showWaiting();
 }
 
 for (const type of ["pointerover", "pointerout", "focusout"]) {
