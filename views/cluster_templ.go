@@ -1149,7 +1149,7 @@ func groups(c Cluster) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					if notes := c.gateNotes(); len(notes) > 0 {
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 70, "<details class=\"fold gates\"><summary>How these groups are repaired</summary> ")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 70, "<details class=\"fold gates flush\"><summary>How these groups are repaired</summary> ")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -1390,7 +1390,7 @@ func groupRow(c Cluster, group fleet.Group) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if group.Summary != "" {
+		if group.Summary != "" && len(unwell(group.Conditions)) == 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 93, "<p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -25,11 +25,17 @@ func Live() templ.Component { return live }
 var live = templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
 	children := templ.GetChildren(ctx)
 	ctx = templ.ClearChildren(ctx)
-	if ctx.Value(markingKey{}) == nil {
-		return children.Render(ctx, w)
-	}
-	return templ.Join(templ.Raw(startMark), children, templ.Raw(endMark)).Render(ctx, w)
+	start, end := liveMarks(ctx)
+	return templ.Join(markup(start), children, markup(end)).Render(ctx, w)
 })
+
+// liveMarks go around a live element. They are empty unless the hub is rendering.
+func liveMarks(ctx context.Context) (start, end string) {
+	if ctx.Value(markingKey{}) == nil {
+		return "", ""
+	}
+	return startMark, endMark
+}
 
 // Fragment is the element inside one Live.
 type Fragment struct {

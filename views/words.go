@@ -30,7 +30,9 @@ const (
 )
 
 // Status is the one way to show a state: a shape, a colour and a word.
-func Status(shape Shape, word string) templ.Component {
+func Status(shape Shape, word string) templ.Component { return statusMarkup(shape, word) }
+
+func statusMarkup(shape Shape, word string) markup {
 	return markup(`<span class="status ` + templ.EscapeString(string(shape)) + `">` + templ.EscapeString(word) + `</span>`)
 }
 
@@ -43,11 +45,13 @@ func (m markup) Render(_ context.Context, w io.Writer) error {
 }
 
 // Health is the status of a cluster, group or member.
-func Health(health fleet.Health) templ.Component {
+func Health(health fleet.Health) templ.Component { return healthMarkup(health) }
+
+func healthMarkup(health fleet.Health) markup {
 	if health == "" {
 		health = fleet.Unknown
 	}
-	return Status(Shape(health), Sentence(string(health)))
+	return statusMarkup(Shape(health), Sentence(string(health)))
 }
 
 var stateShapes = map[fleet.State]Shape{
@@ -96,9 +100,11 @@ func Count(n int, noun string) string {
 
 // Time shows how long ago something was, or how soon it is, with the exact time as its title.
 // Scripts keep it current and put it in the viewer's zone. The zero time shows nothing.
-func Time(t time.Time) templ.Component {
+func Time(t time.Time) templ.Component { return timeMarkup(t) }
+
+func timeMarkup(t time.Time) markup {
 	if t.IsZero() {
-		return templ.NopComponent
+		return ""
 	}
 	exact := t.UTC().Format(time.RFC3339)
 	return markup(`<time datetime="` + exact + `" title="` + exact + `">` + relative(time.Since(t)) + `</time>`)

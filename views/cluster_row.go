@@ -1,0 +1,68 @@
+package views
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// clusterRows writes a live row for each cluster. It is the console's busiest markup, and
+// putting it together by hand saves a dozen nested components a row.
+func clusterRows(clusters []fleet.Cluster, sources Sources) templ.Component {
+	return templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
+		rows := templ.GetBuffer()
+		defer templ.ReleaseBuffer(rows)
+		start, end := liveMarks(ctx)
+		link := templ.EscapeString(string(Link(ctx, ClusterPath(""))))
+		for i := range clusters {
+			rows.WriteString(start)
+			writeClusterRow(rows, &clusters[i], link, sources)
+			rows.WriteString(end)
+		}
+		_, err := w.Write(rows.Bytes())
+		return err
+	})
+}
+
+func writeClusterRow(row *bytes.Buffer, c *fleet.Cluster, link string, sources Sources) {
+	write := func(parts ...string) {
+		for _, part := range parts {
+			row.WriteString(part)
+		}
+	}
+	var class, age, summary, since string
+	if heard, isStale := sources.staleSince(c.Connection); isStale {
+		class, age = ` class="stale"`, string(asOf(heard))
+	}
+	if c.Summary != "" {
+		summary = ` title="` + templ.EscapeString(c.Summary) + `"`
+	}
+	if c.Health.NeedsAttention() {
+		since = string(timeMarkup(c.Since))
+	}
+	id, ready := templ.EscapeString(c.ID), "–"
+	if c.Ready != 0 || c.Desired != 0 {
+		ready = strconv.Itoa(c.Ready) + "/" + strconv.Itoa(c.Desired)
+	}
+	write(`<tr id="c`, id, `"`, class, `><th scope="row"><a href="`, link, id, `">`, templ.EscapeString(c.Name), `</a></th>`)
+	write(`<td`, summary, `>`, string(healthMarkup(c.Health)), age, `</td><td>`, since, `</td>`)
+	for _, text := range [...]string{c.Kind, c.Version, ready, cmp.Or(c.Team, noTeam), cmp.Or(c.Where(), c.Connection)} {
+		write(`<td>`, templ.EscapeString(text), `</td>`)
+	}
+	write(`<td>`, string(timeMarkup(c.Created)), `</td></tr>`)
+}
+
+// asOf says how old the data of a connection is.
+func asOf(heard time.Time) markup {
+	if heard.IsZero() {
+		return `<small class="as-of">not yet confirmed</small>`
+	}
+	return `<small class="as-of">as of ` + timeMarkup(heard) + `</small>`
+}
