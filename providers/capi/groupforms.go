@@ -164,7 +164,7 @@ func (e *editor) removeGroupForm(context.Context) (providers.Draft, error) {
 	return e.fixedDraft("Remove the group "+group.name, func(after document) {
 		list, _ := valueAt(after, group.kind.listPath()).([]any)
 		setList(after, group.kind.listPath(), slices.DeleteFunc(slices.Clone(list), func(item any) bool { return dig(item, "name") == group.name }))
-	}, form.Change{Label: group.kind.title(), Before: group.name}), nil
+	}, form.Change{Label: group.kind.title(), Before: group.name, After: "removed"}), nil
 }
 
 func (e *editor) rollForm(ctx context.Context) (providers.Draft, error) {

@@ -72,7 +72,7 @@ func (e *editor) proposeDeletion(ctx context.Context) (fleet.Proposal, error) {
 	}
 	proposal := fleet.Proposal{
 		Title: "Delete " + e.meta.Name, Deletes: e.meta.Name,
-		Changes: []form.Change{{Label: "Cluster", Before: e.meta.Name}},
+		Changes: []form.Change{{Label: "Cluster", Before: e.meta.Name, After: "deleted"}},
 		Consequences: []fleet.Consequence{
 			danger("Removes %s and the cluster's infrastructure, with every workload and all local data. This cannot be undone.", machines(count)),
 			info("Volumes and load balancers that workloads made may be left behind at the infrastructure provider."),

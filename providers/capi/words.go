@@ -50,7 +50,7 @@ func upperFirst(text string) string { return withFirst(text, unicode.ToUpper) }
 // humanize turns a name such as "apiServerPort" or "podCIDR" into a label, keeping abbreviations.
 func humanize(name string) string {
 	var words []string
-	runes, start := []rune(strings.NewReplacer("_", " ", "-", " ", "GiB", "Gib", "MiB", "Mib").Replace(name)), 0
+	runes, start := []rune(wordBreaks.Replace(name)), 0
 	for i := 1; i <= len(runes); i++ {
 		if i == len(runes) || runes[i] == ' ' || unicode.IsUpper(runes[i]) &&
 			(!unicode.IsUpper(runes[i-1]) || i+2 < len(runes) && unicode.IsLower(runes[i+1]) && unicode.IsLower(runes[i+2])) {
@@ -65,6 +65,9 @@ func humanize(name string) string {
 	}
 	return upperFirst(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
 }
+
+// wordBreaks also keeps the capital that ends a unit from starting a word.
+var wordBreaks = strings.NewReplacer("_", " ", "-", " ", "GiB", "Gib", "MiB", "Mib")
 
 var abbreviations = map[string]string{
 	"api": "API", "cidr": "CIDR", "cni": "CNI", "cpu": "CPU", "dns": "DNS", "gib": "GiB", "id": "ID", "ip": "IP",
