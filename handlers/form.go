@@ -136,10 +136,12 @@ func (h formPage) importFile(c echo.Context) error {
 
 // uploadedFile is the file that was chosen, or else the text that was pasted.
 func uploadedFile(c echo.Context) ([]byte, error) {
-	source := io.Reader(strings.NewReader(c.FormValue("pasted")))
-	if file, _, err := c.Request().FormFile("file"); err == nil {
+	var source io.Reader
+	if file, _, err := c.Request().FormFile("file"); err == nil { // this also reads the other parts
 		defer file.Close()
 		source = file
+	} else {
+		source = strings.NewReader(c.FormValue("pasted"))
 	}
 	content, err := io.ReadAll(io.LimitReader(source, maxImport+1))
 	if err == nil && (len(content) == 0 || len(content) > maxImport) {
