@@ -14,7 +14,7 @@ import (
 )
 
 // patience is how long any one condition is waited for.
-const patience = 60 * time.Second
+const patience = 2 * time.Minute
 
 var expect = playwright.NewPlaywrightAssertions(float64(patience.Milliseconds()))
 

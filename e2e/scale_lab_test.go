@@ -71,10 +71,9 @@ func (p *Page) invite(role string) *Page {
 func TestLabFewerWorkersThroughAKill(t *testing.T) {
 	lab := labtest.New(t)
 	lab.CreateCluster(labtest.Cluster{Name: "shop", Workers: []labtest.Group{{Name: "web", Replicas: 2}}})
-	var unblocks []func()
-	for _, machine := range lab.Machines("shop", "web") {
-		unblocks = append(unblocks, lab.BlockDrain(machine.Name()))
-	}
+	firstToGo := lab.Machines("shop", "web")[0].Name()
+	lab.Patch("Machine", firstToGo, `{"metadata": {"annotations": {"cluster.x-k8s.io/delete-machine": "yes"}}}`)
+	unblock := lab.BlockDrain(firstToGo)
 	between := newWitness(t, lab.Kubeconfig(labtest.Full))
 	app := Serve(t, fmt.Sprintf(`
 connections: [{name: lab, provider: capi, kubeconfig: %q, namespaces: [%q]}]
@@ -101,9 +100,7 @@ teams: [{name: shop, owns: [{connection: lab}]}]
 		t.Fatalf("%d Machines are left while the drain is blocked", left)
 	}
 
-	for _, unblock := range unblocks {
-		unblock()
-	}
+	unblock()
 	member.AwaitState("Succeeded")
 	if left, writes := len(lab.Machines("shop", "web")), between.writes.Load(); left != 1 || writes != 1 {
 		t.Errorf("it succeeded with %d Machines after %d writes, want 1 and 1", left, writes)
