@@ -2,28 +2,124 @@ package store
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
 
 	"example.com/watchbill/internal/fleet"
 )
 
 // Audit records an entry with this transaction, and logs it once that has committed.
 func (tx *Tx) Audit(ctx context.Context, entry fleet.AuditEntry) error {
-	err := tx.main.run(ctx,
-		`INSERT INTO audit (at, actor_id, actor_name, action, team, object, summary, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-		millis(tx.Now), entry.Actor.ID, entry.Actor.Name, entry.Action, entry.Team, entry.Object, entry.Summary, toJSON(entry.Detail))
+	detail := toJSON(entry.Detail)
+	id, err := one(ctx, tx.main, column[int64],
+		`INSERT INTO audit (at, actor_id, actor_name, action, team, object, summary, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		millis(tx.Now), entry.Actor.ID, entry.Actor.Name, entry.Action, entry.Team, entry.Object, entry.Summary, detail)
 	tx.AfterCommit(func() {
-		tx.store.log.InfoContext(ctx, "audit", "action", entry.Action, "actor", entry.Actor.Name, "actor_id", entry.Actor.ID,
-			"team", entry.Team, "object", entry.Object, "summary", entry.Summary)
+		tx.store.log.InfoContext(ctx, "audit", "id", id, "action", entry.Action, "actor", entry.Actor.Name, "actor_id", entry.Actor.ID,
+			"team", entry.Team, "object", entry.Object, "summary", entry.Summary, "detail", json.RawMessage(detail))
 	})
 	tx.Publish(fleet.Event{Topic: fleet.TopicAudit, ID: entry.Object, Team: entry.Team})
 	return err
 }
 
+const auditColumns = `id, at, actor_id, audit.actor_name, action, team, object, audit.summary`
+
+func readAuditEntry(scan scanner) (e fleet.AuditEntry, err error) {
+	var detail []byte
+	err = scan(&e.ID, fromMillis{&e.At}, &e.Actor.ID, &e.Actor.Name, &e.Action, &e.Team, &e.Object, &e.Summary, &detail)
+	if len(detail) > 0 && string(detail) != "null" {
+		e.Detail = json.RawMessage(detail)
+	}
+	return e, err
+}
+
 // AuditOf lists the entries about one object, oldest first, without their detail.
 func (q Queries) AuditOf(ctx context.Context, scope fleet.Scope, object string) ([]fleet.AuditEntry, error) {
 	w := inScope(scope).and("object = ?", object)
-	return all(ctx, q.main, func(scan scanner) (e fleet.AuditEntry, err error) {
-		err = scan(&e.ID, fromMillis{&e.At}, &e.Actor.ID, &e.Actor.Name, &e.Action, &e.Team, &e.Object, &e.Summary)
-		return e, err
-	}, `SELECT id, at, actor_id, actor_name, action, team, object, summary FROM audit INDEXED BY audit_by_object`+w.String()+` ORDER BY id`, w.args...)
+	return all(ctx, q.main, readAuditEntry, `SELECT `+auditColumns+`, NULL FROM audit INDEXED BY audit_by_object`+w.String()+` ORDER BY id`, w.args...)
+}
+
+// AuditAfter lists the next entries of every team, without their detail.
+func (q Queries) AuditAfter(ctx context.Context, id int64, limit int) ([]fleet.AuditEntry, error) {
+	return all(ctx, q.main, readAuditEntry, `SELECT `+auditColumns+`, NULL FROM audit WHERE id > ? ORDER BY id LIMIT ?`, id, limit)
+}
+
+// LastAuditID is the id of the newest entry, or 0.
+func (q Queries) LastAuditID(ctx context.Context) (int64, error) {
+	return one(ctx, q.main, column[int64], `SELECT coalesce(max(id), 0) FROM audit`)
+}
+
+// AuditActions lists the actions that the log holds, hopping along an index from each to the next.
+func (q Queries) AuditActions(ctx context.Context) ([]string, error) {
+	return all(ctx, q.main, column[string], `WITH RECURSIVE found (action) AS (
+		SELECT min(action) FROM audit
+		UNION ALL SELECT (SELECT min(action) FROM audit WHERE action > found.action) FROM found WHERE action IS NOT NULL
+	) SELECT action FROM found WHERE action IS NOT NULL`)
+}
+
+// AuditLog lists entries, newest first. Each Detail is a json.RawMessage, or nil.
+func (q Queries) AuditLog(ctx context.Context, scope fleet.Scope, filter fleet.AuditFilter) (page fleet.Page[fleet.AuditEntry], err error) {
+	filter, first, last, err := filter.Clean()
+	if err != nil {
+		return page, err
+	}
+	w := inScope(scope).team(filter.Team).equal("actor_id", filter.Actor).equal("object", filter.Object)
+	if !first.IsZero() {
+		w.and("at >= ?", millis(first))
+	}
+	if !last.IsZero() {
+		w.and("at <= ?", millis(last))
+	}
+	if filter.Action != "" {
+		actions, err := q.AuditActions(ctx)
+		if err != nil {
+			return page, err
+		}
+		in(w, "action", slices.DeleteFunc(actions, func(action string) bool { return !strings.HasPrefix(action+".", filter.Action+".") }))
+	}
+	list := listing[fleet.AuditEntry]{
+		columns: auditColumns + ", detail", from: "audit INDEXED BY " + auditIndex(scope, filter), where: w,
+		order: []string{"at", "id"}, descending: true, read: readAuditEntry,
+	}
+	words := strings.FieldsFunc(filter.Search, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	switch {
+	case len(words) > 0:
+		w.and("audit_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`)
+		list.from, list.order = "audit_words CROSS JOIN audit ON id = docid", []string{"docid"}
+	case filter.Object != "":
+		list.order = []string{"id"}
+	}
+	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Next+page.Previous == "" {
+		return page, err
+	}
+	err = list.countUpToMax(ctx, q.main, &page)
+	return page, err
+}
+
+// auditIndex names the index that fits a filter, since SQLite has no statistics to choose by.
+func auditIndex(scope fleet.Scope, filter fleet.AuditFilter) string {
+	var parts []string
+	switch {
+	case filter.Object != "":
+		return "audit_by_object"
+	case filter.Actor != "":
+		parts = []string{"actor"}
+	case filter.Team != "" || !scope.SeesAll():
+		parts = []string{"team"}
+	}
+	if filter.Action != "" {
+		parts = append(parts, "action")
+	}
+	if parts == nil {
+		return "audit_by_time"
+	}
+	return "audit_by_" + strings.Join(parts, "_and_")
+}
+
+// PruneAudit deletes up to limit entries from before a time, and counts them.
+func (tx *Tx) PruneAudit(ctx context.Context, before time.Time, limit int) (int64, error) {
+	return tx.main.exec(ctx, `DELETE FROM audit WHERE id IN (SELECT id FROM audit WHERE at < ? ORDER BY at LIMIT ?)`, millis(before), limit)
 }

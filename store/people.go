@@ -54,14 +54,6 @@ func (tx *Tx) SetRenewal(ctx context.Context, personID string, sealed []byte) er
 	return tx.main.run(ctx, `UPDATE people SET renewal = ? WHERE id = ?`, sealed, personID)
 }
 
-// AccountHistory lists the latest audit entries about an account, newest first, without their detail.
-func (q Queries) AccountHistory(ctx context.Context, personID string, limit int) ([]fleet.AuditEntry, error) {
-	return all(ctx, q.main, func(scan scanner) (e fleet.AuditEntry, err error) {
-		err = scan(&e.ID, fromMillis{&e.At}, &e.Actor.ID, &e.Actor.Name, &e.Action, &e.Summary)
-		return e, err
-	}, `SELECT id, at, actor_id, actor_name, action, summary FROM audit INDEXED BY audit_by_object WHERE object = ? ORDER BY id DESC LIMIT ?`, personID, limit)
-}
-
 func (tx *Tx) accessChanged(personID string) {
 	tx.Publish(fleet.Event{Topic: fleet.TopicAccess, ID: personID})
 }

@@ -7,10 +7,12 @@ import (
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/audit"
 	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/config"
 	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/notify"
 	"example.com/watchbill/internal/repair"
 	"example.com/watchbill/store"
 	"example.com/watchbill/web"
@@ -59,6 +61,21 @@ func (a *app) wire(ctx context.Context) (err error) {
 	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.poll, Log: a.log})
 	a.background = append(a.background, a.mirror.Run, a.access.Run, a.change.Run, repairs.Run)
 
+	notifier, err := notify.New(ctx, notify.Options{
+		Store: a.store, Connections: a.mirror.Connections, Teams: a.config.Teams, Settings: a.config.Notifications,
+		PublicURL: a.config.PublicURL, Dir: a.config.Dir, Poll: a.poll, Log: a.log,
+	})
+	if err != nil {
+		return err
+	}
+	record := audit.New(a.store, a.config.Audit, a.log)
+	if a.world == nil { // the demo's ports differ at each start
+		if err := record.NoteConfig(ctx, a.config.Outline()); err != nil {
+			return err
+		}
+	}
+	a.background = append(a.background, notifier.Run, record.Run)
+
 	queue := handlers.Repairs{Store: a.store, Mirror: a.mirror, Change: a.change, Repair: repairs}
 	if a.world != nil {
 		queue.Break = a.world.Break
@@ -67,6 +84,8 @@ func (a *app) wire(ctx context.Context) (err error) {
 	features := append(handlers.Console(a.store, a.mirror, a.change), handlers.AccessFeatures(a.access)...)
 	features = append(features,
 		queue,
+		handlers.Audit{Store: a.store, Audit: record, Mirror: a.mirror},
+		handlers.Notifications{Notify: notifier},
 		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
 		handlers.Policy{Change: a.change},
 		handlers.Health{Store: a.store},

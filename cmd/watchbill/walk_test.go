@@ -33,6 +33,7 @@ var (
 	operators = permit{}
 	members   = permit{roles: []string{"member", "admin"}}
 	deciders  = permit{roles: []string{"oncall", "admin"}}
+	speakers  = permit{roles: []string{"member", "oncall", "admin"}}
 	planners  = permit{roles: members.roles, others: []string{"outsider"}}
 	// personal is for what concerns only the caller's own account.
 	personal = permit{others: []string{"outsider", "viewer", "auditor", "oncall", "member", "admin"}}
@@ -47,6 +48,9 @@ var permits = map[string]permit{
 	"/plans": planners, "/presets": planners,
 	"/plans/:id": members, "/operations": members, "/presets/:id": members, "/presets/:id/delete": members,
 	"/operations/:id/cancel": members, "/operations/:id/pause": members, "/operations/:id/resume": members,
+
+	"/operations/:id/comments": speakers, "/repairs/:id/comments": speakers,
+	"/notifications/:id/test": operators,
 
 	"/repairs": members, "/repairs/new": members,
 	"/repairs/:id/approve": deciders, "/repairs/:id/reject": deciders, "/repairs/:id/keep": deciders, "/repairs/:id/snooze": deciders,

@@ -177,7 +177,7 @@ func (w *walk) survey(cast demo.Cast) {
 	w.marks = []string{plan.ID, preset.Name, request.Note, service, serviceName, token.ID, token.Name}
 	w.guesses = map[string]string{
 		"action": string(plan.Action), "plan": plan.ID, "preset": preset.ID, "cluster": request.ClusterID, "team": walkedTeam,
-		"operation": request.ID, "credential": token.ID, "reason": "Walking", "name": "Walked", "login": "walked", "days": "1",
+		"operation": request.ID, "credential": token.ID, "reason": "Walking", "text": "Walking", "name": "Walked", "login": "walked", "days": "1",
 	}
 	for _, table := range w.column(`SELECT t.name FROM sqlite_schema t WHERE type = 'table'
 		AND (SELECT count(*) FROM pragma_table_info(t.name) WHERE name IN ('id', 'team') AND type = 'TEXT') = 2`) {

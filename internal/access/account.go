@@ -39,7 +39,8 @@ func (s *Service) Profile(ctx context.Context, caller fleet.Caller, id string) (
 	if profile.Tokens, err = s.credentials(ctx, fleet.CredentialToken, id); err != nil {
 		return profile, err
 	}
-	profile.History, err = s.store.AccountHistory(ctx, id, historyShown)
+	history, err := s.store.AuditLog(ctx, fleet.Everything, fleet.AuditFilter{Object: id, Paging: fleet.Paging{Limit: historyShown}})
+	profile.History = history.Items
 	return profile, err
 }
 

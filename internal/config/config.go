@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 
 	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/audit"
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/notify"
 	"example.com/watchbill/web"
 )
 
@@ -17,10 +19,12 @@ type Config struct {
 	web.Security `yaml:",inline"`
 	TLS          TLS `yaml:"tls,omitempty"`
 	// KeyFile holds the encryption key. By default one is made in the data folder.
-	KeyFile     string          `yaml:"key_file,omitempty"`
-	SignIn      access.Settings `yaml:"sign_in,omitempty"`
-	Connections []Connection    `yaml:"connections"`
-	Teams       fleet.Teams     `yaml:"teams"`
+	KeyFile       string          `yaml:"key_file,omitempty"`
+	SignIn        access.Settings `yaml:"sign_in,omitempty"`
+	Notifications notify.Settings `yaml:"notifications,omitempty"`
+	Audit         audit.Settings  `yaml:"audit,omitempty"`
+	Connections   []Connection    `yaml:"connections"`
+	Teams         fleet.Teams     `yaml:"teams"`
 
 	// Dir is the folder that relative paths start from.
 	Dir string `yaml:"-"`
@@ -56,7 +60,7 @@ func (c *Config) resolve(paths ...*string) {
 
 // Check tidies names, and returns everything that is wrong apart from the connections' own settings.
 func (c *Config) Check() error {
-	problems := []error{c.checkConnections(), c.checkTeams(), c.Validate(), c.SignIn.Validate(c.Teams)}
+	problems := []error{c.checkConnections(), c.checkTeams(), c.Validate(), c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate()}
 	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
 		problems = append(problems, errors.New("tls needs both cert_file and key_file"))
 	}

@@ -1,0 +1,71 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/notify"
+	"example.com/watchbill/views"
+)
+
+const notificationsPath = "/notifications"
+
+// Notifications is the page of where notices go.
+type Notifications struct{ Notify *notify.Service }
+
+// Routes lists its routes.
+func (h Notifications) Routes() []Route {
+	return []Route{
+		{Method: http.MethodGet, Path: notificationsPath, Handle: func(c echo.Context) error { return h.show(c, nil) }},
+		{Method: http.MethodPost, Path: notificationsPath + "/:id/test", Handle: h.test},
+	}
+}
+
+// Nav puts it in the menu of those who may see it.
+func (Notifications) Nav() []Nav {
+	return []Nav{{NavLink: views.NavLink{Title: "Notifications", Path: notificationsPath}, Order: 35, InMenu: true, For: fleet.Scope.SeesAll}}
+}
+
+func (h Notifications) show(c echo.Context, refusal error) error {
+	destinations, err := h.Notify.Destinations(c.Request().Context(), Caller(c).Scope)
+	if err != nil {
+		return err
+	}
+	var untold []string
+	for _, team := range h.Notify.Teams {
+		if !h.Notify.WouldTell(team.Name) {
+			untold = append(untold, team.Name)
+		}
+	}
+	return renderEntry(c, refusal, "Notifications", func(entry views.Entry) templ.Component {
+		return views.Notifications(destinations, untold, Caller(c).Can(fleet.Administer, ""), entry)
+	})
+}
+
+func (h Notifications) test(c echo.Context) error {
+	if err := h.Notify.Test(c.Request().Context(), Caller(c), c.Param("id")); err != nil {
+		return h.show(c, err)
+	}
+	Flash(c, c.Param("id")+" took the test.")
+	return Redirect(c, notificationsPath)
+}
+
+// Resources adds it to the API.
+func (h Notifications) Resources(api *API) {
+	list := func(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.Destination], error) {
+		destinations, err := h.Notify.Destinations(ctx, caller.Scope)
+		return WholeList(destinations), err
+	}
+	Resource(api, Endpoint{Method: http.MethodGet, Path: notificationsPath, Summary: "List where notices go, and how that is going"}, list)
+	Resource(api, Endpoint{Method: http.MethodPost, Path: notificationsPath + "/{id}/test", Summary: "Send a test to the destination of this name"},
+		func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[fleet.Destination], error) {
+			if err := h.Notify.Test(ctx, caller, in.ID); err != nil {
+				return fleet.Page[fleet.Destination]{}, err
+			}
+			return list(ctx, caller, nil)
+		})
+}

@@ -1,0 +1,216 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+const (
+	auditBatch = 1000
+	// downFor is how long a connection may be down, in polls, before anyone is told.
+	downFor = 60
+	maxText = 300
+)
+
+// announced are the audit actions that make a notice.
+var announced = map[string]fleet.NoticeKind{
+	"operation.approve": fleet.NoticeDecision, "operation.reject": fleet.NoticeDecision, "operation.expire": fleet.NoticeDecision,
+	"operation.settle": fleet.NoticeDecision, "policy.change": fleet.NoticeDecision,
+	"repair.approve": fleet.NoticeDecision, "repair.reject": fleet.NoticeDecision, "repair.keep": fleet.NoticeDecision,
+
+	"operation.end": fleet.NoticeFailure, "repair.attention": fleet.NoticeFailure,
+
+	"operation.override": fleet.NoticeEmergency, "repair.override": fleet.NoticeEmergency, "repair.outside": fleet.NoticeEmergency,
+	"gate.lose": fleet.NoticeEmergency, "writes.stop": fleet.NoticeEmergency, "writes.resume": fleet.NoticeEmergency,
+}
+
+// Collect puts what has happened since its last call in the outboxes. Noting that it was seen
+// commits with that, so a crash neither loses nor repeats a notice.
+func (s *Service) Collect(ctx context.Context) error {
+	for {
+		entries, err := s.Store.AuditAfter(ctx, s.cursor, auditBatch)
+		if err == nil && len(entries) > 0 {
+			err = s.collectEntries(ctx, entries)
+		}
+		if err != nil {
+			return err
+		}
+		if len(entries) < auditBatch {
+			return s.collectAlerts(ctx)
+		}
+	}
+}
+
+func (s *Service) collectEntries(ctx context.Context, entries []fleet.AuditEntry) (err error) {
+	var notices []fleet.Notice
+	for _, entry := range entries {
+		kind, isAnnounced := announced[entry.Action]
+		if entry.Action == "operation.end" {
+			op, err := s.Store.Operation(ctx, fleet.Everything, entry.Object)
+			if err != nil && fleet.CodeOf(err) != fleet.NotFound {
+				return err
+			}
+			isAnnounced = op.State == fleet.StateFailed || op.State == fleet.StateUnknown || op.State == fleet.StateOutdated
+		}
+		if !isAnnounced {
+			continue
+		}
+		text := entry.Summary
+		if entry.Actor.ID != "" {
+			text = entry.Actor.Name + ": " + text
+		}
+		notices = append(notices, s.notice(kind, "audit/"+strconv.FormatInt(entry.ID, 10), text, entry.Page(), entry.Team))
+	}
+	last := entries[len(entries)-1].ID
+	if len(notices) > 0 || len(entries) == auditBatch {
+		err = s.Store.Write(ctx, func(tx *store.Tx) error {
+			return errors.Join(s.post(ctx, tx, notices...), tx.SetSetting(ctx, cursorSetting, last))
+		})
+	}
+	if err == nil {
+		s.cursor = last
+	}
+	return err
+}
+
+func (s *Service) notice(kind fleet.NoticeKind, key, text, path string, teams ...string) fleet.Notice {
+	words := []rune(strings.Join(strings.Fields(text), " "))
+	if len(words) > maxText {
+		words = append(words[:maxText-1], '…')
+	}
+	teams = slices.DeleteFunc(teams, func(team string) bool { return team == "" })
+	return fleet.Notice{At: s.Store.Now(), Kind: kind, Key: key, Teams: teams, Text: string(words), URL: s.PublicURL + cmp.Or(path, "/audit")}
+}
+
+func (s *Service) post(ctx context.Context, tx *store.Tx, notices ...fleet.Notice) (err error) {
+	for _, notice := range notices {
+		notice.At = tx.Now
+		for _, o := range s.outlets {
+			if o.hears(notice) {
+				err = errors.Join(err, tx.Post(ctx, o.Name, o.shown(notice)))
+			}
+		}
+	}
+	return err
+}
+
+// noticesOf is an alert as it stands: what announced it, and its escalation if it has one.
+func noticesOf(alert fleet.Alert) []fleet.Notice {
+	if !alert.Escalated {
+		return []fleet.Notice{alert.Notice}
+	}
+	escalation := alert.Notice
+	escalation.Kind = fleet.NoticeEscalation
+	return []fleet.Notice{alert.Notice, escalation}
+}
+
+// collectAlerts compares what waits for a person with what was announced, so it does not matter how a request came or went.
+func (s *Service) collectAlerts(ctx context.Context) error {
+	known, err := s.Store.Alerts(ctx)
+	if err != nil {
+		return err
+	}
+	open := map[string]fleet.Notice{}
+	if err := errors.Join(s.findRequests(ctx, open), s.findRepairs(ctx, open), s.findDeadConnections(ctx, open, known)); err != nil {
+		return err
+	}
+	var changed []fleet.Alert
+	var notices []fleet.Notice
+	for _, alert := range known {
+		_, isOpen := open[alert.Key]
+		delete(open, alert.Key)
+		switch {
+		case !isOpen:
+			alert.Resolved = true
+			changed, notices = append(changed, alert), append(notices, noticesOf(alert)...)
+		case !alert.Escalated && alert.Kind != fleet.NoticeConnection && s.Store.Now().Sub(alert.At) >= s.Settings.EscalateAfter:
+			alert.Escalated = true
+			changed, notices = append(changed, alert), append(notices, noticesOf(alert)[1])
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(open)) {
+		changed, notices = append(changed, fleet.Alert{Notice: open[key]}), append(notices, open[key])
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	return s.Store.Write(ctx, func(tx *store.Tx) (err error) {
+		for _, alert := range changed {
+			err = errors.Join(err, tx.SaveAlert(ctx, alert))
+		}
+		return errors.Join(err, s.post(ctx, tx, notices...))
+	})
+}
+
+func (s *Service) findRequests(ctx context.Context, open map[string]fleet.Notice) error {
+	operations, err := s.Store.UnsettledOperations(ctx)
+	for _, op := range operations {
+		key, what := "operation/"+op.ID, "“"+op.Title+"”"
+		if op.ClusterName != "" {
+			what += " on " + op.ClusterName
+		}
+		if op.State == fleet.StatePendingApproval && op.PartOf == "" {
+			open[key] = s.notice(fleet.NoticeRequest, key, op.Requester.Name+" asks for "+what+".", "/operations/"+op.ID, op.Team)
+		} else if key += "/late"; op.Attention && op.State.IsOpen() && op.Repair == "" {
+			open[key] = s.notice(fleet.NoticeFailure, key, what+" is late or stuck, and needs an admin.", "/operations/"+op.ID, op.Team)
+		}
+	}
+	return err
+}
+
+// findRepairs announces an incident in place of the repairs that it holds.
+func (s *Service) findRepairs(ctx context.Context, open map[string]fleet.Notice) error {
+	filter := fleet.RepairFilter{State: fleet.AnyOpen, Paging: fleet.Paging{Limit: fleet.MaxPageSize}}
+	for {
+		page, err := s.Store.Repairs(ctx, fleet.Everything, filter)
+		for _, r := range page.Items {
+			switch key := "repair/" + r.ID; {
+			case r.State != fleet.StatePendingApproval || r.IsSetAside():
+			case r.Incident != "":
+				key = "incident/" + r.Team + "/" + r.Incident
+				open[key] = s.notice(fleet.NoticeIncident, key, r.IncidentTitle()+". Their repairs are held.", "/repairs?incident="+r.Incident, r.Team)
+			default:
+				open[key] = s.notice(fleet.NoticeRequest, key, fmt.Sprintf("The repair of %s in %s waits for approval: %s", r.MemberName, r.ClusterName, r.Summary), "/repairs/"+r.ID, r.Team)
+			}
+		}
+		if filter.Cursor = page.Next; err != nil || page.Next == "" {
+			return err
+		}
+	}
+}
+
+// findDeadConnections leaves out the provider's error, which is for operators. Only connecting resolves one, not a restart.
+func (s *Service) findDeadConnections(ctx context.Context, open map[string]fleet.Notice, known []fleet.Alert) error {
+	connections, err := s.Connections(ctx, fleet.Everything)
+	for _, c := range connections {
+		key := "connection/" + c.ID
+		if c.State == fleet.Connected {
+			delete(s.downSince, key)
+			continue
+		}
+		s.downSince[key] = cmp.Or(s.downSince[key], s.Store.Now())
+		isKnown := slices.ContainsFunc(known, func(alert fleet.Alert) bool { return alert.Key == key })
+		if !isKnown && (c.State != fleet.Down || s.Store.Now().Sub(s.downSince[key]) < time.Duration(downFor)*s.Poll) {
+			continue
+		}
+		var users []string
+		for _, team := range s.Teams {
+			used, failure := s.Connections(ctx, fleet.Everything.Within(fleet.Limit{Team: team.Name}))
+			if err = errors.Join(err, failure); slices.ContainsFunc(used, func(other fleet.Connection) bool { return other.ID == c.ID }) {
+				users = append(users, team.Name)
+			}
+		}
+		open[key] = s.notice(fleet.NoticeConnection, key, "The connection "+c.Name+" is down, so its clusters are not being watched.", "/connections", users...)
+	}
+	return err
+}

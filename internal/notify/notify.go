@@ -1,0 +1,158 @@
+// Package notify tells people outside Watchbill what needs them. It only reads what the other use
+// cases have committed, so none of them waits for it or can forget it.
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+// cursorSetting holds the id of the last audit entry that was looked at, or null while nobody is told.
+const cursorSetting = "notify_cursor"
+
+// Options say what a Service works with.
+type Options struct {
+	Store *store.Store
+	// Connections lists those that a scope uses.
+	Connections func(context.Context, fleet.Scope) ([]fleet.Connection, error)
+	Teams       fleet.Teams
+	Settings    Settings
+	PublicURL   string
+	// Dir is the folder that relative paths start from.
+	Dir string
+	// Poll, if not zero, replaces the second in which every other wait is counted.
+	Poll time.Duration
+	Log  *slog.Logger
+}
+
+// Service turns what happens into notices, and delivers them.
+type Service struct {
+	Options
+	outlets []*outlet
+
+	// Only Collect uses these.
+	cursor    int64
+	downSince map[string]time.Time
+}
+
+// New reads each destination's address, so that a wrong one stops the start. It sends nothing.
+func New(ctx context.Context, options Options) (*Service, error) {
+	options.Poll, options.PublicURL = cmp.Or(options.Poll, time.Second), strings.TrimSuffix(options.PublicURL, "/")
+	options.Settings.EscalateAfter = cmp.Or(options.Settings.EscalateAfter, 15*time.Minute)
+	s := &Service{Options: options, downSince: map[string]time.Time{}}
+	var names []string
+	for _, destination := range options.Settings.Destinations {
+		o := newOutlet(destination, providers.Options{Dir: options.Dir})
+		if _, _, err := o.credentials(); err != nil {
+			return nil, fmt.Errorf("notifications: destination %s: %w", o.Name, err)
+		}
+		s.outlets, names = append(s.outlets, o), append(names, o.Name)
+	}
+	return s, s.Store.Write(ctx, func(tx *store.Tx) (err error) {
+		// A first destination is not told the past.
+		if s.cursor, err = tx.LastAuditID(ctx); err != nil {
+			return err
+		}
+		if len(names) == 0 {
+			return errors.Join(tx.KeepOutboxes(ctx, nil), tx.SetSetting(ctx, cursorSetting, nil))
+		}
+		err = tx.Setting(ctx, cursorSetting, &s.cursor)
+		return errors.Join(err, tx.KeepOutboxes(ctx, names), tx.SetSetting(ctx, cursorSetting, s.cursor))
+	})
+}
+
+// Run collects and delivers until ctx ends. A slow destination holds up no other.
+func (s *Service) Run(ctx context.Context) {
+	if len(s.outlets) == 0 {
+		return
+	}
+	var running sync.WaitGroup
+	repeat := func(what string, round func() error) {
+		running.Go(func() {
+			for ticks := time.Tick(s.Poll); ctx.Err() == nil; {
+				if err := round(); err != nil && ctx.Err() == nil {
+					s.Log.WarnContext(ctx, what+" failed", "error", err)
+				}
+				select {
+				case <-ctx.Done():
+				case <-ticks:
+				}
+			}
+		})
+	}
+	var hasNews atomic.Bool
+	defer s.Store.Subscribe(func(events []fleet.Event) {
+		if slices.ContainsFunc(events, func(e fleet.Event) bool { return e.Topic != fleet.TopicCluster && e.Topic != fleet.TopicParts }) {
+			hasNews.Store(true)
+		}
+	})()
+	var collected time.Time
+	repeat("collecting notices", func() error {
+		if !hasNews.Swap(false) && time.Since(collected) < 15*s.Poll {
+			return nil
+		}
+		collected = time.Now()
+		return s.Collect(ctx)
+	})
+	for _, o := range s.outlets {
+		repeat("notifying "+o.Name, func() error { return s.deliver(ctx, o) })
+	}
+	running.Wait()
+}
+
+// WouldTell reports whether anyone hears of the team's requests, at once or as an escalation.
+func (s *Service) WouldTell(team string) bool {
+	return slices.ContainsFunc(s.outlets, func(o *outlet) bool {
+		return o.hears(fleet.Notice{Kind: fleet.NoticeRequest, Teams: []string{team}}) || o.hears(fleet.Notice{Kind: fleet.NoticeEscalation, Teams: []string{team}})
+	})
+}
+
+// Destinations lists them with their state, for operators and auditors.
+func (s *Service) Destinations(ctx context.Context, scope fleet.Scope) (all []fleet.Destination, err error) {
+	if !scope.SeesAll() {
+		return nil, fleet.Errorf(fleet.Forbidden, "Only operators and auditors see where notifications go.")
+	}
+	for _, o := range s.outlets {
+		d := fleet.Destination{Name: o.Name, Type: o.Type, Teams: append([]string{}, o.Teams...), Events: o.Events}
+		if len(d.Events) == 0 {
+			d.Events = fleet.NoticeKinds
+		}
+		o.mu.Lock()
+		d.Delivered, d.Problem = o.delivered, o.problem
+		o.mu.Unlock()
+		if d.Waiting, err = s.Store.OutboxSize(ctx, o.Name); err != nil {
+			return nil, err
+		}
+		all = append(all, d)
+	}
+	return all, nil
+}
+
+// Test sends a notice to one destination now, and says what came of it.
+func (s *Service) Test(ctx context.Context, caller fleet.Caller, name string) error {
+	i := slices.IndexFunc(s.outlets, func(o *outlet) bool { return o.Name == name })
+	switch {
+	case !caller.Can(fleet.Administer, ""):
+		return fleet.Errorf(fleet.Forbidden, "Only operators try a destination.")
+	case i < 0:
+		return fleet.ErrNotFound
+	}
+	now := s.Store.Now()
+	notice := fleet.Notice{At: now, Kind: fleet.NoticeTest, Key: "test", Teams: []string{}, Text: "A test from " + caller.Name + ".", URL: s.PublicURL + "/notifications"}
+	if err := s.outlets[i].attempt(ctx, []fleet.Notice{notice}, now); err != nil {
+		return fleet.Errorf(fleet.Unavailable, "%s did not take the test: %v.", name, err)
+	}
+	return nil
+}

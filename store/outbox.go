@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Alerts lists what was announced as waiting for a person, and not yet as resolved.
+func (q Queries) Alerts(ctx context.Context) ([]fleet.Alert, error) {
+	return all(ctx, q.main, document[fleet.Alert], `SELECT alert FROM alerts`)
+}
+
+// SaveAlert keeps an alert, or forgets one that is resolved.
+func (tx *Tx) SaveAlert(ctx context.Context, alert fleet.Alert) error {
+	if alert.Resolved {
+		return tx.main.run(ctx, `DELETE FROM alerts WHERE key = ?`, alert.Key)
+	}
+	return tx.main.run(ctx, `REPLACE INTO alerts VALUES (?, ?)`, alert.Key, toJSON(alert))
+}
+
+// Post puts a notice in a destination's outbox.
+func (tx *Tx) Post(ctx context.Context, destination string, notice fleet.Notice) error {
+	return tx.main.run(ctx, `INSERT INTO outbox (destination, notice) VALUES (?, ?)`, destination, toJSON(notice))
+}
+
+// Outbox lists the oldest notices that a destination has yet to take.
+func (q Queries) Outbox(ctx context.Context, destination string, limit int) ([]fleet.Notice, error) {
+	return all(ctx, q.main, func(scan scanner) (n fleet.Notice, err error) {
+		err = scan(fromJSON{&n}, &n.ID)
+		return n, err
+	}, `SELECT notice, id FROM outbox WHERE destination = ? ORDER BY id LIMIT ?`, destination, limit)
+}
+
+// OutboxSize counts them all.
+func (q Queries) OutboxSize(ctx context.Context, destination string) (int, error) {
+	return one(ctx, q.main, column[int], `SELECT count(*) FROM outbox WHERE destination = ?`, destination)
+}
+
+// ClearOutbox removes a destination's notices up to and including one.
+func (tx *Tx) ClearOutbox(ctx context.Context, destination string, through int64) error {
+	return tx.main.run(ctx, `DELETE FROM outbox WHERE destination = ? AND id <= ?`, destination, through)
+}
+
+// KeepOutboxes removes the notices of every other destination.
+func (tx *Tx) KeepOutboxes(ctx context.Context, destinations []string) error {
+	return tx.main.run(ctx, `DELETE FROM outbox WHERE destination NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`, toJSON(destinations))
+}
