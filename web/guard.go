@@ -91,7 +91,7 @@ func auditRefusals(service *access.Service) Guard {
 		}
 		return func(c echo.Context) error {
 			err := next(c)
-			if statusOf(c, err) == http.StatusForbidden {
+			if handlers.StatusOf(c, err) == http.StatusForbidden {
 				summary := "Was refused " + route.Method + " " + route.Path
 				if err != nil {
 					summary += ": " + handlers.ProblemOf(err).Detail
@@ -103,14 +103,6 @@ func auditRefusals(service *access.Service) Guard {
 			return err
 		}
 	}
-}
-
-// statusOf is the status that a request has been or will be answered with.
-func statusOf(c echo.Context, err error) int {
-	if err != nil && !c.Response().Committed {
-		return handlers.ProblemOf(err).Status
-	}
-	return c.Response().Status
 }
 
 // objectOf is the path's ":id", cut to a length that no real id exceeds.

@@ -26,7 +26,7 @@ func logRequests(log *slog.Logger) Guard {
 
 			err := next(c)
 
-			status, level := statusOf(c, err), slog.LevelDebug
+			status, level := handlers.StatusOf(c, err), slog.LevelDebug
 			if isWrite(route) || status > http.StatusUnauthorized && status != http.StatusNotFound {
 				level = slog.LevelInfo
 			}

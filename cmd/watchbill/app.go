@@ -101,6 +101,8 @@ func (a *app) wireServer(features []handlers.Feature) error {
 	if err != nil {
 		return err
 	}
+	metrics := handlers.NewMetrics(a.store, a.mirror)
+	features, guards = append(features, metrics), append([]web.Guard{metrics.Measure}, guards...)
 	base := a.config.BasePath()
 	features = append(features, handlers.NewAPI(version(), base, features))
 	a.server = web.New(web.Options{BasePath: base, Features: features, Guards: guards, Log: a.log})

@@ -67,18 +67,10 @@ func (o *outlet) attempt(ctx context.Context, notices []fleet.Notice, now time.T
 	return err
 }
 
-// Deliver gives each destination what is due.
-func (s *Service) Deliver(ctx context.Context) (err error) {
-	for _, o := range s.outlets {
-		err = errors.Join(err, s.deliver(ctx, o))
-	}
-	return err
-}
-
 func (s *Service) deliver(ctx context.Context, o *outlet) error {
 	now := s.Store.Now()
-	// A stop that no person made follows a restore, and a drill must not page anyone.
-	if stop := s.Store.WriteStop(); now.Before(o.retryAt) || stop != nil && stop.By.ID == "" {
+	// A restored database may be a drill, which must not page anyone.
+	if now.Before(o.retryAt) || s.Store.AwaitsReview() {
 		return nil
 	}
 	notices, err := s.Store.Outbox(ctx, o.Name, maxBatch)

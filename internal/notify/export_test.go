@@ -1,0 +1,14 @@
+package notify
+
+import (
+	"context"
+	"errors"
+)
+
+// Deliver gives each destination what is due, as one round of Run does.
+func (s *Service) Deliver(ctx context.Context) (err error) {
+	for _, o := range s.outlets {
+		err = errors.Join(err, s.deliver(ctx, o))
+	}
+	return err
+}
