@@ -88,6 +88,7 @@ func (a *app) wire(ctx context.Context) (err error) {
 		handlers.Notifications{Notify: notifier},
 		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
 		handlers.Policy{Change: a.change},
+		handlers.ChangeFiles{Change: a.change},
 		handlers.Health{Store: a.store},
 		handlers.FleetAPI{Store: a.store, Mirror: a.mirror, Change: a.change},
 		handlers.PlanAPI{Change: a.change},

@@ -12,7 +12,9 @@ import (
 	_ "time/tzdata" // maintenance windows must work on a host without zone files
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
+	"example.com/watchbill/internal/cli"
 	"example.com/watchbill/web"
 )
 
@@ -26,16 +28,19 @@ type commandLine struct {
 	Admin    struct {
 		Token adminTokenCommand `cmd:"" help:"Print a new operator API token."`
 	} `cmd:"" help:"Act as whoever holds the data folder."`
-	Manifests manifestsCommand `cmd:"" help:"Print the CRDs and roles for a Cluster API management cluster."`
-	Version   versionCommand   `cmd:"" help:"Name this build."`
+	Manifests  manifestsCommand  `cmd:"" help:"Print the CRDs and roles for a Cluster API management cluster."`
+	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete commands and flags."`
+	Version    versionCommand    `cmd:"" help:"Name this build."`
+	cli.Commands
 
 	LogLevel slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
 }
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "watchbill:", err)
-		os.Exit(1)
+		message, code := cli.Explain(err)
+		fmt.Fprintln(os.Stderr, "watchbill:", message)
+		os.Exit(code)
 	}
 }
 
@@ -45,7 +50,10 @@ func run() error {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	var line commandLine
-	parsed := kong.Parse(&line, kong.Name("watchbill"), kong.DefaultEnvars("WATCHBILL"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	parser := kong.Must(&line, kong.Name("watchbill"), kong.DefaultEnvars("WATCHBILL"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Description("A self-service console for clusters, databases and node pools."), kong.BindTo(ctx, (*context.Context)(nil)))
+	kongplete.Complete(parser) // exits if a shell is asking
+	parsed, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
 	return parsed.Run(slog.New(web.WithRequestIDs(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: line.LogLevel}))))
 }

@@ -1,0 +1,64 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+	"sigs.k8s.io/yaml"
+
+	"example.com/watchbill/internal/change"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/views"
+)
+
+// ChangeFiles exports any plan as the file that `watchbill apply` reads.
+type ChangeFiles struct{ Change *change.Service }
+
+// Routes lists the download.
+func (h ChangeFiles) Routes() []Route {
+	return []Route{{Method: http.MethodGet, Path: views.ChangeFilePath(":id"), Handle: h.download}}
+}
+
+// PlanSection links to the file.
+func (ChangeFiles) PlanSection(_ context.Context, plan fleet.Plan, _ views.Entry) (templ.Component, error) {
+	return views.ChangeFileLink(plan.ID), nil
+}
+
+// ReadSubmission has nothing to read.
+func (ChangeFiles) ReadSubmission(url.Values, *change.Submission) error { return nil }
+
+// OperationSection links to the file, for those who could apply it.
+func (ChangeFiles) OperationSection(_ context.Context, r Request, op fleet.Operation) (templ.Component, error) {
+	if op.Origin != fleet.FromRequest || !r.Caller.Can(fleet.Change, op.Team) {
+		return nil, nil
+	}
+	return views.ChangeFileLink(op.ID), nil
+}
+
+func (h ChangeFiles) download(c echo.Context) error {
+	plan, err := h.find(c.Request().Context(), Caller(c), c.Param("id"))
+	if err != nil {
+		return err
+	}
+	file, err := yaml.Marshal(struct {
+		fleet.ChangeFile
+		Values form.Values `json:"values,omitempty"`
+	}{plan.ChangeFile(), plan.Values})
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="change-`+plan.ID+`.yaml"`)
+	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	return c.Blob(http.StatusOK, "application/yaml", append([]byte("# watchbill apply -f FILE --wait. Secrets are left out: give them with --set-env.\n"), file...))
+}
+
+func (h ChangeFiles) find(ctx context.Context, caller fleet.Caller, id string) (fleet.Plan, error) {
+	if op, err := h.Change.Operation(ctx, caller.Scope, id); err == nil && op.Plan != nil {
+		return *op.Plan, caller.Require(fleet.Change, op.Team)
+	}
+	return h.Change.FindPlan(ctx, caller, id)
+}

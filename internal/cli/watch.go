@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+const (
+	// silenceLimit is a few of the server's heartbeats.
+	silenceLimit = 15 * time.Second
+	longestRetry = 15 * time.Second
+)
+
+type watchCommand struct {
+	client
+	Types []string `arg:"" optional:"" default:"cluster,operation,repair,connection" help:"The types of event to print."`
+}
+
+// Run prints one line, or one JSON object, for each event. Events are not replayed, so it says when some were missed.
+func (c *watchCommand) Run(ctx context.Context) error {
+	for retry, hasBegun := time.Second/2, false; ; retry = min(2*retry, longestRetry) {
+		err := c.listen(ctx, func() {
+			if retry = time.Second / 2; hasBegun {
+				c.print(ctx, fleet.Event{Topic: "resync"})
+			}
+			remark("Watching %s", c.URL)
+			hasBegun = true
+		})
+		if code := fleet.CodeOf(err); ctx.Err() == nil && (!hasBegun || code == fleet.Unauthenticated || code == fleet.Forbidden) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(retry):
+			remark("The connection was lost (%v). Trying again.", err)
+		}
+	}
+}
+
+func (c *watchCommand) listen(ctx context.Context, connected func()) error {
+	header, err := c.header()
+	if err != nil {
+		return err
+	}
+	socket, response, err := websocket.DefaultDialer.DialContext(ctx, "ws"+strings.TrimPrefix(c.URL, "http")+"/ws?format=json", header)
+	if errors.Is(err, websocket.ErrBadHandshake) {
+		return refusal(response)
+	}
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	for {
+		var event fleet.Event
+		if err := errors.Join(socket.SetReadDeadline(time.Now().Add(silenceLimit)), socket.ReadJSON(&event)); err != nil {
+			return err
+		}
+		if event.Topic == "hello" || event.Topic == "overflow" {
+			connected()
+		} else if slices.Contains(c.Types, string(event.Topic)) {
+			c.print(ctx, event)
+		}
+	}
+}
+
+func (c *watchCommand) print(ctx context.Context, event fleet.Event) {
+	switch c.Output {
+	case "json":
+		fmt.Println(string(providers.JSON(event)))
+	case "yaml":
+		fmt.Println("---")
+		_ = c.show(event, nil) // an event always encodes
+	default:
+		say("%s  %-10s  %s", time.Now().Format(time.TimeOnly), event.Topic, c.describe(ctx, event))
+	}
+}
+
+func (c *watchCommand) describe(ctx context.Context, event fleet.Event) string {
+	switch event.Topic {
+	case "resync":
+		return "Some events were missed. List again for the present state."
+	case fleet.TopicCluster:
+		if cluster, err := call[fleet.Cluster](ctx, &c.client, "/clusters/"+event.ID, nil); err == nil {
+			return fmt.Sprintf("%s is %s, %d/%d ready. %s", cluster.Name, cluster.Health, cluster.Ready, cluster.Desired, cluster.Summary)
+		}
+	case fleet.TopicOperation:
+		if op, err := call[fleet.Operation](ctx, &c.client, "/operations/"+event.ID, nil); err == nil {
+			return fmt.Sprintf("%s %s (%s) is %s", op.ID, op.Title, op.ClusterName, statusOf(op))
+		}
+	case fleet.TopicRepair:
+		if repair, err := call[fleet.Repair](ctx, &c.client, "/repairs/"+event.ID, nil); err == nil {
+			return fmt.Sprintf("%s %s (%s) is %s", repair.ID, repair.MemberName, repair.ClusterName, repair.State)
+		}
+	}
+	return event.ID + " has changed or gone."
+}
