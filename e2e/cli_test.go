@@ -187,6 +187,7 @@ func TestAPlanFromTheBrowserIsAppliedFromTheCommandLine(t *testing.T) {
 	member := app.As(t, "member")
 	member.Open("/form?action=" + string(fleet.Target{Connection: "databases", Action: "create", Team: "payments"}.ID()))
 	member.Set("/name", "exported")
+	member.Set("/engine", "redis")
 	member.Review()
 	download, err := member.ExpectDownload(func() error { return member.Role("link", "Download for the command line").Click() })
 	check(t, err)

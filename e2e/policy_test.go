@@ -56,7 +56,7 @@ func TestTwoPeopleApproveAndAQuotaRefuses(t *testing.T) {
 
 	member.Open(views.ActionAddress(workersOf(t, app, "q=payments-api-prod-eu"), nil))
 	member.Set("/replicas", "149")
-	member.Hit("Review the plan")
+	member.Hit("Review plan")
 	member.Sees("would pass the quota of the rule “Production”")
 	member.Must(expect.Locator(member.Control("/replicas")).ToHaveValue("149"))
 

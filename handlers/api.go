@@ -112,6 +112,9 @@ type ByID struct {
 	ID string `path:"id"`
 }
 
+// Done is the answer of a resource that has nothing more to say.
+type Done struct{}
+
 // Paged is the paging part of a list's input.
 type Paged struct {
 	Cursor string `query:"cursor" doc:"The next or previous of an earlier answer."`

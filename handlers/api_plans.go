@@ -107,6 +107,6 @@ type presetAddress struct {
 	ForAction
 }
 
-func (h PlanAPI) deletePreset(ctx context.Context, caller fleet.Caller, in *presetAddress) (struct{}, error) {
-	return struct{}{}, h.Change.DeletePreset(ctx, caller, in.Action, in.ID)
+func (h PlanAPI) deletePreset(ctx context.Context, caller fleet.Caller, in *presetAddress) (Done, error) {
+	return Done{}, h.Change.DeletePreset(ctx, caller, in.Action, in.ID)
 }
