@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -76,7 +77,9 @@ func newShell(t *testing.T, app *App) *shell {
 func (s *shell) command(role string, args ...string) *exec.Cmd {
 	path, err := binary()
 	check(s.t, err)
-	command := exec.CommandContext(s.t.Context(), path, args...)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
+	s.t.Cleanup(cancel)
+	command := exec.CommandContext(ctx, path, args...)
 	command.Env = append(os.Environ(), "WATCHBILL_URL="+s.url, "WATCHBILL_TOKEN="+s.app.Tokens[role])
 	return command
 }

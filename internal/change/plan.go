@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -99,6 +100,8 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 		plan.ClusterID, plan.ClusterName, plan.Subject = sub.cluster.ID, sub.cluster.Name, sub.cluster.Identity
 	} else if proposal.Creates != nil {
 		plan.ClusterName = proposal.Creates.Name
+	} else if len(proposal.Parts) > 1 {
+		plan.ClusterName = fmt.Sprintf("%d clusters", len(proposal.Parts))
 	}
 	if proposal.Creates != nil {
 		plan.Subject = *proposal.Creates

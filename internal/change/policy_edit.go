@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"example.com/watchbill/internal/fleet"
@@ -66,7 +67,7 @@ func (b builtin) knownActions(ctx context.Context) ([]form.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	titles := map[string]string{}
 	for _, listed := range connections {
 		page, err := b.store.Clusters(ctx, b.scope(), fleet.ClusterFilter{Connection: listed.ID, Paging: fleet.Paging{Limit: sampledClusters}})
 		if err != nil {
@@ -80,13 +81,16 @@ func (b builtin) knownActions(ctx context.Context) ([]form.Option, error) {
 			}
 		}
 		for _, action := range actions {
-			if !action.Repair {
-				names = append(names, action.Name)
+			if !action.Repair && titles[action.Name] == "" {
+				titles[action.Name] = action.Title
 			}
 		}
 	}
-	slices.Sort(names)
-	return form.Options(slices.Compact(names)...), nil
+	var options []form.Option
+	for _, name := range slices.Sorted(maps.Keys(titles)) {
+		options = append(options, form.Option{Value: name, Label: name, Help: "Such as “" + titles[name] + "”"})
+	}
+	return options, nil
 }
 
 // scope is that of a member of the team.

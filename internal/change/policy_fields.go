@@ -13,7 +13,7 @@ import (
 func ruleField(teams, actions []form.Option) *form.Field {
 	const narrowing, timing = "Which clusters and actions", "Windows and freezes"
 	limit := func(name, label, unit string) *form.Field {
-		return &form.Field{Name: name, Type: form.Number, Label: label, Unit: unit, Integer: true, Min: form.Limit(1), Max: form.Limit(1_000_000_000)}
+		return &form.Field{Name: name, Type: form.Number, Label: label, Unit: unit, Integer: true, Min: form.Limit(1)}
 	}
 	several := func(choices []form.Option) *form.Field { return &form.Field{Type: form.Choice, Choices: choices} }
 	return &form.Field{Type: form.Group, Label: "Rule", Fields: []*form.Field{
@@ -22,8 +22,8 @@ func ruleField(teams, actions []form.Option) *form.Field {
 			Name: "approvals", Type: form.Number, Label: "Approvals", Integer: true, Min: form.Limit(0), Max: form.Limit(5),
 			Help: "How many admins, other than the author, approve a risky change. This holds for admins' own changes too.",
 		},
-		{Name: "evenHarmless", Type: form.Boolean, Label: "Also for creating, growing and backing up", Inherited: false, When: form.Has("approvals")},
-		{Name: "protect", Type: form.Boolean, Label: "Protect from deletion", Inherited: false},
+		{Name: "evenHarmless", Type: form.Boolean, Label: "Also for creating, growing and backing up", Default: false, When: form.Has("approvals")},
+		{Name: "protect", Type: form.Boolean, Label: "Protect from deletion", Default: false},
 
 		{Name: "teams", Type: form.List, Label: "Only these teams", Item: several(teams), Hidden: teams == nil, Advanced: true, Section: narrowing},
 		{Name: "environment", Type: form.Text, Label: "Only this environment", Check: checkPattern, Advanced: true, Section: narrowing, Help: "* and ? are wildcards."},
@@ -33,16 +33,16 @@ func ruleField(teams, actions []form.Option) *form.Field {
 			Help: "Narrows the approvals, windows and freezes. A ticked action needs the approvals even when it is harmless.",
 		},
 
-		{Name: "quota", Type: form.Group, Label: "Quota", Optional: true, Advanced: true, Section: "Quota", Help: "Growth past a limit is refused.", Fields: []*form.Field{
+		{Name: "quota", Type: form.Group, Label: "Quota", Optional: true, Help: "Growth past a limit is refused.", Fields: []*form.Field{
 			limit("clusters", "Clusters", ""), limit("nodes", "Nodes", ""), limit("cpu", "CPU", "cores"),
 			limit("memoryGiB", "Memory", "GiB"), limit("storageGiB", "Storage", "GiB"),
 		}},
 
 		{Name: "zone", Type: form.Text, Label: "Time zone", Inherited: "UTC", Help: "Such as Europe/Berlin.", Check: checkZone, Advanced: true, Section: timing},
 		{Name: "windows", Type: form.List, Label: "Maintenance windows", Max: form.Limit(14), Item: windowField(), Advanced: true, Section: timing},
-		{Name: "windowsOnly", Type: form.Boolean, Label: "Changes start only in a window", Inherited: false, Check: checkHasWindows, Advanced: true, Section: timing},
+		{Name: "windowsOnly", Type: form.Boolean, Label: "Changes start only in a window", Default: false, Check: checkHasWindows, Advanced: true, Section: timing},
 		{Name: "freezes", Type: form.List, Label: "Freezes", Max: form.Limit(50), Item: freezeField(), Advanced: true, Section: timing},
-		{Name: "holdsRepairs", Type: form.Boolean, Label: "Windows and freezes hold repairs too", Inherited: false, Advanced: true, Section: timing},
+		{Name: "holdsRepairs", Type: form.Boolean, Label: "Windows and freezes hold repairs too", Default: false, Advanced: true, Section: timing},
 	}}
 }
 

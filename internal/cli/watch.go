@@ -22,11 +22,14 @@ const (
 
 type watchCommand struct {
 	client
-	Types []string `arg:"" optional:"" default:"cluster,operation,repair,connection" help:"The types of event to print."`
+	Types []string `arg:"" optional:"" help:"The types of event to print; cluster, operation, repair and connection by default."`
 }
 
 // Run prints one line, or one JSON object, for each event. Events are not replayed, so it says when some were missed.
 func (c *watchCommand) Run(ctx context.Context) error {
+	if len(c.Types) == 0 {
+		c.Types = []string{"cluster", "operation", "repair", "connection"}
+	}
 	for retry, hasBegun := time.Second/2, false; ; retry = min(2*retry, longestRetry) {
 		err := c.listen(ctx, func() {
 			if retry = time.Second / 2; hasBegun {

@@ -19,10 +19,10 @@ type Calendar struct {
 	Zone    string   `json:"zone,omitempty"`
 	Windows []Window `json:"windows,omitempty"`
 	// WindowsOnly makes every change wait for a window. Without it, authors choose.
-	WindowsOnly bool     `json:"windowsOnly,omitempty"`
+	WindowsOnly bool     `json:"windowsOnly"`
 	Freezes     []Freeze `json:"freezes,omitempty"`
 	// HoldsRepairs makes the windows and freezes hold repairs too.
-	HoldsRepairs bool `json:"holdsRepairs,omitempty"`
+	HoldsRepairs bool `json:"holdsRepairs"`
 }
 
 // Window is a weekly maintenance window, by the clock on the wall. One that ends at or before its start runs past midnight.

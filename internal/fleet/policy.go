@@ -37,9 +37,9 @@ type PolicyRule struct {
 	// Approvals is how many admins, other than the author, approve a risky change. Named
 	// Actions need them even when harmless, and with EvenHarmless so does every change.
 	Approvals    int  `json:"approvals,omitempty"`
-	EvenHarmless bool `json:"evenHarmless,omitempty"`
+	EvenHarmless bool `json:"evenHarmless"`
 	// Protect refuses to delete the clusters.
-	Protect bool `json:"protect,omitempty"`
+	Protect bool `json:"protect"`
 	// Quota refuses growth past each part that is not zero, counting the clusters that the rule covers.
 	Quota Usage `json:"quota,omitzero"`
 	Calendar
