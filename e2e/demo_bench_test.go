@@ -65,13 +65,15 @@ func BenchmarkDemoOf10000(b *testing.B) {
 			}
 		}
 		awaitRow()
-		kubeconfig, err := os.ReadFile(filepath.Join(app.Dir, "simulators", "capi", "kubeconfig"))
+		kubeconfig, err := os.ReadFile(filepath.Join(app.Dir, "simulators", "capi", "capi.kubeconfig"))
 		check(b, err)
 		cluster := fmt.Sprintf("%s/apis/cluster.x-k8s.io/v1beta2/namespaces/%s/clusters/%s",
 			regexp.MustCompile(`http://[0-9.:]+`).Find(kubeconfig), first.Namespace, first.Name)
 
 		reportSpread(b, func(round int) time.Duration {
+			b.StopTimer()
 			time.Sleep(300 * time.Millisecond) // a view is sent at most four times a second
+			b.StartTimer()
 			patch := fmt.Sprintf(`[{"op": "add", "path": "/spec/paused", "value": %t}]`, round%2 == 0)
 			request, err := http.NewRequestWithContext(b.Context(), http.MethodPatch, cluster, strings.NewReader(patch))
 			check(b, err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/watchbill/internal/change"
@@ -82,7 +83,7 @@ func (s Story) askForFewerWorkers(ctx context.Context, clusters []*fleet.Detail)
 	member := s.Cast["member"]
 	for _, cluster := range slices.Backward(clusters) {
 		for _, action := range s.Change.Actions(member.Scope, cluster) {
-			if action.Name != "scale" || action.Group == "" {
+			if action.Name != "scale" || !strings.HasSuffix(action.Group, "workers") {
 				continue
 			}
 			filled, err := s.Change.Form(ctx, member.Scope, action.ID, nil)
