@@ -4,6 +4,9 @@ TOOLS   := $(CACHE)/tools/bin
 LAB     := $(CACHE)/lab --bin $(CACHE)/kubernetes/bin --dir $(CACHE)/lab-data
 SHARED  ?= ../shared
 RACE    ?= -race
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+ARCHES  ?= amd64 arm64
+NATIVE   = $(shell go env GOHOSTARCH)
 NPM     := e2e/node_modules providers/ack/testdata/sdk/node_modules
 
 # Property tests take the same cases on every run; set another seed to explore.
@@ -12,7 +15,7 @@ export RAPID_NOFAILFILE := true
 
 need = @for program in $(1); do command -v $$program >/dev/null || { echo "make $@ needs $$program on the PATH" >&2; exit 1; }; done
 
-.PHONY: build run test test-lab lab test-reference bench generate lint lab-program
+.PHONY: build run dist image-root test test-lab test-deploy lab test-reference screenshots bench generate lint lab-program
 
 build:
 	$(call need,go $$(go env CC))
@@ -21,12 +24,37 @@ build:
 run: build
 	bin/watchbill demo
 
+compiler_amd64 := x86_64-linux-gnu-gcc
+compiler_arm64 := aarch64-linux-gnu-gcc
+
+dist: $(ARCHES:%=static-%)
+	cd dist && sha256sum $(ARCHES:%=watchbill-linux-%) > SHA256SUMS
+
+# The tags leave out all that would load a shared library at run time.
+static-%:
+	$(call need,go $(compiler_$*))
+	CGO_ENABLED=1 GOOS=linux GOARCH=$* CC=$(compiler_$*) go build -trimpath -tags netgo,osusergo,sqlite_omit_load_extension \
+		-ldflags '-s -X main.release=$(VERSION) -linkmode external -extldflags -static' -o dist/watchbill-linux-$* ./cmd/watchbill
+
+# What the Dockerfile's last stage holds.
+image-root: static-$(NATIVE)
+	install -D dist/watchbill-linux-$(NATIVE) dist/root/watchbill
+	install -D -m 644 /etc/ssl/certs/ca-certificates.crt dist/root/etc/ssl/certs/ca-certificates.crt
+	install -d dist/writable/data dist/writable/tmp
+
 test: $(NPM)
 	$(call need,go $$(go env CC) node)
 	go test $(RACE) -timeout 25m ./...
 
 test-lab: $(NPM) lab-program
 	$(LAB) -- go test -count 1 -timeout 20m -run TestLab ./...
+
+# The chart installs cluster-wide objects, so it gets a bare API server that starts empty.
+test-deploy: image-root lab-program $(CACHE)/deploy/bin/helm
+	$(call need,buildah nginx systemd-analyze)
+	rm -rf $(CACHE)/deploy-data
+	PATH="$(CACHE)/deploy/bin:$(CACHE)/kubernetes/bin:$$PATH" WATCHBILL_DIST=$(CURDIR)/dist WATCHBILL_BINARY=$(CURDIR)/dist/root/watchbill \
+		$(LAB) --dir $(CACHE)/deploy-data --bare v1beta2 -- go test -count 1 -timeout 20m -run TestDeploy ./e2e
 
 lab: lab-program
 	$(LAB)
@@ -36,6 +64,9 @@ test-reference:
 
 bench:
 	go test -p 1 -run '^$$' -bench . -benchmem -timeout 60m ./...
+
+screenshots: e2e/node_modules
+	WATCHBILL_SCREENSHOTS=$(CURDIR)/docs/images go test ./e2e -count=1 -run TestScreenshots
 
 generate:
 	go tool templ generate -path views
@@ -58,6 +89,10 @@ lab-program: $(CACHE)/kubernetes/bin/kubectl
 $(CACHE)/kubernetes/bin/kubectl:
 	$(call need,micromamba)
 	micromamba create -y -q -p $(CACHE)/kubernetes -c conda-forge etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3
+
+$(CACHE)/deploy/bin/helm:
+	$(call need,micromamba)
+	micromamba create -y -q -p $(CACHE)/deploy -c conda-forge kubernetes-helm=4.2.0 litestream=0.5.10
 
 $(TOOLS)/golangci-lint:
 	$(call need,micromamba)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -48,8 +49,9 @@ func (f configFlags) load() (cfg config.Config, err error) {
 type serveCommand struct {
 	configFlags
 	dataFlag
-	Listen string        `default:"127.0.0.1:8080" help:"The address to listen on." placeholder:"ADDR"`
-	Poll   time.Duration `hidden:"" help:"Replace every interval between polls, for use with a simulator."`
+	Listen    string        `default:"127.0.0.1:8080" help:"The address to listen on." placeholder:"ADDR"`
+	Poll      time.Duration `hidden:"" help:"Replace every interval between polls, for use with a simulator."`
+	ClockFile string        `hidden:"" help:"Shift the store's clock by the duration in this file, for tests of clock jumps."`
 }
 
 func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
@@ -61,6 +63,9 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.store.Close()) }()
+	if c.ClockFile != "" {
+		a.store.Now = c.shiftedNow
+	}
 	if err := a.wire(ctx); err != nil {
 		return err
 	}
@@ -69,6 +74,12 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		return err
 	}
 	return a.serve(ctx, listener, func(ctx context.Context) error { return a.greet(ctx, url) })
+}
+
+func (c serveCommand) shiftedNow() time.Time {
+	text, _ := os.ReadFile(c.ClockFile) // no file, or one being written, is no shift
+	shift, _ := time.ParseDuration(string(text))
+	return time.Now().Add(shift)
 }
 
 func listen(address string, files config.TLS) (listener net.Listener, url string, err error) {
