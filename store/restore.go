@@ -142,7 +142,8 @@ func (tx *Tx) awaitReview(ctx context.Context) error {
 	var unfinished []string
 	for _, op := range unsettled {
 		if op.State.IsOpen() {
-			op.State, op.Ended, op.Attention, op.WaitsFor, op.Expires = fleet.StateUnknown, tx.Now, op.Plan != nil, "", time.Time{}
+			op.State, op.Ended, op.WaitsFor, op.Expires = fleet.StateUnknown, tx.Now, "", time.Time{}
+			op.Attention = op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair // the rest are the providers' own
 			op.Progress = fleet.Progress{Message: "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since."}
 			err, unfinished = errors.Join(err, tx.SaveOperation(ctx, op)), append(unfinished, op.ID)
 		}

@@ -35,7 +35,7 @@ func started(t *testing.T, dir string) *Store {
 // record commits an operation together with its audit entry.
 func record(t *testing.T, s *Store, id string, state fleet.State) error {
 	return s.Write(t.Context(), func(tx *Tx) error {
-		op := fleet.Operation{ID: id, State: state, Created: tx.Now, Plan: &fleet.Plan{}, Note: strings.Repeat("x", 2000)}
+		op := fleet.Operation{ID: id, State: state, Origin: fleet.FromRequest, Created: tx.Now, Plan: &fleet.Plan{}, Note: strings.Repeat("x", 2000)}
 		if err := tx.AddOperation(t.Context(), op, []byte("sealed")); err != nil {
 			return err
 		}
