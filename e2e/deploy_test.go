@@ -131,7 +131,7 @@ func TestDeployBehindNginxUnderASubPath(t *testing.T) {
 	check(t, err)
 	defer socket.Close()
 	check(t, socket.SetReadDeadline(time.Now().Add(patience)))
-	for message := []byte(nil); !strings.Contains(string(message), "/console/"); {
+	for message := []byte(nil); !strings.Contains(string(message), "id="); {
 		_, message, err = socket.ReadMessage()
 		check(t, err)
 	}

@@ -112,7 +112,7 @@ func wantHeldForReview(t *testing.T, app *App, upstream *sim.Server, unfinished 
 		t.Errorf("written before the review: %v", sent)
 	}
 
-	app.Call(t, "operator", http.MethodPost, "/api/v1/fleet/resume", map[string]any{}, nil)
+	app.Call(t, "operator", http.MethodPost, "/api/v1/repairs/fleet/resume", map[string]any{}, nil)
 	eventually(t, "writes go on", func() bool { return len(upstream.Jobs()) == 2 })
 	if status := app.Call(t, "earlier", http.MethodGet, "/api/v1/clusters", nil, nil); status != http.StatusOK {
 		t.Errorf("after the review the earlier token gets %d", status)
