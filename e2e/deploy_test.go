@@ -173,7 +173,14 @@ func TestDeployChartOnARealAPIServer(t *testing.T) {
 	succeed(t, "kubectl", "--kubeconfig", kubeconfig, "config", "set-context", "--current", "--user=pod")
 	config := succeed(t, "kubectl", "get", namespace, "configmap/wb", `-o=jsonpath={.data.watchbill\.yaml}`)
 	config = strings.Replace(config, "in_cluster: true", "kubeconfig: kubeconfig", 1)
-	wantIn(t, succeed(t, "watchbill", "check", "--config", writeText(t, filepath.Join(dir, "watchbill.yaml"), config)), "Connection management")
+	checking := []string{"check", "--config", writeText(t, filepath.Join(dir, "watchbill.yaml"), config)}
+	// A new API server answers 429 to the first list of each kind.
+	for range 5 {
+		if _, err := invoke(t, "watchbill", checking...); err == nil {
+			break
+		}
+	}
+	wantIn(t, succeed(t, "watchbill", checking...), "Connection management")
 
 	succeed(t, "helm", "uninstall", namespace, "wb")
 	for _, kept := range []string{"pvc/wb", "crd/repairrequests.watchbill.example.com"} {
