@@ -65,7 +65,7 @@ func backoff(err error, attempt int) time.Duration {
 	if e, ok := errors.AsType[*apiError](err); ok && e.retryAfter > 0 {
 		wait = min(e.retryAfter, maxBackoff)
 	}
-	return wait + mathrand.N(wait/2) //nolint:gosec // Jitter needs no secrecy.
+	return wait + mathrand.N(wait/2)
 }
 
 // send makes one request, whose Name is the vendor's action, and decodes the answer into out.

@@ -19,7 +19,7 @@ const (
 	pathVSwitches   = "scaling_group.vswitch_ids"
 	pathBilling     = "scaling_group.instance_charge_type"
 	pathImageType   = "scaling_group.image_type"
-	pathPassword    = "scaling_group.login_password" //nolint:gosec // A field's name, not a credential.
+	pathPassword    = "scaling_group.login_password"
 	pathLabels      = "kubernetes_config.labels"
 	pathTaints      = "kubernetes_config.taints"
 	pathKubelet     = "node_config.kubelet_configuration"

@@ -29,7 +29,7 @@ func start(t *testing.T, options providers.SimOptions) *Server {
 // signed makes a request to a pool's path. The signer is checked against the vendor's SDK in package ack.
 func signed(s *Server, action, method, pool, rest, body string, before func(http.Header)) *http.Request {
 	c := s.world.cluster(testCluster)
-	r := httptest.NewRequest(method, "/clusters/"+c.ID+"/nodepools/"+c.pool(pool).ID+rest, strings.NewReader(body)) //nolint:noctx // It is never sent.
+	r := httptest.NewRequest(method, "/clusters/"+c.ID+"/nodepools/"+c.pool(pool).ID+rest, strings.NewReader(body))
 	r.Header.Set("x-acs-action", action)
 	r.Header.Set("x-acs-version", "2015-12-15")
 	r.Header.Set("x-acs-date", time.Now().UTC().Format(time.RFC3339))
