@@ -1,0 +1,89 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/kiosk"
+	"example.com/watchbill/static"
+	"example.com/watchbill/views"
+)
+
+// screenKeyHeader carries a screen's key. No guard reads it, so the key opens the board and nothing else.
+const screenKeyHeader = "Watchbill-Screen"
+
+// Kiosk is the wall screen, and the pages on which admins manage screens.
+type Kiosk struct{ Service *kiosk.Service }
+
+// Routes lists its routes.
+func (h Kiosk) Routes() []Route {
+	topics := []fleet.Topic{fleet.TopicCluster, fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection}
+	return []Route{
+		// The first entry is for /ws?view=/kiosk. The second takes over the page, which has no console around it.
+		{Method: http.MethodGet, Path: views.KioskPath, Live: &Live{View: h.ownBoard, On: topics}, Public: true},
+		{Method: http.MethodGet, Path: views.KioskPath, Handle: h.page, Public: true},
+		{Method: http.MethodGet, Path: views.KioskPath + "/board", Handle: h.board, Public: true},
+		{Method: http.MethodGet, Path: views.ScreensPath, Handle: func(c echo.Context) error { return h.screens(c, nil) }},
+		{Method: http.MethodPost, Path: views.ScreensPath, Handle: h.add},
+		{Method: http.MethodGet, Path: views.ScreensPath + "/:id", Handle: func(c echo.Context) error { return h.screen(c, nil) }},
+		{Method: http.MethodPost, Path: views.ScreensPath + "/:id", Handle: h.repoint},
+		{Method: http.MethodPost, Path: views.ScreensPath + "/:id/revoke", Handle: h.revoke},
+	}
+}
+
+// Nav adds it to the account menu.
+func (Kiosk) Nav() []Nav {
+	return []Nav{
+		{NavLink: views.NavLink{Title: "Kiosk", Path: views.KioskPath}, Order: 3, InMenu: true},
+		{NavLink: views.NavLink{Title: "Wall screens", Path: views.ScreensPath}, Order: 4, InMenu: true, For: fleet.Scope.MayAddScreens},
+	}
+}
+
+func (h Kiosk) ownBoard(ctx context.Context, r Request) (views.Page, error) {
+	board, err := h.Service.Board(ctx, r.Caller.Scope, "", fleet.ScreenViews)
+	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board)}, err
+}
+
+// page shows a signed-in caller their own fleet. In a frame it never does: there only a screen's key counts.
+func (h Kiosk) page(c echo.Context) error {
+	caller, isSignedIn := CallerFrom(c.Request().Context())
+	if !isSignedIn || c.Request().Header.Get("Sec-Fetch-Dest") == "iframe" {
+		AllowFraming(c, h.Service.FrameOrigins)
+		return RenderPart(c, http.StatusOK, views.KioskDocument(nil))
+	}
+	page, err := h.ownBoard(c.Request().Context(), Request{Caller: caller})
+	if err != nil {
+		return err
+	}
+	return RenderPart(c, http.StatusOK, views.KioskDocument(page.Body))
+}
+
+// board is what the page asks for every two seconds. Each answer checks the key anew, and is the whole state.
+func (h Kiosk) board(c echo.Context) error {
+	ctx := c.Request().Context()
+	c.Response().Header().Set("Watchbill-Version", static.Version)
+	caller, isSignedIn := CallerFrom(ctx)
+	screen, scope := fleet.Screen{Views: fleet.ScreenViews}, caller.Scope
+	if key := c.Request().Header.Get(screenKeyHeader); key != "" {
+		paired, code, err := h.Service.Identify(ctx, key, PeerOf(c).Network())
+		switch {
+		case fleet.CodeOf(err) == fleet.Forbidden:
+			return c.NoContent(http.StatusGone)
+		case err != nil:
+			return err
+		case code != "":
+			return RenderPart(c, http.StatusOK, views.KioskPairing(code, PeerOf(c).Origin+string(views.Link(ctx, views.ScreensPath))))
+		}
+		screen, scope = paired, paired.Scope()
+	} else if !isSignedIn {
+		return c.NoContent(http.StatusUnauthorized)
+	}
+	board, err := h.Service.Board(ctx, scope, screen.Name, screen.Views)
+	if err != nil {
+		return err
+	}
+	return RenderPart(c, http.StatusOK, views.KioskBoard(board))
+}

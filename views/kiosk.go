@@ -1,0 +1,177 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// The paths of the wall screen, and of the pages that manage screens.
+const (
+	KioskPath   = "/kiosk"
+	ScreensPath = "/screens"
+)
+
+var screenViewTitles = map[fleet.ScreenView]string{fleet.ViewFleet: "Fleet", fleet.ViewRepairs: "Repairs", fleet.ViewOperations: "Operations"}
+
+// census counts one team's clusters, or all, by health.
+type census struct {
+	team            string
+	byHealth        map[fleet.Health]int
+	total, troubled int
+}
+
+func (c *census) add(t fleet.Tally) {
+	if c.byHealth == nil {
+		c.byHealth = map[fleet.Health]int{}
+	}
+	c.byHealth[t.Health] += t.Count
+	if c.total += t.Count; t.Health.NeedsAttention() {
+		c.troubled += t.Count
+	}
+}
+
+// wall is a board with its sums.
+type wall struct {
+	fleet.Board
+	all census
+	// teams has the most troubled first.
+	teams []*census
+}
+
+func wallOf(b fleet.Board) wall {
+	w, byTeam := wall{Board: b}, map[string]*census{}
+	for _, t := range b.Tallies {
+		if byTeam[t.Team] == nil {
+			byTeam[t.Team] = &census{team: w.teamTitle(t.Team)}
+			w.teams = append(w.teams, byTeam[t.Team])
+		}
+		byTeam[t.Team].add(t)
+		w.all.add(t)
+	}
+	slices.SortFunc(w.teams, func(a, b *census) int {
+		return cmp.Or(b.troubled-a.troubled, b.total-a.total, strings.Compare(a.team, b.team))
+	})
+	return w
+}
+
+func (w wall) has(view fleet.ScreenView) bool { return slices.Contains(w.Views, view) }
+
+func (w wall) teamTitle(name string) string {
+	team, _ := w.Teams.Find(name)
+	return cmp.Or(team.Title, name, "No team")
+}
+
+func (w wall) title() string {
+	if len(w.Teams) == 1 {
+		return cmp.Or(w.Name, w.teamTitle(w.Teams[0].Name))
+	}
+	return cmp.Or(w.Name, "Watchbill")
+}
+
+// verdict is the headline. It is never calm while any data is old.
+func (w wall) verdict() (tone fleet.Health, figure, words string) {
+	switch healthy := w.all.byHealth[fleet.Healthy]; {
+	case w.all.troubled > 0:
+		tone, words = fleet.Degraded, "clusters need attention"
+		if w.all.byHealth[fleet.Failed] > 0 {
+			tone = fleet.Failed
+		}
+		if w.all.troubled == 1 {
+			words = "cluster needs attention"
+		}
+		return tone, Number(w.all.troubled), words
+	case len(w.Silent) > 0:
+		return fleet.Unknown, "?", "Health is not known"
+	case w.all.total == 0:
+		return fleet.Stopped, "0", "clusters to show"
+	case healthy < w.all.total:
+		return fleet.Healthy, "✓", "Nothing needs attention"
+	}
+	return fleet.Healthy, "✓", "All is well"
+}
+
+func (w wall) silence() string {
+	first := w.Silent[0]
+	text := "Old data: no word from " + first.Name
+	if len(w.Silent) > 1 {
+		text += " and " + Count(len(w.Silent)-1, "other")
+	} else if !first.Heard.IsZero() {
+		text += " for " + w.age(first.Heard)
+	}
+	return text
+}
+
+// age is to the minute, so that a board which has not changed is not drawn again.
+func (w wall) age(since time.Time) string {
+	if passed := w.At.Sub(since); passed >= time.Minute && !since.IsZero() {
+		return Duration(passed.Truncate(time.Minute))
+	}
+	return "under a minute"
+}
+
+// awaited names whose decision something of the team's waits for.
+func (w wall) awaited(team string) string {
+	if team == "" {
+		return "operators"
+	}
+	return w.teamTitle(team) + " admins"
+}
+
+func (w wall) decisions() int {
+	return w.RepairsWaiting + w.OperationCounts[fleet.StatePendingApproval]
+}
+
+// waitedOn says who has the decisions, as far as the listed ones tell.
+func (w wall) waitedOn() string {
+	var teams []string
+	for _, r := range w.Repairs.Items {
+		if r.State == fleet.StatePendingApproval || r.Attention {
+			teams = append(teams, r.Team)
+		}
+	}
+	for _, op := range w.Operations.Items {
+		if op.State == fleet.StatePendingApproval {
+			teams = append(teams, op.Team)
+		}
+	}
+	isComplete := len(teams) >= w.decisions() || len(w.teams) == 1
+	if teams = slices.Compact(teams); len(teams) == 1 && isComplete {
+		return w.awaited(teams[0])
+	}
+	return "team admins"
+}
+
+// isEmpty marks a view that the rotation passes over.
+func (w wall) isEmpty(view fleet.ScreenView) bool {
+	return view == fleet.ViewRepairs && w.Repairs.Total == 0 || view == fleet.ViewOperations && w.Operations.Total == 0
+}
+
+// wallTeams is how many teams get a strip of their own, and stripCells the width of one.
+const (
+	wallTeams  = 5
+	stripCells = 40
+)
+
+// strip draws a team to scale, worst first. A health that any cluster has gets a cell, so one in 10,000 shows.
+func (c *census) strip() (cells []fleet.Health) {
+	size, kinds := min(c.total, stripCells), len(c.byHealth)
+	largest := fleet.Healthy
+	counts, used := map[fleet.Health]int{}, 0
+	for _, health := range fleet.Healths {
+		if n := c.byHealth[health]; n > 0 {
+			counts[health] = 1 + (n-1)*(size-kinds)/max(1, c.total-kinds)
+			if used += counts[health]; n > c.byHealth[largest] {
+				largest = health
+			}
+		}
+	}
+	counts[largest] += size - used
+	for _, health := range fleet.Healths {
+		cells = append(cells, slices.Repeat([]fleet.Health{health}, counts[health])...)
+	}
+	return cells
+}
