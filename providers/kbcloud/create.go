@@ -223,7 +223,7 @@ func learnDatabase(run *fleet.Run, id string) { run.CreatedUID = id }
 // findDatabase relies on names being unique: a request that arrives twice makes one database.
 func findDatabase(ps *pursuit) providers.Effect {
 	want := ps.goal.Database
-	db, there := readIfThere[database](ps.reader, ps.api.cluster(want.Name))
+	db, there := ps.databaseNamed(want.Name)
 	if !there {
 		return ps.notYet()
 	}

@@ -59,7 +59,7 @@ type recycled struct {
 }
 
 func (r *reader) recycleBin() []recycled {
-	return read[list[recycled]](r, r.api.org("recycleBin", "clusters")).Items
+	return read[wholeList[recycled]](r, r.api.org("recycleBin", "clusters"))
 }
 
 func ownedBy(scope providers.Scope, bin []recycled) []recycled {
@@ -69,7 +69,7 @@ func ownedBy(scope providers.Scope, bin []recycled) []recycled {
 }
 
 func (ps *pursuit) live() (database, bool) {
-	db, there := readIfThere[database](ps.reader, ps.api.cluster(ps.goal.Database.Name))
+	db, there := ps.databaseNamed(ps.goal.Database.Name)
 	return db, there && db.ID == ps.goal.Database.ID
 }
 

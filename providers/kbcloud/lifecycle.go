@@ -140,7 +140,7 @@ type endpoint struct {
 }
 
 func (r *reader) endpoints(name string) []endpoint {
-	return read[list[endpoint]](r, r.api.cluster(name, "endpoints")).Items
+	return read[wholeList[endpoint]](r, r.api.cluster(name, "endpoints"))
 }
 
 // The networks beyond its Kubernetes cluster to which a database can be exposed.

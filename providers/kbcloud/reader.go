@@ -84,13 +84,17 @@ func cached[T any](r *reader, path string) T {
 func paged[T any](r *reader, path, pageKey string) (items []T, complete bool) {
 	for number := 1; number <= maxPages && r.err == nil; number++ {
 		page := read[struct {
-			Items      []T
+			Items      json.RawMessage
 			Pagination struct{ Total int }
 			PageResult struct{ TotalSize int }
 		}](r, path+"&"+query(pageKey, number, "pageSize", pageSize)[1:])
-		items = append(items, page.Items...)
+		var more []T
+		if r.err == nil && json.Unmarshal(page.Items, &more) != nil {
+			r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than a list."))
+		}
+		items = append(items, more...)
 		total := page.Pagination.Total + page.PageResult.TotalSize
-		if len(page.Items) == 0 || (total > 0 && len(items) >= total) || (total == 0 && len(page.Items) < pageSize) {
+		if len(more) == 0 || (total > 0 && len(items) >= total) || (total == 0 && len(more) < pageSize) {
 			return items, r.err == nil
 		}
 	}
@@ -119,9 +123,9 @@ type engineOptions struct {
 }
 
 func (o *engineOptions) UnmarshalJSON(raw []byte) error {
-	var options list[json.RawMessage]
+	var options wholeList[json.RawMessage]
 	err := json.Unmarshal(raw, &options)
-	for _, option := range options.Items {
+	for _, option := range options {
 		var e engine
 		if json.Unmarshal(option, &e) == nil {
 			o.engines = append(o.engines, e)

@@ -18,13 +18,22 @@ type state struct {
 	classes map[string][]class
 }
 
+// databaseNamed tells a database that is not there from an answer that is not a database.
+func (r *reader) databaseNamed(name string) (database, bool) {
+	db, there := readIfThere[database](r, r.api.cluster(name))
+	if there && db.ID == "" {
+		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than the database %s.", name))
+	}
+	return db, there
+}
+
 // readState reads a database with its instances. Another database of the same name is not it.
 func (r *reader) readState(id, name string) *state {
-	db, there := readIfThere[database](r, r.api.cluster(name))
+	db, there := r.databaseNamed(name)
 	if !there || db.ID != id {
 		r.fail(fleet.Errorf(fleet.NotFound, "The database %s no longer exists.", name))
 	}
-	return r.complete(db, read[list[instance]](r, r.api.cluster(name, "instances")).Items)
+	return r.complete(db, read[wholeList[instance]](r, r.api.cluster(name, "instances")))
 }
 
 // complete adds the metadata to a database, and what its instances show of its templates.

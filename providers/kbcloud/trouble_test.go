@@ -315,6 +315,25 @@ func TestTaskStatusesBeyondTheDocument(t *testing.T) {
 	}
 }
 
+func TestAnEmptyAnswerEndsNoOperation(t *testing.T) {
+	for action, path := range map[string]string{"delete": "/clusters/" + redis, "restart": redis + "/instances"} {
+		var empty atomic.Bool
+		c := rewriting(t, path, func(answer values) {
+			if empty.Load() {
+				clear(answer)
+			}
+		})
+		op := c.Start(c.Plan(pt.Ask{Name: action, Cluster: redis}), pt.Cut{Loss: pt.AnswerLost})
+		op.Advance()
+		empty.Store(true)
+		if progress := op.Advance(); progress.State != fleet.StateRunning || !strings.Contains(progress.Message, "KubeBlocks Cloud") {
+			t.Errorf("%s: %+v", action, progress)
+		}
+		empty.Store(false)
+		ends(t, op.Finish(), fleet.StateSucceeded, "")
+	}
+}
+
 func TestARestoreWaitsForItsRecord(t *testing.T) {
 	var shown atomic.Bool
 	c := rewriting(t, "/again/restore", func(answer values) {

@@ -2,6 +2,7 @@ package kbcloud
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 )
@@ -11,6 +12,17 @@ import (
 
 type list[T any] struct {
 	Items []T `json:"items"`
+}
+
+// wholeList is a list from whose emptiness something follows, so an answer without items is not taken for one.
+type wholeList[T any] []T
+
+func (l *wholeList[T]) UnmarshalJSON(raw []byte) error {
+	var answer struct{ Items json.RawMessage }
+	if err := json.Unmarshal(raw, &answer); err != nil {
+		return err
+	}
+	return json.Unmarshal(answer.Items, (*[]T)(l))
 }
 
 // Statuses of clusters and phases of instances.

@@ -1,0 +1,190 @@
+package faults
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// patience bounds any one wait. It is generous because the machine may be busy.
+const patience = 2 * time.Minute
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func build(t *testing.T, flags ...string) string {
+	binary := filepath.Join(t.TempDir(), "watchbill")
+	arguments := append(append([]string{"build", "-ldflags=-s", "-o", binary}, flags...), "../../cmd/watchbill")
+	if output, err := exec.CommandContext(t.Context(), "go", arguments...).CombinedOutput(); err != nil {
+		t.Fatalf("building watchbill: %v\n%s", err, output)
+	}
+	return binary
+}
+
+// app is `watchbill serve` on one data folder, over all its lives.
+type app struct {
+	t           *testing.T
+	binary, dir string
+	url         string
+
+	mu        sync.Mutex
+	process   *os.Process
+	exited    chan struct{}
+	killed    bool
+	kills     int
+	wantKills int
+	output    []byte
+}
+
+// Write keeps the end of the output in memory, where a full disk does not touch it.
+func (a *app) Write(text []byte) (int, error) {
+	const kept = 64 << 10
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.output = append(a.output, text...); len(a.output) > 2*kept {
+		a.output = bytes.Clone(a.output[len(a.output)-kept:])
+	}
+	return len(text), nil
+}
+
+func (a *app) said() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return string(a.output)
+}
+
+func (a *app) path(name string) string { return filepath.Join(a.dir, name) }
+
+var listening = regexp.MustCompile(`is listening on (http://\S+)\n`)
+
+func (a *app) start() {
+	command := exec.Command(a.binary, "serve", "--config", a.path("watchbill.yaml"), "--data", a.path("data"), "--listen", "127.0.0.1:0", "--poll", pace.String())
+	command.Env = append(os.Environ(), "WATCHBILL_CLOCK_FILE="+a.path("clock"))
+	command.Stdout, command.Stderr = a, a
+	exited := make(chan struct{})
+	a.mu.Lock()
+	a.output = nil
+	err := command.Start()
+	a.process, a.exited, a.killed = command.Process, exited, false
+	a.mu.Unlock()
+	check(a.t, err)
+	go func() {
+		_ = command.Wait() // Its output says why it ended.
+		close(exited)
+	}()
+	for deadline := time.Now().Add(patience); !a.hasExited(); time.Sleep(10 * time.Millisecond) {
+		if match := listening.FindStringSubmatch(a.said()); match != nil {
+			a.url = match[1]
+			return
+		}
+		if time.Now().After(deadline) {
+			a.t.Fatalf("watchbill did not start:\n%s", a.said())
+		}
+	}
+}
+
+func (a *app) hasExited() bool {
+	select {
+	case <-a.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (a *app) mayKill() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.kills < a.wantKills
+}
+
+// kill is kill -9. It returns once the process is gone.
+func (a *app) kill() {
+	a.mu.Lock()
+	if !a.killed {
+		a.killed, a.kills = true, a.kills+1
+		_ = a.process.Kill() // It may have ended by itself, which revive reports.
+	}
+	exited := a.exited
+	a.mu.Unlock()
+	<-exited
+}
+
+// revive starts it again after a kill. Ending for any other reason is a failure.
+func (a *app) revive() {
+	for a.hasExited() {
+		a.mu.Lock()
+		killed := a.killed
+		a.mu.Unlock()
+		if !killed {
+			a.t.Fatalf("watchbill ended by itself:\n%s", a.said())
+		}
+		a.start()
+	}
+}
+
+// limitFiles makes every write to a file fail, as on a full disk, or lifts that. It says whether it could.
+func (a *app) limitFiles(full bool) bool {
+	limit := map[bool]string{true: "--fsize=0:", false: "--fsize=unlimited:"}[full]
+	return !a.hasExited() && exec.CommandContext(a.t.Context(), "prlimit", "--pid", strconv.Itoa(a.process.Pid), limit).Run() == nil
+}
+
+func (a *app) shiftClock(by time.Duration) {
+	check(a.t, os.WriteFile(a.path("clock.new"), []byte(by.String()), 0o600))
+	check(a.t, os.Rename(a.path("clock.new"), a.path("clock")))
+}
+
+func (a *app) operatorToken() string {
+	token, err := exec.CommandContext(a.t.Context(), a.binary, "admin", "token", "--data", a.path("data")).Output()
+	check(a.t, err)
+	return strings.TrimSpace(string(token))
+}
+
+var client = &http.Client{Timeout: patience}
+
+func (a *app) fetch(token, method, path string, body any) ([]byte, error) {
+	var sent io.Reader
+	if body != nil {
+		encoded, err := json.Marshal(body)
+		check(a.t, err)
+		sent = bytes.NewReader(encoded)
+	}
+	request, err := http.NewRequestWithContext(a.t.Context(), method, a.url+path, sent)
+	check(a.t, err)
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode/100 != 2 {
+		err = fmt.Errorf("%s %s: %d %s", method, path, response.StatusCode, answer)
+	}
+	return answer, err
+}
+
+// call uses the API. In a storm any call may fail, and a failed write may have happened.
+func (a *app) call(token, method, path string, body, into any) error {
+	answer, err := a.fetch(token, method, "/api/v1"+path, body)
+	if err != nil || into == nil {
+		return err
+	}
+	return json.Unmarshal(answer, into)
+}

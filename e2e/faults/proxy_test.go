@@ -1,0 +1,135 @@
+package faults
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"time"
+
+	"example.com/watchbill/providers"
+)
+
+// write is a request that a provider accepted.
+type write struct {
+	provider, method, path, body string
+	at                           time.Time
+}
+
+// proxy stands between Watchbill and one simulator. It keeps the provider's record, and makes the trouble on the wire.
+type proxy struct {
+	providers.Simulator
+	provider string
+	run      *run
+}
+
+// The troubles. Those that only make sense for a write come last.
+const (
+	lostRequest  = "lost request"
+	lostAnswer   = "lost answer"
+	slow         = "slow answer"
+	malformed    = "malformed answer"
+	throttled    = "429"
+	failsBefore  = "5xx before acting"
+	failsAfter   = "5xx after acting"
+	killedBefore = "kill before a write"
+	killedAfter  = "kill after a write"
+)
+
+var (
+	readTroubles  = []string{lostRequest, lostAnswer, slow, malformed, throttled, failsBefore}
+	writeTroubles = append([]string{failsAfter, killedBefore, killedAfter, killedAfter}, readTroubles...)
+)
+
+func isWrite(r *http.Request) bool {
+	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "/clusters/validate")
+}
+
+// trouble draws what happens to a request, if anything. Most of a Nubes operation's many writes only fill in a draft.
+func (p *proxy) trouble(r *http.Request) string {
+	chance, troubles := 0.02, readTroubles
+	if isWrite(r) {
+		chance, troubles = 0.5, writeTroubles
+		if strings.HasSuffix(r.URL.Path, nubesValuePath) {
+			chance = 0.03
+		}
+	}
+	if !p.run.stormy.Load() || !p.run.wire.chance(chance) {
+		return ""
+	}
+	trouble := pick(p.run.wire, troubles)
+	if strings.HasPrefix(trouble, "kill") && !p.run.app.mayKill() {
+		trouble = lostAnswer
+	}
+	p.run.count(trouble)
+	return trouble
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Query().Get("watch") == "true" {
+		p.watch(w, r)
+		return
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	trouble := p.trouble(r)
+	switch trouble {
+	case killedBefore:
+		p.run.app.kill()
+		panic(http.ErrAbortHandler)
+	case lostRequest:
+		panic(http.ErrAbortHandler)
+	case throttled:
+		w.Header().Set("Retry-After", "1")
+		w.Header().Set("X-Ratelimit-Reset", "1")
+		http.Error(w, `{"code":429}`, http.StatusTooManyRequests)
+		return
+	case failsBefore:
+		http.Error(w, "upstream connect error", http.StatusServiceUnavailable)
+		return
+	}
+
+	got := httptest.NewRecorder()
+	p.Simulator.ServeHTTP(got, r)
+	if isWrite(r) && got.Code/100 == 2 {
+		p.run.accepted(write{p.provider, r.Method, r.URL.Path, string(body), time.Now()})
+	}
+	answer := got.Body.Bytes()
+	switch trouble {
+	case killedAfter:
+		p.run.app.kill()
+		panic(http.ErrAbortHandler)
+	case lostAnswer:
+		panic(http.ErrAbortHandler)
+	case failsAfter:
+		http.Error(w, "upstream timed out", http.StatusGatewayTimeout)
+		return
+	case slow:
+		time.Sleep(4 * pace)
+	case malformed:
+		answer = pick(p.run.wire, [][]byte{answer[:len(answer)/2], []byte("<html>Sign in</html>"), []byte("{}"), nil})
+		got.Header().Del("Content-Length")
+	}
+	maps.Copy(w.Header(), got.Header())
+	w.WriteHeader(got.Code)
+	_, _ = w.Write(answer) // Watchbill may be gone.
+}
+
+// watch lets some watches run for a moment and then ends them as the API server does when their version has expired.
+func (p *proxy) watch(w http.ResponseWriter, r *http.Request) {
+	if !p.run.stormy.Load() || !p.run.wire.chance(0.3) {
+		p.Simulator.ServeHTTP(w, r)
+		return
+	}
+	ctx, stop := context.WithTimeout(r.Context(), pace)
+	defer stop()
+	p.Simulator.ServeHTTP(w, r.WithContext(ctx))
+	p.run.count("expired watch")
+	_, _ = io.WriteString(w, `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`+"\n")
+}

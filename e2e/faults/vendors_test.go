@@ -1,0 +1,96 @@
+package faults
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/ack"
+	acksim "example.com/watchbill/providers/ack/sim"
+	"example.com/watchbill/providers/capi"
+	capisim "example.com/watchbill/providers/capi/sim"
+	"example.com/watchbill/providers/kbcloud"
+	kbcloudsim "example.com/watchbill/providers/kbcloud/sim"
+	"example.com/watchbill/providers/nubes"
+	nubessim "example.com/watchbill/providers/nubes/sim"
+)
+
+// vendor is all that the harness knows of one provider.
+type vendor struct {
+	providers.Definition
+	start    func(providers.SimOptions) (providers.Simulator, error)
+	clusters int
+	// actions are those that the harness asks for, and counter names the form's field that sets a group's size.
+	actions []string
+	counter string
+	// size reads from the provider itself how many members a cluster, or the group, has.
+	size func(s providers.Simulator, cluster fleet.Cluster, group string) int
+}
+
+var vendors = []vendor{
+	{capi.Definition, capisim.Start, 4, []string{"scale"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+		return countItems(s, "/apis/cluster.x-k8s.io/v1beta2/namespaces/"+c.Namespace+"/machines?labelSelector="+url.QueryEscape("cluster.x-k8s.io/cluster-name="+c.Name))
+	}},
+	{kbcloud.Definition, kbcloudsim.Start, 4, []string{"scale", "restart"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+		return countItems(s, "/api/v1/organizations/"+kbcloudsim.Organization+"/clusters/"+c.Name+"/instances")
+	}},
+	{ack.Definition, acksim.Start, 3, []string{"scale"}, "desired_size", func(s providers.Simulator, c fleet.Cluster, group string) int {
+		return len(s.(*acksim.Server).NodeNames(c.UID, group))
+	}},
+	{nubes.Definition, nubessim.Start, 3, []string{"scale", "modify"}, "workersCount", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+		for _, in := range s.(*nubessim.Server).Instances() {
+			if in.UID == c.UID {
+				n, _ := strconv.Atoi(form.Format(in.Params["workersCount"]))
+				return n
+			}
+		}
+		return 0
+	}},
+}
+
+func countItems(s http.Handler, address string) int {
+	request, answer := httptest.NewRequest(http.MethodGet, address, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer "+kbcloudsim.Token) // The Kubernetes simulator asks for none.
+	s.ServeHTTP(answer, request)
+	var list struct{ Items []json.RawMessage }
+	_ = json.Unmarshal(answer.Body.Bytes(), &list) // A refusal counts as none, which the check of sizes then shows.
+	return len(list.Items)
+}
+
+const (
+	nubesDraftPath = "/instanceOperations"
+	nubesValuePath = "/instanceOperationCfsParams"
+)
+
+// signature is what a write and the plan's step for it have in common. Ids learned on the way, and Kubernetes'
+// preconditions, are left out.
+func signature(provider, method, address, body string) string {
+	address, _, _ = strings.Cut(address, "?")
+	var plain any
+	if json.Unmarshal([]byte(body), &plain) == nil {
+		body = form.Format(plain)
+	}
+	switch {
+	case provider == "nubes" && path.Base(address) == "run":
+		address, body = "run", ""
+	case provider == "capi", provider == "nubes" && address != nubesDraftPath, method == http.MethodPatch:
+		body = ""
+	}
+	if _, node, isNode := strings.Cut(address, "/api/v1/nodes/"); isNode {
+		address = node
+	}
+	return strings.TrimSpace(strings.Join([]string{provider, method, address, body}, " "))
+}
+
+// isDraft marks the writes that only prepare a Nubes operation. They need an approval, but may be repeated.
+func (w write) isDraft() bool { return w.provider == "nubes" && path.Base(w.path) != "run" }
+
+// isUpkeep marks the one kind of write that Watchbill makes unasked.
+func (w write) isUpkeep() bool { return strings.Contains(w.path, "/machinehealthchecks/") }
