@@ -96,6 +96,7 @@ func unmatched(candidates [][]int) (left []int) {
 
 // permits reads the whole history, checks that it has all that Watchbill confirmed, and lists the writes that it allows.
 func (r *run) permits() (permits []permit) {
+	r.app.revive()
 	history, err := list[fleet.Operation](r, "/operations?")
 	check(r.t, err)
 	kept := map[string]fleet.Operation{}

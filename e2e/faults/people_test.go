@@ -31,8 +31,9 @@ func (r *run) ask() {
 	if !quiet && r.choice.chance(0.9) {
 		return
 	}
-	actions, _ := list[fleet.Action](r, "/clusters/"+cluster.ID+"/actions?")
-	actions = slices.DeleteFunc(actions, func(a fleet.Action) bool { return a.Unavailable != "" || !slices.Contains(v.actions, a.Name) })
+	var offered fleet.Page[fleet.Action]
+	r.refusals[v.Name] = r.app.call(r.member, http.MethodGet, "/clusters/"+cluster.ID+"/actions", nil, &offered)
+	actions := slices.DeleteFunc(offered.Items, func(a fleet.Action) bool { return a.Unavailable != "" || !slices.Contains(v.actions, a.Name) })
 	if len(actions) == 0 {
 		return
 	}
@@ -40,10 +41,14 @@ func (r *run) ask() {
 	values, growth := r.resize(action, v.counter)
 	req := &request{vendor: v, cluster: cluster, group: action.Group}
 	if quiet && growth != 0 {
-		req.size = v.size(r.simulators[v.Name], cluster, action.Group) + growth
+		before := v.size(r.simulators[v.Name], cluster, action.Group)
+		if req.size = before + growth; before == 0 {
+			r.t.Fatalf("the harness cannot count the members of %s %s", v.Name, cluster.Name)
+		}
 	}
 	var plan fleet.Plan
-	if r.post(r.member, "/plans", map[string]any{"action": action.ID, "values": values}, &plan) != nil || len(plan.Steps) == 0 {
+	if err := r.post(r.member, "/plans", map[string]any{"action": action.ID, "values": values}, &plan); err != nil || len(plan.Steps) == 0 {
+		r.refusals[v.Name] = err
 		return
 	}
 	if drift := time.Until(plan.Created) - r.shift; r.shift.Abs() > time.Hour && drift.Abs() < time.Hour {

@@ -60,6 +60,8 @@ type run struct {
 	shift    time.Duration
 	diskFull bool
 	findings map[string][]string
+	// refusals has why each provider's last plan was refused, to explain a run in which too little happened.
+	refusals map[string]error
 
 	mu     sync.Mutex
 	writes []write
@@ -98,6 +100,7 @@ func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 		choice: &dice{source: rand.New(rand.NewPCG(seed, 1))}, wire: &dice{source: rand.New(rand.NewPCG(seed, 2))},
 		simulators: map[string]providers.Simulator{}, requests: map[string]*request{}, approvedRepairs: map[string]time.Time{},
 		closed: map[string]time.Time{}, busy: map[string]time.Time{}, findings: map[string][]string{}, tally: map[string]int{},
+		refusals: map[string]error{},
 	}
 	world := demo.NewWorld()
 	t.Cleanup(func() { _ = world.Close() })
@@ -165,9 +168,13 @@ func (r *run) await(what string, holds func() bool) {
 func (r *run) storm(limit time.Duration, enough func() bool) {
 	r.stormy.Store(true)
 	defer r.stormy.Store(false)
+	// Stopping short of the test's timeout leaves time for the audit, and for ending the process.
+	if end, has := r.t.Deadline(); has {
+		limit = min(limit, time.Until(end)*2/3)
+	}
 	for deadline := time.Now().Add(limit); !enough(); time.Sleep(pace / 4) {
 		if time.Now().After(deadline) {
-			r.t.Errorf("too little happened in %s", limit)
+			r.t.Errorf("too little happened in %s; the last refusals were %v", limit, r.refusals)
 			return
 		}
 		r.app.revive()

@@ -42,11 +42,11 @@ var vendors = []vendor{
 		return countItems(s, "/api/v1/organizations/"+kbcloudsim.Organization+"/clusters/"+c.Name+"/instances")
 	}},
 	{ack.Definition, acksim.Start, 3, []string{"scale"}, "desired_size", func(s providers.Simulator, c fleet.Cluster, group string) int {
-		return len(s.(*acksim.Server).NodeNames(c.UID, group))
+		return len(s.(*acksim.Server).NodeNames(c.Name, group))
 	}},
 	{nubes.Definition, nubessim.Start, 3, []string{"scale", "modify"}, "workersCount", func(s providers.Simulator, c fleet.Cluster, _ string) int {
 		for _, in := range s.(*nubessim.Server).Instances() {
-			if in.UID == c.UID {
+			if in.Name == c.Name {
 				n, _ := strconv.Atoi(form.Format(in.Params["workersCount"]))
 				return n
 			}

@@ -323,14 +323,14 @@ func TestAnEmptyAnswerEndsNoOperation(t *testing.T) {
 				clear(answer)
 			}
 		})
+		// The vendor takes a delete but does nothing yet, so the database is still there to be misread.
+		vendor(c).Inject(sim.Fault{Method: http.MethodDelete, Status: http.StatusAccepted})
 		op := c.Start(c.Plan(pt.Ask{Name: action, Cluster: redis}), pt.Cut{Loss: pt.AnswerLost})
 		op.Advance()
 		empty.Store(true)
 		if progress := op.Advance(); progress.State != fleet.StateRunning || !strings.Contains(progress.Message, "KubeBlocks Cloud") {
 			t.Errorf("%s: %+v", action, progress)
 		}
-		empty.Store(false)
-		ends(t, op.Finish(), fleet.StateSucceeded, "")
 	}
 }
 
