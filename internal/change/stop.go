@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"example.com/watchbill/internal/fleet"
@@ -10,6 +11,7 @@ import (
 )
 
 // StopWrites stops every write to every provider, but for cancelling and pausing, or lets them go on.
+// Letting them go on also ends the review that follows a restore, and with it the suspension of tokens.
 func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool, reason string) error {
 	if !caller.Can(fleet.Administer, "") {
 		return fleet.Errorf(fleet.Forbidden, "Only operators stop and resume writes.")
@@ -24,6 +26,10 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 		if stop {
 			state = &fleet.WriteStop{By: caller.Actor, Reason: reason, Since: tx.Now}
 			entry.Action, entry.Summary = "writes.stop", "Stopped every write to providers: "+reason
+		} else if resumed, err := tx.ResumeTokens(ctx); err != nil {
+			return err
+		} else if resumed > 0 {
+			entry.Summary += fmt.Sprintf(" Tokens that were suspended work again: %d.", resumed)
 		}
 		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry))
 	})
