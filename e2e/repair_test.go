@@ -98,6 +98,9 @@ func TestARepairIsDecidedOnAPhoneAndNoRowMoves(t *testing.T) {
 
 	places := `() => Object.fromEntries([...document.querySelectorAll("#repairs > li")].map((row) => [row.id, row.offsetTop]))`
 	before, _ := p.Eval(places).(map[string]any)
+	if len(before) == 0 {
+		t.Fatal("no rows were measured")
+	}
 	app.breakOne(t)
 	var second fleet.Repair
 	for _, r := range app.awaitRepairs(t, "admin", capiPending, 2) {
@@ -140,9 +143,11 @@ func TestABrokenZoneIsOneIncident(t *testing.T) {
 	p.Shot("repairs")
 	p.Audit()
 	p.Hit("Break a zone")
-	p.Must(expect.Locator(p.Locator(".incident:not(.gone)")).ToContainText([]string{"Many members have failed in zone"}))
+	incident := p.Locator(`.incident:not(.gone):has-text("Many members have failed in zone")`)
+	p.Must(expect.Locator(incident).ToHaveCount(1))
 	p.Shot("repairs-incident")
-	p.Hit("See the held repairs")
+	p.Must(incident.GetByRole("link").Click())
+	p.AwaitPath("incident=")
 	p.Must(expect.Locator(p.Role("button", "Approve")).ToHaveCount(0))
 	p.Audit()
 

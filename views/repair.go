@@ -58,10 +58,11 @@ func (r Repair) reasonField(form, label string) templ.Component {
 	return r.Entry.field(input)
 }
 
-// symptoms lists the few conditions that say what is wrong.
+// symptoms lists the few conditions that say what is wrong, leaving out those that repeat another.
 func (r Repair) symptoms() []fleet.Condition {
 	const most = 2
 	unwell := slices.DeleteFunc(slices.Clone(r.Conditions), func(c fleet.Condition) bool { return !c.Health.NeedsAttention() })
+	unwell = slices.CompactFunc(unwell, func(a, b fleet.Condition) bool { return a.Message != "" && a.Message == b.Message })
 	return unwell[:min(most, len(unwell))]
 }
 
