@@ -58,7 +58,7 @@ func firstOperator(t *testing.T, app *App, settings ...Setting) *Page {
 	t.Helper()
 	var link string
 	eventually(t, "the set-up link is printed", func() bool {
-		link = regexp.MustCompile(`http://\S+/welcome/\S+`).FindString(app.Output())
+		link = regexp.MustCompile(`/welcome/wbl_\S+`).FindString(app.Output())
 		return link != ""
 	})
 	p := app.Visitor(t, settings...)
