@@ -217,7 +217,7 @@ func TestHistoryOutlivesItsObjectAndIsExported(t *testing.T) {
 		{"operation.submit", "'=Pipeline", op.ClusterName, `"after":"reporting"`},
 		{"operation.approve", "Data folder holder", op.ClusterName, `"after":"reporting"`, `"consequences"`},
 		{"operation.end", op.ClusterName, "succeeded"},
-		{"operation.comment", "'@everyone"},
+		{"operation.comment", "Commented: @everyone"},
 		{"repair_policy.pause", "Data folder holder", `"before"`, "Data centre move"},
 		{"person.create", "Data folder holder", `"payments":"member"`},
 		{"config.change", "notifications/destinations/hook/type"},

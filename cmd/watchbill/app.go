@@ -11,6 +11,7 @@ import (
 	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/config"
 	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/kiosk"
 	"example.com/watchbill/internal/mirror"
 	"example.com/watchbill/internal/notify"
 	"example.com/watchbill/internal/repair"
@@ -87,6 +88,7 @@ func (a *app) wire(ctx context.Context) (err error) {
 		handlers.Audit{Store: a.store, Audit: record, Mirror: a.mirror},
 		handlers.Notifications{Notify: notifier},
 		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
+		handlers.Kiosk{Service: kiosk.New(a.store, a.mirror, a.config.Kiosk)},
 		handlers.Policy{Change: a.change},
 		handlers.ChangeFiles{Change: a.change},
 		handlers.Health{Store: a.store},

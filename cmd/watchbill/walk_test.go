@@ -18,6 +18,7 @@ import (
 // publicRoutes are all that may answer someone who is not signed in.
 var publicRoutes = []string{
 	"GET /static/:version/*", "GET /healthz", "GET /readyz", "GET /metrics", "GET /api/openapi.json",
+	"GET /kiosk", "GET /kiosk/board",
 	"GET /signin", "POST /signin", "GET /signon", "GET /signon/callback", "GET /welcome/:secret", "POST /welcome/:secret",
 }
 

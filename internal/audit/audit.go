@@ -25,6 +25,8 @@ const (
 	// pruneBatch keeps each deletion short, since nothing else is written meanwhile.
 	pruneBatch    = 2000
 	configSetting = "config_outline"
+	// commentLead keeps a comment from passing for a decision in a timeline.
+	commentLead = "Commented: "
 )
 
 // Settings say how long entries are kept.
@@ -145,7 +147,11 @@ func (s *Service) Comments(ctx context.Context, scope fleet.Scope, on Subject, i
 		return nil, err
 	}
 	entries, err := s.store.AuditOf(ctx, scope, id)
-	return slices.DeleteFunc(entries, func(e fleet.AuditEntry) bool { return e.Action != on.action() }), err
+	entries = slices.DeleteFunc(entries, func(e fleet.AuditEntry) bool { return e.Action != on.action() })
+	for i := range entries {
+		entries[i].Summary = strings.TrimPrefix(entries[i].Summary, commentLead)
+	}
+	return entries, err
 }
 
 // Comment adds one. It cannot be edited or taken back.
@@ -163,6 +169,6 @@ func (s *Service) Comment(ctx context.Context, caller fleet.Caller, on Subject, 
 		return fleet.Invalidf("/text", "Use at most %d characters; this has %d.", MaxComment, length)
 	}
 	return s.store.Write(ctx, func(tx *store.Tx) error {
-		return tx.Audit(ctx, fleet.AuditEntry{Actor: caller.Actor, Action: on.action(), Team: team, Object: id, Summary: text})
+		return tx.Audit(ctx, fleet.AuditEntry{Actor: caller.Actor, Action: on.action(), Team: team, Object: id, Summary: commentLead + text})
 	})
 }

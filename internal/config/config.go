@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/access"
 	"example.com/watchbill/internal/audit"
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/kiosk"
 	"example.com/watchbill/internal/notify"
 	"example.com/watchbill/web"
 )
@@ -23,6 +24,7 @@ type Config struct {
 	SignIn        access.Settings `yaml:"sign_in,omitempty"`
 	Notifications notify.Settings `yaml:"notifications,omitempty"`
 	Audit         audit.Settings  `yaml:"audit,omitempty"`
+	Kiosk         kiosk.Settings  `yaml:"kiosk,omitempty"`
 	Connections   []Connection    `yaml:"connections"`
 	Teams         fleet.Teams     `yaml:"teams"`
 
@@ -60,7 +62,7 @@ func (c *Config) resolve(paths ...*string) {
 
 // Check tidies names, and returns everything that is wrong apart from the connections' own settings.
 func (c *Config) Check() error {
-	problems := []error{c.checkConnections(), c.checkTeams(), c.Validate(), c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate()}
+	problems := []error{c.checkConnections(), c.checkTeams(), c.Validate(), c.Kiosk.Validate(), c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate()}
 	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
 		problems = append(problems, errors.New("tls needs both cert_file and key_file"))
 	}
