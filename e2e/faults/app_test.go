@@ -70,7 +70,8 @@ func (a *app) said() string {
 
 func (a *app) path(name string) string { return filepath.Join(a.dir, name) }
 
-var listening = regexp.MustCompile(`is listening on (http://\S+)\n`)
+// The set-up link is the start's last write. A start that meets a full disk rightly stops, so the disk fills only after it.
+var listening = regexp.MustCompile(`(?s)is listening on (http://\S+)\n.*Set up the first operator`)
 
 func (a *app) start() {
 	command := exec.Command(a.binary, "serve", "--config", a.path("watchbill.yaml"), "--data", a.path("data"), "--listen", "127.0.0.1:0", "--poll", pace.String())

@@ -32,7 +32,7 @@ func realBinary(t *testing.T) string {
 
 // hasMetEverything says whether the kills are done, and each provider has brought something to its end meanwhile.
 func (r *run) hasMetEverything() bool {
-	return !r.app.mayKill() && r.counted("repair approved") > 0 && r.counted("size checked") > 0 &&
+	return !r.app.mayKill() && r.counted("repair approved") > 0 && r.counted("size checked") > 0 && r.counted("plan under a shifted clock") > 0 &&
 		!slices.ContainsFunc(vendors, func(v vendor) bool { return r.counted(v.Name+" succeeded") == 0 })
 }
 

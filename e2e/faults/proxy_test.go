@@ -121,15 +121,14 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(answer) // Watchbill may be gone.
 }
 
-// watch lets some watches run for a moment and then ends them as the API server does when their version has expired.
+// watch cuts each watch short, and in a storm ends it as the API server does when its version has expired.
 func (p *proxy) watch(w http.ResponseWriter, r *http.Request) {
-	if !p.run.stormy.Load() || !p.run.wire.chance(0.3) {
-		p.Simulator.ServeHTTP(w, r)
-		return
-	}
-	ctx, stop := context.WithTimeout(r.Context(), pace)
+	ctx, stop := context.WithTimeout(r.Context(), time.Duration(5+p.run.wire.below(150))*pace)
 	defer stop()
 	p.Simulator.ServeHTTP(w, r.WithContext(ctx))
+	if ctx.Err() == nil || r.Context().Err() != nil || !p.run.stormy.Load() {
+		return
+	}
 	p.run.count("expired watch")
 	_, _ = io.WriteString(w, `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`+"\n")
 }
