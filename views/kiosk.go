@@ -110,7 +110,7 @@ func (w wall) age(since time.Time) string {
 	if passed := w.At.Sub(since); passed >= time.Minute && !since.IsZero() {
 		return Duration(passed.Truncate(time.Minute))
 	}
-	return "under a minute"
+	return "< 1 min"
 }
 
 // awaited names whose decision something of the team's waits for.

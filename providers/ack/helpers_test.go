@@ -131,7 +131,7 @@ func list(values ...string) string { return string(providers.JSON(values)) }
 
 // merged lays one JSON object over another, object by object.
 func merged(base, over map[string]any) map[string]any {
-	out := form.Plain(json.RawMessage(providers.JSON(base))).(map[string]any)
+	out := form.Plain(providers.JSON(base)).(map[string]any)
 	for name, value := range over {
 		from, isObject := value.(map[string]any)
 		if into, both := out[name].(map[string]any); both && isObject {
