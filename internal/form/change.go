@@ -50,7 +50,7 @@ func (f *Field) changes(labels []string) (changes []Change) {
 		for _, row := range rows {
 			key := asObject(row)[f.Key]
 			if !slices.ContainsFunc(kept, func(other any) bool { return Equal(key, other) }) {
-				changes = append(changes, change(under(Format(key)), Format(row), ""))
+				changes = append(changes, change(under(Format(key)), new(f.item()).describe(row), ""))
 			}
 		}
 	}
@@ -82,7 +82,11 @@ func (f *Field) describe(value any) string {
 			for i, row := range typed {
 				rows[i] = item.describe(row)
 			}
-			return strings.Join(rows, ", ")
+			return strings.Join(rows, map[bool]string{true: "\n", false: ", "}[item.Type == Group])
+		}
+	case map[string]any:
+		if f.Type == Group {
+			return f.describeParts(typed)
 		}
 	}
 	if value == "" {
@@ -95,4 +99,20 @@ func (f *Field) describe(value any) string {
 		return Format(value) + " " + f.Unit
 	}
 	return Format(value)
+}
+
+// describeParts names a group's values in form order, then those that it has no field for.
+func (f *Field) describeParts(object map[string]any) string {
+	var parts []string
+	for _, part := range f.Fields {
+		if value := object[part.Name]; !isEmpty(value) {
+			parts = append(parts, part.Title()+": "+part.describe(value))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(object)) {
+		if f.part(name) == nil {
+			parts = append(parts, name+": "+Format(object[name]))
+		}
+	}
+	return strings.Join(parts, "; ")
 }

@@ -104,7 +104,7 @@ func TestEditedRowKeepsWhatTheFormDoesNotKnow(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{
 		"pools › web › size: 2 > 5", "pools › new › name:  > new", "pools › new › size:  > 3", "pools › new › spot:  > yes",
-		`pools › batch: {"name":"batch","size":1} > `,
+		`pools › batch: name: batch; size: 1 > `,
 	}, changes); diff != "" {
 		t.Error(diff)
 	}
