@@ -114,6 +114,7 @@ func (s *schema) names(first ...string) []string {
 // field describes the schema as a form field. A default is shown as inherited and
 // left to the server, so that an edit never writes one.
 func (s *schema) field(name string, required bool) form.Field {
+	s = cmp.Or(s, &schema{}) // a property may be null
 	hints := s.Hints.Annotations
 	f := form.Field{
 		Name: name, Label: cmp.Or(hints["title"], humanize(name)), Help: helpFrom(name, s.Description), Unit: hints["unit"],
@@ -237,6 +238,7 @@ func helpFrom(name, description string) string {
 
 // fillRequired adds the empty objects that the schema requires, for the server to put its defaults in.
 func (s *schema) fillRequired(value any, required bool) any {
+	s = cmp.Or(s, &schema{})
 	if value == nil && required && s.Default == nil && s.Type == "object" {
 		value = document{}
 	}
