@@ -3,10 +3,12 @@ package handlers
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/notify"
 	"example.com/watchbill/views"
@@ -53,6 +55,17 @@ func (h Notifications) test(c echo.Context) error {
 	Flash(c, c.Param("id")+" took the test.")
 	return Redirect(c, notificationsPath)
 }
+
+// PlanSection warns before a gate is turned on that nobody would hear of.
+func (h Notifications) PlanSection(_ context.Context, plan fleet.Plan, _ views.Entry) (section templ.Component, _ error) {
+	if plan.Gates && !h.Notify.WouldTell(plan.Team) {
+		section = views.NobodyTold()
+	}
+	return section, nil
+}
+
+// ReadSubmission has nothing to read.
+func (Notifications) ReadSubmission(url.Values, *change.Submission) error { return nil }
 
 // Resources adds it to the API.
 func (h Notifications) Resources(api *API) {

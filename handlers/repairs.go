@@ -11,6 +11,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
+	"example.com/watchbill/internal/audit"
 	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/mirror"
@@ -157,7 +158,7 @@ func (h Repairs) one(ctx context.Context, r Request, entry views.Entry) (views.P
 		return views.Page{}, err
 	}
 	history, err := h.Store.AuditOf(ctx, r.Caller.Scope, found.ID)
-	shown := views.Repair{Repair: found, Can: repair.Abilities(r.Caller, found), Entry: entry}
+	shown := views.Repair{Repair: found, Can: repair.Abilities(r.Caller, found), Entry: entry, MayComment: audit.MayComment(r.Caller.Scope, found.Team)}
 	return views.Page{Title: "Repair of " + found.MemberName, Body: views.RepairPage(shown, history)}, err
 }
 

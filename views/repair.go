@@ -38,6 +38,8 @@ type Repair struct {
 	// Back is the view of the queue to return to after a decision; empty on the repair's own page.
 	Back  string
 	Entry Entry
+	// MayComment is for the repair's own page.
+	MayComment bool
 }
 
 func (r Repair) act(verb string) string { return RepairPath(r.ID) + "/" + verb }

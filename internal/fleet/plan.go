@@ -35,6 +35,8 @@ type Proposal struct {
 	Labels map[string]string `json:"labels,omitzero"`
 	// Deletes is the name of what it deletes, which must be typed out to submit it.
 	Deletes string `json:"deletes,omitempty"`
+	// Gates says that it puts a group's repairs behind approval, so that the plan can warn if nobody would be told of them.
+	Gates bool `json:"gates,omitempty"`
 	// Ungates says that it takes repair approval away from a group, so that the loss is not flagged as made outside Watchbill.
 	Ungates bool `json:"ungates,omitempty"`
 	// Holds lists the Keys of the groups that it keeps to itself; none means the whole cluster.

@@ -34,6 +34,7 @@ func (pf *poolForm) planCreate(context.Context) (fleet.Proposal, error) {
 	cautions := pf.cautions(body)
 	proposal.Consequences = append(proposal.Consequences, cautions...)
 	proposal.Harmless, proposal.Adds.Nodes = len(cautions) == 0, created.ceiling()
+	proposal.Gates = created.gate(pf.policies).Mode == fleet.Gated
 	// It holds a group that does not exist yet, so that work on the other pools goes on.
 	proposal.Holds, proposal.Deadline = []string{"new/" + created.name()}, 90*time.Minute
 	return proposal, nil
@@ -63,6 +64,7 @@ func (pf *poolForm) planEdit(context.Context) (fleet.Proposal, error) {
 	cautions := pf.cautions(changes)
 	proposal.Consequences = slices.Concat(pf.editEffects(after, changes, excess), cautions, proposal.Consequences)
 	proposal.Adds.Nodes, proposal.Ungates = after.ceiling()-pf.pool.ceiling(), pf.ungates(after)
+	proposal.Gates = pf.pool.gate(pf.policies).Mode != fleet.Gated && after.gate(pf.policies).Mode == fleet.Gated
 	proposal.Harmless = len(cautions) == 0 && !slices.ContainsFunc(changed, func(path string) bool {
 		return path != pathSize && path != pathMin && path != pathMax || after.number(path) < pf.pool.number(path)
 	})

@@ -36,7 +36,7 @@ type gatePlan struct {
 func (p *provider) newGatePlan(found api, on bool, subject string) *gatePlan {
 	plan := &gatePlan{provider: p, version: found.version}
 	if on {
-		plan.Title, plan.goal.Mode = "Require approval for repairs of "+subject, fleet.Gated
+		plan.Title, plan.goal.Mode, plan.Gates = "Require approval for repairs of "+subject, fleet.Gated, true
 		plan.say(info("An unhealthy machine then waits in the repair queue until an admin approves. No machine is replaced by this change."))
 		plan.say(warning("While Watchbill is down, these machines are not repaired."))
 	} else {
