@@ -73,6 +73,9 @@ func (s *Service) Identify(ctx context.Context, key, from string) (screen fleet.
 		code, err = s.waiting.codeFor(hash, from, s.store.Now())
 	case screen.Revoked:
 		return fleet.Screen{}, "", ErrDeadKey
+	case err == nil && s.store.AwaitsReview():
+		// The backup may be from before this screen was revoked.
+		return fleet.Screen{}, "", fleet.Errorf(fleet.Unavailable, "Watchbill was restored from a backup, and waits for an operator's review.")
 	case err == nil && s.store.Now().Sub(screen.Heard) >= heardEvery:
 		// A full disk must not blank the wall.
 		_ = s.store.Write(ctx, func(tx *store.Tx) error { return tx.HeardScreen(ctx, screen.ID) })

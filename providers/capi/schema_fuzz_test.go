@@ -12,6 +12,7 @@ func FuzzVariableSchema(f *testing.F) {
 	f.Add(`{"type":"object","required":["n"],"properties":{"n":{"type":"integer","minimum":1,"exclusiveMinimum":true},"t":{"type":"string","format":"cidr"}}}`, `{"n":"2","t":"10.0.0.0/8"}`)
 	f.Add(`{"type":"array","x-kubernetes-list-map-keys":["missing"],"items":{"type":"object","properties":{"name":{"enum":["a",1,null]}}}}`, `[{"name":"a"},7]`)
 	f.Add(`{"type":"object","additionalProperties":{"x-kubernetes-int-or-string":true}}`, `{"a":"50%","b":[]}`)
+	f.Add(`{"type":"object","properties":{"a":null}}`, `{"a":1}`)
 	f.Add(`{"type":"array"}`, `"a, b"`)
 	f.Fuzz(func(t *testing.T, schemaText, valueText string) {
 		var s schema
