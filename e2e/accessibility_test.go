@@ -116,10 +116,12 @@ func TestAFirstLoadIsLight(t *testing.T) {
 // BenchmarkFirstPaint times the list's first paint with nothing cached and the CPU slowed six times.
 func BenchmarkFirstPaint(b *testing.B) {
 	p := SharedDemo(b).As(b, "operator")
-	var total time.Duration
-	for b.Loop() {
-		_, paint := firstLoad(p, "/clusters", 6)
-		total += paint
+	for _, path := range []string{"/clusters", "/kiosk"} {
+		b.Run(path[1:], func(b *testing.B) {
+			reportSpread(b, func(int) time.Duration {
+				_, paint := firstLoad(p, path, 6)
+				return paint
+			})
+		})
 	}
-	b.ReportMetric(float64(total)/float64(b.N), "ns/op")
 }

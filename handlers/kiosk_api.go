@@ -1,0 +1,75 @@
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// Resources adds the management of wall screens to the API.
+func (h Kiosk) Resources(api *API) {
+	Resource(api, Endpoint{Method: http.MethodGet, Path: "/screens", Summary: "List the wall screens that the caller manages"}, h.apiScreens)
+	Resource(api, Endpoint{Method: http.MethodPost, Path: "/screens", Summary: "Pair or provision a wall screen", Status: http.StatusCreated}, h.apiAdd)
+	Resource(api, Endpoint{Method: http.MethodPut, Path: "/screens/{id}", Summary: "Change what a wall screen shows"}, h.apiRepoint)
+	Resource(api, Endpoint{Method: http.MethodDelete, Path: "/screens/{id}", Summary: "Revoke a wall screen"},
+		func(ctx context.Context, caller fleet.Caller, in *ByID) (Done, error) {
+			return Done{}, h.Service.Revoke(ctx, caller, in.ID)
+		})
+}
+
+// ListedScreen is a wall screen and when it was last heard from.
+type ListedScreen struct {
+	fleet.Screen
+	LastHeard time.Time `json:"heard,omitzero"`
+}
+
+func (h Kiosk) apiScreens(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[ListedScreen], error) {
+	screens, err := h.Service.Screens(ctx, caller.Scope)
+	var listed []ListedScreen
+	for _, screen := range screens {
+		listed = append(listed, ListedScreen{screen, screen.Heard})
+	}
+	return WholeList(listed), err
+}
+
+// ScreenSettings say what a wall screen shows.
+type ScreenSettings struct {
+	Name       string             `json:"name"`
+	Everything bool               `json:"everything,omitempty" doc:"Every team, and the clusters of none. For operators."`
+	Teams      []string           `json:"teams,omitempty"`
+	Views      []fleet.ScreenView `json:"views" enum:"fleet,repairs,operations"`
+}
+
+func (s ScreenSettings) screen(id string) fleet.Screen {
+	return fleet.Screen{ID: id, Name: s.Name, Everything: s.Everything, Teams: s.Teams, Views: s.Views}
+}
+
+// NewScreen is a wall screen to add.
+type NewScreen struct {
+	ScreenSettings
+	Code string `json:"code,omitempty" doc:"The code that the screen shows. Without one, the answer holds a new key."`
+}
+
+// AddedScreen holds a provisioned screen's key, this once.
+type AddedScreen struct {
+	Key string `json:"key,omitempty" doc:"Have the screen open /kiosk#KEY."`
+}
+
+func (h Kiosk) apiAdd(ctx context.Context, caller fleet.Caller, in *struct{ Body NewScreen }) (added AddedScreen, err error) {
+	if in.Body.Code != "" {
+		return added, h.Service.Pair(ctx, caller, in.Body.Code, in.Body.screen(""))
+	}
+	added.Key, err = h.Service.Provision(ctx, caller, in.Body.screen(""))
+	return added, err
+}
+
+type screenChange struct {
+	ByID
+	Body ScreenSettings
+}
+
+func (h Kiosk) apiRepoint(ctx context.Context, caller fleet.Caller, in *screenChange) (Done, error) {
+	return Done{}, h.Service.Repoint(ctx, caller, in.Body.screen(in.ID))
+}
