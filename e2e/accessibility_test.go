@@ -93,8 +93,9 @@ func firstLoad(p *Page, path string, slowdown int) (size int, paint time.Duratio
 		_, err = session.Send(method, parameters)
 		p.Must(err)
 	}
-	p.Open(path)
-	p.AwaitLive()
+	if p.Open(path); path != "/kiosk" { // it has no socket
+		p.AwaitLive()
+	}
 	if cached := p.Eval(`performance.getEntriesByType("resource").filter((r) => r.transferSize === 0).map((r) => r.name).join()`); strings.Contains(cached.(string), ".js") {
 		p.t.Fatalf("these came from the cache: %s", cached)
 	}
@@ -113,7 +114,7 @@ func TestAFirstLoadIsLight(t *testing.T) {
 	}
 }
 
-// BenchmarkFirstPaint times the list's first paint with nothing cached and the CPU slowed six times.
+// BenchmarkFirstPaint times the first paint with nothing cached and the CPU slowed six times.
 func BenchmarkFirstPaint(b *testing.B) {
 	p := SharedDemo(b).As(b, "operator")
 	for _, path := range []string{"/clusters", "/kiosk"} {
