@@ -128,7 +128,7 @@ func (w *ward) open(requester fleet.Actor, member fleet.Member, earlier []fleet.
 			e.EarlierOfMember++
 		}
 		// A replacement that fails too inherits the count, or a bad image would be replaced for ever.
-		replacedIt := before.State == fleet.StateSucceeded && !member.Created.Before(before.Started.Truncate(time.Second)) && member.Created.Before(before.Ended)
+		replacedIt := before.State == fleet.StateSucceeded && !member.Created.Before(before.Started.Truncate(time.Second)) && !member.Created.After(before.Ended)
 		if (isSame || replacedIt) && w.now.Sub(before.Ended) < attemptMemory {
 			e.Attempts = max(e.Attempts, before.Evidence.Attempts)
 		}
