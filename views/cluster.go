@@ -14,7 +14,7 @@ import (
 // Cluster is what a cluster's pages show.
 type Cluster struct {
 	*fleet.Detail
-	Scope fleet.Scope
+	Scope   fleet.Scope
 	Sources Sources
 	Actions []fleet.Action
 	Panels  []fleet.PanelRef

@@ -58,8 +58,6 @@ func wallOf(b fleet.Board) wall {
 	return w
 }
 
-func (w wall) has(view fleet.ScreenView) bool { return slices.Contains(w.Views, view) }
-
 func (w wall) teamTitle(name string) string {
 	team, _ := w.Teams.Find(name)
 	return cmp.Or(team.Title, name, "No team")

@@ -112,6 +112,7 @@ func (b *board) dial(t testing.TB, query string, header http.Header) (*websocket
 	conn, answer, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(b.url, "http")+"/ws?"+query, header)
 	if answer == nil {
 		t.Fatal(err)
+		return nil, 0
 	}
 	_ = answer.Body.Close()
 	if err == nil {

@@ -97,7 +97,7 @@ func (s *Service) CreateToken(ctx context.Context, caller fleet.Caller, ownerID 
 			return err
 		}
 		existing = slices.DeleteFunc(existing, s.hasExpired)
-		_, isTeam := s.teams.Find(order.Limit.Team)
+		_, isTeam := s.teams.Find(order.Team)
 		switch {
 		case ownerID != caller.ID && owner.Kind != fleet.PersonService:
 			return fleet.Errorf(fleet.Forbidden, "A token counts as its owner, so people make their own.")
@@ -105,8 +105,8 @@ func (s *Service) CreateToken(ctx context.Context, caller fleet.Caller, ownerID 
 			return fleet.Errorf(fleet.Conflict, "This account is disabled. Enable it first.")
 		case order.Days < 1 || order.Days > MaxTokenDays:
 			return fleet.Invalidf("/days", "A token lasts from 1 to %d days.", MaxTokenDays)
-		case order.Limit.Team != "" && (!isTeam || !s.inForce(owner).Can(fleet.See, order.Limit.Team)):
-			return fleet.Invalidf("/team", "The account has no role in a team %q.", order.Limit.Team)
+		case order.Team != "" && (!isTeam || !s.inForce(owner).Can(fleet.See, order.Team)):
+			return fleet.Invalidf("/team", "The account has no role in a team %q.", order.Team)
 		case len(existing) >= maxTokens:
 			return fleet.Errorf(fleet.Conflict, "An account has at most %d tokens. Revoke one first.", maxTokens)
 		case slices.ContainsFunc(existing, func(c fleet.Credential) bool { return strings.EqualFold(c.Name, order.Name) }):

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"example.com/watchbill/internal/form"
@@ -72,6 +73,11 @@ const (
 type Consequence struct {
 	Severity Severity `json:"severity"`
 	Text     string   `json:"text"`
+}
+
+// Says makes a consequence of this severity.
+func (s Severity) Says(format string, args ...any) Consequence {
+	return Consequence{s, fmt.Sprintf(format, args...)}
 }
 
 // Step is one write to the provider.

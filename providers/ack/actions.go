@@ -2,7 +2,6 @@ package ack
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -226,16 +225,6 @@ func requestBody(f *form.Field) document {
 	return maps.Clone(values)
 }
 
-func info(format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: fleet.Info, Text: fmt.Sprintf(format, args...)}
-}
-
-func warning(format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: fleet.Warning, Text: fmt.Sprintf(format, args...)}
-}
-
-func danger(format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: fleet.Danger, Text: fmt.Sprintf(format, args...)}
-}
+var info, warning, danger = fleet.Info.Says, fleet.Warning.Says, fleet.Danger.Says
 
 var cannotStop = info("ACK cannot stop this once it has begun.")

@@ -80,8 +80,8 @@ func fillIn(t *rapid.T, group *form.Field, given values) values {
 }
 
 func TestFormOffersTheDeclaredOverlaysAndTheSimulatorAcceptsWhatItAccepts(t *testing.T) {
-	// Each case creates and scales a database, so the usual run is short. Pass -rapid.seed for a longer one with other cases.
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
+	// Each case creates and scales a database, so the usual run is short. Pass -rapid.checks for a longer one.
+	if flag.Lookup("rapid.checks").Value.String() == "100" {
 		check(t, errors.Join(flag.Set("rapid.seed", "4"), flag.Set("rapid.checks", "50")))
 	}
 	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 0))

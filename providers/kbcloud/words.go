@@ -11,17 +11,7 @@ import (
 	"example.com/watchbill/internal/form"
 )
 
-func info(format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: fleet.Info, Text: fmt.Sprintf(format, args...)}
-}
-
-func warning(format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: fleet.Warning, Text: fmt.Sprintf(format, args...)}
-}
-
-func danger(format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: fleet.Danger, Text: fmt.Sprintf(format, args...)}
-}
+var info, warning, danger = fleet.Info.Says, fleet.Warning.Says, fleet.Danger.Says
 
 func plural(n int, noun string) string {
 	if n == 1 {
