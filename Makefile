@@ -42,9 +42,11 @@ image-root: static-$(NATIVE)
 	install -D -m 644 /etc/ssl/certs/ca-certificates.crt dist/root/etc/ssl/certs/ca-certificates.crt
 	install -d dist/writable/data dist/writable/tmp
 
+# The browser tests go without the race detector, which playwright-go itself trips.
 test: $(NPM)
 	$(call need,go $$(go env CC) node)
-	go test $(RACE) -timeout 25m ./...
+	go test $(RACE) -timeout 20m $$(go list ./... | grep -v '/e2e$$')
+	go test -timeout 20m ./e2e
 
 test-lab: $(NPM) lab-program
 	$(LAB) -- go test -count 1 -timeout 20m -parallel 6 -run TestLab ./...

@@ -3,7 +3,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"testing"
 
 	"github.com/playwright-community/playwright-go"
@@ -98,24 +97,20 @@ func TestASocketThatFallsSilentIsNoticedAndReplaced(t *testing.T) {
 	s := newStage(t)
 	s.show(t, staged("shop"))
 	p := s.As(t, "viewer")
-	var isCut atomic.Bool
-	p.Must(p.RouteWebSocket("**/ws*", func(socket playwright.WebSocketRoute) {
-		if server, err := socket.ConnectToServer(); err == nil {
-			server.OnMessage(func(message any) {
-				if !isCut.Load() {
-					socket.Send(message)
-				}
-			})
+	p.Must(p.AddInitScript(playwright.Script{Content: new(`window.WebSocket = class extends WebSocket {
+		constructor(address) {
+			super(address);
+			this.addEventListener("message", (event) => window.isCut && event.stopImmediatePropagation());
 		}
-	}))
+	}`)}))
 	p.Open("/clusters")
 	p.AwaitLive()
-	isCut.Store(true)
+	p.Eval(`window.isCut = true`)
 	s.put(staged("shop", version("v2.0.0")))
 	p.Sees("Connection lost")
 	p.Sees("This page is")
 	p.Lacks("v2.0.0")
-	isCut.Store(false)
+	p.Eval(`window.isCut = false`)
 	p.Sees("v2.0.0")
 	p.Lacks("Connection lost")
 }
