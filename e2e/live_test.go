@@ -97,10 +97,11 @@ func TestASocketThatFallsSilentIsNoticedAndReplaced(t *testing.T) {
 	s := newStage(t)
 	s.show(t, staged("shop"))
 	p := s.As(t, "viewer")
+	// As on a real network, a socket that has lost a message delivers no later one.
 	p.Must(p.AddInitScript(playwright.Script{Content: new(`window.WebSocket = class extends WebSocket {
 		constructor(address) {
 			super(address);
-			this.addEventListener("message", (event) => window.isCut && event.stopImmediatePropagation());
+			this.addEventListener("message", (event) => (this.isDead ||= window.isCut) && event.stopImmediatePropagation());
 		}
 	}`)}))
 	p.Open("/clusters")
