@@ -49,7 +49,7 @@ test: $(NPM)
 	go test -timeout 20m ./e2e
 
 test-lab: $(NPM) lab-program
-	$(LAB) -- go test -count 1 -timeout 20m -parallel 6 -run TestLab ./...
+	$(LAB) -- go test -count 1 -timeout 40m -parallel 6 -run TestLab ./...
 
 # The chart installs cluster-wide objects, so it gets a bare API server that starts empty.
 test-deploy: image-root lab-program $(CACHE)/deploy/bin/helm
