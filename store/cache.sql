@@ -54,6 +54,7 @@ CREATE INDEX clusters_by_team ON clusters (team, sort_name, n, search, provider,
 CREATE INDEX clusters_by_age ON clusters (created);
 CREATE INDEX clusters_by_team_and_age ON clusters (team, created);
 CREATE INDEX clusters_by_version ON clusters (sort_version, sort_name);
+CREATE INDEX clusters_by_team_and_version ON clusters (team, sort_version, sort_name);
 CREATE INDEX clusters_by_health ON clusters (health, sort_name);
 CREATE INDEX clusters_by_trouble ON clusters (sort_trouble, sort_name);
 
