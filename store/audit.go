@@ -95,6 +95,11 @@ func (q Queries) AuditLog(ctx context.Context, scope fleet.Scope, filter fleet.A
 	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Next+page.Previous == "" {
 		return page, err
 	}
+	if len(words) > 1 {
+		// Counting would walk the whole index of the commonest word.
+		page.Total, page.TotalIsFloor = len(page.Items), true
+		return page, nil
+	}
 	err = list.countUpToMax(ctx, q.main, &page)
 	return page, err
 }
