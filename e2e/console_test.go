@@ -248,3 +248,27 @@ func TestTimesAreExactInTheViewersZone(t *testing.T) {
 	p.Open("/clusters")
 	p.Must(expect.Locator(p.Locator(`tbody time[title^="2 Mar 2020, 08:30"]`)).ToContainText("days ago"))
 }
+
+func TestRepairsCoverageAndPeopleAreExportedToo(t *testing.T) {
+	app := SharedDemo(t)
+	operator, outsider := app.As(t, "operator"), app.As(t, "outsider")
+	for path, want := range map[string]string{"/repairs": "payments-web-prod-us", "/repairs/coverage": "payments-api-prod-eu", "/people?q=deputy": "Payments deputy"} {
+		eventually(t, path+" exports "+want, func() bool {
+			operator.Open(path)
+			return strings.Contains(fmt.Sprint(operator.export()), want)
+		})
+	}
+	outsider.Open("/repairs/coverage")
+	if rows := fmt.Sprint(outsider.export()); strings.Contains(rows, "payments") {
+		t.Error("another team's admin exported", rows)
+	}
+}
+
+func TestThePaletteFindsAMembersAction(t *testing.T) {
+	p := SharedDemo(t).As(t, "member")
+	eventually(t, "an instance's action is found", func() bool {
+		p.Open("/search?q=restart+payments-orders+core-0")
+		count, err := p.GetByText("payments-orders · payments-orders-mysql-core-0").Count()
+		return err == nil && count > 0
+	})
+}

@@ -22,6 +22,7 @@ func (h People) Routes() []Route {
 	onAccess := []fleet.Topic{fleet.TopicAccess}
 	return append([]Route{
 		{Method: http.MethodGet, Path: "/people", Live: &Live{View: h.list, On: onAccess}},
+		{Method: http.MethodGet, Path: "/people.csv", Handle: h.export},
 		{Method: http.MethodGet, Path: "/teams", Handle: h.teams},
 		{Method: http.MethodGet, Path: "/people/invite", Handle: h.showNew(fleet.PersonLocal)},
 		{Method: http.MethodPost, Path: "/people/invite", Handle: h.invite},
@@ -39,12 +40,31 @@ func (People) Nav() []Nav {
 	}
 }
 
-func (h People) list(ctx context.Context, r Request) (views.Page, error) {
-	accounts, err := h.Access.People(ctx, r.Caller.Scope)
-	search := strings.TrimSpace(r.Query.Get("q"))
-	accounts = slices.DeleteFunc(accounts, func(account fleet.Account) bool {
+func (h People) matching(ctx context.Context, scope fleet.Scope, search string) ([]fleet.Account, error) {
+	accounts, err := h.Access.People(ctx, scope)
+	return slices.DeleteFunc(accounts, func(account fleet.Account) bool {
 		return !holdsWords(search, append(account.Scope.RoleNames(), account.Name, account.Login, string(account.Standing))...)
+	}), err
+}
+
+var accountColumns = []Column[fleet.Account]{
+	{"name", func(a fleet.Account) string { return a.Name }},
+	{"login", func(a fleet.Account) string { return a.Login }},
+	{"roles", func(a fleet.Account) string { return strings.Join(a.Scope.RoleNames(), "; ") }},
+	{"standing", func(a fleet.Account) string { return string(a.Standing) }},
+	{"signed in", func(a fleet.Account) string { return ExportTime(a.SignedIn) }},
+}
+
+func (h People) export(c echo.Context) error {
+	return ExportCSV(c, "people", accountColumns, func(fleet.Paging) (fleet.Page[fleet.Account], error) {
+		accounts, err := h.matching(c.Request().Context(), Caller(c).Scope, c.QueryParam("q"))
+		return WholeList(accounts), err
 	})
+}
+
+func (h People) list(ctx context.Context, r Request) (views.Page, error) {
+	search := strings.TrimSpace(r.Query.Get("q"))
+	accounts, err := h.matching(ctx, r.Caller.Scope, search)
 	return views.Page{Title: "People", Body: views.People(accounts, search, r.Caller.Manages(), h.Access.AllowsLocal())}, err
 }
 

@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -56,6 +55,7 @@ func (h Repairs) Routes() []Route {
 			Touches: func(r Request, e fleet.Event) bool { return e.ID == r.ID },
 		}),
 		get("/coverage", &Live{View: h.coverage, On: []fleet.Topic{fleet.TopicFault, fleet.TopicConnection}}),
+		page(".csv", h.export), page("/coverage.csv", h.exportCoverage),
 		post("/coverage/accept", h.acceptLoss),
 		post("/decisions", h.decideAll),
 		page("/new", h.openRequest), post("/new", h.ask),
@@ -108,10 +108,7 @@ func (h Repairs) fleetOf(ctx context.Context, scope fleet.Scope) (views.Fleet, e
 }
 
 func (h Repairs) queue(ctx context.Context, r Request, entry views.Entry, refused []string) (_ views.Page, err error) {
-	filter, err := fleet.RepairFilter{
-		Team: r.Query.Get("team"), Provider: r.Query.Get("provider"), Cluster: r.Query.Get("cluster"), Incident: r.Query.Get("incident"),
-		State: cmp.Or(r.Query.Get("state"), fleet.AnyOpen), Paging: fleet.Paging{Cursor: r.Query.Get("cursor")},
-	}.Clean()
+	filter, err := repairFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}).Clean()
 	if err != nil {
 		return views.Page{}, err
 	}

@@ -94,9 +94,7 @@ func (h Repairs) stopWrites(stop bool) echo.HandlerFunc {
 
 func (h Repairs) coverage(ctx context.Context, r Request) (_ views.Page, err error) {
 	c := views.RepairCoverage{List: r.list()}
-	c.Filter, err = fleet.CoverageFilter{
-		Team: r.Query.Get("team"), Cluster: r.Query.Get("cluster"), Mode: r.Query.Get("mode"), Paging: fleet.Paging{Cursor: r.Query.Get("cursor")},
-	}.Clean()
+	c.Filter, err = coverageFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}).Clean()
 	if err != nil {
 		return views.Page{}, err
 	}

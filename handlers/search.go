@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -94,10 +95,10 @@ func (h searchPage) actions(ctx context.Context, caller fleet.Caller, text strin
 		if err != nil {
 			continue // it has gone since it was listed
 		}
-		for _, action := range h.change.Actions(caller.Scope, cluster) {
-			if action.Member == "" {
-				offer(action, strings.TrimSuffix(cluster.Name+" · "+views.GroupName(cluster, action.Group), " · "))
-			}
+		actions := h.change.Actions(caller.Scope, cluster)
+		slices.SortStableFunc(actions, func(a, b fleet.Action) int { return strings.Compare(a.Member, b.Member) }) // members' last
+		for _, action := range actions {
+			offer(action, strings.TrimSuffix(cluster.Name+" · "+cmp.Or(action.Member, views.GroupName(cluster, action.Group)), " · "))
 		}
 	}
 	f, err := h.fleetOf(ctx, caller.Scope)

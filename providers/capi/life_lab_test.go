@@ -135,6 +135,16 @@ func TestLabUpgradeLeavesADeferredGroupUntilItIsReleased(t *testing.T) {
 	wantMachines(t, lab, "shop", "web", 1, "v1.34.1")
 }
 
+func TestLabUpgradeHoldsAGroupAndThoseAfterIt(t *testing.T) {
+	lab, c := inLab(t)
+	lab.CreateCluster(labtest.Cluster{Name: "shop", Workers: []labtest.Group{{Name: "web", Replicas: 1}, {Name: "batch", Replicas: 1}}})
+	values := form.Values{"version": "v1.34.1", "machineDeployments": document{"web": "hold"}}
+	carryOut(c, pt.Ask{Name: "upgrade", Cluster: "shop", Values: values}, "web stays at v1.33.0", "batch stays at v1.33.0")
+	wantMachines(t, lab, "shop", labtest.ControlPlane, 1, "v1.34.1")
+	wantMachines(t, lab, "shop", "web", 1, "v1.33.0")
+	wantMachines(t, lab, "shop", "batch", 1, "v1.33.0")
+}
+
 func TestLabClusterWithoutTopologyIsScaledPausedAndDeleted(t *testing.T) {
 	lab, c := inLab(t)
 	lab.CreateCluster(labtest.Cluster{Name: "old", NoTopology: true, Workers: []labtest.Group{{Name: "web", Replicas: 1}}})
