@@ -75,8 +75,11 @@ func Start(options providers.SimOptions) (providers.Simulator, error) {
 	if !resumed {
 		s.stageTrouble()
 	}
+	if err := options.SaveState(s.state); err != nil {
+		return nil, err
+	}
 	s.running.Go(s.runControllers)
-	return s, options.SaveState(s.state)
+	return s, nil
 }
 
 func (s *simulator) Close() error {
