@@ -13,6 +13,9 @@ NPM     := e2e/node_modules providers/ack/testdata/sdk/node_modules
 export RAPID_SEED ?= 1
 export RAPID_NOFAILFILE := true
 
+# The linter's cache holds absolute paths, so one shared between checkouts reports files of another.
+export GOLANGCI_LINT_CACHE := $(CACHE)/lint
+
 need = @for program in $(1); do command -v $$program >/dev/null || { echo "make $@ needs $$program on the PATH" >&2; exit 1; }; done
 
 .PHONY: build run dist image-root test test-lab test-deploy lab test-reference screenshots bench generate lint lab-program
