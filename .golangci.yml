@@ -31,12 +31,12 @@ linters:
           list-mode: lax
         providers:
           files: ["**/providers/**", "!$test"]
-          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/providers]
+          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/internal/disk, example.com/watchbill/providers]
           deny: [{pkg: example.com/watchbill, desc: providers know only the plain types}]
           list-mode: lax
         store:
           files: ["**/store/**", "!$test"]
-          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/store]
+          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/internal/disk, example.com/watchbill/store]
           deny: [{pkg: example.com/watchbill, desc: the store knows only the plain types}]
           list-mode: lax
         use-cases:

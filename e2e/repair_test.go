@@ -109,7 +109,7 @@ func TestARepairIsDecidedOnAPhoneAndNoRowMoves(t *testing.T) {
 		}
 	}
 	p.repairOf(second.MemberName).says("Approve")
-	p.Must(expect.Locator(p.Locator("#count-repairs")).ToContainText(views.Number(app.Repairs(t, "oncall", "state=pending_approval").Total)))
+	p.Must(expect.Locator(p.Locator("#count-repairs")).ToContainText(fleet.Number(app.Repairs(t, "oncall", "state=pending_approval").Total)))
 
 	for role, want := range map[string]int{"member": http.StatusForbidden, "auditor": http.StatusForbidden, "outsider": http.StatusNotFound} {
 		app.mustCall(t, role, http.MethodPost, "/repairs/"+first.ID+"/approve", nil, want)

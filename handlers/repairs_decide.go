@@ -111,12 +111,12 @@ func (h Repairs) decideAll(c echo.Context) error {
 		refused = append(refused, strings.TrimPrefix(found.MemberName+": "+ProblemOf(result.Err).Detail, ": "))
 	}
 	if len(refused) > 0 {
-		refusal = fleet.Errorf(fleet.Conflict, "%d of %s were decided. These were not:", len(acts)-len(refused), views.Count(len(acts), "repair"))
+		refusal = fleet.Errorf(fleet.Conflict, "%d of %s were decided. These were not:", len(acts)-len(refused), fleet.Count(len(acts), "repair"))
 	}
 	if refusal != nil {
 		return answerRefusal(c, refusal, func(entry views.Entry) (views.Page, error) { return h.queue(ctx, queue, entry, refused) })
 	}
-	Flash(c, fmt.Sprintf(repairDone[verb], views.Count(len(acts), "member")))
+	Flash(c, fmt.Sprintf(repairDone[verb], fleet.Count(len(acts), "member")))
 	return Redirect(c, queue.Address)
 }
 

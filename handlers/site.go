@@ -64,7 +64,7 @@ func (s *Site) LiveFrame() *Live {
 
 // frame leaves out a count or banner that fails, so that an error page can still be drawn.
 func (s *Site) frame(ctx context.Context, caller fleet.Caller) views.Frame {
-	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: views.Sentence(cmp.Or(strings.Join(caller.RoleNames(), ", "), "no team yet"))}
+	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: fleet.Sentence(cmp.Or(strings.Join(caller.RoleNames(), ", "), "no team yet"))}
 	for _, entry := range s.navFor(caller.Scope) {
 		if entry.Waiting != nil {
 			var err error

@@ -107,11 +107,3 @@ func Text(file []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), file) // bad bytes are replaced, not refused
 	return string(text)
 }
-
-// WriteFile replaces a private file in one step, so that a reader or a crash never finds half of it.
-func WriteFile(path string, content []byte) error {
-	if err := os.WriteFile(path+".new", content, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
-}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"example.com/watchbill/internal/disk"
 	"example.com/watchbill/internal/fleet"
 )
 
@@ -54,7 +55,7 @@ func (o SimOptions) SaveState(state any) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(o.StateFile, encoded)
+	return disk.Write(o.StateFile, encoded)
 }
 
 // LoadState reads the state file, and reports whether there was one.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/pressly/goose/v3"
+
+	"example.com/watchbill/internal/disk"
 )
 
 //go:embed migrations/*.sql
@@ -63,5 +65,5 @@ func (s *Store) Backup(ctx context.Context, path string) error {
 			}
 		}
 	}
-	return replaceFile(path, func(partial string) error { return explain((conn{s.mainWriter}).run(ctx, "VACUUM INTO ?", partial)) })
+	return disk.Replace(path, func(partial string) error { return explain((conn{s.mainWriter}).run(ctx, "VACUUM INTO ?", partial)) })
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/watchbill/internal/disk"
 	"example.com/watchbill/internal/fleet"
 )
 
@@ -42,7 +43,7 @@ func Restore(ctx context.Context, dir, backup string) (aside string, err error) 
 	if err := checkBackup(ctx, source); err != nil {
 		return "", fmt.Errorf("%s was not restored: %w", backup, err)
 	}
-	err = replaceFile(filepath.Join(dir, MainFile), func(partial string) (err error) {
+	err = disk.Replace(filepath.Join(dir, MainFile), func(partial string) (err error) {
 		if err := (conn{source}).run(ctx, "VACUUM INTO ?", partial); err != nil {
 			return explain(err)
 		}
@@ -109,7 +110,7 @@ func (s *Store) NoticeRestore(ctx context.Context) error {
 func (s *Store) renewMark(ctx context.Context, present string, with func(*Tx) error) error {
 	next := fleet.NewID()
 	list := func(marks string) error {
-		return replaceFile(filepath.Join(s.dir, markFile), func(partial string) error { return os.WriteFile(partial, []byte(marks+"\n"), 0o600) })
+		return disk.Write(filepath.Join(s.dir, markFile), []byte(marks+"\n"))
 	}
 	if err := list(present + " " + next); err != nil {
 		return err
@@ -156,26 +157,3 @@ func (tx *Tx) awaitReview(ctx context.Context) error {
 
 // AwaitsReview reports whether writes are stopped because of a restore. It does no I/O.
 func (s *Store) AwaitsReview() bool { return s.WriteStop().IsForReview() }
-
-// replaceFile has fill write a private file, which takes the place of path once it is whole and on disk.
-func replaceFile(path string, fill func(partial string) error) error {
-	partial, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _, _ = partial.Close(), os.Remove(partial.Name()) }() // gone already, unless it failed
-	if err := fill(partial.Name()); err != nil {
-		return err
-	}
-	if err := partial.Sync(); err != nil {
-		return err
-	}
-	if err := os.Rename(partial.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}

@@ -63,7 +63,7 @@ const noTeam = "No team"
 var healthFilter = func() Filter {
 	filter := Filter{"health", "Health", []Option{{"", "Any health"}, {fleet.NeedingAttention, "Needs attention"}}}
 	for _, health := range fleet.Healths {
-		filter.Options = append(filter.Options, Option{string(health), Sentence(string(health))})
+		filter.Options = append(filter.Options, Option{string(health), fleet.Sentence(string(health))})
 	}
 	return filter
 }()
@@ -347,7 +347,7 @@ func Clusters(f Fleet, list List, page fleet.Page[fleet.Cluster]) templ.Componen
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = listEnd(Pager(list.Address, page), page.Next+page.Previous == "", Count(page.Total, "cluster")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = listEnd(Pager(list.Address, page), page.Next+page.Previous == "", fleet.Count(page.Total, "cluster")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

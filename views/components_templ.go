@@ -454,9 +454,9 @@ func Notice(severity fleet.Severity) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(Sentence(string(severity)))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Sentence(string(severity)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `components.templ`, Line: 86, Col: 52}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `components.templ`, Line: 86, Col: 58}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 			if templ_7745c5c3_Err != nil {
@@ -1255,15 +1255,15 @@ func Pager[T any](address string, page fleet.Page[T]) templ.Component {
 	if page.Next == "" && page.Previous == "" {
 		return templ.NopComponent
 	}
-	return pager(address, Number(len(page.Items))+" of "+Total(page), page.Previous, page.Next)
+	return pager(address, fleet.Number(len(page.Items))+" of "+Total(page), page.Previous, page.Next)
 }
 
 // Total writes how many items a list has.
 func Total[T any](page fleet.Page[T]) string {
 	if page.TotalIsFloor {
-		return "over " + Number(page.Total)
+		return "over " + fleet.Number(page.Total)
 	}
-	return Number(page.Total)
+	return fleet.Number(page.Total)
 }
 
 func pager(address, extent, previous, next string) templ.Component {

@@ -598,7 +598,7 @@ func importMenu(f ActionForm) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Field(Input{Name: "file", Type: "file", Label: Sentence(f.Action.Imports), Help: "It takes the place of what is in the form, and changes nothing yet."}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Field(Input{Name: "file", Type: "file", Label: fleet.Sentence(f.Action.Imports), Help: "It takes the place of what is in the form, and changes nothing yet."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

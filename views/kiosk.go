@@ -81,7 +81,7 @@ func (w wall) verdict() (tone fleet.Health, figure, words string) {
 		if w.all.troubled == 1 {
 			words = "cluster needs attention"
 		}
-		return tone, Number(w.all.troubled), words
+		return tone, fleet.Number(w.all.troubled), words
 	case len(w.Silent) > 0:
 		return fleet.Unknown, "?", "Health is not known"
 	case w.all.total == 0:
@@ -96,7 +96,7 @@ func (w wall) silence() string {
 	first := w.Silent[0]
 	text := "Old data: no word from " + first.Name
 	if len(w.Silent) > 1 {
-		text += " and " + Count(len(w.Silent)-1, "other")
+		text += " and " + fleet.Count(len(w.Silent)-1, "other")
 	} else if !first.Heard.IsZero() {
 		text += " for " + w.age(first.Heard)
 	}

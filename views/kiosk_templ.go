@@ -349,9 +349,9 @@ func KioskBoard(board fleet.Board) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var19 string
-			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(Count(w.all.total, "cluster"))
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Count(w.all.total, "cluster"))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kiosk.templ`, Line: 72, Col: 79}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `kiosk.templ`, Line: 72, Col: 85}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 			if templ_7745c5c3_Err != nil {
@@ -367,9 +367,9 @@ func KioskBoard(board fleet.Board) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var20 string
-				templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(Number(n))
+				templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Number(n))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `kiosk.templ`, Line: 74, Col: 43}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `kiosk.templ`, Line: 74, Col: 49}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 				if templ_7745c5c3_Err != nil {
@@ -382,7 +382,7 @@ func KioskBoard(board fleet.Board) templ.Component {
 				var templ_7745c5c3_Var21 string
 				templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(w.waitedOn())
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `kiosk.templ`, Line: 74, Col: 87}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `kiosk.templ`, Line: 74, Col: 93}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 				if templ_7745c5c3_Err != nil {
@@ -494,7 +494,7 @@ func partOf(total, shown int) string {
 	if total <= shown {
 		return ""
 	}
-	return "· " + strconv.Itoa(shown) + " of " + Number(total)
+	return "· " + strconv.Itoa(shown) + " of " + fleet.Number(total)
 }
 
 func wallRow(title, detail, aside string, status templ.Component) templ.Component {
@@ -736,7 +736,7 @@ func wallFleet(w wall) templ.Component {
 				}
 				for _, health := range fleet.Healths {
 					if n := team.byHealth[health]; n > 0 && (health.NeedsAttention() || health == fleet.Healthy) {
-						templ_7745c5c3_Err = Status(Shape(health), Number(n)+" "+string(health)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = Status(Shape(health), fleet.Number(n)+" "+string(health)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -903,7 +903,7 @@ func wallOperations(w wall) templ.Component {
 			if op.State == fleet.StatePendingApproval {
 				detail = "For " + w.awaited(op.Team) + " · " + detail
 			} else if op.Progress.Total > 0 {
-				detail = Number(op.Progress.Done) + " of " + Number(op.Progress.Total) + " · " + detail
+				detail = fleet.Number(op.Progress.Done) + " of " + fleet.Number(op.Progress.Total) + " · " + detail
 			}
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 72, " ")
 			if templ_7745c5c3_Err != nil {

@@ -21,7 +21,7 @@ func OperationPath(id string) string { return "/operations/" + id }
 var stateFilter = func() Filter {
 	filter := Filter{"state", "State", []Option{{"", "Any state"}, {fleet.AnyOpen, "Still open"}, {fleet.NeedingAttention, "Needs an admin"}}}
 	for _, state := range fleet.States {
-		filter.Options = append(filter.Options, Option{string(state), Sentence(string(state))})
+		filter.Options = append(filter.Options, Option{string(state), fleet.Sentence(string(state))})
 	}
 	return filter
 }()
@@ -167,7 +167,7 @@ func Operations(f Fleet, list List, page fleet.Page[fleet.Operation]) templ.Comp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = listEnd(Pager(list.Address, page), page.Next+page.Previous == "", Count(page.Total, "operation")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = listEnd(Pager(list.Address, page), page.Next+page.Previous == "", fleet.Count(page.Total, "operation")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -29,7 +29,7 @@ var (
 )
 
 func standingStatus(standing fleet.Standing) templ.Component {
-	return Status(standingShapes[standing], Sentence(string(standing)))
+	return Status(standingShapes[standing], fleet.Sentence(string(standing)))
 }
 
 func teamTitleOf(team fleet.Team) string { return cmp.Or(team.Title, team.Name) }
@@ -132,9 +132,9 @@ func roleTags(scope fleet.Scope) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var5 string
-			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(Sentence(role))
+			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Sentence(role))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `people.templ`, Line: 44, Col: 37}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `people.templ`, Line: 44, Col: 43}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 			if templ_7745c5c3_Err != nil {
@@ -609,7 +609,7 @@ func reachOf(scope fleet.Scope) string {
 func roleOptions() []Option {
 	options := []Option{{"", "No role"}}
 	for _, role := range fleet.Roles {
-		options = append(options, Option{string(role), Sentence(role.Words())})
+		options = append(options, Option{string(role), fleet.Sentence(role.Words())})
 	}
 	return options
 }
@@ -676,7 +676,7 @@ func roleFields(scope fleet.Scope, teams fleet.Teams, entry Entry) templ.Compone
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fact(Sentence(role.Words())).Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Fact(fleet.Sentence(role.Words())).Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1055,9 +1055,9 @@ func crewmate(mate fleet.Crewmate, isLinked bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var43 string
-			templ_7745c5c3_Var43, templ_7745c5c3_Err = templ.JoinStringErrs(Sentence(string(mate.Standing)))
+			templ_7745c5c3_Var43, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Sentence(string(mate.Standing)))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `people.templ`, Line: 279, Col: 63}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `people.templ`, Line: 279, Col: 69}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var43))
 			if templ_7745c5c3_Err != nil {
@@ -1073,9 +1073,9 @@ func crewmate(mate fleet.Crewmate, isLinked bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var44 string
-		templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(Sentence(mate.Role.Words()))
+		templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Sentence(mate.Role.Words()))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `people.templ`, Line: 282, Col: 51}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `people.templ`, Line: 282, Col: 57}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var44))
 		if templ_7745c5c3_Err != nil {

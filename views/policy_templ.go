@@ -189,11 +189,11 @@ func ruleFacts(rule fleet.PolicyRule) (facts []fleet.Fact) {
 	add("Teams", slices.Clone(rule.Teams)...)
 	add("Covers", covers...)
 	add("Actions", slices.Clone(rule.Actions)...)
-	add("Approvals", onlyIf(rule.Approvals > 0, Count(rule.Approvals, "other admin")), onlyIf(rule.EvenHarmless, "for harmless changes too"))
+	add("Approvals", onlyIf(rule.Approvals > 0, fleet.Count(rule.Approvals, "other admin")), onlyIf(rule.EvenHarmless, "for harmless changes too"))
 	add("Deletion", onlyIf(rule.Protect, "refused"))
 	var limits []string
 	for _, meter := range rule.Quota.Meters() {
-		limits = append(limits, onlyIf(meter.Used > 0, strings.TrimSpace(fmt.Sprintf("%s %s %s", meter.Name, Number(int(meter.Used)), meter.Unit))))
+		limits = append(limits, onlyIf(meter.Used > 0, strings.TrimSpace(fmt.Sprintf("%s %s %s", meter.Name, fleet.Number(int(meter.Used)), meter.Unit))))
 	}
 	add("Quota", limits...)
 	for _, window := range rule.Windows {

@@ -80,7 +80,7 @@ func (r Repair) earlierInWords() string {
 }
 
 func headcountInWords(count fleet.Headcount) string {
-	return Number(count.Unhealthy) + " of " + Number(count.Total) + " unhealthy"
+	return fleet.Number(count.Unhealthy) + " of " + fleet.Number(count.Total) + " unhealthy"
 }
 
 // RepairStatus says where a repair stands.
@@ -108,7 +108,7 @@ func repairState(state fleet.State) templ.Component {
 	case fleet.StateSucceeded:
 		return Status(ShapeGood, "Repaired")
 	case fleet.StateKept, fleet.StateClosed:
-		return Status(ShapeStopped, Sentence(string(state)))
+		return Status(ShapeStopped, fleet.Sentence(string(state)))
 	default:
 		return State(state)
 	}

@@ -35,7 +35,7 @@ var gateLooks = map[fleet.GateMode]struct {
 }
 
 func gateStatus(mode fleet.GateMode) templ.Component {
-	return Status(gateLooks[mode].shape, Sentence(string(mode)))
+	return Status(gateLooks[mode].shape, fleet.Sentence(string(mode)))
 }
 
 // coverageFlag says why a group needs attention, or is empty.
@@ -153,9 +153,9 @@ func RepairCoveragePage(c RepairCoverage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var6 string
-				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(Number(c.Counts[mode]))
+				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(fleet.Number(c.Counts[mode]))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `repair_coverage.templ`, Line: 58, Col: 32}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `repair_coverage.templ`, Line: 58, Col: 38}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 				if templ_7745c5c3_Err != nil {

@@ -46,7 +46,7 @@ func policyInWords(p fleet.RepairPolicy) string {
 		part(p.WaitMinutes > 0 && (p.Mode == "" || p.Mode == fleet.AfterWait), "waits %v min", p.WaitMinutes),
 		part(p.MaxInFlight != "", "%v at once", p.MaxInFlight),
 		part(p.MaxUnhealthy != "", "stops above %v unhealthy", p.MaxUnhealthy),
-		part(p.MaxAttempts > 0, "%v", Count(p.MaxAttempts, "attempt")),
+		part(p.MaxAttempts > 0, "%v", fleet.Count(p.MaxAttempts, "attempt")),
 		part(p.ApprovalMinutes > 0, "approvals last %v min", p.ApprovalMinutes))
 }
 

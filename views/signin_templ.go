@@ -536,8 +536,8 @@ func newPasswordFields(label string, minPassword int, entry Entry) templ.Compone
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		templ_7745c5c3_Err = entry.field(Input{
-			Name: "password", Label: label, Type: "password", Help: "At least " + Count(minPassword, "character") + ".",
-			Attrs: templ.Attributes{"required": true, "autocomplete": "new-password", "minlength": Number(minPassword)},
+			Name: "password", Label: label, Type: "password", Help: "At least " + fleet.Count(minPassword, "character") + ".",
+			Attrs: templ.Attributes{"required": true, "autocomplete": "new-password", "minlength": fleet.Number(minPassword)},
 		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

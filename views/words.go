@@ -4,10 +4,7 @@ import (
 	"context"
 	"io"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/a-h/templ"
 
@@ -51,7 +48,7 @@ func healthMarkup(health fleet.Health) markup {
 	if health == "" {
 		health = fleet.Unknown
 	}
-	return statusMarkup(Shape(health), Sentence(string(health)))
+	return statusMarkup(Shape(health), fleet.Sentence(string(health)))
 }
 
 var stateShapes = map[fleet.State]Shape{
@@ -69,33 +66,7 @@ var stateShapes = map[fleet.State]Shape{
 
 // State is the status of an operation.
 func State(state fleet.State) templ.Component {
-	return Status(stateShapes[state], Sentence(string(state)))
-}
-
-// Sentence turns a name such as "pending_approval" into "Pending approval".
-func Sentence(name string) string {
-	first, size := utf8.DecodeRuneInString(name)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(first)) + strings.ReplaceAll(name[size:], "_", " ")
-}
-
-// Number writes a count with thousands separated.
-func Number(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-// Count writes "1 cluster" or "2 clusters".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
+	return Status(stateShapes[state], fleet.Sentence(string(state)))
 }
 
 // Time shows how long ago something was, or how soon it is, with the exact time as its title.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"example.com/watchbill/internal/disk"
 	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
@@ -70,7 +71,7 @@ func loadKey(configured, dir string) (secret.Key, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) && configured == "" {
 		text = []byte(secret.Generate() + "\n")
-		err = providers.WriteFile(path, text)
+		err = disk.Write(path, text)
 	}
 	if err != nil {
 		return secret.Key{}, fmt.Errorf("encryption key: %w", err)

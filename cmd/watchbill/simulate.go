@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/disk"
 	"example.com/watchbill/providers"
 )
 
@@ -45,7 +46,7 @@ func (c simulateCommand) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := providers.WriteFile(c.WriteConfig, file); err != nil {
+		if err := disk.Write(c.WriteConfig, file); err != nil {
 			return err
 		}
 	}

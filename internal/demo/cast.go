@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/disk"
 	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/providers"
 )
 
 const handoutFile = "demo.json"
@@ -71,5 +71,5 @@ func (h Handout) Write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return providers.WriteFile(filepath.Join(dir, handoutFile), append(file, '\n'))
+	return disk.Write(filepath.Join(dir, handoutFile), append(file, '\n'))
 }

@@ -34,7 +34,7 @@ func (p *provider) Actions(cluster *fleet.Detail) []fleet.Action {
 	}
 	actions := []fleet.Action{{Name: actionCreate, Title: "Add a node pool", Primary: true}}
 	for _, control := range []fleet.Control{fleet.Pause, fleet.Resume, fleet.Cancel} {
-		action := fleet.Action{Name: taskAction(control), Title: sentence(string(control)) + " a task"}
+		action := fleet.Action{Name: taskAction(control), Title: fleet.Sentence(string(control)) + " a task"}
 		if !slices.Contains(private[clusterTraits](cluster.Private).Controls, control) {
 			action.Unavailable = "There is no upgrade or CVE fix to " + string(control) + "."
 		}

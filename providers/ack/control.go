@@ -18,7 +18,7 @@ var controlEffects = map[fleet.Control]fleet.Consequence{
 }
 
 func controlStep(control fleet.Control, taskID string) fleet.Step {
-	verb := sentence(string(control))
+	verb := fleet.Sentence(string(control))
 	return step(verb+"Task", verb+" the task", http.MethodPost, taskPath(taskID)+"/"+string(control), nil)
 }
 
@@ -41,7 +41,7 @@ func controlForm(control fleet.Control) formBuilder {
 		}
 		id := f.Add(field)
 		return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
-			proposal := t.propose(sentence(string(control))+" the task "+id.Text(), goal{Task: id.Text()}, controlStep(control, id.Text()))
+			proposal := t.propose(fleet.Sentence(string(control))+" the task "+id.Text(), goal{Task: id.Text()}, controlStep(control, id.Text()))
 			proposal.Consequences, proposal.NeverWaits = []fleet.Consequence{controlEffects[control]}, true
 			return proposal, nil
 		}}, nil

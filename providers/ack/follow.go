@@ -123,7 +123,7 @@ func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolI
 	if waiting := g.awaited(nodes); waiting != "" {
 		return fleet.StateRunning, waiting, nil
 	}
-	message := "The pool is as asked, with " + count(len(nodes), "node") + "."
+	message := "The pool is as asked, with " + fleet.Count(len(nodes), "node") + "."
 	if moved := alsoChanged(private[map[string]string]([]byte(job.Run.Learned[learnedBefore])), request, now); len(moved) > 0 {
 		message += " These settings changed too, though the request left them out: " + strings.Join(moved, ", ") + "."
 	}
@@ -146,13 +146,13 @@ func (g goal) awaited(nodes []node) string {
 	}
 	switch {
 	case len(lingering) > 0:
-		return "Waiting for " + some(lingering) + " to leave."
+		return "Waiting for " + fleet.Some(lingering) + " to leave."
 	case len(unready) > 0:
-		return "Waiting for " + some(unready) + " to be Ready."
+		return "Waiting for " + fleet.Some(unready) + " to be Ready."
 	case len(outdated) > 0:
-		return "Waiting for " + some(outdated) + " to report the new image."
+		return "Waiting for " + fleet.Some(outdated) + " to report the new image."
 	case len(nodes) < g.Nodes:
-		return fmt.Sprintf("%d of %s have joined.", len(nodes), count(g.Nodes, "node"))
+		return fmt.Sprintf("%d of %s have joined.", len(nodes), fleet.Count(g.Nodes, "node"))
 	}
 	return ""
 }

@@ -169,10 +169,10 @@ func (p policy) summary() string {
 			steps = append(steps, q.Step)
 		}
 		slices.Sort(steps)
-		text += " For " + some(asked) + " it asks before the step " + strings.Join(slices.Compact(steps), " or ") + ", and takes the other steps without asking."
+		text += " For " + fleet.Some(asked) + " it asks before the step " + strings.Join(slices.Compact(steps), " or ") + ", and takes the other steps without asking."
 	}
 	if len(unasked) > 0 {
-		text += " It repairs " + some(unasked) + " without asking."
+		text += " It repairs " + fleet.Some(unasked) + " without asking."
 	}
 	return text
 }

@@ -83,9 +83,9 @@ func (p *provider) upgradeForm(ctx context.Context, t *target, f *form.Field) (p
 		}
 		atATime := pace.Get("max_parallelism").Int()
 		proposal := t.rollout("Upgrade %s of %s", stepUpgrade, "/upgrade", names, body, goal{Image: image.Text()})
-		effect := warning("Restarts the kubelet or runtime on %s, %d at a time.", count(len(names.Strings()), "node"), atATime)
+		effect := warning("Restarts the kubelet or runtime on %s, %d at a time.", fleet.Count(len(names.Strings()), "node"), atATime)
 		if replace.Bool() || image.IsSet() {
-			effect = danger("Drains %s, %d at a time, and replaces each one's system disk. The data on it is lost.", count(len(names.Strings()), "node"), atATime)
+			effect = danger("Drains %s, %d at a time, and replaces each one's system disk. The data on it is lost.", fleet.Count(len(names.Strings()), "node"), atATime)
 		}
 		proposal.Consequences = append([]fleet.Consequence{effect, batchesFinish}, proposal.Consequences...)
 		proposal.Cancellable, proposal.Deadline = true, rolloutDeadline(len(names.Strings()), atATime, pace.Get("batch_interval").Int())
@@ -98,7 +98,7 @@ var batchesFinish = info("It can be paused or cancelled. A batch that has begun 
 // rollout proposes a task that visits the chosen nodes. The title takes their count and the pool's name.
 func (t *target) rollout(title, action, subpath string, names *form.Field, body document, g goal) fleet.Proposal {
 	g.Visited = names.Strings()
-	title = fmt.Sprintf(title, count(len(g.Visited), "node"), t.pool.name())
+	title = fmt.Sprintf(title, fleet.Count(len(g.Visited), "node"), t.pool.name())
 	proposal := t.propose(title, g, step(action, title, http.MethodPost, t.path()+subpath, body))
 	_, assumed := t.chosen(g.Visited)
 	proposal.Assumed = append(proposal.Assumed, assumed)
@@ -125,7 +125,7 @@ func (p *provider) fixForm(ctx context.Context, t *target, f *form.Field) (provi
 	pace := f.Add(group("rollout_policy", "Pace", shown(parallelism.atMost(max(1, len(t.nodes))))).plain())
 
 	draft := providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
-		nodes, atATime := count(len(names.Strings()), "node"), pace.Get("max_parallelism").Int()
+		nodes, atATime := fleet.Count(len(names.Strings()), "node"), pace.Get("max_parallelism").Int()
 		proposal := t.rollout("Fix CVEs on %s of %s", stepFix, "/vuls/fix", names, requestBody(f), goal{})
 		effects := []fleet.Consequence{info("Updates packages on %s, %d at a time.", nodes, atATime)}
 		needsReboot := slices.ContainsFunc(found, func(v vulnerability) bool { return v.NeedsReboot && slices.Contains(advisories.Strings(), v.Name) })
@@ -152,7 +152,7 @@ func (v vulnerability) severity() string {
 }
 
 func (v vulnerability) summary() string {
-	text := v.severity() + " severity, on " + count(len(v.nodes), "node")
+	text := v.severity() + " severity, on " + fleet.Count(len(v.nodes), "node")
 	if v.NeedsReboot {
 		text += ", needs a reboot"
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -97,7 +98,7 @@ func (n *kubeNode) questions(bound policy) []question {
 	questions := append([]question{poolQuestion}, bound.questions()...)
 	for _, key := range slices.Sorted(maps.Keys(n.Metadata.Labels)) {
 		if isStepLabel(key) {
-			questions = append(questions, defaultQuestion(key, sentence(key[strings.Index(key, "/")+1:])))
+			questions = append(questions, defaultQuestion(key, fleet.Sentence(key[strings.Index(key, "/")+1:])))
 		}
 	}
 	return questions

@@ -75,14 +75,14 @@ func (p *provider) tasksPanel(ctx context.Context, t *target) ([]fleet.Block, er
 	tasks, err := p.api.tasks(ctx, t.clusterID)
 	table := &fleet.Table{Columns: []string{"Task", "State", "Started", "Message", "ID"}, Empty: "ACK has run no tasks on this cluster."}
 	for _, each := range p.api.withDetails(ctx, t.clusterID, tasks) {
-		row := fleet.Row{Cells: cells(each.title(), sentence(each.State), "", each.Error.Message, each.ID)}
+		row := fleet.Row{Cells: cells(each.title(), fleet.Sentence(each.State), "", each.Error.Message, each.ID)}
 		row.Cells[1].Health, row.Cells[2].Time = outcomeHealth[outcome(each.State)], each.Created.Time
 		if each.open() {
 			row.Cells[3].Text = each.report()
 		}
 		for _, control := range each.controls() {
 			if each.steerable() {
-				row.Links = append(row.Links, fleet.Link{Title: sentence(string(control)), Action: taskAction(control), Values: form.Values{"task_id": each.ID}})
+				row.Links = append(row.Links, fleet.Link{Title: fleet.Sentence(string(control)), Action: taskAction(control), Values: form.Values{"task_id": each.ID}})
 			}
 		}
 		table.Rows = append(table.Rows, row)
@@ -200,7 +200,7 @@ func (p *provider) vulnerabilitiesPanel(ctx context.Context, t *target) ([]fleet
 	table := &fleet.Table{Columns: []string{"Advisory", "Severity", "Affects", "Needs a reboot"}, Empty: "ACK knows of no CVEs on this pool's nodes."}
 	for _, v := range found {
 		row := fleet.Row{
-			Cells: cells(cmp.Or(v.Title, v.Name), v.severity(), count(len(v.nodes), "node"), yesOrNo(v.NeedsReboot)),
+			Cells: cells(cmp.Or(v.Title, v.Name), v.severity(), fleet.Count(len(v.nodes), "node"), yesOrNo(v.NeedsReboot)),
 			Links: []fleet.Link{{Title: "Fix", Action: actionFix, Group: t.Group, Values: form.Values{"vuls": []any{v.Name}}}},
 		}
 		row.Cells[1].Health = severityHealth[v.Necessity]

@@ -2,8 +2,6 @@ package ack
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 )
 
 // The paths of the settings that the code reads, beyond the table of fields.
@@ -71,23 +69,6 @@ func (p pool) desired() int {
 		return p.total()
 	}
 	return p.number(pathSize)
-}
-
-// count writes "1 node" or "3 nodes".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// some lists a few names, and counts the rest.
-func some(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }
 
 func yesOrNo(yes bool) string {

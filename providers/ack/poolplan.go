@@ -24,9 +24,9 @@ func (pf *poolForm) planCreate(context.Context) (fleet.Proposal, error) {
 		proposal.Consequences = append(proposal.Consequences, info("Creates an empty pool. Its nodes are attached outside Watchbill."))
 	case created.autoscaled():
 		proposal.Consequences = append(proposal.Consequences,
-			info("Starts %s now, and up to %d as pods need them. Each is billed while it exists.", count(created.desired(), "node"), created.ceiling()))
+			info("Starts %s now, and up to %d as pods need them. Each is billed while it exists.", fleet.Count(created.desired(), "node"), created.ceiling()))
 	default:
-		proposal.Consequences = append(proposal.Consequences, info("Starts %s, billed from now on.", count(created.desired(), "node")))
+		proposal.Consequences = append(proposal.Consequences, info("Starts %s, billed from now on.", fleet.Count(created.desired(), "node")))
 	}
 	if !created.flag(pathAutoMode) {
 		proposal.Consequences = append(proposal.Consequences, pf.upkeep(created)...)
@@ -75,9 +75,9 @@ func (pf *poolForm) editEffects(after pool, changes document, excess int) (effec
 	switch added := after.desired() - pf.pool.desired(); {
 	case excess > 0:
 		effects = append(effects, danger("The new maximum of %d is below the pool's %s, so ACK removes %d of them, of its own choosing.",
-			after.ceiling(), count(pf.pool.total(), "node"), excess))
+			after.ceiling(), fleet.Count(pf.pool.total(), "node"), excess))
 	case added > 0:
-		effects = append(effects, info("Adds %s at once, billed from now on. None is removed or restarted.", count(added, "node")))
+		effects = append(effects, info("Adds %s at once, billed from now on. None is removed or restarted.", fleet.Count(added, "node")))
 	default:
 		effects = append(effects, info("No node is added, removed or restarted by this change."))
 	}

@@ -161,9 +161,9 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 	case len(troubled) == 1:
 		group.Health, group.Summary = fleet.Degraded, troubled[0]+" needs attention."
 	case len(troubled) > 1:
-		group.Health, group.Summary = fleet.Degraded, count(len(troubled), "node")+" need attention."
+		group.Health, group.Summary = fleet.Degraded, fleet.Count(len(troubled), "node")+" need attention."
 	case group.Ready < group.Desired:
-		group.Health, group.Summary = fleet.Degraded, "It is "+count(group.Desired-group.Ready, "node")+" short."
+		group.Health, group.Summary = fleet.Degraded, "It is "+fleet.Count(group.Desired-group.Ready, "node")+" short."
 	}
 	return group
 }
@@ -171,7 +171,7 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 func (p pool) facts() []fleet.Fact {
 	var size, billing, repairs string
 	if p.autoscaled() {
-		size = fmt.Sprintf("%d to %s", p.number(pathMin), count(p.number(pathMax), "node"))
+		size = fmt.Sprintf("%d to %s", p.number(pathMin), fleet.Count(p.number(pathMax), "node"))
 	}
 	if p.flag(pathAutoMode) {
 		size += ", in auto mode"
@@ -188,7 +188,7 @@ func (p pool) facts() []fleet.Fact {
 			repairs += ", none above " + threshold + " faulty"
 		}
 	}
-	return facts("Autoscaling", size, "Instance types", some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
+	return facts("Autoscaling", size, "Instance types", fleet.Some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
 }
 
 func (r *reading) member(n node) fleet.Member {

@@ -22,7 +22,7 @@ func (p *provider) scaleForm(_ context.Context, t *target, f *form.Field) (provi
 	was := t.pool.desired()
 	f.Current = form.Values{"desired_size": float64(was)}
 	size := f.Add(form.Field{
-		Name: "desired_size", Type: form.Number, Label: "Nodes", Help: "The pool has " + count(t.pool.total(), "node") + " now.",
+		Name: "desired_size", Type: form.Number, Label: "Nodes", Help: "The pool has " + fleet.Count(t.pool.total(), "node") + " now.",
 		Integer: true, Min: form.Limit(0), Max: form.Limit(maxPoolSize), Required: true, Ordinary: true,
 		Check: func(size *form.Field) {
 			if size.Changed() && size.Int() < t.pool.total() {
@@ -39,7 +39,7 @@ func (p *provider) scaleForm(_ context.Context, t *target, f *form.Field) (provi
 		proposal := t.propose(fmt.Sprintf("Scale %s from %d to %d", t.pool.name(), was, size.Int()), goal{Nodes: size.Int()},
 			step(stepModify, "Set the pool's size", http.MethodPut, t.path(), body))
 		proposal.Consequences = append(proposal.Consequences,
-			info("Adds %s, billed from now on. None is removed or restarted.", count(size.Int()-t.pool.total(), "node")), cannotStop)
+			info("Adds %s, billed from now on. None is removed or restarted.", fleet.Count(size.Int()-t.pool.total(), "node")), cannotStop)
 		proposal.Harmless, proposal.Adds.Nodes = true, size.Int()-was
 		if t.pool.text(pathBilling) == "PrePaid" {
 			proposal.Harmless = false
@@ -106,11 +106,11 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 		nodes, assumed := t.chosen(instances.Strings())
 		left := len(t.nodes) - len(nodes)
 		query := url.Values{"instance_ids": {string(providers.JSON(instances.Strings()))}, "drain_node": {drain.Text()}, "release_node": {release.Text()}}
-		proposal := t.propose(fmt.Sprintf("Remove %s from %s", count(len(nodes), "node"), t.pool.name()), goal{Removed: instances.Strings()},
+		proposal := t.propose(fmt.Sprintf("Remove %s from %s", fleet.Count(len(nodes), "node"), t.pool.name()), goal{Removed: instances.Strings()},
 			step(stepRemove, "Remove the nodes", http.MethodDelete, withQuery(t.path()+"/nodes", query), nil))
 		proposal.Assumed = append(proposal.Assumed, assumed, fleet.Fact{Name: "Whether any node is left", Value: yesOrNo(left > 0)})
 
-		effects := []fleet.Consequence{warning("Removes %s, which leaves %s.", some(titles(nodes)), count(left, "node"))}
+		effects := []fleet.Consequence{warning("Removes %s, which leaves %s.", fleet.Some(titles(nodes)), fleet.Count(left, "node"))}
 		if left == 0 {
 			effects[0] = danger("Removes every node of the pool.")
 		}
@@ -135,7 +135,7 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 func releaseEffects(nodes []node) []fleet.Consequence {
 	effects := []fleet.Consequence{warning("Their instances are released, and the data on their disks is lost.")}
 	if subscribed := slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return n.Billing != "PrePaid" }); len(subscribed) > 0 {
-		effects = append(effects, info("ACK does not release subscriptions. Release these in the ECS console: %s.", some(titles(subscribed))))
+		effects = append(effects, info("ACK does not release subscriptions. Release these in the ECS console: %s.", fleet.Some(titles(subscribed))))
 	}
 	return effects
 }
@@ -158,7 +158,7 @@ func (p *provider) deleteForm(_ context.Context, t *target, _ *form.Field) (prov
 
 		effects := []fleet.Consequence{warning("Deletes the pool, which has no nodes.")}
 		if size > 0 {
-			effects = append([]fleet.Consequence{danger("Deletes the pool and removes its %s. Their pods need room in the other pools.", count(size, "node"))},
+			effects = append([]fleet.Consequence{danger("Deletes the pool and removes its %s. Their pods need room in the other pools.", fleet.Count(size, "node"))},
 				releaseEffects(t.nodes)...)
 		}
 		if len(t.Cluster.Groups) == 1 {

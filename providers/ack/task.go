@@ -51,7 +51,9 @@ func (t task) is(words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(t.Type), word) })
 }
 
-func (t task) title() string { return sentence(strings.Replace(t.Type, "nodepool", "node pool", 1)) }
+func (t task) title() string {
+	return fleet.Sentence(strings.Replace(t.Type, "nodepool", "node pool", 1))
+}
 
 // controls are those that the task takes now. ACK documents them for upgrades and CVE fixes.
 func (t task) controls() []fleet.Control {
@@ -76,13 +78,4 @@ func (t task) report() string {
 		text += ": " + strings.TrimSuffix(t.Stages[n-1].Message, ".")
 	}
 	return text + "."
-}
-
-// sentence turns one of the vendor's words, such as removing_nodes, into "Removing nodes".
-func sentence(word string) string {
-	letters := []rune(strings.ReplaceAll(word, "_", " "))
-	if len(letters) == 0 {
-		return ""
-	}
-	return strings.ToUpper(string(letters[0])) + string(letters[1:])
 }

@@ -11,12 +11,7 @@ import (
 
 var info, warning, danger = fleet.Info.Says, fleet.Warning.Says, fleet.Danger.Says
 
-func machines(count int) string {
-	if count == 1 {
-		return "1 machine"
-	}
-	return fmt.Sprintf("%d machines", count)
-}
+func machines(count int) string { return fleet.Count(count, "machine") }
 
 // sentence joins a statement to the server's words on it, if there are any.
 func sentence(statement, detail string) string {

@@ -222,7 +222,7 @@ func (ps *pursuit) instancesRun(s *state, components ...component) fleet.Progres
 		}
 	}
 	if progress.Done+excused != progress.Total || len(progress.Stages) != progress.Total {
-		progress.State, progress.Message = fleet.StateRunning, fmt.Sprintf("%d of %s are running.", progress.Done, plural(progress.Total, "instance"))
+		progress.State, progress.Message = fleet.StateRunning, fmt.Sprintf("%d of %s are running.", progress.Done, fleet.Count(progress.Total, "instance"))
 	}
 	return progress
 }

@@ -143,7 +143,7 @@ func (e *editor) deleteBackupForm() providers.Draft {
 		left := len(filter(backups, func(other backup) bool { return other.ID != b.ID && other.isComplete() }))
 		return fleet.Proposal{
 			Title: "Delete the backup " + b.Name, Changes: change("Backup", b.Name, ""), Deletes: b.Name,
-			Consequences: []fleet.Consequence{danger("The backup is gone for good. That leaves %s.", plural(left, "completed backup"))},
+			Consequences: []fleet.Consequence{danger("The backup is gone for good. That leaves %s.", fleet.Count(left, "completed backup"))},
 			Steps:        e.step(http.MethodDelete, e.api.org("backups", b.ID), nil), Goal: e.goal(goal{Name: b.ID}),
 		}
 	})

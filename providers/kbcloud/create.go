@@ -203,7 +203,7 @@ func (b *blueprint) plan(ctx context.Context) (fleet.Proposal, error) {
 	usage, identity := b.usage(), b.identity()
 	usage.Clusters = 1
 	consequences := []fleet.Consequence{info("Starts %s in %s, with %s CPU, %s of memory and %s of storage in all.",
-		plural(b.instanceCount(), "instance"), identity.Where(), decimal(usage.CPU), gib(usage.MemoryGiB), gib(usage.StorageGiB))}
+		fleet.Count(b.instanceCount(), "instance"), identity.Where(), decimal(usage.CPU), gib(usage.MemoryGiB), gib(usage.StorageGiB))}
 	if slices.ContainsFunc(b.Components, func(c component) bool { return len(c.Templates) > 0 }) {
 		consequences = append(consequences, info("A template's zone, storage class, variables, labels and annotations cannot be changed afterwards."))
 	}
@@ -214,7 +214,7 @@ func (b *blueprint) plan(ctx context.Context) (fleet.Proposal, error) {
 		Consequences: append(consequences, e.notes...), Blocks: b.preview(), Adds: usage, Creates: &identity,
 		Goal: e.goal(goal{Database: b.database}), Holds: []string{"new/" + b.Name},
 		// A class is sent by its code, and the approver saw its size.
-		Assumed: facts("The database's size", joined(mapped(b.Components, b.shape))),
+		Assumed: facts("The database's size", fleet.Listed(mapped(b.Components, b.shape))),
 	}, err
 }
 

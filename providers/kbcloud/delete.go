@@ -93,7 +93,7 @@ func (e *editor) deleteForm() providers.Draft {
 		return fleet.Proposal{
 			Title: "Delete " + e.Name, Changes: change("Database", e.Name, ""), Deletes: e.Name,
 			Consequences: []fleet.Consequence{
-				danger("Shuts down %s. Nobody can connect any more.", plural(e.instanceCount(), "instance")),
+				danger("Shuts down %s. Nobody can connect any more.", fleet.Count(e.instanceCount(), "instance")),
 				info("It moves to the recycle bin, and can be brought back until KubeBlocks Cloud erases it."), kept,
 			},
 			Steps: e.step(http.MethodDelete, e.api.cluster(e.Name), nil), Goal: e.goal(goal{}), Adds: growth(e.usage(), fleet.Usage{Clusters: -1}),
@@ -128,7 +128,7 @@ func (e *editor) undeleteForm() providers.Draft {
 		identity := s.identity()
 		return fleet.Proposal{
 			Title: "Bring " + s.Name + " back", Changes: change(s.Name, "in the recycle bin", statusRunning), Assumed: facts("The database's identity", s.ID),
-			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", plural(s.instanceCount(), "instance"))},
+			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", fleet.Count(s.instanceCount(), "instance"))},
 			Steps:        e.step(http.MethodPost, e.api.org("recycleBin", "clusters", s.Name, "restore"), nil), Goal: e.goal(goal{Database: s.database}),
 			Adds: s.usage().Plus(fleet.Usage{Clusters: 1}), Creates: &identity,
 		}

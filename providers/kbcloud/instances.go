@@ -59,7 +59,7 @@ func (s *state) leadersRestart(instances []instance) []fleet.Consequence {
 	if len(leaders) == 0 {
 		return nil
 	}
-	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", joined(instanceNames(leaders)), leaders[0].Role)}
+	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", fleet.Listed(instanceNames(leaders)), leaders[0].Role)}
 }
 
 func (on subject) restartConsequences() []fleet.Consequence {

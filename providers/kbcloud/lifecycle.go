@@ -22,7 +22,7 @@ var stopAction = &action{
 	name: "stop", title: "Stop", help: "Shut every instance down and keep the data.",
 	offered: forAnyComponent(func(e engine) abilities { return e.Stop }), taskTypes: []string{"stop"},
 	form: func(e *editor) providers.Draft {
-		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", plural(e.instanceCount(), "instance")))
+		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", fleet.Count(e.instanceCount(), "instance")))
 	},
 	follow: func(ps *pursuit) fleet.Progress {
 		return reachedIf(ps.current().Status == statusStopped, "the database to stop")
@@ -33,7 +33,7 @@ var startAction = &action{
 	name: "start", title: "Start", statuses: []string{statusStopped},
 	offered: forAnyComponent(func(e engine) abilities { return e.Start }), taskTypes: []string{"start"},
 	form: func(e *editor) providers.Draft {
-		return e.powerForm("Start", statusRunning, info("Starts %s on the data they had.", plural(e.instanceCount(), "instance")))
+		return e.powerForm("Start", statusRunning, info("Starts %s on the data they had.", fleet.Count(e.instanceCount(), "instance")))
 	},
 	follow: followCreation,
 }
@@ -85,7 +85,7 @@ func (e *editor) restartForm() providers.Draft {
 	e.chooseComponentWith(e.engine.Restart)
 	return local(func() fleet.Proposal {
 		c := e.component
-		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", plural(c.instanceCount(), "instance"))}
+		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", fleet.Count(c.instanceCount(), "instance"))}
 		return fleet.Proposal{
 			Title: "Restart " + e.componentTitle(), Changes: change(e.engine.componentTitle(c.Type), "", "Restarted"),
 			Consequences: append(consequences, e.leadersRestart(e.instancesOf(c))...),
@@ -126,7 +126,7 @@ func (e *editor) upgradeForm() providers.Draft {
 		return fleet.Proposal{
 			Title: fmt.Sprintf("Upgrade %s to %s", e.componentTitle(), version.Text()),
 			Consequences: append([]fleet.Consequence{
-				warning("Restarts %s on the new version. There may be no way back but a backup.", plural(c.instanceCount(), "instance")),
+				warning("Restarts %s on the new version. There may be no way back but a backup.", fleet.Count(c.instanceCount(), "instance")),
 			}, e.leadersRestart(e.instancesOf(c))...),
 			Steps: e.post("upgrade", object{"component": c.Type, "version": version.Text()}), Goal: e.goal(goal{Component: c, Name: version.Text()}),
 		}

@@ -104,12 +104,12 @@ func (e *editor) reconfigureForm() providers.Draft {
 		}
 		consequences := []fleet.Consequence{info("The new values take effect without a restart.")}
 		if len(restarting) > 0 {
-			consequences = append([]fleet.Consequence{warning("Restarts %s, because of %s.", plural(c.instanceCount(), "instance"), joined(restarting))},
+			consequences = append([]fleet.Consequence{warning("Restarts %s, because of %s.", fleet.Count(c.instanceCount(), "instance"), fleet.Listed(restarting))},
 				e.leadersRestart(e.instancesOf(c))...)
 		}
 		return fleet.Proposal{
-			Title: "Change " + plural(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
-			Assumed: facts("What needs a restart", cmp.Or(joined(restarting), "nothing")),
+			Title: "Change " + fleet.Count(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
+			Assumed: facts("What needs a restart", cmp.Or(fleet.Listed(restarting), "nothing")),
 			Steps:   e.post("reconfigure", object{"component": c.Type, "configFileName": name, "parameters": changed}),
 			Goal:    e.goal(goal{Component: c, Name: name, Values: changed}), Holds: c.groupKeys(),
 		}

@@ -56,7 +56,7 @@ func (e *editor) vscaleForm() providers.Draft {
 		after.Templates = mapped(before.Templates, func(t template) template {
 			field := classField(classes)
 			field.Inherited = optional(after.ClassCode)
-			t.ClassCode = templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: plural(t.Replicas, "replica"), Type: form.Group}).Add(field).Text()
+			t.ClassCode = templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: fleet.Count(t.Replicas, "replica"), Type: form.Group}).Add(field).Text()
 			return t
 		})
 	}
@@ -114,7 +114,7 @@ func (e *editor) vscaleConsequences(after component) (consequences []fleet.Conse
 			continue
 		}
 		consequences = append(consequences, warning("Restarts %s%s, going from %s to %s.",
-			plural(t.Replicas*after.shardCount(), "instance"), when(t.Name != "", " of "+t.Name), from.title(), to.title()))
+			fleet.Count(t.Replicas*after.shardCount(), "instance"), when(t.Name != "", " of "+t.Name), from.title(), to.title()))
 		if to.Memory < from.Memory {
 			consequences = append(consequences, warning("With less memory, an instance whose data no longer fits may fail to start."))
 		}
@@ -147,7 +147,7 @@ func (e *editor) expandForm() providers.Draft {
 		}
 		targets = append(targets, object{"name": v.Name, "storage": size.Text() + "Gi"})
 		consequences = append(consequences, warning("Grows the volume %s of %s from %s to %s. This is one-way: a volume can never shrink again.",
-			v.Name, plural(before.instanceCount(), "instance"), gib(v.Gi), gib(size.Float())))
+			v.Name, fleet.Count(before.instanceCount(), "instance"), gib(v.Gi), gib(size.Float())))
 		return volume{v.Name, size.Float()}
 	})
 	consequences = append(consequences, e.checkExpandable(volumes)...)

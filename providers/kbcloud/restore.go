@@ -103,7 +103,7 @@ func (b *blueprint) checkHolds(source database) {
 	for _, c := range source.Components {
 		fields := b.editor.form.Get("components/" + c.Type)
 		if shards := fields.Get("compNum"); shards.IsSet() && shards.Int() != c.shardCount() {
-			shards.Fail("The backup has %s.", plural(c.shardCount(), "shard"))
+			shards.Fail("The backup has %s.", fleet.Count(c.shardCount(), "shard"))
 		}
 		for _, v := range c.Volumes {
 			if size := fields.Get("volumes/" + v.Name); size.IsSet() && size.Float() < v.Gi {

@@ -52,7 +52,7 @@ func (e *editor) byTemplate(op string) bool {
 	have := mapped(e.component.Templates, func(t template) string { return t.Name })
 	if !slices.Equal(slices.Sorted(slices.Values(have)), slices.Sorted(slices.Values(d.Names))) {
 		e.fail(fleet.Errorf(fleet.Conflict, "The replicas of the templates %s are unknown: KubeBlocks Cloud does not report them, "+
-			"and the instances do not show them. Watchbill will not guess.", joined(d.Names)))
+			"and the instances do not show them. Watchbill will not guess.", fleet.Listed(d.Names)))
 	}
 	return true
 }
@@ -131,14 +131,14 @@ func (e *editor) scaleDraft(after component, adjust func(body object, proposal *
 	before, blocks := e.component, e.preview(after)
 	body := object{"component": before.Type, "replicas": after.Replicas}
 	proposal := fleet.Proposal{
-		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, plural(after.Replicas, "replica")),
+		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, fleet.Count(after.Replicas, "replica")),
 		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
 		Assumed: facts(presentShape, e.shape(before)),
 	}
 	switch {
 	case after.Shards != before.Shards:
 		body = object{"component": before.Type, "shards": after.Shards}
-		proposal.Title = fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.shardCount(), plural(after.Shards, "shard"))
+		proposal.Title = fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.shardCount(), fleet.Count(after.Shards, "shard"))
 	case e.declaration(before).has("hscale"):
 		body["instanceTemplates"] = mapped(after.Templates, func(t template) template { return template{Name: t.Name, Replicas: t.Replicas} })
 		if after.Replicas == before.Replicas {
@@ -162,10 +162,10 @@ func (e *editor) scaleConsequences(after component) (consequences []fleet.Conseq
 	onlyGrows = true
 	say := func(difference int, where string) {
 		if difference > 0 {
-			consequences = append(consequences, info("Adds %s%s. Nothing restarts.", plural(difference, "instance"), where))
+			consequences = append(consequences, info("Adds %s%s. Nothing restarts.", fleet.Count(difference, "instance"), where))
 		} else if difference < 0 {
 			onlyGrows = false
-			consequences = append(consequences, warning("Removes %s%s. Connections there are cut, and the data there goes too.", plural(-difference, "instance"), where))
+			consequences = append(consequences, warning("Removes %s%s. Connections there are cut, and the data there goes too.", fleet.Count(-difference, "instance"), where))
 		}
 	}
 	if after.Shards != before.Shards || len(after.Templates) == 0 {
@@ -205,7 +205,7 @@ func (e *editor) counted(in instance, difference int) (after component, problem 
 		}
 	}
 	problem = cmp.Or(when(after.Replicas < 1, "One must stay."), e.limits(e.database, after.Type).Replicas.problem(after.Replicas))
-	return after, when(problem != "", fmt.Sprintf("That would leave %s. %s", plural(after.Replicas, "replica"), problem))
+	return after, when(problem != "", fmt.Sprintf("That would leave %s. %s", fleet.Count(after.Replicas, "replica"), problem))
 }
 
 func (e *editor) offlineForm() providers.Draft {
@@ -218,7 +218,7 @@ func (e *editor) offlineForm() providers.Draft {
 		body["onlineInstancesToOffline"] = []string{in.Name}
 		proposal.Title, proposal.Changes = "Take "+in.Name+" offline", change(in.Name, "online", "offline")
 		proposal.Consequences = append([]fleet.Consequence{
-			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, plural(after.Replicas, "replica")),
+			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, fleet.Count(after.Replicas, "replica")),
 		}, e.leaderWarning()...)
 		proposal.Assumed = append(proposal.Assumed, facts("The instance's role", in.Role)...)
 		proposal.Goal = e.goal(goal{Component: after, Was: in.Name})

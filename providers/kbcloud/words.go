@@ -13,20 +13,6 @@ import (
 
 var info, warning, danger = fleet.Info.Says, fleet.Warning.Says, fleet.Danger.Says
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-func joined(words []string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
-}
-
 func decimal(n float64) string { return form.Format(math.Round(n*100) / 100) }
 
 func gib(n float64) string { return decimal(n) + " GiB" }
@@ -48,7 +34,7 @@ func (s *state) shape(c component) string {
 	parts := mapped(c.groups(), func(t template) string {
 		return fmt.Sprintf("%s: %d × (%s)", cmp.Or(t.Name, c.Type), t.Replicas, s.class(c, t).title())
 	})
-	return strings.Join(parts, ", ") + when(c.Shards > 1, " in each of "+plural(c.Shards, "shard")) +
+	return strings.Join(parts, ", ") + when(c.Shards > 1, " in each of "+fleet.Count(c.Shards, "shard")) +
 		when(len(c.Volumes) > 0, ", with "+gib(c.storageGiB())+" of storage each")
 }
 
