@@ -193,6 +193,20 @@ func (q Queries) ClustersWithFaults(ctx context.Context) ([]string, error) {
 		WHERE r.kind IN ('fault', 'gate') AND r.kind = 'fault'`)
 }
 
+// ClustersInRepair narrows ids to the clusters that have a fault, or a repair that has not ended. Some may be listed twice.
+func (q Queries) ClustersInRepair(ctx context.Context, ids []string) ([]string, error) {
+	wanted := toJSON(ids)
+	faulty, err := all(ctx, q.cache, column[string], `
+		SELECT c.id FROM json_each(?) wanted CROSS JOIN clusters c ON c.id = wanted.value
+		WHERE EXISTS (SELECT 1 FROM records r WHERE (r.connection, r.cluster, r.kind) = (c.connection, c.key, 'fault'))`, wanted)
+	if err != nil {
+		return nil, err
+	}
+	open, err := all(ctx, q.main, column[string], `
+		SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM repairs INDEXED BY repairs_one_a_member WHERE cluster_id = value AND ended = 0)`, wanted)
+	return append(faulty, open...), err
+}
+
 // RepairTrends sums up the repairs in scope that were raised since a time.
 func (q Queries) RepairTrends(ctx context.Context, scope fleet.Scope, team string, since time.Time) (trends fleet.RepairTrends, err error) {
 	const recent = " FROM repairs INDEXED BY repairs_by_age"

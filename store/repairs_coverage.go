@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,16 +36,29 @@ func (q Queries) Outline(ctx context.Context, id string) (*fleet.Detail, error) 
 	return &d, err
 }
 
-// ClustersToCover lists the id of every cluster that is mirrored, or whose coverage is stored.
-func (q Queries) ClustersToCover(ctx context.Context) ([]string, error) {
-	mirrored, err := all(ctx, q.cache, column[string], `SELECT id FROM clusters`)
+// ClustersToCover lists the mirrored clusters by connection, apart from the strays: those whose stored
+// coverage names another team, or which are no longer mirrored.
+func (q Queries) ClustersToCover(ctx context.Context) (byConnection map[string][]string, strays []string, err error) {
+	stored := map[string]string{}
+	var id, team, connection string
+	err = q.main.each(ctx, func(scan scanner) error {
+		err := scan(&id, &team)
+		stored[id] = team
+		return err
+	}, `SELECT cluster_id, team FROM repair_coverage`)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	stored, err := all(ctx, q.main, column[string], `SELECT DISTINCT cluster_id FROM repair_coverage`)
-	ids := slices.Concat(mirrored, stored)
-	slices.Sort(ids)
-	return slices.Compact(ids), err
+	byConnection = map[string][]string{}
+	err = q.cache.each(ctx, func(scan scanner) error {
+		err := scan(&id, &team, &connection)
+		if was, isStored := stored[id]; !isStored || was == team {
+			byConnection[connection] = append(byConnection[connection], id)
+			delete(stored, id)
+		}
+		return err
+	}, `SELECT id, team, connection FROM clusters`)
+	return byConnection, slices.Collect(maps.Keys(stored)), err
 }
 
 // CoverageOf returns what was last stored of a cluster's groups, in the order of their keys.

@@ -9,104 +9,101 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/store"
 )
 
 // errMoved stops a write that was decided on an operation as it no longer is.
 var errMoved = errors.New("the operation has moved on")
 
-// idleRound bounds how late a time is noticed if the clock jumps.
-const idleRound = 30 * time.Second
+// runner is the state of Run.
+type runner struct {
+	*Service
+	changes *rounds.Changes
+	agenda  agenda
+	// swept is when every operation was last looked at.
+	swept   time.Time
+	running sync.WaitGroup
+}
 
 // Run carries operations to their ends until ctx does, and resumes those that an earlier process left.
 func (s *Service) Run(ctx context.Context) {
-	wake := make(chan struct{}, 1)
-	defer s.store.Subscribe(func(events []fleet.Event) { s.hear(events, wake) })()
-	var workers sync.WaitGroup
-	defer workers.Wait()
-
-	var pruned time.Time
-	for {
-		next, err := s.dispatch(ctx, &workers)
-		if now := s.store.Now(); err == nil && now.Sub(pruned).Abs() > time.Minute {
-			pruned, err = now, s.store.Write(ctx, func(tx *store.Tx) error { return tx.PrunePlans(ctx) })
-		}
-		if err != nil {
-			s.log.ErrorContext(ctx, "cannot move operations on", "error", err)
-			next = s.poll
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-		case <-time.After(next):
-		}
-	}
+	r := &runner{Service: s, changes: rounds.NewChanges()}
+	defer s.store.Subscribe(r.hear)()
+	defer r.running.Wait()
+	r.changes.Repeat(ctx, 0, r.round, func(err error) { s.log.ErrorContext(ctx, "cannot move operations on", "error", err) })
 }
 
-func (s *Service) hear(events []fleet.Event, wake chan struct{}) {
-	s.working.Lock()
-	defer s.working.Unlock()
+func (r *runner) hear(events []fleet.Event) {
+	r.working.Lock()
+	defer r.working.Unlock()
 	changed := map[string]bool{}
 	for _, event := range events {
 		switch event.Topic {
-		case fleet.TopicOperation, fleet.TopicPolicy:
-			signal(wake)
+		case fleet.TopicOperation:
+			r.changes.Mark(event.ID)
+		case fleet.TopicPolicy:
+			r.changes.Mark("")
 		case fleet.TopicCluster, fleet.TopicParts:
-			if len(s.workers) > 0 {
+			if len(r.workers) > 0 {
 				changed[event.Cluster] = true
 			}
 		}
 	}
-	for _, w := range s.workers {
+	if len(changed) == 0 {
+		return
+	}
+	for _, w := range r.workers {
 		if changed[w.clusterID] {
-			signal(w.wake)
+			rounds.Signal(w.wake)
 		}
 	}
 }
 
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
+// round looks at what has changed or is due, and says how soon the next thing is. Now and then it looks
+// at everything, since no event says that a freeze has begun or that the clock has jumped.
+func (r *runner) round(ctx context.Context) (_ time.Duration, err error) {
+	var unsettled []fleet.Operation
+	now := r.store.Now()
+	if changed, all := r.changes.Take(); all || time.Since(r.swept) >= rounds.Idle {
+		r.swept = time.Now()
+		unsettled, err = r.agenda.readAll(ctx, r.store, now)
+		err = errors.Join(err, r.store.Write(ctx, func(tx *store.Tx) error { return tx.PrunePlans(ctx) }))
+	} else {
+		unsettled, err = r.agenda.readLines(ctx, r.store, now, changed)
 	}
+	err = errors.Join(err, r.dispatch(ctx, unsettled, now))
+	return min(r.agenda.due.Wait(r.store.Now()), rounds.Idle-time.Since(r.swept)), err
 }
 
-// dispatch expires, queues and starts what is due, and says how soon the next thing is.
-func (s *Service) dispatch(ctx context.Context, workers *sync.WaitGroup) (next time.Duration, err error) {
-	unsettled, err := s.store.UnsettledOperations(ctx)
-	now, next := s.store.Now(), idleRound
-	var holders []fleet.Operation
+// dispatch expires, queues and starts what is due among whole lines of operations.
+func (r *runner) dispatch(ctx context.Context, unsettled []fleet.Operation, now time.Time) (err error) {
+	holders, rules := map[string][]fleet.Operation{}, rulebook{}
 	for _, op := range unsettled {
 		if op.Holds != nil && !op.Released && (op.State == fleet.StateRunning || op.State == fleet.StateUnknown) {
-			holders = append(holders, op)
+			holders[lineOf(op)] = append(holders[lineOf(op)], op)
 		}
 	}
 	for _, op := range unsettled {
-		for _, due := range []time.Time{op.RunAt, op.Opens, op.Expires} {
-			if due.After(now) {
-				next = min(next, due.Sub(now)+time.Millisecond)
-			}
-		}
-		switch {
-		case op.State.IsOpen() && !op.Run.HasSent() && !op.Expires.IsZero() && now.After(op.Expires):
-			err = errors.Join(err, s.move(ctx, op, expire))
+		switch line := lineOf(op); {
+		case op.State.IsOpen() && !op.Run.HasSent() && !op.Expires.IsZero() && !op.Expires.After(now):
+			err = errors.Join(err, r.move(ctx, op, expire))
 		case op.Queued, op.Origin != fleet.FromRequest && op.Origin != fleet.FromRepair:
 		case op.State == fleet.StateRunning && op.Run.HasSent():
-			s.ensureWorker(ctx, workers, op)
+			r.ensureWorker(ctx, op)
 		case op.State == fleet.StateRunning, op.State == fleet.StateScheduled && !op.RunAt.After(now):
-			isHeld, holdErr := s.holdForCalendar(ctx, op)
+			isHeld, holdErr := r.holdForCalendar(ctx, rules, op)
 			switch err = errors.Join(err, holdErr); {
 			case isHeld || holdErr != nil:
 			case op.State == fleet.StateRunning:
-				s.ensureWorker(ctx, workers, op)
+				r.ensureWorker(ctx, op)
 			default:
-				err = errors.Join(err, s.startOrQueue(ctx, op, holders))
-				holders = append(holders, op) // waiting ones keep their place in the line too
+				err = errors.Join(err, r.startOrQueue(ctx, op, holders[line]))
+				holders[line] = append(holders[line], op) // waiting ones keep their place in the line too
 			}
 		}
 	}
-	return next, err
+	return err
 }
 
 // move changes an operation unless a person has got there first.
@@ -137,8 +134,8 @@ func expire(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
 }
 
 // holdForCalendar keeps back an operation that has sent nothing, while a window or freeze forbids it.
-func (s *Service) holdForCalendar(ctx context.Context, op fleet.Operation) (isHeld bool, err error) {
-	opening, err := s.opening(ctx, op)
+func (s *Service) holdForCalendar(ctx context.Context, rules rulebook, op fleet.Operation) (isHeld bool, err error) {
+	opening, err := s.opening(ctx, rules, op)
 	isHeld = opening.Why != ""
 	if err != nil || !isHeld || op.State == fleet.StateScheduled && op.Opens.Equal(opening.At) && op.Progress.Message == heldMessage(opening) {
 		return isHeld, err

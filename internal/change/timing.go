@@ -13,12 +13,25 @@ import (
 // lateStart is how long after its chosen time a change may still start, so that one missed during downtime does not fire at noon.
 const lateStart = time.Hour
 
+// rulebook keeps each team's rules for the length of one job, which may ask about many plans.
+type rulebook map[string][]fleet.PolicyRule
+
+func (b rulebook) of(ctx context.Context, q store.Queries, team string) (rules []fleet.PolicyRule, err error) {
+	rules, isRead := b[team]
+	if !isRead {
+		if rules, err = rulesOf(ctx, q, team); err == nil {
+			b[team] = rules
+		}
+	}
+	return rules, err
+}
+
 // calendarsOf lists those of the rules that govern a plan.
-func calendarsOf(ctx context.Context, q store.Queries, plan *fleet.Plan, isRepair bool) (calendars []fleet.Calendar, err error) {
+func (b rulebook) calendarsOf(ctx context.Context, q store.Queries, plan *fleet.Plan, isRepair bool) (calendars []fleet.Calendar, err error) {
 	if plan.Connection == fleet.Builtin {
 		return nil, nil // a roll-out's parts each keep to their own
 	}
-	rules, err := rulesOf(ctx, q, plan.Team)
+	rules, err := b.of(ctx, q, plan.Team)
 	for _, rule := range covering(ctx, q, rules, plan) {
 		if isRepair && rule.HoldsRepairs || !isRepair && !plan.NeverWaits && rule.Governs(plan.Action.Target().Action) {
 			calendars = append(calendars, rule.Calendar)
@@ -39,8 +52,9 @@ func openings(ctx context.Context, q store.Queries, plan *fleet.Plan, now time.T
 			*so = next
 		}
 	}
+	rules := rulebook{}
 	for i, part := range partsOf(plan) {
-		calendars, err := calendarsOf(ctx, q, part, false)
+		calendars, err := rules.calendarsOf(ctx, q, part, false)
 		if err != nil {
 			return soonest, inWindow, err
 		}
@@ -52,10 +66,13 @@ func openings(ctx context.Context, q store.Queries, plan *fleet.Plan, now time.T
 
 // opening says when the calendars next let an operation start. It is asked afresh each
 // time, so a window that passed while Watchbill was down is simply missed.
-func (s *Service) opening(ctx context.Context, op fleet.Operation) (fleet.Opening, error) {
+func (s *Service) opening(ctx context.Context, rules rulebook, op fleet.Operation) (fleet.Opening, error) {
 	now := s.store.Now()
 	if op.Emergency != "" || op.Connection == fleet.Builtin {
 		return fleet.Opening{At: now}, nil
+	}
+	if own, err := rules.of(ctx, s.store.Queries, op.Team); err != nil || len(own) == 0 {
+		return fleet.NextOpening(nil, now, op.InWindow), err
 	}
 	if op.Plan == nil {
 		whole, err := s.store.Operation(ctx, fleet.Everything, op.ID)
@@ -64,7 +81,7 @@ func (s *Service) opening(ctx context.Context, op fleet.Operation) (fleet.Openin
 		}
 		op = whole
 	}
-	calendars, err := calendarsOf(ctx, s.store.Queries, op.Plan, op.Repair != "")
+	calendars, err := rules.calendarsOf(ctx, s.store.Queries, op.Plan, op.Repair != "")
 	return fleet.NextOpening(calendars, now, op.InWindow), err
 }
 

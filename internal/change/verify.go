@@ -38,7 +38,7 @@ func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Pla
 	if err := s.checkDeciders(ctx, op); err != nil {
 		return err
 	}
-	if opening, err := s.opening(ctx, op); err != nil || opening.Why != "" {
+	if opening, err := s.opening(ctx, rulebook{}, op); err != nil || opening.Why != "" {
 		return cmp.Or(err, providers.Later(0, "%s", heldMessage(opening))) // the runner puts it back in the line
 	}
 	if op.Repair != "" {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -28,23 +28,24 @@ type worker struct {
 	wake      chan struct{}
 }
 
-func (s *Service) ensureWorker(ctx context.Context, workers *sync.WaitGroup, op fleet.Operation) {
-	s.working.Lock()
-	defer s.working.Unlock()
-	if w := s.workers[op.ID]; w != nil {
+func (r *runner) ensureWorker(ctx context.Context, op fleet.Operation) {
+	r.working.Lock()
+	defer r.working.Unlock()
+	if w := r.workers[op.ID]; w != nil {
 		w.clusterID = op.ClusterID
 		return
 	}
-	if s.calls[op.Connection] == nil {
-		s.calls[op.Connection] = make(chan struct{}, callsAtOnce)
+	if r.calls[op.Connection] == nil {
+		r.calls[op.Connection] = make(chan struct{}, callsAtOnce)
 	}
-	w, calls := &worker{op.ClusterID, make(chan struct{}, 1)}, s.calls[op.Connection]
-	s.workers[op.ID] = w
-	workers.Go(func() {
-		s.work(ctx, op.ID, w, calls)
-		s.working.Lock()
-		defer s.working.Unlock()
-		delete(s.workers, op.ID)
+	w, calls := &worker{op.ClusterID, make(chan struct{}, 1)}, r.calls[op.Connection]
+	r.workers[op.ID] = w
+	r.running.Go(func() {
+		r.work(ctx, op.ID, w, calls)
+		r.working.Lock()
+		defer r.working.Unlock()
+		delete(r.workers, op.ID)
+		r.changes.Mark(op.ID) // it may have been started again while this worker was leaving
 	})
 }
 
@@ -52,7 +53,7 @@ func (s *Service) nudge(id string) {
 	s.working.Lock()
 	defer s.working.Unlock()
 	if w := s.workers[id]; w != nil {
-		signal(w.wake)
+		rounds.Signal(w.wake)
 	}
 }
 
@@ -75,16 +76,8 @@ func (s *Service) work(ctx context.Context, id string, w *worker, calls chan str
 		if turn.isFollowing {
 			atLeast = s.poll / 4
 		}
-		pause(ctx, atLeast, nil)
-		pause(ctx, s.poll*time.Duration(quiet)-atLeast, hurry)
-	}
-}
-
-func pause(ctx context.Context, length time.Duration, hurry <-chan struct{}) {
-	select {
-	case <-time.After(length):
-	case <-hurry:
-	case <-ctx.Done():
+		rounds.Sleep(ctx, atLeast, nil)
+		rounds.Sleep(ctx, s.poll*time.Duration(quiet)-atLeast, hurry)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/store"
 )
 
@@ -19,46 +20,79 @@ const (
 	ungatingLag = 5 * time.Minute
 )
 
+// gateWatch is the state of watchGates.
+type gateWatch struct {
+	*Service
+	changes *rounds.Changes
+	due     rounds.Alarms
+	// unheard holds, by connection, the clusters that must be read once it is heard from again.
+	unheard map[string]map[string]bool
+}
+
 // watchGates keeps the coverage current, and flags the gates that are lost outside Watchbill.
+// It reads each cluster once after a start, and from then on only when it changes.
 func (s *Service) watchGates(ctx context.Context) {
-	touched, due := newChanges(), alarms{}
+	g := &gateWatch{s, rounds.NewChanges(), rounds.Alarms{}, map[string]map[string]bool{}}
 	defer s.store.Subscribe(func(events []fleet.Event) {
 		for _, e := range events {
-			if e.Topic == fleet.TopicCluster || e.Topic == fleet.TopicParts || e.Topic == fleet.TopicConnection && s.isCurrent(e.ID) {
-				touched.mark(e.Cluster)
+			switch e.Topic {
+			case fleet.TopicCluster, fleet.TopicParts:
+				g.changes.Mark(e.Cluster)
+			case fleet.TopicConnection:
+				g.changes.Wake()
 			}
 		}
 	})()
-	s.repeat(ctx, touched, min(time.Second, s.steady/4), func(ctx context.Context) (_ time.Duration, err error) {
-		changed, all := touched.take()
-		due.ring(s.store.Now(), changed)
-		ids := slices.Collect(maps.Keys(changed))
-		if all {
-			if ids, err = s.store.ClustersToCover(ctx); err != nil {
-				return 0, err
-			}
-		}
-		for batch := range slices.Chunk(ids, coveredAtOnce) {
-			began := time.Now()
-			if err := s.coverAll(ctx, batch, due); err != nil || ctx.Err() != nil {
-				return 0, err
-			}
-			sleep(ctx, time.Since(began), nil)
-		}
-		return due.wait(s.store.Now()), nil
-	})
+	s.repeat(ctx, g.changes, min(time.Second, s.steady/4), g.round)
 }
 
-func (s *Service) coverAll(ctx context.Context, clusterIDs []string, due alarms) error {
-	return s.store.Write(ctx, func(tx *store.Tx) (err error) {
-		for i := 0; i < len(clusterIDs) && err == nil; i++ {
-			err = s.cover(ctx, tx, clusterIDs[i], due)
+func (g *gateWatch) round(ctx context.Context) (time.Duration, error) {
+	changed, all := g.changes.Take()
+	g.due.Ring(g.store.Now(), changed)
+	if all {
+		byConnection, strays, err := g.store.ClustersToCover(ctx)
+		if err != nil {
+			return 0, err
 		}
-		return err
-	})
+		for connection, ids := range byConnection {
+			g.putOff(connection, ids...)
+		}
+		for _, id := range strays {
+			changed[id] = true
+		}
+	}
+	for connection, ids := range g.unheard {
+		if g.isCurrent(connection) {
+			maps.Copy(changed, ids)
+			delete(g.unheard, connection)
+		}
+	}
+	for batch := range slices.Chunk(slices.Collect(maps.Keys(changed)), coveredAtOnce) {
+		began := time.Now()
+		err := g.store.Write(ctx, func(tx *store.Tx) (err error) {
+			for i := 0; i < len(batch) && err == nil; i++ {
+				err = g.cover(ctx, tx, batch[i])
+			}
+			return err
+		})
+		if err != nil || ctx.Err() != nil {
+			return 0, err
+		}
+		rounds.Sleep(ctx, time.Since(began), nil)
+	}
+	return g.due.Wait(g.store.Now()), nil
 }
 
-func (s *Service) cover(ctx context.Context, tx *store.Tx, clusterID string, due alarms) error {
+func (g *gateWatch) putOff(connection string, clusterIDs ...string) {
+	if g.unheard[connection] == nil {
+		g.unheard[connection] = map[string]bool{}
+	}
+	for _, id := range clusterIDs {
+		g.unheard[connection][id] = true
+	}
+}
+
+func (g *gateWatch) cover(ctx context.Context, tx *store.Tx, clusterID string) error {
 	before, err := tx.CoverageOf(ctx, clusterID)
 	if err != nil {
 		return err
@@ -66,7 +100,11 @@ func (s *Service) cover(ctx context.Context, tx *store.Tx, clusterID string, due
 	cluster, err := tx.Outline(ctx, clusterID)
 	switch {
 	case errors.Is(err, fleet.ErrNotFound):
-		if len(before) == 0 || !s.isCurrent(before[0].Connection) {
+		if len(before) == 0 {
+			return nil
+		}
+		if !g.isCurrent(before[0].Connection) {
+			g.putOff(before[0].Connection, clusterID)
 			return nil
 		}
 		return tx.SetCoverage(ctx, clusterID, nil)
@@ -74,7 +112,8 @@ func (s *Service) cover(ctx context.Context, tx *store.Tx, clusterID string, due
 		return err
 	}
 	after := fleet.CoverageOf(cluster)
-	if !s.isCurrent(cluster.Connection) {
+	if !g.isCurrent(cluster.Connection) {
+		g.putOff(cluster.Connection, clusterID)
 		// Gates that are missing may only be unread, but a new owner holds at once.
 		after = slices.Clone(before)
 		for i := range after {
@@ -83,7 +122,7 @@ func (s *Service) cover(ctx context.Context, tx *store.Tx, clusterID string, due
 	}
 	for i := range after {
 		if was := pointTo(before, func(c *fleet.Coverage) bool { return c.Group == after[i].Group }); was != nil && after[i].Mode != fleet.Gated {
-			if err := s.noticeLoss(ctx, tx, *was, &after[i], due); err != nil {
+			if err := g.noticeLoss(ctx, tx, *was, &after[i]); err != nil {
 				return err
 			}
 		}
@@ -95,7 +134,7 @@ func (s *Service) cover(ctx context.Context, tx *store.Tx, clusterID string, due
 }
 
 // noticeLoss flags a loss only once it has lasted: a gate goes just before its group does, and while it is being replaced.
-func (s *Service) noticeLoss(ctx context.Context, tx *store.Tx, was fleet.Coverage, now *fleet.Coverage, due alarms) error {
+func (g *gateWatch) noticeLoss(ctx context.Context, tx *store.Tx, was fleet.Coverage, now *fleet.Coverage) error {
 	now.Ungated, now.Lost = was.Ungated, was.Lost
 	if was.Mode == fleet.Gated {
 		if isOurs, err := tx.WasUngatedHere(ctx, now.Connection, now.ClusterID, tx.Now.Add(-ungatingLag)); isOurs || err != nil {
@@ -106,8 +145,8 @@ func (s *Service) noticeLoss(ctx context.Context, tx *store.Tx, was fleet.Covera
 	if now.Ungated.IsZero() || now.Lost {
 		return nil
 	}
-	if confirmed := now.Ungated.Add(s.steady); confirmed.After(tx.Now) {
-		due[now.ClusterID] = confirmed
+	if confirmed := now.Ungated.Add(g.steady); confirmed.After(tx.Now) {
+		g.due[now.ClusterID] = confirmed
 		return nil
 	}
 	now.Lost = true

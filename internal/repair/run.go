@@ -2,11 +2,13 @@ package repair
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/store"
 )
 
@@ -15,71 +17,13 @@ const (
 	wardsAtOnce = 25
 	// shortestRest gathers a burst of events into one round.
 	shortestRest = 20 * time.Millisecond
-	// idleRound bounds how late a time is noticed if the clock jumps.
-	idleRound = 30 * time.Second
 )
-
-// changes collects the clusters that events have touched.
-type changes struct {
-	mu       sync.Mutex
-	clusters map[string]bool
-	all      bool
-	wake     chan struct{}
-}
-
-func newChanges() *changes {
-	return &changes{clusters: map[string]bool{}, all: true, wake: make(chan struct{}, 1)}
-}
-
-// mark notes a cluster, or with no id all of them.
-func (c *changes) mark(clusterID string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.clusters[clusterID], c.all = true, c.all || clusterID == ""
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (c *changes) take() (clusters map[string]bool, all bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	clusters, all = c.clusters, c.all
-	c.clusters, c.all = map[string]bool{}, false
-	return clusters, all
-}
-
-// repeat calls round after each change, and when the wait that it returns is over, until ctx ends.
-// It rests for twice as long as it worked, which leaves most of a core to the pages.
-func (s *Service) repeat(ctx context.Context, c *changes, leastRest time.Duration, round func(context.Context) (time.Duration, error)) {
-	for ctx.Err() == nil {
-		began := time.Now()
-		next, err := round(ctx)
-		rest := max(leastRest, 2*time.Since(began))
-		if err != nil && ctx.Err() == nil {
-			s.log.ErrorContext(ctx, "cannot bring repairs up to date", "error", err)
-			rest = max(rest, time.Second)
-			c.mark("")
-		}
-		sleep(ctx, min(rest, idleRound), nil)
-		sleep(ctx, next-rest, c.wake)
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration, wake <-chan struct{}) {
-	select {
-	case <-time.After(length):
-	case <-wake:
-	case <-ctx.Done():
-	}
-}
 
 // loop is the state of Run.
 type loop struct {
 	*Service
-	changes *changes
-	due     alarms
+	changes *rounds.Changes
+	due     rounds.Alarms
 	// census is the one that the repairs were last assessed against.
 	census  store.RepairCensus
 	wasFull bool
@@ -91,18 +35,22 @@ type loop struct {
 
 // Run raises, holds, admits and closes repairs until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	l := &loop{Service: s, changes: newChanges(), due: alarms{}, slots: make(chan struct{}, callsAtOnce)}
+	l := &loop{Service: s, changes: rounds.NewChanges(), due: rounds.Alarms{}, slots: make(chan struct{}, callsAtOnce)}
 	defer s.store.Subscribe(func(events []fleet.Event) {
 		for _, event := range events {
 			isWide := event.Topic == fleet.TopicConnection || event.Topic == fleet.TopicPolicy
 			if isWide || event.Cluster != "" {
-				l.changes.mark(event.Cluster)
+				l.changes.Mark(event.Cluster)
 			}
 		}
 	})()
 	defer l.errands.Wait()
 	l.errands.Go(func() { s.watchGates(ctx) })
 	s.repeat(ctx, l.changes, shortestRest, l.round)
+}
+
+func (s *Service) repeat(ctx context.Context, changes *rounds.Changes, leastRest time.Duration, round func(context.Context) (time.Duration, error)) {
+	changes.Repeat(ctx, leastRest, round, func(err error) { s.log.ErrorContext(ctx, "cannot bring repairs up to date", "error", err) })
 }
 
 func (l *loop) round(ctx context.Context) (time.Duration, error) {
@@ -115,43 +63,24 @@ func (l *loop) round(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	return l.due.wait(l.store.Now()), nil
-}
-
-// alarms holds when clusters must be looked at again, even if nothing changes.
-type alarms map[string]time.Time
-
-// ring moves those that are due into changed.
-func (a alarms) ring(now time.Time, changed map[string]bool) {
-	for id, due := range a {
-		if !due.After(now) {
-			changed[id] = true
-			delete(a, id)
-		}
-	}
-}
-
-// wait says how long it is until the next.
-func (a alarms) wait(now time.Time) time.Duration {
-	next := idleRound
-	for _, due := range a {
-		next = min(next, due.Sub(now)+time.Millisecond)
-	}
-	return next
+	return l.due.Wait(l.store.Now()), nil
 }
 
 // touched lists the clusters with faults or repairs for which something may have changed.
 func (l *loop) touched(ctx context.Context) (clusters []string, err error) {
-	changed, all := l.changes.take()
+	changed, all := l.changes.Take()
+	l.due.Ring(l.store.Now(), changed)
+	troubled, err := l.troubled(ctx, changed, all)
+	// Most changes in a fleet are to clusters that are well, and must not cost a census.
+	isCounted := func(id string) bool { return changed[id] }
+	if err != nil || !all && len(troubled) == 0 && !slices.ContainsFunc(l.census.Clusters, isCounted) {
+		return nil, err
+	}
 	census, err := l.store.RepairCensus(ctx)
 	if err != nil {
 		return nil, err
 	}
 	limits, err := l.store.FleetLimits(ctx)
-	if err != nil {
-		return nil, err
-	}
-	faulty, err := l.store.ClustersWithFaults(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -162,18 +91,27 @@ func (l *loop) touched(ctx context.Context) (clusters []string, err error) {
 			}
 		}
 	}
-	l.due.ring(l.store.Now(), changed)
 	isFull := census.Running >= limits.MaxInFlight
 	all, hasRoom := all || isFull != l.wasFull, census.Running < l.census.Running
 	l.census, l.wasFull = census, isFull
 
 	taken := map[string]bool{}
-	for _, id := range slices.Concat(census.Clusters, faulty) {
+	for _, id := range slices.Concat(census.Clusters, troubled) {
 		if !taken[id] && (all || changed[id] || hasRoom && census.Queued[id]) {
 			taken[id], clusters = true, append(clusters, id)
 		}
 	}
 	return clusters, nil
+}
+
+func (l *loop) troubled(ctx context.Context, changed map[string]bool, all bool) ([]string, error) {
+	switch {
+	case all:
+		return l.store.ClustersWithFaults(ctx)
+	case len(changed) == 0:
+		return nil, nil
+	}
+	return l.store.ClustersInRepair(ctx, slices.Collect(maps.Keys(changed)))
 }
 
 func (l *loop) tendAll(ctx context.Context, clusters []string) error {
@@ -215,9 +153,9 @@ func (l *loop) errand(ctx context.Context, r *fleet.Repair, what string, call fu
 		if err != nil && fleet.CodeOf(err) != fleet.Conflict && ctx.Err() == nil {
 			l.log.WarnContext(ctx, "cannot "+what+" a repair; will try again", "repair", r.ID, "error", err)
 		}
-		sleep(ctx, min(l.steady, idleRound)/3, nil)
+		rounds.Sleep(ctx, min(l.steady, rounds.Idle)/3, nil)
 		l.busy.Delete(key)
-		l.changes.mark(r.ClusterID)
+		l.changes.Mark(r.ClusterID)
 	})
 }
 

@@ -1,0 +1,91 @@
+package change
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
+	"example.com/watchbill/store"
+)
+
+// agenda knows which unsettled operations can wait for each other, so that a change to one has only those read again.
+type agenda struct {
+	// lineOf has each operation's line, and lines the operations of each, by id.
+	lineOf map[string]string
+	lines  map[string]map[string]bool
+	due    rounds.Alarms
+}
+
+func newAgenda() agenda {
+	return agenda{map[string]string{}, map[string]map[string]bool{}, rounds.Alarms{}}
+}
+
+// lineOf names what an operation takes turns for. One that holds nothing is alone in its line.
+func lineOf(op fleet.Operation) string {
+	if op.Holds == nil {
+		return op.ID
+	}
+	return op.Holds.Cluster
+}
+
+// readAll starts afresh, and lists every unsettled operation, oldest first.
+func (a *agenda) readAll(ctx context.Context, s *store.Store, now time.Time) ([]fleet.Operation, error) {
+	*a = newAgenda()
+	unsettled, err := s.UnsettledOperations(ctx)
+	for _, op := range unsettled {
+		a.add(op, now)
+	}
+	return unsettled, err
+}
+
+// readLines lists, oldest first, the whole of each line that a changed or due operation is in or has left.
+func (a *agenda) readLines(ctx context.Context, s *store.Store, now time.Time, ids map[string]bool) ([]fleet.Operation, error) {
+	a.due.Ring(now, ids)
+	// A line is learned from what is read, so the reading is repeated until it brings no new one.
+	for len(ids) > 0 {
+		unsettled, err := s.UnsettledAmong(ctx, slices.Collect(maps.Keys(ids)))
+		if err != nil {
+			return nil, err
+		}
+		known, lines := len(ids), map[string]bool{}
+		for id := range ids {
+			lines[a.remove(id)] = true
+		}
+		for _, op := range unsettled {
+			lines[a.add(op, now)] = true
+		}
+		for line := range lines {
+			maps.Copy(ids, a.lines[line])
+		}
+		if len(ids) == known {
+			return unsettled, nil
+		}
+	}
+	return nil, nil
+}
+
+func (a *agenda) add(op fleet.Operation, now time.Time) (line string) {
+	if line = lineOf(op); a.lines[line] == nil {
+		a.lines[line] = map[string]bool{}
+	}
+	a.lineOf[op.ID], a.lines[line][op.ID] = line, true
+	for _, due := range []time.Time{op.RunAt, op.Opens, op.Expires} {
+		if set, isSet := a.due[op.ID]; due.After(now) && (!isSet || due.Before(set)) {
+			a.due[op.ID] = due
+		}
+	}
+	return line
+}
+
+func (a *agenda) remove(id string) (line string) {
+	line = a.lineOf[id]
+	delete(a.lineOf, id)
+	delete(a.due, id)
+	if delete(a.lines[line], id); len(a.lines[line]) == 0 {
+		delete(a.lines, line)
+	}
+	return line
+}
