@@ -119,6 +119,9 @@ func (a *app) kill() {
 	a.mu.Lock()
 	if !a.killed {
 		a.killed, a.kills = true, a.kills+1
+		if a.kills%100 == 0 {
+			a.t.Logf("%d kills at %s", a.kills, time.Now().Format(time.TimeOnly))
+		}
 		_ = a.process.Kill() // It may have ended by itself, which revive reports.
 	}
 	exited := a.exited

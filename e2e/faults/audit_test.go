@@ -27,10 +27,6 @@ type permit struct {
 	required bool
 }
 
-func (p permit) covers(w write) bool {
-	return !w.at.Before(p.from) && !w.at.After(p.to) && p.signature == signature(w.provider, w.method, w.path, w.body)
-}
-
 // audit holds the providers' records against history.
 func (r *run) audit() {
 	permits := r.permits()
@@ -40,8 +36,9 @@ func (r *run) audit() {
 
 	permitsOf, writesOf := make([][]int, len(writes)), make([][]int, len(permits))
 	for i, w := range writes {
+		signed := signature(w.provider, w.method, w.path, w.body)
 		for j, p := range permits {
-			if p.covers(w) {
+			if p.signature == signed && !w.at.Before(p.from) && !w.at.After(p.to) {
 				permitsOf[i], writesOf[j] = append(permitsOf[i], j), append(writesOf[j], i)
 			}
 		}
@@ -105,6 +102,7 @@ func (r *run) permits() (permits []permit) {
 			check(r.t, r.app.call(r.operator, http.MethodGet, "/operations/"+op.ID, nil, &op))
 			kept[op.ID], permits = op, append(permits, r.permitsOf(op)...)
 			r.count("ended " + string(op.State))
+			r.count("operation from a " + string(op.Origin))
 		}
 	}
 	for id, req := range r.requests {

@@ -150,7 +150,8 @@ func TestSoak(t *testing.T) {
 	for name, values := range series {
 		quarter := len(values) / 4
 		early, late := median(values[quarter:2*quarter]), median(values[3*quarter:])
-		if t.Logf("%s: %d in the second quarter, %d in the last", name, early, late); late > early+early/10+slack[name] {
+		if t.Logf("%s: %d at first, %d in the second quarter, %d in the last, %d at the end, %d at most",
+			name, values[0], early, late, values[len(values)-1], slices.Max(values)); late > early+early/10+slack[name] {
 			t.Errorf("%s grew: %v", name, values)
 		}
 	}
