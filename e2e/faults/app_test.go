@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -159,6 +160,8 @@ func (a *app) operatorToken() string {
 	return strings.TrimSpace(string(token))
 }
 
+var errNotFound = errors.New("not found")
+
 var client = &http.Client{Timeout: patience}
 
 func (a *app) fetch(token, method, path string, body any) ([]byte, error) {
@@ -178,7 +181,9 @@ func (a *app) fetch(token, method, path string, body any) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode/100 != 2 {
+	if err == nil && response.StatusCode == http.StatusNotFound {
+		err = fmt.Errorf("%s %s: %w", method, path, errNotFound)
+	} else if err == nil && response.StatusCode/100 != 2 {
 		err = fmt.Errorf("%s %s: %d %s", method, path, response.StatusCode, answer)
 	}
 	return answer, err

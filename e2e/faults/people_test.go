@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func (r *run) ask() {
 	if drift := time.Until(plan.Created) - r.shift; r.shift.Abs() > time.Hour && drift.Abs() < time.Hour {
 		r.count("plan under a shifted clock")
 	}
-	r.requests[plan.ID] = req
+	r.requests[plan.ID], r.followed[plan.ID] = req, true
 	// Whatever the plan claims, only growth may go ahead without a second person.
 	if growth > 0 && plan.Approvals == 0 {
 		r.allow(req)
@@ -118,18 +119,36 @@ func (r *run) observe() (open int, ok bool) {
 		}
 	}
 	r.observeRepairs()
-	var newest fleet.Page[fleet.Operation]
-	unended, err := list[fleet.Operation](r, "/operations?state=open&")
-	if err != nil || r.app.call(r.operator, http.MethodGet, "/operations?limit=40", nil, &newest) != nil {
+	unsettled, err := list[fleet.Operation](r, "/operations?state=open&")
+	if err != nil {
 		return 0, false
 	}
 	unknown, _ := list[fleet.Operation](r, "/operations?state=unknown&")
 	seen := map[string]bool{}
-	for _, op := range slices.Concat(newest.Items, unended, unknown) {
+	for _, op := range slices.Concat(unsettled, unknown) {
 		if (op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair) && !seen[op.ID] {
-			seen[op.ID] = true
+			seen[op.ID], r.followed[op.ID] = true, true
 			if r.attend(op); op.State.IsOpen() {
 				open++
+			}
+		}
+	}
+	// Each is asked for by its id, because what was made under a shifted clock stays on top of the history.
+	for id := range r.followed {
+		if seen[id] {
+			continue
+		}
+		var op fleet.Operation
+		switch err := r.app.call(r.operator, http.MethodGet, "/operations/"+id, nil, &op); {
+		case errors.Is(err, errNotFound):
+			delete(r.followed, id)
+		case err != nil:
+			return 0, false
+		default:
+			if r.attend(op); op.State.IsOpen() {
+				open++
+			} else {
+				delete(r.followed, id)
 			}
 		}
 	}
@@ -177,7 +196,9 @@ func (r *run) observeRepairs() {
 	repairs, _ := list[fleet.Repair](r, "/repairs?state=open&")
 	running, inGroup := 0, map[string]int{}
 	for _, repair := range repairs {
-		r.disturb(repair.ClusterID, nil)
+		if r.disturb(repair.ClusterID, nil); repair.IsApproved() && repair.Operation != "" {
+			r.followed[repair.Operation] = true
+		}
 		switch {
 		case repair.State == fleet.StateRunning:
 			group := repair.ClusterName + " " + repair.Group

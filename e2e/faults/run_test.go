@@ -53,6 +53,8 @@ type run struct {
 	member, operator string
 	clusters         []fleet.Cluster
 	requests         map[string]*request
+	// followed holds the operations that the harness has yet to see ended.
+	followed map[string]bool
 	// approvedRepairs has when the harness first approved each repair, and closed when it first saw each operation ended.
 	approvedRepairs, closed map[string]time.Time
 	// busy has when each cluster was last seen changing.
@@ -100,7 +102,7 @@ func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 		choice: &dice{source: rand.New(rand.NewPCG(seed, 1))}, wire: &dice{source: rand.New(rand.NewPCG(seed, 2))},
 		simulators: map[string]providers.Simulator{}, requests: map[string]*request{}, approvedRepairs: map[string]time.Time{},
 		closed: map[string]time.Time{}, busy: map[string]time.Time{}, findings: map[string][]string{}, tally: map[string]int{},
-		refusals: map[string]error{},
+		refusals: map[string]error{}, followed: map[string]bool{},
 	}
 	world := demo.NewWorld()
 	t.Cleanup(func() { _ = world.Close() })
