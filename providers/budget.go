@@ -1,0 +1,82 @@
+package providers
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Budget is the most requests that one connection sends in any minute. Each purpose has a share
+// of its own, so that a large fleet or a hundred operations cannot keep a form waiting.
+type Budget struct {
+	// Watching is for requests under a context from Watching, Operating for those under
+	// one from Operating, and Asking for the rest: forms, plans, panels and checks.
+	Watching, Operating, Asking int
+}
+
+type purpose int
+
+const (
+	asking purpose = iota
+	watching
+	operating
+)
+
+type purposeKey struct{}
+
+// Watching marks the requests that keep the mirror current.
+func Watching(ctx context.Context) context.Context {
+	return context.WithValue(ctx, purposeKey{}, watching)
+}
+
+// Operating marks the requests that carry out or follow an operation.
+func Operating(ctx context.Context) context.Context {
+	return context.WithValue(ctx, purposeKey{}, operating)
+}
+
+// Within returns options whose Wrap also keeps all its transports, together, within the budget.
+// A request waits its turn. One that cannot have it before its deadline fails with Later, unsent.
+// With Poll set, which is for simulators, there is no limit.
+func (o Options) Within(budget Budget) Options {
+	if o.Poll != 0 {
+		return o
+	}
+	wrap := o.Wrap
+	shares := map[purpose]*rate.Limiter{asking: perMinute(budget.Asking), watching: perMinute(budget.Watching), operating: perMinute(budget.Operating)}
+	o.Wrap = func(next http.RoundTripper) http.RoundTripper { return rationed{wrap(next), shares} }
+	return o
+}
+
+// perMinute lets a quarter go at once, and spreads the rest over the minute.
+func perMinute(requests int) *rate.Limiter {
+	atOnce := requests / 4
+	return rate.NewLimiter(rate.Limit(requests-atOnce)/60, atOnce)
+}
+
+type rationed struct {
+	next   http.RoundTripper
+	shares map[purpose]*rate.Limiter
+}
+
+func (r rationed) RoundTrip(request *http.Request) (*http.Response, error) {
+	of, _ := request.Context().Value(purposeKey{}).(purpose)
+	if r.shares[of].Wait(request.Context()) != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, Later(time.Second, "Watchbill is at its limit of calls a minute to this provider")
+	}
+	return r.next.RoundTrip(request)
+}
+
+// Sleep reports false if ctx ended first.
+func Sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
