@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -47,6 +48,15 @@ func (o Options) Path(path string) string {
 		return path
 	}
 	return filepath.Join(o.Dir, path)
+}
+
+// Interval is the time between polls, given the connection's own `poll` (zero if it has none) and the provider's usual one.
+func (o Options) Interval(configured, usual time.Duration) (time.Duration, error) {
+	const shortest = 5 * time.Second
+	if configured != 0 && configured < shortest {
+		return 0, fmt.Errorf("poll must be at least %s", shortest)
+	}
+	return cmp.Or(o.Poll, configured, usual), nil
 }
 
 // Client returns an HTTP client for a cloud API. It follows no redirects, which

@@ -200,7 +200,7 @@ func (p *provider) canCancel(ctx context.Context, isType func(name string) bool)
 	can := slices.ContainsFunc(cached[list[taskType]](r, route("taskTypes")).Items, func(t taskType) bool {
 		return isType(t.Name) && slices.ContainsFunc(t.AllowActions, func(a string) bool { return strings.EqualFold(a, "cancel") })
 	})
-	if status := statusOf(r.err); status == http.StatusNotFound || status == http.StatusForbidden {
+	if status := providers.StatusOf(r.err); status == http.StatusNotFound || status == http.StatusForbidden {
 		return false, nil
 	}
 	return can, r.err

@@ -100,7 +100,7 @@ func (ps *pursuit) outcome(err error, step fleet.Step) error {
 			return providers.Later(ps.poll, "%s", ahead)
 		}
 		return providers.Refused("%s", message)
-	case r.status/100 == 4 && r.status != http.StatusRequestTimeout:
+	case providers.TurnedDown(r.status):
 		return providers.Refused("%s", message)
 	}
 	return errors.New(message)

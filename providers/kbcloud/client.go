@@ -90,12 +90,7 @@ type refusal struct {
 func (r *refusal) Error() string { return r.shown.Error() }
 func (r *refusal) Unwrap() error { return r.shown }
 
-func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.status
-	}
-	return 0
-}
+func (r *refusal) HTTPStatus() int { return r.status }
 
 func throttled(wait time.Duration) error {
 	return &refusal{http.StatusTooManyRequests, wait, fleet.Errorf(fleet.TooMany,
@@ -165,7 +160,7 @@ func (c *client) do(ctx context.Context, method, path string, body []byte, into 
 	if answer.StatusCode/100 != 2 {
 		return c.refused(answer)
 	}
-	content, err := io.ReadAll(http.MaxBytesReader(nil, answer.Body, maxAnswerBytes))
+	content, err := providers.ReadAnswer(answer, maxAnswerBytes)
 	if err == nil && into != nil && answer.StatusCode != http.StatusNoContent {
 		err = json.Unmarshal(content, into)
 	}

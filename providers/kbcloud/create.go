@@ -214,7 +214,7 @@ func (b *blueprint) plan(ctx context.Context) (fleet.Proposal, error) {
 		Consequences: append(consequences, e.notes...), Blocks: b.preview(), Adds: usage, Creates: &identity,
 		Goal: e.goal(goal{Database: b.database}), Holds: []string{"new/" + b.Name},
 		// A class is sent by its code, and the approver saw its size.
-		Assumed: facts("The database's size", fleet.Listed(mapped(b.Components, b.shape))),
+		Assumed: providers.Facts("The database's size", fleet.Listed(mapped(b.Components, b.shape))),
 	}, err
 }
 

@@ -127,7 +127,7 @@ func (e *editor) undeleteForm() providers.Draft {
 	return local(func() fleet.Proposal {
 		identity := s.identity()
 		return fleet.Proposal{
-			Title: "Bring " + s.Name + " back", Changes: change(s.Name, "in the recycle bin", statusRunning), Assumed: facts("The database's identity", s.ID),
+			Title: "Bring " + s.Name + " back", Changes: change(s.Name, "in the recycle bin", statusRunning), Assumed: providers.Facts("The database's identity", s.ID),
 			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", fleet.Count(s.instanceCount(), "instance"))},
 			Steps:        e.step(http.MethodPost, e.api.org("recycleBin", "clusters", s.Name, "restore"), nil), Goal: e.goal(goal{Database: s.database}),
 			Adds: s.usage().Plus(fleet.Usage{Clusters: 1}), Creates: &identity,
@@ -144,7 +144,7 @@ func (e *editor) purgeForm() providers.Draft {
 			backups = danger("Its backups are erased too, so nothing of it can ever be restored.")
 		}
 		return fleet.Proposal{
-			Title: "Erase " + s.Name, Deletes: s.Name, Assumed: facts("The database's identity", s.ID),
+			Title: "Erase " + s.Name, Deletes: s.Name, Assumed: providers.Facts("The database's identity", s.ID),
 			Consequences: []fleet.Consequence{danger("Its volumes are erased for good."), backups},
 			Steps:        e.step(http.MethodDelete, e.api.org("recycleBin", "clusters", s.Name)+query("isDeleteBackup", withBackups.Bool()), nil),
 			Goal:         e.goal(goal{Database: s.database}),

@@ -82,7 +82,7 @@ var labelNoise = strings.NewReplacer(componentsLabel+" › ", "", templatesLabel
 func (e *editor) finish(ctx context.Context, proposal fleet.Proposal) (_ fleet.Proposal, err error) {
 	proposal.Steps[0].Title = proposal.Title
 	if e.request.Cluster != nil {
-		proposal.Assumed = append(facts("The database's identity", e.request.Cluster.UID), proposal.Assumed...)
+		proposal.Assumed = append(providers.Facts("The database's identity", e.request.Cluster.UID), proposal.Assumed...)
 	}
 	if proposal.Changes == nil {
 		proposal.Changes = e.changesBesideComponent()

@@ -93,7 +93,7 @@ func (e *editor) instanceProposal(verb, after string, consequences []fleet.Conse
 	return fleet.Proposal{
 		Title: verb + " " + in.Name, Consequences: consequences, Steps: steps,
 		Changes: append(change(in.Name, in.Status.Phase, after), e.form.Changes()...),
-		Assumed: facts("When the instance's pod started", in.Created, "The instance's role", in.Role),
+		Assumed: providers.Facts("When the instance's pod started", in.Created, "The instance's role", in.Role),
 		Goal:    e.goal(goal{Database: e.database, Component: e.component, Name: in.Name, Was: in.Created, Failed: instanceNames(others)}),
 		Holds:   e.component.groupKeys(), NeverWaits: e.action.repair,
 	}

@@ -159,7 +159,7 @@ func (v viewer) backupList() []fleet.Block {
 		}
 		return row
 	})
-	return []fleet.Block{table("", "No backup has been taken yet.", rows, backupColumns...), {Title: "Policy", Facts: facts(
+	return []fleet.Block{table("", "No backup has been taken yet.", rows, backupColumns...), {Title: "Policy", Facts: providers.Facts(
 		"Automatic backups", cmp.Or(when(policy.Auto, policy.Cron), "Off"),
 		"Kept for", when(policy.Auto, policy.Retention),
 		"Point-in-time recovery", cmp.Or(when(policy.PITR, "On"), "Off"),
@@ -239,7 +239,7 @@ func (v viewer) templateList() (blocks []fleet.Block) {
 			blocks = append(blocks, fleet.Block{Title: title, Text: "KubeBlocks Cloud does not report its templates, and the instances do not show them."})
 		}
 		for _, t := range c.Templates {
-			blocks = append(blocks, fleet.Block{Title: title + ": " + t.Name, Facts: facts(
+			blocks = append(blocks, fleet.Block{Title: title + ": " + t.Name, Facts: providers.Facts(
 				replicasLabel(c.Shards > 1), fmt.Sprint(t.Replicas),
 				"Class", v.class(c, t).title()+when(t.ClassCode == "", " (inherited)"),
 				"Storage class", cmp.Or(t.StorageClass, when(c.StorageClass != "", c.StorageClass+" (inherited)")),

@@ -109,7 +109,7 @@ func (e *editor) reconfigureForm() providers.Draft {
 		}
 		return fleet.Proposal{
 			Title: "Change " + fleet.Count(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
-			Assumed: facts("What needs a restart", cmp.Or(fleet.Listed(restarting), "nothing")),
+			Assumed: providers.Facts("What needs a restart", cmp.Or(fleet.Listed(restarting), "nothing")),
 			Steps:   e.post("reconfigure", object{"component": c.Type, "configFileName": name, "parameters": changed}),
 			Goal:    e.goal(goal{Component: c, Name: name, Values: changed}), Holds: c.groupKeys(),
 		}

@@ -76,10 +76,7 @@ func (p *provider) Endpoint() string {
 
 func (p *provider) Check(ctx context.Context) []providers.Finding {
 	try := func(title, path, advice string) providers.Finding {
-		if err := p.api.get(ctx, path, nil); err != nil {
-			return providers.Finding{Title: title, Problem: err.Error(), Advice: advice}
-		}
-		return providers.Finding{Title: title}
+		return providers.Checked(title, p.api.get(ctx, path, nil), advice)
 	}
 	return []providers.Finding{
 		try("Sign in", route("user"), "Check url, and use a user's API key: an admin key belongs to another API."),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 const (
@@ -60,7 +61,7 @@ func readIfThere[T any](r *reader, path string) (value T, there bool) {
 		return value, false
 	}
 	value = read[T](r, path)
-	if statusOf(r.err) == http.StatusNotFound {
+	if providers.StatusOf(r.err) == http.StatusNotFound {
 		r.err = nil
 		return value, false
 	}

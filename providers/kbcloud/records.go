@@ -87,7 +87,7 @@ func clusterRecord(s *state, known *glimpse) fleet.Cluster {
 	return fleet.Cluster{
 		Key: s.ID, Identity: s.identity(), Kind: s.engine.title(), Version: s.Version, Status: status, Unreachable: known.unreadable,
 		Ready: known.ready, Desired: known.desired, Usage: known.usage, Created: s.Created,
-		Facts: facts(
+		Facts: providers.Facts(
 			"Display name", when(s.DisplayName != s.Name, s.DisplayName),
 			"Mode", s.engine.mode(s.Mode).Title.or(s.Mode),
 			"Deletion protection", cmp.Or(when(isProtected, "On"), "Off"),
@@ -131,7 +131,7 @@ func groupRecord(s *state, c component, t template) fleet.Group {
 	group := fleet.Group{
 		Cluster: s.ID, Key: key, Name: s.engine.componentTitle(c.Type), Kind: "Component",
 		Ready: len(filter(members, isHealthy)), Desired: s.desired(t.Replicas * c.shardCount()),
-		Facts: facts(
+		Facts: providers.Facts(
 			"Class", s.class(c, t).title(),
 			"Storage", when(len(c.Volumes) > 0, gib(c.storageGiB())),
 			"Storage class", when(len(c.Volumes) > 0, cmp.Or(t.StorageClass, c.StorageClass)),
@@ -167,7 +167,7 @@ func memberRecord(on subject) fleet.Member {
 		Cluster: on.ID, Group: on.component.groupOf(in), Key: in.Name, UID: on.ID + "/" + in.Name, Name: in.Name,
 		Status:  fleet.Status{Health: in.health(), Phase: in.Status.Phase, Summary: when(!isHealthy(in), in.problem())},
 		Version: when(on.component.Type == on.Components[0].Type, on.Version), // The database's version is its main component's.
-		Role:    in.Role, Zone: in.Zone, Created: created, Facts: facts("Node", in.Node),
+		Role:    in.Role, Zone: in.Zone, Created: created, Facts: providers.Facts("Node", in.Node),
 		Private: providers.JSON(private{Offers: offers(on, onMember), Leads: on.engine.leads(in)}),
 	}
 }

@@ -75,7 +75,7 @@ func (e *editor) vscaleForm() providers.Draft {
 		return fleet.Proposal{
 			Title: "Change the class of " + e.componentTitle(), Changes: e.classChanges(after), Consequences: e.vscaleConsequences(after), Blocks: blocks,
 			Steps: e.post("vscale", body), Goal: e.goal(goal{Component: after}),
-			Assumed: facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
+			Assumed: providers.Facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
 			Adds:    growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
 		}
 	})
@@ -163,7 +163,7 @@ func (e *editor) expandForm() providers.Draft {
 		return fleet.Proposal{
 			Title: "Expand the volumes of " + e.componentTitle(), Consequences: consequences, Blocks: blocks,
 			Steps: e.post("volume-expand", body), Goal: e.goal(goal{Component: after}),
-			Assumed:  facts(presentShape, e.shape(before)),
+			Assumed:  providers.Facts(presentShape, e.shape(before)),
 			Harmless: true, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
 		}
 	})
@@ -182,7 +182,7 @@ func (e *editor) checkExpandable(volumes *form.Field) (unchecked []fleet.Consequ
 	}
 	used = filter(slices.Compact(slices.Sorted(slices.Values(used))), func(name string) bool { return name != "" })
 	known, _ := readIfThere[list[storageClass]](e.reader, e.api.org("environments", e.Environment, "storageClasses"))
-	if statusOf(e.err) == http.StatusForbidden {
+	if providers.StatusOf(e.err) == http.StatusForbidden {
 		e.err = nil
 	}
 	for _, name := range used {

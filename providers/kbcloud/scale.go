@@ -133,7 +133,7 @@ func (e *editor) scaleDraft(after component, adjust func(body object, proposal *
 	proposal := fleet.Proposal{
 		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, fleet.Count(after.Replicas, "replica")),
 		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
-		Assumed: facts(presentShape, e.shape(before)),
+		Assumed: providers.Facts(presentShape, e.shape(before)),
 	}
 	switch {
 	case after.Shards != before.Shards:
@@ -220,7 +220,7 @@ func (e *editor) offlineForm() providers.Draft {
 		proposal.Consequences = append([]fleet.Consequence{
 			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, fleet.Count(after.Replicas, "replica")),
 		}, e.leaderWarning()...)
-		proposal.Assumed = append(proposal.Assumed, facts("The instance's role", in.Role)...)
+		proposal.Assumed = append(proposal.Assumed, providers.Facts("The instance's role", in.Role)...)
 		proposal.Goal = e.goal(goal{Component: after, Was: in.Name})
 	})
 }

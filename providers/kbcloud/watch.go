@@ -144,7 +144,7 @@ func (w *watcher) readDetail(ctx context.Context, id string, known *glimpse) err
 		known.read = time.Now()
 		return nil
 	}
-	if status := statusOf(r.err); r.err != nil && (status == 0 || status == http.StatusUnauthorized || status == http.StatusTooManyRequests) {
+	if status := providers.StatusOf(r.err); r.err != nil && (status == 0 || status == http.StatusUnauthorized || status == http.StatusTooManyRequests) {
 		return r.err
 	}
 	if known.read, known.unreadable = time.Now(), r.err != nil; known.unreadable {

@@ -38,16 +38,6 @@ func (s *state) shape(c component) string {
 		when(len(c.Volumes) > 0, ", with "+gib(c.storageGiB())+" of storage each")
 }
 
-// facts takes names and values in turn, and leaves out those without a value.
-func facts(pairs ...string) (list []fleet.Fact) {
-	for i := 0; i+1 < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			list = append(list, fleet.Fact{Name: pairs[i], Value: pairs[i+1]})
-		}
-	}
-	return list
-}
-
 // when is the text if the condition holds, and otherwise nothing.
 func when(condition bool, text string) string {
 	if condition {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 // The operations whose meaning is known. A service may have any others.
@@ -120,7 +121,7 @@ type operationForm struct {
 func (c *client) params(ctx context.Context, op operationRef) ([]param, error) {
 	id := strconv.Itoa(op.ID.integer())
 	f, err := get[operationForm](ctx, c, "/instanceOperations/default/"+id, "svcOperation")
-	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
+	if status := providers.StatusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
 		f, err = get[operationForm](ctx, c, "/serviceOperation/"+id, "svcOperation")
 	}
 	for _, p := range f.Params {

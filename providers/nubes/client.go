@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"path"
@@ -48,13 +47,7 @@ func (e *apiError) Unwrap() error { return fleet.Errorf(fleet.Unavailable, "%s",
 
 func (e *apiError) says(text string) bool { return strings.Contains(strings.ToLower(e.message), text) }
 
-// statusOf is the HTTP status behind an error, or 0 if there was no answer.
-func statusOf(err error) int {
-	if answer, ok := errors.AsType[*apiError](err); ok {
-		return answer.status
-	}
-	return 0
-}
+func (e *apiError) HTTPStatus() int { return e.status }
 
 func unexpected(format string, args ...any) error {
 	return fleet.Errorf(fleet.Unavailable, "Nubes answered in a way that Watchbill does not understand: %s.", fmt.Sprintf(format, args...))
@@ -90,13 +83,12 @@ func (c *client) call(ctx context.Context, method, target string, body []byte) (
 	if err != nil {
 		return nil, nil, err
 	}
-	defer func() { _ = response.Body.Close() }()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	answer, err := providers.ReadAnswer(response, maxAnswer)
 	switch {
+	case errors.Is(err, providers.ErrTooLarge):
+		return nil, nil, unexpected("%v", err)
 	case err != nil:
 		return nil, nil, err
-	case len(answer) > maxAnswer:
-		return nil, nil, unexpected("the answer is larger than %d MiB", maxAnswer>>20)
 	case response.StatusCode/100 != 2:
 		secrets, _ := ctx.Value(secretsKey{}).([]string)
 		wait, _ := time.ParseDuration(response.Header.Get("Retry-After") + "s")
@@ -128,7 +120,7 @@ func (c *client) read(ctx context.Context, target string) ([]byte, error) {
 		_, answer, err := c.call(ctx, http.MethodGet, target, nil)
 		_, noAnswer := errors.AsType[*url.Error](err)
 		passing := slices.Contains([]int{http.StatusUnauthorized, http.StatusTooManyRequests,
-			http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, statusOf(err))
+			http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, providers.StatusOf(err))
 		if try == readTries || !noAnswer && !passing || !sleep(ctx, c.pause<<(try-1)) {
 			return answer, err
 		}

@@ -89,7 +89,7 @@ func (f flow) hasSettled() bool {
 // missing says how the instance falls short of what was asked; it is empty once that is reached.
 func (f flow) missing(ctx context.Context) (string, error) {
 	in, err := f.api.instance(ctx, f.instanceUID())
-	if f.goal.Operation == opDelete && (statusOf(err) == http.StatusNotFound || err == nil && in.isDeleted()) {
+	if f.goal.Operation == opDelete && (providers.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted()) {
 		return "", nil
 	}
 	if err != nil {

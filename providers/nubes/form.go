@@ -94,7 +94,7 @@ func (d *draft) findOperation(ctx context.Context) error {
 
 func (p *provider) liveInstance(ctx context.Context, uid string) (instance, error) {
 	in, err := p.api.instance(ctx, uid)
-	if statusOf(err) == http.StatusNotFound || err == nil && in.isDeleted() {
+	if providers.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted() {
 		return in, fleet.Errorf(fleet.NotFound, "Nubes no longer has this instance.")
 	}
 	return in, err

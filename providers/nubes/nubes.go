@@ -3,7 +3,6 @@
 package nubes
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +17,7 @@ import (
 // Definition describes the provider.
 var Definition = providers.Definition{Name: "nubes", Title: "Nubes", Open: open}
 
-const (
-	defaultPoll = 30 * time.Second
-	minPoll     = 5 * time.Second
-)
+const defaultPoll = 30 * time.Second
 
 type settings struct {
 	URL       string               `yaml:"url"`
@@ -42,7 +38,7 @@ type provider struct {
 }
 
 func open(o providers.Options) (providers.Provider, error) {
-	s := settings{Services: []int{serviceShturval}, Poll: defaultPoll, UserAgent: "Watchbill"}
+	s := settings{Services: []int{serviceShturval}, UserAgent: "Watchbill"}
 	if err := o.Decode(&s); err != nil {
 		return nil, err
 	}
@@ -57,12 +53,13 @@ func open(o providers.Options) (providers.Provider, error) {
 		return nil, errors.New("services must list service ids, such as [150]")
 	case len(slices.Compact(slices.Sorted(slices.Values(s.Services)))) < len(s.Services):
 		return nil, errors.New("services lists an id twice")
-	case s.Poll < minPoll:
-		return nil, fmt.Errorf("poll must be at least %s", minPoll)
 	case strings.ContainsFunc(s.UserAgent+s.Referer, unicode.IsControl):
 		return nil, errors.New("user_agent and referer must each be one line of text")
 	}
-	poll := cmp.Or(o.Poll, s.Poll)
+	poll, err := o.Interval(s.Poll, defaultPoll)
+	if err != nil {
+		return nil, err
+	}
 	api := &client{base: base, http: o.Client(), userAgent: s.UserAgent, referer: s.Referer, pause: min(poll/30, time.Second),
 		token: func() (string, error) { return readToken(o, s.Token) }}
 	if _, err := api.token(); err != nil {
@@ -92,11 +89,7 @@ func (p *provider) Endpoint() string { return p.api.base }
 // Check reads what the mirror and the create form of each service need.
 func (p *provider) Check(ctx context.Context) (findings []providers.Finding) {
 	report := func(title, advice string, err error) {
-		finding := providers.Finding{Title: title}
-		if err != nil {
-			finding.Problem, finding.Advice = err.Error(), advice
-		}
-		findings = append(findings, finding)
+		findings = append(findings, providers.Checked(title, err, advice))
 	}
 	for _, id := range p.services {
 		_, err := p.api.instances(ctx, liveOf(id))

@@ -120,7 +120,7 @@ func (f flow) faults() int { return scalar(f.Run.Learned[learnedFaults]).integer
 
 // countFault counts the server's own faults, which tend to last, but not the gateway's.
 func (f flow) countFault(err error) {
-	if statusOf(err) == http.StatusInternalServerError {
+	if providers.StatusOf(err) == http.StatusInternalServerError {
 		f.Run.Learned[learnedFaults], f.Run.Learned[learnedFault] = strconv.Itoa(f.faults()+1), err.Error()
 	}
 }
@@ -212,7 +212,7 @@ func (f flow) idleInstance(ctx context.Context) (instance, error) {
 
 func (f flow) setValue(ctx context.Context, s fleet.Step) error {
 	_, err := f.post(ctx, s, "")
-	if status := statusOf(err); status == http.StatusBadRequest || status == http.StatusConflict {
+	if status := providers.StatusOf(err); status == http.StatusBadRequest || status == http.StatusConflict {
 		// It may be refused as the twin of an earlier request that arrived late.
 		if has, _ := f.draftHas(ctx, s); has {
 			return nil
@@ -256,7 +256,7 @@ func (f flow) run(ctx context.Context, s fleet.Step) error {
 		return err
 	}
 	defer f.Refresh(in.UID)
-	if _, err = f.post(ctx, s, ""); statusOf(err)/100 != 4 {
+	if _, err = f.post(ctx, s, ""); providers.StatusOf(err)/100 != 4 {
 		return err // a 500 may well have started the job, which Find will tell
 	}
 	// "Concurrent operations" can be about this very job.
@@ -291,10 +291,10 @@ func (f flow) validate(ctx context.Context) error {
 		return nil
 	}
 	_, err := f.api.read(ctx, "/instanceOperations/"+f.draftUID()+"/validate-cfs")
-	switch status := statusOf(err); {
+	switch status := providers.StatusOf(err); {
 	case err == nil:
 		return nil
-	case status/100 == 4 && status != http.StatusRequestTimeout:
+	case providers.TurnedDown(status):
 		return f.outcome(err)
 	}
 	f.countFault(err)
