@@ -3,9 +3,12 @@ package providers
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"example.com/watchbill/internal/fleet"
 )
 
 // Budget is the most requests that one connection sends in any minute. Each purpose has a share
@@ -37,7 +40,7 @@ func Operating(ctx context.Context) context.Context {
 }
 
 // Within returns options whose Wrap also keeps all its transports, together, within the budget.
-// A request waits its turn. One that cannot have it before its deadline fails with Later, unsent.
+// A request waits its turn. One that cannot have it before its deadline fails unsent, as both Blocked and fleet.TooMany.
 // With Poll set, which is for simulators, there is no limit.
 func (o Options) Within(budget Budget) Options {
 	if o.Poll != 0 {
@@ -66,9 +69,26 @@ func (r rationed) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, Later(time.Second, "Watchbill is at its limit of calls a minute to this provider")
+		return nil, overBudget{fleet.Errorf(fleet.TooMany, "Watchbill is at its limit of calls a minute to this provider. Try again shortly.")}
 	}
 	return r.next.RoundTrip(request)
+}
+
+type overBudget struct{ error }
+
+func (e overBudget) Unwrap() []error { return []error{e.error, &Blocked{e.error}} }
+
+// longestRetryAfter keeps a mistaken header from stopping an operation for days.
+const longestRetryAfter = 10 * time.Minute
+
+// RetryAfter reads how long an answer asks the client to wait, in seconds or until a date. It is 0 if it does not say.
+func RetryAfter(header http.Header) (wait time.Duration) {
+	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		wait = time.Until(date)
+	}
+	return min(max(wait, 0), longestRetryAfter)
 }
 
 // Sleep reports false if ctx ended first.

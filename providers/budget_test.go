@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"example.com/watchbill/internal/fleet"
 )
 
 // sendTimes is a transport that notes when each request reached it.
@@ -41,8 +43,21 @@ func TestBudgetHoldsInAnyMinuteAndKeepsItsSharesApart(t *testing.T) {
 				t.Errorf("watching used up another share: %v", err)
 			}
 		}
-		if err := send(hurried); !hadNoEffect(err) || len(sent) != 202 {
+		if err := send(hurried); !hadNoEffect(err) || fleet.CodeOf(err) != fleet.TooMany || len(sent) != 202 {
 			t.Errorf("past its share, a request gave %v, and %d were sent", err, len(sent))
+		}
+	})
+}
+
+func TestRetryAfter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for value, want := range map[string]time.Duration{
+			"": 0, "soon": 0, "-1": 0, "3": 3 * time.Second, "2000000000": longestRetryAfter,
+			time.Now().Add(time.Minute).UTC().Format(http.TimeFormat): time.Minute,
+		} {
+			if got := RetryAfter(http.Header{"Retry-After": {value}}); got != want {
+				t.Errorf("%q gives %s, want %s", value, got, want)
+			}
 		}
 	})
 }
