@@ -51,6 +51,7 @@ type Driver struct {
 // Advance goes as far as it can without waiting. While the state is running, the
 // caller saves Job.Run and calls it again, after wait at the soonest.
 func (d Driver) Advance(ctx context.Context) (progress fleet.Progress, wait time.Duration) {
+	ctx = Operating(ctx)
 	run, steps := d.Job.Run, d.Job.Plan.Steps
 	if run.Learned == nil {
 		run.Learned = map[string]string{}
