@@ -46,3 +46,9 @@ func (tx *Tx) ClearOutbox(ctx context.Context, destination string, through int64
 func (tx *Tx) KeepOutboxes(ctx context.Context, destinations []string) error {
 	return tx.main.run(ctx, `DELETE FROM outbox WHERE destination NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`, toJSON(destinations))
 }
+
+// OperationsForPeople lists, without plans, those that wait for approval or ask for attention.
+func (q Queries) OperationsForPeople(ctx context.Context) ([]fleet.Operation, error) {
+	return all(ctx, q.main, document[fleet.Operation],
+		`SELECT operation FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND (state = ? OR attention)`, string(fleet.StatePendingApproval))
+}

@@ -116,10 +116,12 @@ func (q Queries) CoverageCounts(ctx context.Context, scope fleet.Scope, team str
 }
 
 // WasUngatedHere reports whether an operation that takes a gate away has run on the cluster, or on its whole connection, since a time.
+// It looks only among the latest operations of each.
 func (q Queries) WasUngatedHere(ctx context.Context, connection, clusterID string, since time.Time) (bool, error) {
 	ops, err := all(ctx, q.main, scanWholeOperation, `
-		SELECT operation, run, NULL FROM operations INDEXED BY operations_by_cluster
-		WHERE cluster_id IN (?, '') AND plan ->> 'ungates' ORDER BY n DESC LIMIT ?`, clusterID, fleet.PageSize)
+		SELECT operation, run, NULL FROM operations WHERE plan ->> 'ungates' AND n IN (
+			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = ?1 ORDER BY n DESC LIMIT ?2) UNION ALL
+			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = '' ORDER BY n DESC LIMIT ?2))`, clusterID, fleet.MaxPageSize)
 	return slices.ContainsFunc(ops, func(op fleet.Operation) bool {
 		return op.Connection == connection && op.Run.HasSent() && (op.State.IsOpen() || op.Ended.After(since))
 	}), err

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"time"
 
 	"example.com/watchbill/internal/access"
@@ -17,6 +19,11 @@ type adminTokenCommand struct {
 }
 
 func (c adminTokenCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
+	defer func() { err = c.explainFullDisk(err) }()
+	isNew := c.isNew()
+	if _, err := os.Stat(filepath.Dir(filepath.Clean(c.Data))); err != nil {
+		return fmt.Errorf("%s is not a Watchbill data folder, and there is nowhere to make it; check --data: %w", c.Data, err)
+	}
 	// With no server in the folder, take it as serve would, so that a token can be made before the first start.
 	s, err := openStore(ctx, c.Data, log)
 	if errors.Is(err, store.ErrInUse) {
@@ -26,6 +33,9 @@ func (c adminTokenCommand) Run(ctx context.Context, log *slog.Logger) (err error
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
+	if isNew {
+		c.sayIsNew("The token works only for a Watchbill that is started on it.")
+	}
 	token, err := access.FolderToken(ctx, s, c.Lifetime)
 	if err == nil {
 		fmt.Println(token.Secret)

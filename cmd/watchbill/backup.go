@@ -48,6 +48,7 @@ type restoreCommand struct {
 }
 
 func (c restoreCommand) Run(ctx context.Context, log *slog.Logger) error {
+	isNew := c.isNew()
 	aside, err := store.Restore(ctx, c.Data, c.File)
 	if errors.Is(err, store.ErrInUse) {
 		return fmt.Errorf("stop Watchbill first: %w", err)
@@ -57,6 +58,9 @@ func (c restoreCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	if err != nil {
 		return err
+	}
+	if isNew {
+		c.sayIsNew("Nothing was replaced.")
 	}
 	s, err := openStore(ctx, c.Data, log)
 	if err != nil {

@@ -30,31 +30,47 @@ func (c demoCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(c.Data)) }()
 	}
-	a := &app{log: log, poll: max(c.Pace/2, 50*time.Millisecond)}
-	if a.store, err = openFolder(ctx, c.Data, "demo", log); err != nil {
+	a, former, err := c.open(ctx, log)
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, a.store.Close()) }()
-	former := demo.Recall(c.Data)
-	if a.world, err = demo.Start(vendors, filepath.Join(c.Data, "simulators"), int(c.Clusters), c.Pace); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, a.world.Close()) }()
-	a.config = a.world.Config
-	if err := a.wire(ctx); err != nil {
-		return err
-	}
-	cast, handout, err := demo.Enlist(ctx, a.access, former)
+	defer func() { err = errors.Join(err, a.closeDemo()) }()
+	story, handout, err := a.wireDemo(ctx, former)
 	if err != nil {
 		return err
 	}
 	handout.URL = "http://" + listener.Addr().String()
 
 	return a.serve(ctx, listener, func(ctx context.Context) error {
-		if err := (demo.Story{Store: a.store, Mirror: a.mirror, Change: a.change, Cast: cast}).Tell(ctx); err != nil {
+		if err := story.Tell(ctx); err != nil {
 			return err
 		}
 		defer fmt.Printf("The demo is ready at %s\nIts API tokens are in %s\n", handout.URL, filepath.Join(c.Data, "demo.json"))
 		return handout.Write(c.Data)
 	})
+}
+
+// open takes the data folder and starts the simulators, which give the app its config.
+func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former demo.Handout, err error) {
+	a = &app{log: log, poll: max(c.Pace/2, 50*time.Millisecond)}
+	if a.store, err = openFolder(ctx, c.Data, "demo", log); err != nil {
+		return nil, former, err
+	}
+	former = demo.Recall(c.Data)
+	if a.world, err = demo.Start(vendors, filepath.Join(c.Data, "simulators"), int(c.Clusters), c.Pace); err != nil {
+		return nil, former, errors.Join(err, a.store.Close())
+	}
+	a.config = a.world.Config
+	return a, former, nil
+}
+
+func (a *app) closeDemo() error { return errors.Join(a.world.Close(), a.store.Close()) }
+
+// wireDemo also makes the demo's accounts. Its story can be told once the background work runs.
+func (a *app) wireDemo(ctx context.Context, former demo.Handout) (demo.Story, demo.Handout, error) {
+	if err := a.wire(ctx); err != nil {
+		return demo.Story{}, demo.Handout{}, err
+	}
+	cast, handout, err := demo.Enlist(ctx, a.access, former)
+	return demo.Story{Store: a.store, Mirror: a.mirror, Change: a.change, Cast: cast}, handout, err
 }

@@ -20,8 +20,36 @@ type dataFlag struct {
 	Data string `default:"watchbill-data" help:"The data folder." placeholder:"DIR"`
 }
 
+// isNew reports whether the folder holds no Watchbill's data yet.
+func (f dataFlag) isNew() bool {
+	_, err := os.Stat(filepath.Join(f.Data, store.MainFile))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// sayIsNew makes a mistyped path plain. It writes to standard error, which a person sees also when a script takes the output.
+func (f dataFlag) sayIsNew(consequence string) {
+	path, _ := filepath.Abs(f.Data) // fails only where the folder could not be made either
+	fmt.Fprintf(os.Stderr, "watchbill: %s held no data, so it is now a NEW data folder. %s If you meant an existing one, check --data.\n", path, consequence)
+}
+
+// explainFullDisk says why a command failed, if that is why.
+func (f dataFlag) explainFullDisk(err error) error {
+	if err == nil || !disk.IsFull(f.Data) {
+		return err
+	}
+	return fmt.Errorf("the disk that holds %s is full; free a few megabytes, and try again. Nothing is lost. %s may be deleted while Watchbill is stopped, and is then rebuilt (%w)",
+		f.Data, filepath.Join(f.Data, store.CacheFile), err)
+}
+
+// reserveFile holds room for a start on a full disk: SQLite must write even to read.
+const reserveFile = "reserve"
+
 // openStore takes the data folder, and holds it for review if its database was restored.
 func openStore(ctx context.Context, dir string, log *slog.Logger) (*store.Store, error) {
+	if disk.IsFull(dir) {
+		isFreed := os.Remove(filepath.Join(dir, reserveFile)) == nil
+		log.Warn("the data folder's disk is full; changes will be refused until there is room", "folder", dir, "reserve_used", isFreed)
+	}
 	s, err := store.Open(ctx, dir, log)
 	if err != nil {
 		return nil, err

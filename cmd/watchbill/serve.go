@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/disk"
 )
 
 // configFlags say where the connections come from.
@@ -59,21 +60,30 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 	if a.config, err = c.load(); err != nil {
 		return err
 	}
+	isNew := c.isNew()
 	if a.store, err = openFolder(ctx, c.Data, "serve", log); err != nil {
-		return err
+		return c.explainFullDisk(err)
+	}
+	if isNew {
+		log.Info("made a new data folder", "folder", c.Data)
 	}
 	defer func() { err = errors.Join(err, a.store.Close()) }()
 	if c.ClockFile != "" {
 		a.store.Now = c.shiftedNow
 	}
 	if err := a.wire(ctx); err != nil {
-		return err
+		return c.explainFullDisk(err)
 	}
+	a.background = append(a.background, func(context.Context) {
+		if err := disk.Reserve(filepath.Join(c.Data, reserveFile)); err != nil {
+			log.Warn("cannot set room aside for a start on a full disk", "error", err)
+		}
+	})
 	listener, url, err := listen(c.Listen, a.config.TLS)
 	if err != nil {
 		return err
 	}
-	return a.serve(ctx, listener, func(ctx context.Context) error { return a.greet(ctx, url) })
+	return a.serve(ctx, listener, func(ctx context.Context) error { a.greet(ctx, url); return nil })
 }
 
 func (c serveCommand) shiftedNow() time.Time {
@@ -97,14 +107,15 @@ func listen(address string, files config.TLS) (listener net.Listener, url string
 }
 
 // greet goes to standard output, as the set-up link must stay out of the log.
-func (a *app) greet(ctx context.Context, url string) error {
+func (a *app) greet(ctx context.Context, url string) {
 	for _, c := range a.connections {
 		fmt.Printf("Connection %s (%s): %s\n", c.Name, c.Definition.Title, c.Provider.Endpoint())
 	}
 	fmt.Println("Watchbill is listening on", url)
 	path, err := a.access.SetupPath(ctx)
-	if path != "" {
+	if err != nil {
+		a.log.Error("cannot make the link that sets up the first operator; start again once that is mended", "error", err)
+	} else if path != "" {
 		fmt.Println("Set up the first operator, once, at", cmp.Or(strings.TrimSuffix(a.config.PublicURL, "/"), url)+path)
 	}
-	return err
 }

@@ -57,29 +57,22 @@ func (w *walk) must(err error) {
 func startWalk(t *testing.T) *walk {
 	t.Helper()
 	w, dir := &walk{t: t}, t.TempDir()
-	a := &app{log: slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelError})), poll: 50 * time.Millisecond}
-	w.app = a
-	var err error
-	a.store, err = openFolder(t.Context(), dir, "demo", a.log)
+	log := slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelError}))
+	a, former, err := demoCommand{Data: dir, Pace: 100 * time.Millisecond}.open(t.Context(), log)
 	w.must(err)
-	t.Cleanup(func() { w.must(a.store.Close()) })
-	a.world, err = demo.Start(vendors, filepath.Join(dir, "simulators"), 0, 100*time.Millisecond)
-	w.must(err)
-	t.Cleanup(func() { w.must(a.world.Close()) })
-	a.config = a.world.Config
-	a.config.WritesPerMinute = 1 << 20
+	t.Cleanup(func() { w.must(a.closeDemo()) })
+	w.app, a.config.WritesPerMinute = a, 1<<20
 	w.countProviderWrites()
-	w.must(a.wire(t.Context()))
+	story, handout, err := a.wireDemo(t.Context(), former)
+	w.must(err)
 	t.Cleanup(func() { a.server.Close() })
 
-	cast, handout, err := demo.Enlist(t.Context(), a.access, demo.Handout{})
-	w.must(err)
 	running, stop := context.WithCancel(t.Context())
 	var background sync.WaitGroup
 	for _, run := range a.background {
 		background.Go(func() { run(running) })
 	}
-	err = demo.Story{Store: a.store, Mirror: a.mirror, Change: a.change, Cast: cast}.Tell(running)
+	err = story.Tell(running)
 	stop()
 	background.Wait()
 	w.must(err)
@@ -89,9 +82,9 @@ func startWalk(t *testing.T) *walk {
 	w.db.SetMaxOpenConns(1) // data_version belongs to a connection
 	t.Cleanup(func() { w.must(w.db.Close()) })
 	w.tokens = handout.Tokens
-	w.askForRepair(cast["member"].Scope)
+	w.askForRepair(story.Cast["member"].Scope)
 	w.enlist()
-	w.survey(cast)
+	w.survey(story.Cast)
 	w.changes()
 	return w
 }

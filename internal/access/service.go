@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/store"
 )
@@ -97,10 +98,7 @@ func (s *Service) Run(ctx context.Context) {
 			if err := round(ctx); err != nil && ctx.Err() == nil {
 				s.log.WarnContext(ctx, what+" failed", "error", err)
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(gap):
-			}
+			rounds.Sleep(ctx, gap, nil)
 		}
 	}
 	var confirming sync.WaitGroup

@@ -37,7 +37,11 @@ func (s *Service) Control(ctx context.Context, caller fleet.Caller, id string, c
 		}
 		return audit(ctx, tx, caller.Actor, string(control), op, fmt.Sprintf("Asked to %s %s.", control, name(op)), nil)
 	})
-	if err == nil && op.State.IsOpen() {
+	switch {
+	case err != nil || !op.State.IsOpen():
+	case op.Repair != "" && op.Run.Step < len(op.Plan.Steps):
+		op, err = s.undoRepair(ctx, caller.Actor, id)
+	default:
 		err = s.controlUpstream(ctx, op, control)
 	}
 	if err != nil {
@@ -81,7 +85,7 @@ func (s *Service) Release(ctx context.Context, caller fleet.Caller, id, reason s
 		if err := mayRelease(caller, op); err != nil {
 			return err
 		}
-		if err := checkReason(reason, true); err != nil {
+		if err := CheckReason(reason, true); err != nil {
 			return err
 		}
 		op.Released = true
@@ -106,7 +110,7 @@ func (s *Service) Settle(ctx context.Context, caller fleet.Caller, id string, su
 		if err := maySettle(caller, op); err != nil {
 			return err
 		}
-		if err := checkReason(reason, true); err != nil {
+		if err := CheckReason(reason, true); err != nil {
 			return err
 		}
 		state := fleet.StateFailed

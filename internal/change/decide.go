@@ -69,7 +69,7 @@ func (s *Service) Decide(ctx context.Context, caller fleet.Caller, id string, ap
 		if tx.Now.After(op.Expires) {
 			return fleet.Errorf(fleet.Conflict, "This request has expired.")
 		}
-		if err := checkReason(reason, !approve); err != nil {
+		if err := CheckReason(reason, !approve); err != nil {
 			return err
 		}
 		op.Decisions = append(op.Decisions, fleet.Decision{By: caller.Actor, Approved: approve, Reason: reason, At: tx.Now})
@@ -86,7 +86,8 @@ func (s *Service) Decide(ctx context.Context, caller fleet.Caller, id string, ap
 	})
 }
 
-func checkReason(reason string, isRequired bool) error {
+// CheckReason says what is wrong with the reason that a person gave for a decision.
+func CheckReason(reason string, isRequired bool) error {
 	if isRequired && reason == "" {
 		return fleet.Invalidf("/reason", "Say why, so that others know what to do next.")
 	}

@@ -86,5 +86,30 @@ func (s *Service) Withdraw(ctx context.Context, id string) error {
 	return err
 }
 
-// CheckReason says what is wrong with the reason that a person gave for a decision.
-func CheckReason(reason string, isRequired bool) error { return checkReason(reason, isRequired) }
+// isRepairBetweenSteps reports whether a repair that the provider can undo has been prepared, and its next step is not on its way.
+func isRepairBetweenSteps(op fleet.Operation) bool {
+	return op.Repair != "" && op.Plan.Cancellable && op.Run.Step > 0 && op.Run.Step < len(op.Plan.Steps) && !op.Run.InFlight
+}
+
+// undoRepair has the provider take back what was sent. The provider follows only what has had its last step, so the end is recorded here.
+func (s *Service) undoRepair(ctx context.Context, by fleet.Actor, id string) (op fleet.Operation, err error) {
+	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), askDeadline)
+	defer cancel()
+	release, err := s.keepStill(waiting, id)
+	if err != nil {
+		return op, fleet.Errorf(fleet.Unavailable, "The provider is slow to answer about its next step. Try again.")
+	}
+	defer release()
+	if op, err = s.store.Operation(ctx, fleet.Everything, id); err != nil || !op.State.IsOpen() {
+		return op, err
+	}
+	if err := s.controlUpstream(ctx, op, fleet.Cancel); err != nil {
+		return op, err
+	}
+	return s.update(ctx, fleet.Everything, id, func(tx *store.Tx, op *fleet.Operation) error {
+		if op.State == fleet.StateRunning && isRepairBetweenSteps(*op) {
+			end(tx, op, fleet.StateCancelled, by.Name+" cancelled it before its last step, and what had been sent was taken back.")
+		}
+		return nil
+	})
+}

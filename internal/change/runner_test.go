@@ -2,15 +2,20 @@ package change_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
 	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/store"
 )
 
 func isDraining(op fleet.Operation) bool { return op.Progress.Message == "Draining" }
@@ -119,5 +124,46 @@ func TestSecretReachesOnlyTheProvider(t *testing.T) {
 		if bytes.Contains(must(os.ReadFile(path)), []byte("planted-secret")) {
 			t.Error("the secret is in", path)
 		}
+	}
+}
+
+// In the bubble no event comes to help, and the runner's look at everything is half a minute away.
+func TestAChangeStartsAtItsTimeAndTheNextAsItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, at := newWorld(t), time.Now().Add(5*time.Second)
+		w.farm.set(func() { w.farm.isStuck = true })
+		var asked []fleet.Operation
+		for range 2 {
+			asked = append(asked, must(w.Submit(t.Context(), admin, change.Submission{Plan: w.plan(admin, action("scale", "web"), shrink).ID, RunAt: at})))
+		}
+		w.await(asked[0], "is sent", isDraining)
+		w.await(asked[1], "waits", func(op fleet.Operation) bool { return op.WaitsFor == asked[0].ID })
+		w.farm.set(func() { w.farm.isStuck = false })
+		w.awaitEnd(asked[1], fleet.StateSucceeded)
+		if late := time.Since(at); late < 0 || late > time.Second {
+			t.Errorf("they ended %s after their time", late)
+		}
+	})
+}
+
+// BenchmarkChangeBesideWaitingRequests times one change from its plan to its end.
+func BenchmarkChangeBesideWaitingRequests(b *testing.B) {
+	for _, waiting := range []int{0, 5000} {
+		b.Run(fmt.Sprint(waiting), func(b *testing.B) {
+			w := newWorld(b)
+			wantCode(b, w.store.Write(b.Context(), func(tx *store.Tx) (err error) {
+				for i := range waiting {
+					err = errors.Join(err, tx.AddOperation(b.Context(), fleet.Operation{
+						ID: fleet.NewID(), State: fleet.StatePendingApproval, Origin: fleet.FromRequest, Team: "blue",
+						Holds: &fleet.Hold{Cluster: fmt.Sprint(i)}, Created: tx.Now.Add(-time.Duration(i) * time.Second), Expires: tx.Now.Add(time.Hour),
+					}, nil))
+				}
+				return err
+			}), "")
+			w.restart()
+			for b.Loop() {
+				w.awaitEnd(w.ask(admin, action("scale", "web"), shrink), fleet.StateSucceeded)
+			}
+		})
 	}
 }

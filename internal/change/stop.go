@@ -17,7 +17,7 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 		return fleet.Errorf(fleet.Forbidden, "Only operators stop and resume writes.")
 	}
 	reason = strings.TrimSpace(reason)
-	if err := checkReason(reason, stop); err != nil {
+	if err := CheckReason(reason, stop); err != nil {
 		return err
 	}
 	return s.store.Write(ctx, func(tx *store.Tx) error {

@@ -125,7 +125,7 @@ func (s *Service) Override(ctx context.Context, caller fleet.Caller, id, reason 
 		if err := mayOverride(caller, op); err != nil {
 			return err
 		}
-		if err := checkReason(reason, true); err != nil {
+		if err := CheckReason(reason, true); err != nil {
 			return err
 		}
 		op.Emergency, op.RunAt, op.Opens = fmt.Sprintf("%s: %s", caller.Name, reason), time.Time{}, time.Time{}

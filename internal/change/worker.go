@@ -26,6 +26,8 @@ const (
 type worker struct {
 	clusterID string
 	wake      chan struct{}
+	// turn holds a token while the operation is being advanced, or undone.
+	turn chan struct{}
 }
 
 func (r *runner) ensureWorker(ctx context.Context, op fleet.Operation) {
@@ -38,7 +40,7 @@ func (r *runner) ensureWorker(ctx context.Context, op fleet.Operation) {
 	if r.calls[op.Connection] == nil {
 		r.calls[op.Connection] = make(chan struct{}, callsAtOnce)
 	}
-	w, calls := &worker{op.ClusterID, make(chan struct{}, 1)}, r.calls[op.Connection]
+	w, calls := &worker{op.ClusterID, make(chan struct{}, 1), make(chan struct{}, 1)}, r.calls[op.Connection]
 	r.workers[op.ID] = w
 	r.running.Go(func() {
 		r.work(ctx, op.ID, w, calls)
@@ -57,10 +59,28 @@ func (s *Service) nudge(id string) {
 	}
 }
 
+// keepStill keeps an operation's worker, if it has one, from advancing it until release is called.
+func (s *Service) keepStill(ctx context.Context, id string) (release func(), err error) {
+	s.working.Lock()
+	w := s.workers[id]
+	s.working.Unlock()
+	if w == nil {
+		return func() {}, nil
+	}
+	select {
+	case w.turn <- struct{}{}:
+		return func() { <-w.turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 func (s *Service) work(ctx context.Context, id string, w *worker, calls chan struct{}) {
 	for quiet := 1; ctx.Err() == nil; quiet = min(quiet+1, slowestPoll) {
 		calls <- struct{}{}
+		w.turn <- struct{}{}
 		turn, err := s.advance(ctx, id)
+		<-w.turn
 		<-calls
 		if errors.Is(err, errMoved) {
 			return
@@ -108,6 +128,9 @@ func (s *Service) advance(stopping context.Context, id string) (t turn, err erro
 
 	var progress fleet.Progress
 	progress, t.wait = s.drive(ctx, &op)
+	if isRepairBetweenSteps(op) {
+		progress.Controls = []fleet.Control{fleet.Cancel}
+	}
 	t.isFollowing = op.Run.Step == len(op.Plan.Steps)
 	if t.isNews, err = s.report(ctx, op, progress); t.isNews {
 		if cluster, err := s.store.Cluster(ctx, fleet.Everything, op.ClusterID); err == nil {

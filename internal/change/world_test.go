@@ -149,7 +149,7 @@ func action(name, group string) fleet.ActionID {
 // world is the real store, mirror and service around a farm.
 type world struct {
 	*change.Service
-	t      *testing.T
+	t      testing.TB
 	farm   *farm
 	store  *store.Store
 	mirror *mirror.Mirror
@@ -159,7 +159,7 @@ type world struct {
 	stop   func()
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	w := &world{t: t, farm: &farm{sizes: map[string]int{"web": 3, "batch": 3}}, store: storetest.Open(t), stop: func() {}}
 	w.store.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	w.key, _ = secret.Parse(secret.Generate())
@@ -256,7 +256,7 @@ func (w *world) wantWrites(count int) {
 	}
 }
 
-func wantCode(t *testing.T, err error, code fleet.Code) {
+func wantCode(t testing.TB, err error, code fleet.Code) {
 	t.Helper()
 	if fleet.CodeOf(err) != code {
 		t.Errorf("got the error %v, want %q", err, code)

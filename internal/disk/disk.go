@@ -1,4 +1,5 @@
-// Package disk replaces files in one step, so that a reader or a crash never finds half of one.
+// Package disk replaces files in one step, so that a reader or a crash never finds half of one,
+// and sets room aside for a full disk.
 package disk
 
 import (

@@ -19,7 +19,9 @@ const (
 	auditBatch = 1000
 	// downFor is how long a connection may be down, in polls, before anyone is told.
 	downFor = 60
-	maxText = 300
+	// lookEvery is how often, in polls, what no event announces is looked for: an escalation, or a connection that stays down.
+	lookEvery = 15
+	maxText   = 300
 )
 
 // announced are the audit actions that make a notice.
@@ -98,6 +100,7 @@ func (s *Service) post(ctx context.Context, tx *store.Tx, notices ...fleet.Notic
 		for _, o := range s.outlets {
 			if o.hears(notice) {
 				err = errors.Join(err, tx.Post(ctx, o.Name, o.shown(notice)))
+				tx.AfterCommit(o.posted.Wake)
 			}
 		}
 	}
@@ -153,7 +156,7 @@ func (s *Service) collectAlerts(ctx context.Context) error {
 }
 
 func (s *Service) findRequests(ctx context.Context, open map[string]fleet.Notice) error {
-	operations, err := s.Store.UnsettledOperations(ctx)
+	operations, err := s.Store.OperationsForPeople(ctx)
 	for _, op := range operations {
 		key, what := "operation/"+op.ID, "“"+op.Title+"”"
 		if op.ClusterName != "" {
@@ -170,12 +173,12 @@ func (s *Service) findRequests(ctx context.Context, open map[string]fleet.Notice
 
 // findRepairs announces an incident in place of the repairs that it holds.
 func (s *Service) findRepairs(ctx context.Context, open map[string]fleet.Notice) error {
-	filter := fleet.RepairFilter{State: fleet.AnyOpen, Paging: fleet.Paging{Limit: fleet.MaxPageSize}}
+	filter := fleet.RepairFilter{State: string(fleet.StatePendingApproval), Paging: fleet.Paging{Limit: fleet.MaxPageSize}}
 	for {
 		page, err := s.Store.Repairs(ctx, fleet.Everything, filter)
 		for _, r := range page.Items {
 			switch key := "repair/" + r.ID; {
-			case r.State != fleet.StatePendingApproval || r.IsSetAside():
+			case r.IsSetAside():
 			case r.Incident != "":
 				key = "incident/" + r.Team + "/" + r.Incident
 				open[key] = s.notice(fleet.NoticeIncident, key, r.IncidentTitle()+". Their repairs are held.", "/repairs?incident="+r.Incident, r.Team)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -37,6 +38,7 @@ type outlet struct {
 	Destination
 	files  providers.Options
 	client *http.Client
+	posted *rounds.Changes
 
 	// Only deliver uses these.
 	retryAt, reminded time.Time
@@ -49,7 +51,7 @@ type outlet struct {
 
 func newOutlet(destination Destination, files providers.Options) *outlet {
 	files.Wrap = func(transport http.RoundTripper) http.RoundTripper { return transport }
-	return &outlet{Destination: destination, files: files, client: files.Client()}
+	return &outlet{Destination: destination, files: files, client: files.Client(), posted: rounds.NewChanges()}
 }
 
 // attempt sends once, and notes how that went.
@@ -67,21 +69,28 @@ func (o *outlet) attempt(ctx context.Context, notices []fleet.Notice, now time.T
 	return err
 }
 
-func (s *Service) deliver(ctx context.Context, o *outlet) error {
-	now := s.Store.Now()
-	// A restored database may be a drill, which must not page anyone.
-	if now.Before(o.retryAt) || s.Store.AwaitsReview() {
-		return nil
+// deliver sends what is due, and says how long it may rest if nothing more is posted.
+func (s *Service) deliver(ctx context.Context, o *outlet) (rest time.Duration, err error) {
+	now, idle := s.Store.Now(), remindEvery*s.Poll
+	switch {
+	case s.Store.AwaitsReview(): // a restored database may be a drill, which must not page anyone
+		return firstRetry * s.Poll, nil
+	case now.Before(o.retryAt):
+		return min(o.retryAt.Sub(now), idle), nil
 	}
 	notices, err := s.Store.Outbox(ctx, o.Name, maxBatch)
 	switch {
 	case err != nil:
-		return err
+		return 0, err
 	case len(notices) == 0:
-		return s.remind(ctx, o, now)
+		return idle, s.remind(ctx, o, now)
 	case now.Sub(notices[len(notices)-1].At) < quiet*s.Poll && now.Sub(notices[0].At) < patience*s.Poll:
-		return nil
+		return s.Poll, nil
 	}
+	return s.Poll, s.deliverBatch(ctx, o, notices, now)
+}
+
+func (s *Service) deliverBatch(ctx context.Context, o *outlet, notices []fleet.Notice, now time.Time) error {
 	failure := o.attempt(ctx, notices, now)
 	if failure == nil {
 		o.backoff = 0

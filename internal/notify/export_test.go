@@ -8,7 +8,8 @@ import (
 // Deliver gives each destination what is due, as one round of Run does.
 func (s *Service) Deliver(ctx context.Context) (err error) {
 	for _, o := range s.outlets {
-		err = errors.Join(err, s.deliver(ctx, o))
+		_, failure := s.deliver(ctx, o)
+		err = errors.Join(err, failure)
 	}
 	return err
 }

@@ -11,16 +11,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 // cursorSetting holds the id of the last audit entry that was looked at, or null while nobody is told.
 const cursorSetting = "notify_cursor"
+
+var newsworthy = []fleet.Topic{fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection, fleet.TopicAudit}
 
 // Options say what a Service works with.
 type Options struct {
@@ -79,35 +81,20 @@ func (s *Service) Run(ctx context.Context) {
 		return
 	}
 	var running sync.WaitGroup
-	repeat := func(what string, round func() error) {
+	repeat := func(what string, changes *rounds.Changes, round func(context.Context) (time.Duration, error)) {
 		running.Go(func() {
-			for ticks := time.Tick(s.Poll); ctx.Err() == nil; {
-				if err := round(); err != nil && ctx.Err() == nil {
-					s.Log.WarnContext(ctx, what+" failed", "error", err)
-				}
-				select {
-				case <-ctx.Done():
-				case <-ticks:
-				}
-			}
+			changes.Repeat(ctx, s.Poll, round, func(err error) { s.Log.WarnContext(ctx, what+" failed", "error", err) })
 		})
 	}
-	var hasNews atomic.Bool
+	news := rounds.NewChanges()
 	defer s.Store.Subscribe(func(events []fleet.Event) {
-		if slices.ContainsFunc(events, func(e fleet.Event) bool { return e.Topic != fleet.TopicCluster && e.Topic != fleet.TopicParts }) {
-			hasNews.Store(true)
+		if slices.ContainsFunc(events, func(e fleet.Event) bool { return slices.Contains(newsworthy, e.Topic) }) {
+			news.Wake()
 		}
 	})()
-	var collected time.Time
-	repeat("collecting notices", func() error {
-		if !hasNews.Swap(false) && time.Since(collected) < 15*s.Poll {
-			return nil
-		}
-		collected = time.Now()
-		return s.Collect(ctx)
-	})
+	repeat("collecting notices", news, func(ctx context.Context) (time.Duration, error) { return lookEvery * s.Poll, s.Collect(ctx) })
 	for _, o := range s.outlets {
-		repeat("notifying "+o.Name, func() error { return s.deliver(ctx, o) })
+		repeat("notifying "+o.Name, o.posted, func(ctx context.Context) (time.Duration, error) { return s.deliver(ctx, o) })
 	}
 	running.Wait()
 }

@@ -144,6 +144,43 @@ func TestAPersonsRequestNeedsSomeoneElsesApproval(t *testing.T) {
 	})
 }
 
+func TestARepairStoppedBetweenItsStepsCanBeTakenBack(t *testing.T) {
+	for name, takeBack := range map[string]func(*world){
+		"by who asked": func(w *world) { w.do(member, repair.Withdraw, "a-0") },
+		"on its operation": func(w *world) {
+			_, err := w.change.Control(w.ctx, admin, w.of("a-0").Operation, fleet.Cancel)
+			w.must(err)
+		},
+		"by a pause":    func(w *world) { w.pause(true) },
+		"by its expiry": func(w *world) { w.pass(time.Until(w.of("a-0").Expires)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			within(t, newYard().add("a", 3), func(w *world) {
+				isMarked := func() (asked bool) {
+					w.set(func() { asked = w.node("a-0").asked })
+					return asked
+				}
+				w.set(func() { w.limit = "Too many nodes are unhealthy." })
+				_, err := w.repairs.Ask(w.ctx, member, replacing("a", "a-0"), nil, "slow")
+				w.must(err)
+				w.do(admin, repair.Approve, "a-0")
+				w.restart(time.Minute)
+				w.pass(moment)
+				w.says(w.is("a-0", running).Progress.Message, "Too many")
+				equal(w, "marked", isMarked(), true)
+
+				takeBack(w)
+				w.pass(moment)
+				w.set(func() { w.limit = "" })
+				w.pass(moment)
+				w.is("a-0", fleet.StateCancelled)
+				equal(w, "marked afterwards", isMarked(), false)
+				w.hasSent()
+			})
+		})
+	}
+}
+
 func TestAnApprovalMadeOutsideIsRecordedAndTakesATurn(t *testing.T) {
 	within(t, newYard().add("a", 5), func(w *world) {
 		w.fail("a-0", "a-1")
@@ -208,5 +245,17 @@ func TestAGateLostOutsideWatchbillIsFlagged(t *testing.T) {
 		w.must(err)
 		equal(w, "flagged once accepted", flagged(admin), 0)
 		w.audited(clusterID("b"), "gate.lose gate.accept")
+	})
+}
+
+func TestAGateLostWhileAConnectionWasDownIsFlaggedOnceItIsBack(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.set(func() { w.down = true })
+		w.sink.Put("all", fleet.Gate{Cluster: "a", Key: "check", Group: "pool", Mode: fleet.Automatic})
+		w.pass(2 * steady)
+		w.audited(clusterID("a"), "")
+		w.set(func() { w.down, w.gate.Mode = false, fleet.Automatic })
+		w.pass(2 * steady)
+		w.audited(clusterID("a"), "gate.lose")
 	})
 }

@@ -31,6 +31,8 @@ type node struct {
 	broken, unflagged, outside bool
 	// plan is the one being carried out, and remedy its action.
 	plan, remedy, hold string
+	// asked means that the first of two steps has marked it.
+	asked bool
 }
 
 // yard is a provider whose nodes fail, and are repaired, a step at a time as a test says.
@@ -52,6 +54,8 @@ type yard struct {
 	onSend func(*node, providers.Job) error
 	// loseAnswer has the next write take effect, and the yard go down before it answers.
 	loseAnswer bool
+	// limit, if set, gives a repair a first step, and stops it before the second.
+	limit string
 }
 
 var errDown = errors.New("the yard is down")
@@ -201,9 +205,13 @@ func (y *yard) Form(_ context.Context, request providers.Request, _ *form.Field)
 		case n == nil || request.Fault != nil && !n.broken:
 			return fleet.Proposal{}, fleet.Errorf(fleet.Conflict, "The node has recovered or gone.")
 		}
+		steps := []fleet.Step{{Name: request.Name, Path: request.Member}}
+		if y.limit != "" {
+			steps = slices.Insert(steps, 0, fleet.Step{Name: "ask", Path: request.Member})
+		}
 		return fleet.Proposal{
 			Title: request.Name + " it", NeverWaits: true, Deadline: 30 * time.Minute, Ungates: request.Name == "ungate",
-			Steps: []fleet.Step{{Name: request.Name, Path: request.Member}},
+			Steps: steps, Cancellable: true,
 		}, nil
 	}}, nil
 }
@@ -220,6 +228,12 @@ func (y *yard) Send(_ context.Context, job providers.Job, step fleet.Step) error
 		return nil
 	}
 	n := y.node(step.Path)
+	if n.asked = n.asked || step.Name == "ask"; step.Name == "ask" {
+		return nil
+	}
+	if y.limit != "" {
+		return providers.Later(0, "%s", y.limit)
+	}
 	if y.onSend != nil {
 		if err := y.onSend(n, job); err != nil {
 			return err
@@ -275,6 +289,9 @@ func (y *yard) Control(_ context.Context, job providers.Job, _ fleet.Control) er
 	switch {
 	case y.down:
 		return errDown
+	case job.Run.Step < len(job.Plan.Steps):
+		y.node(job.Plan.Steps[0].Path).asked = false
+		return nil
 	case n == nil || n.stage != approved:
 		return fleet.Errorf(fleet.Conflict, "It is too late.")
 	}
