@@ -122,7 +122,7 @@ type Paged struct {
 }
 
 // Paging is the input as the use cases take it.
-func (p Paged) Paging() fleet.Paging { return fleet.Paging(p) }
+func (p Paged) Paging() fleet.Paging { return fleet.Paging{Cursor: p.Cursor, Limit: p.Limit} }
 
 // WholeList answers with a list that is never paged.
 func WholeList[T any](items []T) fleet.Page[T] {

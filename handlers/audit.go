@@ -86,7 +86,7 @@ var auditColumns = []Column[fleet.AuditEntry]{
 // exportLines holds one page in memory at a time.
 func (h Audit) exportLines(c echo.Context) error {
 	lines, pages := json.NewEncoder(c.Response()), h.pages(c)
-	for paging := (fleet.Paging{Limit: fleet.MaxPageSize}); ; {
+	for paging := (fleet.Paging{Limit: fleet.MaxPageSize, Uncounted: true}); ; {
 		page, err := pages(paging)
 		if err != nil && c.Response().Committed {
 			siteOf(c.Request().Context()).report(c.Request().Context(), "export", err)

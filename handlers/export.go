@@ -19,7 +19,7 @@ type Column[T any] struct {
 
 // ExportCSV sends every page of a list as a file that spreadsheets open as text, holding one page in memory at a time.
 func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list func(fleet.Paging) (fleet.Page[T], error)) error {
-	page, err := list(fleet.Paging{Limit: fleet.MaxPageSize})
+	page, err := list(fleet.Paging{Limit: fleet.MaxPageSize, Uncounted: true})
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list fun
 		if file.Flush(); page.Next == "" || file.Error() != nil {
 			return file.Error()
 		}
-		if page, err = list(fleet.Paging{Cursor: page.Next, Limit: fleet.MaxPageSize}); err != nil {
+		if page, err = list(fleet.Paging{Cursor: page.Next, Limit: fleet.MaxPageSize, Uncounted: true}); err != nil {
 			siteOf(c.Request().Context()).report(c.Request().Context(), "export", err)
 			panic(http.ErrAbortHandler) // breaks the download, so that half a list cannot pass for all of it
 		}

@@ -68,7 +68,7 @@ func (h searchPage) pages(ctx context.Context, caller fleet.Caller, text string)
 }
 
 func (h searchPage) findClusters(ctx context.Context, scope fleet.Scope, text string, limit int) ([]fleet.Cluster, error) {
-	page, err := h.store.Clusters(ctx, scope, fleet.ClusterFilter{Search: text, Paging: fleet.Paging{Limit: limit}})
+	page, err := h.store.Clusters(ctx, scope, fleet.ClusterFilter{Search: text, Paging: fleet.Paging{Limit: limit, Uncounted: true}})
 	return page.Items, err
 }
 
@@ -130,7 +130,7 @@ func (h searchPage) members(ctx context.Context, caller fleet.Caller, text strin
 }
 
 func (h searchPage) operations(ctx context.Context, caller fleet.Caller, text string) (hits []views.Hit, err error) {
-	page, err := h.store.Operations(ctx, caller.Scope, fleet.OperationFilter{Search: text, Paging: fleet.Paging{Limit: hitsPerKind}})
+	page, err := h.store.Operations(ctx, caller.Scope, fleet.OperationFilter{Search: text, Paging: fleet.Paging{Limit: hitsPerKind, Uncounted: true}})
 	for _, op := range page.Items {
 		hits = append(hits, views.Hit{Title: op.Title, About: op.ClusterName, Address: views.OperationPath(op.ID), Status: views.State(op.State)})
 	}

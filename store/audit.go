@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"example.com/watchbill/internal/fleet"
 )
@@ -84,15 +83,15 @@ func (q Queries) AuditLog(ctx context.Context, scope fleet.Scope, filter fleet.A
 		columns: auditColumns + ", detail", from: "audit INDEXED BY " + auditIndex(scope, filter), where: w,
 		order: []string{"at", "id"}, descending: true, read: readAuditEntry,
 	}
-	words := strings.FieldsFunc(filter.Search, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := words(filter.Search)
 	switch {
 	case len(words) > 0:
-		w.and("audit_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`)
+		w.and("audit_words MATCH ?", `"`+strings.Join(words, `" "`)+`"`+tagsQuery(w))
 		list.from, list.order = "audit_words CROSS JOIN audit ON id = docid", []string{"docid"}
 	case filter.Object != "":
 		list.order = []string{"id"}
 	}
-	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Next+page.Previous == "" {
+	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || filter.Uncounted || page.Next+page.Previous == "" {
 		return page, err
 	}
 	if len(words) > 1 {

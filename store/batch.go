@@ -18,6 +18,8 @@ type Batch struct {
 	// touched holds the clusters whose parts changed, and gone the teams of those removed, by id.
 	touched map[touch]bool
 	gone    map[string]string
+	// endings are what cluster_words is yet to hold, by row.
+	endings map[int64]string
 }
 
 type touch struct {
@@ -27,13 +29,13 @@ type touch struct {
 
 // Mirror runs change in one transaction on the cache, and publishes what really changed.
 func (s *Store) Mirror(ctx context.Context, change func(*Batch) error) error {
-	b := &Batch{now: s.Now(), touched: map[touch]bool{}, gone: map[string]string{}}
+	b := &Batch{now: s.Now(), touched: map[touch]bool{}, gone: map[string]string{}, endings: map[int64]string{}}
 	err := transact(ctx, s.cacheWriter, func(c conn) error {
 		b.cache = c
 		if err := change(b); err != nil {
 			return err
 		}
-		if err := b.announceParts(ctx); err != nil || len(b.gone) == 0 {
+		if err := errors.Join(b.indexWords(ctx), b.announceParts(ctx)); err != nil || len(b.gone) == 0 {
 			return err
 		}
 		return s.Write(ctx, func(tx *Tx) (err error) {
@@ -81,7 +83,7 @@ func Encode(record fleet.Record) (Encoded, error) {
 // Put stores a record, unless it is there unchanged.
 func (b *Batch) Put(ctx context.Context, connection, source string, e Encoded) error {
 	changed, err := b.cache.exec(ctx, `
-		INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+		INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
 		SET (source, digest, written, name, private, record) = (?5, ?6, ?7, ?8, ?9, ?10)
 		WHERE (digest, source) != (excluded.digest, excluded.source)`,
 		connection, e.Ref.Cluster, string(e.Kind), e.Key, source, e.digest, millis(b.now), e.name, e.private, e.doc)
@@ -100,6 +102,19 @@ func (b *Batch) touch(connection string, ref fleet.Ref) {
 	if ref.Kind == fleet.KindFault || ref.Kind == fleet.KindGate {
 		b.touched[touch{fleet.TopicFault, connection, ref.Cluster}] = true
 	}
+}
+
+// indexWords comes last and in bulk, because any statement in between has FTS write out what it has gathered.
+func (b *Batch) indexWords(ctx context.Context) (err error) {
+	if len(b.endings) > 0 {
+		err = b.cache.run(ctx, `REPLACE INTO cluster_words (docid, endings) SELECT key + 0, value FROM json_each(?) ORDER BY 1`, toJSON(b.endings))
+	}
+	if len(b.touched) == 0 {
+		return err
+	}
+	return errors.Join(err,
+		b.cache.run(ctx, `REPLACE INTO member_words (docid, name) SELECT n, name FROM unindexed_members CROSS JOIN records USING (n) ORDER BY n`),
+		b.cache.run(ctx, `DELETE FROM unindexed_members`))
 }
 
 func (b *Batch) announceParts(ctx context.Context) error {

@@ -13,21 +13,39 @@ import (
 
 // listedCluster is what a write needs to know of the row that it replaces.
 type listedCluster struct {
-	n, health        int64
-	id, team, search string
-	since            time.Time
+	n, health, trouble, created int64
+	id, team, search, version   string
+	since                       time.Time
+}
+
+// kept lists what the row has in common with the one that replaces it.
+func (old *listedCluster) kept(row listedCluster) (kept fleet.Facets) {
+	if old == nil {
+		return 0
+	}
+	if old.team == row.team && old.search == row.search && old.created == row.created {
+		kept |= fleet.FacetIdentity
+	}
+	if old.health == row.health && old.trouble == row.trouble {
+		kept |= fleet.FacetHealth
+	}
+	if old.version == row.version {
+		kept |= fleet.FacetVersion
+	}
+	return kept
 }
 
 func (b *Batch) listed(ctx context.Context, connection, key string) (row *listedCluster, err error) {
 	err = b.cache.each(ctx, func(scan scanner) error {
 		row = &listedCluster{}
-		return scan(&row.n, &row.health, &row.id, &row.team, &row.search, fromMillis{&row.since})
-	}, `SELECT n, health, id, team, search, since FROM clusters WHERE (connection, key) = (?, ?)`, connection, key)
+		return scan(&row.n, &row.health, &row.trouble, &row.created, &row.id, &row.team, &row.search, &row.version, fromMillis{&row.since})
+	}, `SELECT n, health, sort_trouble, created, id, team, search, version, since FROM clusters WHERE (connection, key) = (?, ?)`, connection, key)
 	return row, err
 }
 
 func (b *Batch) unlist(ctx context.Context, row *listedCluster) error {
 	b.gone[row.id] = row.team
+	delete(b.endings, row.n)
 	b.announce(fleet.TopicCluster, row.id, row.team)
 	return b.cache.run(ctx, `DELETE FROM clusters WHERE n = ?`, row.n)
 }
@@ -64,14 +82,15 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 	if err != nil {
 		return err
 	}
-	b.announce(fleet.TopicCluster, c.ID, c.Team)
+	kept := old.kept(listedCluster{health: health, trouble: trouble, created: millis(c.Created), team: c.Team, search: search, version: c.Version})
+	b.events = append(b.events, fleet.Event{Topic: fleet.TopicCluster, ID: c.ID, Cluster: c.ID, Team: c.Team, Kept: kept})
 	if old != nil && old.team != c.Team {
 		b.announce(fleet.TopicCluster, c.ID, old.team)
 	}
-	if old != nil && old.search == search {
-		return nil
+	if old == nil || old.search != search {
+		b.endings[n] = wordEndings(search)
 	}
-	return b.cache.run(ctx, `REPLACE INTO cluster_words (docid, endings) VALUES (?, ?)`, n, wordEndings(search))
+	return nil
 }
 
 // displace returns the cluster's present row. It first removes an earlier cluster that
@@ -97,14 +116,17 @@ func (b *Batch) displace(ctx context.Context, c fleet.Cluster) (*listedCluster, 
 func (b *Batch) Reassign(ctx context.Context, id string, owner func(fleet.Cluster) string) error {
 	type move struct{ id, from, to string }
 	var moves []move
-	w := (&where{}).equal("c.id", id)
+	w, query := (&where{}).equal("c.id", id), wholeClusters
+	if id == "" {
+		query = scans(query, "at a start under other rules")
+	}
 	err := b.cache.each(ctx, func(scan scanner) error {
 		c, err := scanWholeCluster(scan)
 		if to := owner(c); to != c.Team {
 			moves = append(moves, move{c.ID, c.Team, to})
 		}
 		return err
-	}, wholeClusters+w.String(), w.args...)
+	}, query+w.String(), w.args...)
 	for _, m := range moves {
 		err = errors.Join(err, b.cache.run(ctx, `UPDATE clusters SET team = ? WHERE id = ?`, m.to, m.id))
 		b.announce(fleet.TopicCluster, m.id, m.from)

@@ -2,6 +2,7 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 -- Every record, whole. A cluster's parts name it by its key, as they may arrive before it.
 CREATE TABLE records (
+  n          INTEGER PRIMARY KEY,
   connection TEXT NOT NULL,
   cluster    TEXT NOT NULL,
   kind       TEXT NOT NULL,
@@ -15,8 +16,21 @@ CREATE TABLE records (
 );
 CREATE UNIQUE INDEX records_by_ref ON records (connection, cluster, kind, key);
 CREATE INDEX records_by_source ON records (connection, source);
-CREATE INDEX members_by_name ON records (connection, cluster, name) WHERE name NOT NULL;
 CREATE INDEX records_of_repair ON records (kind) WHERE kind IN ('fault', 'gate');
+
+CREATE VIRTUAL TABLE member_words USING fts4(name, matchinfo=fts3, tokenize=unicode61);
+-- Empty between batches: see indexWords.
+CREATE TABLE unindexed_members (n INTEGER PRIMARY KEY);
+CREATE TRIGGER member_added AFTER INSERT ON records WHEN new.name NOT NULL BEGIN
+  INSERT INTO unindexed_members VALUES (new.n);
+END;
+CREATE TRIGGER member_renamed AFTER UPDATE OF name ON records WHEN old.name != new.name BEGIN
+  INSERT INTO unindexed_members VALUES (new.n) ON CONFLICT DO NOTHING;
+END;
+CREATE TRIGGER member_removed AFTER DELETE ON records WHEN old.name NOT NULL BEGIN
+  DELETE FROM unindexed_members WHERE n = old.n;
+  DELETE FROM member_words WHERE docid = old.n;
+END;
 
 -- What lists show, filter and sort by.
 CREATE TABLE clusters (
@@ -49,14 +63,18 @@ CREATE TABLE clusters (
   storage      REAL NOT NULL,
   UNIQUE (connection, key)
 );
-CREATE INDEX clusters_by_name ON clusters (sort_name, n, search, provider, health);
-CREATE INDEX clusters_by_team ON clusters (team, sort_name, n, search, provider, health);
-CREATE INDEX clusters_by_age ON clusters (created);
-CREATE INDEX clusters_by_team_and_age ON clusters (team, created);
-CREATE INDEX clusters_by_version ON clusters (sort_version, sort_name);
-CREATE INDEX clusters_by_team_and_version ON clusters (team, sort_version, sort_name);
+-- One for each order of the whole list. The first and third also cover the counting of a search or a version.
+CREATE INDEX clusters_by_name ON clusters (sort_name, n, search, team, connection, provider, health, sort_version);
+CREATE INDEX clusters_by_created ON clusters (created);
+CREATE INDEX clusters_by_version ON clusters (sort_version, sort_name, n, team, connection, provider, health);
 CREATE INDEX clusters_by_health ON clusters (health, sort_name);
-CREATE INDEX clusters_by_trouble ON clusters (sort_trouble, sort_name);
+CREATE INDEX clusters_by_unhealthy ON clusters (sort_trouble, sort_name);
+CREATE INDEX clusters_by_team ON clusters (team, sort_name, n, search, connection, provider, health, sort_version);
+-- The same orders within each tally.
+CREATE INDEX tallied_by_name ON clusters (team, connection, health, sort_name);
+CREATE INDEX tallied_by_created ON clusters (team, connection, health, created);
+CREATE INDEX tallied_by_version ON clusters (team, connection, health, sort_version, sort_name);
+CREATE INDEX tallied_by_unhealthy ON clusters (team, connection, health, sort_trouble, sort_name);
 
 -- Every ending of every word of clusters.search, so that a prefix query finds any part of a name.
 CREATE VIRTUAL TABLE cluster_words USING fts4(endings, matchinfo=fts3);

@@ -1,14 +1,12 @@
 package store_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/store"
@@ -83,59 +81,6 @@ func TestClustersSearchAndSortAsPeopleExpect(t *testing.T) {
 			t.Errorf("%+v gives %q, want %q", filter, got, want)
 		}
 	}
-}
-
-func TestPagesHoldExactlyTheMatchesInScope(t *testing.T) {
-	s := storetest.Open(t)
-	teams := []string{"", "red", "blue"}
-	var fleetRows []fleet.Cluster
-	for i := range 600 {
-		c := cluster(fmt.Sprintf("shop-%03d-%s", i*7%600, []string{"ledger", "media"}[i%2]), teams[i%3])
-		c.Health, c.Created, c.Version = fleet.Healths[i%5], time.Unix(int64(i%40+1), 0), fmt.Sprint("1.", i%12)
-		fleetRows = append(fleetRows, c)
-	}
-	put(t, s, fleetRows...)
-
-	rapid.Check(t, func(r *rapid.T) {
-		scope := rapid.SampledFrom([]fleet.Scope{
-			{}, fleet.Everything, {Roles: map[string]fleet.Role{"red": fleet.RoleViewer}},
-			{Roles: map[string]fleet.Role{"red": fleet.RoleAdmin, "blue": fleet.RoleMember}},
-		}).Draw(r, "scope")
-		filter := fleet.ClusterFilter{
-			Search: rapid.SampledFrom([]string{"", "shop", "p-1", "edger", "7", "nothing"}).Draw(r, "search"),
-			Team:   rapid.SampledFrom([]string{"", "red", "blue"}).Draw(r, "team"),
-			Health: rapid.SampledFrom([]string{"", "failed"}).Draw(r, "health"),
-			Sort:   rapid.SampledFrom([]string{"", "-"}).Draw(r, "order") + rapid.SampledFrom(fleet.ClusterSorts).Draw(r, "sort"),
-			Paging: fleet.Paging{Limit: rapid.IntRange(90, 250).Draw(r, "limit")},
-		}
-		var want, got []string
-		for _, c := range fleetRows {
-			if scope.Can(fleet.See, c.Team) && strings.Contains(c.Name, filter.Search) &&
-				(filter.Team == "" || filter.Team == c.Team) && (filter.Health == "" || c.Health == fleet.Failed) {
-				want = append(want, c.ID)
-			}
-		}
-		var before fleet.Page[fleet.Cluster]
-		for isFirst := true; isFirst || filter.Cursor != ""; isFirst = false {
-			page, err := s.Clusters(t.Context(), scope, filter)
-			if err != nil || page.Total != len(want) {
-				r.Fatalf("total %d, want %d: %v", page.Total, len(want), err)
-			}
-			if filter.Cursor = page.Previous; !isFirst {
-				back, _ := s.Clusters(t.Context(), scope, filter)
-				if !slices.EqualFunc(back.Items, before.Items, func(a, b fleet.Cluster) bool { return a.ID == b.ID }) {
-					r.Fatal("going back gives another page")
-				}
-			}
-			for _, c := range page.Items {
-				got = append(got, c.ID)
-			}
-			before, filter.Cursor = page, page.Next
-		}
-		if !slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(got))) {
-			r.Fatalf("got %d clusters, want %d", len(got), len(want))
-		}
-	})
 }
 
 func TestOnlyRealChangesAreAnnounced(t *testing.T) {

@@ -12,13 +12,13 @@ type FoundMember struct {
 	ClusterID, ClusterName string
 }
 
-// FindMembers lists up to limit members in scope whose names hold the text.
-func (q Queries) FindMembers(ctx context.Context, scope fleet.Scope, text string, limit int) ([]FoundMember, error) {
-	w := inScope(scope).and("r.name NOT NULL AND instr(r.name, ?)", fold(text))
+// FindMembers lists the first few members in scope whose names hold the text from the start of a word.
+func (q Queries) FindMembers(ctx context.Context, scope fleet.Scope, text string, most int) ([]FoundMember, error) {
+	w := inScope(scope).and("member_words MATCH ? AND instr(r.name, ?)", wordsQuery(text), fold(text))
 	return all(ctx, q.cache, func(scan scanner) (m FoundMember, err error) {
 		err = scan(fromJSON{&m.Member}, &m.ClusterID, &m.ClusterName)
 		return m, err
-	}, `SELECT r.record, c.id, c.name FROM records r INDEXED BY members_by_name
+	}, `SELECT r.record, c.id, c.name FROM member_words CROSS JOIN records r ON r.n = docid
 		CROSS JOIN clusters c ON (c.connection, c.key) = (r.connection, r.cluster)`+
-		w.String()+` LIMIT ?`, append(w.args, limit)...)
+		w.String()+limit(most), w.args...)
 }

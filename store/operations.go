@@ -3,10 +3,12 @@ package store
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"example.com/watchbill/internal/fleet"
 )
+
+// talliedOperations reads the newest few of each kind that the tallies say there is, so that no mix of filters is slow.
+const talliedOperations = "operation_tallies CROSS JOIN operations INDEXED BY operations_by_kind USING (team, state, provider)"
 
 // Operations lists the operations in scope, newest first, without their plans.
 func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet.OperationFilter) (page fleet.Page[fleet.Operation], err error) {
@@ -17,27 +19,33 @@ func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet
 	list := listing[fleet.Operation]{
 		columns: "operation", from: "operations", where: w, order: []string{"n"}, descending: true, read: document[fleet.Operation],
 	}
-	isTallied := false
+	isTallied, open := false, []fleet.State{fleet.StatePendingApproval, fleet.StateScheduled, fleet.StateRunning}
 	switch filter.State {
 	case fleet.AnyOpen:
 		list.from = "operations INDEXED BY operations_unsettled"
-		w.and("unsettled = 1 AND state != 'unknown'")
+		in(w.and("unsettled = 1"), "state", open)
 	case fleet.NeedingAttention:
 		list.from = "operations INDEXED BY operations_unsettled"
-		w.and("unsettled = 1 AND attention")
+		in(w.and("unsettled = 1 AND attention"), "state", append(open, fleet.StateUnknown))
 	default:
 		w.equal("state", filter.State)
 		if isTallied = filter.Cluster == ""; !isTallied {
 			list.from = "operations INDEXED BY operations_by_cluster"
+		} else if len(w.choices) > 0 {
+			list.from = talliedOperations
 		}
 	}
-	if query := wordsQuery(filter.Search); query != "" {
+	query, err := q.completedQuery(ctx, filter.Search)
+	if err != nil {
+		return page, err
+	}
+	if query != "" {
 		// CROSS JOIN keeps the word index outermost, where it yields the newest first.
 		list.from, list.order, isTallied = "operation_words CROSS JOIN operations ON n = docid", []string{"docid"}, false
-		w.and("words MATCH ?", query)
+		w.and("words MATCH ?", query+tagsQuery(w))
 	}
 
-	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 {
+	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 || filter.Uncounted || len(page.Items) == 0 && filter.Cursor == "" {
 		return page, err
 	}
 	if isTallied {
@@ -94,8 +102,7 @@ func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byt
 	if err != nil {
 		return err
 	}
-	text := strings.Join([]string{op.ID, op.Title, op.ClusterName, op.Requester.Name, op.Note}, " ")
-	return errors.Join(tx.main.run(ctx, `INSERT INTO operation_words (docid, words) VALUES (?, ?)`, n, fold(text)), tx.changed(ctx, op))
+	return tx.changed(ctx, op)
 }
 
 // SaveOperation stores all of an operation but its plan, which never changes. Its secrets are wiped once it has ended.
@@ -112,10 +119,11 @@ func withoutPlan(op fleet.Operation) string {
 	return toJSON(op)
 }
 
-// changed announces the operation, and drops the copy of any task of its own that the
+// changed indexes and announces the operation, and drops the copy of any task of its own that the
 // provider listed before the operation had learned its id.
 func (tx *Tx) changed(ctx context.Context, op fleet.Operation) (err error) {
 	tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.ID, Cluster: op.ClusterID, Team: op.Team})
+	err = tx.indexOperation(ctx, op)
 	for _, task := range op.Run.Tasks {
 		id := fleet.ActivityID(op.Connection, task)
 		err = errors.Join(err,

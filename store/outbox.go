@@ -44,7 +44,7 @@ func (tx *Tx) ClearOutbox(ctx context.Context, destination string, through int64
 
 // KeepOutboxes removes the notices of every other destination.
 func (tx *Tx) KeepOutboxes(ctx context.Context, destinations []string) error {
-	return tx.main.run(ctx, `DELETE FROM outbox WHERE destination NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`, toJSON(destinations))
+	return tx.main.run(ctx, `DELETE FROM `+scans("outbox", "once at a start")+` WHERE destination NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`, toJSON(destinations))
 }
 
 // OperationsForPeople lists, without plans, those that wait for approval or ask for attention.

@@ -10,7 +10,7 @@ func (q Queries) Claims(ctx context.Context) (map[string]string, error) {
 		err := scan(&id, &team)
 		claims[id] = team
 		return err
-	}, `SELECT cluster_id, team FROM owners WHERE claimed`)
+	}, `SELECT cluster_id, team FROM `+scans("owners", "once at a start")+` WHERE claimed`)
 	return claims, err
 }
 

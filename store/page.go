@@ -105,7 +105,7 @@ func (l listing[T]) query(from cursor, limit int) (string, []any) {
 		direction, beyond = " DESC", "<"
 	}
 	order := strings.Join(l.order, ", ")
-	w := &where{slices.Clone(l.where.conditions), slices.Clone(l.where.args)}
+	w := &where{conditions: slices.Clone(l.where.conditions), args: slices.Clone(l.where.args)}
 	if from.Place != nil {
 		w.and(fmt.Sprintf("(%s) %s (?%s)", order, beyond, strings.Repeat(",?", len(l.order)-1)), from.Place...)
 	}

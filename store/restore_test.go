@@ -45,7 +45,7 @@ func record(t *testing.T, s *Store, id string, state fleet.State) error {
 
 func wantWhole(t *testing.T, s *Store, atLeast int) {
 	t.Helper()
-	operations, err := one(t.Context(), s.main, column[int], `SELECT count(*) FROM operations`)
+	operations, err := one(t.Context(), s.main, column[int], `SELECT count(*) FROM `+scans("operations", "a test counts them"))
 	entries, auditErr := one(t.Context(), s.main, column[int], `SELECT count(*) FROM audit WHERE action = 'test'`)
 	if must(t, err, auditErr); operations != entries || operations < atLeast {
 		t.Errorf("%d operations and %d audit entries, want at least %d of each", operations, entries, atLeast)

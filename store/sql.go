@@ -38,8 +38,12 @@ type conn struct {
 	}
 }
 
+// Observe is told of every statement before it runs. Tests replace it before they open a store.
+var Observe = func(string, []any) {}
+
 // exec returns how many rows the statement changed.
 func (c conn) exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	Observe(statement, args)
 	result, err := c.db.ExecContext(context.WithoutCancel(ctx), statement, args...)
 	if err != nil {
 		return 0, err
@@ -58,6 +62,7 @@ type scanner func(dest ...any) error
 
 // each calls visit for every row, in constant memory.
 func (c conn) each(ctx context.Context, visit func(scanner) error, query string, args ...any) error {
+	Observe(query, args)
 	rows, err := c.db.QueryContext(context.WithoutCancel(ctx), query, args...)
 	if err != nil {
 		return err
@@ -161,58 +166,6 @@ func (m fromMillis) Scan(stored any) error {
 
 // fold makes text compare alike in any letter case, and "ё" like "е" as Russian readers expect.
 func fold(text string) string { return strings.ReplaceAll(cases.Fold().String(text), "ё", "е") }
-
-// where collects a query's conditions.
-type where struct {
-	conditions []string
-	args       []any
-}
-
-// inScope starts the conditions of any query on rows that have a team.
-func inScope(scope fleet.Scope) *where {
-	w := &where{}
-	if !scope.SeesAll() {
-		in(w, "team", scope.Teams())
-	}
-	return w
-}
-
-func (w *where) and(condition string, args ...any) *where {
-	w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
-	return w
-}
-
-// equal adds a filter that is left out when its value is empty.
-func (w *where) equal(column, value string) *where {
-	if value == "" {
-		return w
-	}
-	return w.and(column+" = ?", value)
-}
-
-// team adds a filter on the team, in which fleet.Unowned stands for none.
-func (w *where) team(name string) *where {
-	if name == fleet.Unowned {
-		return w.and("team = ''")
-	}
-	return w.equal("team", name)
-}
-
-// in adds a condition that no row meets if there are no values.
-func in[T any](w *where, column string, values []T) {
-	args := make([]any, len(values))
-	for i, value := range values {
-		args[i] = value
-	}
-	w.and(column+" IN ("+strings.TrimSuffix(strings.Repeat("?,", len(values)), ",")+")", args...)
-}
-
-func (w *where) String() string {
-	if len(w.conditions) == 0 {
-		return ""
-	}
-	return " WHERE " + strings.Join(w.conditions, " AND ")
-}
 
 func explain(err error) error {
 	if failure, ok := errors.AsType[sqlite3.Error](err); ok && (failure.Code == sqlite3.ErrFull || failure.Code == sqlite3.ErrIoErr) {

@@ -92,34 +92,3 @@ func TestFailedWriteKeepsAndAnnouncesNothing(t *testing.T) {
 		t.Error(err, found)
 	}
 }
-
-func TestHistoryIsSearchedNewestFirstWithinScope(t *testing.T) {
-	s, now := storetest.Open(t), time.Now()
-	addOperations(t, s,
-		fleet.Operation{ID: "b", Team: "red", State: fleet.StateRunning, Title: "Scale workers", ClusterName: "Витрина", ClusterID: "c1", Created: now},
-		fleet.Operation{ID: "c", Team: "red", State: fleet.StateUnknown, Attention: true, Title: "Delete", ClusterName: "shop-eu", Created: now},
-		fleet.Operation{ID: "a", Team: "red", State: fleet.StateFailed, Title: "Scale batch", ClusterName: "shop-eu", Created: now.Add(-time.Hour)},
-		fleet.Operation{ID: "d", Team: "blue", State: fleet.StateRunning, Title: "Scale workers", Created: now})
-	red := fleet.Scope{Roles: map[string]fleet.Role{"red": fleet.RoleViewer}}
-	for filter, want := range map[fleet.OperationFilter]string{
-		{}: "cba", {Search: "SCAL"}: "ba", {Search: "ВИТР scale"}: "b", {Search: "shop-eu", State: "failed"}: "a",
-		{State: "open"}: "b", {State: "attention"}: "c", {Cluster: "c1"}: "b", {Team: "blue"}: "",
-	} {
-		got := ""
-		for filter.Limit = 1; ; {
-			page, err := s.Operations(t.Context(), red, filter)
-			if err != nil || page.Total != len(want) {
-				t.Fatalf("%+v: total %d: %v", filter, page.Total, err)
-			}
-			for _, op := range page.Items {
-				got += op.ID
-			}
-			if filter.Cursor = page.Next; page.Next == "" {
-				break
-			}
-		}
-		if got != want {
-			t.Errorf("%+v gives %q, want %q", filter, got, want)
-		}
-	}
-}

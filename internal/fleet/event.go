@@ -1,6 +1,9 @@
 package fleet
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Topic is the kind of thing that changed.
 type Topic string
@@ -28,6 +31,42 @@ type Event struct {
 	Cluster string `json:"cluster,omitempty"`
 	// Team is who may hear of it. A connection's events have none, and reach all who use it.
 	Team string `json:"team,omitempty"`
+	// Kept is what a change to a cluster is known to have left alone.
+	Kept Facets `json:"-"`
+}
+
+// Facets are a set of the things that decide where a cluster stands in lists and counts.
+type Facets uint8
+
+// The facets.
+const (
+	// FacetIdentity is that it exists, its team, its age, and all that a search looks at.
+	FacetIdentity Facets = 1 << iota
+	// FacetHealth is its health, and since when it has been in trouble.
+	FacetHealth
+	FacetVersion
+)
+
+// Watch is what a view of many clusters depends on: all about those that it shows, and some facets of the rest.
+type Watch struct {
+	shown  []string
+	facets Facets
+}
+
+// Watching returns the Watch of a view that shows these lists.
+func Watching(facets Facets, lists ...[]Cluster) *Watch {
+	w := &Watch{facets: facets}
+	for _, list := range lists {
+		for i := range list {
+			w.shown = append(w.shown, list[i].ID)
+		}
+	}
+	return w
+}
+
+// Spares reports whether the event cannot alter the view. A nil Watch spares it nothing.
+func (w *Watch) Spares(event Event) bool {
+	return w != nil && event.Topic == TopicCluster && event.Kept&w.facets == w.facets && !slices.Contains(w.shown, event.ID)
 }
 
 // AuditEntry records who did what. It stays readable after its object is gone.

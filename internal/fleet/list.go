@@ -16,6 +16,8 @@ const (
 type Paging struct {
 	Cursor string
 	Limit  int
+	// Uncounted says that the page's Total will not be looked at.
+	Uncounted bool
 }
 
 // Size is the number of items to return.
@@ -85,6 +87,19 @@ func (f ClusterFilter) Healths() (healths []Health) {
 		}
 	}
 	return healths
+}
+
+// Facets are those that decide which clusters the filter lets through, and in what order.
+func (f ClusterFilter) Facets() Facets {
+	lower(&f.Sort)
+	facets, sort := FacetIdentity, strings.TrimPrefix(f.Sort, "-")
+	if f.Health != "" || sort == "health" || sort == "unhealthy" {
+		facets |= FacetHealth
+	}
+	if f.Version != "" || sort == "version" {
+		facets |= FacetVersion
+	}
+	return facets
 }
 
 // OperationFilter narrows the history. Empty parts leave it alone.

@@ -35,13 +35,11 @@ CREATE TABLE operations (
   sealed     BLOB,
   plan       TEXT
 );
-CREATE INDEX operations_by_team ON operations (team);
-CREATE INDEX operations_by_state ON operations (state);
-CREATE INDEX operations_by_team_and_state ON operations (team, state);
-CREATE INDEX operations_by_provider ON operations (provider);
+CREATE INDEX operations_by_kind ON operations (team, state, provider);
 CREATE INDEX operations_by_cluster ON operations (cluster_id);
 CREATE INDEX operations_unsettled ON operations (unsettled) WHERE unsettled = 1;
 CREATE VIRTUAL TABLE operation_words USING fts4(words, order=DESC, matchinfo=fts3, tokenize=unicode61);
+CREATE TABLE operation_vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE operation_tallies (
   team     TEXT NOT NULL,
@@ -87,6 +85,8 @@ CREATE TABLE audit (
   team       TEXT NOT NULL,
   object     TEXT NOT NULL,
   summary    TEXT NOT NULL,
-  detail     TEXT
+  detail     TEXT,
+  -- What filters choose by, as words: see tag.
+  tags       TEXT AS ('qqteamx' || hex(team) || ' qqactionx' || hex(action) || ' qqactoridx' || hex(actor_id) || ' qqobjectx' || hex(object))
 );
 CREATE INDEX audit_by_object ON audit (object);

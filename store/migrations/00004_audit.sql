@@ -6,12 +6,12 @@ CREATE INDEX audit_by_team_and_action ON audit (team, action, at);
 CREATE INDEX audit_by_actor ON audit (actor_id, at);
 CREATE INDEX audit_by_actor_and_action ON audit (actor_id, action, at);
 
-CREATE VIRTUAL TABLE audit_words USING fts4(content="audit", summary, actor_name, order=DESC, matchinfo=fts3, tokenize=unicode61);
+CREATE VIRTUAL TABLE audit_words USING fts4(content="audit", summary, actor_name, tags, order=DESC, matchinfo=fts3, tokenize=unicode61);
 INSERT INTO audit_words (audit_words) VALUES ('rebuild');
 
 -- +goose StatementBegin
 CREATE TRIGGER audit_added AFTER INSERT ON audit BEGIN
-  INSERT INTO audit_words (docid, summary, actor_name) VALUES (new.id, new.summary, new.actor_name);
+  INSERT INTO audit_words (docid, summary, actor_name, tags) VALUES (new.id, new.summary, new.actor_name, new.tags);
 END;
 CREATE TRIGGER audit_removed BEFORE DELETE ON audit BEGIN
   DELETE FROM audit_words WHERE docid = old.id;

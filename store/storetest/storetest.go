@@ -8,7 +8,7 @@ import (
 	"example.com/watchbill/store"
 )
 
-// Open returns a store in a fresh folder, which is closed when the test ends.
+// Open returns a store in a fresh folder. When the test ends it is closed, after CheckPlans.
 func Open(t testing.TB) *store.Store {
 	t.Helper()
 	s, err := store.Open(t.Context(), t.TempDir(), slog.New(slog.DiscardHandler))
@@ -16,6 +16,7 @@ func Open(t testing.TB) *store.Store {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		CheckPlans(t, s.Dir())
 		if err := s.Close(); err != nil {
 			t.Error(err)
 		}

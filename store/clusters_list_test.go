@@ -1,0 +1,177 @@
+package store_test
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+	"example.com/watchbill/store/storetest"
+)
+
+var (
+	testTeams  = []string{"", "red", "blue"}
+	testScopes = []fleet.Scope{
+		fleet.Everything, {Roles: map[string]fleet.Role{"red": fleet.RoleViewer}},
+		{Roles: map[string]fleet.Role{"red": fleet.RoleAdmin, "blue": fleet.RoleMember}}, {},
+	}
+)
+
+func lets(filter, value string) bool { return filter == "" || filter == value }
+
+// checkPages walks a list forwards, and one page back from each.
+func checkPages[T any](r *rapid.T, want []string, paging fleet.Paging, id func(T) string, list func(fleet.Paging) (fleet.Page[T], error)) {
+	var got []string
+	var before fleet.Page[T]
+	for isFirst := true; isFirst || paging.Cursor != ""; isFirst = false {
+		page, err := list(paging)
+		if err != nil || page.Total != len(want) && !paging.Uncounted {
+			r.Fatalf("total %d, want %d: %v", page.Total, len(want), err)
+		}
+		if paging.Cursor = page.Previous; !isFirst {
+			if back, _ := list(paging); !slices.EqualFunc(back.Items, before.Items, func(a, b T) bool { return id(a) == id(b) }) {
+				r.Fatal("going back gives another page")
+			}
+		}
+		for _, item := range page.Items {
+			got = append(got, id(item))
+		}
+		before, paging.Cursor = page, page.Next
+	}
+	if !slices.Equal(want, got) {
+		r.Fatalf("got %v\nwant %v", got, want)
+	}
+}
+
+func variedFleet(size int) (clusters []fleet.Cluster) {
+	for i := range size {
+		c := cluster(fmt.Sprintf("shop-%03d-%s", i*7%size, []string{"ledger", "media"}[i%2]), testTeams[i%3])
+		c.Health, c.Created, c.Version = fleet.Healths[i%5], time.Unix(int64(i*11%size+1), 0), fmt.Sprint("1.", i%9)
+		c.Since = time.Unix(int64(i%40+1), 0)
+		clusters = append(clusters, c)
+	}
+	return clusters
+}
+
+func drawClusterFilter(r *rapid.T) fleet.ClusterFilter {
+	return fleet.ClusterFilter{
+		Search:   rapid.SampledFrom([]string{"", "", "shop", "p-1", "edger", "7", "nothing"}).Draw(r, "search"),
+		Team:     rapid.SampledFrom([]string{"", "", "red", fleet.Unowned}).Draw(r, "team"),
+		Health:   rapid.SampledFrom([]string{"", "failed", fleet.NeedingAttention}).Draw(r, "health"),
+		Provider: rapid.SampledFrom([]string{"", "", "capi", "ack"}).Draw(r, "provider"),
+		Version:  rapid.SampledFrom([]string{"", "", "1", "1.3"}).Draw(r, "version"),
+		Sort:     rapid.SampledFrom([]string{"", "-"}).Draw(r, "order") + rapid.SampledFrom(fleet.ClusterSorts).Draw(r, "sort"),
+	}
+}
+
+func compareClusters(sort string, a, b fleet.Cluster) int {
+	trouble := func(c fleet.Cluster) int64 {
+		if c.Health.NeedsAttention() {
+			return c.Since.Unix()
+		}
+		return 1 << 40
+	}
+	if rest, isReversed := strings.CutPrefix(sort, "-"); isReversed {
+		return compareClusters(rest, b, a)
+	}
+	return cmp.Or(map[string]int{
+		"created": a.Created.Compare(b.Created), "version": cmp.Compare(a.Version, b.Version), "team": cmp.Compare(a.Team, b.Team),
+		"health": slices.Index(fleet.Healths, a.Health) - slices.Index(fleet.Healths, b.Health), "unhealthy": cmp.Compare(trouble(a), trouble(b)),
+	}[sort], cmp.Compare(a.Name, b.Name))
+}
+
+func TestPagesHoldExactlyTheMatchesInScopeInOrder(t *testing.T) {
+	s, clusters := storetest.Open(t), variedFleet(600)
+	put(t, s, clusters...)
+	rapid.Check(t, func(r *rapid.T) {
+		scope, filter := rapid.SampledFrom(testScopes).Draw(r, "scope"), drawClusterFilter(r)
+		matches := slices.DeleteFunc(slices.Clone(clusters), func(c fleet.Cluster) bool {
+			return !scope.Can(fleet.See, c.Team) || !strings.Contains(c.Name, filter.Search) || !strings.HasPrefix(c.Version, filter.Version) ||
+				!lets(filter.Team, cmp.Or(c.Team, fleet.Unowned)) || !lets(filter.Provider, c.Provider) ||
+				filter.Health != "" && !slices.Contains(filter.Healths(), c.Health)
+		})
+		slices.SortFunc(matches, func(a, b fleet.Cluster) int { return compareClusters(filter.Sort, a, b) })
+		var want []string
+		for _, c := range matches {
+			want = append(want, c.Name)
+		}
+		paging := fleet.Paging{Limit: rapid.IntRange(20, 250).Draw(r, "limit"), Uncounted: rapid.Bool().Draw(r, "uncounted")}
+		checkPages(r, want, paging, func(c fleet.Cluster) string { return c.Name }, func(paging fleet.Paging) (fleet.Page[fleet.Cluster], error) {
+			filter.Paging = paging
+			return s.Clusters(t.Context(), scope, filter)
+		})
+	})
+}
+
+func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
+	s, clusters, spared := storetest.Open(t), variedFleet(30), 0
+	put(t, s, clusters...)
+	var events []fleet.Event
+	defer s.Subscribe(func(published []fleet.Event) { events = published })()
+	rapid.Check(t, func(r *rapid.T) {
+		filter := drawClusterFilter(r)
+		filter.Limit = 5
+		list := func() fleet.Page[fleet.Cluster] {
+			page, err := s.Clusters(t.Context(), fleet.Everything, filter)
+			if err != nil {
+				r.Fatal(err)
+			}
+			return page
+		}
+		for range 10 {
+			before, c := list(), &clusters[rapid.IntRange(0, len(clusters)-1).Draw(r, "cluster")]
+			n := rapid.IntRange(0, 8).Draw(r, "value")
+			rapid.SampledFrom([]func(){
+				func() { c.Health = fleet.Healths[n%len(fleet.Healths)] }, func() { c.Version = fmt.Sprint("1.", n) }, func() { c.Team = testTeams[n%3] },
+				func() { c.Name = fmt.Sprint("shop-", n) }, func() { c.Since = time.Unix(int64(n+1), 0) }, func() { c.Created = time.Unix(int64(n+1), 0) },
+			}).Draw(r, "edit")()
+			c.Ready++
+			put(t, s, *c)
+			if fleet.Watching(filter.Facets(), before.Items).Spares(events[0]) {
+				if spared++; !reflect.DeepEqual(before, list()) {
+					r.Fatalf("%+v was spared a change to %s that alters it", filter, c.Name)
+				}
+			}
+		}
+	})
+	if spared < 100 {
+		t.Errorf("only %d changes were spared", spared)
+	}
+}
+
+func TestMembersAreFoundByTheirPresentNames(t *testing.T) {
+	s := storetest.Open(t)
+	find := func(scope fleet.Scope, text, want string) {
+		t.Helper()
+		members, err := s.FindMembers(t.Context(), scope, text, 5)
+		got := ""
+		for _, m := range members {
+			got += m.Key
+		}
+		if got != want || err != nil {
+			t.Errorf("%q finds %q, want %q: %v", text, got, want, err)
+		}
+	}
+	put[fleet.Record](t, s, cluster("shop", "blue"),
+		fleet.Member{Cluster: "shop", Key: "a", Name: "shop-web-x7k2p"}, fleet.Member{Cluster: "shop", Key: "b", Name: "Узел-web"})
+	for text, want := range map[string]string{"WEB": "ab", "web-x7": "a", "x7-web": "", "узел": "b", `"-*`: ""} {
+		find(fleet.Everything, text, want)
+	}
+	find(testScopes[1], "web", "")
+
+	put(t, s, fleet.Member{Cluster: "shop", Key: "a", Name: "shop-batch"})
+	find(fleet.Everything, "batch", "a")
+	if err := s.Mirror(t.Context(), func(b *store.Batch) error { return b.Forget(t.Context(), "main") }); err != nil {
+		t.Fatal(err)
+	}
+	put[fleet.Record](t, s, cluster("shop", "blue"), fleet.Member{Cluster: "shop", Key: "c", Name: "other"})
+	find(fleet.Everything, "batch", "")
+	find(fleet.Everything, "other", "c")
+}

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// where collects a query's conditions.
+type where struct {
+	conditions []string
+	args       []any
+	// choices repeats the conditions that hold a column to some values, for a word index.
+	choices []choice
+}
+
+type choice struct {
+	column string
+	values []any
+}
+
+// inScope starts the conditions of any query on rows that have a team.
+func inScope(scope fleet.Scope) *where {
+	w := &where{}
+	if !scope.SeesAll() {
+		in(w, "team", scope.Teams())
+	}
+	return w
+}
+
+func (w *where) and(condition string, args ...any) *where {
+	w.conditions, w.args = append(w.conditions, condition), append(w.args, args...)
+	return w
+}
+
+// equal adds a filter that is left out when its value is empty.
+func (w *where) equal(column, value string) *where {
+	if value != "" {
+		in(w, column, []string{value})
+	}
+	return w
+}
+
+// team adds a filter on the team, in which fleet.Unowned stands for none.
+func (w *where) team(name string) *where {
+	if name == fleet.Unowned {
+		in(w, "team", []string{""})
+		return w
+	}
+	return w.equal("team", name)
+}
+
+// in adds a condition that no row meets if there are no values.
+func in[T any](w *where, column string, values []T) {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	w.choices = append(w.choices, choice{column, args})
+	// For "IN ()" SQLite drops the other conditions, and then refuses a partial index that the query names.
+	w.and(column+" IN ("+cmp.Or(strings.TrimSuffix(strings.Repeat("?,", len(values)), ","), "NULL")+")", args...)
+}
+
+func (w *where) String() string {
+	if len(w.conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(w.conditions, " AND ")
+}
+
+// scans marks a table that a statement reads through on purpose. Tests refuse any other scan of a growing table.
+func scans(table, reason string) string { return table + " /* scans: " + reason + " */" }
+
+// limit is written out, because SQLite compiles a statement afresh whenever one is bound.
+func limit(rows int) string { return " LIMIT " + strconv.Itoa(rows) }
