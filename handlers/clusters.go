@@ -35,12 +35,13 @@ func clusterFilter(query url.Values, paging fleet.Paging) fleet.ClusterFilter {
 }
 
 func (h clusterList) view(ctx context.Context, r Request) (views.Page, error) {
-	page, err := h.store.Clusters(ctx, r.Caller.Scope, clusterFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}))
+	filter := clusterFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")})
+	page, err := h.store.Clusters(ctx, r.Caller.Scope, filter)
 	if err != nil {
 		return views.Page{}, err
 	}
 	f, err := h.fleetOf(ctx, r.Caller.Scope)
-	return views.Page{Title: "Clusters", Body: views.Clusters(f, r.list(), page)}, err
+	return views.Page{Title: "Clusters", Body: views.Clusters(f, r.list(), page), Watch: fleet.Watching(filter.Facets(), page.Items)}, err
 }
 
 var clusterColumns = []Column[fleet.Cluster]{

@@ -44,7 +44,7 @@ func (h connectionPages) view(ctx context.Context, r Request) (views.Page, error
 	for _, connection := range f.Sources {
 		panels[connection.ID] = h.change.ConnectionPanels(r.Caller.Scope, connection.ID)
 	}
-	return views.Page{Title: "Connections", Body: views.Connections(f, panels)}, err
+	return views.Page{Title: "Connections", Body: views.Connections(f, panels), Watch: fleet.Watching(fleet.FacetIdentity)}, err
 }
 
 func (h connectionPages) export(c echo.Context) error {

@@ -44,7 +44,8 @@ func (Kiosk) Nav() []Nav {
 
 func (h Kiosk) ownBoard(ctx context.Context, r Request) (views.Page, error) {
 	board, err := h.Service.Board(ctx, r.Caller.Scope, "", fleet.ScreenViews)
-	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board)}, err
+	watch := fleet.Watching(fleet.FacetIdentity|fleet.FacetHealth, board.Troubled, board.Tiles)
+	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board), Watch: watch}, err
 }
 
 // page shows a signed-in caller their own fleet. In a frame it never does: there only a screen's key counts.

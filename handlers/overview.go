@@ -40,7 +40,8 @@ func (h overviewPage) view(ctx context.Context, r Request) (views.Page, error) {
 	counts, failures[6] = h.store.OperationCounts(ctx, scope)
 	o.Running = counts[fleet.StateRunning]
 	o.Queues, failures[7] = otherQueues(ctx, scope)
-	return views.Page{Title: "Overview", Body: views.OverviewPage(o)}, errors.Join(failures[:]...)
+	watch := fleet.Watching(fleet.FacetIdentity|fleet.FacetHealth, o.Troubled.Items)
+	return views.Page{Title: "Overview", Body: views.OverviewPage(o), Watch: watch}, errors.Join(failures[:]...)
 }
 
 // otherQueues counts what waits in the sections that other features add.

@@ -65,7 +65,7 @@ func (h *hub) publish(events []fleet.Event) {
 			v.offer(event)
 		}
 		for _, r := range h.rooms {
-			if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) {
+			if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) && !r.watch.Load().Spares(event) {
 				signal(r.dirty)
 			}
 		}

@@ -27,6 +27,8 @@ type room struct {
 	dirty   chan struct{}
 	viewers map[*viewer]struct{} // guarded by the hub's lock
 	latest  atomic.Pointer[edition]
+	// watch is nil while the view is being drawn, as what it will show is not yet known.
+	watch atomic.Pointer[fleet.Watch]
 }
 
 // edition is one state of a view.
@@ -95,10 +97,12 @@ func (r *room) render(ctx context.Context) (fragments []views.Fragment, err erro
 	defer recoverInto(&err)
 	r.hub.renders <- struct{}{}
 	defer func() { <-r.hub.renders }()
+	r.watch.Store(nil)
 	page, err := r.view.View(ctx, r.request)
 	if err != nil {
 		return nil, err
 	}
+	r.watch.Store(page.Watch)
 	return views.Fragments(ctx, page.Body)
 }
 
