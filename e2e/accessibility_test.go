@@ -119,10 +119,12 @@ func BenchmarkFirstPaint(b *testing.B) {
 	p := SharedDemo(b).As(b, "operator")
 	for _, path := range []string{"/clusters", "/kiosk"} {
 		b.Run(path[1:], func(b *testing.B) {
-			reportSpread(b, func(int) time.Duration {
+			var paints []time.Duration
+			for b.Loop() {
 				_, paint := firstLoad(p, path, 6)
-				return paint
-			})
+				paints = append(paints, paint)
+			}
+			reportSpread(b, "", paints)
 		})
 	}
 }
