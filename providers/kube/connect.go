@@ -1,6 +1,7 @@
 // Package kube is a small client of the Kubernetes API. It borrows client-go's
 // handling of credentials and nothing else: objects are decoded straight into
 // the caller's own narrow types, nothing is cached, and no write is retried.
+// A read is sent again when the server asks for that.
 package kube
 
 import (
@@ -18,6 +19,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
+
+const maxKubeconfigBytes = 1 << 20
 
 // Config says where an API server is and how to sign in to it. Exactly one of
 // Kubeconfig, KubeconfigData and InCluster is set.
@@ -161,7 +164,14 @@ func readKubeconfig(cfg Config) (*clientcmdapi.Config, error) {
 		}
 		return file, clientcmd.ResolveLocalPaths(file)
 	}
-	file, err := clientcmd.Load(cfg.KubeconfigData)
+	if len(cfg.KubeconfigData) > maxKubeconfigBytes {
+		return nil, fmt.Errorf("the provider's kubeconfig is larger than the limit of %d MiB", maxKubeconfigBytes>>20)
+	}
+	encoded, err := new(YAMLConverter).ToJSON(cfg.KubeconfigData)
+	if err != nil {
+		return nil, fmt.Errorf("read kubeconfig: %w", err)
+	}
+	file, err := clientcmd.Load(encoded)
 	if err != nil {
 		return nil, fmt.Errorf("read kubeconfig: %w", err)
 	}

@@ -7,6 +7,9 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
+
+	"example.com/watchbill/providers"
 )
 
 // StatusError is the API server's refusal of a request.
@@ -17,6 +20,8 @@ type StatusError struct {
 	Details struct {
 		Causes []Cause `json:"causes"`
 	} `json:"details"`
+
+	retryAfter time.Duration
 }
 
 // Cause is one reason for a refusal, with the path of the field at fault.
@@ -28,6 +33,9 @@ type Cause struct {
 
 func (e *StatusError) Error() string { return e.Message }
 
+// HTTPStatus is for providers.StatusOf.
+func (e *StatusError) HTTPStatus() int { return e.Code }
+
 const maxErrorBytes = 256 << 10
 
 func readStatus(response *http.Response) *StatusError {
@@ -37,14 +45,21 @@ func readStatus(response *http.Response) *StatusError {
 		// A proxy answered, or the path is not served at all.
 		status = &StatusError{Message: fmt.Sprintf("the API server answered %s", response.Status)}
 	}
-	status.Code = response.StatusCode
+	status.Code, status.retryAfter = response.StatusCode, providers.RetryAfter(response.Header)
 	return status
 }
 
 // Code is the HTTP status behind err, or 0 if the server did not answer.
-func Code(err error) int {
-	if status, ok := errors.AsType[*StatusError](err); ok {
-		return status.Code
+func Code(err error) int { return providers.StatusOf(err) }
+
+// RetryAfter is how long the server asked to be left alone before the request is sent again, or 0.
+// It does so when it is overloaded, filling its caches after a start, or shutting down.
+func RetryAfter(err error) time.Duration {
+	switch status, answered := errors.AsType[*StatusError](err); {
+	case answered && status.Code == http.StatusTooManyRequests:
+		return max(status.retryAfter, time.Second)
+	case answered && status.Code >= http.StatusInternalServerError:
+		return status.retryAfter
 	}
 	return 0
 }
@@ -80,8 +95,7 @@ func NotApplied(err error) bool {
 	if _, ok := errors.AsType[unsentError](err); ok {
 		return true
 	}
-	code := Code(err)
-	return code >= 400 && code < 500 && code != http.StatusRequestTimeout
+	return providers.TurnedDown(Code(err))
 }
 
 // unsentError marks a request of which no byte was sent.

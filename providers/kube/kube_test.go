@@ -89,6 +89,8 @@ func TestBrokenListingIsNeverComplete(t *testing.T) {
 		"cut in the items": `{"items":[` + widget("a", "1"),
 		"cut after them":   `{"items":[]`,
 		"not a list":       `{"status":"ok"}`,
+		"items of no list": `{"items":{}}`,
+		"a bare list":      `["items",[]]`,
 		"a sign-in page":   `<html>`,
 		"endless pages":    `{"items":[],"metadata":{"continue":"again"}}`,
 		"a huge object":    `{"items":[` + widget(strings.Repeat("x", 40<<20), "1") + `]}`,
@@ -169,6 +171,7 @@ func TestNameCannotAddressSomethingElse(t *testing.T) {
 func TestProvidersKubeconfigMayNotUseThisMachine(t *testing.T) {
 	for user, want := range map[string]string{
 		`exec: {command: helper, apiVersion: client.authentication.k8s.io/v1}`: "would run a program",
+		`a: &a [*a]`:             "nested deeper",
 		`tokenFile: token.txt`:   "names the local file",
 		`client-key: client.key`: "names the local file",
 	} {

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -19,6 +21,9 @@ type Query struct {
 	// Cached lets the server answer from its watch cache, which is much quicker
 	// and may be a moment old.
 	Cached bool
+
+	// unpaged asks for everything in one answer.
+	unpaged bool
 }
 
 func (q Query) request(resource Resource) (request, error) {
@@ -51,7 +56,9 @@ func List[T any](ctx context.Context, c *Client, resource Resource, q Query, vis
 	if err != nil {
 		return "", err
 	}
-	r.query.Set("limit", pageSize)
+	if !q.unpaged {
+		r.query.Set("limit", pageSize)
+	}
 	if q.Cached {
 		r.query.Set("resourceVersion", "0")
 	}
@@ -70,6 +77,8 @@ func List[T any](ctx context.Context, c *Client, resource Resource, q Query, vis
 	}
 }
 
+var errNotAList = errors.New("the answer is not a list")
+
 type pageMetadata struct{ ResourceVersion, Continue string }
 
 func listPage[T any](ctx context.Context, c *Client, r request, visit func(*T) error) (page pageMetadata, err error) {
@@ -80,8 +89,8 @@ func listPage[T any](ctx context.Context, c *Client, r request, visit func(*T) e
 	defer response.Body.Close()
 	body := &boundedReader{Reader: response.Body}
 	decoder := json.NewDecoder(body)
-	if _, err := decoder.Token(); err != nil {
-		return page, err
+	if opening, err := decoder.Token(); err != nil || opening != json.Delim('{') {
+		return page, cmp.Or(err, errNotAList)
 	}
 	sawItems := false
 	for decoder.More() {
@@ -106,7 +115,7 @@ func listPage[T any](ctx context.Context, c *Client, r request, visit func(*T) e
 		return page, fmt.Errorf("the answer was cut off: %w", err)
 	}
 	if !sawItems {
-		return page, fmt.Errorf("the answer to GET %s is not a list", r.path)
+		return page, errNotAList
 	}
 	return page, nil
 }
@@ -114,6 +123,8 @@ func listPage[T any](ctx context.Context, c *Client, r request, visit func(*T) e
 func visitItems[T any](decoder *json.Decoder, body *boundedReader, visit func(*T) error) error {
 	if opening, err := decoder.Token(); err != nil || opening == nil {
 		return err
+	} else if opening != json.Delim('[') {
+		return errNotAList
 	}
 	for decoder.More() {
 		body.reset()

@@ -10,8 +10,11 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"example.com/watchbill/providers"
 )
 
 // FieldManager is the name under which the server records Watchbill's writes.
@@ -123,6 +126,7 @@ func (c *Client) exchange(ctx context.Context, r request, out any) (warnings []s
 	for _, header := range headers {
 		warnings = append(warnings, header.Text)
 	}
+	// Nesting is for the caller to judge: one odd object must not keep its narrow fields from being read.
 	body, err := io.ReadAll(&boundedReader{Reader: response.Body})
 	if err == nil && out != nil {
 		err = json.Unmarshal(body, out)
@@ -133,8 +137,27 @@ func (c *Client) exchange(ctx context.Context, r request, out any) (warnings []s
 	return warnings, nil
 }
 
+// The retries of a read are as many as client-go's, and the wait the longest that an API server asks for.
+const (
+	mostRetries      = 10
+	longestRetryWait = 32 * time.Second
+)
+
 // send returns a response only if it is a success; the caller closes its body.
 func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
+	for retries := 0; ; retries++ {
+		response, err := c.sendOnce(ctx, r)
+		wait, patience := RetryAfter(err), longestRetryWait
+		if deadline, limited := ctx.Deadline(); limited {
+			patience = min(patience, time.Until(deadline))
+		}
+		if wait == 0 || wait > patience || r.method != http.MethodGet || retries == mostRetries || !providers.Sleep(ctx, wait) {
+			return response, err
+		}
+	}
+}
+
+func (c *Client) sendOnce(ctx context.Context, r request) (*http.Response, error) {
 	var body io.Reader
 	if r.body != nil {
 		encoded, err := json.Marshal(r.body)

@@ -20,6 +20,8 @@ const (
 	watchGrace  = 30 * time.Second
 	// listTimeout ends a listing that the server has stopped feeding.
 	listTimeout = 10 * time.Minute
+	// mostFruitless is how many watches in a row may end at once with nothing, before that is an error.
+	mostFruitless = 5
 )
 
 // Watched is a type that embeds Object.
@@ -46,10 +48,10 @@ func Follow[T Watched](ctx context.Context, c *Client, resource Resource, q Quer
 	pace := rate.NewLimiter(rate.Every(time.Second), 5)
 	for {
 		version, err := listInto(ctx, c, resource, q, h)
-		for err == nil {
-			if err = pace.Wait(ctx); err == nil {
-				version, err = Watch(ctx, c, resource, q, version, h)
-			}
+		// A listing that outlasted the server's history would do so again. One answer has no token to expire.
+		q.unpaged = Code(err) == http.StatusGone
+		if err == nil {
+			err = keepWatching(ctx, c, resource, q, version, h, pace)
 		}
 		if Code(err) != http.StatusGone {
 			return err
@@ -62,11 +64,28 @@ func Follow[T Watched](ctx context.Context, c *Client, resource Resource, q Quer
 	}
 }
 
+func keepWatching[T Watched](ctx context.Context, c *Client, resource Resource, q Query, version string, h Handler[T], pace *rate.Limiter) error {
+	for fruitless := 0; fruitless < mostFruitless; {
+		if err := pace.Wait(ctx); err != nil {
+			return err
+		}
+		started := time.Now()
+		reached, err := Watch(ctx, c, resource, q, version, h)
+		if err != nil {
+			return err
+		}
+		if fruitless++; reached != version || time.Since(started) > time.Second {
+			version, fruitless = reached, 0
+		}
+	}
+	return fmt.Errorf("watch %s: the API server, or a proxy before it, ends every watch at once", resource.Plural)
+}
+
 func listInto[T Watched](ctx context.Context, c *Client, resource Resource, q Query, h Handler[T]) (version string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	err = h.Replace(func(visit func(*T) error) (err error) {
-		version, err = List(ctx, c, resource, q, visit)
+		version, err = List(ctx, c, resource, q, func(object *T) error { return passNamed(object, visit) })
 		return err
 	})
 	return version, err
@@ -97,7 +116,8 @@ func Watch[T Watched](ctx context.Context, c *Client, resource Resource, q Query
 		body.reset()
 		var e event
 		if err := decoder.Decode(&e); err != nil {
-			if _, malformed := errors.AsType[*json.SyntaxError](err); malformed || errors.Is(err, errTooLarge) {
+			_, malformed := errors.AsType[*json.SyntaxError](err)
+			if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); malformed || misshapen || errors.Is(err, errTooLarge) {
 				return version, fmt.Errorf("watch %s: %w", resource.Plural, err)
 			}
 			if errors.Is(err, io.EOF) {
@@ -121,7 +141,7 @@ type event struct {
 
 func dispatch[T Watched](e event, h Handler[T]) (version string, err error) {
 	if e.Type == "ERROR" {
-		status := &StatusError{}
+		status := &StatusError{Message: "the API server ended the watch with an error"}
 		if err := json.Unmarshal(e.Object, status); err != nil {
 			return "", err
 		}
@@ -131,12 +151,24 @@ func dispatch[T Watched](e event, h Handler[T]) (version string, err error) {
 	if err := json.Unmarshal(e.Object, object); err != nil {
 		return "", err
 	}
-	version = (*object).Meta().ResourceVersion
+	// A watch resumed from no version would start at the present, and miss deletions.
+	if version = (*object).Meta().ResourceVersion; version == "" {
+		return "", errors.New("an event has no resource version")
+	}
 	switch e.Type {
 	case "ADDED", "MODIFIED":
-		err = h.Put(object)
+		return version, passNamed(object, h.Put)
 	case "DELETED":
-		err = h.Delete(object)
+		return version, passNamed(object, h.Delete)
+	case "BOOKMARK":
+		return version, nil
 	}
-	return version, err
+	return "", fmt.Errorf("an event has the unknown type %q", e.Type)
+}
+
+func passNamed[T Watched](object *T, to func(*T) error) error {
+	if (*object).Meta().Name == "" {
+		return errors.New("the API server sent an object without a name")
+	}
+	return to(object)
 }
