@@ -192,7 +192,7 @@ func (t *target) propose(title string, g goal, steps ...fleet.Step) fleet.Propos
 		}
 	}
 	proposal := fleet.Proposal{
-		Title: title, Steps: steps, Goal: providers.JSON(g), Assumed: facts("The cluster", t.clusterID, "The node pool", g.Pool),
+		Title: title, Steps: steps, Goal: providers.JSON(g), Assumed: providers.Facts("The cluster", t.clusterID, "The node pool", g.Pool),
 	}
 	if g.Pool != "" {
 		proposal.Holds = []string{g.Pool}

@@ -25,8 +25,11 @@ func parseTime(text string) time.Time {
 	if milliseconds, err := strconv.ParseInt(text, 10, 44); err == nil && milliseconds > 0 {
 		return time.UnixMilli(milliseconds).UTC()
 	}
-	parsed, _ := time.Parse(time.RFC3339, text)
-	return parsed.UTC()
+	// An offset can carry a time past the years that JSON holds.
+	if parsed, err := time.Parse(time.RFC3339, text); err == nil && parsed.Unix() > 0 && parsed.UTC().Year() <= 9999 {
+		return parsed.UTC()
+	}
+	return time.Time{}
 }
 
 type cluster struct {

@@ -85,7 +85,7 @@ func (p *provider) sendApproval(ctx context.Context, g goal, step fleet.Step) er
 	case err == nil:
 		p.watched(g.Cluster).approvals.note(*g.Inquiry, time.Now())
 		return nil
-	case kube.IsTestFailed(err) || kube.IsNotFound(err):
+	case kube.IsTestFailed(err) || kube.IsGone(err):
 		return providers.Outdated("ACK is no longer asking to repair %s.", g.Inquiry.Node)
 	case blocked:
 		return err
@@ -94,7 +94,7 @@ func (p *provider) sendApproval(ctx context.Context, g goal, step fleet.Step) er
 		p.watched(g.Cluster).approvals.note(*g.Inquiry, time.Now().Add(time.Hour))
 		return err
 	case code == 0 || code == http.StatusUnauthorized || code == http.StatusTooManyRequests:
-		return providers.Later(p.poll, "%s", sentenceOf(err))
+		return providers.Later(max(p.poll, kube.RetryAfter(err)), "%s", sentenceOf(err))
 	}
 	return providers.Refused("The cluster refused the approval: %s", err)
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	mathrand "math/rand/v2"
 	"net/http"
 	"net/url"
@@ -42,12 +41,10 @@ func (c *client) get(ctx context.Context, action, path string, query url.Values,
 	request := fleet.Step{Name: action, Method: http.MethodGet, Path: withQuery(path, query)}
 	for attempt := 1; ; attempt++ {
 		err := c.send(ctx, request, out)
-		if !isPassing(err) || attempt == maxAttempts {
-			return err
-		}
-		select {
-		case <-time.After(backoff(err, attempt)):
-		case <-ctx.Done():
+		// Asking again sooner than the gateway allows would only be throttled again.
+		wait := max(firstBackoff<<(attempt-1), retryAfter(err))
+		hopeless := !isPassing(err) || errors.Is(err, providers.ErrTooLarge)
+		if hopeless || attempt == maxAttempts || wait > maxBackoff || !providers.Sleep(ctx, wait+mathrand.N(wait/2)) {
 			return err
 		}
 	}
@@ -58,14 +55,6 @@ func withQuery(path string, query url.Values) string {
 		return path
 	}
 	return path + "?" + encodeQuery(query)
-}
-
-func backoff(err error, attempt int) time.Duration {
-	wait := firstBackoff << (attempt - 1)
-	if e, ok := errors.AsType[*apiError](err); ok && e.retryAfter > 0 {
-		wait = min(e.retryAfter, maxBackoff)
-	}
-	return wait + mathrand.N(wait/2)
 }
 
 // send makes one request, whose Name is the vendor's action, and decodes the answer into out.
@@ -80,8 +69,7 @@ func (c *client) send(ctx context.Context, req fleet.Step, out any) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", req.Name, err)
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswerBytes))
+	body, err := providers.ReadAnswer(response, maxAnswerBytes)
 	switch {
 	case err == nil && response.StatusCode >= http.StatusMultipleChoices:
 		return readError(response, body)

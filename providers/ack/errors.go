@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 // apiError is a refusal by Alibaba Cloud's gateway or by the service behind it. The two
@@ -24,8 +25,12 @@ type apiError struct {
 	} `json:"accessDeniedDetail"`
 
 	status     int
+	throttled  bool
 	retryAfter time.Duration
 }
+
+// longestThrottle is the longest that the vendor's SDKs wait.
+const longestThrottle = 2 * time.Minute
 
 // advice says what to do about the errors whose own message does not.
 var advice = map[string]string{
@@ -45,9 +50,10 @@ func readError(response *http.Response, body []byte) *apiError {
 		// The gateway quotes the canonical request, which holds the STS token.
 		e.Message = "the signature does not match"
 	}
-	if milliseconds, err := strconv.Atoi(response.Header.Get("x-acs-retry-after")); err == nil {
-		e.retryAfter = time.Duration(milliseconds) * time.Millisecond
-	}
+	milliseconds, _ := strconv.ParseInt(response.Header.Get("x-acs-retry-after"), 10, 32)
+	e.retryAfter = min(max(time.Duration(milliseconds)*time.Millisecond, providers.RetryAfter(response.Header)), longestThrottle)
+	// The vendor's SDKs take the header alone for throttling. After a 5xx that would not prove that nothing was done.
+	e.throttled = strings.Contains(e.Code, "Throttling") || e.status == http.StatusTooManyRequests || milliseconds > 0 && providers.TurnedDown(e.status)
 	return e
 }
 
@@ -67,7 +73,18 @@ func errorCode(err error) string {
 	return ""
 }
 
-func isThrottled(err error) bool { return strings.Contains(errorCode(err), "Throttling") }
+func isThrottled(err error) bool {
+	e, ok := errors.AsType[*apiError](err)
+	return ok && e.throttled
+}
+
+// retryAfter is how long ACK asked to be left alone, or 0.
+func retryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*apiError](err); ok {
+		return e.retryAfter
+	}
+	return 0
+}
 
 // isGone reports that the cluster or the node pool really does not exist.
 func isGone(err error) bool {
@@ -79,7 +96,7 @@ func isGone(err error) bool {
 // A used nonce means that an earlier copy of the request did arrive.
 func isRefusal(err error) bool {
 	e, ok := errors.AsType[*apiError](err)
-	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (e.status < http.StatusInternalServerError || isThrottled(err))
+	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (providers.TurnedDown(e.status) || e.throttled)
 }
 
 // forPeople turns ACK's refusal of a read into an error that a page may show.
@@ -94,4 +111,6 @@ func forPeople(err error) error {
 }
 
 // isPassing reports an error that asking again later may not meet.
-func isPassing(err error) bool { return err != nil && (!isRefusal(err) || isThrottled(err)) }
+func isPassing(err error) bool {
+	return err != nil && (!isRefusal(err) || isThrottled(err))
+}

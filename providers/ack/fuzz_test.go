@@ -2,7 +2,9 @@ package ack
 
 import (
 	"encoding/json"
+	"net/http"
 	"testing"
+	"time"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
@@ -32,6 +34,36 @@ func FuzzDescribedPool(f *testing.F) {
 		}
 		if proposal, err := pf.planEdit(t.Context()); err != nil || !proposal.IsEmpty() {
 			t.Errorf("an untouched form gives %+v, %v", proposal.Steps, err)
+		}
+	})
+}
+
+// FuzzAnswer reads one answer as every kind. Whatever decodes must give records, faults and progress.
+func FuzzAnswer(f *testing.F) {
+	for _, seed := range []string{
+		`{"cluster_id": "c", "state": "running", "created": "2026-01-02T03:04:05+08:00", "tags": [{"key": "a"}], "node_status": "NotReady", "creation_time": 1767225600000}`,
+		`{"task_type": "nodepool_upgrade", "state": "fail", "created": "1767225600000", "stages": [{"state": "running", "message": "."}], "task_result": [{"status": "success"}]}`,
+		`{"id": "p", "rules": [{"incidents": [{"name": "x"}], "repair_procedure": [{"name": "Repair", "intervention": {"enable": true, "inquiring_label": {"key": "k"}}}]}],
+			"metadata": {"labels": {"k": "", "intervention.autorepair.node.k8s.aliyun.com/": "inquiring"}}, "status": {"conditions": [{"type": "Ready"}]}}`,
+		`{"Code": "Throttling.User", "Message": "", "accessDeniedDetail": {"AuthAction": "cs:A"}}`,
+		`{"created": "8796093022207", "creation_time": "9999-12-31T23:59:59-23:00"}`,
+	} {
+		f.Add([]byte(seed), "1000")
+	}
+	f.Fuzz(func(t *testing.T, answer []byte, wait string) {
+		gated := pool{document{"management": map[string]any{"enable": true, "auto_repair_policy": map[string]any{"auto_repair_policy_id": "p"}}}}
+		live := &kubeNode{}
+		seen := &reading{pools: []pool{gated}, nodes: make([]node, 1), policies: make([]policy, 1), tasks: make([]task, 1), kubeNodes: map[string]*kubeNode{"": live}}
+		for _, kind := range []any{&seen.cluster, &seen.nodes[0], &seen.policies[0], &seen.tasks[0], live} {
+			_ = json.Unmarshal(answer, kind) // What did decode is still used.
+		}
+		seen.faults = new(provider).trackFaults(t.Context(), &watched{}, seen, time.Now())
+		record, parts := seen.records("cn-hangzhou")
+		providers.JSON([]any{record, parts, taskProgress(seen.tasks[0], goal{}, true)})
+
+		refusal := readError(&http.Response{StatusCode: http.StatusBadRequest, Header: http.Header{"X-Acs-Retry-After": {wait}}}, answer)
+		if sentenceOf(refusal); refusal.retryAfter < 0 || refusal.retryAfter > longestThrottle {
+			t.Errorf("it would wait %s", refusal.retryAfter)
 		}
 	})
 }

@@ -194,7 +194,7 @@ func (p *provider) kubeNode(ctx context.Context, clusterID, name string) (*kubeN
 	err := p.withKube(ctx, clusterID, func(ctx context.Context, client *kube.Client) error {
 		return client.Get(ctx, nodesResource.Named("", name), &n)
 	})
-	if kube.IsNotFound(err) {
+	if kube.IsGone(err) {
 		return nil, nil
 	}
 	return &n, err

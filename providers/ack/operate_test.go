@@ -147,6 +147,7 @@ func TestWhatACKDoesToAWrite(t *testing.T) {
 		applied int
 	}{
 		"throttles it":        {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Throttled, 3) }, fleet.StateSucceeded, "", 1},
+		"asks to slow down":   {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.SlowDown, 3) }, fleet.StateSucceeded, "", 1},
 		"loses the reply":     {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.LostReply, 1) }, fleet.StateSucceeded, "", 1},
 		"names no task":       {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.NoTaskID, 1) }, fleet.StateSucceeded, "", 1},
 		"answers 503":         {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Unavailable, 1) }, fleet.StateUnknown, "Nothing was sent again", 0},

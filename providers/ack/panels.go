@@ -141,7 +141,7 @@ func settingFacts(f *form.Field) (list []fleet.Fact) {
 	switch {
 	case f.Hidden || !f.IsSet():
 	case f.Sensitive || f.Type == form.JSON:
-		list = facts(name, "set")
+		list = providers.Facts(name, "set")
 	case f.Type == form.Group:
 		for _, part := range f.Fields {
 			list = append(list, settingFacts(part)...)
@@ -154,10 +154,10 @@ func settingFacts(f *form.Field) (list []fleet.Fact) {
 					parts = append(parts, fact.Name+": "+fact.Value)
 				}
 			}
-			list = append(list, facts(name, strings.Join(parts, ", "))...)
+			list = append(list, providers.Facts(name, strings.Join(parts, ", "))...)
 		}
 	default:
-		list = facts(name, f.Describe(f.Data()))
+		list = providers.Facts(name, f.Describe(f.Data()))
 	}
 	return list
 }
@@ -168,7 +168,7 @@ func (p *provider) healingPanel(ctx context.Context, t *target) ([]fleet.Block, 
 		return nil, err
 	}
 	gate := t.pool.gate(policies)
-	blocks := []fleet.Block{{Text: strings.TrimSpace(gate.Note + " " + gate.Problem), Facts: facts("Repairs at once", gate.MaxInFlight, "No repairs with more faulty nodes than", gate.MaxUnhealthy)}}
+	blocks := []fleet.Block{{Text: strings.TrimSpace(gate.Note + " " + gate.Problem), Facts: providers.Facts("Repairs at once", gate.MaxInFlight, "No repairs with more faulty nodes than", gate.MaxUnhealthy)}}
 	if gate.Mode == fleet.Unchecked {
 		return blocks, nil
 	}

@@ -18,10 +18,10 @@ import (
 // Definition registers the provider.
 var Definition = providers.Definition{Name: "ack", Title: "Alibaba Cloud ACK", Open: open}
 
-const (
-	defaultPoll  = 30 * time.Second
-	shortestPoll = 5 * time.Second
-)
+const defaultPoll = 30 * time.Second
+
+// ACK publishes no limits. This covers the clusters' Kubernetes APIs too.
+var budget = providers.Budget{Watching: 1600, Operating: 400, Asking: 400}
 
 var regionPattern = regexp.MustCompile(`^[a-z0-9-]+$`)
 
@@ -64,15 +64,17 @@ func open(options providers.Options) (providers.Provider, error) {
 	if s.Region = strings.ToLower(strings.TrimSpace(s.Region)); !regionPattern.MatchString(s.Region) {
 		return nil, errors.New("region must be a region ID such as cn-hangzhou")
 	}
-	if s.Poll != 0 && s.Poll < shortestPoll {
-		return nil, fmt.Errorf("poll must be at least %s", shortestPoll)
+	poll, err := options.Interval(s.Poll, defaultPoll)
+	if err != nil {
+		return nil, err
 	}
 	endpoint, err := providers.BaseURL(cmp.Or(s.URL, "https://cs."+s.Region+".aliyuncs.com"))
 	if err != nil {
 		return nil, err
 	}
+	options = options.Within(budget)
 	p := &provider{
-		options: options, settings: s, poll: cmp.Or(options.Poll, s.Poll, defaultPoll),
+		options: options, settings: s, poll: poll,
 		wanted: make(chan string, 64), clusters: map[string]*watched{},
 	}
 	p.api = &client{http: options.Client(), endpoint: endpoint, credentials: p.credentials}
@@ -106,20 +108,14 @@ func (p *provider) Endpoint() string { return p.api.endpoint + " (" + p.settings
 const checkedClusters = 10
 
 func (p *provider) Check(ctx context.Context) []providers.Finding {
-	finding := func(title string, err error, advice string) providers.Finding {
-		if err == nil {
-			return providers.Finding{Title: title}
-		}
-		return providers.Finding{Title: title, Problem: err.Error(), Advice: advice}
-	}
 	const grant = "Grant the key the RAM policy in docs/providers/ack.md."
 	clusters, err := p.api.clusters(ctx, p.settings.Region)
-	findings := []providers.Finding{finding("List the clusters of "+p.settings.Region, err, grant)}
+	findings := []providers.Finding{providers.Checked("List the clusters of "+p.settings.Region, err, grant)}
 	for _, c := range clusters[:min(len(clusters), checkedClusters)] {
 		seen, err := p.read(ctx, c)
-		findings = append(findings, finding("Read the node pools of "+c.Name, err, grant))
+		findings = append(findings, providers.Checked("Read the node pools of "+c.Name, err, grant))
 		if err == nil && len(seen.gatedPools()) > 0 {
-			findings = append(findings, finding("Read the repair requests of "+c.Name, seen.kubeError,
+			findings = append(findings, providers.Checked("Read the repair requests of "+c.Name, seen.kubeError,
 				"Let the key's RAM identity get, list and patch Nodes in the cluster, and set private_api if its API server has no public address."))
 		}
 	}

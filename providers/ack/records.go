@@ -29,19 +29,9 @@ func stateStatus(state string) fleet.Status {
 	return status
 }
 
-// facts pairs names with values, and leaves out those that are empty.
-func facts(pairs ...string) (list []fleet.Fact) {
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" {
-			list = append(list, fleet.Fact{Name: pair[0], Value: pair[1]})
-		}
-	}
-	return list
-}
-
 // identifiers are facts to be copied.
 func identifiers(pairs ...string) []fleet.Fact {
-	list := facts(pairs...)
+	list := providers.Facts(pairs...)
 	for i := range list {
 		list[i].Copy = true
 	}
@@ -74,7 +64,7 @@ func clusterRecord(c cluster, region string) fleet.Cluster {
 		Key: c.ID, Kind: "Kubernetes", Version: c.Version, Status: stateStatus(c.State), Created: c.Created.Time,
 		Identity:    fleet.Identity{UID: c.ID, Name: c.Name, Labels: labels, Place: fleet.Place{Environment: region, Project: c.ResourceGroup}},
 		Unreachable: c.State == "unavailable" || c.State == "disconnected" || c.State == "inactive",
-		Facts:       append(facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile), identifiers("Cluster ID", c.ID, "VPC", c.VPC)...),
+		Facts:       append(providers.Facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile), identifiers("Cluster ID", c.ID, "VPC", c.VPC)...),
 	}
 }
 
@@ -188,13 +178,13 @@ func (p pool) facts() []fleet.Fact {
 			repairs += ", none above " + threshold + " faulty"
 		}
 	}
-	return facts("Autoscaling", size, "Instance types", fleet.Some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
+	return providers.Facts("Autoscaling", size, "Instance types", fleet.Some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
 }
 
 func (r *reading) member(n node) fleet.Member {
 	member := fleet.Member{
 		Cluster: r.cluster.ID, Group: n.Pool, Key: n.key(), UID: n.key(), Name: n.title(), Status: n.status(), Created: n.Created.Time,
-		Facts: facts("Instance", n.InstanceID, "Instance type", n.InstanceType),
+		Facts: providers.Facts("Instance", n.InstanceID, "Instance type", n.InstanceType),
 	}
 	live := r.kubeNodes[n.Name]
 	if live == nil || r.kubeError != nil {

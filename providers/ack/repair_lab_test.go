@@ -62,6 +62,7 @@ func (r realCluster) ask(member fleet.Member, kind sim.FaultKind, key, value str
 }
 
 func TestLabBothLabelFlows(t *testing.T) {
+	t.Parallel()
 	lab := labtest.New(t)
 	kubeconfig := realCluster{t, lab}.kubeconfig()
 	for name, flow := range flows {

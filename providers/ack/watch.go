@@ -2,6 +2,7 @@ package ack
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -44,6 +45,7 @@ func (p *provider) watched(id string) *watched {
 }
 
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
+	ctx = providers.Watching(ctx)
 	var refreshing sync.WaitGroup
 	defer refreshing.Wait()
 	refreshing.Go(func() { p.serveRefreshes(ctx, sink) })
@@ -53,9 +55,7 @@ func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
 			return
 		}
 		sink.Report(clustersSource, err)
-		select {
-		case <-time.After(p.poll):
-		case <-ctx.Done():
+		if !providers.Sleep(ctx, max(p.poll, retryAfter(err))) {
 			return
 		}
 	}
@@ -87,10 +87,7 @@ func (p *provider) serveRefreshes(ctx context.Context, sink providers.Sink) {
 			reads.Go(func() error { p.pollCluster(ctx, sink, p.watched(id), nil); return nil })
 		}
 		_ = reads.Wait() // A cluster's failure is shown on that cluster.
-		select {
-		case <-time.After(min(refreshGap, p.poll)):
-		case <-ctx.Done():
-		}
+		providers.Sleep(ctx, min(refreshGap, p.poll))
 	}
 }
 
@@ -179,6 +176,10 @@ func (p *provider) read(ctx context.Context, c cluster) (seen *reading, err erro
 	}
 	if seen.nodes, err = p.api.nodes(ctx, c.ID, ""); err != nil {
 		return nil, err
+	}
+	// The list of pools has no count to tell a stray answer by, and taking one for empty would end every fault.
+	if len(seen.pools) == 0 && slices.ContainsFunc(seen.nodes, func(n node) bool { return n.Pool != "" }) {
+		return nil, errors.New("ACK lists nodes of pools, but no pools")
 	}
 	// Pools and nodes are worth showing without tasks, and a pool's gate tells of a policy that is missing.
 	tasks, _ := p.api.tasks(ctx, c.ID)

@@ -13,6 +13,8 @@ type Fault string
 const (
 	// Throttled refuses the call at the gateway, before it has any effect.
 	Throttled Fault = "throttled"
+	// SlowDown does the same, and says so only in a header.
+	SlowDown Fault = "slow down"
 	// Forbidden refuses the call as a RAM policy would.
 	Forbidden Fault = "forbidden"
 	// Unavailable answers 503 without acting.
@@ -66,6 +68,9 @@ func (f Fault) refusal(w http.ResponseWriter, action string) *refusal {
 	case Throttled:
 		w.Header().Set("x-acs-retry-after", "10")
 		return gatewayError(http.StatusBadRequest, "Throttling.User", "Too many requests from this account.")
+	case SlowDown:
+		w.Header().Set("x-acs-retry-after", "10")
+		return gatewayError(http.StatusBadRequest, "QuotaExceeded", "Too many requests for this action.")
 	case Forbidden:
 		err := serviceError(http.StatusForbidden, "StatusForbidden", "The RAM policy forbids this action.")
 		err.deniedAction = "cs:" + action

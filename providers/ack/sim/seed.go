@@ -148,7 +148,7 @@ func (s *Server) PoolSettings(clusterKey, poolKey string) map[string]any {
 
 const (
 	teamTag = "team"
-	// eventfulFleet is the size from which a fleet starts with a repair waiting and an upgrade paused.
+	// eventfulFleet is the size from which a fleet starts with an upgrade paused.
 	eventfulFleet = 6
 )
 
@@ -174,8 +174,6 @@ func (s *Server) seed() {
 	if s.options.Clusters < eventfulFleet {
 		return
 	}
-	troubled := s.world.Clusters[0]
-	troubled.pool("gpu-inference").Nodes[1].Incident = &incident{Kind: InstanceFault, Since: time.Now().Add(-12 * time.Minute)}
 	if len(s.world.Clusters) > len(teams) {
 		c := s.world.Clusters[len(teams)]
 		p := c.Pools[0]
