@@ -16,6 +16,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -23,6 +25,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+const gcPercent = 400
 
 // lab is one running environment.
 type lab struct {
@@ -34,6 +38,8 @@ type lab struct {
 	tokens      map[string]string
 	server      string
 	admin       client.Client
+	// oneRun is set if the lab ends with a command.
+	oneRun bool
 
 	// fail ends the lab because one of its parts stopped.
 	fail     context.CancelCauseFunc
@@ -74,7 +80,7 @@ func (l *lab) run(command []string) error {
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, fail := context.WithCancelCause(interrupted)
-	l.fail = fail
+	l.fail, l.oneRun = fail, len(command) > 0
 	defer l.children.Wait()
 	defer fail(nil)
 
@@ -124,6 +130,11 @@ func (l *lab) start(ctx context.Context) error {
 	if err := os.Setenv("KUBE_FEATURE_WatchListClient", "false"); err != nil {
 		return err
 	}
+	// The lab waits on the processor, and has memory to spare.
+	debug.SetGCPercent(gcPercent)
+	if err := errors.Join(os.Setenv("GOGC", strconv.Itoa(gcPercent)), os.Setenv("GOMEMLIMIT", "2GiB")); err != nil {
+		return err
+	}
 	steps := []func(context.Context) error{l.logToFile, l.writeCredentials, l.startAPIServer, l.describeSelf}
 	if l.bare != "" {
 		steps = append(steps, l.installBare)
@@ -138,13 +149,13 @@ func (l *lab) start(ctx context.Context) error {
 	return nil
 }
 
-// describeSelf leaves what a test needs to start a bare lab beside this one.
+// describeSelf tells tests how to start a bare lab beside this one, and whether they need to clean up.
 func (l *lab) describeSelf(context.Context) error {
 	program, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	description, err := json.Marshal(map[string]string{"program": program, "bin": l.bin})
+	description, err := json.Marshal(map[string]any{"program": program, "bin": l.bin, "oneRun": l.oneRun})
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ import (
 
 // Lab is one test's namespace, reached as the lab's administrator. Its methods stop the test on error.
 type Lab struct {
-	// Namespace is the test's own, and is deleted when the test ends.
+	// Namespace is the test's own, and is deleted when the test ends if the lab stays running.
 	Namespace string
 
 	t          testing.TB
@@ -48,6 +48,10 @@ func New(t testing.TB) *Lab {
 	t.Helper()
 	l := connect(t, sharedKubeconfig(t), "v1beta2")
 	t.Cleanup(func() {
+		// Taking clusters down is as much work as making them, and of no use in a lab that is about to end.
+		if describe(t).OneRun {
+			return
+		}
 		// Clusters go first: the webhook refuses to delete a class that is in use.
 		for _, cluster := range l.List("Cluster", "") {
 			l.release(cluster.Name())
@@ -148,7 +152,10 @@ func (l *Lab) Kubectl() string {
 }
 
 // description is how the running lab was started.
-type description struct{ Program, Bin string }
+type description struct {
+	Program, Bin string
+	OneRun       bool
+}
 
 func describe(t testing.TB) (d description) {
 	t.Helper()
