@@ -39,8 +39,12 @@ func canned(t testing.TB, version string, answers map[string][]byte) pt.Setup {
 		}
 	}))
 	t.Cleanup(server.Close)
+	return cannedAt(t, server.URL)
+}
+
+func cannedAt(t testing.TB, url string) pt.Setup {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	text := "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '" + server.URL + "'}}]}"
+	text := "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '" + url + "'}}]}"
 	if err := os.WriteFile(kubeconfig, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

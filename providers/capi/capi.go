@@ -25,6 +25,8 @@ import (
 // Definition is the provider "capi".
 var Definition = providers.Definition{Name: "capi", Title: "Cluster API", Open: open}
 
+var budget = providers.Budget{Watching: 4000, Operating: 2000, Asking: 2000}
+
 type settings struct {
 	Kubeconfig string `yaml:"kubeconfig"`
 	Context    string `yaml:"context"`
@@ -65,7 +67,7 @@ func open(options providers.Options) (providers.Provider, error) {
 	var err error
 	p.client, err = kube.New(kube.Config{
 		Kubeconfig: options.Path(p.settings.Kubeconfig), Context: p.settings.Context,
-		InCluster: p.settings.InCluster, WrapTransport: options.Wrap,
+		InCluster: p.settings.InCluster, WrapTransport: options.Within(budget).Wrap,
 	})
 	if err != nil {
 		return nil, err
@@ -127,7 +129,7 @@ func (p *provider) discover(ctx context.Context) (api, error) {
 	case slices.Contains(served, v1beta1):
 		found.version = v1beta1
 	default:
-		return api{}, fleet.Errorf(fleet.Unavailable, "The server offers Cluster API as %s; Watchbill speaks %s and %s.", shortList(served), v1beta1, v1beta2)
+		return api{}, fleet.Errorf(fleet.Unavailable, "The server offers Cluster API as %s; Watchbill speaks %s and %s.", fleet.Some(served), v1beta1, v1beta2)
 	}
 	if len(found.namespaces) > 0 {
 		return found, nil

@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -76,4 +77,38 @@ func TestConformance(t *testing.T) {
 			{Name: "delete", Ask: ask(pt.Ask{Name: "delete", Cluster: simCluster})},
 		},
 	}.Run(t)
+}
+
+func TestRepairWithdrawnBetweenItsStepsLeavesNoAnnotation(t *testing.T) {
+	c := pt.Open(t, simulated(t))
+	members := c.Cluster(simCluster, pt.Is(fleet.Healthy)).Members
+	worker := members[slices.IndexFunc(members, func(m fleet.Member) bool { return m.Group == simWorkers })]
+	isAsked := func() bool {
+		var m machine
+		must(0, outsider(c).Get(t.Context(), api{version: v1beta2}.resource("machines").Named(pt.Team, worker.Name), &m))
+		return m.asked()
+	}
+	plan := c.Plan(pt.Ask{Name: actionRepair, Cluster: simCluster, Group: simWorkers, Member: worker.Key})
+	job := c.Start(plan).Job()
+	if err := c.Provider.Send(t.Context(), job, plan.Steps[0]); err != nil || !isAsked() {
+		t.Fatalf("the first step gave %v", err)
+	}
+	job.Run.Step = 1
+	if err := c.Provider.(providers.Controller).Control(t.Context(), job, fleet.Cancel); err != nil || isAsked() {
+		t.Errorf("withdrawing gave %v, and left the annotation: %t", err, isAsked())
+	}
+}
+
+func TestUpgradingClusterIsChangingAndNeverDegraded(t *testing.T) {
+	simulator := must(sim.Start(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: 20 * time.Millisecond}))
+	c := pt.Open(t, pt.Simulated(t, Definition, simulator))
+	c.Start(c.Plan(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})).Until(func(p fleet.Progress) bool {
+		cluster := c.Find(simCluster)
+		for _, status := range []fleet.Status{cluster.Status, cluster.Groups[0].Status, cluster.Groups[1].Status} {
+			if status.Health.NeedsAttention() {
+				t.Fatalf("it is %s: %s", status.Health, status.Summary)
+			}
+		}
+		return p.State == fleet.StateSucceeded
+	})
 }

@@ -12,10 +12,8 @@ import (
 func (p *provider) Check(ctx context.Context) []providers.Finding {
 	found, err := p.rediscover(ctx)
 	if err != nil {
-		return []providers.Finding{{
-			Title: "Cluster API is served", Problem: err.Error(),
-			Advice: "See that the kubeconfig's context names a management cluster, and that its credentials are current.",
-		}}
+		return []providers.Finding{providers.Checked("Cluster API is served", err,
+			"See that the kubeconfig's context names a management cluster, and that its credentials are current.")}
 	}
 	findings := []providers.Finding{{Title: "Cluster API is served as " + found.version}}
 	for _, plural := range []string{"clusters", "clusterclasses", machineDeployment.plural(), machinePool.plural(), "machines"} {

@@ -131,8 +131,10 @@ spec:
 
 // These servers have no controllers, so the test reports for them.
 func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
+	t.Parallel()
 	for _, version := range []string{v1beta1, v1beta2} {
 		t.Run(version, func(t *testing.T) {
+			t.Parallel()
 			lab := labtest.NewBare(t, version)
 			class, status := olderClass, `{"status":{"phase":"Provisioned","conditions":[`+trueCondition("Ready")+`],"v1beta2":{"conditions":[%]}}}`
 			if version == v1beta2 {

@@ -57,7 +57,7 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	// Without its class the form lacks most fields; the values wait for one to be chosen.
 	if class := f.Get("class"); class == nil || class.IsSet() {
 		if unknown := fitTo(f, values, nil); len(unknown) > 0 {
-			notes = append(notes, "Left out, because this management cluster or class would drop or refuse them: "+shortList(unknown)+".")
+			notes = append(notes, "Left out, because this management cluster or class would drop or refuse them: "+fleet.Some(unknown)+".")
 		}
 	} else {
 		notes = append(notes, fmt.Sprintf("The class %v is not on offer in that namespace.", cmp.Or(values["class"], any("that it names"))))

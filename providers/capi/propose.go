@@ -147,7 +147,7 @@ func defaulted(asked, result document) []fleet.Consequence {
 	if len(filled) == 0 {
 		return nil
 	}
-	return []fleet.Consequence{info("The class fills in its defaults: %s.", shortList(filled))}
+	return []fleet.Consequence{info("The class fills in its defaults: %s.", fleet.Some(filled))}
 }
 
 func (e *editor) addIdentity(proposal *fleet.Proposal, after document) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -63,6 +64,9 @@ func (p *provider) readObject(ctx context.Context, ref kube.Ref, narrow any) (wh
 	var encoded json.RawMessage
 	if err := p.client.Get(ctx, ref, &encoded); err != nil {
 		return nil, err
+	}
+	if err := providers.CheckNesting(encoded); err != nil {
+		return nil, fleet.Errorf(fleet.Conflict, "%s cannot be read: %v.", ref.Name, err)
 	}
 	if err := json.Unmarshal(encoded, narrow); err != nil {
 		return nil, err
@@ -154,7 +158,7 @@ var errGroupGone = fleet.Errorf(fleet.NotFound, "This group no longer exists.")
 
 func (p *provider) readClass(ctx context.Context, found api, namespace, name string) (*clusterClass, error) {
 	class := &clusterClass{}
-	err := p.client.Get(ctx, found.resource("clusterclasses").Named(namespace, name), class)
+	_, err := p.readObject(ctx, found.resource("clusterclasses").Named(namespace, name), class)
 	if kube.IsNotFound(err) {
 		return nil, fleet.Errorf(fleet.Conflict, "The ClusterClass %s does not exist in %s.", name, namespace)
 	}

@@ -52,7 +52,7 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 	}
 	for _, d := range differences(e.before, after) {
 		if unfilled := unfilledVariables(d.After); len(unfilled) > 0 && len(e.typedPasswords()) == 0 {
-			warnings = append(warnings, warning("%s holds %s, which is sent as it is.", showPath(d.Path), shortList(unfilled)))
+			warnings = append(warnings, warning("%s holds %s, which is sent as it is.", showPath(d.Path), fleet.Some(unfilled)))
 		}
 	}
 	return warnings, nil

@@ -131,7 +131,7 @@ func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *hea
 		for i, key := range others {
 			others[i] = parseGroupKey(key).title()
 		}
-		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, shortList(others)))
+		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, fleet.Some(others)))
 	}
 	ref := a.ward.api.resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
 	before, err := a.readObject(ctx, ref, &kube.Object{})

@@ -70,7 +70,7 @@ func (p *provider) planClassApproval(ctx context.Context, found api, key string,
 		return fleet.Proposal{Changes: []form.Change{}}, nil
 	}
 	if len(unchecked) > 0 {
-		plan.say(info("The class has no health check for %s, and gets none.", shortList(unchecked)))
+		plan.say(info("The class has no health check for %s, and gets none.", fleet.Some(unchecked)))
 	}
 	use, err := p.readClassUse(ctx, found, key, class)
 	if err != nil {

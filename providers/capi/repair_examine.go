@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -19,6 +20,7 @@ const (
 	settleTime     = 200 * time.Millisecond
 	examineTimeout = time.Minute
 	examiners      = 4
+	routineBatch   = 40
 )
 
 // readWard adds to a snapshot what bears on repairs. A cached read may be a moment old, which is
@@ -66,23 +68,39 @@ func (r *repairWatch) run(ctx context.Context) {
 		case <-ticks:
 			r.examineDue(ctx, true)
 		}
-		sleep(ctx, settleTime)
+		providers.Sleep(ctx, settleTime)
 	}
 }
 
-func (r *repairWatch) examineDue(ctx context.Context, allTroubled bool) {
+// takeDue gives the dirty clusters and a batch of the routine ones, so that a new fault never waits behind a whole fleet.
+func (r *repairWatch) takeDue(allTroubled bool) (due, unswept map[string]bool) {
 	r.mu.Lock()
-	due, unswept := r.dirty, r.unswept
+	defer r.mu.Unlock()
+	due, unswept = r.dirty, r.unswept
 	r.dirty, r.unswept = map[string]bool{}, map[string]bool{}
 	if allTroubled {
 		for key, c := range r.clusters {
 			if c.troubled {
-				due[key] = true
+				r.routine[key] = true
 			}
 		}
 	}
-	r.mu.Unlock()
+	most := len(due) + routineBatch
+	for key := range r.routine {
+		if len(due) == most {
+			r.wakeUp()
+			break
+		}
+		due[key] = true
+	}
+	for key := range due {
+		delete(r.routine, key)
+	}
+	return due, unswept
+}
 
+func (r *repairWatch) examineDue(ctx context.Context, allTroubled bool) {
+	due, unswept := r.takeDue(allTroubled)
 	var examining errgroup.Group
 	examining.SetLimit(examiners)
 	for key := range due {

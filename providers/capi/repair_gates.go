@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unique"
 
 	"example.com/watchbill/internal/fleet"
 )
@@ -11,34 +12,49 @@ import (
 // gate is the little that is remembered of a health check. Its record also depends on its group and
 // on its template, which change without it.
 type gate struct {
-	name, template      string
-	mode                fleet.GateMode
-	maxUnhealthy, note  string
-	limitProblem, found string
-	// groups are the keys of those whose machines it selects.
+	name string
+	// terms are alike for most checks of a fleet, which therefore share them.
+	terms unique.Handle[gateTerms]
+	// groups are the keys of those whose machines it selects, and found is the problem that these showed.
 	groups []string
+	found  string
 	seen   uint64
+	// generation and machines are as they were when it was last seen.
+	generation, machines int32
+}
+
+type gateTerms struct {
+	mode                                       fleet.GateMode
+	template, maxUnhealthy, note, limitProblem string
 }
 
 // update takes in a new state of the check, and keeps what examining its cluster found.
-func (g *gate) update(check *healthCheck) {
-	limit := check.limit()
-	g.name, g.template, g.mode = check.Metadata.Name, check.template().Name, check.mode()
-	g.maxUnhealthy, g.note, g.limitProblem = "", "", ""
-	if limit.most != nil {
-		g.maxUnhealthy = limit.most.String()
-	}
-	if total := check.Status.Expected; total > 0 && limit.mostOf(total) < max(limit.least, 1) {
-		g.limitProblem = fmt.Sprintf("With %s, %s allows no repair at all.", machines(total), limit.setting)
-	}
-	if g.mode == fleet.External {
-		g.note = "Unhealthy machines are handed to " + check.template().Kind + " " + g.template + "."
-	} else if limit.least > 1 {
-		g.note = fmt.Sprintf("Nothing is repaired until %d machines are unhealthy (%s).", limit.least, limit.setting)
-	}
+// It reports whether only another examination can tell which groups the check now covers.
+func (g *gate) update(check *healthCheck) (unsure bool) {
+	generation, count := int32(check.Metadata.Generation), int32(check.Status.Expected)
+	moved := g.name == "" || g.generation != generation || g.machines != count
+	g.name, g.terms, g.generation, g.machines = check.Metadata.Name, unique.Make(check.terms()), generation, count
 	if id := check.group(); id != (groupID{}) {
 		g.groups = []string{id.key()}
+		return false
 	}
+	return moved
+}
+
+func (h *healthCheck) terms() gateTerms {
+	terms, limit := gateTerms{mode: h.mode(), template: h.template().Name}, h.limit()
+	if limit.most != nil {
+		terms.maxUnhealthy = limit.most.String()
+	}
+	if total := h.Status.Expected; total > 0 && limit.mostOf(total) < max(limit.least, 1) {
+		terms.limitProblem = fmt.Sprintf("With %s, %s allows no repair at all.", machines(total), limit.setting)
+	}
+	if terms.mode == fleet.External {
+		terms.note = "Unhealthy machines are handed to " + h.template().Kind + " " + terms.template + "."
+	} else if limit.least > 1 {
+		terms.note = fmt.Sprintf("Nothing is repaired until %d machines are unhealthy (%s).", limit.least, limit.setting)
+	}
+	return terms
 }
 
 // group is the group that the check's selector names; the zero groupID if only its machines can tell.
@@ -85,22 +101,26 @@ func (w *ward) problemOf(check *healthCheck) string {
 func (r *repairWatch) gateRecords(key string, c *watchedCluster) (records []fleet.Record) {
 	namespace, _ := splitKey(key)
 	for _, g := range c.gates {
+		terms := g.terms.Value()
 		for _, group := range g.groups {
 			record := fleet.Gate{
-				Cluster: key, Key: g.name + "/" + group, Group: group, Mode: g.mode, Note: g.note,
-				MaxUnhealthy: g.maxUnhealthy, MaxInFlight: c.maxInFlight[group], Problem: cmp.Or(g.found, g.limitProblem),
+				Cluster: key, Key: g.name + "/" + group, Group: group, Mode: terms.mode, Note: terms.note,
+				MaxUnhealthy: terms.maxUnhealthy, Problem: cmp.Or(g.found, terms.limitProblem),
+			}
+			if i := slices.IndexFunc(c.maxInFlight, func(l groupLimit) bool { return l.group == group }); i >= 0 {
+				record.MaxInFlight = c.maxInFlight[i].limit
 			}
 			kind := parseGroupKey(group).kind
 			if kind == controlPlane {
 				record.MaxInFlight = "1"
 			}
 			switch {
-			case g.mode == fleet.Gated && r.lacksTemplate(namespace, g.template):
-				record.Problem = fmt.Sprintf("The repair template %s/%s is missing, so no request can be raised.", namespace, g.template)
-			case g.mode == fleet.Automatic && kind == machinePool:
+			case terms.mode == fleet.Gated && r.lacksTemplate(namespace, terms.template):
+				record.Problem = fmt.Sprintf("The repair template %s/%s is missing, so no request can be raised.", namespace, terms.template)
+			case terms.mode == fleet.Automatic && kind == machinePool:
 				record.Note = "Cluster API marks unhealthy machines without asking. Whether the pool then replaces them is up to its provider."
-			case g.mode == fleet.Automatic:
-				record.Note = cmp.Or(g.note, "Cluster API replaces unhealthy machines without asking.")
+			case terms.mode == fleet.Automatic:
+				record.Note = cmp.Or(terms.note, "Cluster API replaces unhealthy machines without asking.")
 			}
 			records = append(records, record)
 		}

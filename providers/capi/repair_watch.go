@@ -33,13 +33,15 @@ type repairWatch struct {
 	templates map[string]uint64
 	// clock orders sightings, to tell what a new listing left out.
 	clock uint64
-	// dirty clusters are to be examined; unswept namespaces may have faults in the mirror from before their listing.
-	dirty, unswept map[string]bool
+	// dirty clusters are to be examined at once, and routine ones a few at a time, after those.
+	dirty, routine map[string]bool
+	// unswept namespaces may have faults in the mirror from before their listing.
+	unswept map[string]bool
 }
 
 type watchedCluster struct {
 	gates       []*gate
-	maxInFlight map[string]string
+	maxInFlight []groupLimit
 	faults      []fleet.Record
 	troubled    bool
 	chores      map[string]choreTimes
@@ -47,11 +49,14 @@ type watchedCluster struct {
 	replaced []*machine
 }
 
+type groupLimit struct{ group, limit string }
+
 // watchRepairs adds the feeds that only repairs need.
 func watchRepairs(w *watcher) *repairWatch {
 	r := &repairWatch{
 		watcher: w, interval: max(cmp.Or(w.poll, upkeepInterval), shortestUpkeepInterval), wake: make(chan struct{}, 1),
-		clusters: map[string]*watchedCluster{}, templates: map[string]uint64{}, dirty: map[string]bool{}, unswept: map[string]bool{},
+		clusters: map[string]*watchedCluster{}, templates: map[string]uint64{},
+		dirty: map[string]bool{}, routine: map[string]bool{}, unswept: map[string]bool{},
 	}
 	addFeed(w, feed[healthCheck]{resource: w.api.resource(pluralChecks), optional: true, saw: r.sawCheck, listing: r.listingChecks})
 	addFeed(w, feed[kube.Object]{resource: repairTemplates, optional: true, saw: r.sawTemplate, listing: r.listingTemplates})
@@ -87,12 +92,9 @@ func (r *repairWatch) sawCluster(c *cluster, _ bool) {
 func (r *repairWatch) sawGroup(g *machineGroup, gone bool) {
 	limit := cmp.Or(g.Spec.Remediation.MaxInFlight, g.Spec.Strategy.Remediation.MaxInFlight)
 	r.edit(clusterKey(g.Metadata.Namespace, g.Spec.ClusterName), func(c *watchedCluster) {
-		delete(c.maxInFlight, g.id().key())
+		c.maxInFlight = slices.DeleteFunc(c.maxInFlight, func(l groupLimit) bool { return l.group == g.id().key() })
 		if limit != nil && !gone {
-			if c.maxInFlight == nil {
-				c.maxInFlight = map[string]string{}
-			}
-			c.maxInFlight[g.id().key()] = limit.String()
+			c.maxInFlight = append(c.maxInFlight, groupLimit{g.id().key(), limit.String()})
 		}
 	})
 }
@@ -112,40 +114,40 @@ func (r *repairWatch) sawMachine(m *machine, gone bool) {
 }
 
 func (r *repairWatch) sawCheck(check *healthCheck, gone bool) {
-	r.edit(clusterKey(check.Metadata.Namespace, check.Spec.ClusterName), func(c *watchedCluster) {
+	key := clusterKey(check.Metadata.Namespace, check.Spec.ClusterName)
+	r.edit(key, func(c *watchedCluster) {
 		i := slices.IndexFunc(c.gates, func(g *gate) bool { return g.name == check.Metadata.Name })
 		if i < 0 {
 			i, c.gates = len(c.gates), append(c.gates, &gate{})
 		}
 		r.clock++
 		c.gates[i].seen = r.clock
-		if c.gates[i].update(check); gone {
+		if unsure := c.gates[i].update(check); gone {
 			c.gates = slices.Delete(c.gates, i, i+1)
+		} else if unsure && check.Spec.ClusterName != "" {
+			r.routine[key] = true
+			r.wakeUp()
 		}
 	})
-	r.look(check.Metadata.Namespace, check.Spec.ClusterName, check.group() == groupID{})
+	r.look(check.Metadata.Namespace, check.Spec.ClusterName, false)
 }
 
 func (r *repairWatch) sawTemplate(template *kube.Object, gone bool) {
-	r.editAll(template.Metadata.Namespace, func() {
-		r.clock++
-		key := clusterKey(template.Metadata.Namespace, template.Metadata.Name)
-		if r.templates[key] = r.clock; gone {
-			delete(r.templates, key)
-		}
-	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	namespace, name := template.Metadata.Namespace, template.Metadata.Name
+	lacked := r.lacksTemplate(namespace, name)
+	r.clock++
+	if r.templates[clusterKey(namespace, name)] = r.clock; gone {
+		delete(r.templates, clusterKey(namespace, name))
+	}
+	if lacked != r.lacksTemplate(namespace, name) {
+		r.mirrorGates(namespace)
+	}
 }
 
 func (r *repairWatch) lacksTemplate(namespace, name string) bool {
 	return r.templates[clusterKey(r.feedOf(namespace), "")] != 0 && r.templates[clusterKey(namespace, name)] == 0
-}
-
-// feedOf is the namespace under which another is watched: itself, or "" for all.
-func (r *repairWatch) feedOf(namespace string) string {
-	if r.api.namespaces[0] == "" {
-		return ""
-	}
-	return namespace
 }
 
 func isWithin(key, namespace string) bool {
@@ -161,10 +163,11 @@ func (r *repairWatch) now() uint64 {
 func (r *repairWatch) listingTemplates(namespace string) (listed func() error) {
 	start := r.now()
 	return func() error {
-		r.editAll(namespace, func() {
-			maps.DeleteFunc(r.templates, func(key string, seen uint64) bool { return isWithin(key, namespace) && seen <= start })
-			r.templates[clusterKey(namespace, "")] = 1
-		})
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		maps.DeleteFunc(r.templates, func(key string, seen uint64) bool { return isWithin(key, namespace) && seen <= start })
+		r.templates[clusterKey(namespace, "")] = 1
+		r.mirrorGates(namespace)
 		return nil
 	}
 }
@@ -217,11 +220,8 @@ func (r *repairWatch) edit(key string, change func(*watchedCluster)) {
 	}
 }
 
-// editAll makes a change that can touch the gates of any cluster in a namespace.
-func (r *repairWatch) editAll(namespace string, change func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change()
+// mirrorGates puts all the gates of a namespace again. The caller holds the lock.
+func (r *repairWatch) mirrorGates(namespace string) {
 	for key, c := range r.clusters {
 		if isWithin(key, namespace) {
 			r.mirror("gates/", key, nil, r.gateRecords(key, c))

@@ -125,7 +125,7 @@ func writeOutcome(err error, secret bool) error {
 	case err == nil || blocked || !kube.NotApplied(err):
 		return err
 	case code == 0 || code == http.StatusTooManyRequests || code == http.StatusUnauthorized:
-		return providers.Later(retryAfter, "The management cluster cannot take the request just now: %v", explain(err))
+		return providers.Later(max(retryAfter, kube.RetryAfter(err)), "The management cluster cannot take the request just now: %v", explain(err))
 	case code == http.StatusConflict || code == http.StatusNotFound || kube.IsTestFailed(err):
 		return providers.Outdated("The cluster changed just before the request arrived, so nothing was done.")
 	case secret:

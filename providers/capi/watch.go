@@ -22,7 +22,6 @@ const (
 	longestRetry    = 15 * time.Second
 	optionalRetry   = 30 * time.Second
 	discoverTimeout = 20 * time.Second
-	lookupTimeout   = 5 * time.Second
 	reportedPart    = "Cluster API"
 )
 
@@ -30,7 +29,7 @@ var errNotListed = errors.New("not listed yet")
 
 // Watch turns each object into its records as it arrives, and keeps none.
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
-	delays := newBackoff()
+	ctx, delays := providers.Watching(ctx), newBackoff()
 	for ctx.Err() == nil {
 		if found, err := p.rediscover(ctx); err == nil {
 			delays.Reset()
@@ -38,7 +37,7 @@ func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
 		} else if ctx.Err() == nil {
 			sink.Report(reportedPart, err)
 		}
-		sleep(ctx, delays.NextBackOff())
+		providers.Sleep(ctx, delays.NextBackOff())
 	}
 }
 
@@ -60,9 +59,6 @@ type watcher struct {
 	// feeds are started together once all are known.
 	feeds []func(context.Context)
 
-	// controlPlanes has the Resource of each kind of control plane met, by its objectRef without a name.
-	controlPlanes sync.Map
-
 	mu sync.Mutex
 	// problems has an entry for each source that is not current.
 	problems map[string]error
@@ -71,10 +67,11 @@ type watcher struct {
 // watchAPI returns when ctx ends, or when the server has come to serve something else.
 func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink) {
 	w := &watcher{provider: p, api: found, sink: sink, problems: map[string]error{}}
-	repairs := watchRepairs(w)
+	feeding, stop := context.WithCancel(ctx)
+	repairs, planes := watchRepairs(w), &planeVersions{watcher: w}
 	addFeed(w, feed[cluster]{resource: found.resource("clusters"), saw: repairs.sawCluster, records: func(c *cluster) []fleet.Record {
 		if c.Spec.Topology == nil {
-			c.controlPlaneVersion = w.controlPlaneVersion(ctx, c)
+			c.controlPlaneVersion = planes.of(feeding, c)
 		}
 		return p.clusterRecords(c)
 	}})
@@ -86,12 +83,11 @@ func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink)
 	}
 	addFeed(w, feed[machine]{resource: found.resource("machines"), records: p.machineRecords, saw: repairs.sawMachine, listing: repairs.listingMachines})
 
-	feeding, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	for _, run := range w.feeds {
 		running.Go(func() { run(feeding) })
 	}
-	for sleep(ctx, heartbeat) {
+	for providers.Sleep(ctx, heartbeat) {
 		// A quiet watch and a dead one look alike, so the server is asked.
 		now, err := p.rediscover(ctx)
 		if err == nil && (now.version != found.version || !slices.Equal(now.namespaces, found.namespaces)) {
@@ -103,30 +99,15 @@ func (p *provider) watchAPI(ctx context.Context, found api, sink providers.Sink)
 	}
 	stop()
 	running.Wait()
+	planes.watching.Wait()
 }
 
-// controlPlaneVersion asks the control plane of a cluster without a topology, the only object
-// that has its version. It is not watched: an upgrade soon shows in the Cluster's status.
-func (w *watcher) controlPlaneVersion(ctx context.Context, c *cluster) string {
-	kind := c.Spec.ControlPlaneRef
-	if kind.Name = ""; kind.Kind == "" {
+// feedOf is the namespace under which another is watched: itself, or "" for all.
+func (w *watcher) feedOf(namespace string) string {
+	if w.api.namespaces[0] == "" {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	resource, known := w.controlPlanes.Load(kind)
-	if !known {
-		ref, err := w.resolve(ctx, c.Metadata.Namespace, kind)
-		if err != nil {
-			return ""
-		}
-		resource, _ = w.controlPlanes.LoadOrStore(kind, ref.Resource)
-	}
-	var plane struct{ Spec struct{ Version string } }
-	if err := w.client.Get(ctx, resource.(kube.Resource).Named(c.Metadata.Namespace, c.Spec.ControlPlaneRef.Name), &plane); kube.IsNotFound(err) && !kube.IsGone(err) {
-		w.controlPlanes.Delete(kind)
-	}
-	return plane.Spec.Version
+	return namespace
 }
 
 // feed mirrors one kind.
@@ -193,7 +174,7 @@ func (f feed[T]) run(ctx context.Context, w *watcher, source, namespace string) 
 		if !listed.IsZero() && time.Since(listed) > time.Minute {
 			delays.Reset()
 		}
-		delay := delays.NextBackOff()
+		delay := max(delays.NextBackOff(), kube.RetryAfter(err))
 		switch {
 		case kube.IsNotFound(err) && f.optional:
 			if err, delay = nil, optionalRetry; f.listing != nil {
@@ -208,7 +189,7 @@ func (f feed[T]) run(ctx context.Context, w *watcher, source, namespace string) 
 			err = fmt.Errorf("%w If its credentials are for some namespaces only, list them under namespaces in the connection", explain(err))
 		}
 		w.report(ctx, source, explain(err))
-		sleep(ctx, delay)
+		providers.Sleep(ctx, delay)
 	}
 }
 
@@ -237,14 +218,4 @@ func newBackoff() *backoff.ExponentialBackOff {
 	delays := backoff.NewExponentialBackOff()
 	delays.MaxInterval = longestRetry
 	return delays
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

@@ -1,7 +1,6 @@
 package capi
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -57,13 +56,4 @@ var wordBreaks = strings.NewReplacer("_", " ", "-", " ", "GiB", "Gib", "MiB", "M
 var abbreviations = map[string]string{
 	"api": "API", "cidr": "CIDR", "cni": "CNI", "cpu": "CPU", "dns": "DNS", "gib": "GiB", "id": "ID", "ip": "IP",
 	"mib": "MiB", "oidc": "OIDC", "ssh": "SSH", "uid": "UID", "url": "URL", "vpc": "VPC",
-}
-
-// shortList joins names for a sentence, and counts those past the first few.
-func shortList(names []string) string {
-	const shown = 12
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

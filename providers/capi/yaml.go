@@ -14,13 +14,12 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
+	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
 )
 
-const (
-	maxManifestBytes = 1 << 20
-	maxManifestDepth = 32
-)
+const maxManifestBytes = 1 << 20
 
 // placeholder matches clusterctl's ${NAME} and ${NAME:=default}.
 var placeholder = regexp.MustCompile(`\$\{\s*([A-Za-z_][A-Za-z0-9_]*)[^{}\n]*\}`)
@@ -49,19 +48,19 @@ func readManifest(data []byte) (object document, notes []string, err error) {
 	case len(documents) == 0:
 		return nil, nil, errors.New("the manifest is empty")
 	case len(clusters) == 0:
-		return nil, nil, fmt.Errorf("the manifest has no Cluster of %s, only: %s", apiGroup, shortList(others))
+		return nil, nil, fmt.Errorf("the manifest has no Cluster of %s, only: %s", apiGroup, fleet.Some(others))
 	case len(clusters) > 1:
-		return nil, nil, fmt.Errorf("the manifest has %d Clusters (%s); give one at a time", len(clusters), shortList(clusterNames))
+		return nil, nil, fmt.Errorf("the manifest has %d Clusters (%s); give one at a time", len(clusters), fleet.Some(clusterNames))
 	}
 	object = clusters[0]
 	if version := object["apiVersion"]; version != apiGroup+"/"+v1beta1 && version != apiGroup+"/"+v1beta2 {
 		return nil, nil, fmt.Errorf("the Cluster's apiVersion is %v; Watchbill reads %s and %s", version, v1beta1, v1beta2)
 	}
 	if len(others) > 0 {
-		notes = append(notes, "Left aside, and not applied: "+shortList(others)+".")
+		notes = append(notes, "Left aside, and not applied: "+fleet.Some(others)+".")
 	}
 	if unfilled := unfilledVariables(object); len(unfilled) > 0 {
-		notes = append(notes, "Still to be filled in: "+shortList(unfilled)+".")
+		notes = append(notes, "Still to be filled in: "+fleet.Some(unfilled)+".")
 	}
 	return object, notes, nil
 }
@@ -70,6 +69,7 @@ func splitManifest(data []byte) ([]document, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(providers.Text(data))
 	stream := kubeyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
 	var documents []document
+	var converter kube.YAMLConverter
 	for number := 1; ; number++ {
 		source, err := stream.Read()
 		if errors.Is(err, io.EOF) {
@@ -77,7 +77,7 @@ func splitManifest(data []byte) ([]document, error) {
 		}
 		var value any
 		if err == nil {
-			value, err = parseYAML(source)
+			value, err = parseYAML(&converter, source)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("document %d: %w", number, err)
@@ -94,26 +94,18 @@ func splitManifest(data []byte) ([]document, error) {
 	}
 }
 
-func parseYAML(source []byte) (value any, err error) {
-	encoded, err := yaml.YAMLToJSONStrict(source)
+func parseYAML(converter *kube.YAMLConverter, source []byte) (value any, err error) {
+	encoded, err := converter.ToJSON(source)
 	if err != nil {
 		return nil, fmt.Errorf("%w%s", err, likelyCause(source))
 	}
-	if len(encoded) > 2*maxManifestBytes {
-		return nil, fmt.Errorf("its aliases expand past the limit of %d MiB", maxManifestBytes>>20)
-	}
-	if err := decodeJSON(encoded, &value); err != nil {
-		return nil, err
-	}
-	if depth(value) > maxManifestDepth {
-		return nil, fmt.Errorf("it is nested deeper than the limit of %d levels", maxManifestDepth)
-	}
-	return value, nil
+	err = decodeJSON(encoded, &value)
+	return value, err
 }
 
 // likelyCause puts a name to the mistakes of which the parser says only that it met a bad character.
 func likelyCause(source []byte) string {
-	if _, err := yaml.YAMLToJSONStrict(placeholder.ReplaceAll(source, []byte("x"))); err == nil {
+	if _, err := new(kube.YAMLConverter).ToJSON(placeholder.ReplaceAll(source, []byte("x"))); err == nil && placeholder.Match(source) {
 		return fmt.Sprintf("; it still holds variables such as %s, so fill them in first", placeholder.Find(source))
 	}
 	for _, mistake := range [][2]string{
@@ -134,13 +126,6 @@ func children(value any) []any {
 	}
 	list, _ := value.([]any)
 	return list
-}
-
-func depth(value any) (levels int) {
-	for _, child := range children(value) {
-		levels = max(levels, 1+depth(child))
-	}
-	return levels
 }
 
 func unfilledVariables(value any) (names []string) {

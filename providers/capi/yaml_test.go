@@ -1,7 +1,9 @@
 package capi
 
 import (
+	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -53,6 +55,28 @@ func TestBadManifestIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestAliasesAreRefusedBeforeTheyAreExpanded(t *testing.T) {
+	bomb := func(size, uses int) string {
+		return "a: &a " + strings.Repeat("x", size) + "\nb: [" + strings.Repeat("*a,", uses) + "]\n"
+	}
+	laughs := "l0: &l0 [x, x]\n"
+	for i := range 25 {
+		laughs += fmt.Sprintf("l%d: &l%[1]d {a: *l%d, b: *l%[2]d}\n", i+1, i)
+	}
+	for name, text := range map[string]string{
+		"a long text many times": bomb(100_000, 5000), "behind a variable": bomb(100_000, 5000) + "c: {d: ${D}}",
+		"many documents": strings.Repeat(bomb(1000, 500)+"---\n", 300), "doubling": laughs, "itself": "a: &a [*a]",
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, _, err := readManifest([]byte(text))
+		runtime.ReadMemStats(&after)
+		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || used > 100 {
+			t.Errorf("%s: %v, after %d MiB", name, err, used)
+		}
+	}
+}
+
 func TestConversionGoesBothWays(t *testing.T) {
 	object, _, _ := readManifest(must(os.ReadFile("testdata/generated.yaml")))
 	convertCluster(object, v1beta2)
@@ -68,23 +92,4 @@ func TestConversionGoesBothWays(t *testing.T) {
 	if convertCluster(object, v1beta2); !sameJSON(object, current) {
 		t.Errorf("there and back: %+v", differences(current, object))
 	}
-}
-
-func FuzzReadManifest(f *testing.F) {
-	f.Add(must(os.ReadFile("testdata/generated.yaml")))
-	f.Add([]byte(smallest + "spec: {topology: {workers: {machineDeployments: [1, {strategy: 2}]}, variables: [3], controlPlane: []}, controlPlaneRef: {}}"))
-	f.Add([]byte(`{"kind": "List", "items": [{"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "spec": 1}]}`))
-	f.Fuzz(func(t *testing.T, file []byte) {
-		object, _, err := readManifest(file)
-		if err != nil {
-			return
-		}
-		for _, version := range []string{v1beta1, v1beta2} {
-			convertCluster(object, version)
-			formValues(declared(object), version, "default")
-		}
-		if _, _, err := readManifest([]byte(must(toYAML(declared(object))))); err != nil && !strings.Contains(err.Error(), "limit") {
-			t.Errorf("its export cannot be read: %v", err)
-		}
-	})
 }

@@ -210,8 +210,8 @@ func (c *cluster) render() object {
 	list.add("ControlPlaneInitialized", initialized, true, "Waiting for the first control plane machine")
 	list.add("ControlPlaneAvailable", controlPlane.isAvailable(), true, "etcd has no quorum")
 	list.add("WorkersAvailable", !slices.ContainsFunc(workers, func(g *group) bool { return !g.isAvailable() }), true, shortfall)
-	list.add("ControlPlaneMachinesReady", count(controlPlane).Ready == len(controlPlane.Machines), true, "A control plane machine is not ready")
-	list.add("WorkerMachinesReady", count(workers...).Ready == count(workers...).Replicas, true, "A worker machine is not ready")
+	list.add("ControlPlaneMachinesReady", count(controlPlane).Ready == len(controlPlane.Machines), true, whyUnready(controlPlane))
+	list.add("WorkerMachinesReady", count(workers...).Ready == count(workers...).Replicas, true, whyUnready(workers...))
 	list.add("TopologyReconciled", !upgrading, true, "Cluster is upgrading to "+spec.Topology.Version)
 	if upgrading {
 		list.because("ClusterUpgrading")
@@ -231,6 +231,16 @@ func (c *cluster) render() object {
 		"controlPlane":   count(controlPlane), "workers": count(workers...),
 	}
 	return o
+}
+
+// whyUnready sums up the machines' own reasons as Cluster API does, which tells a failure from a rollout.
+func whyUnready(groups ...*group) string {
+	for _, g := range groups {
+		if g.count(func(m *machine) bool { return m.Broken != 0 && m.isActive() }) > 0 {
+			return "* NodeHealthy:\n  * Node.Ready: Kubelet stopped posting node status."
+		}
+	}
+	return "* NodeHealthy: Waiting for a Node to join or leave"
 }
 
 var failureDomains = encode([]fields{{"name": zones[0], "controlPlane": true}, {"name": zones[1], "controlPlane": true}, {"name": zones[2], "controlPlane": true}})

@@ -178,6 +178,13 @@ func (s *simulator) list(c call) ([]byte, error) {
 	defer s.mu.RUnlock()
 	limit, _ := strconv.Atoi(c.FormValue("limit"))
 	version, from, continued := strings.Cut(c.FormValue("continue"), ":")
+	if continued {
+		if first, err := strconv.ParseUint(version, 10, 64); err != nil || c.FormValue("resourceVersion") != "" {
+			return nil, badRequest("the continue token is not valid, or comes with a resource version")
+		} else if s.hasForgotten(first) {
+			return nil, refuse(http.StatusGone, "Expired", "the continue token is too old to give a consistent list")
+		}
+	}
 	items, next := []object{}, ""
 	add := func(objects []object) {
 		items = append(items, slices.DeleteFunc(objects, func(o object) bool { return !chosen.holds(o.Metadata) })...)
@@ -206,6 +213,11 @@ func (s *simulator) list(c call) ([]byte, error) {
 	}), nil
 }
 
+// hasForgotten reports whether the history does not reach from a version to the present.
+func (s *simulator) hasForgotten(version uint64) bool {
+	return version > s.state.Version || s.state.Version-version > uint64(len(s.history))
+}
+
 func (s *simulator) watch(c call) error {
 	chosen, err := c.selection()
 	if err != nil {
@@ -228,9 +240,9 @@ func (s *simulator) watch(c call) error {
 	}
 	for {
 		s.mu.RLock()
-		history, latest, news := s.history, s.state.Version, s.news
+		history, latest, news, expired := s.history, s.state.Version, s.news, s.hasForgotten(version)
 		s.mu.RUnlock()
-		if version > latest || latest-version > uint64(len(history)) {
+		if expired {
 			send("ERROR", encode(refuse(http.StatusGone, "Expired", "too old resource version: %d (%d)", version, latest)))
 			return nil
 		}

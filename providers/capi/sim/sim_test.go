@@ -102,6 +102,20 @@ func TestPagesHoldEveryClusterOnce(t *testing.T) {
 	}
 }
 
+func TestAContinueTokenIsRefusedAsKubernetesWould(t *testing.T) {
+	simulator := start(t, 1, "").simulator
+	for query, want := range map[string]int{
+		"continue=1:payments": http.StatusOK, "continue=1:payments&resourceVersion=0": http.StatusBadRequest,
+		"continue=x:payments": http.StatusBadRequest, "continue=0:payments": http.StatusGone,
+	} {
+		answer := httptest.NewRecorder()
+		simulator.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/apis/cluster.x-k8s.io/v1beta2/clusters?"+query, nil))
+		if answer.Code != want {
+			t.Errorf("%s gives %d, want %d", query, answer.Code, want)
+		}
+	}
+}
+
 func TestAClusterIsCreatedScaledUpgradedAndDeleted(t *testing.T) {
 	w, shop := start(t, 0, ""), clusters.Named("payments", "shop")
 	type fields = map[string]any
