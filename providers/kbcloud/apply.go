@@ -62,15 +62,15 @@ func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step)
 		ps.run.Learned[learnedEarlier] = strings.Join(mapped(earlier, func(t task) string { return t.ID }), " ")
 	}
 	var answer struct{ ID, TaskID string }
-	var into any
+	var decode decoder
 	if ps.action.taskTypes != nil || ps.action.learn != nil {
-		into = &answer
+		decode = into(&answer)
 	}
-	if err := p.api.do(ctx, step.Method, step.Path, step.Body, into); err != nil {
+	if err := p.api.do(ctx, step.Method, step.Path, step.Body, decode); err != nil {
 		return ps.outcome(err, step)
 	}
 	switch {
-	case into == nil:
+	case decode == nil:
 	case ps.action.taskTypes != nil && answer.TaskID != "":
 		ps.run.Tasks = []string{answer.TaskID}
 	case ps.action.learn != nil && answer.ID != "":

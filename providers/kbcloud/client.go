@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -25,18 +24,17 @@ const (
 	apiRoot        = "/api/v1"
 	maxAnswerBytes = 64 << 20
 	maxErrorBytes  = 4 << 10
-	defaultBackoff = 5 * time.Second
-	maxBackoff     = 15 * time.Minute
 )
 
-// client sends each request once. The vendor has no idempotency key, so nothing here retries.
+// client sends each write once, since the vendor has no idempotency key.
 type client struct {
 	http         *http.Client
 	base         string
 	organization string
 	bearer       func() (string, error)
-	// quietUntil is when, in Unix nanoseconds, the last 429 allows the next request.
-	quietUntil atomic.Int64
+	// pause comes before a read's second try.
+	pause time.Duration
+	quiet providers.Quiet
 	// skew is how far the server's clock is ahead, to the second.
 	skew atomic.Int64
 }
@@ -46,7 +44,7 @@ func newClient(options providers.Options, s settings) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{http: options.Client(), base: strings.TrimSuffix(base, apiRoot), organization: s.Organization}
+	c := &client{http: options.Client(), base: strings.TrimSuffix(base, apiRoot), organization: s.Organization, pause: cmp.Or(options.Poll, defaultPoll) / 10}
 	read := func(key string, credential providers.Credential) (string, error) {
 		secret, err := options.Read(credential)
 		if err != nil {
@@ -126,12 +124,22 @@ func query(pairs ...any) string {
 // serverTime translates one of our own times to the server's clock.
 func (c *client) serverTime(t time.Time) time.Time { return t.Add(time.Duration(c.skew.Load())) }
 
-func (c *client) get(ctx context.Context, path string, into any) error {
-	return c.do(ctx, http.MethodGet, path, nil, into)
+// decoder takes an answer's body. A nil one drops it.
+type decoder func(answer []byte) error
+
+func into(value any) decoder {
+	if own, ok := value.(json.Unmarshaler); ok {
+		return own.UnmarshalJSON // It checks the text itself, which saves two passes over it.
+	}
+	return func(answer []byte) error { return json.Unmarshal(answer, value) }
 }
 
-func (c *client) do(ctx context.Context, method, path string, body []byte, into any) error {
-	if wait := time.Until(time.Unix(0, c.quietUntil.Load())); wait > 0 {
+func (c *client) get(ctx context.Context, path string, decode decoder) error {
+	return providers.Reread(ctx, c.pause, providers.IsHiccup, func() error { return c.do(ctx, http.MethodGet, path, nil, decode) })
+}
+
+func (c *client) do(ctx context.Context, method, path string, body []byte, decode decoder) error {
+	if wait := c.quiet.Left(); wait > 0 {
 		return throttled(wait)
 	}
 	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
@@ -161,8 +169,11 @@ func (c *client) do(ctx context.Context, method, path string, body []byte, into 
 		return c.refused(answer)
 	}
 	content, err := providers.ReadAnswer(answer, maxAnswerBytes)
-	if err == nil && into != nil && answer.StatusCode != http.StatusNoContent {
-		err = json.Unmarshal(content, into)
+	if providers.IsHiccup(err) {
+		return err
+	}
+	if err == nil && decode != nil && answer.StatusCode != http.StatusNoContent {
+		err = decode(content)
 	}
 	if err != nil {
 		return &refusal{status: answer.StatusCode, shown: fleet.Errorf(fleet.Unavailable,
@@ -177,12 +188,10 @@ func (c *client) refused(answer *http.Response) error {
 	case http.StatusUnauthorized: // The Digest transport may have closed this body.
 		return &refusal{status: status, shown: fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud does not accept the connection's credentials (401).")}
 	case http.StatusTooManyRequests:
-		wait := defaultBackoff
-		if seconds, err := strconv.ParseInt(cmp.Or(answer.Header.Get("X-Ratelimit-Reset"), answer.Header.Get("Retry-After")), 10, 32); err == nil {
-			wait = min(time.Duration(seconds)*time.Second, maxBackoff)
+		if seconds := answer.Header.Get("X-Ratelimit-Reset"); seconds != "" {
+			answer.Header.Set("Retry-After", seconds)
 		}
-		c.quietUntil.Store(time.Now().Add(wait).UnixNano())
-		return throttled(wait)
+		return throttled(c.quiet.Keep(answer.Header, 5*c.pause))
 	}
 	var body struct{ Reason, Message string }
 	_ = json.NewDecoder(io.LimitReader(answer.Body, maxErrorBytes)).Decode(&body) // A proxy's error page is not JSON.

@@ -21,6 +21,9 @@ const (
 	defaultMaxVolumeGiB = 4096
 )
 
+// budget is Watchbill's own, since the vendor publishes no limit. Watching has room for detailBudget in every cycle.
+var budget = providers.Budget{Watching: 720, Operating: 600, Asking: 480}
+
 type settings struct {
 	URL          string               `yaml:"url"`
 	Organization string               `yaml:"organization"`
@@ -63,7 +66,7 @@ func open(options providers.Options) (providers.Provider, error) {
 	case s.MaxVolumeGiB < 1:
 		return nil, errors.New("max_volume_gib must be 1 or more")
 	}
-	api, err := newClient(options, s)
+	api, err := newClient(options.Within(budget), s)
 	if err != nil {
 		return nil, err
 	}

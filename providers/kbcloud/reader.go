@@ -3,6 +3,7 @@ package kbcloud
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -25,8 +26,9 @@ const (
 type cache struct{ entries sync.Map }
 
 type cacheEntry struct {
-	asked time.Time
-	value any
+	asked  time.Time
+	digest [sha256.Size]byte
+	value  any
 }
 
 // reader makes the reads of one form, panel or poll. After the first failure it reads nothing more
@@ -50,7 +52,7 @@ func (r *reader) fail(err error) {
 
 func read[T any](r *reader, path string) (value T) {
 	if r.err == nil {
-		r.err = r.api.get(r.ctx, path, &value)
+		r.err = r.api.get(r.ctx, path, into(&value))
 	}
 	return value
 }
@@ -70,13 +72,25 @@ func readIfThere[T any](r *reader, path string) (value T, there bool) {
 
 // cached is read for metadata. The value is shared, so nobody may change it.
 func cached[T any](r *reader, path string) T {
-	if stored, ok := r.metadata.entries.Load(path); ok && !stored.(cacheEntry).asked.Before(r.since) {
-		return stored.(cacheEntry).value.(T)
+	stored, _ := r.metadata.entries.Load(path)
+	entry, known := stored.(cacheEntry)
+	if known && !entry.asked.Before(r.since) {
+		return entry.value.(T)
 	}
-	asked := time.Now()
-	value := read[T](r, path)
+	var value T
+	fresh := cacheEntry{asked: time.Now()}
 	if r.err == nil {
-		r.metadata.entries.Store(path, cacheEntry{asked, value})
+		r.err = r.api.get(r.ctx, path, func(answer []byte) error {
+			// Engine options are large, are read for every plan, and seldom change.
+			if fresh.digest = sha256.Sum256(answer); fresh.digest == entry.digest {
+				value = entry.value.(T)
+				return nil
+			}
+			return into(&value)(answer)
+		})
+	}
+	if fresh.value = value; r.err == nil {
+		r.metadata.entries.Store(path, fresh)
 	}
 	return value
 }
@@ -114,6 +128,9 @@ func (r *reader) databases() []database {
 	if more := all.PageResult; all.Items == nil || more.TotalSize > len(all.Items) || (more.TotalSize == 0 && more.Next != "") {
 		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud listed only %d of its databases.", len(all.Items)))
 	}
+	if slices.ContainsFunc(all.Items, func(db database) bool { return db.ID == "" || db.Name == "" }) {
+		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud listed a database without an id or a name."))
+	}
 	return all.Items
 }
 
@@ -125,7 +142,7 @@ type engineOptions struct {
 
 func (o *engineOptions) UnmarshalJSON(raw []byte) error {
 	var options wholeList[json.RawMessage]
-	err := json.Unmarshal(raw, &options)
+	err := options.UnmarshalJSON(raw)
 	for _, option := range options {
 		var e engine
 		if json.Unmarshal(option, &e) == nil {
@@ -236,7 +253,7 @@ type class struct {
 // classes lists a component's classes, smallest first.
 func (r *reader) classes(db database, componentType string) []class {
 	fitting := filter(cached[[]class](r, route("classes")+query("engineName", db.Engine)), func(c class) bool {
-		return c.Mode == db.Mode && c.Component == componentType
+		return c.Mode == db.Mode && c.Component == componentType && isSize(c.CPU) && isSize(c.Memory)
 	})
 	slices.SortStableFunc(fitting, func(a, b class) int { return cmp.Or(cmp.Compare(a.CPU, b.CPU), cmp.Compare(a.Memory, b.Memory)) })
 	return fitting

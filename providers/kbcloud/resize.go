@@ -13,7 +13,7 @@ import (
 var vscaleAction = &action{
 	name: "vscale", title: "Change class", help: "Give instances more or less CPU and memory.", level: onGroup,
 	offered: forComponent(func(e engine) abilities { return e.VScale }), form: (*editor).vscaleForm,
-	taskTypes: []string{"verticalscaling", "vscale"},
+	taskTypes: []string{"verticalscaling", "vscale", "scale"},
 	follow: followComponent("the instances to have their new class", func(s *state, have component, g goal) bool {
 		return have.ClassCode == g.Component.ClassCode && !slices.ContainsFunc(s.instancesOf(have), func(in instance) bool {
 			// Templates are not always read back, but each instance shows its size.

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	hscaleTasks = []string{"horizontalscaling", "hscale"}
+	hscaleTasks = []string{"horizontalscaling", "hscale", "scale"}
 	canHScale   = forComponent(func(e engine) abilities { return e.HScale })
 )
 

@@ -2,6 +2,7 @@ package kbcloud
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,8 +25,22 @@ func (r *reader) databaseNamed(name string) (database, bool) {
 	if there && db.ID == "" {
 		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than the database %s.", name))
 	}
+	if slices.ContainsFunc(db.Components, component.isAbsurd) {
+		r.fail(&refusal{status: http.StatusOK, shown: fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud gives the database %s a size that it cannot have.", name)})
+		return database{}, there
+	}
 	return db, there
 }
+
+// isAbsurd finds numbers that would lower a team's use of its quota, or take gigabytes to draw.
+func (c component) isAbsurd() bool {
+	const mostReplicas = 10_000
+	counts := append(mapped(c.Templates, func(t template) int { return t.Replicas }), c.Replicas, c.Shards)
+	return slices.Min(counts) < 0 || slices.Max(counts) > mostReplicas || len(c.Templates) > mostReplicas/c.shardCount() ||
+		!isSize(c.CPU) || !isSize(c.Memory) || slices.ContainsFunc(c.Volumes, func(v volume) bool { return !isSize(v.Gi) })
+}
+
+func isSize(n float64) bool { return n >= 0 && n < 1e15 }
 
 // readState reads a database with its instances. Another database of the same name is not it.
 func (r *reader) readState(id, name string) *state {
@@ -224,7 +239,7 @@ func quantity(text string) float64 {
 	text = strings.TrimSpace(text)
 	number := strings.TrimRight(text, "mKMGTi")
 	n, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(n >= 0 && n < 1e15) {
+	if err != nil || !isSize(n) {
 		return 0
 	}
 	return n * map[string]float64{"": 1, "m": 1e-3, "Ki": 1.0 / (1 << 20), "Mi": 1.0 / (1 << 10), "Gi": 1, "Ti": 1 << 10}[text[len(number):]]

@@ -33,19 +33,25 @@ func (r *reader) tasks(since time.Time, filters ...any) []task {
 	return filter(tasks, func(t task) bool { return !t.Created.Before(since) })
 }
 
-// isTaskType compares by letters alone: the vendor does not document how its task types are spelt.
+// isTaskType compares by letters alone: the vendor names only cluster-scale and cluster-upgrade, and no subtype.
 func (a *action) isTaskType(name string) bool {
 	letters := strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) }), "")
 	return slices.Contains(a.taskTypes, strings.TrimSuffix(strings.TrimPrefix(letters, "cluster"), "cluster"))
 }
 
-func (a *action) started(t task) bool { return a.isTaskType(t.Type) || a.isTaskType(t.SubType) }
+// started goes by the subtype if that is any action's, since one type can stand for several.
+func (a *action) started(t task) bool {
+	if slices.ContainsFunc(actions, func(other *action) bool { return other.isTaskType(t.SubType) }) {
+		return a.isTaskType(t.SubType)
+	}
+	return a.isTaskType(t.Type)
+}
 
-// title spells a type such as HorizontalScaling as words.
+// title spells a type such as HorizontalScaling or cluster-scale as words.
 func (t task) title() string {
 	var words strings.Builder
 	previous := ' '
-	for i, letter := range cmp.Or(t.SubType, t.Type, t.Name) {
+	for i, letter := range strings.ReplaceAll(strings.TrimPrefix(cmp.Or(t.SubType, t.Type, t.Name), "cluster-"), "-", " ") {
 		switch {
 		case i == 0:
 			letter = unicode.ToUpper(letter)

@@ -150,10 +150,11 @@ func TestRefreshReadsOneDatabaseAheadOfItsTurn(t *testing.T) {
 	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 60))
 	s.Poll = time.Hour
 	c := pt.Open(t, s)
-	last := c.Clusters()[59]
-	if len(last.Members) > 0 {
-		t.Fatal("the first cycle read more than its budget")
+	unread := slices.DeleteFunc(c.Clusters(), func(d *fleet.Detail) bool { return len(d.Members) > 0 })
+	if len(unread) != 20 {
+		t.Fatalf("the first cycle left %d of 60 unread", len(unread))
 	}
+	last := unread[0]
 	c.Provider.(providers.Refresher).Refresh(last.Key)
 	c.Cluster(last.Key, func(d *fleet.Detail) bool { return len(d.Members) > 0 && d.Ready == len(d.Members) })
 }
@@ -168,7 +169,7 @@ func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
 		}
 		s.ServeHTTP(w, r)
 	}))
-	for _, text := range []string{`{}`, `{"items":[],"pageResult":{"totalSize":4}}`, `{"items":[],"pageResult":{"next":"2"}}`, `<html>Sign in</html>`, `{"items":[`} {
+	for _, text := range []string{`{}`, `{"items":[],"pageResult":{"totalSize":4}}`, `{"items":[],"pageResult":{"next":"2"}}`, `<html>Sign in</html>`, `{"items":[`, `{"items":[{}]}`} {
 		answer.Store(&text)
 		awaitState(c, fleet.Down, "")
 		if len(c.Clusters()) != 4 {

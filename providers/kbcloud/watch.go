@@ -44,6 +44,7 @@ type watcher struct {
 }
 
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
+	ctx = providers.Watching(ctx)
 	w := &watcher{provider: p, sink: sink, tasksSince: time.Now().Add(-outsideHistory)}
 	for ctx.Err() == nil {
 		r := p.reader(ctx, pollMetadata)
@@ -106,11 +107,12 @@ func (w *watcher) cycle(r *reader) {
 }
 
 // choose forgets what is gone and picks the databases to read in full: those with news first, then the longest unread.
+// After a start that puts the last updated first, whose size in the mirror is the likeliest to be out of date.
 func (w *watcher) choose(listed []database) []string {
 	type candidate struct {
-		id   string
-		rank int
-		read time.Time
+		id            string
+		rank          int
+		read, updated time.Time
 	}
 	var due []candidate
 	before := w.known
@@ -127,12 +129,14 @@ func (w *watcher) choose(listed []database) []string {
 		w.known[db.ID] = known
 		switch {
 		case !known.unreadable && (known.status != db.Status || !known.updated.Equal(db.Updated)):
-			due = append(due, candidate{db.ID, 0, known.read})
+			due = append(due, candidate{db.ID, 0, known.read, db.Updated})
 		case !calm || known.unreadable || known.trouble != "" || time.Since(known.read) > detailAge:
-			due = append(due, candidate{db.ID, 1, known.read})
+			due = append(due, candidate{db.ID, 1, known.read, db.Updated})
 		}
 	}
-	slices.SortStableFunc(due, func(a, b candidate) int { return cmp.Or(a.rank-b.rank, a.read.Compare(b.read)) })
+	slices.SortStableFunc(due, func(a, b candidate) int {
+		return cmp.Or(a.rank-b.rank, a.read.Compare(b.read), b.updated.Compare(a.updated))
+	})
 	return mapped(due[:min(len(due), detailBudget)], func(c candidate) string { return c.id })
 }
 

@@ -3,6 +3,7 @@ package kbcloud
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 )
@@ -18,11 +19,19 @@ type list[T any] struct {
 type wholeList[T any] []T
 
 func (l *wholeList[T]) UnmarshalJSON(raw []byte) error {
-	var answer struct{ Items json.RawMessage }
+	var answer struct{ Items *[]T }
 	if err := json.Unmarshal(raw, &answer); err != nil {
 		return err
 	}
-	return json.Unmarshal(answer.Items, (*[]T)(l))
+	if answer.Items != nil {
+		*l = *answer.Items
+		return nil
+	}
+	var keys struct{ Items json.RawMessage }
+	if _ = json.Unmarshal(raw, &keys); keys.Items == nil { // null is an empty list
+		return errors.New("it has no items")
+	}
+	return nil
 }
 
 // Statuses of clusters and phases of instances.

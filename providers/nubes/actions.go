@@ -23,18 +23,18 @@ type operation struct {
 // knownOperations are in the order of the menu; others go before the last.
 var knownOperations = []operation{
 	{opCreate, "Finish creating", "Run the create operation on this record, which holds the name but nothing else.", "Create %s",
-		say(fleet.Info, "If Nubes fails to create it, a record that holds the name stays behind.")},
+		fleet.Info.Says("If Nubes fails to create it, a record that holds the name stays behind.")},
 	{opModify, "Change settings", "Start from the present settings and change some.", "Change %s",
-		say(fleet.Info, "Settings that are not changed are sent again as they are, so that Nubes does not reset them.")},
+		fleet.Info.Says("Settings that are not changed are sent again as they are, so that Nubes does not reset them.")},
 	{opSuspend, "Suspend", "Stop it and keep its data.", "Suspend %s",
-		say(fleet.Danger, "It stops, with all that runs on it, until it is resumed. Its data and external addresses are kept.")},
-	{opResume, "Resume", "Start it again.", "Resume %s", say(fleet.Info, "It starts again with the settings that it had.")},
+		fleet.Danger.Says("It stops, with all that runs on it, until it is resumed. Its data and external addresses are kept.")},
+	{opResume, "Resume", "Start it again.", "Resume %s", fleet.Info.Says("It starts again with the settings that it had.")},
 	{opReconcile, "Reconcile", "Have Nubes check it against its recorded settings.", "Reconcile %s",
-		say(fleet.Warning, "Nubes brings the instance and its record into line. It does not say what that restarts, and changes made by hand may be undone.")},
+		fleet.Warning.Says("Nubes brings the instance and its record into line. It does not say what that restarts, and changes made by hand may be undone.")},
 	{opUpdateSecrets, "Update secrets", "Have Nubes renew the secrets that it keeps for it.", "Update the secrets of %s",
-		say(fleet.Warning, "Nubes renews the secrets that it keeps for the instance. Copies in use, such as a kubeconfig, may stop working.")},
+		fleet.Warning.Says("Nubes renews the secrets that it keeps for the instance. Copies in use, such as a kubeconfig, may stop working.")},
 	{opDelete, "Delete", "Remove it with its data.", "Delete %s",
-		say(fleet.Danger, "The instance and all its data are removed for good. Nubes may keep its name from being used again.")},
+		fleet.Danger.Says("The instance and all its data are removed for good. Nubes may keep its name from being used again.")},
 }
 
 func knownAt(name string) int {
@@ -46,7 +46,7 @@ func describeOperation(name string) operation {
 		return knownOperations[i]
 	}
 	return operation{name: name, title: words(name),
-		consequence: say(fleet.Warning, "Nubes runs its %q operation. Watchbill cannot tell what that changes or restarts.", name)}
+		consequence: fleet.Warning.Says("Nubes runs its %q operation. Watchbill cannot tell what that changes or restarts.", name)}
 }
 
 func (o operation) titleFor(instance string) string {

@@ -36,6 +36,7 @@ const (
 const (
 	pageSize     = 100
 	maxInstances = 100_000
+	listTries    = 3
 	listFields   = "instanceUid,displayName,serviceId,explainedStatus,isDeleted,lastOperationUid,instanceConfigDtCreated"
 	jobFields    = "operation,dtSubmit,submitResult,dtStart,dtFinish,isSuccessful,errorLog,updaterLogin,stages"
 )
@@ -124,11 +125,16 @@ func (c *client) params(ctx context.Context, op operationRef) ([]param, error) {
 	if status := providers.StatusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
 		f, err = get[operationForm](ctx, c, "/serviceOperation/"+id, "svcOperation")
 	}
-	for _, p := range f.Params {
+	if len(f.Params) > maxParams {
+		return nil, unexpected("%s has more than %d parameters", op.Name, maxParams)
+	}
+	for i, p := range f.Params {
 		if p.Code == "" || p.ID.integer() <= 0 {
 			return nil, unexpected("a parameter of %s has no code or no id", op.Name)
 		}
-		p.inheritSensitivity()
+		if err := f.Params[i].readMembers(0); err != nil {
+			return nil, unexpected("the parameter %s: %v", p.Code, err)
+		}
 	}
 	sortParams(f.Params)
 	return f.Params, err
@@ -171,7 +177,7 @@ var errListMoved = unexpected("the list of instances changed or ended early whil
 // instances returns the whole list or an error. Filters are applied again here,
 // since the API ignores those it does not know.
 func (c *client) instances(ctx context.Context, filter url.Values) (rows []listed, err error) {
-	for range readTries {
+	for range listTries {
 		if rows, err = c.pages(ctx, maps.Clone(filter)); !errors.Is(err, errListMoved) {
 			break
 		}

@@ -103,6 +103,7 @@ func TestFaultsOfTheAPI(t *testing.T) {
 		"connection closed after run":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true}, state: fleet.StateSucceeded, runs: 1},
 		"a passing 401":                {fault: sim.Passing401(), state: fleet.StateSucceeded, runs: 1},
 		"401 on the run":               {fault: post(runPath, 401, 1, ""), state: fleet.StateSucceeded, runs: 1},
+		"429 on the run":               {fault: sim.Fault{Path: runPath, Times: 1, Status: 429, RetryAfter: "1"}, state: fleet.StateSucceeded, runs: 1},
 		"424 on a value":               {fault: post(valuesPath, 424, 3, ""), state: fleet.StateSucceeded, runs: 1},
 		"a value refused":              {fault: post(valuesPath, 400, 0, "integer > 0"), state: fleet.StateFailed, says: "integer > 0"},
 		"a value that always faults":   {fault: post(valuesPath, 500, 0, "boom"), state: fleet.StateFailed, says: "boom"},

@@ -2,7 +2,6 @@ package nubes
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -141,9 +140,5 @@ func (d *draft) addPresentValues() error {
 }
 
 func (d *draft) note(severity fleet.Severity, format string, args ...any) {
-	d.notes = append(d.notes, say(severity, format, args...))
-}
-
-func say(severity fleet.Severity, format string, args ...any) fleet.Consequence {
-	return fleet.Consequence{Severity: severity, Text: fmt.Sprintf(format, args...)}
+	d.notes = append(d.notes, severity.Says(format, args...))
 }

@@ -3,6 +3,7 @@ package nubes
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -36,15 +37,17 @@ func findOperation(operations []operationRef, name string) (operationRef, bool) 
 
 // param describes a parameter of an operation, or a member of one. Any key may be absent.
 type param struct {
-	ID         scalar  `json:"svcOperationCfsParamId"`
-	MemberID   scalar  `json:"svcOperationCfsSubparamId"`
-	Code       string  `json:"svcOperationCfsParam"`
-	Label      scalar  `json:"label"`
-	DataType   scalar  `json:"dataType"`
-	Required   scalar  `json:"isRequired"`
-	Default    scalar  `json:"defaultValue"`
-	RefService scalar  `json:"refSvcId"`
-	Members    members `json:"dataDescriptor"`
+	ID         scalar `json:"svcOperationCfsParamId"`
+	MemberID   scalar `json:"svcOperationCfsSubparamId"`
+	Code       string `json:"svcOperationCfsParam"`
+	Label      scalar `json:"label"`
+	DataType   scalar `json:"dataType"`
+	Required   scalar `json:"isRequired"`
+	Default    scalar `json:"defaultValue"`
+	RefService scalar `json:"refSvcId"`
+	Descriptor scalar `json:"dataDescriptor"`
+	// Members are the sub-parameters, in the order of their ids, once readMembers has run.
+	Members []param `json:"-"`
 
 	// The wire names of the rest are unconfirmed.
 	ValueList   scalar `json:"valueList"`
@@ -61,37 +64,38 @@ type param struct {
 	Manual      scalar `json:"man"`
 }
 
-// members are the sub-parameters of a parameter, in the order of their ids.
-type members []param
-
-func (m *members) UnmarshalJSON(data []byte) error {
-	var descriptor scalar
-	_ = descriptor.UnmarshalJSON(data)
-	if !strings.HasPrefix(descriptor.text(), "{") {
+// readMembers opens the descriptor, which may be a string of JSON. The members of a sensitive group are sensitive themselves.
+func (p *param) readMembers(level int) error {
+	if !strings.HasPrefix(p.Descriptor.text(), "{") {
 		return nil
 	}
-	var byCode map[string]param
-	if err := json.Unmarshal([]byte(descriptor), &byCode); err != nil {
+	if level == maxLevels {
+		return fmt.Errorf("its members nest more than %d levels deep", maxLevels)
+	}
+	var byCode map[string]*param
+	if err := json.Unmarshal([]byte(p.Descriptor), &byCode); err != nil {
 		return err
 	}
-	for _, code := range slices.Sorted(maps.Keys(byCode)) {
-		member := byCode[code]
-		member.Code = code
-		*m = append(*m, member)
+	if len(byCode) > maxParams {
+		return fmt.Errorf("it has more than %d members", maxParams)
 	}
-	slices.SortStableFunc(*m, func(a, b param) int { return cmp.Compare(a.MemberID.integer(), b.MemberID.integer()) })
+	p.Descriptor = ""
+	for _, code := range slices.Sorted(maps.Keys(byCode)) {
+		member := cmp.Or(byCode[code], &param{})
+		if member.Code = code; p.Sensitive.isTrue() {
+			member.Sensitive = p.Sensitive
+		}
+		if err := member.readMembers(level + 1); err != nil {
+			return err
+		}
+		p.Members = append(p.Members, *member)
+	}
+	slices.SortStableFunc(p.Members, func(a, b param) int { return cmp.Compare(a.MemberID.integer(), b.MemberID.integer()) })
 	return nil
 }
 
-// inheritSensitivity makes each member of a sensitive group sensitive itself.
-func (p param) inheritSensitivity() {
-	for i := range p.Members {
-		if p.Sensitive.isTrue() {
-			p.Members[i].Sensitive = p.Sensitive
-		}
-		p.Members[i].inheritSensitivity()
-	}
-}
+// maxParams bounds the parameters of an operation, and the members of one.
+const maxParams = 1000
 
 func sortParams(params []param) {
 	slices.SortStableFunc(params, func(a, b param) int {
@@ -148,7 +152,7 @@ func (p param) kind() kind {
 var referenceHints = map[string]int{"vdcUid": serviceVDC, "nsxtUid": serviceEdge}
 
 // refersTo is the service of the instance that the value names, or 0.
-func (p param) refersTo() int { return cmp.Or(max(p.RefService.integer(), 0), referenceHints[p.Code]) }
+func (p param) refersTo() int { return cmp.Or(p.RefService.integer(), referenceHints[p.Code]) }
 
 // isRealm reports whether the value names the platform to deploy on.
 func (p param) isRealm() bool {

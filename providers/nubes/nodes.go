@@ -76,12 +76,7 @@ func (g nodeGroup) String() string {
 	return fmt.Sprintf("the group “%s”", g.name)
 }
 
-func nodes(n int) string {
-	if n == 1 {
-		return "1 node"
-	}
-	return fmt.Sprintf("%d nodes", n)
-}
+func nodes(n int) string { return fleet.Count(n, "node") }
 
 // usageOf counts an autoscaled group at its most.
 func usageOf(groups []nodeGroup) (usage fleet.Usage) {
@@ -132,20 +127,20 @@ func (d *draft) planShturval(ctx context.Context, plan *fleet.Proposal, values m
 		plan.Consequences = append(plan.Consequences, g.consequences(old)...)
 	}
 	if created != nil {
-		plan.Consequences = append(plan.Consequences, say(fleet.Info, "Creates %s.", strings.Join(created, " and ")))
+		plan.Consequences = append(plan.Consequences, fleet.Info.Says("Creates %s.", strings.Join(created, " and ")))
 	}
 	if smallDisks != nil {
-		plan.Consequences = append(plan.Consequences, say(fleet.Warning, "The disks of %s are smaller than the %d GB that Nubes advises.", strings.Join(smallDisks, " and "), advisedDisk))
+		plan.Consequences = append(plan.Consequences, fleet.Warning.Says("The disks of %s are smaller than the %d GB that Nubes advises.", strings.Join(smallDisks, " and "), advisedDisk))
 	}
 	for _, g := range before {
 		plan.Harmless = false
-		plan.Consequences = append(plan.Consequences, say(fleet.Danger, "Removes %s with its %s. %s", g, g.size(), namedDisks))
+		plan.Consequences = append(plan.Consequences, fleet.Danger.Says("Removes %s with its %s. %s", g, g.size(), namedDisks))
 	}
 	if version := settingText(values, "appVersion"); wasVersion != "" && version != "" && version != wasVersion {
 		plan.Consequences = append(plan.Consequences, versionConsequence(wasVersion, version))
 	}
 	if d.op.Name == opCreate {
-		plan.Consequences = append(plan.Consequences, say(fleet.Info, "It takes tens of minutes, and needs 2 free external IP addresses, which Watchbill cannot check."))
+		plan.Consequences = append(plan.Consequences, fleet.Info.Says("It takes tens of minutes, and needs 2 free external IP addresses, which Watchbill cannot check."))
 		return d.checkEdge(ctx)
 	}
 	return nil
@@ -156,7 +151,7 @@ const namedDisks = "Nubes does not remove a node whose pods hold named-disk volu
 // consequences compares a group with what it was; old is nil for a new one.
 func (g nodeGroup) consequences(old *nodeGroup) (said []fleet.Consequence) {
 	add := func(severity fleet.Severity, format string, args ...any) {
-		said = append(said, say(severity, format, args...))
+		said = append(said, severity.Says(format, args...))
 	}
 	switch {
 	case old == nil, g.least == old.least && g.most == old.most:
@@ -181,9 +176,9 @@ func (g nodeGroup) consequences(old *nodeGroup) (said []fleet.Consequence) {
 func versionConsequence(from, to string) fleet.Consequence {
 	numerically := func(a, b string) int { return cmp.Compare(scalar(a).integer(), scalar(b).integer()) }
 	if slices.CompareFunc(strings.Split(to, "."), strings.Split(from, "."), numerically) < 0 {
-		return say(fleet.Danger, "Takes Shturval back from %s to %s. Nubes does not say that a downgrade is safe.", from, to)
+		return fleet.Danger.Says("Takes Shturval back from %s to %s. Nubes does not say that a downgrade is safe.", from, to)
 	}
-	return say(fleet.Warning, "Upgrades Shturval from %s to %s. Expect every node to be restarted or replaced.", from, to)
+	return fleet.Warning.Says("Upgrades Shturval from %s to %s. Expect every node to be restarted or replaced.", from, to)
 }
 
 // checkEdge refuses a gateway that would fail the create, by what it reports of itself.

@@ -19,6 +19,9 @@ var Definition = providers.Definition{Name: "nubes", Title: "Nubes", Open: open}
 
 const defaultPoll = 30 * time.Second
 
+// budget is Watchbill's own, since the vendor publishes no limit.
+var budget = providers.Budget{Watching: 600, Operating: 300, Asking: 300}
+
 type settings struct {
 	URL       string               `yaml:"url"`
 	Token     providers.Credential `yaml:"token"`
@@ -60,7 +63,7 @@ func open(o providers.Options) (providers.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := &client{base: base, http: o.Client(), userAgent: s.UserAgent, referer: s.Referer, pause: min(poll/30, time.Second),
+	api := &client{base: base, http: o.Within(budget).Client(), userAgent: s.UserAgent, referer: s.Referer, pause: min(poll, defaultPoll) / 15,
 		token: func() (string, error) { return readToken(o, s.Token) }}
 	if _, err := api.token(); err != nil {
 		return nil, err

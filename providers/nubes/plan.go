@@ -138,7 +138,7 @@ func (d *draft) planRegistration(ctx context.Context, plan *fleet.Proposal, name
 	if slices.ContainsFunc(rows, func(row listed) bool { return !row.isDeleted() }) {
 		d.form.Get(nameField).Fail("The name %q is taken in Nubes. Enter another.", name)
 	} else if len(rows) > 0 {
-		plan.Consequences = append(plan.Consequences, say(fleet.Warning, "A deleted instance had the name %q. If Nubes still keeps it, the request fails at once and nothing is created.", name))
+		plan.Consequences = append(plan.Consequences, fleet.Warning.Says("A deleted instance had the name %q. If Nubes still keeps it, the request fails at once and nothing is created.", name))
 	}
 	plan.Creates, plan.Adds.Clusters = &fleet.Identity{Name: name}, 1
 	plan.Steps = append(plan.Steps, step(stepRegister, "Register the instance", "/instances",
@@ -157,7 +157,7 @@ func (d *draft) planSteps(plan *fleet.Proposal, instance string) map[string]any 
 		value, shown := wireValue(p, f, false), wireValue(p, f, true)
 		if value == nil {
 			if f.Current != nil {
-				plan.Consequences = append(plan.Consequences, say(fleet.Warning, "%s is left out of the request. Nubes may reset it or keep it as it is.", f.Title()))
+				plan.Consequences = append(plan.Consequences, fleet.Warning.Says("%s is left out of the request. Nubes may reset it or keep it as it is.", f.Title()))
 			}
 			continue
 		}
@@ -229,31 +229,23 @@ func accessConsequences(f *form.Field) (said []fleet.Consequence) {
 	wasOpen := f.Current != nil && admitsEveryone(before)
 	switch {
 	case admitsEveryone(after) && wasOpen:
-		return append(said, say(fleet.Warning, "%s, so %s stays open to everyone on the internet.", cause, guarded))
+		return append(said, fleet.Warning.Says("%s, so %s stays open to everyone on the internet.", cause, guarded))
 	case admitsEveryone(after):
-		return append(said, say(fleet.Danger, "%s, which opens %s to everyone on the internet.", cause, guarded))
+		return append(said, fleet.Danger.Says("%s, which opens %s to everyone on the internet.", cause, guarded))
 	case f.Current == nil || wasOpen:
 		severity := fleet.Info
 		if wasOpen || isBroad(after) {
 			severity = fleet.Warning
 		}
-		return append(said, say(severity, "Only %s can reach %s.", few(after), guarded))
+		return append(said, severity.Says("Only %s can reach %s.", fleet.Some(after), guarded))
 	}
 	if gained := notCovered(after, before); len(gained) > 0 {
-		said = append(said, say(fleet.Warning, "Access to %s is given to %s.", guarded, few(gained)))
+		said = append(said, fleet.Warning.Says("Access to %s is given to %s.", guarded, fleet.Some(gained)))
 	}
 	if lost := notCovered(before, after); len(lost) > 0 {
-		said = append(said, say(fleet.Warning, "Access to %s is taken from %s.", guarded, few(lost)))
+		said = append(said, fleet.Warning.Says("Access to %s is taken from %s.", guarded, fleet.Some(lost)))
 	}
 	return said
-}
-
-func few(entries []string) string {
-	const shown = 5
-	if len(entries) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(entries[:shown], ", "), len(entries)-shown)
-	}
-	return strings.Join(entries, ", ")
 }
 
 func (d *draft) explainOperation(plan *fleet.Proposal) {
@@ -261,13 +253,13 @@ func (d *draft) explainOperation(plan *fleet.Proposal) {
 		plan.Consequences = append(plan.Consequences, first)
 	}
 	if d.op.Name == opModify && d.service.ID != serviceShturval {
-		plan.Consequences = append(plan.Consequences, say(fleet.Warning, "Watchbill cannot tell what this change restarts or replaces."))
+		plan.Consequences = append(plan.Consequences, fleet.Warning.Says("Watchbill cannot tell what this change restarts or replaces."))
 	}
 	if d.op.Name == opDelete && d.target.is(statusSuspended) {
-		plan.Consequences = append(plan.Consequences, say(fleet.Warning, "Nubes may refuse to delete an instance until it has been suspended for 14 days."))
+		plan.Consequences = append(plan.Consequences, fleet.Warning.Says("Nubes may refuse to delete an instance until it has been suspended for 14 days."))
 	}
 	if d.target != nil && d.target.isBusy() {
-		plan.Consequences = append(plan.Consequences, say(fleet.Info, "Nubes is running another operation on it. This one waits for that to end."))
+		plan.Consequences = append(plan.Consequences, fleet.Info.Says("Nubes is running another operation on it. This one waits for that to end."))
 	}
 	rank := map[fleet.Severity]int{fleet.Danger: 0, fleet.Warning: 1, fleet.Info: 2}
 	slices.SortStableFunc(plan.Consequences, func(a, b fleet.Consequence) int { return rank[a.Severity] - rank[b.Severity] })

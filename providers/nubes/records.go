@@ -76,7 +76,7 @@ func (p *provider) records(in instance) (fleet.Cluster, []fleet.Record) {
 	for _, code := range []string{"accessIpListAPI", "accessIpListIngress"} {
 		if list := setting(params, code); list != nil {
 			entries := scalar(jsonText(list)).items()
-			who := few(entries)
+			who := fleet.Some(entries)
 			if admitsEveryone(entries) {
 				who = "Everyone"
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"html"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -30,14 +31,19 @@ func (s scalar) isTrue() bool { return strings.EqualFold(string(s), "true") || s
 // isSet treats "null" as empty, since the API writes absent times that way too.
 func (s scalar) isSet() bool { return s.text() != "" && s != "null" }
 
+// number refuses NaN and the infinities, which JSON cannot hold.
 func (s scalar) number() (float64, bool) {
 	n, err := strconv.ParseFloat(s.text(), 64)
-	return n, err == nil
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return 0, false
+	}
+	return n, true
 }
 
+// integer reads an id, a count or a size, which are never negative and whose sums must not overflow.
 func (s scalar) integer() int {
 	n, _ := s.number()
-	return int(n)
+	return int(min(max(n, 0), math.MaxInt32))
 }
 
 // time reads the API's format, whose offset has no colon, and RFC 3339.

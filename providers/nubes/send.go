@@ -259,6 +259,9 @@ func (f flow) run(ctx context.Context, s fleet.Step) error {
 	if _, err = f.post(ctx, s, ""); providers.StatusOf(err)/100 != 4 {
 		return err // a 500 may well have started the job, which Find will tell
 	}
+	if providers.StatusOf(err) == http.StatusTooManyRequests {
+		return f.later(err)
+	}
 	// "Concurrent operations" can be about this very job.
 	if j, readErr := f.api.job(ctx, f.draftUID()); readErr != nil {
 		return err

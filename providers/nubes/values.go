@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers"
 )
 
 const uuidSyntax = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
@@ -23,11 +24,13 @@ func unpack(value any) any {
 	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return value
 	}
-	var opened any
-	if json.Unmarshal([]byte(text), &opened) != nil && json.Unmarshal([]byte(scalar(text).text()), &opened) != nil {
-		return value
+	for _, encoded := range [][]byte{[]byte(text), []byte(scalar(text).text())} {
+		var opened any
+		if providers.CheckNesting(encoded) == nil && json.Unmarshal(encoded, &opened) == nil {
+			return opened
+		}
 	}
-	return opened
+	return value
 }
 
 // lowerUUIDs puts every UUID in lower case, the only spelling that a create recognises.
@@ -62,7 +65,7 @@ func (p param) typed(value any) any {
 	}
 	switch p.kind() {
 	case kindInteger:
-		if number, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil {
+		if number, ok := scalar(text).number(); ok {
 			return number
 		}
 	case kindBoolean:
@@ -145,8 +148,16 @@ func holds(state, want any) bool {
 	return wanted == form.Mask || have == wanted || scalar(have).text() == wanted || isTruth && strings.EqualFold(have, wanted)
 }
 
+// maxLevels bounds walks through JSON inside strings, which hides its depth from providers.CheckNesting.
+const maxLevels = 16
+
 // leaves visits each value that is not an object or a list of objects, in the order of its path.
+// What lies deeper than maxLevels is masked, since its codes are not looked at for secrets.
 func leaves(value any, path []string, visit func(path []string, value any)) {
+	if len(path) > maxLevels {
+		visit(path, form.Mask)
+		return
+	}
 	switch value := unpack(value).(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {

@@ -35,6 +35,7 @@ type watcher struct {
 func (p *provider) Refresh(clusterKey string) { p.seen.want(clusterKey) }
 
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
+	ctx = providers.Watching(ctx)
 	w := watcher{provider: p, sink: sink, synced: map[int]bool{}}
 	for ctx.Err() == nil {
 		var failures []error
@@ -53,7 +54,7 @@ func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
 // refreshUntilDue serves Refresh until it is time to poll, which an instance not seen before makes it.
 func (w watcher) refreshUntilDue(ctx context.Context) {
 	due := time.After(w.poll)
-	for sleep(ctx, w.poll/10) {
+	for providers.Sleep(ctx, w.poll/10) {
 		select {
 		case <-ctx.Done():
 			return

@@ -22,14 +22,19 @@ const (
 	foreignSite = "search-msk-a"
 )
 
-func setup(t *testing.T, options sim.Options) pt.Setup {
+func simulator(t testing.TB, options sim.Options) *sim.Server {
 	t.Helper()
 	options.Teams, options.Clusters = []string{pt.Team, pt.Other}, max(options.Clusters, 2)
 	server, err := sim.NewServer(options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return pt.Simulated(t, nubes.Definition, server)
+	return server
+}
+
+func setup(t *testing.T, options sim.Options) pt.Setup {
+	t.Helper()
+	return pt.Simulated(t, nubes.Definition, simulator(t, options))
 }
 
 func serving(services ...sim.Service) sim.Options { return sim.Options{Services: services} }

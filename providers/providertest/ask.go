@@ -58,7 +58,7 @@ func (c *Conn) Action(ask Ask) (fleet.Action, bool) {
 // TryForm builds and validates the form.
 func (c *Conn) TryForm(ask Ask) (*form.Field, providers.Draft, error) {
 	c.T.Helper()
-	return providers.Fill(c.asking(nil), c.Provider, c.Request(ask), c.received(ask.Values))
+	return providers.Fill(c.asking(nil), c.Provider, c.Request(ask), received(ask.Values))
 }
 
 // Form is TryForm where an error fails the test. Problems with values are on the form.
@@ -72,11 +72,11 @@ func (c *Conn) Form(ask Ask) (*form.Field, providers.Draft) {
 }
 
 // received gives Go literals the types that the API's JSON has. What Posted returns stays as it is.
-func (c *Conn) received(values form.Values) form.Values {
+func received(values form.Values) form.Values {
 	if _, fromPage := values[path.Base(form.New(nil).PresenceName())]; fromPage {
 		return values
 	}
-	return stored(c, values)
+	return stored(values)
 }
 
 // Posted is what a page sends for the form as it stands, after the edits (input text by field path).
@@ -120,7 +120,7 @@ type Plan struct {
 func (c *Conn) TryPlan(ask Ask) (*Plan, error) {
 	c.T.Helper()
 	request := c.Request(ask)
-	f, draft, err := providers.Fill(c.asking(nil), c.Provider, request, c.received(ask.Values))
+	f, draft, err := providers.Fill(c.asking(nil), c.Provider, request, received(ask.Values))
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ func (c *Conn) TryPlan(ask Ask) (*Plan, error) {
 		}
 	}
 	plan.Action = target.ID()
-	return &Plan{Plan: stored(c, plan), Form: f, ask: ask, edits: stored(c, f.Edits())}, nil
+	return &Plan{Plan: stored(plan), Form: f, ask: ask, edits: stored(f.Edits())}, nil
 }
 
 // Plan is TryPlan where an error fails the test.
@@ -204,10 +204,9 @@ func (c *Conn) Panel(ask Ask) fleet.Panel {
 }
 
 // stored returns the value as it would be after a trip through JSON.
-func stored[T any](c *Conn, value T) (copied T) {
-	c.T.Helper()
+func stored[T any](value T) (copied T) {
 	if err := json.Unmarshal(providers.JSON(value), &copied); err != nil {
-		c.T.Fatal(err)
+		panic(err)
 	}
 	return copied
 }

@@ -42,6 +42,11 @@ type Setup struct {
 	Patience time.Duration
 	// Upstream is the test's own handle on the simulator or lab.
 	Upstream any
+
+	// inMemory replaces the network.
+	inMemory http.RoundTripper
+	// ownPace leaves the provider its own intervals and budget.
+	ownPace bool
 }
 
 // Simulated serves a simulator on loopback until the test ends, with its rules for Team and Other.
@@ -55,9 +60,14 @@ func Simulated(t testing.TB, definition providers.Definition, simulator provider
 		}
 		server.Close()
 	})
+	return simulatedAt(t, definition, simulator, server.URL)
+}
+
+func simulatedAt(t testing.TB, definition providers.Definition, simulator providers.Simulator, url string) Setup {
+	t.Helper()
 	setup := Setup{Definition: definition, Dir: t.TempDir(), Upstream: simulator}
 	var err error
-	if setup.Settings, err = simulator.Settings(server.URL, setup.Dir); err != nil {
+	if setup.Settings, err = simulator.Settings(url, setup.Dir); err != nil {
 		t.Fatalf("the simulator's settings: %v", err)
 	}
 	for _, name := range []string{Team, Other} {
@@ -87,10 +97,14 @@ func (s Setup) open(wrap func(http.RoundTripper) http.RoundTripper) (providers.P
 		}
 		return nil
 	})
+	poll := cmp.Or(s.Poll, 50*time.Millisecond)
+	if s.ownPace {
+		poll = 0
+	}
 	return s.Definition.Open(providers.Options{
-		Name: Connection, Dir: s.Dir, ReadOnly: s.ReadOnly, Poll: cmp.Or(s.Poll, 50*time.Millisecond),
+		Name: Connection, Dir: s.Dir, ReadOnly: s.ReadOnly, Poll: poll,
 		Log:  slog.New(slog.DiscardHandler),
-		Wrap: func(next http.RoundTripper) http.RoundTripper { return guard(wrap(next)) },
+		Wrap: func(next http.RoundTripper) http.RoundTripper { return guard(wrap(cmp.Or(s.inMemory, next))) },
 		Decode: func(settings any) error {
 			text, err := yaml.Marshal(s.Settings)
 			if err != nil {

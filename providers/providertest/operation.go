@@ -85,7 +85,7 @@ func (o *Operation) Advance() fleet.Progress {
 	driver := providers.Driver{Provider: c.Provider, Job: o.Job(), Save: o.save, Verify: o.verify}
 	o.Progress, _ = driver.Advance(c.asking(o))
 	if o.save() != nil {
-		o.Run, o.Progress, o.crashed = stored(c, o.saved), fleet.Progress{State: fleet.StateRunning}, false
+		o.Run, o.Progress, o.crashed = stored(o.saved), fleet.Progress{State: fleet.StateRunning}, false
 		c.Restart()
 	}
 	return o.Progress
@@ -98,7 +98,7 @@ func (o *Operation) verify(ctx context.Context) error {
 	}
 	request := o.conn.Request(ask)
 	request.PlanID, request.At = o.plan.ID, o.plan.Created
-	return providers.Verify(ctx, o.conn.Provider, request, stored(o.conn, o.plan.edits), o.plan.Proposal)
+	return providers.Verify(ctx, o.conn.Provider, request, stored(o.plan.edits), o.plan.Proposal)
 }
 
 func (o *Operation) save() error {
@@ -107,7 +107,7 @@ func (o *Operation) save() error {
 	if o.crashed {
 		return errCut
 	}
-	o.saved, o.step = stored(o.conn, o.Run), o.Run.Step
+	o.saved, o.step = stored(o.Run), o.Run.Step
 	if o.Run.CreatedUID != "" {
 		o.conn.made.Store(o.Run.CreatedUID, o.plan.Team)
 	}

@@ -17,6 +17,7 @@ import (
 type Sink struct {
 	mu      sync.Mutex
 	records map[fleet.Ref]sourced
+	inOrder []fleet.Ref // nil once the set of records has changed
 	reports map[string]error
 	notes   []fleet.Activity
 }
@@ -34,6 +35,9 @@ func (s *Sink) Put(source string, records ...fleet.Record) {
 		s.records = map[fleet.Ref]sourced{}
 	}
 	for _, record := range records {
+		if _, known := s.records[record.Ref()]; !known {
+			s.inOrder = nil
+		}
 		s.records[record.Ref()] = sourced{source, record}
 	}
 }
@@ -44,6 +48,7 @@ func (s *Sink) Remove(refs ...fleet.Ref) {
 	defer s.mu.Unlock()
 	for _, gone := range refs {
 		delete(s.records, gone)
+		s.inOrder = nil
 		if gone.Kind == fleet.KindCluster {
 			maps.DeleteFunc(s.records, func(ref fleet.Ref, _ sourced) bool { return ref.Cluster == gone.Cluster })
 		}
@@ -62,11 +67,18 @@ func (s *Sink) Replace(source string, list func(put func(...fleet.Record)) error
 	if err != nil {
 		return err
 	}
-	for _, stored := range s.sorted() {
-		if _, kept := listed.Load(stored.record.Ref()); !kept && stored.source == source {
-			s.Remove(stored.record.Ref())
+	var gone []fleet.Ref
+	s.mu.Lock()
+	for ref, stored := range s.records {
+		if stored.source != source {
+			continue
+		}
+		if _, kept := listed.Load(ref); !kept {
+			gone = append(gone, ref)
 		}
 	}
+	s.mu.Unlock()
+	s.Remove(gone...)
 	return nil
 }
 
@@ -164,8 +176,14 @@ func (s *Sink) Dump() string {
 func (s *Sink) sorted() []sourced {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Values(s.records), func(a, b sourced) int {
-		x, y := a.record.Ref(), b.record.Ref()
-		return cmp.Or(cmp.Compare(x.Cluster, y.Cluster), cmp.Compare(x.Key, y.Key))
-	})
+	if s.inOrder == nil {
+		s.inOrder = slices.SortedFunc(maps.Keys(s.records), func(a, b fleet.Ref) int {
+			return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Key, b.Key))
+		})
+	}
+	all := make([]sourced, len(s.inOrder))
+	for i, ref := range s.inOrder {
+		all[i] = s.records[ref]
+	}
+	return all
 }

@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -62,17 +63,14 @@ func (s Suite) Run(t *testing.T) {
 	}
 	for _, change := range s.Changes {
 		t.Run(change.Name, func(t *testing.T) {
-			steps := 0
+			var steps []fleet.Step
 			t.Run("HappensOnce", func(t *testing.T) { steps = s.happensOnce(t, change) })
 			t.Run("IsRefusedWhenReadOnly", func(t *testing.T) { s.isRefusedWhenReadOnly(t, change) })
 			if change.Move != nil {
 				t.Run("FindsAMovedState", func(t *testing.T) { s.findsAMovedState(t, change) })
 			}
-			for step := range steps {
-				for _, loss := range Losses {
-					cut := Cut{step, loss}
-					t.Run(cut.String(), func(t *testing.T) { s.survives(t, change, cut) })
-				}
+			for _, cuts := range cutsOf(steps) {
+				t.Run(fmt.Sprintf("%s, %s", cuts[0], fleet.Count(len(cuts), "cut")), func(t *testing.T) { s.survives(t, change, cuts) })
 			}
 		})
 	}

@@ -20,7 +20,7 @@ func (change Change) effects(c *Conn) func(*Operation) int {
 	return func(*Operation) int { return change.Effects(c) - before }
 }
 
-func (s Suite) happensOnce(t *testing.T, change Change) (steps int) {
+func (s Suite) happensOnce(t *testing.T, change Change) []fleet.Step {
 	c := s.open(t)
 	ask := change.Ask(c)
 	secrets, before := s.Secrets(c), len(c.Writes())
@@ -45,7 +45,7 @@ func (s Suite) happensOnce(t *testing.T, change Change) (steps int) {
 	checkSecretsAbsent(t, "the plan", providers.JSON(plan.visible()), secrets)
 	checkSecretsAbsent(t, "the run or its progress", providers.JSON([]any{op.Run, op.Progress}), secrets)
 	checkSecretsAbsent(t, "the mirror", c.Sink.Dump(), secrets)
-	return len(plan.Steps)
+	return plan.Steps
 }
 
 func typedSecrets(f *form.Field) (secrets []string) {
@@ -96,11 +96,25 @@ func (s Suite) findsAMovedState(t *testing.T, change Change) {
 	}
 }
 
-func (s Suite) survives(t *testing.T, change Change, cut Cut) {
+// cutsOf meets each step with each loss. Neighbours of one kind share a run, but for the last
+// step, after which a run may end unknown.
+func cutsOf(steps []fleet.Step) (runs [][]Cut) {
+	for _, loss := range Losses {
+		for i, step := range steps {
+			if i == 0 || i == len(steps)-1 || step.Name != steps[i-1].Name {
+				runs = append(runs, nil)
+			}
+			runs[len(runs)-1] = append(runs[len(runs)-1], Cut{i, loss})
+		}
+	}
+	return runs
+}
+
+func (s Suite) survives(t *testing.T, change Change, cuts []Cut) {
 	c := s.open(t)
 	plan := c.Plan(change.Ask(c))
 	effects := change.effects(c)
-	op := c.Finish(plan, cut)
+	op := c.Finish(plan, cuts...)
 	if len(op.cuts) > 0 {
 		t.Fatalf("the step made no write through Options.Wrap with the context that it was given; ended %s: %s", op.Progress.State, op.Progress.Message)
 	}

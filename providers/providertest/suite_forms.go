@@ -41,6 +41,27 @@ func offered(c *Conn) (asks []Ask) {
 	return asks
 }
 
+type panelAsk struct {
+	Ask
+	secret bool
+}
+
+// panels lists every panel that Team can open now.
+func panels(c *Conn) (asks []panelAsk) {
+	paneler, ok := c.Provider.(providers.Paneler)
+	if !ok {
+		return nil
+	}
+	for _, cluster := range targets(c) {
+		for _, ref := range paneler.Panels(cluster) {
+			if ref.Unavailable == "" {
+				asks = append(asks, panelAsk{Ask{Name: ref.Name, Cluster: keyOf(cluster), Group: ref.Group, Member: ref.Member}, ref.Secret})
+			}
+		}
+	}
+	return asks
+}
+
 // blankForm returns nil where the provider declines with a reason, as it may for a target that has just moved.
 func blankForm(t *testing.T, c *Conn, ask Ask) *form.Field {
 	t.Helper()
@@ -98,21 +119,13 @@ func (s Suite) lookingWritesAndRevealsNothing(t *testing.T) {
 			checkSecretsAbsent(t, "the plan of "+ask.String(), providers.JSON(plan.visible()), slices.Concat(secrets, typedSecrets(plan.Form)))
 		}
 	}
-	if paneler, ok := c.Provider.(providers.Paneler); ok {
-		for _, cluster := range targets(c) {
-			for _, ref := range paneler.Panels(cluster) {
-				if ref.Unavailable != "" {
-					continue
-				}
-				ask := Ask{Name: ref.Name, Cluster: keyOf(cluster), Group: ref.Group, Member: ref.Member}
-				panel, err := c.TryPanel(ask)
-				if code := fleet.CodeOf(err); code == fleet.Internal || code == fleet.Unavailable {
-					t.Errorf("the panel %s: %v", ask, err)
-				}
-				if !ref.Secret {
-					checkSecretsAbsent(t, "the panel "+ask.String(), providers.JSON(panel), secrets)
-				}
-			}
+	for _, ask := range panels(c) {
+		panel, err := c.TryPanel(ask.Ask)
+		if code := fleet.CodeOf(err); code == fleet.Internal || code == fleet.Unavailable {
+			t.Errorf("the panel %s: %v", ask, err)
+		}
+		if !ask.secret {
+			checkSecretsAbsent(t, "the panel "+ask.String(), providers.JSON(panel), secrets)
 		}
 	}
 	if writes := c.Writes()[before:]; len(writes) > 0 {

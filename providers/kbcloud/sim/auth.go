@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 )
 
@@ -17,8 +16,6 @@ const (
 )
 
 const realm = "kubeblocks-cloud"
-
-var digestParam = regexp.MustCompile(`(\w+)=(?:"([^"]*)"|([^,\s]*))`)
 
 // authenticate checks Bearer or Digest (RFC 7616) credentials, and otherwise sends the challenge.
 func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) bool {
@@ -35,8 +32,9 @@ func (s *Server) authenticate(w http.ResponseWriter, r *http.Request) bool {
 
 func (s *Server) digestMatches(r *http.Request, credentials string) bool {
 	p := map[string]string{}
-	for _, m := range digestParam.FindAllStringSubmatch(credentials, -1) {
-		p[m[1]] = m[2] + m[3]
+	for pair := range strings.SplitSeq(credentials, ",") {
+		key, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
+		p[key] = strings.Trim(value, `"`)
 	}
 	hash := func(parts ...string) string {
 		text := []byte(strings.Join(parts, ":"))

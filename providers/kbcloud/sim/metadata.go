@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"encoding/json"
+	"bytes"
 	"slices"
 )
 
@@ -30,7 +30,8 @@ func (s *Server) getUser(*call) (any, error) {
 }
 
 func (s *Server) listEngineOptions(*call) (any, error) {
-	return items(mapped(s.catalog.engines, func(e *engine) json.RawMessage { return e.raw })), nil
+	options := mapped(s.catalog.engines, func(e *engine) []byte { return e.raw })
+	return encoded(slices.Concat([]byte(`{"items":[`), bytes.Join(options, []byte(",")), []byte("]}"))), nil
 }
 
 func (s *Server) engineNamed(name string) (*engine, error) {

@@ -185,6 +185,9 @@ func (s *Server) resolve(r *http.Request) (*call, error) {
 	return c, nil
 }
 
+// encoded is an answer that is JSON already.
+type encoded []byte
+
 func answer(w http.ResponseWriter, status int, body any, err error) {
 	if err != nil {
 		r := &refusal{Code: http.StatusInternalServerError, Message: err.Error()}
@@ -197,5 +200,9 @@ func answer(w http.ResponseWriter, status int, body any, err error) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
+	if text, ok := body.(encoded); ok {
+		_, _ = w.Write(text)
+		return
+	}
 	_ = json.NewEncoder(w).Encode(body) // A client that went away needs no answer.
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,18 +16,22 @@ const (
 	cancelled  = "Cancelled"
 )
 
-// Task types carry the names of the operator's OpsRequest types. Only the first two can be cancelled.
-var taskTypes = []string{
-	"HorizontalScaling", "VerticalScaling", "VolumeExpansion", "Restart", "Stop", "Start",
-	"Upgrade", "Switchover", "Expose", "RebuildInstance", "Reconfiguring",
-}
+// scaling is the one type of task that can be cancelled.
+const scaling = "cluster-scale"
 
-func cancellable(taskType string) bool { return slices.Contains(taskTypes[:2], taskType) }
+// taskTypes are by subtype. The vendor names cluster-scale and cluster-upgrade; the other types follow
+// their pattern, and the subtypes are the operator's OpsRequest types.
+var taskTypes = map[string]string{
+	"HorizontalScaling": scaling, "VerticalScaling": scaling, "Upgrade": "cluster-upgrade",
+	"VolumeExpansion": "cluster-volume-expand", "Restart": "cluster-restart", "Stop": "cluster-stop", "Start": "cluster-start",
+	"Switchover": "cluster-switchover", "Expose": "cluster-expose", "RebuildInstance": "cluster-rebuild-instance", "Reconfiguring": "cluster-reconfigure",
+}
 
 type task struct {
 	ID           string    `json:"taskId"`
 	Name         string    `json:"taskName"`
 	Type         string    `json:"taskType"`
+	SubType      string    `json:"subTaskType"`
 	Status       string    `json:"status"`
 	Message      string    `json:"message,omitempty"`
 	Progress     int       `json:"progress"`
@@ -92,7 +97,7 @@ func (s *Server) startTask(c *call, taskType string, effect func(at time.Time) s
 	}
 	id := s.nextID()
 	t := &task{
-		ID: id, Name: db.Name + "-" + strings.ToLower(taskType) + "-" + id, Type: taskType, Status: pending, Operator: c.operator,
+		ID: id, Name: db.Name + "-" + strings.ToLower(taskType) + "-" + id, Type: taskTypes[taskType], SubType: taskType, Status: pending, Operator: c.operator,
 		ResourceType: "cluster", ResourceID: db.ID, ResourceName: db.Name, Created: s.now, Updated: s.now, db: db, due: start.Add(s.pace),
 	}
 	s.tasks, db.tasks = append(s.tasks, t), append(db.tasks, t)
@@ -192,7 +197,7 @@ func (s *Server) cancelTask(c *call) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !cancellable(t.Type):
+	case t.Type != scaling:
 		return nil, invalid("a task of type %s cannot be cancelled", t.Type)
 	case t.Status != pending && t.Status != running:
 		return nil, invalid("task %s is already %s", t.ID, t.Status)
@@ -203,9 +208,9 @@ func (s *Server) cancelTask(c *call) (any, error) {
 }
 
 func (s *Server) listTaskTypes(*call) (any, error) {
-	return items(mapped(taskTypes, func(name string) object {
+	return items(mapped(slices.Compact(slices.Sorted(maps.Values(taskTypes))), func(name string) object {
 		actions := []string{}
-		if cancellable(name) {
+		if name == scaling {
 			actions = append(actions, "cancel")
 		}
 		return object{"name": name, "resourceType": "cluster", "allowActions": actions, "createdAt": s.now, "updatedAt": s.now}

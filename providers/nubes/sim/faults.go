@@ -62,6 +62,10 @@ const (
 	Gateway
 	Message
 	Detail
+	Titled
+	ErrorList
+	NestedList
+	Description
 	HTMLPage
 	NoBody
 )
@@ -78,6 +82,8 @@ type Fault struct {
 	Status int  // 0 closes the connection without an answer
 	Shape  Shape
 	Text   string
+	// RetryAfter is sent as that header, if set.
+	RetryAfter string
 }
 
 // RunFails answers the next /run with the 500 that the real API gives, having
@@ -131,6 +137,9 @@ func (f *Fault) spoil(w http.ResponseWriter, r *http.Request, next http.Handler)
 	if f.Status == 0 {
 		panic(http.ErrAbortHandler)
 	}
+	if f.RetryAfter != "" {
+		w.Header().Set("Retry-After", f.RetryAfter)
+	}
 	refuse(w, f.Status, f.Shape, f.Text)
 }
 
@@ -147,6 +156,14 @@ func refuse(w http.ResponseWriter, status int, shape Shape, message string) {
 		reply(w, status, object{"message": message})
 	case Detail:
 		reply(w, status, object{"detail": message})
+	case Titled:
+		reply(w, status, object{"TITLE": message, "DETAIL": "See the logs."})
+	case ErrorList:
+		reply(w, status, object{"errors": []string{message}})
+	case NestedList:
+		reply(w, status, object{"error": object{"errors": []object{{"message": message}}}})
+	case Description:
+		reply(w, status, object{"Description": message})
 	case HTMLPage:
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.WriteHeader(status)

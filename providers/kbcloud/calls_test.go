@@ -1,0 +1,92 @@
+package kbcloud_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kbcloud"
+	"example.com/watchbill/providers/kbcloud/sim"
+	pt "example.com/watchbill/providers/providertest"
+)
+
+func TestCallsAMinute(t *testing.T) {
+	pt.Calls{
+		Definition: kbcloud.Definition, Idle: 720, Most: 1800,
+		Start:  func(t *testing.T) providers.Simulator { return populated(t, held, 50) },
+		Change: scale(postgres, "postgresql", values{"replicas": 4}),
+	}.Run(t)
+}
+
+func FuzzAnswers(f *testing.F) {
+	pt.FuzzAnswers(f, kbcloud.Definition, populated(f, sim.Options{}, 1), scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}})))
+}
+
+func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
+	c := open(t, sim.Options{})
+	for fault, passes := range map[sim.Fault]bool{{Status: 502, Times: 2}: true, {Drop: true, Times: 2}: true, {Status: 503, Times: 3}: false, {Status: 403, Times: 1}: false} {
+		fault.PathSuffix = "/endpoints"
+		vendor(c).Inject(fault)
+		if _, err := c.TryPanel(pt.Ask{Name: "endpoints", Cluster: mysql}); (err == nil) != passes {
+			t.Errorf("%+v gives %v", fault, err)
+		}
+	}
+}
+
+func TestALostAnswerIsFoundByTheTaskTypeThatTheVendorNames(t *testing.T) {
+	for subtype, want := range map[string]fleet.State{"": fleet.StateSucceeded, "scaleOut": fleet.StateSucceeded, "VerticalScaling": fleet.StateUnknown} {
+		c := rewriting(t, "/tasks", func(answer values) {
+			tasks, _ := answer["items"].([]any)
+			for _, task := range tasks {
+				task.(values)["taskType"], task.(values)["subTaskType"] = "cluster-scale", subtype
+			}
+		})
+		plan := c.Plan(scale(postgres, "postgresql", values{"replicas": 4}))
+		if ends(t, c.Finish(plan, pt.Cut{Loss: pt.AnswerLost}), want, ""); !plan.Cancellable {
+			t.Error("the plan does not know that the task can be cancelled")
+		}
+	}
+}
+
+func TestAnAnswerPastALimitIsRefused(t *testing.T) {
+	s := populated(t, sim.Options{}, 1)
+	var answer atomic.Pointer[string]
+	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
+		switch text := answer.Load(); {
+		case text == nil || !strings.HasSuffix(r.URL.Path, "/clusters/"+mysql):
+			s.ServeHTTP(w, r)
+		case *text == "":
+			w.Header().Set("Content-Length", fmt.Sprint(64<<20+1))
+		default:
+			_, _ = w.Write([]byte(*text))
+		}
+	}))
+	sized := func(component string) string {
+		return fmt.Sprintf(`{"id":%q,"components":[{"component":"mysql",%s}]}`, c.Cluster(mysql).UID, component)
+	}
+	for text, want := range map[string]string{
+		"": "64 MiB", strings.Repeat(`{"a":`, 65): "64 levels", "[" + strings.Repeat("0,", 500_000): "500,000 list items",
+		sized(`"compNum":2000000000`): "cannot have", sized(`"replicas":-3`): "cannot have", sized(`"replicas":9,"cpu":1e308`): "cannot have",
+	} {
+		answer.Store(&text)
+		if _, _, err := c.TryForm(pt.Ask{Name: "copy", Cluster: mysql}); fleet.CodeOf(err) != fleet.Unavailable || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAfterAStartTheLastUpdatedAreReadFirst(t *testing.T) {
+	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 60))
+	s.Poll = time.Hour
+	clusters := pt.Open(t, s).Clusters()
+	slices.SortFunc(clusters, func(a, b *fleet.Detail) int { return b.Created.Compare(a.Created) })
+	if i := slices.IndexFunc(clusters, func(d *fleet.Detail) bool { return len(d.Members) == 0 }); i != 40 {
+		t.Errorf("the first unread database is number %d by age", i)
+	}
+}

@@ -1,0 +1,35 @@
+package nubes
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestAnAnswerCutShortIsReadAgain(t *testing.T) {
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if calls.Add(1) == 1 {
+			w.Header().Set("Content-Length", "100")
+		}
+		_, _ = io.WriteString(w, "{}")
+	}))
+	defer server.Close()
+	c := &client{base: server.URL, http: server.Client(), token: func() (string, error) { return "token", nil }}
+	if answer, err := c.read(t.Context(), "/instances"); string(answer) != "{}" || calls.Load() != 2 {
+		t.Errorf("got %q and %v after %d calls", answer, err, calls.Load())
+	}
+}
+
+// FuzzErrorText holds that any error body gives a short message.
+func FuzzErrorText(f *testing.F) {
+	f.Add([]byte(`{"error":{"code":"X","errors":[{"message":"password=&quot;a&quot;"},"b"]},"TITLE":"Bad Request"}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		if text := redact(errorText(http.StatusBadRequest, body), "token"); text == "" || utf8.RuneCountInString(text) > maxMessage+1 {
+			t.Errorf("got %q", text)
+		}
+	})
+}

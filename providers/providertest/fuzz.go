@@ -1,0 +1,148 @@
+package providertest
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+)
+
+// FuzzAnswers records what a simulator answers to a poll, to each form, plan and panel of Team's, and
+// while change is followed. It then plays that back with one answer replaced. The provider may
+// refuse, but not panic or write, and what it makes must encode and must not count below zero.
+func FuzzAnswers(f *testing.F, definition providers.Definition, simulator providers.Simulator, change Ask) {
+	f.Cleanup(func() { _ = simulator.Close() })
+	recorded := &tape{upstream: &meter{upstream: simulator}, answers: map[string][]byte{}, heardBy: map[string][]int{}}
+	setup := simulatedAt(f, definition, simulator, "http://127.0.0.1")
+	setup.inMemory, setup.Poll = recorded.upstream, time.Hour
+	uses := usesOf(Open(f, setup), change)
+
+	setup.Poll = time.Millisecond
+	play := func(t testing.TB, transport http.RoundTripper, use int) {
+		setup.inMemory = transport
+		provider, err := setup.Provider()
+		if err != nil {
+			t.Fatal(err)
+		}
+		uses[use](t, provider)
+	}
+	for recorded.use = range uses {
+		play(f, recorded, recorded.use)
+	}
+	for i, call := range recorded.calls {
+		f.Add(uint8(i), recorded.answers[call])
+	}
+	f.Fuzz(func(t *testing.T, which uint8, answer []byte) {
+		call := recorded.calls[int(which)%len(recorded.calls)]
+		transport := roundTripper(func(request *http.Request) (*http.Response, error) {
+			if providers.IsWrite(request) {
+				t.Errorf("it sent %s %s", request.Method, request.URL)
+			}
+			status, body := http.StatusOK, recorded.answers[callOf(request)]
+			if callOf(request) == call {
+				body = answer
+			} else if body == nil {
+				status = http.StatusNotFound
+			}
+			return &http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
+		})
+		for _, use := range recorded.heardBy[call] {
+			play(t, transport, use)
+		}
+	})
+}
+
+// usesOf lists the ways in which Watchbill reads from a provider.
+func usesOf(c *Conn, change Ask) []func(testing.TB, providers.Provider) {
+	uses := []func(testing.TB, providers.Provider){pollOnce}
+	for _, ask := range append(offered(c), change) {
+		request, values := c.Request(ask), received(ask.Values)
+		uses = append(uses, func(t testing.TB, p providers.Provider) {
+			if f, draft, err := providers.Fill(t.Context(), p, request, values); err == nil {
+				proposal, _ := providers.Propose(t.Context(), f, draft)
+				providers.JSON([]any{f, draft.Preview, proposal})
+			}
+		})
+	}
+	for _, ask := range panels(c) {
+		request := c.Request(ask.Ask)
+		uses = append(uses, func(t testing.TB, p providers.Provider) {
+			panel, _ := p.(providers.Paneler).Panel(t.Context(), request)
+			providers.JSON(panel)
+		})
+	}
+	op := c.Apply(change)
+	return append(uses, func(t testing.TB, p providers.Provider) {
+		progress, _ := p.Follow(t.Context(), providers.Job{Plan: op.Job().Plan, Run: new(stored(op.Run))})
+		providers.JSON(progress)
+	})
+}
+
+// firstPoll is a sink that ends the watch at its first report.
+type firstPoll struct {
+	*Sink
+	end func()
+}
+
+func (s firstPoll) Report(string, error) { s.end() }
+
+func pollOnce(t testing.TB, p providers.Provider) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	sink := firstPoll{&Sink{}, cancel}
+	p.Watch(ctx, sink)
+	sink.Dump()
+	for _, cluster := range sink.Clusters() {
+		p.Actions(cluster)
+		if cluster.Key == "" || cluster.Desired < 0 || slices.ContainsFunc(cluster.Usage.Meters(), func(m fleet.Meter) bool { return m.Used < 0 }) {
+			t.Errorf("it mirrored %s", providers.JSON(cluster.Cluster))
+		}
+	}
+}
+
+// tape is a transport that keeps the successful answers that pass through it.
+type tape struct {
+	upstream http.RoundTripper
+	use      int // the one that is being recorded
+
+	mu      sync.Mutex
+	calls   []string
+	answers map[string][]byte
+	heardBy map[string][]int
+}
+
+// callOf leaves out the parts of a query that hold the time of asking.
+func callOf(request *http.Request) string {
+	query := request.URL.Query()
+	for _, key := range []string{"start", "end", "startTime", "endTime"} {
+		query.Del(key)
+	}
+	return request.Method + " " + request.URL.Path + "?" + query.Encode()
+}
+
+func (t *tape) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.upstream.RoundTrip(request)
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
+		return response, err
+	}
+	body, err := io.ReadAll(response.Body)
+	response.Body = io.NopCloser(bytes.NewReader(body))
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	call := callOf(request)
+	if t.answers[call] == nil {
+		t.calls, t.answers[call] = append(t.calls, call), body
+	}
+	if !slices.Contains(t.heardBy[call], t.use) {
+		t.heardBy[call] = append(t.heardBy[call], t.use)
+	}
+	return response, err
+}
