@@ -3,6 +3,7 @@ package providertest
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -15,8 +16,8 @@ import (
 )
 
 // FuzzAnswers records what a simulator answers to a poll, to each form, plan and panel of Team's, and
-// while change is followed. It then plays that back with one answer replaced. The provider may
-// refuse, but not panic or write, and what it makes must encode and must not count below zero.
+// while change is followed. It then plays that back with one part of one answer replaced.
+// The provider may refuse, but not panic or write, and what it makes must encode and must not count below zero.
 func FuzzAnswers(f *testing.F, definition providers.Definition, simulator providers.Simulator, change Ask) {
 	f.Cleanup(func() { _ = simulator.Close() })
 	recorded := &tape{upstream: &meter{upstream: simulator}, answers: map[string][]byte{}, heardBy: map[string][]int{}}
@@ -36,11 +37,12 @@ func FuzzAnswers(f *testing.F, definition providers.Definition, simulator provid
 	for recorded.use = range uses {
 		play(f, recorded, recorded.use)
 	}
-	for i, call := range recorded.calls {
-		f.Add(uint8(i), recorded.answers[call])
+	for i := range max(len(recorded.calls), len(oddValues)) {
+		f.Add(uint8(i), uint8(i), uint16(7*i), []byte(oddValues[i%len(oddValues)]))
 	}
-	f.Fuzz(func(t *testing.T, which uint8, answer []byte) {
-		call := recorded.calls[int(which)%len(recorded.calls)]
+	f.Fuzz(func(t *testing.T, whichCall, whichUse uint8, whichPart uint16, value []byte) {
+		call := recorded.calls[int(whichCall)%len(recorded.calls)]
+		answer := withPart(recorded.answers[call], int(whichPart), value)
 		transport := roundTripper(func(request *http.Request) (*http.Response, error) {
 			if providers.IsWrite(request) {
 				t.Errorf("it sent %s %s", request.Method, request.URL)
@@ -53,10 +55,35 @@ func FuzzAnswers(f *testing.F, definition providers.Definition, simulator provid
 			}
 			return &http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
 		})
-		for _, use := range recorded.heardBy[call] {
-			play(t, transport, use)
-		}
+		hearers := recorded.heardBy[call]
+		play(t, transport, hearers[int(whichUse)%len(hearers)])
 	})
+}
+
+var oddValues = []string{`null`, `-1`, `0`, `2000000000`, `1e308`, `""`, `"NaN"`, `"-1"`, `"{\"a\":[null]}"`, `true`, `[]`, `[null]`, `[{},{}]`, `{}`}
+
+// withPart replaces the nth value of a JSON text, at any depth; the first is the whole.
+// Changing bytes at random would seldom get past the decoder.
+func withPart(text []byte, n int, value []byte) []byte {
+	var starts []int
+	for tokens := json.NewDecoder(bytes.NewReader(text)); ; {
+		rest := bytes.TrimLeft(text[tokens.InputOffset():], " \t\r\n,:")
+		token, err := tokens.Token()
+		if err != nil {
+			break
+		}
+		isKey := bytes.HasPrefix(bytes.TrimSpace(text[tokens.InputOffset():]), []byte(":"))
+		if !isKey && token != json.Delim(']') && token != json.Delim('}') {
+			starts = append(starts, len(text)-len(rest))
+		}
+	}
+	if len(starts) == 0 {
+		return value
+	}
+	start := starts[n%len(starts)]
+	var old json.RawMessage
+	_ = json.NewDecoder(bytes.NewReader(text[start:])).Decode(&old) // it was read above
+	return slices.Concat(text[:start], value, text[start+len(old):])
 }
 
 // usesOf lists the ways in which Watchbill reads from a provider.
