@@ -3,7 +3,6 @@ package ack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -99,60 +98,6 @@ func taskPath(id string) string    { return "/tasks/" + url.PathEscape(id) }
 
 func poolPath(clusterID, id string) string {
 	return clusterPath(clusterID) + "/nodepools/" + url.PathEscape(id)
-}
-
-// listing names the parts of a paged call, which the service spells in more than one way.
-type listing struct {
-	action, path          string
-	query                 url.Values
-	items, info           string
-	numberKey, perPageKey string
-}
-
-const (
-	perPage  = 100
-	maxPages = 500
-)
-
-func page[T any](ctx context.Context, c *client, l listing, number int) (items []T, total int, err error) {
-	query := url.Values{cmp.Or(l.numberKey, "page_number"): {strconv.Itoa(number)}, cmp.Or(l.perPageKey, "page_size"): {strconv.Itoa(perPage)}}
-	for key, values := range l.query {
-		query[key] = values
-	}
-	var answer map[string]json.RawMessage
-	if err := c.get(ctx, l.action, l.path, query, &answer); err != nil {
-		return nil, 0, err
-	}
-	var info struct {
-		Total int `json:"total_count"`
-	}
-	// Without its paging block, stray JSON from a proxy would pass for an empty list.
-	err = json.Unmarshal(answer[cmp.Or(l.info, "page_info")], &info)
-	if raw := answer[l.items]; err == nil && raw != nil {
-		err = json.Unmarshal(raw, &items)
-	}
-	if err != nil {
-		return nil, 0, fmt.Errorf("the answer to %s is not the list expected: %w", l.action, err)
-	}
-	return items, info.Total, nil
-}
-
-// allPages reads to the promised total or to an empty page; pages may be shorter than asked.
-// A total that moves means that items have shifted between pages, and one may have been missed.
-func allPages[T any](ctx context.Context, c *client, l listing) (all []T, total int, err error) {
-	for number := 1; number <= maxPages; number++ {
-		items, nowTotal, err := page[T](ctx, c, l, number)
-		if err != nil {
-			return nil, 0, err
-		}
-		if number > 1 && nowTotal != total {
-			return nil, 0, fmt.Errorf("the list of %s changed while it was being read", l.items)
-		}
-		if all, total = append(all, items...), nowTotal; len(items) == 0 || len(all) >= total {
-			return all, total, nil
-		}
-	}
-	return nil, 0, fmt.Errorf("the list of %s has more than %d pages", l.items, maxPages)
 }
 
 // clusters lists every cluster of the region, or fails: what is missing here leaves the fleet.

@@ -63,8 +63,24 @@ func onTug(name, group string, values form.Values) pt.Ask {
 	return pt.Ask{Name: name, Cluster: "tug", Group: group, Values: values}
 }
 
-func TestLabUntouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T) {
+// Making a cluster is most of a test's work, so checks that do not disturb each other share one.
+
+func TestLabPlansThatWriteNothing(t *testing.T) {
 	lab, c := withTug(t)
+	untouchedFormsAreEmptyPlansAndLookingWritesNothing(t, lab, c)
+	refusalsLandOnTheirFields(lab, c)
+	gitOpsClusterGetsYAMLAndWaitsForIt(t, lab, c)
+}
+
+func TestLabEditsOfAClusterMadeOutside(t *testing.T) {
+	lab, c := withTug(t)
+	editChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t, lab, c)
+	autoscaledGroupOffersItsBounds(t, lab, c)
+	writeCarriesItsPreconditions(t, lab, c)
+	gateSurvivesAnEditUnlessThePlanSaysOtherwise(t, lab, c)
+}
+
+func untouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	before := lab.Get("Cluster", "tug")
 	for _, ask := range []pt.Ask{
 		onTug("edit", "", nil), onTug("variables", "", nil), onTug("upgrade", "", nil),
@@ -87,8 +103,7 @@ func TestLabUntouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T) {
 	}
 }
 
-func TestLabEditChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T) {
-	lab, c := withTug(t)
+func editChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	stored := func() document {
 		var object document
 		return declared(must(c.Provider.(*provider).readObject(t.Context(), api{version: v1beta2}.resource("clusters").Named(lab.Namespace, "tug"), &object)))
@@ -120,8 +135,7 @@ func TestLabEditChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T
 	}
 }
 
-func TestLabRefusalsLandOnTheirFields(t *testing.T) {
-	lab, c := withTug(t)
+func refusalsLandOnTheirFields(lab *labtest.Lab, c *pt.Conn) {
 	create := func(more form.Values) pt.Ask {
 		values := harbourCluster("new", 1)
 		maps.Copy(values, more)
@@ -170,8 +184,7 @@ func TestLabRefusalsLandOnTheirFields(t *testing.T) {
 	wantRefusal(c, create(form.Values{"class": "broken"}), "", "class is not ready")
 }
 
-func TestLabGateSurvivesAnEditUnlessThePlanSaysOtherwise(t *testing.T) {
-	lab, c := withTug(t)
+func gateSurvivesAnEditUnlessThePlanSaysOtherwise(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	check := func() labtest.Object {
 		return lab.Get("MachineHealthCheck", lab.List("MachineDeployment", labelTopologyDeployment+"=web")[0].Name())
 	}
@@ -194,8 +207,7 @@ func TestLabGateSurvivesAnEditUnlessThePlanSaysOtherwise(t *testing.T) {
 	}
 }
 
-func TestLabAutoscaledGroupOffersItsBounds(t *testing.T) {
-	lab, c := withTug(t)
+func autoscaledGroupOffersItsBounds(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	if f, _ := c.Form(onTug("scale", batchGroup, nil)); f.Get("max").Int() != 4 || !f.Get("replicas").Hidden {
 		t.Errorf("the form is %s", providers.JSON(f))
 	}
@@ -206,15 +218,14 @@ func TestLabAutoscaledGroupOffersItsBounds(t *testing.T) {
 	}
 }
 
-func TestLabWriteCarriesItsPreconditions(t *testing.T) {
-	lab, c := withTug(t)
+func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	const groups = "/spec/topology/workers/machineDeployments"
 	for name, move := range map[string]struct {
 		ask   pt.Ask
 		patch string
 	}{
 		"a value that was absent": {onTug("edit-group", webGroup, form.Values{"minReadySeconds": 5}), `[{"op":"add","path":"` + groups + `/0/minReadySeconds","value":7}]`},
-		"the value replaced":      {onTug("scale", batchGroup, form.Values{"max": 6}), `[{"op":"add","path":"` + groups + `/1/metadata/annotations/cluster.x-k8s.io~1cluster-api-autoscaler-node-group-max-size","value":"5"}]`},
+		"the value replaced":      {onTug("scale", batchGroup, form.Values{"max": 7}), `[{"op":"add","path":"` + groups + `/1/metadata/annotations/cluster.x-k8s.io~1cluster-api-autoscaler-node-group-max-size","value":"5"}]`},
 	} {
 		plan := c.Plan(move.ask)
 		lab.Patch("Cluster", "tug", move.patch)
@@ -233,8 +244,7 @@ func TestLabWriteCarriesItsPreconditions(t *testing.T) {
 	}
 }
 
-func TestLabGitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T) {
-	lab, c := withTug(t)
+func gitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	lab.Patch("Cluster", "tug", fmt.Sprintf(`{"metadata":{"annotations":{%q:"fleet:cluster.x-k8s.io/Cluster:%s/tug"}}}`, annotationArgoTracking, lab.Namespace))
 	c.Cluster("tug", func(d *fleet.Detail) bool {
 		return strings.Contains(strings.Join(d.Notices, " "), "Argo CD application fleet")

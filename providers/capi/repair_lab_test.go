@@ -211,15 +211,20 @@ func TestLabRepairUpkeepRaisesMissingRequestsAndRemovesStaleOnes(t *testing.T) {
 	}
 }
 
-func TestLabRepairOnAReadOnlyConnectionOnlyShows(t *testing.T) {
+func TestLabRepairIsNotSentWhenReadOnlyNorOfferedWhenUnreachable(t *testing.T) {
 	r := newLabRepairs(t, withWeb(labtest.Group{Replicas: 1}), func(lab *labtest.Lab, setup *pt.Setup) {
 		setup.ReadOnly, setup.Settings["kubeconfig"] = true, lab.Kubeconfig(labtest.ReadOnly)
 	})
 	machine := r.names("web")[0]
-	if progress := r.Start(r.Plan(r.mend(r.fail(machine)))).Advance(); progress.Done > 0 || progress.State == fleet.StateSucceeded {
+	fault := r.fail(machine)
+	if progress := r.Start(r.Plan(r.mend(fault))).Advance(); progress.Done > 0 || progress.State == fleet.StateSucceeded {
 		t.Errorf("the approval went ahead: %+v", progress)
 	}
 	r.isUntouched(machine)
+
+	r.lab.CutOff(r.cluster, true)
+	r.awaitFaults(0)
+	r.refuses(r.mend(fault), "cannot reach the cluster")
 }
 
 func TestLabRepairCanBeAskedForAHealthyMachine(t *testing.T) {
@@ -270,14 +275,6 @@ func TestLabRepairOfAPoolMember(t *testing.T) {
 	if now := r.names("batch"); len(now) != 2 || r.lab.Get("Machine", pool[0]) != nil {
 		t.Errorf("the pool has %v after the repair of %s", now, pool[0])
 	}
-}
-
-func TestLabRepairIsNotOfferedInAnUnreachableCluster(t *testing.T) {
-	r := newLabRepairs(t, withWeb(labtest.Group{Replicas: 1}))
-	fault := r.fail(r.names("web")[0])
-	r.lab.CutOff(r.cluster, true)
-	r.awaitFaults(0)
-	r.refuses(r.mend(fault), "cannot reach the cluster")
 }
 
 // servingOnlyV1beta1 hides v1beta2 from discovery, so that real controllers are spoken to in v1beta1.

@@ -131,7 +131,7 @@ func (l *Lab) Patch(kind, name, patch string) Object {
 // Wait polls until done reports true.
 func (l *Lab) Wait(what string, done func() bool) {
 	l.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			l.t.Fatalf("gave up waiting for %s in namespace %s", what, l.Namespace)
 		}
