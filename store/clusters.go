@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 
 	"example.com/watchbill/internal/fleet"
 )
@@ -57,7 +56,7 @@ func (q Queries) Detail(ctx context.Context, scope fleet.Scope, id string) (*fle
 
 func decodeOnto[T any](list *[]T, record []byte, start T) error {
 	*list = append(*list, start)
-	return json.Unmarshal(record, &(*list)[len(*list)-1])
+	return decode(record, &(*list)[len(*list)-1])
 }
 
 // Tallies counts the clusters in scope by team, connection and health.
