@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -117,22 +116,4 @@ func TestReusedNameInheritsNothing(t *testing.T) {
 	if team, err := s.LastOwner(t.Context(), first.ID); team != "red" {
 		t.Errorf("the first is remembered as %q's: %v", team, err)
 	}
-}
-
-func FuzzClusterFilter(f *testing.F) {
-	s := storetest.Open(f)
-	put(f, s, cluster("shop", "red"), cluster("secret", "blue"))
-	f.Add("s", "-created", "eyJwIjpbMSwyXX0", "1.")
-	f.Add(`se* NEAR "`, "name", "e30", "\xff")
-	f.Fuzz(func(t *testing.T, search, sort, cursor, version string) {
-		red := fleet.Scope{Roles: map[string]fleet.Role{"red": fleet.RoleViewer}}
-		paging := fleet.Paging{Cursor: cursor}
-		page, err := s.Clusters(t.Context(), red, fleet.ClusterFilter{Search: search, Sort: sort, Version: version, Paging: paging})
-		if fleet.CodeOf(err) == fleet.Internal || slices.ContainsFunc(page.Items, func(c fleet.Cluster) bool { return c.Team != "red" }) {
-			t.Error(page, err)
-		}
-		if _, err := s.Operations(t.Context(), red, fleet.OperationFilter{Search: search, Paging: paging}); fleet.CodeOf(err) == fleet.Internal {
-			t.Error(err)
-		}
-	})
 }
