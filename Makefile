@@ -17,6 +17,8 @@ export RAPID_NOFAILFILE := true
 export GOLANGCI_LINT_CACHE := $(CACHE)/lint
 
 need = @for program in $(1); do command -v $$program >/dev/null || { echo "make $@ needs $$program on the PATH" >&2; exit 1; }; done
+# Naming only the packages that have such tests saves linking the others.
+packages_with = $(sort $(dir $(shell find . -name '*_$(1)_test.go' -not -path './.cache/*')))
 
 .PHONY: build run dist image-root test test-lab test-deploy lab test-reference screenshots bench generate lint lab-program
 
@@ -51,8 +53,8 @@ test: $(NPM)
 	go test $(RACE) -timeout 20m $$(go list ./... | grep -v '/e2e$$')
 	go test -timeout 20m ./e2e
 
-test-lab: $(NPM) lab-program
-	$(LAB) -- go test -count 1 -timeout 40m -parallel 6 -run TestLab ./...
+test-lab: e2e/node_modules lab-program
+	$(LAB) -- go test -count 1 -timeout 40m -parallel 6 -run TestLab $(call packages_with,lab)
 
 # The chart installs cluster-wide objects, so it gets a bare API server that starts empty.
 test-deploy: image-root lab-program $(CACHE)/deploy/bin/helm
@@ -65,7 +67,7 @@ lab: lab-program
 	$(LAB)
 
 test-reference:
-	WATCHBILL_REFERENCE=$(abspath $(SHARED)) go test -run TestReference ./...
+	WATCHBILL_REFERENCE=$(abspath $(SHARED)) go test -run TestReference $(call packages_with,reference)
 
 bench:
 	go test -p 1 -run '^$$' -bench . -benchmem -timeout 60m ./...

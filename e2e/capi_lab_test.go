@@ -16,6 +16,7 @@ import (
 // A cluster is made from a class that only this test knows, then scaled, upgraded and deleted.
 // Each operation must end only when the real Machines are as asked.
 func TestLabClusterFromCreationToDeletion(t *testing.T) {
+	t.Parallel()
 	lab := labtest.New(t)
 	class, err := os.ReadFile("../providers/capi/testdata/class.yaml")
 	check(t, err)

@@ -69,6 +69,7 @@ func (p *Page) invite(role string) *Page {
 // A member asks for fewer workers and an admin approves. Watchbill is killed between its write
 // and the answer. It must not write again, and must not succeed while a drain keeps the Machine.
 func TestLabFewerWorkersThroughAKill(t *testing.T) {
+	t.Parallel()
 	lab := labtest.New(t)
 	lab.CreateCluster(labtest.Cluster{Name: "shop", Workers: []labtest.Group{{Name: "web", Replicas: 2}}})
 	firstToGo := lab.Machines("shop", "web")[0].Name()
