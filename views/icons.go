@@ -24,7 +24,6 @@ const (
 	IconCopy       Icon = "M7 7h10v10H7zM13 7V3H3v10h4"
 	IconDownload   Icon = "M10 3v10M6 9l4 4 4-4M3.5 16.5h13"
 	IconLock       Icon = "M4.5 9h11v8h-11zM7 9V6a3 3 0 0 1 6 0v3"
-	IconClock      Icon = "M10 2.5a7.5 7.5 0 1 0 0 15 7.5 7.5 0 0 0 0-15zM10 6v4l3 2"
 	IconWarning    Icon = "M10 3 18 16.5H2zM10 8v4M10 14.3v.1"
 	IconInfo       Icon = "M10 2.5a7.5 7.5 0 1 0 0 15 7.5 7.5 0 0 0 0-15zM10 9.5v4M10 6.5v.1"
 	IconBookmark   Icon = "M5 3h10v14l-5-3.5L5 17z"

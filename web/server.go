@@ -69,9 +69,6 @@ func (s *Server) Routes() []handlers.Route { return s.routes }
 // Publish tells open pages what has changed. It never blocks.
 func (s *Server) Publish(events ...fleet.Event) { s.hub.publish(events) }
 
-// Viewers counts the open websockets.
-func (s *Server) Viewers() int { return s.hub.count() }
-
 // Close ends every websocket.
 func (s *Server) Close() { s.hub.close() }
 

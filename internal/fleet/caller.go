@@ -29,9 +29,6 @@ func (r Role) Words() string {
 	return strings.NewReplacer("_on_call", " and on-call", "on_call", "on-call").Replace(string(r))
 }
 
-// IsOnCall reports whether unanswered repairs escalate to the role.
-func (r Role) IsOnCall() bool { return r == RoleOnCall || r == RoleMemberOnCall }
-
 // With returns the least role that has the rights of both.
 func (r Role) With(other Role) Role {
 	wanted := slices.Concat(rightsOf[r], rightsOf[other])
