@@ -70,15 +70,15 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 	search := fold(strings.Join([]string{c.Name, c.Kind, c.Namespace, c.Project, c.Environment}, " "))
 
 	n, err := one(ctx, b.cache, column[int64], `
-		INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26)
+		INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27)
 		ON CONFLICT (id) DO UPDATE SET
 			(team, name, sort_name, search, kind, namespace, project, environment, version, sort_version, health,
-			 phase, summary, since, sort_trouble, created, ready, desired, nodes, cpu, memory, storage) =
-			(?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26)
+			 phase, summary, since, sort_trouble, created, ready, desired, nodes, cpu, memory, storage, unmeasured) =
+			(?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27)
 		RETURNING n`,
 		c.ID, c.Connection, c.Key, c.Provider, c.Team, c.Name, fold(c.Name), search, c.Kind, c.Namespace, c.Project, c.Environment,
 		c.Version, sortableVersion(c.Version), health, c.Phase, c.Summary, millis(c.Since), trouble, millis(c.Created),
-		c.Ready, c.Desired, c.Usage.Nodes, c.Usage.CPU, c.Usage.MemoryGiB, c.Usage.StorageGiB)
+		c.Ready, c.Desired, c.Usage.Nodes, c.Usage.CPU, c.Usage.MemoryGiB, c.Usage.StorageGiB, c.Usage.Unmeasured)
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ CREATE TABLE clusters (
   cpu          REAL NOT NULL,
   memory       REAL NOT NULL,
   storage      REAL NOT NULL,
+  unmeasured   INTEGER NOT NULL,
   UNIQUE (connection, key)
 );
 -- One for each order of the whole list. The first and third also cover the counting of a search or a version.

@@ -84,16 +84,18 @@ type Usage struct {
 	CPU        float64 `json:"cpu,omitempty" yaml:"cpu"`
 	MemoryGiB  float64 `json:"memoryGiB,omitempty" yaml:"memory_gib"`
 	StorageGiB float64 `json:"storageGiB,omitempty" yaml:"storage_gib"`
+	// Unmeasured counts the clusters whose size has never been read, by which the other parts are too low.
+	Unmeasured int `json:"unmeasured,omitempty" yaml:"-"`
 }
 
 // Plus adds two usages.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Clusters + v.Clusters, u.Nodes + v.Nodes, u.CPU + v.CPU, u.MemoryGiB + v.MemoryGiB, u.StorageGiB + v.StorageGiB}
+	return Usage{u.Clusters + v.Clusters, u.Nodes + v.Nodes, u.CPU + v.CPU, u.MemoryGiB + v.MemoryGiB, u.StorageGiB + v.StorageGiB, u.Unmeasured + v.Unmeasured}
 }
 
 // Growth leaves out what a change would free, which cannot be counted on until it has.
 func (u Usage) Growth() Usage {
-	return Usage{max(u.Clusters, 0), max(u.Nodes, 0), max(u.CPU, 0), max(u.MemoryGiB, 0), max(u.StorageGiB, 0)}
+	return Usage{max(u.Clusters, 0), max(u.Nodes, 0), max(u.CPU, 0), max(u.MemoryGiB, 0), max(u.StorageGiB, 0), 0}
 }
 
 // Meters lists every part of the usage, always in the same order, without limits.

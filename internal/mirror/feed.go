@@ -33,7 +33,7 @@ func (f *feed) Put(source string, records ...fleet.Record) {
 	for _, record := range records {
 		if cluster, isCluster := record.(fleet.Cluster); isCluster {
 			cluster.ID, cluster.Connection, cluster.Provider = fleet.ClusterID(f.Name, cluster.UID), f.Name, f.Definition.Name
-			record = cluster
+			record = f.withLastSize(cluster)
 		}
 		f.mu.Lock()
 		if seen := f.listings[source]; seen != nil {
@@ -53,6 +53,16 @@ func (f *feed) Put(source string, records ...fleet.Record) {
 			return b.Put(ctx, f.Name, source, encoded)
 		}}
 	}
+}
+
+// withLastSize lets a size outlive a restart, or a time in which the provider cannot read it.
+func (f *feed) withLastSize(cluster fleet.Cluster) fleet.Cluster {
+	if cluster.Usage.Unmeasured > 0 {
+		if last, err := f.mirror.store.Cluster(context.Background(), fleet.Everything, cluster.ID); err == nil {
+			cluster.Usage, cluster.Ready, cluster.Desired = last.Usage, last.Ready, last.Desired
+		}
+	}
+	return cluster
 }
 
 func (f *feed) Remove(refs ...fleet.Ref) {

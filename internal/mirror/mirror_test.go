@@ -139,3 +139,22 @@ func TestOutsideWorkJoinsTheHistoryOnceAndOursNever(t *testing.T) {
 		t.Errorf("%+v", op)
 	}
 }
+
+func TestASizeOutlivesARestart(t *testing.T) {
+	s := storetest.Open(t)
+	sized := func(name string, usage fleet.Usage) fleet.Cluster {
+		c := cluster(name, "red-1", "")
+		c.Usage = usage
+		return c
+	}
+	_, sink, stop := start(t, s, red)
+	list(sink, nil, sized("old", fleet.Usage{CPU: 8}))
+	stop()
+	_, sink, _ = start(t, s, red)
+	list(sink, nil, sized("old", fleet.Usage{Unmeasured: 1}), sized("new", fleet.Usage{Unmeasured: 1}))
+	for name, want := range map[string]fleet.Usage{"old": {CPU: 8}, "new": {Unmeasured: 1}} {
+		if c, err := s.Cluster(t.Context(), fleet.Everything, fleet.ClusterID("main", name)); err != nil || c.Usage != want {
+			t.Errorf("%s uses %+v, want %+v: %v", name, c.Usage, want, err)
+		}
+	}
+}
