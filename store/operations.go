@@ -42,7 +42,8 @@ func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet
 	if query != "" {
 		// CROSS JOIN keeps the word index outermost, where it yields the newest first.
 		list.from, list.order, isTallied = "operation_words CROSS JOIN operations ON n = docid", []string{"docid"}, false
-		w.and("words MATCH ?", query+tagsQuery(w))
+		query += tagsQuery(w)
+		w.and("words MATCH ?", query)
 	}
 
 	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 || filter.Uncounted || len(page.Items) == 0 && filter.Cursor == "" {
@@ -51,6 +52,10 @@ func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet
 	if isTallied {
 		page.Total, err = one(ctx, q.main, column[int], "SELECT coalesce(sum(count), 0) FROM operation_tallies"+w.String(), w.args...)
 		return page, err
+	}
+	if query != "" && filter.State != fleet.NeedingAttention {
+		// The tags say all that the conditions do, so no row need be read.
+		list.from, list.where = "operation_words", (&where{}).and("words MATCH ?", query)
 	}
 	err = list.countUpToMax(ctx, q.main, &page)
 	return page, err
