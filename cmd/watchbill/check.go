@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/watchbill/internal/config"
@@ -16,9 +15,6 @@ import (
 	"example.com/watchbill/internal/mirror"
 	"example.com/watchbill/providers"
 )
-
-// listingSettles is how long a connection must stay up, with no new cluster, to count as listed.
-const listingSettles = 500 * time.Millisecond
 
 type checkCommand struct {
 	configFlags
@@ -89,14 +85,13 @@ func (c checkCommand) try(ctx context.Context, connection mirror.Connection, tea
 
 // preview applies the rules alone. Clusters that were created or moved in Watchbill keep their team.
 func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams fleet.Teams) {
-	const few = 5
 	byOwner := map[string][]string{}
 	for _, cluster := range clusters {
 		owner := "No team, so operators only"
 		if matching := teams.Matching(connection, cluster.Identity); len(matching) == 1 && !cluster.OperatorsOnly {
 			owner = "Team " + matching[0]
 		} else if len(matching) > 1 {
-			owner = "Matching " + strings.Join(matching, " and ") + ", so operators only"
+			owner = "Matching " + fleet.Listed(matching) + ", so operators only"
 		}
 		byOwner[owner] = append(byOwner[owner], fmt.Sprintf("%q", cluster.Name))
 	}
@@ -105,75 +100,10 @@ func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
 		names := slices.Sorted(slices.Values(byOwner[owner]))
-		if len(names) > few && !c.All {
-			names = append(names[:few], "…")
+		shown := fleet.Some(names)
+		if c.All {
+			shown = strings.Join(names, ", ")
 		}
-		fmt.Printf("  %s (%d): %s\n", owner, len(byOwner[owner]), strings.Join(names, ", "))
+		fmt.Printf("  %s (%d): %s\n", owner, len(names), shown)
 	}
 }
-
-func listOnce(ctx context.Context, provider providers.Provider) ([]fleet.Cluster, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	seen := &listing{clusters: map[string]fleet.Cluster{}, parts: map[string]error{}}
-	var watching sync.WaitGroup
-	watching.Go(func() { provider.Watch(ctx, seen) })
-	defer watching.Wait()
-	defer cancel()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil, errors.New("the provider did not answer in time")
-		case <-time.After(listingSettles / 10):
-		}
-		if clusters, isDone, err := seen.result(); isDone {
-			return clusters, err
-		}
-	}
-}
-
-// listing is a sink that keeps just the clusters.
-type listing struct {
-	mu       sync.Mutex
-	clusters map[string]fleet.Cluster
-	parts    map[string]error
-	grew     time.Time
-}
-
-func (l *listing) result() (clusters []fleet.Cluster, isDone bool, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.parts) == 0 || time.Since(l.grew) < listingSettles {
-		return nil, false, nil
-	}
-	return slices.Collect(maps.Values(l.clusters)), true, errors.Join(slices.Collect(maps.Values(l.parts))...)
-}
-
-func (l *listing) Put(_ string, records ...fleet.Record) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, record := range records {
-		if cluster, ok := record.(fleet.Cluster); ok {
-			if _, known := l.clusters[cluster.Key]; !known {
-				l.grew = time.Now()
-			}
-			l.clusters[cluster.Key] = cluster
-		}
-	}
-}
-
-func (l *listing) Replace(source string, list func(put func(...fleet.Record)) error) error {
-	return list(func(records ...fleet.Record) { l.Put(source, records...) })
-}
-
-func (l *listing) Report(part string, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if _, known := l.parts[part]; !known {
-		l.grew = time.Now()
-	}
-	l.parts[part] = err
-}
-
-func (*listing) Remove(...fleet.Ref) {}
-
-func (*listing) Note(fleet.Activity) {}

@@ -71,7 +71,7 @@ func (a *app) said() string {
 
 func (a *app) path(name string) string { return filepath.Join(a.dir, name) }
 
-// The set-up link is the start's last write. A start that meets a full disk rightly stops, so the disk fills only after it.
+// The set-up link is the start's last write. A start on a disk that takes no write at all rightly stops, so the disk fills only after it.
 var listening = regexp.MustCompile(`(?s)is listening on (http://\S+)\n.*Set up the first operator`)
 
 func (a *app) start() {

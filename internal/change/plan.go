@@ -3,7 +3,6 @@ package change
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -101,7 +100,7 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 	} else if proposal.Creates != nil {
 		plan.ClusterName = proposal.Creates.Name
 	} else if len(proposal.Parts) > 1 {
-		plan.ClusterName = fmt.Sprintf("%d clusters", len(proposal.Parts))
+		plan.ClusterName = fleet.Count(len(proposal.Parts), "cluster")
 	}
 	if proposal.Creates != nil {
 		plan.Subject = *proposal.Creates

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"example.com/watchbill/internal/config"
@@ -43,7 +42,7 @@ type World struct {
 func NewWorld() *World {
 	w := &World{}
 	for _, name := range Teams {
-		w.Config.Teams = append(w.Config.Teams, fleet.Team{Name: name, Title: strings.ToUpper(name[:1]) + name[1:], Quota: roomyQuota})
+		w.Config.Teams = append(w.Config.Teams, fleet.Team{Name: name, Title: fleet.Sentence(name), Quota: roomyQuota})
 	}
 	return w
 }

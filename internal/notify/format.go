@@ -48,7 +48,7 @@ func digestOf(notices []fleet.Notice) (d digest) {
 		d.lines = append(d.lines, line{text, n.URL})
 	}
 	if d.title = d.lines[0].text; len(notices) > 1 {
-		d.title = fmt.Sprintf("%d notices", len(notices))
+		d.title = fleet.Count(len(notices), "notice")
 	}
 	if len(notices) > maxLines {
 		d.more = fmt.Sprintf("And %d more, which Watchbill lists.", len(notices)-maxLines)
@@ -103,7 +103,7 @@ func alertsOf(notices []fleet.Notice, now time.Time) (alerts []object) {
 			continue
 		}
 		said[kind+n.Key] = true
-		labels := object{"alertname": "Watchbill" + strings.ToUpper(kind[:1]) + kind[1:], "key": n.Key, "severity": "warning"}
+		labels := object{"alertname": "Watchbill" + fleet.Sentence(kind), "key": n.Key, "severity": "warning"}
 		if n.Kind == fleet.NoticeEscalation || n.Kind == fleet.NoticeIncident {
 			labels["severity"] = "critical"
 		}

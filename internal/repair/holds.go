@@ -107,13 +107,9 @@ func (w *ward) zoneHolds(r *fleet.Repair) []fleet.RepairHold {
 	if r.Evidence.Zone, r.Evidence.ZoneClusters = w.zones[r.Zone], clusters; members < w.limits.ZoneFailures {
 		return nil
 	}
-	where := "one cluster"
-	if clusters > 1 {
-		where = strconv.Itoa(clusters) + " clusters"
-	}
 	return []fleet.RepairHold{hold(fleet.HoldZone,
 		"%d members of %s failed in zone %s within minutes of each other, and %d make an incident. The zone or its network may be at fault, and replacing members would not help.",
-		members, where, r.Zone, w.limits.ZoneFailures)}
+		members, fleet.Count(clusters, "cluster"), r.Zone, w.limits.ZoneFailures)}
 }
 
 // headcount counts a member as unhealthy from the start of its repair until it or its replacement is well.
