@@ -25,11 +25,11 @@ func (tx *Tx) Post(ctx context.Context, destination string, notice fleet.Notice)
 }
 
 // Outbox lists the oldest notices that a destination has yet to take.
-func (q Queries) Outbox(ctx context.Context, destination string, limit int) ([]fleet.Notice, error) {
+func (q Queries) Outbox(ctx context.Context, destination string, most int) ([]fleet.Notice, error) {
 	return all(ctx, q.main, func(scan scanner) (n fleet.Notice, err error) {
 		err = scan(fromJSON{&n}, &n.ID)
 		return n, err
-	}, `SELECT notice, id FROM outbox WHERE destination = ? ORDER BY id LIMIT ?`, destination, limit)
+	}, `SELECT notice, id FROM outbox WHERE destination = ? ORDER BY id`+limit(most), destination)
 }
 
 // OutboxSize counts them all.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +44,9 @@ func (tx *Tx) SaveRepair(ctx context.Context, r fleet.Repair) error {
 		approved = d.At
 	}
 	tx.Publish(fleet.Event{Topic: fleet.TopicRepair, ID: r.ID, Cluster: r.ClusterID, Team: r.Team})
+	if err := tx.main.run(ctx, `INSERT OR IGNORE INTO repair_kinds VALUES (?, ?, ?)`, r.Team, string(r.State), r.Provider); err != nil {
+		return err
+	}
 	return tx.main.run(ctx, `
 		INSERT INTO repairs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
 		ON CONFLICT (id) DO UPDATE SET (team, zone, state, shelf, waits, failing, incident, since, approved, ended, repair) =
@@ -78,14 +80,10 @@ func (q Queries) Repairs(ctx context.Context, scope fleet.Scope, filter fleet.Re
 		w.and("ended = 0 AND shelf = ?", shelfAside)
 	case fleet.State(filter.State).IsOpen():
 		w.and("ended = 0 AND state = ?", filter.State)
-	case filter.State == fleet.AnyEnded:
-		list.from, list.order, list.descending = "repairs", []string{"n"}, true
-		w.and("shelf = ?", shelfEnded)
 	default:
-		list.from, list.order, list.descending = "repairs", []string{"n"}, true
-		w.equal("state", filter.State)
+		list.from, list.order, list.descending = repairHistory(filter, w), []string{"n"}, true
 	}
-	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 {
+	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 || filter.Uncounted {
 		return page, err
 	}
 	if list.from == currentRepairs {
@@ -94,6 +92,25 @@ func (q Queries) Repairs(ctx context.Context, scope fleet.Scope, filter fleet.Re
 	}
 	err = list.countUpToMax(ctx, q.main, &page)
 	return page, err
+}
+
+// repairHistory adds a state that may have ended to w, and says where to read so that no mix of filters is slow.
+func repairHistory(filter fleet.RepairFilter, w *where) (from string) {
+	if filter.State == fleet.AnyEnded {
+		w.and("shelf = ?", shelfEnded)
+	} else {
+		w.equal("state", filter.State)
+	}
+	switch {
+	case filter.Incident != "":
+		w.and("ended = 0") // a repair leaves its incident as it ends
+		return currentRepairs
+	case filter.Cluster != "":
+		return "repairs INDEXED BY repairs_by_group"
+	case len(w.choices) > 0:
+		return scans("repair_kinds", "it has a few rows a team") + " CROSS JOIN repairs INDEXED BY repairs_by_kind USING (team, state, provider)"
+	}
+	return scans("repairs", "newest first, and past none but the open ones")
 }
 
 // RepairsEndedSince lists the last few that ended, the latest first.
@@ -123,8 +140,8 @@ func (q Queries) Incidents(ctx context.Context, scope fleet.Scope, filter fleet.
 		return incident, err
 	}, `SELECT repair, began, members, clusters FROM (
 			SELECT min(n) AS first, min(since) AS began, count(*) AS members, count(DISTINCT cluster_id) AS clusters
-			FROM `+currentRepairs+w.String()+` GROUP BY incident ORDER BY first LIMIT ?
-		) JOIN repairs ON n = first ORDER BY first`, append(w.args, fleet.PageSize)...)
+			FROM `+currentRepairs+w.String()+` GROUP BY incident ORDER BY first`+limit(fleet.PageSize)+`
+		) JOIN repairs ON n = first ORDER BY first`, w.args...)
 }
 
 // IsKnownIncident reports whether any repair of the team is held by the incident.
@@ -141,70 +158,8 @@ func (q Queries) CurrentRepairs(ctx context.Context, clusterID string) ([]fleet.
 // EarlierRepairs lists a group's ended repairs since a time, newest first.
 func (q Queries) EarlierRepairs(ctx context.Context, clusterID, group string, since time.Time) ([]fleet.Repair, error) {
 	return all(ctx, q.main, document[fleet.Repair], `
-		SELECT repair FROM repairs INDEXED BY repairs_by_group WHERE (cluster_id, group_key) = (?, ?) AND ended > ? ORDER BY n DESC LIMIT ?`,
-		clusterID, group, millis(since), fleet.MaxPageSize)
-}
-
-// RepairCensus is what the guardrails that span clusters need to know.
-type RepairCensus struct {
-	// Clusters lists those with repairs that have not ended, oldest request first.
-	Clusters []string
-	// Queued holds the clusters in which an approved repair waits for its turn.
-	Queued  map[string]bool
-	Running int
-	// Failing keeps each cluster's failures together.
-	Failing map[fleet.ZoneKey][]fleet.ZoneFailure
-}
-
-// RepairCensus counts the repairs of the whole fleet that have not ended.
-func (q Queries) RepairCensus(ctx context.Context) (RepairCensus, error) {
-	census := RepairCensus{Queued: map[string]bool{}, Failing: map[fleet.ZoneKey][]fleet.ZoneFailure{}}
-	seen := map[string]bool{}
-	err := q.main.each(ctx, func(scan scanner) error {
-		var (
-			failure   fleet.ZoneFailure
-			zone      fleet.ZoneKey
-			state     fleet.State
-			isFailing bool
-		)
-		err := scan(&failure.Cluster, &state, &isFailing, &zone.Provider, &zone.Zone, fromMillis{&failure.Since})
-		if !seen[failure.Cluster] {
-			seen[failure.Cluster], census.Clusters = true, append(census.Clusters, failure.Cluster)
-		}
-		if isFailing && zone.Zone != "" {
-			census.Failing[zone] = append(census.Failing[zone], failure)
-		}
-		if state == fleet.StateRunning {
-			census.Running++
-		}
-		census.Queued[failure.Cluster] = census.Queued[failure.Cluster] || state == fleet.StateScheduled
-		return err
-	}, `SELECT cluster_id, state, failing, provider, zone, since FROM `+currentRepairs+` WHERE ended = 0 ORDER BY n`)
-	for _, failures := range census.Failing {
-		slices.SortStableFunc(failures, func(a, b fleet.ZoneFailure) int { return strings.Compare(a.Cluster, b.Cluster) })
-	}
-	return census, err
-}
-
-// ClustersWithFaults lists the ids of the clusters for which a provider reports a fault.
-func (q Queries) ClustersWithFaults(ctx context.Context) ([]string, error) {
-	return all(ctx, q.cache, column[string], `
-		SELECT DISTINCT c.id FROM records r INDEXED BY records_of_repair CROSS JOIN clusters c ON (c.connection, c.key) = (r.connection, r.cluster)
-		WHERE r.kind IN ('fault', 'gate') AND r.kind = 'fault'`)
-}
-
-// ClustersInRepair narrows ids to the clusters that have a fault, or a repair that has not ended. Some may be listed twice.
-func (q Queries) ClustersInRepair(ctx context.Context, ids []string) ([]string, error) {
-	wanted := toJSON(ids)
-	faulty, err := all(ctx, q.cache, column[string], `
-		SELECT c.id FROM json_each(?) wanted CROSS JOIN clusters c ON c.id = wanted.value
-		WHERE EXISTS (SELECT 1 FROM records r WHERE (r.connection, r.cluster, r.kind) = (c.connection, c.key, 'fault'))`, wanted)
-	if err != nil {
-		return nil, err
-	}
-	open, err := all(ctx, q.main, column[string], `
-		SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM repairs INDEXED BY repairs_one_a_member WHERE cluster_id = value AND ended = 0)`, wanted)
-	return append(faulty, open...), err
+		SELECT repair FROM repairs INDEXED BY repairs_by_group WHERE (cluster_id, group_key) = (?, ?) AND ended > ? ORDER BY n DESC`+limit(fleet.MaxPageSize),
+		clusterID, group, millis(since))
 }
 
 // RepairTrends sums up the repairs in scope that were raised since a time.

@@ -15,6 +15,8 @@ const (
 	gateCalm
 )
 
+var coverageTallies = scans("coverage_tallies", "it has a few rows a team")
+
 // Outline returns a cluster with its gates and the keys and names of its groups, which costs far less than its Detail.
 func (q Queries) Outline(ctx context.Context, id string) (*fleet.Detail, error) {
 	d, err := one(ctx, q.cache, func(scan scanner) (d fleet.Detail, err error) {
@@ -45,7 +47,7 @@ func (q Queries) ClustersToCover(ctx context.Context) (byConnection map[string][
 		err := scan(&id, &team)
 		stored[id] = team
 		return err
-	}, `SELECT cluster_id, team FROM repair_coverage`)
+	}, `SELECT cluster_id, team FROM `+scans("repair_coverage", "once at a start"))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,7 +59,7 @@ func (q Queries) ClustersToCover(ctx context.Context) (byConnection map[string][
 			delete(stored, id)
 		}
 		return err
-	}, `SELECT id, team, connection FROM clusters`)
+	}, `SELECT id, team, connection FROM `+scans("clusters", "once at a start"))
 	return byConnection, slices.Collect(maps.Keys(stored)), err
 }
 
@@ -91,28 +93,33 @@ func (q Queries) Coverage(ctx context.Context, scope fleet.Scope, filter fleet.C
 	if filter, err = filter.Clean(); err != nil {
 		return page, err
 	}
-	w, from := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster), "repair_coverage"
-	if filter.Cluster == "" {
-		from += " INDEXED BY repair_coverage_in_order"
-	}
+	w := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster)
 	if filter.Mode == fleet.NeedingAttention {
 		w.and("calm < ?", gateCalm)
 	} else {
 		w.equal("mode", filter.Mode)
 	}
+	from, total := scans("repair_coverage", "in order, and each row is taken"), "coalesce(sum(count), 0) FROM "+coverageTallies
+	switch {
+	case filter.Cluster != "":
+		from, total = "repair_coverage", "count(*) FROM repair_coverage"
+	case len(w.conditions) > 0:
+		// This reads the first few of each kind that the tallies say there is.
+		from = "(SELECT DISTINCT team, mode FROM " + coverageTallies + ") CROSS JOIN repair_coverage INDEXED BY repair_coverage_by_kind USING (team, mode)"
+	}
 	page, err = listing[fleet.Coverage]{
 		columns: "coverage", from: from, where: w, order: []string{"calm", "sort_name", "cluster_id", "group_key"}, read: document[fleet.Coverage],
 	}.page(ctx, q.main, filter.Paging)
-	if err == nil && page.Total == 0 {
-		page.Total, err = one(ctx, q.main, column[int], "SELECT count(*) FROM "+from+w.String(), w.args...)
+	if err == nil && page.Total == 0 && !filter.Uncounted {
+		page.Total, err = one(ctx, q.main, column[int], "SELECT "+total+w.String(), w.args...)
 	}
 	return page, err
 }
 
 // CoverageCounts counts the groups in scope by mode.
 func (q Queries) CoverageCounts(ctx context.Context, scope fleet.Scope, team string) (map[fleet.GateMode]int, error) {
-	w := inScope(scope).team(team)
-	return sums[fleet.GateMode](ctx, q.main, `SELECT mode, count(*) FROM repair_coverage`+w.String()+` GROUP BY mode`, w.args...)
+	w := inScope(scope).team(team).and("count > 0")
+	return sums[fleet.GateMode](ctx, q.main, `SELECT mode, sum(count) FROM `+coverageTallies+w.String()+` GROUP BY mode`, w.args...)
 }
 
 // WasUngatedHere reports whether an operation that takes a gate away has run on the cluster, or on its whole connection, since a time.
@@ -120,8 +127,8 @@ func (q Queries) CoverageCounts(ctx context.Context, scope fleet.Scope, team str
 func (q Queries) WasUngatedHere(ctx context.Context, connection, clusterID string, since time.Time) (bool, error) {
 	ops, err := all(ctx, q.main, scanWholeOperation, `
 		SELECT operation, run, NULL FROM operations WHERE plan ->> 'ungates' AND n IN (
-			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = ?1 ORDER BY n DESC LIMIT ?2) UNION ALL
-			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = '' ORDER BY n DESC LIMIT ?2))`, clusterID, fleet.MaxPageSize)
+			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = ? ORDER BY n DESC`+limit(fleet.MaxPageSize)+`) UNION ALL
+			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = '' ORDER BY n DESC`+limit(fleet.MaxPageSize)+`))`, clusterID)
 	return slices.ContainsFunc(ops, func(op fleet.Operation) bool {
 		return op.Connection == connection && op.Run.HasSent() && (op.State.IsOpen() || op.Ended.After(since))
 	}), err

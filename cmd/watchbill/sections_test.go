@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,8 +11,45 @@ import (
 	"example.com/watchbill/internal/form"
 )
 
-func TestTurningAGateOnWarnsIfNobodyWouldBeTold(t *testing.T) {
-	w, ctx := startWalk(t), t.Context()
+// These share one demo, because it is slow to start under the race detector.
+func TestTheWiredDemo(t *testing.T) {
+	w := startWalk(t)
+	run := func(name string, test func(*testing.T, *walk)) {
+		t.Run(name, func(sub *testing.T) {
+			w.t = sub
+			defer func() { w.t = t }()
+			test(sub, w)
+		})
+	}
+	run("opens with one or two clusters in trouble", opensWithLittleTrouble)
+	run("turning a gate on warns if nobody would be told", gateWarns)
+	run("a repair's page takes comments", repairTakesComments)
+	run("a person in no team gets the main pages", pagesOpenWithoutATeam)
+}
+
+func opensWithLittleTrouble(t *testing.T, w *walk) {
+	clusters, err := w.app.store.Clusters(t.Context(), fleet.Everything, fleet.ClusterFilter{Paging: fleet.Paging{Limit: fleet.MaxPageSize}})
+	w.must(err)
+	troubled := slices.DeleteFunc(clusters.Items, func(c fleet.Cluster) bool { return !c.Health.NeedsAttention() })
+	if len(troubled) < 1 || len(troubled) > 2 {
+		t.Errorf("in trouble: %+v", troubled)
+	}
+}
+
+func pagesOpenWithoutATeam(t *testing.T, w *walk) {
+	newcomer, err := w.app.access.EnsureDemoAccount(t.Context(), "newcomer", "Newcomer", fleet.Scope{})
+	w.must(err)
+	w.tokens["newcomer"], err = w.app.access.EnsureDemoToken(t.Context(), newcomer.Actor, "")
+	w.must(err)
+	for _, page := range []string{"/", "/clusters", "/operations", "/repairs", "/repairs?state=ended", "/repairs/coverage"} {
+		if status := w.send("newcomer", reading(page)).Code; status != http.StatusOK {
+			t.Errorf("%s gave %d: %s", page, status, w.lastError())
+		}
+	}
+}
+
+func gateWarns(t *testing.T, w *walk) {
+	ctx := t.Context()
 	admin, err := w.app.access.Authenticate(ctx, fleet.CredentialToken, w.tokens["admin"])
 	w.must(err)
 	warns := func(plan string) bool {
@@ -44,8 +82,7 @@ func TestTurningAGateOnWarnsIfNobodyWouldBeTold(t *testing.T) {
 	t.Fatal("the demo has no gate to turn on")
 }
 
-func TestARepairsPageTakesComments(t *testing.T) {
-	w := startWalk(t)
+func repairTakesComments(t *testing.T, w *walk) {
 	page := "/repairs/" + w.column(`SELECT id FROM repairs WHERE team = '` + walkedTeam + `'`)[0]
 	w.send("oncall", probe{route: handlers.Route{Method: http.MethodPost}, address: page + "/comments", body: "text=On+it"})
 	for role, mayComment := range map[string]bool{"oncall": true, "viewer": false} {

@@ -23,6 +23,7 @@ import (
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
+	"example.com/watchbill/store/storetest"
 )
 
 // walkedTeam owns what the walk aims at.
@@ -60,7 +61,7 @@ func startWalk(t *testing.T) *walk {
 	log := slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelError}))
 	a, former, err := demoCommand{Data: dir, Pace: 100 * time.Millisecond}.open(t.Context(), log)
 	w.must(err)
-	t.Cleanup(func() { w.must(a.closeDemo()) })
+	t.Cleanup(func() { storetest.CheckPlans(t, dir); w.must(a.closeDemo()) })
 	w.app, a.config.WritesPerMinute = a, 1<<20
 	w.countProviderWrites()
 	story, handout, err := a.wireDemo(t.Context(), former)

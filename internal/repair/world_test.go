@@ -17,6 +17,7 @@ import (
 	"example.com/watchbill/internal/repair"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
+	"example.com/watchbill/store/storetest"
 )
 
 func person(id, team string, role fleet.Role) fleet.Caller {
@@ -65,6 +66,7 @@ func within(t *testing.T, y *yard, test func(*world)) {
 		w := newWorld(t, y)
 		defer w.close()
 		test(w)
+		storetest.CheckPlans(t, w.dir)
 	})
 }
 

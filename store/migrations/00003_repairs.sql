@@ -23,10 +23,18 @@ CREATE TABLE repairs (
 );
 CREATE UNIQUE INDEX repairs_one_a_member ON repairs (cluster_id, member_uid) WHERE ended = 0;
 CREATE INDEX repairs_current ON repairs (shelf, n, team, waits, incident, state, cluster_id, failing, provider, zone, since, ended) WHERE ended = 0;
-CREATE INDEX repairs_by_team ON repairs (team);
+CREATE INDEX repairs_by_kind ON repairs (team, state, provider);
 CREATE INDEX repairs_by_group ON repairs (cluster_id, group_key);
 CREATE INDEX repairs_by_age ON repairs (created, team, state, approved, ended, cluster_id, group_key);
 CREATE INDEX repairs_by_end ON repairs (ended) WHERE ended != 0;
+
+-- Each kind that a repair has been of, so that a list reads the newest few of each from repairs_by_kind.
+CREATE TABLE repair_kinds (
+  team     TEXT NOT NULL,
+  state    TEXT NOT NULL,
+  provider TEXT NOT NULL,
+  PRIMARY KEY (team, state, provider)
+) WITHOUT ROWID;
 
 CREATE TABLE repair_settings (
   team       TEXT NOT NULL,
@@ -49,5 +57,22 @@ CREATE TABLE repair_coverage (
   coverage   TEXT NOT NULL,
   PRIMARY KEY (cluster_id, group_key)
 ) WITHOUT ROWID;
-CREATE INDEX repair_coverage_in_order ON repair_coverage (calm, sort_name, cluster_id, group_key, team, mode);
-CREATE INDEX repair_coverage_by_mode ON repair_coverage (mode, team);
+CREATE INDEX repair_coverage_in_order ON repair_coverage (calm, sort_name);
+CREATE INDEX repair_coverage_by_kind ON repair_coverage (team, mode, calm, sort_name);
+
+CREATE TABLE coverage_tallies (
+  team  TEXT NOT NULL,
+  mode  TEXT NOT NULL,
+  calm  INTEGER NOT NULL,
+  count INTEGER NOT NULL,
+  PRIMARY KEY (team, mode, calm)
+) WITHOUT ROWID;
+
+-- +goose StatementBegin
+CREATE TRIGGER coverage_added AFTER INSERT ON repair_coverage BEGIN
+  INSERT INTO coverage_tallies VALUES (new.team, new.mode, new.calm, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER coverage_removed AFTER DELETE ON repair_coverage BEGIN
+  UPDATE coverage_tallies SET count = count - 1 WHERE (team, mode, calm) = (old.team, old.mode, old.calm);
+END;
+-- +goose StatementEnd
