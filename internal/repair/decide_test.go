@@ -160,6 +160,7 @@ func TestARepairStoppedBetweenItsStepsCanBeTakenBack(t *testing.T) {
 					w.set(func() { asked = w.node("a-0").asked })
 					return asked
 				}
+				w.policy(pay, fleet.RepairPolicy{ApprovalMinutes: 2})
 				w.set(func() { w.limit = "Too many nodes are unhealthy." })
 				_, err := w.repairs.Ask(w.ctx, member, replacing("a", "a-0"), nil, "slow")
 				w.must(err)
