@@ -40,6 +40,8 @@ type Provider interface {
 // Member, Gate and Fault values, stripped of secrets, in any order. Putting one that has
 // not changed is cheap, so a provider need not remember what it has sent.
 //
+// A cluster whose size cannot be told has Usage.Unmeasured set to 1, and keeps the last that the mirror knew.
+//
 // A source is the provider's name for one of its listings, such as "machines" or "nodes/c123".
 // The parts of a cluster that is gone are cleared away without being removed one by one.
 type Sink interface {

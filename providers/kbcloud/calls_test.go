@@ -81,12 +81,17 @@ func TestAnAnswerPastALimitIsRefused(t *testing.T) {
 	}
 }
 
-func TestAfterAStartTheLastUpdatedAreReadFirst(t *testing.T) {
+func TestAfterAStartTheLastUpdatedAreReadFirstAndTheRestAreUnmeasured(t *testing.T) {
 	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 60))
 	s.Poll = time.Hour
 	clusters := pt.Open(t, s).Clusters()
 	slices.SortFunc(clusters, func(a, b *fleet.Detail) int { return b.Created.Compare(a.Created) })
 	if i := slices.IndexFunc(clusters, func(d *fleet.Detail) bool { return len(d.Members) == 0 }); i != 40 {
 		t.Errorf("the first unread database is number %d by age", i)
+	}
+	for _, d := range clusters {
+		if isRead := len(d.Members) > 0; isRead != (d.Usage.CPU > 0) || isRead == (d.Usage.Unmeasured == 1) {
+			t.Errorf("%s has %d members and uses %+v", d.Name, len(d.Members), d.Usage)
+		}
 	}
 }

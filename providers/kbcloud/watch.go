@@ -91,8 +91,12 @@ func (w *watcher) cycle(r *reader) {
 		if r.err != nil {
 			return r.err
 		}
+		before := w.known
 		due = w.choose(listed)
 		for _, db := range listed {
+			if before != nil && before[db.ID] == nil && slices.Contains(due, db.ID) {
+				continue // A new one comes with its size in a moment, and so puts no doubt on its team's quota.
+			}
 			put(clusterRecord(&state{database: db, engine: r.engineNamed(db.Engine)}, w.known[db.ID]))
 		}
 		return nil
@@ -121,7 +125,7 @@ func (w *watcher) choose(listed []database) []string {
 		calm := db.Status == statusRunning || db.Status == statusStopped
 		known := before[db.ID]
 		if known == nil {
-			known = &glimpse{name: db.Name}
+			known = &glimpse{name: db.Name, usage: fleet.Usage{Unmeasured: 1}}
 			if calm && before == nil {
 				known.status, known.updated = db.Status, db.Updated
 			}

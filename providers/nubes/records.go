@@ -56,6 +56,9 @@ func (p *provider) cluster(row listed) fleet.Cluster {
 func (p *provider) unreadable(row listed, err error) fleet.Cluster {
 	cluster := p.cluster(row)
 	cluster.Status = fleet.Status{Health: fleet.Unknown, Phase: row.Status.text(), Summary: "Its details cannot be read. " + err.Error()}
+	if row.Service.integer() == serviceShturval {
+		cluster.Usage.Unmeasured = 1
+	}
 	return cluster
 }
 

@@ -54,7 +54,7 @@ func TestTheSeededFleetIsListedOverManyPages(t *testing.T) {
 func TestAnUnreadableInstanceDoesNotTakeTheConnectionDown(t *testing.T) {
 	c := open(t)
 	server(c).Inject(sim.Fault{Path: "/instances/" + upstream(c, prod).UID, Status: 500})
-	c.Cluster(prod, pt.Is(fleet.Unknown))
+	wantJSON(t, c.Cluster(prod, pt.Is(fleet.Unknown)).Usage, `{"unmeasured":1}`)
 	if state, err := c.Sink.State(); state != fleet.Connected {
 		t.Errorf("the connection is %s: %v", state, err)
 	}
