@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
 	"net/http"
@@ -43,8 +42,9 @@ func (c *client) get(ctx context.Context, action, path string, query url.Values,
 		err := c.send(ctx, request, out)
 		// Asking again sooner than the gateway allows would only be throttled again.
 		wait := max(firstBackoff<<(attempt-1), retryAfter(err))
-		hopeless := !isPassing(err) || errors.Is(err, providers.ErrTooLarge)
-		if hopeless || attempt == maxAttempts || wait > maxBackoff || !providers.Sleep(ctx, wait+mathrand.N(wait/2)) {
+		// An answer that came whole but makes no sense would come again.
+		mayPass := isPassing(err) && (providers.StatusOf(err) != 0 || providers.IsHiccup(err))
+		if !mayPass || attempt == maxAttempts || wait > maxBackoff || !providers.Sleep(ctx, wait+mathrand.N(wait/2)) {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -105,4 +107,9 @@ func TestConformance(t *testing.T) {
 			return []any{pt.Other + ".data"}
 		},
 	}.Run(t)
+}
+
+func FuzzPlayedBackAnswers(f *testing.F) {
+	simulator := must[*sim.Server](f)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: brisk}))
+	pt.FuzzAnswers(f, ack.Definition, simulator, pt.Ask{Name: "create-pool", Cluster: home, Values: object(f, simplePool)})
 }

@@ -24,8 +24,9 @@ type apiError struct {
 		Action string `json:"AuthAction"`
 	} `json:"accessDeniedDetail"`
 
-	status     int
-	throttled  bool
+	status int
+	// slowDown is throttling that the status or a header tells of, whatever the code.
+	slowDown   bool
 	retryAfter time.Duration
 }
 
@@ -53,7 +54,7 @@ func readError(response *http.Response, body []byte) *apiError {
 	milliseconds, _ := strconv.ParseInt(response.Header.Get("x-acs-retry-after"), 10, 32)
 	e.retryAfter = min(max(time.Duration(milliseconds)*time.Millisecond, providers.RetryAfter(response.Header)), longestThrottle)
 	// The vendor's SDKs take the header alone for throttling. After a 5xx that would not prove that nothing was done.
-	e.throttled = strings.Contains(e.Code, "Throttling") || e.status == http.StatusTooManyRequests || milliseconds > 0 && providers.TurnedDown(e.status)
+	e.slowDown = e.status == http.StatusTooManyRequests || milliseconds > 0 && providers.TurnedDown(e.status)
 	return e
 }
 
@@ -65,6 +66,8 @@ func (e *apiError) Error() string {
 	return strings.TrimSpace(text + " " + advice[e.Code])
 }
 
+func (e *apiError) HTTPStatus() int { return e.status }
+
 // errorCode is the vendor's code behind err, or "". The HTTP status decides nothing: an unknown key is a 404 too.
 func errorCode(err error) string {
 	if e, ok := errors.AsType[*apiError](err); ok {
@@ -75,7 +78,7 @@ func errorCode(err error) string {
 
 func isThrottled(err error) bool {
 	e, ok := errors.AsType[*apiError](err)
-	return ok && e.throttled
+	return ok && (e.slowDown || strings.Contains(e.Code, "Throttling"))
 }
 
 // retryAfter is how long ACK asked to be left alone, or 0.
@@ -96,7 +99,7 @@ func isGone(err error) bool {
 // A used nonce means that an earlier copy of the request did arrive.
 func isRefusal(err error) bool {
 	e, ok := errors.AsType[*apiError](err)
-	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (providers.TurnedDown(e.status) || e.throttled)
+	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (providers.TurnedDown(e.status) || isThrottled(err))
 }
 
 // forPeople turns ACK's refusal of a read into an error that a page may show.

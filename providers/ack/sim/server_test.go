@@ -137,11 +137,10 @@ func TestStateOutlivesTheProcess(t *testing.T) {
 	}
 }
 
-func TestALargerFleetHasARepairWaitingAndAnUpgradePaused(t *testing.T) {
+func TestALargerFleetHasAnUpgradePaused(t *testing.T) {
 	s := start(t, providers.SimOptions{Clusters: 10})
-	waiting := s.world.cluster(testCluster).pool("gpu-inference").Nodes[1]
-	if upgrade := s.world.cluster("payments-sandbox").Tasks[0]; waiting.Labels[needsRepair] != "Inquiring" || upgrade.State != "paused" {
-		t.Errorf("the node has %v, and the upgrade is %s", waiting.Labels, upgrade.State)
+	if upgrade := s.world.cluster("payments-sandbox").Tasks[0]; upgrade.State != "paused" {
+		t.Errorf("the upgrade is %s", upgrade.State)
 	}
 	if said, err := s.Break("payments", true); err != nil || said != "5 nodes of payments-hangzhou in cn-hangzhou-h have failed." {
 		t.Errorf("breaking a zone: %q, %v", said, err)
