@@ -27,9 +27,10 @@ func (q Queries) Usage(ctx context.Context, team string, counts func(fleet.Ident
 func (q Queries) presentUsage(ctx context.Context, team string, counts func(fleet.Identity) bool) (used fleet.Usage, err error) {
 	if counts == nil {
 		return one(ctx, q.cache, func(scan scanner) (u fleet.Usage, err error) {
-			err = scan(&u.Clusters, &u.Nodes, &u.CPU, &u.MemoryGiB, &u.StorageGiB)
+			err = scan(&u.Clusters, &u.Nodes, &u.CPU, &u.MemoryGiB, &u.StorageGiB, &u.Unmeasured)
 			return u, err
-		}, `SELECT count(*), coalesce(sum(nodes), 0), total(cpu), total(memory), total(storage) FROM clusters WHERE team = ?`, team)
+		}, `SELECT count(*), coalesce(sum(nodes), 0), total(cpu), total(memory), total(storage), coalesce(sum(unmeasured), 0)
+			FROM clusters WHERE team = ?`, team)
 	}
 	err = q.cache.each(ctx, func(scan scanner) error {
 		cluster, err := scanWholeCluster(scan)

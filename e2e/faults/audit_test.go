@@ -3,6 +3,7 @@ package faults
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -111,6 +112,10 @@ func (r *run) permits() (permits []permit) {
 			r.find(nothingMissing, "history lacks the operation %s or its one decision, though Watchbill confirmed them", id)
 		case op.State == fleet.StateRunning && req.size > 0:
 			r.find(nothingMissing, "%s %q (%s) does not end though nothing else is going on: %s", op.Provider, op.Title, id, op.Progress.Message)
+		case op.State == fleet.StateFailed && !strings.HasPrefix(op.Progress.Message, "Settled by"):
+			r.t.Logf("failed: %s %q: %s", op.Provider, op.Title, op.Progress.Message)
+		case op.State == fleet.StateOutdated:
+			r.count(op.Provider + " outdated: " + op.Progress.Message)
 		case op.State.IsOpen():
 			r.t.Logf("still %s: %s %q: %s", op.State, op.Provider, op.Title, op.Progress.Message)
 		}

@@ -206,12 +206,26 @@ func (r *run) observeRepairs() {
 				r.find(noLimitPassed, "%d repairs run at once, %d of them in %s", running, inGroup[group], group)
 			}
 		case repair.State == fleet.StatePendingApproval && r.stormy.Load() && r.choice.chance(0.2):
-			if _, before := r.approvedRepairs[repair.ID]; !before {
-				r.approvedRepairs[repair.ID] = time.Now()
-			}
-			if r.post(r.operator, "/repairs/"+repair.ID+"/approve", map[string]any{}, nil) == nil {
-				r.count("repair approved")
-			}
+			r.approve(repair)
 		}
+	}
+}
+
+// approve goes past any guardrail but the caps, and picks any remedy. Otherwise a few members that the mildest
+// does not mend would stay held, and no more would be broken for the rest of the run.
+func (r *run) approve(repair fleet.Repair) {
+	path, decision := "/repairs/"+repair.ID, map[string]any{"reason": "The harness says so."}
+	if len(repair.Blocks()) > 0 && r.post(r.operator, path+"/override", decision, nil) == nil {
+		r.count("guardrail overridden")
+	}
+	if len(repair.Remedies) > 0 {
+		decision["remedy"] = pick(r.choice, repair.Remedies).Action
+	}
+	if _, before := r.approvedRepairs[repair.ID]; !before {
+		r.approvedRepairs[repair.ID] = time.Now()
+	}
+	if r.post(r.operator, path+"/approve", decision, nil) == nil {
+		r.count("repair approved")
+		r.count(repair.Provider + " repair approved")
 	}
 }

@@ -55,7 +55,7 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author fleet
 	if plan.Quota, err = limitUse(ctx, q, rules, parts); err != nil {
 		return err
 	}
-	selfService, err := s.selfServiceUse(ctx, q, plan)
+	selfService, doubt, err := s.selfServiceUse(ctx, q, plan)
 	if len(plan.Quota) == 0 {
 		plan.Quota = selfService
 	}
@@ -66,10 +66,12 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author fleet
 	switch {
 	case asked > 0:
 		plan.Approvals, plan.Why = asked, fmt.Sprintf("The rule “%s” asks for it.", rule)
-	case plan.Harmless && over < 0:
+	case plan.Harmless && over < 0 && doubt == "":
 		plan.Approvals, plan.Why = 0, "It only creates, grows or backs up, with ordinary settings and within the team's quota."
 	case author.Can(fleet.Administer, plan.Team) && !author.Service:
 		plan.Approvals, plan.AsAdmin, plan.Why = 0, true, "You are an admin of this team, so your confirmation is enough."
+	case plan.Harmless && over < 0:
+		plan.Why = doubt
 	case plan.Harmless:
 		plan.Why = fmt.Sprintf("It takes the team past its quota: %s.", selfService[over])
 	}

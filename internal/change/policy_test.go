@@ -138,3 +138,25 @@ func TestRolloutIsApprovedOnceAndStopsAtTheFirstFailure(t *testing.T) {
 	}
 	w.wantWrites(2)
 }
+
+func TestAQuotaThatCannotBeCheckedAllowsNoGrowthByItself(t *testing.T) {
+	w, grow := newWorld(t), form.Values{"size": 4}
+	mirrorAs := func(usage fleet.Usage) {
+		cluster := farmCluster("ledger", "red")
+		cluster.Usage = usage
+		w.farm.set(func() { w.farm.sink.Put("all", cluster) })
+		w.until("it is mirrored", func() bool { return must(w.store.Usage(t.Context(), "red", nil)).Unmeasured == usage.Unmeasured })
+	}
+	mirrorAs(fleet.Usage{Unmeasured: 1})
+	if plan := w.plan(member, action("scale", "web"), grow); plan.Approvals != 1 || !strings.Contains(plan.Why, "1 cluster is not known yet") {
+		t.Errorf("%d approvals: %s", plan.Approvals, plan.Why)
+	}
+	w.setPolicy("red", fleet.PolicyRule{Name: "cap", Quota: fleet.Usage{Nodes: 50}})
+	_, _, err := w.Plan(t.Context(), admin, action("scale", "web"), grow)
+	wantCode(t, err, fleet.Conflict)
+
+	mirrorAs(fleet.Usage{Nodes: 1})
+	if plan := w.plan(member, action("scale", "web"), grow); plan.Approvals != 0 {
+		t.Error(plan.Why)
+	}
+}

@@ -38,19 +38,31 @@ func limitUse(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, pa
 			meter.Name += " (" + rule.Name + ")"
 			meters = append(meters, meter)
 		}
+		if doubt := doubtOf(used, adds, rule.Quota, fleet.Usage{}); doubt != "" {
+			return nil, fleet.Errorf(fleet.Conflict, "%s The rule “%s” allows no growth until it is; try again in a few minutes.", doubt, rule.Name)
+		}
 	}
 	return meters, nil
 }
 
 // selfServiceUse shows the use, after the plan, of the quota within which members need no approval.
-func (s *Service) selfServiceUse(ctx context.Context, q store.Queries, plan *fleet.Plan) ([]fleet.Meter, error) {
+func (s *Service) selfServiceUse(ctx context.Context, q store.Queries, plan *fleet.Plan) (_ []fleet.Meter, doubt string, _ error) {
 	adds := plan.Adds.Growth()
 	team, isOwned := s.mirror.Teams(fleet.Everything).Find(plan.Team)
 	if !isOwned || adds == (fleet.Usage{}) {
-		return nil, nil
+		return nil, "", nil
 	}
 	used, err := q.Usage(ctx, plan.Team, nil)
-	return metersOf(used, adds, team.Quota, fleet.DefaultQuota), err
+	return metersOf(used, adds, team.Quota, fleet.DefaultQuota), doubtOf(used, adds, team.Quota, fleet.DefaultQuota), err
+}
+
+// doubtOf says why the use may read too low, if it does in a part that grows and has a limit.
+func doubtOf(used, adds, quota, fallback fleet.Usage) string {
+	adds.Clusters = 0 // those are counted whatever their size
+	if used.Unmeasured == 0 || len(metersOf(used, adds, quota, fallback)) == 0 {
+		return ""
+	}
+	return "The quota cannot be checked, because the size of " + fleet.Count(used.Unmeasured, "cluster") + " is not known yet."
 }
 
 // metersOf has a meter for each thing that grows and has a limit.
