@@ -113,6 +113,9 @@ func (c *client) clusters(ctx context.Context, region string) ([]cluster, error)
 
 func (c *client) cluster(ctx context.Context, id string) (found cluster, err error) {
 	err = c.get(ctx, "DescribeClusterDetail", clusterPath(id), nil, &found)
+	if err == nil && found.ID != id {
+		err = fmt.Errorf("the answer to DescribeClusterDetail is not the cluster %s", id)
+	}
 	return found, err
 }
 

@@ -116,6 +116,10 @@ func TestAStrayAnswerDoesNotEndAFaultOrItsRepair(t *testing.T) {
 		if progress := op.Advance(); progress.State != fleet.StateRunning {
 			t.Errorf("after a proxy's 404 the repair is %s: %s", progress.State, progress.Message)
 		}
+		between.answer("DescribeClusterDetail", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{}`) })
+		if _, _, err := w.TryForm(w.create(`{}`)); err == nil {
+			t.Error("a form was built on a stray answer")
+		}
 		for _, stray := range []string{`{}`, strings.Repeat(`{"nodepools":[`, 100) + strings.Repeat(`]}`, 100)} {
 			between.answer("DescribeClusterNodePools", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, stray) })
 			time.Sleep(time.Minute)

@@ -65,6 +65,14 @@ func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
 	}
 }
 
+func TestStrayAnswerToACreateIsNotTakenForTheNewCluster(t *testing.T) {
+	p := must(canned(t, v1beta2, map[string][]byte{"clusters": []byte(`{}`)}).Provider())
+	plan := &fleet.Plan{Proposal: fleet.Proposal{Goal: providers.JSON(goal{Subject: api{version: v1beta2}.resource("clusters").Named(pt.Team, "tug")})}}
+	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &fleet.Run{}}, fleet.Step{Name: stepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBadSettingsStopTheStart(t *testing.T) {
 	for want, settings := range map[string]map[string]any{
 		"either kubeconfig":     {},
@@ -104,7 +112,10 @@ func TestSharedClassesAreOfferedButNotAnotherTeams(t *testing.T) {
 	class := func(namespace, name string) any {
 		return document{"metadata": document{"namespace": namespace, "name": name}}
 	}
-	setup := canned(t, v1beta2, map[string][]byte{"clusterclasses": providers.JSON(document{"items": []any{class("shared", "common"), class(pt.Other, "private")}})})
+	setup := canned(t, v1beta2, map[string][]byte{
+		"clusterclasses": providers.JSON(document{"items": []any{class("shared", "common"), class(pt.Other, "private")}}),
+		"common":         providers.JSON(class("shared", "common")),
+	})
 	setup.Settings["class_namespaces"] = []string{"shared"}
 	c := pt.Open(t, setup)
 	f, _ := c.Form(pt.Ask{Name: "create", Values: form.Values{"namespace": pt.Team}})

@@ -86,7 +86,9 @@ func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step)
 	case stepCreate:
 		var created kube.Object
 		_, err = p.client.Create(ctx, g.Subject.Resource, g.Subject.Namespace, step.Body, kube.WriteOptions{}, &created)
-		job.Run.CreatedUID = created.Metadata.UID
+		if job.Run.CreatedUID = created.Metadata.UID; err == nil && job.Run.CreatedUID == "" {
+			return errors.New("the answer is not the new cluster")
+		}
 	case stepPatch:
 		var patch []kube.PatchOp
 		if patch, err = patchIn(step); err != nil {

@@ -201,7 +201,7 @@ func TestWatchRemembersLittleOfEachCluster(t *testing.T) {
 
 func TestDeeplyNestedClassIsRefused(t *testing.T) {
 	deep := strings.Repeat(`{"additionalProperties":`, 5000) + "{}" + strings.Repeat("}", 5000)
-	class := `{"spec":{"variables":[{"name":"deep","schema":{"openAPIV3Schema":` + deep + `}}]}}`
+	class := `{"metadata":{"name":"deep"},"spec":{"variables":[{"name":"deep","schema":{"openAPIV3Schema":` + deep + `}}]}}`
 	p := must(canned(t, v1beta2, map[string][]byte{"deep": []byte(class)}).Provider()).(*provider)
 	if _, err := p.readClass(t.Context(), api{version: v1beta2}, pt.Team, "deep"); fleet.CodeOf(err) != fleet.Conflict || !strings.Contains(err.Error(), "nesting") {
 		t.Errorf("got %v", err)

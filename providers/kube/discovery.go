@@ -3,10 +3,13 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 )
+
+var errNotDiscovery = errors.New("the answer does not describe an API group")
 
 // Versions lists the versions at which an API group is served. The error of a
 // group that is not installed satisfies IsNotFound.
@@ -16,6 +19,9 @@ func (c *Client) Versions(ctx context.Context, group string) ([]string, error) {
 	}
 	if err := c.getPath(ctx, "/apis/"+url.PathEscape(group), &answer); err != nil {
 		return nil, err
+	}
+	if len(answer.Versions) == 0 {
+		return nil, errNotDiscovery
 	}
 	versions := make([]string, len(answer.Versions))
 	for i, v := range answer.Versions {
@@ -31,6 +37,9 @@ func (c *Client) Kinds(ctx context.Context, group, version string) (map[string]R
 	}
 	if err := c.getPath(ctx, Resource{Group: group, Version: version}.root(), &answer); err != nil {
 		return nil, err
+	}
+	if answer.Resources == nil {
+		return nil, errNotDiscovery
 	}
 	kinds := map[string]Resource{}
 	for _, r := range answer.Resources {

@@ -104,6 +104,19 @@ func TestBrokenListingIsNeverComplete(t *testing.T) {
 	}
 }
 
+func TestStrayAnswerIsNeitherAnObjectNorItsAbsence(t *testing.T) {
+	for _, answer := range []string{`{}`, `null`, `[]`, `{"status":"ok"}`} {
+		client, _ := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) })
+		_, versionsErr := client.Versions(t.Context(), widgets.Group)
+		_, kindsErr := client.Kinds(t.Context(), widgets.Group, widgets.Version)
+		for i, err := range []error{client.Get(t.Context(), widgets.Named("n", "a"), nil), versionsErr, kindsErr} {
+			if err == nil || kube.IsNotFound(err) {
+				t.Errorf("%s to read %d gave %v", answer, i, err)
+			}
+		}
+	}
+}
+
 func TestPatchKeepsZeroValuesAndReturnsWarnings(t *testing.T) {
 	client, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

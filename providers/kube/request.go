@@ -35,7 +35,19 @@ func (c *Client) Get(ctx context.Context, ref Ref, out any) error {
 	if err != nil {
 		return err
 	}
-	return c.getPath(ctx, path, out)
+	var encoded json.RawMessage
+	if err := c.getPath(ctx, path, &encoded); err != nil {
+		return err
+	}
+	// A proxy's stray JSON would have no UID, and so pass for an object that has been replaced.
+	var object struct{ Metadata struct{ Name string } }
+	if json.Unmarshal(encoded, &object) != nil || object.Metadata.Name == "" {
+		return fmt.Errorf("the answer to GET %s is not an object", path)
+	}
+	if out == nil {
+		return nil
+	}
+	return json.Unmarshal(encoded, out)
 }
 
 // Create stores a new object and decodes the result into out, which may be nil.
