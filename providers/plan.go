@@ -68,6 +68,9 @@ func Verify(ctx context.Context, p Provider, request Request, values form.Values
 		return Outdated("%s", err)
 	}
 
+	if fresh.IsEmpty() && !approved.IsEmpty() {
+		return Outdated("The request would no longer change anything.")
+	}
 	for _, was := range approved.Assumed {
 		if !slices.Contains(fresh.Assumed, was) {
 			return Outdated("%s has changed since the plan was made.", was.Name)

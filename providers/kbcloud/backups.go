@@ -64,7 +64,7 @@ var backupPolicyAction = &action{
 	name: "backupPolicy", title: "Change the backup policy", offered: hasBackups, form: (*editor).backupPolicyForm, find: findByResult,
 	follow: func(ps *pursuit) fleet.Progress {
 		have := map[string]string{}
-		for key, value := range read[object](ps.reader, ps.api.cluster(ps.current().Name, "backupPolicy")) {
+		for key, value := range ps.policyOf(ps.current().database) {
 			have[key] = when(value != false, form.Format(value))
 		}
 		return reachedIf(holdsAll(have, ps.goal.Values), "the policy to show")
@@ -190,9 +190,18 @@ func addBackupPolicy(group *form.Field, s *state, start backupPolicy, exists boo
 	return policy
 }
 
+// policyOf takes an empty answer for "no policy", which the API document allows, unless the database itself shows one.
+func (r *reader) policyOf(db database) object {
+	policy := read[object](r, r.api.cluster(db.Name, "backupPolicy"))
+	if len(policy) == 0 && db.Backup != nil && *db.Backup != (backupPolicy{}) {
+		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than the backup policy of %s.", db.Name))
+	}
+	return policy
+}
+
 func (e *editor) backupPolicyForm() providers.Draft {
 	path := e.api.cluster(e.Name, "backupPolicy")
-	upstream := read[object](e.reader, path)
+	upstream := e.policyOf(e.database)
 	text := func(key string) string { return form.Format(upstream[key]) }
 	before := backupPolicy{
 		Auto: upstream["autoBackup"] == true, Method: text("autoBackupMethod"), Cron: text("cronExpression"), Retention: text("retentionPeriod"),

@@ -95,3 +95,21 @@ func TestAfterAStartTheLastUpdatedAreReadFirstAndTheRestAreUnmeasured(t *testing
 		}
 	}
 }
+
+func TestAnEmptyAnswerOutdatesNoPlan(t *testing.T) {
+	for path, ask := range map[string]pt.Ask{
+		"/clusters/" + mysql: {Name: "restart", Cluster: mysql},
+		"/backupPolicy":      {Name: "backupPolicy", Cluster: mysql, Values: values{"retentionPeriod": "30d"}},
+		"/environments":      create("mysql", nil),
+	} {
+		var empty atomic.Bool
+		c := rewritingWhere(t, func(p string) bool { return empty.Load() && strings.HasSuffix(p, path) }, func(answer values) { clear(answer) })
+		op := c.Start(c.Plan(ask))
+		empty.Store(true)
+		if progress := op.Advance(); progress.State != fleet.StateRunning || op.Run.HasSent() {
+			t.Errorf("with %s empty: %+v", path, progress)
+		}
+		empty.Store(false)
+		ends(t, op.Finish(), fleet.StateSucceeded, "")
+	}
+}

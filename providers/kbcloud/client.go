@@ -131,7 +131,13 @@ func into(value any) decoder {
 	if own, ok := value.(json.Unmarshaler); ok {
 		return own.UnmarshalJSON // It checks the text itself, which saves two passes over it.
 	}
-	return func(answer []byte) error { return json.Unmarshal(answer, value) }
+	return func(answer []byte) error {
+		err := json.Unmarshal(answer, value)
+		if record, ok := value.(identified); ok && err == nil && !record.isIdentified() {
+			return errors.New("it has no id")
+		}
+		return err
+	}
 }
 
 func (c *client) get(ctx context.Context, path string, decode decoder) error {

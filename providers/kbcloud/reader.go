@@ -212,7 +212,7 @@ type environment struct {
 }
 
 func (r *reader) environments() []environment {
-	return cached[list[environment]](r, r.api.org("environments")).Items
+	return cached[wholeList[environment]](r, r.api.org("environments"))
 }
 
 type named struct{ Name string }

@@ -148,7 +148,7 @@ func followRestore(ps *pursuit) fleet.Progress {
 			Conditions []struct{ Message string }
 		}
 	}
-	records := read[list[record]](ps.reader, ps.api.cluster(ps.goal.Database.Name, "restore")).Items
+	records := read[wholeList[record]](ps.reader, ps.api.cluster(ps.goal.Database.Name, "restore"))
 	if r, there := find(records, func(r record) bool { return r.Status.Phase == statusFailed }); there {
 		messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
 		return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+strings.Join(messages, " ")))

@@ -226,7 +226,7 @@ func (e *editor) offlineForm() providers.Draft {
 }
 
 func (e *editor) onlineForm() providers.Draft {
-	offline := filter(read[list[instance]](e.reader, e.api.cluster(e.Name, "offlineInstances")).Items, func(in instance) bool { return in.Component == e.component.Type })
+	offline := filter(read[wholeList[instance]](e.reader, e.api.cluster(e.Name, "offlineInstances")), func(in instance) bool { return in.Component == e.component.Type })
 	if len(offline) == 0 {
 		e.notes = append(e.notes, info("No instance of this component is offline."))
 	}

@@ -22,9 +22,6 @@ type state struct {
 // databaseNamed tells a database that is not there from an answer that is not a database.
 func (r *reader) databaseNamed(name string) (database, bool) {
 	db, there := readIfThere[database](r, r.api.cluster(name))
-	if there && db.ID == "" {
-		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than the database %s.", name))
-	}
 	if slices.ContainsFunc(db.Components, component.isAbsurd) {
 		r.fail(&refusal{status: http.StatusOK, shown: fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud gives the database %s a size that it cannot have.", name)})
 		return database{}, there

@@ -277,9 +277,13 @@ func TestAPasswordIsKeptOutOfTheServersMessage(t *testing.T) {
 
 // rewriting is a connection on which edit may change the simulator's answers to the reads whose path has a part.
 func rewriting(t *testing.T, pathPart string, edit func(answer values)) *pt.Conn {
+	return rewritingWhere(t, func(path string) bool { return strings.Contains(path, pathPart) }, edit)
+}
+
+func rewritingWhere(t *testing.T, applies func(path string) bool, edit func(answer values)) *pt.Conn {
 	s := populated(t, sim.Options{}, 10)
 	return pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodGet || !strings.Contains(r.URL.Path, pathPart) {
+		if r.Method != http.MethodGet || !applies(r.URL.Path) {
 			s.ServeHTTP(w, r)
 			return
 		}

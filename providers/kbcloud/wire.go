@@ -11,6 +11,7 @@ import (
 // The types here are the vendor's wire format, misspellings included. Enumerations are plain strings,
 // because their values change from build to build.
 
+// list is one that the API document lets come without items.
 type list[T any] struct {
 	Items []T `json:"items"`
 }
@@ -33,6 +34,13 @@ func (l *wholeList[T]) UnmarshalJSON(raw []byte) error {
 	}
 	return nil
 }
+
+// identified is a record that an empty answer must not be taken for.
+type identified interface{ isIdentified() bool }
+
+func (db database) isIdentified() bool { return db.ID != "" }
+func (t task) isIdentified() bool      { return t.ID != "" }
+func (b backup) isIdentified() bool    { return b.ID != "" || b.Name != "" }
 
 // Statuses of clusters and phases of instances.
 const (
