@@ -160,6 +160,7 @@ func seed(t *testing.T, checks string) {
 
 func TestNoRepairGoesAheadUnapprovedTwiceOrPastALimit(t *testing.T) {
 	seed(t, "8")
+	t.Parallel()
 	total := 0
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
