@@ -28,6 +28,15 @@ type permit struct {
 	required bool
 }
 
+// isMetBy reports whether another operation's write can have done what a lost restart of one instance asked for.
+// Repairs wait for no other change, and a new, healthy pod is all that KubeBlocks Cloud shows of such a restart.
+func (p permit) isMetBy(w write) bool {
+	const underWay = 50 * pace
+	database := "/clusters/" + p.op.ClusterName
+	return p.op.Plan.Action.Target().Action == "restart-instance" && w.at.After(p.from.Add(-underWay)) && w.at.Before(p.to) &&
+		(strings.HasSuffix(w.path, database+"/restart") || strings.HasSuffix(w.path, database+"/hscale"))
+}
+
 // audit holds the providers' records against history.
 func (r *run) audit() {
 	permits := r.permits()
@@ -57,6 +66,8 @@ func (r *run) audit() {
 	for j, p := range permits {
 		if !p.required {
 			writesOf[j] = nil
+		} else if len(writesOf[j]) == 0 && slices.ContainsFunc(writes, p.isMetBy) {
+			r.count("instance restarted by another write")
 		} else if len(writesOf[j]) == 0 {
 			r.find(noFalseSuccess, "%q (%s) succeeded, but %s never arrived", p.op.Title, p.op.ID, p.signature)
 		}
