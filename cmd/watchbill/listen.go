@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,8 +16,13 @@ import (
 
 const shutdownDeadline = 10 * time.Second
 
+// heapFloor is never written, so it takes no memory itself. The live heap is so small that
+// without it the collector runs every few pages, and takes a quarter of their time.
+const heapFloor = 16 << 20
+
 // serve answers on the listener and does the background work until ctx ends, then lets what is under way finish.
 func (a *app) serve(ctx context.Context, listener net.Listener, started func(context.Context) error) error {
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	defer a.store.Subscribe(func(events []fleet.Event) { a.server.Publish(events...) })()
 	server := &http.Server{
 		Handler: a.server, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,

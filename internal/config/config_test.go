@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
 	"example.com/watchbill/internal/config"
@@ -77,4 +79,23 @@ func TestBadConfigNamesItsCause(t *testing.T) {
 			t.Errorf("with %.30q: %v, want %q", c.new, err, c.want)
 		}
 	}
+}
+
+// FuzzConfig takes any file. One that is accepted means the same after it is written out again.
+func FuzzConfig(f *testing.F) {
+	f.Add(clean)
+	f.Add("teams: [&a {name: a, quota: {cpu: 1}}, {<<: *a, name: b}]\n---\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		var first, again config.Config
+		if config.Decode([]byte(text), &first) != nil || first.Check() != nil {
+			return
+		}
+		written, err := yaml.Marshal(config.Config{Connections: first.Connections, Teams: first.Teams})
+		if err == nil {
+			err = config.Decode(written, &again)
+		}
+		if diff := cmp.Diff(first.Teams, again.Teams, cmpopts.EquateEmpty(), cmpopts.EquateNaNs()); err != nil || diff != "" {
+			t.Error(err, diff)
+		}
+	})
 }
