@@ -47,13 +47,16 @@ func (c *Changes) Take() (ids map[string]bool, all bool) {
 	return ids, all
 }
 
-// Repeat calls round after each change, and when the wait that it returns is over, until ctx ends. It rests
-// for twice as long as it worked, which leaves most of a core to the pages. A round that fails is followed by one over everything.
+// Repeat calls round after each change, and when the wait that it returns is over, until ctx ends. Unless leastRest is zero,
+// it rests for twice as long as it worked, which leaves most of a core to the pages. A round that fails is followed by one over everything.
 func (c *Changes) Repeat(ctx context.Context, leastRest time.Duration, round func(context.Context) (time.Duration, error), failed func(error)) {
 	for ctx.Err() == nil {
 		began := time.Now()
 		next, err := round(ctx)
-		rest := max(leastRest, 2*time.Since(began))
+		rest := leastRest
+		if rest > 0 {
+			rest = max(rest, 2*time.Since(began))
+		}
 		if err != nil && ctx.Err() == nil {
 			failed(err)
 			rest = max(rest, time.Second)
