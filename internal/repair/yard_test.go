@@ -124,6 +124,10 @@ func (y *yard) records() (records []fleet.Record) {
 		records = append(records, gate, fleet.Group{Cluster: name, Key: "pool", Name: "pool", Desired: sizes[name]},
 			fleet.Cluster{Key: name, Identity: fleet.Identity{UID: name, Name: name}, Unreachable: y.unreachable})
 	}
+	// The mirror may commit a listing in parts, and its members must not turn unknown before the cluster says why.
+	if y.unreachable {
+		slices.Reverse(records)
+	}
 	return records
 }
 
