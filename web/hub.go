@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"slices"
 	"sync"
 
 	"example.com/watchbill/handlers"
@@ -22,6 +23,8 @@ type hub struct {
 	mu      sync.RWMutex
 	rooms   map[roomKey]*room
 	viewers map[*viewer]struct{}
+	// byTeam lists the rooms that may hear of each team, so that an event is not held against all the others.
+	byTeam map[string][]*room
 	// programs are the viewers that take events rather than fragments.
 	programs map[*viewer]struct{}
 }
@@ -41,10 +44,20 @@ func (s subject) key() roomKey {
 	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID}
 }
 
+// everyTeam stands in byTeam for the rooms of those who see all. No team can have this name.
+const everyTeam = "*"
+
+func (s subject) teams() []string {
+	if s.request.Caller.SeesAll() {
+		return []string{everyTeam}
+	}
+	return s.request.Caller.Teams()
+}
+
 func newHub(site *handlers.Site, log *slog.Logger) *hub {
 	h := &hub{
 		log: log, renders: make(chan struct{}, runtime.GOMAXPROCS(0)),
-		rooms: map[roomKey]*room{}, viewers: map[*viewer]struct{}{}, programs: map[*viewer]struct{}{},
+		rooms: map[roomKey]*room{}, viewers: map[*viewer]struct{}{}, programs: map[*viewer]struct{}{}, byTeam: map[string][]*room{},
 	}
 	h.ctx, h.stop = context.WithCancel(site.Context(context.Background()))
 	return h
@@ -53,7 +66,7 @@ func newHub(site *handlers.Site, log *slog.Logger) *hub {
 func (h *hub) publish(events []fleet.Event) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for _, event := range events {
+	for i, event := range events {
 		if event.Topic == fleet.TopicAccess {
 			for v := range h.viewers {
 				if event.ID == "" || event.ID == v.caller.ID {
@@ -62,11 +75,17 @@ func (h *hub) publish(events []fleet.Event) {
 			}
 		}
 		for v := range h.programs {
-			v.offer(event)
+			v.offer(&events[i])
 		}
-		for _, r := range h.rooms {
-			if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) && !r.watch.Load().Spares(event) {
-				signal(r.dirty)
+		if event.Team == "" {
+			for _, r := range h.rooms {
+				r.hear(event)
+			}
+			continue
+		}
+		for _, team := range [...]string{event.Team, everyTeam} {
+			for _, r := range h.byTeam[team] {
+				r.hear(event)
 			}
 		}
 	}
@@ -109,6 +128,9 @@ func (h *hub) open(s subject) *room {
 	ctx, stop := context.WithCancel(h.ctx)
 	r := &room{subject: s, hub: h, stop: stop, dirty: make(chan struct{}, 1), viewers: map[*viewer]struct{}{}}
 	h.rooms[s.key()] = r
+	for _, team := range s.teams() {
+		h.byTeam[team] = append(h.byTeam[team], r)
+	}
 	h.running.Go(func() { r.run(ctx) })
 	return r
 }
@@ -120,9 +142,16 @@ func (h *hub) leave(v *viewer) {
 	delete(h.programs, v)
 	for _, seat := range v.seats {
 		if delete(seat.room.viewers, v); len(seat.room.viewers) == 0 {
-			seat.room.stop()
-			delete(h.rooms, seat.room.key())
+			h.shut(seat.room)
 		}
+	}
+}
+
+func (h *hub) shut(r *room) {
+	r.stop()
+	delete(h.rooms, r.key())
+	for _, team := range r.teams() {
+		h.byTeam[team] = slices.DeleteFunc(h.byTeam[team], func(other *room) bool { return other == r })
 	}
 }
 

@@ -41,6 +41,12 @@ type edition struct {
 	changes, whole func() *websocket.PreparedMessage
 }
 
+func (r *room) hear(event fleet.Event) {
+	if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) && !r.watch.Load().Spares(event) {
+		signal(r.dirty)
+	}
+}
+
 func (r *room) run(ctx context.Context) {
 	// Opening a page does not count as a change, so the first one after it is also sent at once.
 	retry := r.refresh(ctx)

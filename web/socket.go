@@ -27,7 +27,7 @@ func (s *Server) serveSocket(c echo.Context) error {
 	var subjects []subject
 	switch c.QueryParam("format") {
 	case "json":
-		v.events, v.overflowed = make(chan fleet.Event, maxBacklog), make(chan struct{}, 1)
+		v.events, v.overflowed = make(chan *fleet.Event, maxBacklog), make(chan struct{}, 1)
 	case "":
 		subjects = []subject{{s.frame, handlers.Request{Caller: fleet.Caller{Scope: v.caller.Scope}}}}
 		if address := c.QueryParam("view"); address != "" {

@@ -61,7 +61,7 @@ type viewer struct {
 	wake    chan struct{}
 	seats   []seat
 	// events and overflowed are nil unless it asked for format=json.
-	events     chan fleet.Event
+	events     chan *fleet.Event
 	overflowed chan struct{}
 }
 
@@ -71,8 +71,8 @@ type seat struct {
 	has  int
 }
 
-func (v *viewer) offer(event fleet.Event) {
-	if event.Topic == fleet.TopicAccess || !handlers.MayHear(v.caller.Scope, event) {
+func (v *viewer) offer(event *fleet.Event) {
+	if event.Topic == fleet.TopicAccess || !handlers.MayHear(v.caller.Scope, *event) {
 		return
 	}
 	select {
@@ -119,7 +119,7 @@ func (v *viewer) stillAllowed(ctx context.Context) bool {
 		reason = websocket.FormatCloseMessage(websocket.CloseTryAgainLater, "rights could not be checked")
 	case err != nil:
 		reason = websocket.FormatCloseMessage(closeSignedOut, "signed out")
-	case caller.Key() != v.caller.Key():
+	case !caller.Equal(v.caller.Scope):
 		reason = websocket.FormatCloseMessage(closeRightsChanged, "rights changed")
 	default:
 		return true

@@ -120,6 +120,11 @@ func (s Scope) RoleNames() (names []string) {
 	return names
 }
 
+// Equal reports whether two scopes have the same Key.
+func (s Scope) Equal(other Scope) bool {
+	return s.Operator == other.Operator && s.Auditor == other.Auditor && s.ReadOnly == other.ReadOnly && maps.Equal(s.Roles, other.Roles)
+}
+
 // Key is equal for callers who may be shown the same page.
 func (s Scope) Key() string {
 	parts := []string{strconv.FormatBool(s.Operator), strconv.FormatBool(s.Auditor), strconv.FormatBool(s.ReadOnly)}
