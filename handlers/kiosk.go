@@ -44,7 +44,7 @@ func (Kiosk) Nav() []Nav {
 
 func (h Kiosk) ownBoard(ctx context.Context, r Request) (views.Page, error) {
 	board, err := h.Service.Board(ctx, r.Caller.Scope, "", fleet.ScreenViews)
-	watch := fleet.Watching(fleet.FacetIdentity|fleet.FacetHealth, board.Troubled, board.Tiles)
+	watch := fleet.Watching(fleet.FacetHealth, board.Troubled, board.Tiles)
 	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board), Watch: watch}, err
 }
 

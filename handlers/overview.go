@@ -40,7 +40,7 @@ func (h overviewPage) view(ctx context.Context, r Request) (views.Page, error) {
 	counts, failures[6] = h.store.OperationCounts(ctx, scope)
 	o.Running = counts[fleet.StateRunning]
 	o.Queues, failures[7] = otherQueues(ctx, scope)
-	watch := fleet.Watching(fleet.FacetIdentity|fleet.FacetHealth, o.Troubled.Items)
+	watch := fleet.Watching(fleet.FacetHealth, o.Troubled.Items)
 	return views.Page{Title: "Overview", Body: views.OverviewPage(o), Watch: watch}, errors.Join(failures[:]...)
 }
 

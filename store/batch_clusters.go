@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc64"
 	"math"
 	"slices"
 	"strings"
@@ -13,9 +15,9 @@ import (
 
 // listedCluster is what a write needs to know of the row that it replaces.
 type listedCluster struct {
-	n, health, trouble, created int64
-	id, team, search, version   string
-	since                       time.Time
+	n, health, trouble, created, digest int64
+	id, team, search, version           string
+	since                               time.Time
 }
 
 // kept lists what the row has in common with the one that replaces it.
@@ -32,14 +34,17 @@ func (old *listedCluster) kept(row listedCluster) (kept fleet.Facets) {
 	if old.version == row.version {
 		kept |= fleet.FacetVersion
 	}
+	if old.team == row.team && old.digest == row.digest {
+		kept |= fleet.FacetRow
+	}
 	return kept
 }
 
 func (b *Batch) listed(ctx context.Context, connection, key string) (row *listedCluster, err error) {
 	err = b.cache.each(ctx, func(scan scanner) error {
 		row = &listedCluster{}
-		return scan(&row.n, &row.health, &row.trouble, &row.created, &row.id, &row.team, &row.search, &row.version, fromMillis{&row.since})
-	}, `SELECT n, health, sort_trouble, created, id, team, search, version, since FROM clusters WHERE (connection, key) = (?, ?)`, connection, key)
+		return scan(&row.n, &row.health, &row.trouble, &row.created, &row.digest, &row.id, &row.team, &row.search, &row.version, fromMillis{&row.since})
+	}, `SELECT n, health, sort_trouble, created, digest, id, team, search, version, since FROM clusters WHERE (connection, key) = (?, ?)`, connection, key)
 	return row, err
 }
 
@@ -69,29 +74,34 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 	}
 	search := fold(strings.Join([]string{c.Name, c.Kind, c.Namespace, c.Project, c.Environment}, " "))
 
-	n, err := one(ctx, b.cache, column[int64], `
-		INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27)
-		ON CONFLICT (id) DO UPDATE SET
-			(team, name, sort_name, search, kind, namespace, project, environment, version, sort_version, health,
-			 phase, summary, since, sort_trouble, created, ready, desired, nodes, cpu, memory, storage, unmeasured) =
-			(?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27)
-		RETURNING n`,
+	values := []any{
 		c.ID, c.Connection, c.Key, c.Provider, c.Team, c.Name, fold(c.Name), search, c.Kind, c.Namespace, c.Project, c.Environment,
 		c.Version, sortableVersion(c.Version), health, c.Phase, c.Summary, millis(c.Since), trouble, millis(c.Created),
-		c.Ready, c.Desired, c.Usage.Nodes, c.Usage.CPU, c.Usage.MemoryGiB, c.Usage.StorageGiB, c.Usage.Unmeasured)
-	if err != nil {
-		return err
+		c.Ready, c.Desired, c.Usage.Nodes, c.Usage.CPU, c.Usage.MemoryGiB, c.Usage.StorageGiB, c.Usage.Unmeasured,
 	}
-	kept := old.kept(listedCluster{health: health, trouble: trouble, created: millis(c.Created), team: c.Team, search: search, version: c.Version})
+	digest := int64(crc64.Checksum(fmt.Appendf(nil, "%#v", values), digestTable))
+	kept := old.kept(listedCluster{health: health, trouble: trouble, created: millis(c.Created), digest: digest, team: c.Team, search: search, version: c.Version})
 	b.events = append(b.events, fleet.Event{Topic: fleet.TopicCluster, ID: c.ID, Cluster: c.ID, Team: c.Team, Kept: kept})
+	if kept&fleet.FacetRow != 0 {
+		return nil
+	}
 	if old != nil && old.team != c.Team {
 		b.announce(fleet.TopicCluster, c.ID, old.team)
 	}
+	n, err := one(ctx, b.cache, column[int64], upsertCluster, append(values, digest)...)
 	if old == nil || old.search != search {
 		b.endings[n] = wordEndings(search)
 	}
-	return nil
+	return err
 }
+
+const upsertCluster = `
+	INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28)
+	ON CONFLICT (id) DO UPDATE SET
+		(team, name, sort_name, search, kind, namespace, project, environment, version, sort_version, health,
+		 phase, summary, since, sort_trouble, created, ready, desired, nodes, cpu, memory, storage, unmeasured, digest) =
+		(?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28)
+	RETURNING n`
 
 // displace returns the cluster's present row. It first removes an earlier cluster that
 // had its key, and the cluster's own row under an earlier key.

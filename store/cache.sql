@@ -62,6 +62,7 @@ CREATE TABLE clusters (
   memory       REAL NOT NULL,
   storage      REAL NOT NULL,
   unmeasured   INTEGER NOT NULL,
+  digest       INTEGER NOT NULL, -- of all the above
   UNIQUE (connection, key)
 );
 -- One for each order of the whole list. The first and third also cover the counting of a search or a version.

@@ -131,8 +131,9 @@ func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 			rapid.SampledFrom([]func(){
 				func() { c.Health = fleet.Healths[n%len(fleet.Healths)] }, func() { c.Version = fmt.Sprint("1.", n) }, func() { c.Team = testTeams[n%3] },
 				func() { c.Name = fmt.Sprint("shop-", n) }, func() { c.Since = time.Unix(int64(n+1), 0) }, func() { c.Created = time.Unix(int64(n+1), 0) },
+				func() { c.Ready = n }, func() { c.Summary = fmt.Sprint(n) }, func() {},
 			}).Draw(r, "edit")()
-			c.Ready++
+			c.Usage.CPU, c.Labels = float64(n/8), map[string]string{"round": fleet.NewID()}
 			put(t, s, *c)
 			if fleet.Watching(filter.Facets(), before.Items).Spares(events[0]) {
 				if spared++; !reflect.DeepEqual(before, list()) {

@@ -16,7 +16,7 @@ type hub struct {
 	ctx  context.Context //nolint:containedctx // the hub's lifetime, which its rooms and viewers share
 	stop context.CancelFunc
 	log  *slog.Logger
-	// renders bounds how many rooms draw at once, so that pages still get their turn.
+	// renders keeps the rooms to half of the cores, so that pages still get their turn.
 	renders chan struct{}
 	running sync.WaitGroup
 
@@ -56,7 +56,7 @@ func (s subject) teams() []string {
 
 func newHub(site *handlers.Site, log *slog.Logger) *hub {
 	h := &hub{
-		log: log, renders: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		log: log, renders: make(chan struct{}, (runtime.GOMAXPROCS(0)+1)/2),
 		rooms: map[roomKey]*room{}, viewers: map[*viewer]struct{}{}, programs: map[*viewer]struct{}{}, byTeam: map[string][]*room{},
 	}
 	h.ctx, h.stop = context.WithCancel(site.Context(context.Background()))

@@ -35,7 +35,7 @@ type Event struct {
 	Kept Facets `json:"-"`
 }
 
-// Facets are a set of the things that decide where a cluster stands in lists and counts.
+// Facets are a set of the things about a cluster that lists and counts depend on.
 type Facets uint8
 
 // The facets.
@@ -45,17 +45,19 @@ const (
 	// FacetHealth is its health, and since when it has been in trouble.
 	FacetHealth
 	FacetVersion
+	// FacetRow is all that a list shows of it.
+	FacetRow
 )
 
-// Watch is what a view of many clusters depends on: all about those that it shows, and some facets of the rest.
+// Watch is what a view of many clusters depends on: the rows of those that it shows, and some facets of the rest.
 type Watch struct {
 	shown  []string
 	facets Facets
 }
 
-// Watching returns the Watch of a view that shows these lists.
+// Watching returns the Watch of a view that shows these lists. It always depends on FacetIdentity.
 func Watching(facets Facets, lists ...[]Cluster) *Watch {
-	w := &Watch{facets: facets}
+	w := &Watch{facets: facets | FacetIdentity}
 	for _, list := range lists {
 		for i := range list {
 			w.shown = append(w.shown, list[i].ID)
@@ -66,7 +68,10 @@ func Watching(facets Facets, lists ...[]Cluster) *Watch {
 
 // Spares reports whether the event cannot alter the view. A nil Watch spares it nothing.
 func (w *Watch) Spares(event Event) bool {
-	return w != nil && event.Topic == TopicCluster && event.Kept&w.facets == w.facets && !slices.Contains(w.shown, event.ID)
+	if w == nil || event.Kept&w.facets != w.facets {
+		return false
+	}
+	return event.Kept&FacetRow != 0 || !slices.Contains(w.shown, event.ID)
 }
 
 // AuditEntry records who did what. It stays readable after its object is gone.
