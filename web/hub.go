@@ -9,6 +9,7 @@ import (
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 )
 
 // hub keeps one room for each view and scope that somebody is watching.
@@ -70,7 +71,7 @@ func (h *hub) publish(events []fleet.Event) {
 		if event.Topic == fleet.TopicAccess {
 			for v := range h.viewers {
 				if event.ID == "" || event.ID == v.caller.ID {
-					signal(v.wake)
+					rounds.Signal(v.wake)
 				}
 			}
 		}
@@ -159,7 +160,7 @@ func (h *hub) wake(r *room) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for v := range r.viewers {
-		signal(v.wake)
+		rounds.Signal(v.wake)
 	}
 }
 
@@ -174,12 +175,4 @@ func (h *hub) close() {
 	h.stop()
 	h.mu.Unlock()
 	h.running.Wait()
-}
-
-// signal leaves a mark in a channel with room for one, unless it holds one already.
-func signal(marks chan<- struct{}) {
-	select {
-	case marks <- struct{}{}:
-	default:
-	}
 }

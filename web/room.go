@@ -11,6 +11,7 @@ import (
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/views"
 )
 
@@ -43,7 +44,7 @@ type edition struct {
 
 func (r *room) hear(event fleet.Event) {
 	if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) && !r.watch.Load().Spares(event) {
-		signal(r.dirty)
+		rounds.Signal(r.dirty)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/static"
 )
 
@@ -78,7 +79,7 @@ func (v *viewer) offer(event *fleet.Event) {
 	select {
 	case v.events <- event:
 	default:
-		signal(v.overflowed)
+		rounds.Signal(v.overflowed)
 	}
 }
 

@@ -52,7 +52,7 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author fleet
 	if err != nil {
 		return err
 	}
-	if plan.Quota, err = limitUse(ctx, q, rules, parts); err != nil {
+	if plan.Quota, err = s.limitUse(ctx, q, rules, parts); err != nil {
 		return err
 	}
 	selfService, doubt, err := s.selfServiceUse(ctx, q, plan)

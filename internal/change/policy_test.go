@@ -160,3 +160,12 @@ func TestAQuotaThatCannotBeCheckedAllowsNoGrowthByItself(t *testing.T) {
 		t.Error(plan.Why)
 	}
 }
+
+func TestGrowthNeedsAnAdminWhileAConnectionHasNeverBeenRead(t *testing.T) {
+	w := newWorld(t)
+	w.silent = true
+	w.restart()
+	if plan := w.plan(member, action("scale", "web"), form.Values{"size": 4}); plan.Approvals != 1 || !strings.Contains(plan.Why, "silent has not been read") {
+		t.Errorf("%d approvals: %s", plan.Approvals, plan.Why)
+	}
+}

@@ -11,7 +11,7 @@ import (
 func isOver(meter fleet.Meter) bool { return meter.Used > meter.Limit }
 
 // limitUse shows the use of each rule's quota after the parts, and refuses them past one.
-func limitUse(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, parts []*fleet.Plan) (meters []fleet.Meter, err error) {
+func (s *Service) limitUse(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, parts []*fleet.Plan) (meters []fleet.Meter, err error) {
 	for _, rule := range rules {
 		var adds fleet.Usage
 		for _, part := range parts {
@@ -38,7 +38,7 @@ func limitUse(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, pa
 			meter.Name += " (" + rule.Name + ")"
 			meters = append(meters, meter)
 		}
-		if doubt := doubtOf(used, adds, rule.Quota, fleet.Usage{}); doubt != "" {
+		if doubt := s.doubtOf(team, used, adds, rule.Quota, fleet.Usage{}); doubt != "" {
 			return nil, fleet.Errorf(fleet.Conflict, "%s The rule “%s” allows no growth until it is; try again in a few minutes.", doubt, rule.Name)
 		}
 	}
@@ -53,11 +53,14 @@ func (s *Service) selfServiceUse(ctx context.Context, q store.Queries, plan *fle
 		return nil, "", nil
 	}
 	used, err := q.Usage(ctx, plan.Team, nil)
-	return metersOf(used, adds, team.Quota, fleet.DefaultQuota), doubtOf(used, adds, team.Quota, fleet.DefaultQuota), err
+	return metersOf(used, adds, team.Quota, fleet.DefaultQuota), s.doubtOf(plan.Team, used, adds, team.Quota, fleet.DefaultQuota), err
 }
 
 // doubtOf says why the use may read too low, if it does in a part that grows and has a limit.
-func doubtOf(used, adds, quota, fallback fleet.Usage) string {
+func (s *Service) doubtOf(team string, used, adds, quota, fallback fleet.Usage) string {
+	if connection := s.mirror.Unlisted(team); connection != "" && len(metersOf(used, adds, quota, fallback)) > 0 {
+		return "The quota cannot be checked, because the connection " + connection + " has not been read yet."
+	}
 	adds.Clusters = 0 // those are counted whatever their size
 	if used.Unmeasured == 0 || len(metersOf(used, adds, quota, fallback)) == 0 {
 		return ""

@@ -157,7 +157,13 @@ type world struct {
 	rights sync.Map
 	ahead  atomic.Int64
 	stop   func()
+	// silent adds a connection of red's that never answers.
+	silent bool
 }
+
+type silence struct{ *farm }
+
+func (silence) Watch(context.Context, providers.Sink) {}
 
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, farm: &farm{sizes: map[string]int{"web": 3, "batch": 3}}, store: storetest.Open(t), stop: func() {}}
@@ -179,7 +185,12 @@ func (w *world) restart() {
 		{Name: "blue", Owns: []fleet.Rule{{Connection: "farm", Name: "blue-*"}, {Connection: "farm", Labels: map[string]string{"owner": "blue"}}}},
 	}
 	log := slog.New(slog.DiscardHandler)
-	w.mirror = must(mirror.New(w.t.Context(), w.store, teams, []mirror.Connection{{Name: "farm", Provider: w.farm}}, log))
+	connections := []mirror.Connection{{Name: "farm", Provider: w.farm}}
+	if w.silent {
+		connections = append(connections, mirror.Connection{Name: "silent", Provider: silence{w.farm}})
+		teams[0].Owns = append(teams[0].Owns, fleet.Rule{Connection: "silent"})
+	}
+	w.mirror = must(mirror.New(w.t.Context(), w.store, teams, connections, log))
 	w.Service = change.New(change.Options{
 		Store: w.store, Mirror: w.mirror, Key: w.key, Poll: 2 * time.Millisecond, Log: log,
 		RightsOf: func(_ context.Context, id string) (fleet.Scope, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/store"
 )
 
@@ -50,6 +51,9 @@ func (f *feed) Report(part string, err error) {
 	if state != was.state {
 		f.mirror.log.Info("connection changed", "connection", f.Name, "state", state, "error", err)
 	}
+	if was.heard.IsZero() && state == fleet.Connected {
+		rounds.Signal(f.mirror.firstHeard)
+	}
 	if isNews {
 		f.mirror.store.Publish(fleet.Event{Topic: fleet.TopicConnection, ID: f.Name})
 	}
@@ -62,6 +66,7 @@ func (m *Mirror) watchForSilence(ctx context.Context) {
 	for isOver := false; !isOver; {
 		select {
 		case <-ticker.C:
+		case <-m.firstHeard:
 		case <-ctx.Done():
 			isOver = true
 		}
@@ -109,6 +114,20 @@ func (m *Mirror) isNamedFor(scope fleet.Scope, connection string) bool {
 	return slices.ContainsFunc(m.Teams(scope), func(team fleet.Team) bool {
 		return slices.ContainsFunc(team.Owns, names) || slices.ContainsFunc(team.Creates, names)
 	})
+}
+
+// Unlisted names a connection on which the team may have clusters that have never been mirrored, if there is one.
+func (m *Mirror) Unlisted(team string) string {
+	scope := fleet.Scope{Roles: map[string]fleet.Role{team: fleet.RoleViewer}}
+	for _, f := range m.feeds {
+		f.mu.Lock()
+		wasHeard := !f.heard.IsZero()
+		f.mu.Unlock()
+		if !wasHeard && m.isNamedFor(scope, f.Name) {
+			return f.Name
+		}
+	}
+	return ""
 }
 
 // State says whether the connection's data is current.

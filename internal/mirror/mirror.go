@@ -29,6 +29,8 @@ type Mirror struct {
 	log    *slog.Logger
 	feeds  []*feed
 	writes chan write
+	// firstHeard asks for the times of contact to be saved at once.
+	firstHeard chan struct{}
 
 	claiming sync.RWMutex
 	claims   map[string]string
@@ -40,7 +42,7 @@ func New(ctx context.Context, s *store.Store, teams fleet.Teams, connections []C
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize)}
+	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize), firstHeard: make(chan struct{}, 1)}
 	var heard map[string]time.Time
 	if err := s.CacheFact(ctx, heardFact, &heard); err != nil {
 		return nil, err

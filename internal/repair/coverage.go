@@ -37,7 +37,9 @@ func (s *Service) watchGates(ctx context.Context) {
 		for _, e := range events {
 			switch e.Topic {
 			case fleet.TopicCluster, fleet.TopicParts:
-				g.changes.Mark(e.Cluster)
+				if e.Kept&fleet.FacetIdentity == 0 {
+					g.changes.Mark(e.Cluster)
+				}
 			case fleet.TopicConnection:
 				g.changes.Wake()
 			}
