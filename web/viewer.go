@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -96,7 +97,7 @@ func (v *viewer) listen() {
 func (v *viewer) serve(ctx context.Context) {
 	beat := time.NewTicker(heartbeatGap)
 	defer beat.Stop()
-	for next := hello; v.stillAllowed(ctx) && v.send(next) && v.catchUp(); {
+	for next := hello; v.push(ctx, next); {
 		select {
 		case <-ctx.Done():
 			return
@@ -129,8 +130,26 @@ func (v *viewer) stillAllowed(ctx context.Context) bool {
 	return false
 }
 
-// catchUp sends each room's newest edition, skipping any that came while the viewer was slow.
-func (v *viewer) catchUp() bool {
+// push sends a message, if there is one, and what is new in the viewer's rooms. The rights are
+// checked after that is gathered, so nothing drawn since they were taken away can be among it.
+func (v *viewer) push(ctx context.Context, first *websocket.PreparedMessage) bool {
+	messages := v.catchUp()
+	if first != nil {
+		messages = slices.Insert(messages, 0, first)
+	}
+	if !v.stillAllowed(ctx) {
+		return false
+	}
+	for _, content := range messages {
+		if v.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || v.conn.WritePreparedMessage(content) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// catchUp takes each room's newest edition, skipping any that came while the viewer was slow.
+func (v *viewer) catchUp() (updates []*websocket.PreparedMessage) {
 	for i := range v.seats {
 		seat := &v.seats[i]
 		latest := seat.room.latest.Load()
@@ -141,14 +160,7 @@ func (v *viewer) catchUp() bool {
 		if latest.number == seat.has+1 {
 			update = latest.changes
 		}
-		if seat.has = latest.number; !v.send(update()) {
-			return false
-		}
+		seat.has, updates = latest.number, append(updates, update())
 	}
-	return true
-}
-
-func (v *viewer) send(content *websocket.PreparedMessage) bool {
-	return content == nil ||
-		v.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) == nil && v.conn.WritePreparedMessage(content) == nil
+	return updates
 }
