@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/playwright-community/playwright-go"
 
@@ -132,29 +133,35 @@ func awaitACKRepair(t *testing.T, a *App, role string, holds func(fleet.Repair) 
 	return found
 }
 
-func TestANodePoolsRepairIsApprovedFromAPhone(t *testing.T) {
-	app := Demo(t)
-	repair := awaitACKRepair(t, app, "admin", func(r fleet.Repair) bool { return r.State == fleet.StatePendingApproval })
-	admin := app.As(t, "admin", Phone)
-	admin.Open(views.RepairPath(repair.ID))
-	admin.Sees("GPU 0 reported a double-bit ECC error")
-	admin.Sees("ACK drains the node")
-	admin.Shot("ack-repair")
-	admin.Hit("Approve")
-	awaitACKRepair(t, app, "admin", func(r fleet.Repair) bool { return r.ID == repair.ID && r.State == fleet.StateSucceeded && !r.Outside })
-	admin.Must(admin.GetByText("Repaired", playwright.PageGetByTextOptions{Exact: new(true)}).First().WaitFor())
-	admin.Shot("ack-repair-done")
-}
-
-func TestANodePoolsRepairsAreRejectedOrApprovedElsewhere(t *testing.T) {
-	account, err := acksim.New(providers.SimOptions{Teams: []string{"payments"}, Clusters: 1})
+// serveACK runs `serve` on an account of one cluster. At a pace of zero the account moves only when it is settled.
+func serveACK(t *testing.T, pace time.Duration) (*App, *acksim.Server) {
+	account, err := acksim.New(providers.SimOptions{Teams: []string{"payments"}, Clusters: 1, Pace: pace})
 	check(t, err)
 	server := httptest.NewServer(account)
 	t.Cleanup(server.Close)
 	settings, err := account.Settings(server.URL, t.TempDir())
 	check(t, err)
 	settings["name"], settings["provider"] = "alibaba", "ack"
-	app := Serve(t, string(providers.JSON(map[string]any{"connections": []any{settings}})), "--poll=200ms")
+	return Serve(t, string(providers.JSON(map[string]any{"connections": []any{settings}})), "--poll=200ms"), account
+}
+
+func TestANodePoolsRepairIsApprovedFromAPhone(t *testing.T) {
+	app, account := serveACK(t, 200*time.Millisecond)
+	check(t, account.BreakNode(ackCluster, account.NodeNames(ackCluster, "gpu-inference")[1], acksim.InstanceFault, false))
+	repair := awaitACKRepair(t, app, "operator", func(r fleet.Repair) bool { return r.State == fleet.StatePendingApproval })
+	admin := app.setUp(t, Phone)
+	admin.Open(views.RepairPath(repair.ID))
+	admin.Sees("GPU 0 reported a double-bit ECC error")
+	admin.Sees("ACK drains the node")
+	admin.Shot("ack-repair")
+	admin.Hit("Approve")
+	awaitACKRepair(t, app, "operator", func(r fleet.Repair) bool { return r.ID == repair.ID && r.State == fleet.StateSucceeded && !r.Outside })
+	admin.Must(admin.GetByText("Repaired", playwright.PageGetByTextOptions{Exact: new(true)}).First().WaitFor())
+	admin.Shot("ack-repair-done")
+}
+
+func TestANodePoolsRepairsAreRejectedOrApprovedElsewhere(t *testing.T) {
+	app, account := serveACK(t, 0)
 	raise := func(pool string, kind acksim.FaultKind) fleet.Repair {
 		node := account.NodeNames(ackCluster, pool)[0]
 		check(t, account.BreakNode(ackCluster, node, kind, false))

@@ -164,14 +164,14 @@ func TestEachKindOfNothingLooksDifferent(t *testing.T) {
 }
 
 // setUp makes the first operator through the link that serve prints.
-func (a *App) setUp(t testing.TB) *Page {
+func (a *App) setUp(t testing.TB, settings ...Setting) *Page {
 	t.Helper()
 	var link string
 	eventually(t, "the link is printed", func() (found bool) {
 		_, link, found = strings.Cut(a.Output(), "once, at "+a.URL)
 		return found
 	})
-	p := a.Visitor(t)
+	p := a.Visitor(t, settings...)
 	p.Open(strings.Fields(link)[0])
 	p.Must(p.Label("Name").Fill("Operator"))
 	p.Must(p.Label("Login").Fill("operator"))
