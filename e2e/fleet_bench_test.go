@@ -35,9 +35,12 @@ func teamName(n int) string { return fmt.Sprintf("t%02d", n%fleetTeams) }
 type servedFleet struct {
 	*App
 	upstream string
+	clusters int
+	// mirroring is how long it took from an empty data folder until the connection was current.
+	mirroring time.Duration
 }
 
-// serveFleet reports how long the first mirroring takes. Each of 50 teams owns the names that end in certain digits.
+// serveFleet waits until all is mirrored. Each of 50 teams owns the names that end in certain digits.
 func serveFleet(b *testing.B, clusters int) servedFleet {
 	world := demo.NewWorld()
 	vendor := demo.Vendor{Definition: capi.Definition, Simulate: capisim.Start, Connection: "capi"}
@@ -54,15 +57,14 @@ func serveFleet(b *testing.B, clusters int) servedFleet {
 	check(b, err)
 
 	start := time.Now()
-	f := servedFleet{Serve(b, string(config)), upstream}
+	f := servedFleet{App: Serve(b, string(config)), upstream: upstream, clusters: clusters}
 	for connections := (fleet.Page[fleet.Connection]{}); connections.Items == nil || connections.Items[0].State != fleet.Connected; {
 		time.Sleep(100 * time.Millisecond)
 		if f.Call(b, "operator", http.MethodGet, "/api/v1/connections", nil, &connections); connections.Items[0].State == fleet.Down {
 			b.Fatal(connections.Items[0].LastError)
 		}
 	}
-	cpu, _, peak := f.usage(b)
-	b.Logf("%d clusters mirrored in %.1f s, with %.1f s of CPU and at most %.0f MB", clusters, time.Since(start).Seconds(), cpu.Seconds(), peak)
+	f.mirroring = time.Since(start)
 	f.Tokens["member"] = f.tokenFor(b, "member", map[string]any{"roles": map[string]string{teamName(7): "member"}})
 	return f
 }
@@ -76,18 +78,18 @@ func (f servedFleet) tokenFor(b *testing.B, name string, grant map[string]any) s
 	return token.Secret
 }
 
-// idle waits until the work that follows a first mirroring is over, then measures ten quiet seconds.
+// idle measures half a minute, once the repair coverage of each cluster's two groups has been worked out.
 func (f servedFleet) idle(b *testing.B) {
-	spent := func(wait time.Duration) float64 {
-		before, _, _ := f.usage(b)
-		time.Sleep(wait)
-		after, _, _ := f.usage(b)
-		return 100 * (after - before).Seconds() / wait.Seconds()
+	for coverage := (fleet.Page[fleet.Coverage]{}); coverage.Total < 2*f.clusters; time.Sleep(2 * time.Second) {
+		f.Call(b, "operator", http.MethodGet, "/api/v1/repairs/coverage?limit=1", nil, &coverage)
 	}
-	eventually(b, "Watchbill is idle", func() bool { return spent(time.Second) < 5 })
+	before, _, _ := f.usage(b)
 	for b.Loop() {
-		b.ReportMetric(spent(10*time.Second), "cpu-%")
+		time.Sleep(30 * time.Second)
 	}
+	after, _, _ := f.usage(b)
+	b.ReportMetric(100*(after-before).Seconds()/b.Elapsed().Seconds(), "cpu-%")
+	b.ReportMetric(f.mirroring.Seconds(), "mirroring-s")
 	_, memory, peak := f.usage(b)
 	b.ReportMetric(memory, "MB")
 	b.ReportMetric(peak, "peak-MB")
