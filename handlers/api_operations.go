@@ -96,18 +96,18 @@ func (in *WithReason) Why() string {
 
 func (h OperationAPI) decide(approve bool) func(context.Context, fleet.Caller, *WithReason) (fleet.Operation, error) {
 	return func(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
-		return h.Change.Decide(ctx, caller, in.ID, approve, in.Why())
+		return h.Change.Decide(ctx, caller, change.Ref{ID: in.ID}, approve, in.Why())
 	}
 }
 
 func (h OperationAPI) control(control fleet.Control) func(context.Context, fleet.Caller, *ByID) (fleet.Operation, error) {
 	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Operation, error) {
-		return h.Change.Control(ctx, caller, in.ID, control)
+		return h.Change.Control(ctx, caller, change.Ref{ID: in.ID}, control)
 	}
 }
 
 func (h OperationAPI) release(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
-	return h.Change.Release(ctx, caller, in.ID, in.Why())
+	return h.Change.Release(ctx, caller, change.Ref{ID: in.ID}, in.Why())
 }
 
 // Settlement is what an admin found out.
@@ -122,5 +122,5 @@ type settleRequest struct {
 }
 
 func (h OperationAPI) settle(ctx context.Context, caller fleet.Caller, in *settleRequest) (fleet.Operation, error) {
-	return h.Change.Settle(ctx, caller, in.ID, in.Body.Succeeded, in.Body.Reason)
+	return h.Change.Settle(ctx, caller, change.Ref{ID: in.ID}, in.Body.Succeeded, in.Body.Reason)
 }

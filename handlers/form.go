@@ -3,9 +3,7 @@ package handlers
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -63,22 +61,6 @@ func (h formPage) prefill(c echo.Context) (values form.Values, err error) {
 		return nil, cmp.Or(err, fleet.ErrNotFound)
 	case given != "" && json.Unmarshal([]byte(given), &values) != nil:
 		return nil, fleet.Errorf(fleet.Invalid, "The values in this link are not a JSON object.")
-	}
-	return values, nil
-}
-
-// postedValues leaves out the inputs that stand as the page showed them, for each kind of fingerprint named.
-func postedValues(c echo.Context, untouched ...string) (form.Values, error) {
-	if err := c.Request().ParseForm(); err != nil {
-		return nil, errors.Join(err, echo.ErrBadRequest)
-	}
-	inputs := maps.Clone(c.Request().PostForm)
-	for _, kind := range untouched {
-		form.DropUntouched(inputs, inputs.Get(kind))
-	}
-	values, err := form.Decode(inputs)
-	if err != nil {
-		return nil, fleet.Errorf(fleet.Invalid, "This cannot be read: %s.", err)
 	}
 	return values, nil
 }

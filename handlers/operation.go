@@ -69,20 +69,20 @@ func (h operationPage) act(c echo.Context, do verb) error {
 
 func (h operationPage) decide(approve bool) verb {
 	return func(c echo.Context, id, reason string) (fleet.Operation, error) {
-		return h.change.Decide(c.Request().Context(), Caller(c), id, approve, reason)
+		return h.change.Decide(c.Request().Context(), Caller(c), change.Ref{ID: id}, approve, reason)
 	}
 }
 
 func (h operationPage) control(control fleet.Control) verb {
 	return func(c echo.Context, id, _ string) (fleet.Operation, error) {
-		return h.change.Control(c.Request().Context(), Caller(c), id, control)
+		return h.change.Control(c.Request().Context(), Caller(c), change.Ref{ID: id}, control)
 	}
 }
 
 func (h operationPage) release(c echo.Context, id, reason string) (fleet.Operation, error) {
-	return h.change.Release(c.Request().Context(), Caller(c), id, reason)
+	return h.change.Release(c.Request().Context(), Caller(c), change.Ref{ID: id}, reason)
 }
 
 func (h operationPage) settle(c echo.Context, id, reason string) (fleet.Operation, error) {
-	return h.change.Settle(c.Request().Context(), Caller(c), id, c.FormValue("outcome") == string(fleet.StateSucceeded), reason)
+	return h.change.Settle(c.Request().Context(), Caller(c), change.Ref{ID: id}, c.FormValue("outcome") == string(fleet.StateSucceeded), reason)
 }

@@ -47,7 +47,7 @@ func (h Policy) Resources(api *API) {
 		})
 	Resource(api, Endpoint{Method: http.MethodPost, Path: "/operations/{id}/override", Summary: "Start a change before its time, as an emergency"},
 		func(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
-			return h.Change.Override(ctx, caller, in.ID, in.Why())
+			return h.Change.Override(ctx, caller, change.Ref{ID: in.ID}, in.Why())
 		})
 }
 
@@ -108,7 +108,7 @@ func (Policy) OperationSection(_ context.Context, r Request, op fleet.Operation)
 }
 
 func (h Policy) override(c echo.Context) error {
-	_, err := h.Change.Override(c.Request().Context(), Caller(c), c.Param("id"), c.FormValue("emergency"))
+	_, err := h.Change.Override(c.Request().Context(), Caller(c), change.Ref{ID: c.Param("id")}, c.FormValue("emergency"))
 	if known, is := errors.AsType[*fleet.Error](err); is && known.Code == fleet.Invalid {
 		return fleet.Errorf(fleet.Invalid, "%s Go back to try again.", known.Message)
 	} else if err != nil {

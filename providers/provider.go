@@ -101,6 +101,8 @@ type Job struct {
 	Plan *fleet.Plan
 	// Run is saved after each call. Its Learned map is never nil.
 	Run *fleet.Run
+	// IsTaken reports whether another operation owns one of the provider's tasks. Such a task is never adopted.
+	IsTaken func(ctx context.Context, task string) (bool, error)
 }
 
 // Effect is what Find could tell.

@@ -51,13 +51,13 @@ func TestOnlyAnotherAdminOfTheTeamDecides(t *testing.T) {
 	promoted.Actor, robot.Service = member.Actor, true
 	for code, callers := range map[fleet.Code][]fleet.Caller{fleet.Forbidden: {member, viewer, promoted, robot}, fleet.NotFound: {outsider}} {
 		for _, caller := range callers {
-			_, err := w.Decide(t.Context(), caller, op.ID, true, "")
+			_, err := w.Decide(t.Context(), caller, change.Ref{ID: op.ID}, true, "")
 			wantCode(t, err, code)
 		}
 	}
-	_, err := w.Decide(t.Context(), admin, op.ID, false, " ")
+	_, err := w.Decide(t.Context(), admin, change.Ref{ID: op.ID}, false, " ")
 	wantCode(t, err, fleet.Invalid)
-	must(w.Decide(t.Context(), admin, op.ID, false, "Not today."))
+	must(w.Decide(t.Context(), admin, change.Ref{ID: op.ID}, false, "Not today."))
 	w.awaitEnd(op, fleet.StateRejected)
 	w.wantWrites(0)
 }
@@ -69,7 +69,7 @@ func TestAdminsDecidingAtOnceYieldOneDecision(t *testing.T) {
 	var deciding sync.WaitGroup
 	for i, caller := range []fleet.Caller{admin, deputy, operator} {
 		deciding.Go(func() {
-			_, err := w.Decide(t.Context(), caller, op.ID, true, "")
+			_, err := w.Decide(t.Context(), caller, change.Ref{ID: op.ID}, true, "")
 			codes[i] = fleet.CodeOf(err)
 		})
 	}

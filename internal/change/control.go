@@ -27,8 +27,8 @@ func mayControl(caller fleet.Caller, op *fleet.Operation, control fleet.Control)
 
 // Control cancels, pauses or resumes an operation. One that has sent nothing is cancelled
 // here; otherwise the provider is asked, and the operation follows what it then does.
-func (s *Service) Control(ctx context.Context, caller fleet.Caller, id string, control fleet.Control) (fleet.Operation, error) {
-	op, err := s.update(ctx, caller.Scope, id, func(tx *store.Tx, op *fleet.Operation) error {
+func (s *Service) Control(ctx context.Context, caller fleet.Caller, ref Ref, control fleet.Control) (fleet.Operation, error) {
+	op, err := s.update(ctx, caller.Scope, ref.ID, func(tx *store.Tx, op *fleet.Operation) error {
 		if err := mayControl(caller, op, control); err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (s *Service) Control(ctx context.Context, caller fleet.Caller, id string, c
 	switch {
 	case err != nil || !op.State.IsOpen():
 	case op.Repair != "" && op.Run.Step < len(op.Plan.Steps):
-		op, err = s.undoRepair(ctx, caller.Actor, id)
+		op, err = s.undoRepair(ctx, caller.Actor, ref.ID)
 	default:
 		err = s.controlUpstream(ctx, op, control)
 	}
@@ -65,7 +65,7 @@ func (s *Service) controlUpstream(ctx context.Context, op fleet.Operation, contr
 		op.Run.Learned = map[string]string{}
 	}
 	defer s.nudge(op.ID)
-	return providerError(op.Connection, controller.Control(ctx, providers.Job{Plan: op.Plan, Run: &op.Run}, control))
+	return providerError(op.Connection, controller.Control(ctx, s.job(&op, op.Plan), control))
 }
 
 func mayRelease(caller fleet.Caller, op *fleet.Operation) error {
@@ -79,9 +79,9 @@ func mayRelease(caller fleet.Caller, op *fleet.Operation) error {
 }
 
 // Release lets other changes go ahead of a late operation, which is still followed.
-func (s *Service) Release(ctx context.Context, caller fleet.Caller, id, reason string) (fleet.Operation, error) {
+func (s *Service) Release(ctx context.Context, caller fleet.Caller, ref Ref, reason string) (fleet.Operation, error) {
 	reason = strings.TrimSpace(reason)
-	return s.act(ctx, caller, id, func(tx *store.Tx, op *fleet.Operation) error {
+	return s.act(ctx, caller, ref, func(tx *store.Tx, op *fleet.Operation) error {
 		if err := mayRelease(caller, op); err != nil {
 			return err
 		}
@@ -104,9 +104,9 @@ func maySettle(caller fleet.Caller, op *fleet.Operation) error {
 }
 
 // Settle records what an admin found out about an operation that is unknown or late, and stops following it.
-func (s *Service) Settle(ctx context.Context, caller fleet.Caller, id string, succeeded bool, reason string) (fleet.Operation, error) {
+func (s *Service) Settle(ctx context.Context, caller fleet.Caller, ref Ref, succeeded bool, reason string) (fleet.Operation, error) {
 	reason = strings.TrimSpace(reason)
-	return s.act(ctx, caller, id, func(tx *store.Tx, op *fleet.Operation) error {
+	return s.act(ctx, caller, ref, func(tx *store.Tx, op *fleet.Operation) error {
 		if err := maySettle(caller, op); err != nil {
 			return err
 		}

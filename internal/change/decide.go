@@ -9,40 +9,6 @@ import (
 	"example.com/watchbill/store"
 )
 
-// Operation returns one operation, with as much of its plan as the scope may read.
-func (s *Service) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
-	op, err := s.store.Operation(ctx, scope, id)
-	return visibleTo(scope, op), err
-}
-
-func visibleTo(scope fleet.Scope, op fleet.Operation) fleet.Operation {
-	if op.Plan != nil && !scope.Can(fleet.Change, op.Team) {
-		op.Plan = new(op.Plan.ForViewers())
-	}
-	return op
-}
-
-// Abilities says what the caller may do about the operation now. The use cases apply the same rules.
-func Abilities(caller fleet.Caller, op fleet.Operation) fleet.Abilities {
-	can := fleet.Abilities{
-		Release:  mayRelease(caller, &op) == nil,
-		Settle:   maySettle(caller, &op) == nil,
-		Override: mayOverride(caller, &op) == nil,
-		Replan:   op.Origin == fleet.FromRequest && !op.IsUnsettled() && op.State != fleet.StateSucceeded && caller.Can(fleet.Change, op.Team),
-	}
-	if err := mayDecide(caller, &op); err == nil {
-		can.Decide = true
-	} else if op.State == fleet.StatePendingApproval {
-		can.WhyNot = err.Error()
-	}
-	for _, control := range []fleet.Control{fleet.Pause, fleet.Resume, fleet.Cancel} {
-		if mayControl(caller, &op, control) == nil {
-			can.Controls = append(can.Controls, control)
-		}
-	}
-	return can
-}
-
 func mayDecide(caller fleet.Caller, op *fleet.Operation) error {
 	switch {
 	case !caller.Can(fleet.Administer, op.Team):
@@ -60,9 +26,9 @@ func mayDecide(caller fleet.Caller, op *fleet.Operation) error {
 }
 
 // Decide approves or rejects an operation. Of two admins deciding at once, the second gets a Conflict.
-func (s *Service) Decide(ctx context.Context, caller fleet.Caller, id string, approve bool, reason string) (fleet.Operation, error) {
+func (s *Service) Decide(ctx context.Context, caller fleet.Caller, ref Ref, approve bool, reason string) (fleet.Operation, error) {
 	reason = strings.TrimSpace(reason)
-	return s.act(ctx, caller, id, func(tx *store.Tx, op *fleet.Operation) error {
+	return s.act(ctx, caller, ref, func(tx *store.Tx, op *fleet.Operation) error {
 		if err := mayDecide(caller, op); err != nil {
 			return err
 		}
@@ -92,13 +58,4 @@ func CheckReason(reason string, isRequired bool) error {
 		return fleet.Invalidf("/reason", "Say why, so that others know what to do next.")
 	}
 	return checkLength("/reason", reason)
-}
-
-// act is update for a person, who is answered with what they may see.
-func (s *Service) act(ctx context.Context, caller fleet.Caller, id string, change func(*store.Tx, *fleet.Operation) error) (fleet.Operation, error) {
-	op, err := s.update(ctx, caller.Scope, id, change)
-	if err != nil {
-		return fleet.Operation{}, err
-	}
-	return visibleTo(caller.Scope, op), nil
 }

@@ -29,7 +29,7 @@ func TestTwoPeopleApproveAndOnlyTheyCanLoosenThat(t *testing.T) {
 	w := newWorld(t)
 	before := w.ask(member, action("scale", "batch"), shrink)
 	w.setPolicy("red", fleet.PolicyRule{Name: "four eyes", Approvals: 2})
-	must(w.Decide(t.Context(), admin, before.ID, true, ""))
+	must(w.Decide(t.Context(), admin, change.Ref{ID: before.ID}, true, ""))
 	w.awaitEnd(before, fleet.StateOutdated)
 
 	if plan := w.plan(member, action("scale", "web"), form.Values{"size": 4}); plan.Approvals != 0 {
@@ -37,12 +37,12 @@ func TestTwoPeopleApproveAndOnlyTheyCanLoosenThat(t *testing.T) {
 	}
 	loosen := w.ask(admin, own(fleet.EditPolicy, "red"), rules())
 	for _, op := range []fleet.Operation{w.ask(admin, action("scale", "web"), shrink), loosen} {
-		if op = must(w.Decide(t.Context(), deputy, op.ID, true, "")); op.State != fleet.StatePendingApproval {
+		if op = must(w.Decide(t.Context(), deputy, change.Ref{ID: op.ID}, true, "")); op.State != fleet.StatePendingApproval {
 			t.Fatalf("%s is %s after one approval", op.Title, op.State)
 		}
-		_, err := w.Decide(t.Context(), deputy, op.ID, true, "")
+		_, err := w.Decide(t.Context(), deputy, change.Ref{ID: op.ID}, true, "")
 		wantCode(t, err, fleet.Conflict)
-		must(w.Decide(t.Context(), operator, op.ID, true, ""))
+		must(w.Decide(t.Context(), operator, change.Ref{ID: op.ID}, true, ""))
 		w.awaitEnd(op, fleet.StateSucceeded)
 	}
 	w.wantWrites(1)
@@ -106,12 +106,12 @@ func TestFreezeHoldsUntilAnAdminGivesAReason(t *testing.T) {
 	w := newWorld(t)
 	w.setPolicy("", fleet.PolicyRule{Name: "sale", Calendar: fleet.Calendar{Freezes: []fleet.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00"}}}})
 	op := w.await(w.ask(member, action("scale", "web"), form.Values{"size": 4}), "is held", isHeld)
-	_, err := w.Override(t.Context(), member, op.ID, "Please.")
+	_, err := w.Override(t.Context(), member, change.Ref{ID: op.ID}, "Please.")
 	wantCode(t, err, fleet.Forbidden)
-	_, err = w.Override(t.Context(), admin, op.ID, "")
+	_, err = w.Override(t.Context(), admin, change.Ref{ID: op.ID}, "")
 	wantCode(t, err, fleet.Invalid)
 	w.wantWrites(0)
-	must(w.Override(t.Context(), admin, op.ID, "Checkout is down."))
+	must(w.Override(t.Context(), admin, change.Ref{ID: op.ID}, "Checkout is down."))
 	w.awaitEnd(op, fleet.StateSucceeded)
 }
 
@@ -132,7 +132,7 @@ func TestRolloutIsApprovedOnceAndStopsAtTheFirstFailure(t *testing.T) {
 	op := w.ask(member, own(fleet.ChangeMany, "red"), values)
 	wantCode(t, w.mirror.Move(t.Context(), operator, ids[2].(string), "blue"), "")
 	w.wantWrites(0)
-	must(w.Decide(t.Context(), admin, op.ID, true, ""))
+	must(w.Decide(t.Context(), admin, change.Ref{ID: op.ID}, true, ""))
 	if op = w.awaitEnd(op, fleet.StateFailed); op.Progress.Message != "Stopped at c, which ended outdated. 2 of 4 clusters are changed." {
 		t.Error(op.Progress.Message)
 	}

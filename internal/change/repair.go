@@ -82,7 +82,7 @@ func CancelUnsent(ctx context.Context, tx *store.Tx, op *fleet.Operation, why st
 // Withdraw cancels an operation for Watchbill itself: here if nothing was sent, else upstream
 // if the provider still can. Otherwise it gives a Conflict.
 func (s *Service) Withdraw(ctx context.Context, id string) error {
-	_, err := s.Control(ctx, fleet.Caller{Actor: fleet.Watchbill, Scope: fleet.Everything}, id, fleet.Cancel)
+	_, err := s.Control(ctx, fleet.Caller{Actor: fleet.Watchbill, Scope: fleet.Everything}, Ref{ID: id}, fleet.Cancel)
 	return err
 }
 

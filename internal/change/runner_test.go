@@ -32,7 +32,7 @@ func TestWhatMovedAfterApprovalIsNotApplied(t *testing.T) {
 			w := newWorld(t)
 			op := w.ask(member, action("scale", "web"), form.Values{"size": 2, "password": "p"})
 			move(w)
-			must(w.Decide(t.Context(), admin, op.ID, true, ""))
+			must(w.Decide(t.Context(), admin, change.Ref{ID: op.ID}, true, ""))
 			w.awaitEnd(op, fleet.StateOutdated)
 			w.wantWrites(0)
 		})
@@ -51,9 +51,9 @@ func TestLostAnswerIsLookedForAndNeverSentAgain(t *testing.T) {
 	next := w.await(w.ask(admin, action("scale", "web"), shrink), "waits", func(op fleet.Operation) bool { return op.WaitsFor == unknown.ID })
 	w.wantWrites(2)
 
-	_, err := w.Settle(t.Context(), member, unknown.ID, true, "I looked.")
+	_, err := w.Settle(t.Context(), member, change.Ref{ID: unknown.ID}, true, "I looked.")
 	wantCode(t, err, fleet.Forbidden)
-	must(w.Settle(t.Context(), admin, unknown.ID, false, "The size is unchanged."))
+	must(w.Settle(t.Context(), admin, change.Ref{ID: unknown.ID}, false, "The size is unchanged."))
 	w.awaitEnd(next, fleet.StateSucceeded)
 }
 
@@ -74,17 +74,17 @@ func TestOneChangeAtATimeHoldsAGroup(t *testing.T) {
 	batch := w.await(w.ask(admin, action("scale", "batch"), shrink), "is sent beside it", isDraining)
 	whole := w.await(w.ask(admin, action("delete", ""), nil), "waits", func(op fleet.Operation) bool { return op.WaitsFor == web.ID })
 	last := w.await(w.ask(admin, action("scale", "web"), shrink), "waits", func(op fleet.Operation) bool { return op.WaitsFor != "" })
-	must(w.Control(t.Context(), admin, last.ID, fleet.Cancel))
-	_, err := w.Control(t.Context(), admin, web.ID, fleet.Cancel)
+	must(w.Control(t.Context(), admin, change.Ref{ID: last.ID}, fleet.Cancel))
+	_, err := w.Control(t.Context(), admin, change.Ref{ID: web.ID}, fleet.Cancel)
 	wantCode(t, err, fleet.Conflict)
-	_, err = w.Release(t.Context(), admin, web.ID, "Too early.")
+	_, err = w.Release(t.Context(), admin, change.Ref{ID: web.ID}, "Too early.")
 	wantCode(t, err, fleet.Conflict)
 	w.wantWrites(2)
 
 	w.skip(61 * time.Minute)
 	for _, op := range []fleet.Operation{web, batch} {
 		w.await(op, "asks for attention", func(op fleet.Operation) bool { return op.Attention })
-		must(w.Release(t.Context(), admin, op.ID, "A budget blocks the drain."))
+		must(w.Release(t.Context(), admin, change.Ref{ID: op.ID}, "A budget blocks the drain."))
 	}
 	w.await(whole, "is sent", isDraining)
 	w.awaitEnd(last, fleet.StateCancelled)
@@ -105,7 +105,7 @@ func TestSecretReachesOnlyTheProvider(t *testing.T) {
 	w := newWorld(t)
 	op := w.ask(member, action("scale", "web"), form.Values{"password": "planted-secret", "script": "planted-script"})
 	w.restart()
-	must(w.Decide(t.Context(), admin, op.ID, true, ""))
+	must(w.Decide(t.Context(), admin, change.Ref{ID: op.ID}, true, ""))
 	op = w.awaitEnd(op, fleet.StateSucceeded)
 
 	if sent := w.farm.writes()[0]; !strings.Contains(sent, "planted-secret") {

@@ -119,9 +119,9 @@ func mayOverride(caller fleet.Caller, op *fleet.Operation) error {
 }
 
 // Override starts an approved change now, whatever its time, window or freeze. The audit entry is how the other admins hear of it.
-func (s *Service) Override(ctx context.Context, caller fleet.Caller, id, reason string) (fleet.Operation, error) {
+func (s *Service) Override(ctx context.Context, caller fleet.Caller, ref Ref, reason string) (fleet.Operation, error) {
 	reason = strings.TrimSpace(reason)
-	return s.act(ctx, caller, id, func(tx *store.Tx, op *fleet.Operation) error {
+	return s.act(ctx, caller, ref, func(tx *store.Tx, op *fleet.Operation) error {
 		if err := mayOverride(caller, op); err != nil {
 			return err
 		}

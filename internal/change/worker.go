@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -162,7 +163,7 @@ func (s *Service) drive(ctx context.Context, op *fleet.Operation) (fleet.Progres
 	}
 	return providers.Driver{
 		Provider: connection.Provider,
-		Job:      providers.Job{Plan: &plan, Run: &op.Run},
+		Job:      s.job(op, &plan),
 		Verify:   func(ctx context.Context) error { return s.verify(ctx, *op, plan, values) },
 		Save: func() error {
 			_, err := s.update(ctx, fleet.Everything, op.ID, func(tx *store.Tx, stored *fleet.Operation) error {
@@ -171,6 +172,16 @@ func (s *Service) drive(ctx context.Context, op *fleet.Operation) (fleet.Progres
 			return err
 		},
 	}.Advance(ctx)
+}
+
+// job is the operation as its provider sees it.
+func (s *Service) job(op *fleet.Operation, plan *fleet.Plan) providers.Job {
+	return providers.Job{Plan: plan, Run: &op.Run, IsTaken: func(ctx context.Context, task string) (bool, error) {
+		if slices.Contains(op.Run.Tasks, task) {
+			return false, nil
+		}
+		return s.store.IsOwnTask(ctx, fleet.ActivityID(op.Connection, task))
+	}}
 }
 
 func abandoned(run fleet.Run, why string) fleet.Progress {

@@ -148,7 +148,7 @@ func TestARepairStoppedBetweenItsStepsCanBeTakenBack(t *testing.T) {
 	for name, takeBack := range map[string]func(*world){
 		"by who asked": func(w *world) { w.do(member, repair.Withdraw, "a-0") },
 		"on its operation": func(w *world) {
-			_, err := w.change.Control(w.ctx, admin, w.of("a-0").Operation, fleet.Cancel)
+			_, err := w.change.Control(w.ctx, admin, change.Ref{ID: w.of("a-0").Operation}, fleet.Cancel)
 			w.must(err)
 		},
 		"by a pause":    func(w *world) { w.pause(true) },

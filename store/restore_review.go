@@ -1,0 +1,41 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// awaitReview disarms all that a backup brings back: whatever was open in it may
+// since have been run, cancelled or revoked.
+func (tx *Tx) awaitReview(ctx context.Context) error {
+	var last time.Time
+	if err := tx.main.each(ctx, func(scan scanner) error { return scan(fromMillis{&last}) }, `SELECT at FROM audit ORDER BY id DESC LIMIT 1`); err != nil {
+		return err
+	}
+	gap := "The database was restored from a backup."
+	if !last.IsZero() {
+		gap = fmt.Sprintf("The database was restored from a backup, and has no record of what happened between %s and %s.",
+			last.Format(time.RFC3339), tx.Now.UTC().Format(time.RFC3339))
+	}
+	unsettled, err := tx.UnsettledOperations(ctx)
+	var unfinished []string
+	for _, op := range unsettled {
+		if op.State.IsOpen() {
+			op.State, op.Ended, op.WaitsFor, op.Expires = fleet.StateUnknown, tx.Now, "", time.Time{}
+			op.Attention = op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair // the rest are the providers' own
+			op.Progress = fleet.Progress{Message: "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since."}
+			err, unfinished = errors.Join(err, tx.SaveOperation(ctx, op)), append(unfinished, op.ID)
+		}
+	}
+	return errors.Join(err, tx.SuspendAccess(ctx), tx.main.run(ctx, `DELETE FROM plans`),
+		tx.SetWriteStop(ctx, &fleet.WriteStop{By: fleet.Watchbill, Since: tx.Now,
+			Reason: gap + " Review people, tokens and unknown operations; resuming also lets the suspended tokens work again."}),
+		tx.Audit(ctx, fleet.AuditEntry{Actor: fleet.Watchbill, Action: "database.restore", Summary: gap, Detail: map[string]any{"unknown": unfinished}}))
+}
+
+// AwaitsReview reports whether writes are stopped because of a restore. It does no I/O.
+func (s *Store) AwaitsReview() bool { return s.WriteStop().IsForReview() }
