@@ -130,7 +130,7 @@ func (tx *Tx) changed(ctx context.Context, op fleet.Operation) (err error) {
 	tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.ID, Cluster: op.ClusterID, Team: op.Team})
 	err = tx.indexOperation(ctx, op)
 	for _, task := range op.Run.Tasks {
-		id := fleet.ActivityID(op.Connection, task)
+		id := tx.store.ActivityID(op.Connection, task)
 		err = errors.Join(err,
 			tx.main.run(ctx, `INSERT OR IGNORE INTO own_tasks VALUES (?)`, id),
 			tx.main.run(ctx, `DELETE FROM operations WHERE id = ?`, id))

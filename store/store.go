@@ -41,6 +41,7 @@ type Store struct {
 	cacheWriter *sql.DB
 	closers     []*sql.DB
 	stop        atomic.Pointer[fleet.WriteStop]
+	seeds       atomic.Pointer[map[string]string]
 	subscribing sync.RWMutex
 	subscribers map[*func([]fleet.Event)]struct{}
 }
@@ -110,7 +111,7 @@ func (s *Store) open(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	if err := s.loadWriteStop(ctx); err != nil {
+	if err := errors.Join(s.loadWriteStop(ctx), s.loadSeeds(ctx)); err != nil {
 		return err
 	}
 	return s.openCache(ctx)

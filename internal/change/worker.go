@@ -180,7 +180,7 @@ func (s *Service) job(op *fleet.Operation, plan *fleet.Plan) providers.Job {
 		if slices.Contains(op.Run.Tasks, task) {
 			return false, nil
 		}
-		return s.store.IsOwnTask(ctx, fleet.ActivityID(op.Connection, task))
+		return s.store.IsOwnTask(ctx, s.store.ActivityID(op.Connection, task))
 	}}
 }
 
@@ -200,7 +200,7 @@ func (s *Service) keepRun(ctx context.Context, tx *store.Tx, op *fleet.Operation
 	if op.Run = run; !isNewCluster {
 		return nil
 	}
-	op.ClusterID, op.ClusterName = fleet.ClusterID(op.Connection, run.CreatedUID), op.Plan.ClusterName
+	op.ClusterID, op.ClusterName = s.store.ClusterID(op.Connection, run.CreatedUID), op.Plan.ClusterName
 	if op.Plan.Creates != nil {
 		op.ClusterName = op.Plan.Creates.Name
 	}

@@ -14,7 +14,7 @@ const activityPatience = 24 * time.Hour
 
 // record keeps an activity among the operations, unless it is one of our own or has not changed.
 func (f *feed) record(ctx context.Context, tx *store.Tx, activity fleet.Activity) error {
-	id := fleet.ActivityID(f.Name, activity.Key)
+	id := f.mirror.store.ActivityID(f.Name, activity.Key)
 	if isOwn, err := tx.IsOwnTask(ctx, id); isOwn || err != nil {
 		return err
 	}

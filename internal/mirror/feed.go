@@ -32,7 +32,8 @@ func newFeed(m *Mirror, connection Connection, heard time.Time) *feed {
 func (f *feed) Put(source string, records ...fleet.Record) {
 	for _, record := range records {
 		if cluster, isCluster := record.(fleet.Cluster); isCluster {
-			cluster.ID, cluster.Connection, cluster.Provider = fleet.ClusterID(f.Name, cluster.UID), f.Name, f.Definition.Name
+			cluster.ID = f.mirror.store.ClusterID(f.Name, cluster.UID)
+			cluster.Connection, cluster.Provider = f.Name, f.Definition.Name
 			record = f.withLastSize(cluster)
 		}
 		f.mu.Lock()

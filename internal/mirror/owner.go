@@ -116,7 +116,7 @@ func (m *Mirror) ScopeOf(ctx context.Context, connection, team string) providers
 
 // ownerOf knows an object as the mirror has it, else as it last had it, else by the rules.
 func (m *Mirror) ownerOf(ctx context.Context, connection string, object fleet.Identity) string {
-	id := fleet.ClusterID(connection, object.UID)
+	id := m.store.ClusterID(connection, object.UID)
 	cluster, err := m.store.Cluster(ctx, fleet.Everything, id)
 	if fleet.CodeOf(err) != fleet.NotFound {
 		return cluster.Team
