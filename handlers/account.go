@@ -3,9 +3,9 @@ package handlers
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"strconv"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/access"
@@ -14,11 +14,10 @@ import (
 )
 
 func (h People) accountRoutes() []Route {
-	show := func(c echo.Context) error { return h.profile(c, nil, views.Revealed{}) }
 	return []Route{
-		{Method: http.MethodGet, Path: "/account", Handle: show},
+		{Method: http.MethodGet, Path: "/account", Handle: h.profile},
 		{Method: http.MethodPost, Path: "/account/password", Handle: h.changePassword},
-		{Method: http.MethodGet, Path: "/people/:id", Handle: show},
+		{Method: http.MethodGet, Path: "/people/:id", Handle: h.profile},
 		{Method: http.MethodPost, Path: "/people/:id/roles", Handle: h.setRoles},
 		{Method: http.MethodPost, Path: "/people/:id/disable", Handle: h.setDisabled(true, "The account is disabled.")},
 		{Method: http.MethodPost, Path: "/people/:id/enable", Handle: h.setDisabled(false, "The account is enabled.")},
@@ -32,37 +31,49 @@ func (h People) accountRoutes() []Route {
 // accountID is the account that the path names, or the caller's own.
 func accountID(c echo.Context) string { return cmp.Or(c.Param("id"), Caller(c).ID) }
 
-func (h People) profile(c echo.Context, refusal error, revealed views.Revealed) error {
-	profile, err := h.Access.Profile(c.Request().Context(), Caller(c), cmp.Or(revealed.Person, accountID(c)))
-	if err != nil {
-		return cmp.Or(refusal, err)
+func accountPath(c echo.Context, id string) string {
+	if id == Caller(c).ID {
+		return "/account"
 	}
-	return renderEntry(c, refusal, profile.Name, func(entry views.Entry) templ.Component {
-		return views.Profile(views.ProfilePage{
-			Profile: profile, Viewer: Caller(c), Teams: h.Access.Teams(), MinPassword: access.MinPassword, Entry: entry, Revealed: revealed,
-		})
-	})
+	return "/people/" + url.PathEscape(id)
 }
 
-// reveal answers with the account's page and a new secret on it. A redirect would have to carry the secret.
+func (h People) profile(c echo.Context) error {
+	profile, err := h.Access.Profile(c.Request().Context(), Caller(c), accountID(c))
+	if err != nil {
+		return err
+	}
+	result := ResultOf(c)
+	revealed, _ := result.Value.(views.Revealed)
+	return Render(c, http.StatusOK, views.Page{Title: profile.Name, Body: views.Profile(views.ProfilePage{
+		Profile: profile, Viewer: Caller(c), Teams: h.Access.Teams(), MinPassword: access.MinPassword, Entry: result.Entry, Revealed: revealed,
+	})})
+}
+
+// reveal goes to the account's page, with a new secret on it.
 func (h People) reveal(c echo.Context, issued access.Issued) error {
 	revealed := views.Revealed{Credential: issued.Credential, Secret: issued.Secret}
 	if issued.Kind == fleet.CredentialLink {
 		revealed.Secret = outsideURL(c.Request().Context(), access.LinkPath(issued.Secret))
 	}
-	return h.profile(c, nil, revealed)
+	return Show(c, accountPath(c, issued.Person), Result{Value: revealed, IsSecret: true})
+}
+
+// refuse goes back to the account's page, unless the caller may not see that either.
+func (h People) refuse(c echo.Context, refusal error) error {
+	if accountID(c) != Caller(c).ID && !Caller(c).SeesAll() {
+		return refusal
+	}
+	return Refuse(c, accountPath(c, accountID(c)), refusal)
 }
 
 // finish goes back to the account's page, saying that a change was made or why it was not.
 func (h People) finish(c echo.Context, err error, success string) error {
 	if err != nil {
-		return h.profile(c, err, views.Revealed{})
+		return h.refuse(c, err)
 	}
 	Flash(c, success)
-	if accountID(c) == Caller(c).ID {
-		return Redirect(c, "/account")
-	}
-	return Redirect(c, "/people/"+accountID(c))
+	return Redirect(c, accountPath(c, accountID(c)))
 }
 
 func (h People) changePassword(c echo.Context) error {
@@ -86,7 +97,7 @@ func (h People) setDisabled(isDisabled bool, success string) echo.HandlerFunc {
 func (h People) resetPassword(c echo.Context) error {
 	link, err := h.Access.ResetPassword(c.Request().Context(), Caller(c), accountID(c))
 	if err != nil {
-		return h.profile(c, err, views.Revealed{})
+		return h.refuse(c, err)
 	}
 	return h.reveal(c, link)
 }
@@ -97,7 +108,7 @@ func (h People) createToken(c echo.Context) error {
 		Name: c.FormValue("name"), Days: days, Limit: fleet.Limit{Team: c.FormValue("team"), ReadOnly: c.FormValue("may") != "change"},
 	})
 	if err != nil {
-		return h.profile(c, err, views.Revealed{})
+		return h.refuse(c, err)
 	}
 	return h.reveal(c, token)
 }

@@ -110,19 +110,27 @@ func (h Audit) exportLines(c echo.Context) error {
 // OperationSection adds the comments to an operation's page.
 func (h Audit) OperationSection(ctx context.Context, r Request, op fleet.Operation) (templ.Component, error) {
 	comments, err := h.Audit.Comments(ctx, r.Caller.Scope, audit.OnOperation, op.ID)
-	return views.Comments(views.OperationPath(op.ID), comments, audit.MayComment(r.Caller.Scope, op.Team)), err
+	refused, _ := r.Result.Value.(refusedComment)
+	return views.Comments(views.OperationPath(op.ID), comments, audit.MayComment(r.Caller.Scope, op.Team), views.Entry(refused)), err
 }
 
 func (h Audit) comment(on audit.Subject) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		page := subjectPath(on, url.PathEscape(c.Param("id")))
 		err := h.Audit.Comment(c.Request().Context(), Caller(c), on, c.Param("id"), c.FormValue("text"))
-		if err != nil {
-			return renderEntry(c, err, "Comment", func(entry views.Entry) templ.Component { return views.CommentRefused(page, entry) })
+		if err == nil {
+			return Redirect(c, page)
 		}
-		return Redirect(c, page)
+		refused, err := refusedResult(c, err)
+		if err != nil {
+			return err
+		}
+		return Show(c, page, Result{Value: refusedComment(refused.Entry), Status: refused.Status})
 	}
 }
+
+// refusedComment is kept apart from a result's Entry, which is for the page's other forms.
+type refusedComment views.Entry
 
 type auditQuery struct {
 	Search string `query:"q" doc:"Whole words of the summary or the actor's name."`

@@ -2,13 +2,11 @@ package handlers
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/a-h/templ"
-	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
@@ -71,22 +69,6 @@ func (h console) fleetOf(ctx context.Context, scope fleet.Scope) (views.Fleet, e
 }
 
 func (r Request) list() views.List { return views.List{Address: r.Address, Query: r.Query} }
-
-// refusedEntry keeps what was posted, with each problem beside the input of its name.
-// It passes on an error that is not the person's to mend.
-func refusedEntry(c echo.Context, refusal error) (views.Entry, error) {
-	known, isKnown := errors.AsType[*fleet.Error](refusal)
-	if !isKnown || known.Code == fleet.NotFound {
-		return views.Entry{}, refusal
-	}
-	shown := fleet.Error{Code: known.Code, Message: known.Message}
-	for _, problem := range known.Problems {
-		if c.Request().PostForm.Has(strings.TrimPrefix(problem.Path, "/")) {
-			shown.Problems = append(shown.Problems, problem)
-		}
-	}
-	return views.Entry{Typed: c.Request().PostForm, Refusal: &shown}, nil
-}
 
 // holdsWords reports whether every word of the search is part of one of the texts, in any letter case.
 func holdsWords(search string, texts ...string) bool {

@@ -3,6 +3,8 @@ package handlers
 import (
 	"errors"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -84,19 +86,53 @@ func answerProblem(c echo.Context, problem Problem) error {
 		c.Response().Header().Set(echo.HeaderContentType, "application/problem+json")
 		return c.JSON(problem.Status, problem)
 	}
+	isSignedOut := problem.Code == fleet.Unauthenticated && request.Header.Get(echo.HeaderAuthorization) == ""
+	switch {
+	case isSignedOut && request.Method == http.MethodGet:
+		return Redirect(c, SignInPath, "next", withoutResult(request.URL))
+	case isSignedOut && c.Path() == signOutPath:
+		return Redirect(c, SignInPath)
+	case isSignedOut && isFromForm(request):
+		// What was typed stays with the browser, so the server keeps nothing for a stranger and has nothing to replay.
+		signIn := views.Address(SignInPath, "next", withoutResult(formAddress(c)))
+		return Show(c, signIn, Result{Problem: "You were signed out, so nothing was done. Sign in to go back to the form."})
+	case isFromForm(request):
+		return returnToForm(c, problem)
+	}
 	way := views.Crumb{Title: "Go to the overview", Path: "/"}
 	if problem.Code == fleet.Unauthenticated {
-		if request.Method == http.MethodGet && request.Header.Get(echo.HeaderAuthorization) == "" {
-			return Redirect(c, SignInPath, "next", request.URL.RequestURI())
-		}
 		way = views.Crumb{Title: "Sign in", Path: SignInPath}
-		if request.Method == http.MethodPost {
-			problem.Detail += " To keep what you entered, sign in from another tab, then reload this one."
-		}
 	}
 	title, isKnown := errorTitles[problem.Status]
 	if !isKnown {
 		title = "That did not work"
 	}
 	return Render(c, problem.Status, views.Page{Title: title, Body: views.ErrorPage(title, problem.Detail, way)})
+}
+
+// isFromForm reports whether a browser will show the answer to this POST as a page. Scripts get the error itself.
+func isFromForm(request *http.Request) bool {
+	return request.Method == http.MethodPost && strings.Contains(request.Header.Get(echo.HeaderAccept), echo.MIMETextHTML) &&
+		!slices.Contains([]string{"cross-site", "same-site"}, request.Header.Get("Sec-Fetch-Site"))
+}
+
+// formAddress is the page from which the request was sent, or else the overview.
+func formAddress(c echo.Context) *url.URL {
+	root := strings.TrimSuffix(outsideURL(c.Request().Context(), "/"), "/")
+	address, _ := url.Parse(localPath(strings.TrimPrefix(c.Request().Referer(), root))) // localPath has parsed it
+	return address
+}
+
+// returnToForm shows a failure above the page that the form was on, as that page stood.
+func returnToForm(c echo.Context, problem Problem) error {
+	page := formAddress(c)
+	result := resultAt(c.Request().Context(), Caller(c), page)
+	if result.IsSecret {
+		result = Result{} // a copy would outlive it
+	}
+	result.Problem, result.Status = problem.Detail, problem.Status
+	if _, isSignedIn := CallerFrom(c.Request().Context()); !isSignedIn && page.Path == "/" {
+		return Show(c, SignInPath, result)
+	}
+	return Show(c, page.RequestURI(), result)
 }

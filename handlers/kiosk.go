@@ -26,9 +26,9 @@ func (h Kiosk) Routes() []Route {
 		{Method: http.MethodGet, Path: views.KioskPath, Live: &Live{View: h.ownBoard, On: topics}, Public: true},
 		{Method: http.MethodGet, Path: views.KioskPath, Handle: h.page, Public: true},
 		{Method: http.MethodGet, Path: views.KioskPath + "/board", Handle: h.board, Public: true},
-		{Method: http.MethodGet, Path: views.ScreensPath, Handle: func(c echo.Context) error { return h.screens(c, nil) }},
+		{Method: http.MethodGet, Path: views.ScreensPath, Handle: h.screens},
 		{Method: http.MethodPost, Path: views.ScreensPath, Handle: h.add},
-		{Method: http.MethodGet, Path: views.ScreensPath + "/:id", Handle: func(c echo.Context) error { return h.screen(c, nil) }},
+		{Method: http.MethodGet, Path: views.ScreensPath + "/:id", Handle: h.screen},
 		{Method: http.MethodPost, Path: views.ScreensPath + "/:id", Handle: h.repoint},
 		{Method: http.MethodPost, Path: views.ScreensPath + "/:id/revoke", Handle: h.revoke},
 	}

@@ -2,18 +2,20 @@ package handlers
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/views"
 )
 
-func postedScreen(c echo.Context) fleet.Screen {
-	posted := c.Request().PostForm
-	screen := fleet.Screen{ID: c.Param("id"), Name: posted.Get("name"), Everything: posted.Get("everything") != ""}
+// screenLink is the link that was just made for a screen.
+type screenLink struct{ Name, Address string }
+
+func screenOf(id string, posted url.Values) fleet.Screen {
+	screen := fleet.Screen{ID: id, Name: posted.Get("name"), Everything: posted.Get("everything") != ""}
 	// Each set of checkboxes has a blank input, so that an error about it has a place to go.
 	screen.Teams = slices.DeleteFunc(slices.Clone(posted["team"]), func(team string) bool { return team == "" })
 	for _, view := range posted["view"] {
@@ -22,14 +24,18 @@ func postedScreen(c echo.Context) fleet.Screen {
 	return screen
 }
 
-func (h Kiosk) screenForm(c echo.Context, screen fleet.Screen, refusal error, entry views.Entry) views.ScreenForm {
-	if refusal != nil {
-		screen = postedScreen(c)
+func (h Kiosk) screenForm(c echo.Context, screen fleet.Screen) views.ScreenForm {
+	entry := ResultOf(c).Entry
+	if entry.Refusal != nil {
+		screen = screenOf(screen.ID, entry.Typed)
 	}
 	return views.ScreenForm{Screen: screen, Teams: h.Service.Teams(Caller(c).Scope), MayShowAll: Caller(c).Can(fleet.Administer, ""), Entry: entry}
 }
 
-func (h Kiosk) screens(c echo.Context, refusal error) error {
+func (h Kiosk) screens(c echo.Context) error {
+	if link, isMade := ResultOf(c).Value.(screenLink); isMade {
+		return Render(c, http.StatusOK, views.Page{Title: "Provisioning link", Body: views.ScreenLink(link.Name, link.Address)})
+	}
 	screens, err := h.Service.Screens(c.Request().Context(), Caller(c).Scope)
 	if err != nil {
 		return err
@@ -38,9 +44,7 @@ func (h Kiosk) screens(c echo.Context, refusal error) error {
 	if teams := h.Service.Teams(Caller(c).Scope); len(teams) == 1 {
 		fresh.Teams = []string{teams[0].Name}
 	}
-	return renderEntry(c, refusal, "Wall screens", func(entry views.Entry) templ.Component {
-		return views.ScreensPage(screens, h.screenForm(c, fresh, refusal, entry), kioskAddress(c))
-	})
+	return Render(c, http.StatusOK, views.Page{Title: "Wall screens", Body: views.ScreensPage(screens, h.screenForm(c, fresh), kioskAddress(c))})
 }
 
 func kioskAddress(c echo.Context) string {
@@ -48,35 +52,33 @@ func kioskAddress(c echo.Context) string {
 }
 
 func (h Kiosk) add(c echo.Context) error {
-	ctx, screen := c.Request().Context(), postedScreen(c)
+	ctx, screen := c.Request().Context(), screenOf("", c.Request().PostForm)
 	if c.FormValue("link") != "" {
 		key, err := h.Service.Provision(ctx, Caller(c), screen)
 		if err != nil {
-			return h.screens(c, err)
+			return Refuse(c, views.ScreensPath, err)
 		}
 		// A browser never sends the part after #, so the key stays out of every log.
-		return Render(c, http.StatusOK, views.Page{Title: "Provisioning link", Body: views.ScreenLink(screen.Name, kioskAddress(c)+"#"+key)})
+		return Show(c, views.ScreensPath, Result{Value: screenLink{screen.Name, kioskAddress(c) + "#" + key}, IsSecret: true})
 	}
 	if err := h.Service.Pair(ctx, Caller(c), c.FormValue("code"), screen); err != nil {
-		return h.screens(c, err)
+		return Refuse(c, views.ScreensPath, err)
 	}
 	Flash(c, "The screen is paired.")
 	return Redirect(c, views.ScreensPath)
 }
 
-func (h Kiosk) screen(c echo.Context, refusal error) error {
+func (h Kiosk) screen(c echo.Context) error {
 	screen, err := h.Service.Screen(c.Request().Context(), Caller(c).Scope, c.Param("id"))
 	if err != nil {
 		return err
 	}
-	return renderEntry(c, refusal, screen.Name, func(entry views.Entry) templ.Component {
-		return views.ScreenPage(screen, h.screenForm(c, screen, refusal, entry))
-	})
+	return Render(c, http.StatusOK, views.Page{Title: screen.Name, Body: views.ScreenPage(screen, h.screenForm(c, screen))})
 }
 
 func (h Kiosk) repoint(c echo.Context) error {
-	if err := h.Service.Repoint(c.Request().Context(), Caller(c), postedScreen(c)); err != nil {
-		return h.screen(c, err)
+	if err := h.Service.Repoint(c.Request().Context(), Caller(c), screenOf(c.Param("id"), c.Request().PostForm)); err != nil {
+		return Refuse(c, c.Request().URL.EscapedPath(), err)
 	}
 	Flash(c, "Saved. The screen follows within seconds.")
 	return Redirect(c, views.ScreensPath)

@@ -67,6 +67,9 @@ func StatusOf(c echo.Context, err error) int {
 	if err != nil && !c.Response().Committed {
 		return ProblemOf(err).Status
 	}
+	if status, isRefused := c.Get(refusedWith).(int); isRefused {
+		return status
+	}
 	return c.Response().Status
 }
 

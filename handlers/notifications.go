@@ -22,7 +22,7 @@ type Notifications struct{ Notify *notify.Service }
 // Routes lists its routes.
 func (h Notifications) Routes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: notificationsPath, Handle: func(c echo.Context) error { return h.show(c, nil) }},
+		{Method: http.MethodGet, Path: notificationsPath, Handle: h.show},
 		{Method: http.MethodPost, Path: notificationsPath + "/:id/test", Handle: h.test},
 	}
 }
@@ -32,7 +32,7 @@ func (Notifications) Nav() []Nav {
 	return []Nav{{NavLink: views.NavLink{Title: "Notifications", Path: notificationsPath}, Order: 35, InMenu: true, For: fleet.Scope.SeesAll}}
 }
 
-func (h Notifications) show(c echo.Context, refusal error) error {
+func (h Notifications) show(c echo.Context) error {
 	destinations, err := h.Notify.Destinations(c.Request().Context(), Caller(c).Scope)
 	if err != nil {
 		return err
@@ -43,14 +43,13 @@ func (h Notifications) show(c echo.Context, refusal error) error {
 			untold = append(untold, team.Name)
 		}
 	}
-	return renderEntry(c, refusal, "Notifications", func(entry views.Entry) templ.Component {
-		return views.Notifications(destinations, untold, Caller(c).Can(fleet.Administer, ""), entry)
-	})
+	body := views.Notifications(destinations, untold, Caller(c).Can(fleet.Administer, ""), ResultOf(c).Entry)
+	return Render(c, http.StatusOK, views.Page{Title: "Notifications", Body: body})
 }
 
 func (h Notifications) test(c echo.Context) error {
 	if err := h.Notify.Test(c.Request().Context(), Caller(c), c.Param("id")); err != nil {
-		return h.show(c, err)
+		return Refuse(c, notificationsPath, err)
 	}
 	Flash(c, c.Param("id")+" took the test.")
 	return Redirect(c, notificationsPath)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/access"
@@ -77,22 +76,19 @@ func (h People) teams(c echo.Context) error {
 }
 
 func (h People) showNew(kind fleet.PersonKind) echo.HandlerFunc {
-	return func(c echo.Context) error { return h.newForm(c, kind, nil) }
-}
-
-func (h People) newForm(c echo.Context, kind fleet.PersonKind, refusal error) error {
-	if !Caller(c).Manages() {
-		return access.ErrNotOperator
+	return func(c echo.Context) error {
+		if !Caller(c).Manages() {
+			return access.ErrNotOperator
+		}
+		body := views.NewAccount(kind, h.Access.Teams(), ResultOf(c).Entry)
+		return Render(c, http.StatusOK, views.Page{Title: views.NewAccountTitle(kind), Body: body})
 	}
-	return renderEntry(c, refusal, views.NewAccountTitle(kind), func(entry views.Entry) templ.Component {
-		return views.NewAccount(kind, h.Access.Teams(), entry)
-	})
 }
 
 func (h People) invite(c echo.Context) error {
 	link, err := h.Access.Invite(c.Request().Context(), Caller(c), c.FormValue("login"), c.FormValue("name"), postedScope(c))
 	if err != nil {
-		return h.newForm(c, fleet.PersonLocal, err)
+		return Refuse(c, c.Path(), err)
 	}
 	return h.reveal(c, link)
 }
@@ -100,7 +96,7 @@ func (h People) invite(c echo.Context) error {
 func (h People) addService(c echo.Context) error {
 	id, err := h.Access.AddService(c.Request().Context(), Caller(c), c.FormValue("name"), postedScope(c))
 	if err != nil {
-		return h.newForm(c, fleet.PersonService, err)
+		return Refuse(c, c.Path(), err)
 	}
 	Flash(c, "The service is added. Make it a token below.")
 	return Redirect(c, "/people/"+id)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/fleet"
@@ -23,7 +22,7 @@ type Move struct {
 // Routes lists its routes.
 func (h Move) Routes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: "/clusters/:id/move", Handle: func(c echo.Context) error { return h.form(c, nil) }},
+		{Method: http.MethodGet, Path: "/clusters/:id/move", Handle: h.form},
 		{Method: http.MethodPost, Path: "/clusters/:id/move", Handle: h.move},
 	}
 }
@@ -49,7 +48,7 @@ func (h Move) Resources(api *API) {
 		})
 }
 
-func (h Move) form(c echo.Context, refusal error) error {
+func (h Move) form(c echo.Context) error {
 	cluster, err := h.Store.Cluster(c.Request().Context(), Caller(c).Scope, c.Param("id"))
 	if err != nil {
 		return err
@@ -57,14 +56,13 @@ func (h Move) form(c echo.Context, refusal error) error {
 	if !Caller(c).Can(fleet.Administer, "") {
 		return fleet.Errorf(fleet.Forbidden, "Only operators move a cluster to another team.")
 	}
-	return renderEntry(c, refusal, "Move "+cluster.Name, func(entry views.Entry) templ.Component {
-		return views.MoveCluster(cluster, h.Teams, entry)
-	})
+	body := views.MoveCluster(cluster, h.Teams, ResultOf(c).Entry)
+	return Render(c, http.StatusOK, views.Page{Title: "Move " + cluster.Name, Body: body})
 }
 
 func (h Move) move(c echo.Context) error {
 	if err := h.Mirror.Move(c.Request().Context(), Caller(c), c.Param("id"), c.FormValue("team")); err != nil {
-		return h.form(c, err)
+		return Refuse(c, c.Request().URL.EscapedPath(), err)
 	}
 	Flash(c, "The cluster has moved.")
 	return Redirect(c, "/clusters/"+c.Param("id"))

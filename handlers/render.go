@@ -32,7 +32,7 @@ func Render(c echo.Context, status int, page views.Page) error {
 
 // Serve answers with the live page.
 func (l *Live) Serve(c echo.Context) error {
-	request := l.Request(Caller(c), c.Request().URL, c.Param("id"))
+	request := l.Request(c.Request().Context(), Caller(c), c.Request().URL, c.Param("id"))
 	page, err := l.View(c.Request().Context(), request)
 	if err != nil {
 		return err
@@ -50,6 +50,12 @@ func render(c echo.Context, status int, page views.Page, isLive bool) error {
 		frame = siteOf(ctx).frame(ctx, caller)
 	}
 	frame.Address, frame.IsLive, frame.Flash = c.Request().URL.RequestURI(), isLive, takeFlash(c)
+	result := ResultOf(c)
+	frame.Problem = result.Problem
+	frame.IsResultGone = result.id == "" && c.Request().Method == http.MethodGet && c.QueryParams().Has(resultParam)
+	if status == http.StatusOK && result.Status != 0 {
+		status = result.Status
+	}
 	return RenderPart(c, status, views.Document(frame, page))
 }
 

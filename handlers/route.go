@@ -3,8 +3,10 @@ package handlers
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -18,7 +20,7 @@ type Feature interface {
 	Routes() []Route
 }
 
-// Route is one entry of the route table. It has either Handle or Live.
+// Route is one entry of the route table. With both Handle and Live, Handle answers the request and Live the websocket.
 type Route struct {
 	// Path is in echo's notation and leaves out the sub-path: "/clusters/:id".
 	Method, Path string
@@ -28,6 +30,13 @@ type Route struct {
 	Public bool
 	// Reads marks a POST that changes nothing, such as rebuilding a form, so it does not count as a write.
 	Reads bool
+	// Background marks a GET that a script repeats by itself, so it does not keep a session alive.
+	Background bool
+}
+
+// TakesForm reports whether the route is a POST from a page.
+func (r Route) TakesForm() bool {
+	return r.Method == http.MethodPost && !strings.HasPrefix(r.Path, "/api/")
 }
 
 // Live is a page that the websocket keeps current.
@@ -64,14 +73,18 @@ type Request struct {
 	// ID is the path's ":id".
 	ID    string
 	Query url.Values
+	// Result is what the POST that led here has left, if one did. Address and Query do not name it.
+	Result Result
 }
 
 // Request describes a visit to the page at address.
-func (l *Live) Request(caller fleet.Caller, address *url.URL, id string) Request {
+func (l *Live) Request(ctx context.Context, caller fleet.Caller, address *url.URL, id string) Request {
+	result, query := resultAt(ctx, caller, address), address.Query()
+	query.Del(resultParam)
 	if !l.Personal {
 		caller = fleet.Caller{Scope: caller.Scope}
 	}
-	return Request{Caller: caller, Address: address.RequestURI(), ID: id, Query: address.Query()}
+	return Request{Caller: caller, Address: withoutResult(address), ID: id, Query: query, Result: result}
 }
 
 // Navigator is a feature with entries in the navigation or the account menu.

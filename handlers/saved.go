@@ -17,7 +17,7 @@ type savedViews struct{ store *store.Store }
 
 func (h savedViews) Routes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: savedViewsPath, Handle: func(c echo.Context) error { return h.show(c, http.StatusOK, views.Entry{}) }},
+		{Method: http.MethodGet, Path: savedViewsPath, Handle: h.show},
 		{Method: http.MethodPost, Path: savedViewsPath, Handle: h.save},
 		{Method: http.MethodPost, Path: savedViewsPath + "/delete", Handle: h.remove},
 	}
@@ -27,12 +27,13 @@ func (savedViews) Nav() []Nav {
 	return []Nav{{NavLink: views.NavLink{Title: "Saved views", Path: savedViewsPath}, Order: 60, InMenu: true}}
 }
 
-func (h savedViews) show(c echo.Context, status int, entry views.Entry) error {
+func (h savedViews) show(c echo.Context) error {
 	saved, err := h.store.SavedViews(c.Request().Context(), Caller(c).ID)
 	if err != nil {
 		return err
 	}
-	return Render(c, status, views.Page{Title: "Saved views", Body: views.SavedViews(saved, c.FormValue("address"), entry)})
+	body := views.SavedViews(saved, c.QueryParam("address"), ResultOf(c).Entry)
+	return Render(c, http.StatusOK, views.Page{Title: "Saved views", Body: body})
 }
 
 func (h savedViews) edit(c echo.Context, edit func([]fleet.SavedView) ([]fleet.SavedView, error)) error {
@@ -44,16 +45,11 @@ func (h savedViews) edit(c echo.Context, edit func([]fleet.SavedView) ([]fleet.S
 
 func (h savedViews) save(c echo.Context) error {
 	view := fleet.SavedView{Name: c.FormValue("name"), Address: localPath(c.FormValue("address"))}
-	refusal := h.edit(c, view.AddTo)
-	if refusal == nil {
-		Flash(c, "The view is saved.")
-		return Redirect(c, view.Address)
+	if err := h.edit(c, view.AddTo); err != nil {
+		return Refuse(c, views.Address(savedViewsPath, "address", view.Address), err)
 	}
-	entry, err := refusedEntry(c, refusal)
-	if err != nil {
-		return err
-	}
-	return h.show(c, ProblemOf(refusal).Status, entry)
+	Flash(c, "The view is saved.")
+	return Redirect(c, view.Address)
 }
 
 func (h savedViews) remove(c echo.Context) error {

@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/access"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/views"
 )
+
+const signOutPath = "/signout"
 
 // AccessFeatures are the pages for signing in and for managing accounts.
 func AccessFeatures(service *access.Service) []Feature {
@@ -31,30 +32,29 @@ func (h SignIn) Routes() []Route {
 		{Method: http.MethodPost, Path: access.LinkPath(":secret"), Handle: h.useLink, Public: true},
 		{Method: http.MethodGet, Path: "/signon", Handle: h.beginSignOn, Public: true},
 		{Method: http.MethodGet, Path: signOnReturnPath, Handle: h.finishSignOn, Public: true},
-		{Method: http.MethodPost, Path: "/signout", Handle: h.signOut},
+		{Method: http.MethodPost, Path: signOutPath, Handle: h.signOut},
 	}
 }
 
 // Nav ends the account menu.
 func (SignIn) Nav() []Nav {
-	return []Nav{{NavLink: views.NavLink{Title: "Sign out", Path: "/signout", Post: true}, Order: 1000, InMenu: true}}
+	return []Nav{{NavLink: views.NavLink{Title: "Sign out", Path: signOutPath, Post: true}, Order: 1000, InMenu: true}}
 }
 
 func (h SignIn) show(c echo.Context) error {
 	if _, isSignedIn := CallerFrom(c.Request().Context()); isSignedIn {
 		return Redirect(c, localPath(c.QueryParam("next")))
 	}
-	return h.form(c, nil)
-}
-
-func (h SignIn) form(c echo.Context, refusal error) error {
 	ways, err := h.Access.Ways(c.Request().Context())
 	if err != nil {
 		return err
 	}
-	return renderEntry(c, refusal, "Sign in", func(entry views.Entry) templ.Component {
-		return views.SignIn(views.SignInWays(ways), localPath(c.FormValue("next")), entry)
-	})
+	body := views.SignIn(views.SignInWays(ways), localPath(c.QueryParam("next")), ResultOf(c).Entry)
+	return Render(c, http.StatusOK, views.Page{Title: "Sign in", Body: body})
+}
+
+func refuseSignIn(c echo.Context, next string, refusal error) error {
+	return Refuse(c, views.Address(SignInPath, "next", localPath(next)), refusal)
 }
 
 func (h SignIn) signIn(c echo.Context) (err error) {
@@ -65,7 +65,7 @@ func (h SignIn) signIn(c echo.Context) (err error) {
 		session, err = h.Access.SignIn(ctx, c.FormValue("login"), c.FormValue("password"), PeerOf(c).Client)
 	}
 	if err != nil {
-		return h.form(c, err)
+		return refuseSignIn(c, c.FormValue("next"), err)
 	}
 	return enter(c, session, c.FormValue("next"))
 }
@@ -85,27 +85,23 @@ func localPath(next string) string {
 	return next
 }
 
-func (h SignIn) showLink(c echo.Context) error { return h.linkForm(c, nil) }
-
-func (h SignIn) linkForm(c echo.Context, refusal error) error {
+func (h SignIn) showLink(c echo.Context) error {
 	owner, err := h.Access.LinkOwner(c.Request().Context(), c.Param("secret"))
 	if err != nil {
 		return err
 	}
-	return renderEntry(c, refusal, "Welcome", func(entry views.Entry) templ.Component {
-		return views.Welcome(owner, access.MinPassword, entry)
-	})
+	return Render(c, http.StatusOK, views.Page{Title: "Welcome", Body: views.Welcome(owner, access.MinPassword, ResultOf(c).Entry)})
 }
 
 func (h SignIn) useLink(c echo.Context) error {
 	password, err := newPassword(c)
 	if err != nil {
-		return h.linkForm(c, err)
+		return Refuse(c, c.Request().URL.EscapedPath(), err)
 	}
 	welcome := access.Welcome{Login: c.FormValue("login"), Name: c.FormValue("name"), Password: password}
 	session, err := h.Access.UseLink(c.Request().Context(), c.Param("secret"), welcome, PeerOf(c).Client)
 	if err != nil {
-		return h.linkForm(c, err)
+		return Refuse(c, c.Request().URL.EscapedPath(), err)
 	}
 	return enter(c, session, "/")
 }
@@ -124,16 +120,4 @@ func (h SignIn) signOut(c echo.Context) error {
 	writeCookie(c, sessionCookie, "", -time.Second)
 	Flash(c, "You are signed out.")
 	return Redirect(c, SignInPath)
-}
-
-// renderEntry draws a page with a hand-made form, again with what was typed if it was refused.
-func renderEntry(c echo.Context, refusal error, title string, body func(views.Entry) templ.Component) error {
-	if refusal == nil {
-		return Render(c, http.StatusOK, views.Page{Title: title, Body: body(views.Entry{})})
-	}
-	entry, err := refusedEntry(c, refusal)
-	if err != nil {
-		return err
-	}
-	return Render(c, ProblemOf(refusal).Status, views.Page{Title: title, Body: body(entry)})
 }

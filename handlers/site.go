@@ -6,22 +6,27 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/views"
 )
 
-// Site is what all pages share: the sub-path, the navigation and the banners.
+// Site is what all pages share: the sub-path, the navigation, the banners and what POSTs have left.
 type Site struct {
 	base     string
 	log      *slog.Logger
 	nav      []Nav
 	features []Feature
+
+	results   *accountCache[Result]
+	lastPosts *accountCache[*lastPost]
+	claiming  sync.Mutex
 }
 
 // NewSite gathers what the features add to every page.
 func NewSite(base string, log *slog.Logger, features []Feature) *Site {
-	site := &Site{base: base, log: log, features: features}
+	site := &Site{base: base, log: log, features: features, results: newAccountCache[Result](), lastPosts: newAccountCache[*lastPost]()}
 	for _, navigator := range featuresOf[Navigator](site) {
 		site.nav = append(site.nav, navigator.Nav()...)
 	}

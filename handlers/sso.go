@@ -21,7 +21,7 @@ const (
 func (h SignIn) beginSignOn(c echo.Context) error {
 	address, attempt, err := h.Access.BeginSignOn(c.Request().Context(), outsideURL(c.Request().Context(), signOnReturnPath))
 	if err != nil {
-		return h.form(c, err)
+		return refuseSignIn(c, c.QueryParam("next"), err)
 	}
 	kept := url.Values{"verifier": {attempt.Verifier}}
 	if next := c.QueryParam("next"); len(next) <= maxNext {
@@ -37,8 +37,7 @@ func (h SignIn) finishSignOn(c echo.Context) error {
 	attempt := access.SignOnAttempt{Verifier: kept.Get("verifier"), ReturnURL: outsideURL(c.Request().Context(), signOnReturnPath)}
 	session, err := h.Access.FinishSignOn(c.Request().Context(), attempt, c.QueryParams(), PeerOf(c).Client)
 	if err != nil {
-		c.Request().URL.RawQuery = url.Values{"next": {kept.Get("next")}}.Encode() // for another try
-		return h.form(c, err)
+		return refuseSignIn(c, kept.Get("next"), err)
 	}
 	return enter(c, session, kept.Get("next"))
 }

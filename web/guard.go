@@ -34,12 +34,16 @@ func Guards(security Security, service *access.Service, log *slog.Logger) ([]Gua
 // authenticate names the caller. A request with a token never falls back on the browser's session.
 func authenticate(service *access.Service) Guard {
 	return func(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
+		identify := service.Authenticate
+		if route.Background {
+			identify = service.Recheck
+		}
 		return func(c echo.Context) error {
 			kind, secret := credentialOf(c)
 			if secret == "" && kind == fleet.CredentialSession {
 				return challenge(c, next(c))
 			}
-			caller, err := service.Authenticate(c.Request().Context(), kind, secret)
+			caller, err := identify(c.Request().Context(), kind, secret)
 			if err == nil {
 				handlers.SetCaller(c, caller, func(ctx context.Context) (fleet.Caller, error) { return service.Recheck(ctx, kind, secret) })
 			} else if !route.Public {

@@ -150,7 +150,8 @@ func TestSetUpSignOutAndSignIn(t *testing.T) {
 	s.expect(visit{Line: "POST /signout", Headers: withCookie(session)}, 303, "")
 	s.expect(visit{Line: "GET /who", Headers: withCookie(session)}, 303, "")
 
-	wrong := s.expect(visit{Line: "POST /signin", Form: url.Values{"login": {"ops"}, "password": {"not the password"}}}, 401, `value="ops"`)
+	refused := s.expect(visit{Line: "POST /signin", Form: url.Values{"login": {"ops"}, "password": {"not the password"}}}, 303, "")
+	wrong := s.expect(visit{Line: "GET " + refused.Header().Get("Location")}, 401, `value="ops"`)
 	if strings.Contains(wrong.Body.String(), "not the password") {
 		t.Error("the password came back in the page")
 	}

@@ -31,8 +31,8 @@ type hub struct {
 }
 
 type roomKey struct {
-	view                   *handlers.Live
-	address, scope, person string
+	view                           *handlers.Live
+	address, scope, person, result string
 }
 
 // subject is a live view and what it is asked for.
@@ -42,7 +42,7 @@ type subject struct {
 }
 
 func (s subject) key() roomKey {
-	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID}
+	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID, s.request.Result.ID()}
 }
 
 // everyTeam stands in byTeam for the rooms of those who see all. No team can have this name.

@@ -56,7 +56,6 @@ func limitRates(writesPerMinute int) Guard {
 // limitBodies also reads a page's form, because echo's FormValue passes over a form that was cut
 // short or garbled, and its handler would act on the part that is left.
 func limitBodies(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
-	takesForm := route.Method == http.MethodPost && !strings.HasPrefix(route.Path, "/api/")
 	return func(c echo.Context) error {
 		request := c.Request()
 		if request.ContentLength == 0 {
@@ -73,7 +72,7 @@ func limitBodies(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
 			return &http.MaxBytesError{Limit: limit}
 		}
 		request.Body = http.MaxBytesReader(c.Response().Writer, request.Body, limit)
-		if takesForm {
+		if route.TakesForm() {
 			if err := request.ParseForm(); err != nil {
 				return errors.Join(err, echo.NewHTTPError(http.StatusBadRequest, "The form did not arrive whole, so nothing was done."))
 			}

@@ -56,10 +56,10 @@ func New(options Options) *Server {
 		s.routes = append(s.routes, feature.Routes()...)
 	}
 	for _, route := range s.routes {
-		s.echo.Add(route.Method, route.Path, guarded(route, options.Guards))
+		s.echo.Add(route.Method, route.Path, s.guarded(route, options.Guards))
 	}
 	unknown := handlers.Route{Path: "/*", Handle: echo.NotFoundHandler}
-	s.echo.RouteNotFound(unknown.Path, guarded(unknown, options.Guards))
+	s.echo.RouteNotFound(unknown.Path, s.guarded(unknown, options.Guards))
 	return s
 }
 
@@ -90,11 +90,12 @@ func (s *Server) withoutBase(path string) string {
 	return path
 }
 
-func guarded(route handlers.Route, guards []Guard) echo.HandlerFunc {
+func (s *Server) guarded(route handlers.Route, guards []Guard) echo.HandlerFunc {
 	handle := route.Handle
-	if route.Live != nil {
+	if handle == nil {
 		handle = route.Live.Serve
 	}
+	handle = s.site.Once(route, handle)
 	next := func(c echo.Context) (err error) {
 		defer recoverInto(&err)
 		if _, isSignedIn := handlers.CallerFrom(c.Request().Context()); !isSignedIn && !route.Public {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"sync"
@@ -31,7 +32,7 @@ func (s *Server) serveSocket(c echo.Context) error {
 	case "":
 		subjects = []subject{{s.frame, handlers.Request{Caller: fleet.Caller{Scope: v.caller.Scope}}}}
 		if address := c.QueryParam("view"); address != "" {
-			page, err := s.subjectAt(address, v.caller)
+			page, err := s.subjectAt(c.Request().Context(), address, v.caller)
 			if err != nil {
 				return err
 			}
@@ -50,7 +51,7 @@ func (s *Server) serveSocket(c echo.Context) error {
 	return nil
 }
 
-func (s *Server) subjectAt(address string, caller fleet.Caller) (subject, error) {
+func (s *Server) subjectAt(ctx context.Context, address string, caller fleet.Caller) (subject, error) {
 	page, err := url.Parse(address)
 	if err != nil || len(address) > maxViewAddress {
 		return subject{}, fleet.Invalidf("view", "The view must be a page's address, such as /clusters.")
@@ -60,7 +61,7 @@ func (s *Server) subjectAt(address string, caller fleet.Caller) (subject, error)
 	s.echo.Router().Find(http.MethodGet, page.Path, match)
 	for _, route := range s.routes {
 		if route.Live != nil && route.Path == match.Path() {
-			return subject{route.Live, route.Live.Request(caller, page, match.Param("id"))}, nil
+			return subject{route.Live, route.Live.Request(ctx, caller, page, match.Param("id"))}, nil
 		}
 	}
 	return subject{}, fleet.Errorf(fleet.NotFound, "No live page has that address.")

@@ -80,6 +80,7 @@ func nameOf(route handlers.Route) string { return route.Method + " " + route.Pat
 // TestEveryRouteAsEveryRole aims every route at one team's objects. It needs no entry for a new
 // route: unless publicRoutes or permits say otherwise, the route must refuse the signed-out, show
 // another team's admin nothing of the team, and change nothing for anyone but the team's admin.
+// A page's POST must answer with a redirect.
 func TestEveryRouteAsEveryRole(t *testing.T) {
 	w := startWalk(t)
 	probes := append(w.crawl("admin"), w.guess()...)
@@ -105,6 +106,7 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 		for _, want := range []string{
 			"GET /careless/:id reveals the team to outsider", "GET /careless/:id tells outsider that the object exists",
 			"POST /careless/:id lets outsider change something", "POST /careless/:id lets viewer change something",
+			"POST /careless/:id answers with a page, not a redirect",
 			"GET /careless answers the signed-out, and is not among publicRoutes",
 		} {
 			if _, has := found[want]; !has {
@@ -126,6 +128,10 @@ func (w *walk) walk(probes []probe) walkReport {
 	for _, role := range walkers {
 		for _, p := range probes {
 			answer := w.send(role, p)
+			if p.route.TakesForm() && answer.Code != http.StatusSeeOther {
+				report.findings[nameOf(p.route)+" answers with a page, not a redirect"] = fmt.Sprintf("%.200s: %d", p.address, answer.Code)
+			}
+			answer = w.follow(role, p, answer)
 			changes := w.changes()
 			if len(changes) > 0 {
 				report.changed[nameOf(p.route)] = true
@@ -153,7 +159,7 @@ func (w *walk) judge(role string, p probe, status int, body string, changes []st
 			faults = append(faults, fault{"reveals the team to " + role, mark})
 		}
 		if p.object != "" {
-			if other := w.send(role, p.aimedAtNothing()).Code; other != status {
+			if other := w.follow(role, p, w.send(role, p.aimedAtNothing())).Code; other != status {
 				faults = append(faults, fault{"tells " + role + " that the object exists", fmt.Sprint("an unknown one gives ", other)})
 			}
 			changes = append(changes, w.changes()...)

@@ -272,6 +272,7 @@ func (w *walk) send(role string, p probe) *httptest.ResponseRecorder {
 	request := httptest.NewRequestWithContext(w.t.Context(), p.route.Method, p.address, strings.NewReader(p.body))
 	request.Host, request.RemoteAddr = "localhost", "127.0.0.1:40000"
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header.Set("Accept", "text/html")
 	if role != signedOut {
 		request.Header.Set("Authorization", "Bearer "+w.tokens[role])
 	}
@@ -281,4 +282,13 @@ func (w *walk) send(role string, p probe) *httptest.ResponseRecorder {
 		w.t.Fatalf("the token of %s has stopped working", role)
 	}
 	return answer
+}
+
+// follow opens the page that shows a POST's result, if the answer leads to one.
+func (w *walk) follow(role string, p probe, answer *httptest.ResponseRecorder) *httptest.ResponseRecorder {
+	page := answer.Header().Get("Location")
+	if !strings.Contains(page, "result=") || role == signedOut && !p.route.Public {
+		return answer
+	}
+	return w.send(role, probe{route: handlers.Route{Method: http.MethodGet, Public: p.route.Public}, address: page})
 }

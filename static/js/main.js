@@ -3,6 +3,7 @@ import "./drafts.js";
 import "./filters.js";
 import "./keys.js";
 import "./live.js";
+import "./submit.js";
 import { on } from "./page.js";
 
 on("click", "[data-copy]", async (button) => {
