@@ -24,6 +24,21 @@ func (tx *Tx) Audit(ctx context.Context, entry fleet.AuditEntry) error {
 	return err
 }
 
+// AuditForTeams records the entry once for each team, which is how a team learns what was done to it from outside.
+// The entry must say nothing of any other team. The empty team is passed over.
+func (tx *Tx) AuditForTeams(ctx context.Context, entry fleet.AuditEntry, teams ...string) error {
+	for _, team := range teams {
+		if team == "" {
+			continue
+		}
+		entry.Team = team
+		if err := tx.Audit(ctx, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 const auditColumns = `id, at, actor_id, audit.actor_name, action, team, object, audit.summary`
 
 func readAuditEntry(scan scanner) (e fleet.AuditEntry, err error) {

@@ -537,7 +537,7 @@ func Meters(meters []fleet.Meter) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if meter.Limit > 0 && meter.Used > meter.Limit {
+				if meter.IsOver() {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 36, "<span class=\"tag warning\">Over the limit</span> ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -560,7 +560,7 @@ func Meters(meters []fleet.Meter) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if meter.Limit > 0 {
+				if meter.HasLimit() {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 39, "of ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

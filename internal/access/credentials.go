@@ -65,7 +65,8 @@ func (s *Service) loadGrant(ctx context.Context, hash store.SecretHash) (*grant,
 	person, err := s.store.Person(ctx, credential.Person)
 	return &grant{credential, person, fleet.Caller{
 		Actor: person.Actor(), Scope: s.inForce(person).Within(credential.Limit),
-		Service: person.Kind == fleet.PersonService, Credential: credential.ID, Limit: credential.Limit,
+		Service: person.Kind == fleet.PersonService, Folder: person.Kind == fleet.PersonFolder,
+		Credential: credential.ID, Limit: credential.Limit,
 	}}, err
 }
 

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -45,11 +46,44 @@ func (s *Service) Decide(ctx context.Context, caller fleet.Caller, ref Ref, appr
 			end(tx, op, fleet.StateRejected, reason)
 			return audit(ctx, tx, caller.Actor, "reject", op, "Rejected "+name(op)+": "+reason, evidence)
 		}
+		quota, err := s.checkApproval(ctx, tx.Queries, *op)
+		if err != nil {
+			return err
+		}
+		if len(quota) > 0 {
+			evidence["quota"] = quota
+		}
 		if len(op.Decisions) >= op.Approvals {
 			schedule(tx, op)
 		}
-		return audit(ctx, tx, caller.Actor, "approve", op, "Approved "+name(op)+".", evidence)
+		return audit(ctx, tx, caller.Actor, "approve", op, approvalSummary(op), evidence)
 	})
+}
+
+// checkApproval refuses an operation's latest approval if it could not count, and returns the quota's figures of this moment.
+func (s *Service) checkApproval(ctx context.Context, q store.Queries, op fleet.Operation) ([]fleet.Meter, error) {
+	if err := checkPolicyPlan(ctx, q, op.Plan); err != nil {
+		return nil, err
+	}
+	if err := s.checkApprovers(ctx, q, op); err != nil {
+		return nil, err
+	}
+	use, err := s.measureQuotas(ctx, q, op.Plan, isApproved)
+	if err != nil {
+		return nil, err
+	}
+	return use.meters(), use.refuseOver()
+}
+
+// approvalSummary puts the count first, since a notice is cut short.
+func approvalSummary(op *fleet.Operation) string {
+	switch given := len(op.Decisions); {
+	case given < op.Approvals:
+		return fmt.Sprintf("Gave approval %d of %d, so the request still waits: %s.", given, op.Approvals, name(op))
+	case op.Approvals > 1:
+		return fmt.Sprintf("Approved %s, with approval %d of %d.", name(op), given, op.Approvals)
+	}
+	return "Approved " + name(op) + "."
 }
 
 // CheckReason says what is wrong with the reason that a person gave for a decision.

@@ -16,6 +16,9 @@ type Ref struct {
 // Operation returns one operation, with as much of its plan as the scope may read.
 func (s *Service) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
 	op, err := s.store.Operation(ctx, scope, id)
+	if err == nil {
+		op, err = s.withCurrentQuota(ctx, op)
+	}
 	return visibleTo(scope, op), err
 }
 

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,42 +41,95 @@ func covering(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, pl
 
 // applyPolicy refuses what policy forbids, and settles how many approvals the rest needs, and why.
 func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author fleet.Caller, plan *fleet.Plan) error {
+	account, err := s.accountOf(ctx, q, author.Actor)
+	if err != nil {
+		return err
+	}
+	account.Scope = author.Scope // a token may be limited
 	if isPolicyChange(plan) {
-		return applyLoosening(ctx, q, plan)
+		if err := checkPolicyPlan(ctx, q, plan); err != nil {
+			return err
+		}
+		return s.applyLoosening(ctx, q, account, plan)
 	}
 	rules, err := rulesOf(ctx, q, plan.Team)
 	if err != nil {
 		return err
 	}
-	parts := partsOf(plan)
-	asked, rule, err := demands(ctx, q, rules, parts)
+	asked, rule, err := demands(ctx, q, rules, partsOf(plan))
 	if err != nil {
 		return err
 	}
-	if plan.Quota, err = s.limitUse(ctx, q, rules, parts); err != nil {
+	use, err := s.measureQuotas(ctx, q, plan, isAsked)
+	if err = cmp.Or(err, use.refuseOver()); err != nil {
 		return err
 	}
-	selfService, doubt, err := s.selfServiceUse(ctx, q, plan)
-	if len(plan.Quota) == 0 {
-		plan.Quota = selfService
+	if doubt := use.doubt(); doubt != "" {
+		return fleet.Errorf(fleet.Conflict, "%s Try again in a few minutes.", doubt)
 	}
+	plan.Quota = use.meters()
 
 	// This fails closed: only what the provider calls harmless, and the quota allows, goes without.
 	plan.Approvals, plan.AsAdmin, plan.Why = 1, false, "It does more than create, grow or back up with ordinary settings."
-	over := slices.IndexFunc(selfService, isOver)
+	meter, isOver := use.selfService.over()
 	switch {
 	case asked > 0:
-		plan.Approvals, plan.Why = asked, fmt.Sprintf("The rule “%s” asks for it.", rule)
-	case plan.Harmless && over < 0 && doubt == "":
+		plan.Approvals = asked
+		plan.Why, err = s.whyRuleAsks(ctx, q, account, plan, rule)
+	case !author.IsPerson() && s.escapesRules(ctx, q, rules, plan):
+		plan.Why = "Its labels take the cluster out of a rule or a team, which needs a person."
+	case plan.Harmless && !isOver && use.selfService.doubt == "":
 		plan.Approvals, plan.Why = 0, "It only creates, grows or backs up, with ordinary settings and within the team's quota."
 	case author.Can(fleet.Administer, plan.Team) && !author.Service:
 		plan.Approvals, plan.AsAdmin, plan.Why = 0, true, "You are an admin of this team, so your confirmation is enough."
-	case plan.Harmless && over < 0:
-		plan.Why = doubt
+	case plan.Harmless && !isOver:
+		plan.Why = use.selfService.doubt
 	case plan.Harmless:
-		plan.Why = fmt.Sprintf("It takes the team past its quota: %s.", selfService[over])
+		plan.Why = fmt.Sprintf("It takes the team past its quota: %s.", meter)
 	}
 	return err
+}
+
+// whyRuleAsks names the rule, and warns if too few people are left to meet it.
+func (s *Service) whyRuleAsks(ctx context.Context, q store.Queries, author fleet.Person, plan *fleet.Plan, rule string) (string, error) {
+	why := fmt.Sprintf("The rule “%s” asks for it.", rule)
+	accounts, err := s.activeAccounts(ctx, q)
+	if available := countApprovers(accounts, plan.Team, author); available < plan.Approvals {
+		why += fmt.Sprintf(" When it was asked, %s. An operator can add admins or loosen the rule.", whoIsLeft(available))
+	}
+	return why, err
+}
+
+// escapesRules reports whether a plan's labels take its cluster out of a rule that covers it, or out of its team.
+func (s *Service) escapesRules(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, plan *fleet.Plan) bool {
+	if plan.Labels == nil || plan.Creates != nil {
+		return false
+	}
+	cluster, err := q.Cluster(ctx, fleet.Everything, plan.ClusterID)
+	teams := s.mirror.Teams(fleet.Everything)
+	if err != nil || teams.Owner(plan.Connection, cluster.Identity) != teams.Owner(plan.Connection, plan.Subject) {
+		return true
+	}
+	return slices.ContainsFunc(rules, func(rule fleet.PolicyRule) bool {
+		return rule.Covers(plan.Team, cluster.Identity) && !rule.Covers(plan.Team, plan.Subject)
+	})
+}
+
+// approvalsByRule is how many approvals the rules ask of a plan now, apart from the defaults.
+func approvalsByRule(ctx context.Context, q store.Queries, plan *fleet.Plan) (int, error) {
+	if isPolicyChange(plan) {
+		rule, err := strictestLoosened(ctx, q, plan)
+		if rule == nil {
+			return 0, err
+		}
+		return rule.Approvals, err
+	}
+	rules, err := rulesOf(ctx, q, plan.Team)
+	if err != nil {
+		return 0, err
+	}
+	asked, _, err := demands(ctx, q, rules, partsOf(plan))
+	return asked, err
 }
 
 // demands returns the most approvals that a rule asks of any part, and that rule's name. It refuses a protected deletion.
@@ -93,18 +147,25 @@ func demands(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, par
 	return approvals, name, nil
 }
 
-// checkPolicy keeps a rule made since the approval from being passed by.
+// checkPolicy keeps a rule made since the approval from being passed by. It is the last check before sending.
 func (s *Service) checkPolicy(ctx context.Context, op fleet.Operation) error {
-	if op.Connection == fleet.Builtin {
-		return nil
+	err := s.checkApprovers(ctx, s.store.Queries, op)
+	if fleet.CodeOf(err) == fleet.Forbidden {
+		return fleet.Errorf(fleet.Conflict, "%s", err)
+	}
+	if err != nil || op.Connection == fleet.Builtin {
+		return err
 	}
 	rules, err := rulesOf(ctx, s.store.Queries, op.Team)
 	if err != nil {
 		return err
 	}
 	asked, rule, err := demands(ctx, s.store.Queries, rules, []*fleet.Plan{op.Plan})
-	if err == nil && asked > len(op.Decisions) {
+	if err != nil {
+		return err
+	}
+	if asked > len(op.Decisions) {
 		return fleet.Errorf(fleet.Conflict, "The rule “%s” now asks for more approvals.", rule)
 	}
-	return err
+	return s.claimQuota(ctx, op)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
@@ -22,19 +23,29 @@ func isPolicyChange(plan *fleet.Plan) bool {
 // Policies lists the floor, as far as it concerns the scope, and each of its teams' own rules.
 func (s *Service) Policies(ctx context.Context, scope fleet.Scope) ([]fleet.Policy, error) {
 	floor, err := s.store.ChangePolicy(ctx, "")
-	policies := []fleet.Policy{{Rules: []fleet.PolicyRule{}}}
-	for _, rule := range floor.Rules {
-		isForAll := len(rule.Teams) == 0
-		rule.Teams = slices.DeleteFunc(rule.Teams, func(team string) bool { return !scope.Can(fleet.See, team) })
-		if isForAll || len(rule.Teams) > 0 {
-			policies[0].Rules = append(policies[0].Rules, rule)
-		}
+	floor.Rules = floorSeenBy(scope, floor.Rules)
+	if !scope.SeesAll() {
+		floor = fleet.Policy{Rules: floor.Rules} // its last change may have concerned only other teams
 	}
+	policies := []fleet.Policy{floor}
 	for _, team := range s.mirror.Teams(scope) {
 		policy, teamErr := s.store.ChangePolicy(ctx, team.Name)
 		policies, err = append(policies, policy), errors.Join(err, teamErr)
 	}
 	return policies, err
+}
+
+// floorSeenBy leaves out the rules, and the names, of the teams that the scope does not see.
+func floorSeenBy(scope fleet.Scope, rules []fleet.PolicyRule) []fleet.PolicyRule {
+	seen := []fleet.PolicyRule{}
+	for _, rule := range rules {
+		isForAll := len(rule.Teams) == 0
+		rule.Teams = slices.DeleteFunc(slices.Clone(rule.Teams), func(team string) bool { return !scope.Can(fleet.See, team) })
+		if isForAll || len(rule.Teams) > 0 {
+			seen = append(seen, rule)
+		}
+	}
+	return seen
 }
 
 func (b builtin) policyForm(ctx context.Context, f *form.Field) (providers.Draft, error) {
@@ -56,7 +67,7 @@ func (b builtin) policyForm(ctx context.Context, f *form.Field) (providers.Draft
 		Name: "rules", Type: form.List, Label: "Rules", Key: "name", Max: form.Limit(50), Current: policy.Rules, Item: ruleField(teams, actions),
 		Help: "Every rule that covers a cluster applies to it, and the strictest wins.",
 	})
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) { return b.proposePolicy(policy, rules) }}, nil
+	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) { return b.proposePolicy(ctx, policy, rules) }}, nil
 }
 
 // sampledClusters is how many clusters of each connection are asked for the names of their actions.
@@ -98,7 +109,7 @@ func (b builtin) scope() fleet.Scope {
 	return fleet.Scope{Operator: b.team == "", Roles: map[string]fleet.Role{b.team: fleet.RoleMember}}
 }
 
-func (b builtin) proposePolicy(policy fleet.Policy, rules *form.Field) (fleet.Proposal, error) {
+func (b builtin) proposePolicy(ctx context.Context, policy fleet.Policy, rules *form.Field) (fleet.Proposal, error) {
 	if !rules.Changed() {
 		return fleet.Proposal{}, nil
 	}
@@ -110,47 +121,48 @@ func (b builtin) proposePolicy(policy fleet.Policy, rules *form.Field) (fleet.Pr
 	}
 	proposal := fleet.Proposal{
 		Title:   "Change the policy of " + cmp.Or(b.team, "every team"),
-		Assumed: []fleet.Fact{{Name: "The policy", Value: cmp.Or(policy.Operation, "never set")}},
+		Assumed: []fleet.Fact{{Name: "The policy", Value: revisionOf(policy)}},
 		Steps:   []fleet.Step{{Name: fleet.EditPolicy, Title: "Store the rules in Watchbill", Body: providers.JSON(next)}},
 	}
+	history, err := policyHistory(ctx, b.store.Queries, b.team)
+	if err != nil {
+		return fleet.Proposal{}, err
+	}
 	for _, rule := range fleet.Loosened(policy.Rules, next, b.store.Now()) {
-		proposal.Consequences = append(proposal.Consequences,
-			fleet.Consequence{Severity: fleet.Warning, Text: fmt.Sprintf("The rule “%s” is loosened, narrowed or removed.", rule.Name)})
+		text := fmt.Sprintf("The rule “%s” is loosened, narrowed or removed. %s", rule.Name, lastTouched(history, rule.Name))
+		proposal.Consequences = append(proposal.Consequences, fleet.Warning.Says("%s", strings.TrimSpace(text)))
 	}
 	if proposal.Consequences == nil {
-		proposal.Consequences = []fleet.Consequence{{Severity: fleet.Info, Text: "No rule is loosened. Waiting changes must meet the new rules too."}}
+		proposal.Consequences = []fleet.Consequence{fleet.Info.Says("No rule is loosened. Waiting changes must meet the new rules too.")}
 	}
-	return proposal, nil
+	shortages, err := b.findUnderstaffed(ctx, b.store.Queries, policy, next)
+	for _, shortage := range shortages {
+		if shortage.isRefused {
+			return fleet.Proposal{}, refuseApprovals(rules, shortage)
+		}
+		proposal.Consequences = append(proposal.Consequences, fleet.Warning.Says("%s Their own changes could not be approved.", shortage))
+	}
+	return proposal, err
 }
 
-// applyLoosening asks of a change of policy the approvals that it would remove.
-func applyLoosening(ctx context.Context, q store.Queries, plan *fleet.Plan) error {
-	plan.Approvals, plan.AsAdmin, plan.Why = 0, true, "It removes no approval, so your confirmation is enough."
-	policy, err := q.ChangePolicy(ctx, plan.Team)
-	if err != nil || plan.IsEmpty() {
-		return err
-	}
-	var next []fleet.PolicyRule
-	err = json.Unmarshal(plan.Steps[0].Body, &next)
-	for _, rule := range fleet.Loosened(policy.Rules, next, plan.Created) {
-		if rule.Approvals > plan.Approvals {
-			plan.Approvals, plan.Why = rule.Approvals, fmt.Sprintf("Loosening “%s” needs the approval that the rule itself asks for.", rule.Name)
+// refuseApprovals puts the refusal of a rule beside its Approvals.
+func refuseApprovals(rules *form.Field, shortage understaffed) error {
+	field := rules
+	for _, row := range rules.Fields {
+		if row.Get("name").Text() == shortage.rule.Name {
+			field = row.Get("approvals")
 		}
 	}
-	return err
+	field.Fail("%s", shortage.refusal())
+	return fleet.Invalidf(field.Path, "%s", shortage.refusal())
 }
 
-func (b builtin) setPolicy(ctx context.Context, plan *fleet.Plan, step fleet.Step) error {
-	next := fleet.Policy{Team: b.team, Operation: plan.ID}
-	if err := json.Unmarshal(step.Body, &next.Rules); err != nil {
-		return providers.Refused("%s", err)
-	}
-	return b.store.Write(ctx, func(tx *store.Tx) error {
-		was, err := tx.ChangePolicy(ctx, b.team)
-		return errors.Join(err, tx.SetChangePolicy(ctx, next), tx.Audit(ctx, fleet.AuditEntry{
-			Actor: plan.Author, Action: "policy.change", Team: b.team, Object: plan.ID,
-			Summary: "Changed the policy of " + cmp.Or(b.team, "every team") + ".",
-			Detail:  map[string]any{"before": was.Rules, "after": next.Rules},
-		}))
-	})
+func (b builtin) setPolicy(ctx context.Context, plan *fleet.Plan, _ fleet.Step) error {
+	return outdatedBy(b.store.Write(ctx, func(tx *store.Tx) error {
+		op, err := tx.Operation(ctx, fleet.Everything, plan.ID)
+		if err != nil {
+			return err
+		}
+		return b.storePolicy(ctx, tx, op)
+	}))
 }

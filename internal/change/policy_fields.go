@@ -12,8 +12,9 @@ import (
 // ruleField describes a fleet.PolicyRule. Only the floor has teams to choose from.
 func ruleField(teams, actions []form.Option) *form.Field {
 	const narrowing, timing = "Which clusters and actions", "Windows and freezes"
+	const quotaHelp = "Growth past a limit is refused. Blank is no limit, and 0 allows no growth."
 	limit := func(name, label, unit string) *form.Field {
-		return &form.Field{Name: name, Type: form.Number, Label: label, Unit: unit, Integer: true, Min: form.Limit(1)}
+		return &form.Field{Name: name, Type: form.Number, Label: label, Unit: unit, Integer: true, Min: form.Limit(0)}
 	}
 	several := func(choices []form.Option) *form.Field { return &form.Field{Type: form.Choice, Choices: choices} }
 	return &form.Field{Type: form.Group, Label: "Rule", Fields: []*form.Field{
@@ -33,7 +34,7 @@ func ruleField(teams, actions []form.Option) *form.Field {
 			Help: "Narrows the approvals, windows and freezes. A ticked action needs the approvals even when it is harmless.",
 		},
 
-		{Name: "quota", Type: form.Group, Label: "Quota", Optional: true, Help: "Growth past a limit is refused.", Fields: []*form.Field{
+		{Name: "quota", Type: form.Group, Label: "Quota", Optional: true, Help: quotaHelp, Fields: []*form.Field{
 			limit("clusters", "Clusters", ""), limit("nodes", "Nodes", ""), limit("cpu", "CPU", "cores"),
 			limit("memoryGiB", "Memory", "GiB"), limit("storageGiB", "Storage", "GiB"),
 		}},

@@ -50,10 +50,10 @@ func TestTwoPeopleApproveAndOnlyTheyCanLoosenThat(t *testing.T) {
 
 func TestFloorHoldsWhateverTheTeamSets(t *testing.T) {
 	w := newWorld(t)
-	w.setPolicy("", fleet.PolicyRule{Name: "floor", Protect: true, Quota: fleet.Usage{Nodes: 5}},
-		fleet.PolicyRule{Name: "only blue", Teams: []string{"blue"}, Approvals: 3},
-		fleet.PolicyRule{Name: "only gold", Labels: map[string]string{"tier": "gold"}, Approvals: 3})
-	w.setPolicy("red", fleet.PolicyRule{Name: "floor", Quota: fleet.Usage{Nodes: 500}})
+	w.setPolicy("", fleet.PolicyRule{Name: "floor", Protect: true, Quota: fleet.Quota{Nodes: new(5)}},
+		fleet.PolicyRule{Name: "only blue", Teams: []string{"blue"}, Approvals: 2},
+		fleet.PolicyRule{Name: "only gold", Labels: map[string]string{"tier": "gold"}, Approvals: 2})
+	w.setPolicy("red", fleet.PolicyRule{Name: "floor", Quota: fleet.Quota{Nodes: new(500)}})
 	w.farm.set(func() { w.farm.isStuck = true })
 	if op := w.ask(member, action("scale", "web"), form.Values{"size": 6}); op.Plan.Quota[0].String() != "Nodes (floor) 3 of 5" {
 		t.Error(op.Plan.Quota)
@@ -151,7 +151,7 @@ func TestAQuotaThatCannotBeCheckedAllowsNoGrowthByItself(t *testing.T) {
 	if plan := w.plan(member, action("scale", "web"), grow); plan.Approvals != 1 || !strings.Contains(plan.Why, "1 cluster is not known yet") {
 		t.Errorf("%d approvals: %s", plan.Approvals, plan.Why)
 	}
-	w.setPolicy("red", fleet.PolicyRule{Name: "cap", Quota: fleet.Usage{Nodes: 50}})
+	w.setPolicy("red", fleet.PolicyRule{Name: "cap", Quota: fleet.Quota{Nodes: new(50)}})
 	_, _, err := w.Plan(t.Context(), admin, action("scale", "web"), grow)
 	wantCode(t, err, fleet.Conflict)
 

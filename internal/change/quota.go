@@ -1,80 +1,166 @@
 package change
 
 import (
-	"cmp"
 	"context"
+	"slices"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/store"
 )
 
-func isOver(meter fleet.Meter) bool { return meter.Used > meter.Limit }
+// quotaUse is how one quota would stand after a plan.
+type quotaUse struct {
+	// rule is empty for the team's quota in the config.
+	rule   string
+	meters []fleet.Meter
+	// doubt says why the meters may read too low, if they may.
+	doubt string
+}
 
-// limitUse shows the use of each rule's quota after the parts, and refuses them past one.
-func (s *Service) limitUse(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, parts []*fleet.Plan) (meters []fleet.Meter, err error) {
+// over returns the first meter that is past its limit.
+func (u quotaUse) over() (_ fleet.Meter, isOver bool) {
+	if i := slices.IndexFunc(u.meters, fleet.Meter.IsOver); i >= 0 {
+		return u.meters[i], true
+	}
+	return fleet.Meter{}, false
+}
+
+// quotas are those that a plan grows under.
+type quotas struct {
+	// rules refuse growth past them, while past selfService a member needs approval.
+	rules       []quotaUse
+	selfService quotaUse
+}
+
+// A change is measured beside those that have come at least as far as it has, so that two never hold each other up.
+func isAsked(fleet.Reservation) bool      { return true }
+func isApproved(r fleet.Reservation) bool { return r.Approved }
+func isStarted(r fleet.Reservation) bool  { return r.Started }
+
+// measureQuotas works out each quota's use after the plan, beside the other changes that isAhead picks.
+func (s *Service) measureQuotas(
+	ctx context.Context, q store.Queries, plan *fleet.Plan, isAhead func(fleet.Reservation) bool,
+) (all quotas, err error) {
+	if plan.Adds.Growth() == (fleet.Usage{}) {
+		return all, nil
+	}
+	rules, err := rulesOf(ctx, q, plan.Team)
+	if err != nil {
+		return all, err
+	}
+	others, err := q.Reservations(ctx, plan.Team)
+	if err != nil {
+		return all, err
+	}
+	others = slices.DeleteFunc(others, func(r fleet.Reservation) bool { return r.Operation == plan.ID || !isAhead(r) })
+
 	for _, rule := range rules {
-		var adds fleet.Usage
-		for _, part := range parts {
-			if rule.Covers(part.Team, part.Subject) {
-				adds = adds.Plus(part.Adds.Growth())
-			}
+		use, err := s.measureQuota(ctx, q, plan, rule, others, isStarted)
+		if err != nil {
+			return all, err
 		}
-		if rule.Quota == (fleet.Usage{}) || adds == (fleet.Usage{}) {
+		all.rules = append(all.rules, use)
+	}
+	if team, isOwned := s.mirror.Teams(fleet.Everything).Find(plan.Team); isOwned {
+		wholeTeam := fleet.PolicyRule{Quota: team.Quota.Or(fleet.DefaultQuota)}
+		all.selfService, err = s.measureQuota(ctx, q, plan, wholeTeam, others, isApproved)
+	}
+	return all, err
+}
+
+// measureQuota measures one rule's quota. isPast picks the other changes that this quota can no longer stop.
+func (s *Service) measureQuota(
+	ctx context.Context, q store.Queries, plan *fleet.Plan, rule fleet.PolicyRule,
+	others []fleet.Reservation, isPast func(fleet.Reservation) bool,
+) (quotaUse, error) {
+	covers := func(cluster fleet.Identity) bool { return rule.Covers(plan.Team, cluster) }
+	var growth fleet.Usage
+	for _, part := range partsOf(plan) {
+		if covers(part.Subject) {
+			growth = growth.Plus(part.Adds.Growth())
+		}
+	}
+	if len(rule.Quota.Meters(fleet.Usage{}, growth)) == 0 {
+		return quotaUse{}, nil
+	}
+	var narrowing func(fleet.Identity) bool
+	if rule.IsNarrowed() {
+		narrowing = covers
+	}
+	used, err := q.Usage(ctx, plan.Team, narrowing)
+	if err != nil {
+		return quotaUse{}, err
+	}
+	others = slices.DeleteFunc(slices.Clone(others), func(r fleet.Reservation) bool { return !covers(r.Subject) })
+	used = withReserved(used, rule.Quota, others, isPast)
+	return quotaUse{rule: rule.Name, meters: rule.Quota.Meters(used, growth), doubt: s.doubtOf(plan.Team, used, growth, rule.Quota)}, nil
+}
+
+// withReserved adds other changes to the use. One that the quota would stop takes none of it from those that fit.
+func withReserved(used fleet.Usage, quota fleet.Quota, others []fleet.Reservation, isPast func(fleet.Reservation) bool) fleet.Usage {
+	var waiting []string
+	growthOf := map[string]fleet.Usage{}
+	for _, other := range others {
+		if isPast(other) {
+			used = used.Plus(other.Adds)
 			continue
 		}
-		team := parts[0].Team
-		var counts func(fleet.Identity) bool
-		if rule.IsNarrowed() {
-			counts = func(cluster fleet.Identity) bool { return rule.Covers(team, cluster) }
+		if _, isListed := growthOf[other.Operation]; !isListed {
+			waiting = append(waiting, other.Operation)
 		}
-		used, err := q.Usage(ctx, team, counts)
-		if err != nil {
-			return nil, err
-		}
-		for _, meter := range metersOf(used, adds, rule.Quota, fleet.Usage{}) {
-			if isOver(meter) {
-				return nil, fleet.Errorf(fleet.Conflict, "This would pass the quota of the rule “%s”: %s, counting changes that are waiting.", rule.Name, meter)
-			}
-			meter.Name += " (" + rule.Name + ")"
-			meters = append(meters, meter)
-		}
-		if doubt := s.doubtOf(team, used, adds, rule.Quota, fleet.Usage{}); doubt != "" {
-			return nil, fleet.Errorf(fleet.Conflict, "%s The rule “%s” allows no growth until it is; try again in a few minutes.", doubt, rule.Name)
+		growthOf[other.Operation] = growthOf[other.Operation].Plus(other.Adds)
+	}
+	for _, id := range waiting {
+		if !slices.ContainsFunc(quota.Meters(used, growthOf[id]), fleet.Meter.IsOver) {
+			used = used.Plus(growthOf[id])
 		}
 	}
-	return meters, nil
+	return used
 }
 
-// selfServiceUse shows the use, after the plan, of the quota within which members need no approval.
-func (s *Service) selfServiceUse(ctx context.Context, q store.Queries, plan *fleet.Plan) (_ []fleet.Meter, doubt string, _ error) {
-	adds := plan.Adds.Growth()
-	team, isOwned := s.mirror.Teams(fleet.Everything).Find(plan.Team)
-	if !isOwned || adds == (fleet.Usage{}) {
-		return nil, "", nil
-	}
-	used, err := q.Usage(ctx, plan.Team, nil)
-	return metersOf(used, adds, team.Quota, fleet.DefaultQuota), s.doubtOf(plan.Team, used, adds, team.Quota, fleet.DefaultQuota), err
-}
-
-// doubtOf says why the use may read too low, if it does in a part that grows and has a limit.
-func (s *Service) doubtOf(team string, used, adds, quota, fallback fleet.Usage) string {
-	if connection := s.mirror.Unlisted(team); connection != "" && len(metersOf(used, adds, quota, fallback)) > 0 {
+// doubtOf says why the use may read too low, if it may.
+func (s *Service) doubtOf(team string, used, growth fleet.Usage, quota fleet.Quota) string {
+	if connection := s.mirror.Unlisted(team); connection != "" {
 		return "The quota cannot be checked, because the connection " + connection + " has not been read yet."
 	}
-	adds.Clusters = 0 // those are counted whatever their size
-	if used.Unmeasured == 0 || len(metersOf(used, adds, quota, fallback)) == 0 {
+	growth.Clusters = 0 // those are counted whatever their size
+	if used.Unmeasured == 0 || len(quota.Meters(used, growth)) == 0 {
 		return ""
 	}
 	return "The quota cannot be checked, because the size of " + fleet.Count(used.Unmeasured, "cluster") + " is not known yet."
 }
 
-// metersOf has a meter for each thing that grows and has a limit.
-func metersOf(used, adds, quota, fallback fleet.Usage) (meters []fleet.Meter) {
-	added, limits, fallbacks := adds.Meters(), quota.Meters(), fallback.Meters()
-	for i, meter := range used.Plus(adds).Meters() {
-		if meter.Limit = cmp.Or(limits[i].Used, fallbacks[i].Used); added[i].Used > 0 && meter.Limit > 0 {
+// meters are the figures to show: those of the rules, or without any the team's own.
+func (all quotas) meters() (meters []fleet.Meter) {
+	for _, use := range all.rules {
+		for _, meter := range use.meters {
+			meter.Name += " (" + use.rule + ")"
 			meters = append(meters, meter)
 		}
 	}
+	if len(meters) == 0 {
+		return all.selfService.meters
+	}
 	return meters
+}
+
+// refuseOver refuses growth past a rule's quota.
+func (all quotas) refuseOver() error {
+	for _, use := range all.rules {
+		if meter, isOver := use.over(); isOver {
+			return fleet.Errorf(fleet.Conflict,
+				"This would pass the quota of the rule “%s”: %s, counting the changes ahead of it.", use.rule, meter)
+		}
+	}
+	return nil
+}
+
+// doubt says why a rule's quota cannot be checked, if one cannot.
+func (all quotas) doubt() string {
+	for _, use := range all.rules {
+		if use.doubt != "" {
+			return use.doubt + " The rule “" + use.rule + "” allows no growth until it is."
+		}
+	}
+	return ""
 }

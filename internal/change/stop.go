@@ -16,6 +16,9 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 	if !caller.Can(fleet.Administer, "") {
 		return fleet.Errorf(fleet.Forbidden, "Only operators stop and resume writes.")
 	}
+	if caller.Service && !stop {
+		return fleet.Errorf(fleet.Forbidden, "A service token can stop writes, but only a person lets them go on.")
+	}
 	reason = strings.TrimSpace(reason)
 	if err := CheckReason(reason, stop); err != nil {
 		return err
@@ -23,14 +26,16 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 	return s.store.Write(ctx, func(tx *store.Tx) error {
 		var state *fleet.WriteStop
 		entry := fleet.AuditEntry{Actor: caller.Actor, Action: "writes.resume", Summary: "Let writes to providers go on.", Detail: reason}
+		forTeams := entry
 		if stop {
 			state = &fleet.WriteStop{By: caller.Actor, Reason: reason, Since: tx.Now}
 			entry.Action, entry.Summary = "writes.stop", "Stopped every write to providers: "+reason
+			forTeams = entry
 		} else if resumed, err := tx.ResumeTokens(ctx); err != nil {
 			return err
 		} else if resumed > 0 {
 			entry.Summary += fmt.Sprintf(" Tokens that were suspended work again: %d.", resumed)
 		}
-		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry))
+		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry), tx.AuditForTeams(ctx, forTeams, s.teamsUnder(fleet.Policy{})...))
 	})
 }

@@ -170,18 +170,26 @@ func newWorld(t testing.TB) *world {
 	w.store.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	w.key, _ = secret.Parse(secret.Generate())
 	for _, caller := range []fleet.Caller{member, admin, deputy, viewer, outsider, operator} {
-		w.rights.Store(caller.ID, caller.Scope)
+		w.addAccount(caller, fleet.PersonLocal, caller.ID)
 	}
 	w.restart()
 	t.Cleanup(func() { w.stop() })
 	return w
 }
 
+func (w *world) addAccount(caller fleet.Caller, kind fleet.PersonKind, login string) fleet.Caller {
+	w.rights.Store(caller.ID, caller.Scope)
+	account := fleet.Person{ID: caller.ID, Name: caller.Name, Kind: kind, Login: login, Subject: caller.ID}
+	wantCode(w.t, w.store.Write(w.t.Context(), func(tx *store.Tx) error { return tx.SavePerson(w.t.Context(), account) }), "")
+	caller.Service, caller.Folder = kind == fleet.PersonService, kind == fleet.PersonFolder
+	return caller
+}
+
 func (w *world) restart() {
 	w.stop()
 	rule := func(namespace string) fleet.Rule { return fleet.Rule{Connection: "farm", Namespace: namespace} }
 	teams := fleet.Teams{
-		{Name: "red", Owns: []fleet.Rule{rule("red")}, Creates: []fleet.Rule{rule("red"), rule("shared")}, Quota: fleet.Usage{Nodes: 10}},
+		{Name: "red", Owns: []fleet.Rule{rule("red")}, Creates: []fleet.Rule{rule("red"), rule("shared")}, Quota: fleet.Quota{Nodes: new(10)}},
 		{Name: "blue", Owns: []fleet.Rule{{Connection: "farm", Name: "blue-*"}, {Connection: "farm", Labels: map[string]string{"owner": "blue"}}}},
 	}
 	log := slog.New(slog.DiscardHandler)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -40,7 +41,7 @@ func (c *Config) checkTeams() (err error) {
 		team.Title = cmp.Or(strings.TrimSpace(team.Title), strings.TrimSpace(team.Name))
 		tidy(&team.Name)
 		problems := []error{checkName(team.Name, seen), c.checkRules("owns", team.Owns), c.checkRules("creates", team.Creates)}
-		if team.Quota != team.Quota.Growth() {
+		if slices.ContainsFunc(team.Quota.Limits(), func(m fleet.Meter) bool { return m.Limit < 0 || math.IsNaN(m.Limit) }) {
 			problems = append(problems, errors.New("a quota cannot be negative"))
 		}
 		if problem := errors.Join(problems...); problem != nil {

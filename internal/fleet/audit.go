@@ -49,6 +49,9 @@ func (e AuditEntry) Page() string {
 	if noun == "writes" {
 		return "/repairs/fleet"
 	}
+	if noun == "policy" && e.Object == "" {
+		return "/policy"
+	}
 	if prefix, has := auditPages[noun]; has && e.Object != "" {
 		return prefix + e.Object
 	}

@@ -149,10 +149,18 @@ type Caller struct {
 	Scope
 	// Service marks a token that belongs to no person. It cannot approve.
 	Service bool `json:"service,omitempty"`
+	// Folder marks the token of whoever holds the data folder, who could be any operator.
+	Folder bool `json:"folder,omitempty"`
 	// Credential is the id of the session or token that was presented. Scope is already within its Limit.
 	Credential string `json:"-"`
 	Limit      Limit  `json:"-"`
 }
+
+// IsPerson reports whether a known person stands behind the caller, as one must to loosen a guard.
+func (c Caller) IsPerson() bool { return !c.Service && !c.Folder }
+
+// IsPerson reports whether accounts of this kind each belong to one known person.
+func (k PersonKind) IsPerson() bool { return k != PersonService && k != PersonFolder }
 
 // Manages reports whether the caller may manage other people's accounts.
 func (c Caller) Manages() bool { return c.Can(Administer, "") && !c.Service }

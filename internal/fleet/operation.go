@@ -138,6 +138,8 @@ type Operation struct {
 	InWindow bool `json:"inWindow,omitempty"`
 	// Emergency says who let it start regardless of windows and freezes, and why.
 	Emergency string `json:"emergency,omitempty"`
+	// UsageBefore is what its cluster used as it began to grow it, by which quotas tell how much of the growth shows.
+	UsageBefore *Usage `json:"usageBefore,omitempty"`
 	// Repair is the id of the repair that it carries out.
 	Repair string `json:"repair,omitempty"`
 

@@ -22,6 +22,9 @@ type Policy struct {
 	Rules []PolicyRule `json:"rules"`
 	// Operation is the id of the operation that set it.
 	Operation string `json:"operation,omitempty"`
+	// By asked for that operation, and At is when it took effect.
+	By Actor     `json:"by,omitzero"`
+	At time.Time `json:"at,omitzero"`
 }
 
 // PolicyRule is one rule. Its json names are also its form's.
@@ -40,14 +43,19 @@ type PolicyRule struct {
 	EvenHarmless bool `json:"evenHarmless"`
 	// Protect refuses to delete the clusters.
 	Protect bool `json:"protect"`
-	// Quota refuses growth past each part that is not zero, counting the clusters that the rule covers.
-	Quota Usage `json:"quota,omitzero"`
+	// Quota refuses growth past each part that is set, counting the clusters that the rule covers.
+	Quota Quota `json:"quota,omitzero"`
 	Calendar
 }
 
 // Covers reports whether the rule applies to a cluster of the team.
 func (r PolicyRule) Covers(team string, cluster Identity) bool {
-	return (len(r.Teams) == 0 || slices.Contains(r.Teams, team)) && Rule{Environment: r.Environment, Labels: r.Labels}.Matches("", cluster)
+	return r.CoversTeam(team) && Rule{Environment: r.Environment, Labels: r.Labels}.Matches("", cluster)
+}
+
+// CoversTeam reports whether the rule applies to any cluster of the team.
+func (r PolicyRule) CoversTeam(team string) bool {
+	return len(r.Teams) == 0 || slices.Contains(r.Teams, team)
 }
 
 // IsNarrowed reports whether the rule covers only some of a team's clusters.
@@ -74,13 +82,7 @@ func Loosened(rules, next []PolicyRule, now time.Time) []PolicyRule {
 }
 
 func (r PolicyRule) isAsStrictAs(old PolicyRule, now time.Time) bool {
-	limits := r.Quota.Meters()
-	for i, was := range old.Quota.Meters() {
-		if was.Used > 0 && (limits[i].Used == 0 || limits[i].Used > was.Used) {
-			return false
-		}
-	}
 	return slices.Equal(r.Teams, old.Teams) && r.Environment == old.Environment && maps.Equal(r.Labels, old.Labels) &&
-		slices.Equal(r.Actions, old.Actions) && r.Approvals >= old.Approvals &&
+		slices.Equal(r.Actions, old.Actions) && r.Approvals >= old.Approvals && r.Quota.isAsStrictAs(old.Quota) &&
 		(r.EvenHarmless || !old.EvenHarmless) && (r.Protect || !old.Protect) && r.holdsAsMuchAs(old.Calendar, now)
 }

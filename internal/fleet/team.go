@@ -10,16 +10,15 @@ import (
 type Team struct {
 	Name  string `yaml:"name" json:"name"`
 	Title string `yaml:"title,omitempty" json:"title"`
+	// RenamedFrom is the name under which it may still be stored.
+	RenamedFrom string `yaml:"renamed_from,omitempty" json:"-"`
 	// Owns gives the team the clusters that match any rule.
 	Owns []Rule `yaml:"owns,omitempty" json:"-"`
 	// Creates is where its members may create clusters.
 	Creates []Rule `yaml:"creates,omitempty" json:"-"`
-	// Quota is how far members may create and grow without approval; parts left at zero take DefaultQuota's.
-	Quota Usage `yaml:"quota,omitempty" json:"-"`
+	// Quota is how far members may create and grow without approval; parts left out take DefaultQuota's.
+	Quota Quota `yaml:"quota,omitempty" json:"-"`
 }
-
-// DefaultQuota is modest, so that a slip of the finger meets an admin before it meets the bill.
-var DefaultQuota = Usage{Clusters: 20, Nodes: 60, CPU: 256, MemoryGiB: 1024, StorageGiB: 4096}
 
 // Rule matches clusters of one connection. Every part given must match, in any letter
 // case; * and ? are wildcards.

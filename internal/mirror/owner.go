@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -31,7 +30,11 @@ func (m *Mirror) owner(cluster fleet.Cluster) string {
 func (m *Mirror) ownership() string {
 	m.claiming.RLock()
 	defer m.claiming.RUnlock()
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %#v", m.teams, m.claims)))
+	owns := map[string][]fleet.Rule{}
+	for _, team := range m.teams {
+		owns[team.Name] = team.Owns
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %#v", owns, m.claims)))
 }
 
 // applied is the config that the cache follows.
@@ -74,33 +77,6 @@ func (m *Mirror) Claim(ctx context.Context, tx *store.Tx, clusterID, team string
 		}
 	})
 	return tx.Claim(ctx, clusterID, team)
-}
-
-// Move gives a cluster to another team, or to none. Its history stays with the team that made it.
-func (m *Mirror) Move(ctx context.Context, caller fleet.Caller, clusterID, team string) error {
-	cluster, err := m.store.Cluster(ctx, caller.Scope, clusterID)
-	if err != nil {
-		return err
-	}
-	_, exists := m.teams.Find(team)
-	switch {
-	case !caller.Can(fleet.Administer, ""):
-		return fleet.Errorf(fleet.Forbidden, "Only operators move a cluster to another team.")
-	case team != "" && !exists:
-		return fleet.Invalidf("/team", "There is no team %q.", team)
-	case cluster.OperatorsOnly:
-		return fleet.Errorf(fleet.Conflict, "This cluster is for operators only.")
-	}
-	return m.store.Write(ctx, func(tx *store.Tx) error {
-		if err := m.Claim(ctx, tx, clusterID, team); err != nil {
-			return err
-		}
-		return tx.Audit(ctx, fleet.AuditEntry{
-			Actor: caller.Actor, Action: "cluster.move", Object: clusterID,
-			Summary: fmt.Sprintf("Moved %s from %s to %s.", cluster.Name, cmp.Or(cluster.Team, "no team"), cmp.Or(team, "no team")),
-			Detail:  map[string]string{"before": cluster.Team, "after": team},
-		})
-	})
 }
 
 // ScopeOf is what a provider may let the team touch on a connection. No team stands for operators, who may touch all.

@@ -1,0 +1,77 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// Move gives a cluster to another team, or to none. Its history stays with the team that made it.
+func (m *Mirror) Move(ctx context.Context, caller fleet.Caller, clusterID, team string) error {
+	cluster, err := m.store.Cluster(ctx, caller.Scope, clusterID)
+	if err != nil {
+		return err
+	}
+	_, exists := m.teams.Find(team)
+	switch {
+	case !caller.Manages():
+		return fleet.Errorf(fleet.Forbidden, "Only operators move a cluster to another team, and not with a service token.")
+	case team != "" && !exists:
+		return fleet.Invalidf("/team", "There is no team %q.", team)
+	case cluster.OperatorsOnly:
+		return fleet.Errorf(fleet.Conflict, "This cluster is for operators only.")
+	}
+	return m.store.Write(ctx, func(tx *store.Tx) error {
+		if err := checkKeepsRules(ctx, tx.Queries, caller, cluster, team); err != nil {
+			return err
+		}
+		return errors.Join(m.Claim(ctx, tx, clusterID, team), auditMove(ctx, tx, caller.Actor, cluster, team))
+	})
+}
+
+// checkKeepsRules lets only a person move a cluster out from under a rule.
+func checkKeepsRules(ctx context.Context, q store.Queries, caller fleet.Caller, cluster fleet.Cluster, to string) error {
+	if caller.IsPerson() || to == cluster.Team {
+		return nil
+	}
+	floor, err := q.ChangePolicy(ctx, "")
+	if err != nil {
+		return err
+	}
+	lost := slices.DeleteFunc(floor.Rules, func(rule fleet.PolicyRule) bool { return rule.CoversTeam(to) })
+	if cluster.Team != "" {
+		own, err := q.ChangePolicy(ctx, cluster.Team)
+		if err != nil {
+			return err
+		}
+		lost = append(lost, own.Rules...)
+	}
+	for _, rule := range lost {
+		if rule.Covers(cluster.Team, cluster.Identity) {
+			return fleet.Errorf(fleet.Forbidden, "This would take %s out of the rule “%s”, which needs an operator who signs in.",
+				cluster.Name, rule.Name)
+		}
+	}
+	return nil
+}
+
+// auditMove tells operators of both ends, and each team only of its own.
+func auditMove(ctx context.Context, tx *store.Tx, by fleet.Actor, cluster fleet.Cluster, to string) error {
+	const action = "cluster.move"
+	err := tx.Audit(ctx, fleet.AuditEntry{
+		Actor: by, Action: action, Object: cluster.ID,
+		Summary: fmt.Sprintf("Moved %s from %s to %s.", cluster.Name, cmp.Or(cluster.Team, "no team"), cmp.Or(to, "no team")),
+		Detail:  map[string]string{"before": cluster.Team, "after": to},
+	})
+	if err != nil || to == cluster.Team {
+		return err
+	}
+	out := fleet.AuditEntry{Actor: by, Action: action, Summary: fmt.Sprintf("Moved %s out of %s.", cluster.Name, cluster.Team)}
+	in := fleet.AuditEntry{Actor: by, Action: action, Object: cluster.ID, Summary: fmt.Sprintf("Moved %s into %s.", cluster.Name, to)}
+	return errors.Join(tx.AuditForTeams(ctx, out, cluster.Team), tx.AuditForTeams(ctx, in, to))
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// growing is an unsettled operation, with the little of its plan that quotas need.
+type growing struct {
+	fleet.Operation
+	own     growingPlan
+	parts   []growingPlan
+	creates bool
+}
+
+type growingPlan struct {
+	Adds    fleet.Usage    `json:"adds"`
+	Subject fleet.Identity `json:"subject"`
+}
+
+// Reservations lists the growth that the team's unsettled operations have yet to bring, oldest first.
+// A roll-out's part counts under the roll-out until it has an operation of its own.
+func (q Queries) Reservations(ctx context.Context, team string) (reservations []fleet.Reservation, err error) {
+	operations, err := all(ctx, q.main, func(scan scanner) (g growing, err error) {
+		err = scan(fromJSON{&g.Operation}, fromJSON{&g.Run}, fromJSON{&g.own.Adds}, fromJSON{&g.own.Subject}, &g.creates, fromJSON{&g.parts})
+		return g, err
+	}, `SELECT operation, run, iif(plan -> '$.parts[0]' IS NULL, plan -> 'adds', NULL), plan -> 'subject', plan -> 'creates' NOT NULL, (
+			SELECT json_group_array(json_object('adds', part.value -> 'adds', 'subject', part.value -> 'subject'))
+			FROM json_each(whole.plan, '$.parts') part WHERE NOT EXISTS (SELECT 1 FROM operations WHERE id = part.value ->> 'id')
+		) FROM operations whole INDEXED BY operations_unsettled WHERE unsettled = 1 AND team = ? AND plan -> 'adds' NOT NULL ORDER BY n`, team)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.subtractMirrored(ctx, operations); err != nil {
+		return nil, err
+	}
+	for _, op := range operations {
+		for _, plan := range append(op.parts, op.own) {
+			if growth := plan.Adds.Growth(); growth != (fleet.Usage{}) {
+				reservations = append(reservations, fleet.Reservation{
+					Operation: op.ID, Subject: plan.Subject, Adds: growth,
+					Approved: op.State != fleet.StatePendingApproval, Started: len(op.parts) == 0 && op.isStarted(),
+				})
+			}
+		}
+	}
+	return reservations, nil
+}
+
+func (g growing) isStarted() bool {
+	return g.Run.HasSent() || g.UsageBefore != nil && g.State != fleet.StateScheduled
+}
+
+// baseline is what the operation's cluster used before the operation began on it, if that is known.
+func (g growing) baseline() (before fleet.Usage, isKnown bool) {
+	switch {
+	case g.creates:
+		return fleet.Usage{}, g.Run.CreatedUID != ""
+	case g.UsageBefore != nil && g.isStarted():
+		return *g.UsageBefore, true
+	}
+	return fleet.Usage{}, false
+}
+
+// subtractMirrored takes from each operation's growth what its cluster has grown by since it began.
+func (q Queries) subtractMirrored(ctx context.Context, operations []growing) error {
+	var latestFirst []*growing
+	for i := range operations {
+		latestFirst = append(latestFirst, &operations[i])
+	}
+	slices.SortStableFunc(latestFirst, func(a, b *growing) int { return b.Started.Compare(a.Started) })
+
+	// Changes to several groups of a cluster run at once, and what the cluster shows is credited to only one of them.
+	credited := map[string]fleet.Usage{}
+	for _, op := range latestFirst {
+		before, isKnown := op.baseline()
+		if !isKnown {
+			continue
+		}
+		now, err := q.ClusterUsage(ctx, op.Team, op.ClusterID)
+		if err != nil {
+			return err
+		}
+		asked := op.own.Adds.Growth()
+		shown := now.Minus(before).Minus(credited[op.ClusterID]).Growth()
+		op.own.Adds = asked.Minus(shown).Growth()
+		credited[op.ClusterID] = credited[op.ClusterID].Plus(asked.Minus(op.own.Adds))
+	}
+	return nil
+}
