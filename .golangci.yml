@@ -40,7 +40,7 @@ linters:
           deny: [{pkg: example.com/watchbill, desc: the store knows only the plain types}]
           list-mode: lax
         use-cases:
-          files: ["**/internal/{access,audit,change,kiosk,mirror,notify,repair}/*", "!$test"]
+          files: ["**/internal/{access,audit,change,kiosk,mirror,notify,rename,repair}/*", "!$test"]
           deny:
             - {pkg: example.com/watchbill/handlers, desc: imports point down}
             - {pkg: example.com/watchbill/web, desc: imports point down}

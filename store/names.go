@@ -35,3 +35,15 @@ func (s *Store) loadSeeds(ctx context.Context) error {
 	s.seeds.Store(&seeds)
 	return err
 }
+
+// moveSeed gives a connection's seed to its new name. Whoever takes the old name later gets ids of its own.
+func (tx *Tx) moveSeed(ctx context.Context, from, to string) error {
+	seeds := map[string]string{}
+	if err := tx.Setting(ctx, seedsSetting, &seeds); err != nil {
+		return err
+	}
+	seeds[to] = cmp.Or(seeds[from], from)
+	seeds[from] = from + "/" + fleet.NewID()
+	tx.AfterCommit(func() { tx.store.seeds.Store(&seeds) })
+	return tx.SetSetting(ctx, seedsSetting, seeds)
+}

@@ -68,14 +68,23 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
-// OpenBeside opens watchbill.db for a short command while a server may hold the folder.
+// OpenToRead opens watchbill.db, of whatever release, for a short command while a server may hold the folder.
 // It neither creates nor migrates it, and cannot read the cache.
-func OpenBeside(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
+func OpenToRead(dir string, log *slog.Logger) (*Store, error) {
 	if _, err := os.Stat(filepath.Join(dir, MainFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a Watchbill data folder: %w", dir, err)
 	}
 	s := newStore(dir, log)
 	s.openMain()
+	return s, nil
+}
+
+// OpenBeside is OpenToRead for a command that also writes, and so needs this release's format.
+func OpenBeside(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
+	s, err := OpenToRead(dir, log)
+	if err != nil {
+		return nil, err
+	}
 	if err := s.requireCurrentSchema(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

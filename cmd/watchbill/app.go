@@ -14,6 +14,7 @@ import (
 	"example.com/watchbill/internal/kiosk"
 	"example.com/watchbill/internal/mirror"
 	"example.com/watchbill/internal/notify"
+	"example.com/watchbill/internal/rename"
 	"example.com/watchbill/internal/repair"
 	"example.com/watchbill/store"
 	"example.com/watchbill/web"
@@ -48,6 +49,11 @@ func (a *app) wire(ctx context.Context) (err error) {
 	}
 	for i := 0; a.world != nil && i < len(a.connections); i++ {
 		a.connections[i].Settings = "" // the same simulators are on new ports at each start
+	}
+	if a.world == nil { // the demo has no config in which to say what became of a name
+		if err := rename.Apply(ctx, a.store, a.config.Names(), a.log); err != nil {
+			return err
+		}
 	}
 	if a.mirror, err = mirror.New(ctx, a.store, a.config.Teams, a.connections, a.log); err != nil {
 		return err

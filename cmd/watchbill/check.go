@@ -13,11 +13,14 @@ import (
 	"example.com/watchbill/internal/config"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/rename"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
 )
 
 type checkCommand struct {
 	configFlags
+	dataFlag
 	Timeout time.Duration `default:"2m" help:"How long each connection may take."`
 	All     bool          `help:"Name every cluster, not just the first few of each team."`
 }
@@ -35,13 +38,40 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err = errors.Join(err, checkFiles(cfg)); err != nil {
 		return err
 	}
-	fmt.Println("The config is valid.")
+	if err := c.checkFolder(ctx, cfg, log); err != nil {
+		return err
+	}
 	failed := 0
 	for _, connection := range connections {
 		failed += c.try(ctx, connection, cfg.Teams)
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of the checks failed", failed)
+	}
+	return nil
+}
+
+// checkFolder says what a start would say of the data folder, which may be in use and is not changed.
+func (c checkCommand) checkFolder(ctx context.Context, cfg config.Config, log *slog.Logger) (err error) {
+	if c.isNew() {
+		fmt.Printf("The config is valid. It was compared with no stored data, as %s holds none; --data names another folder.\n", c.Data)
+		return nil
+	}
+	s, err := store.OpenToRead(c.Data, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	plan, err := rename.Review(ctx, s.Queries, cfg.Names())
+	if err != nil {
+		return err
+	}
+	fmt.Println("The config is valid.")
+	for _, change := range plan.Changes {
+		fmt.Println("At the next start:", change)
+	}
+	for _, warning := range plan.Warnings {
+		fmt.Println("Warning:", warning)
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ type Config struct {
 	Kiosk         kiosk.Settings  `yaml:"kiosk,omitempty"`
 	Connections   []Connection    `yaml:"connections"`
 	Teams         fleet.Teams     `yaml:"teams"`
+	Retired       Retired         `yaml:"retired,omitempty"`
 
 	// Dir is the folder that relative paths start from.
 	Dir string `yaml:"-"`
@@ -62,7 +63,10 @@ func (c *Config) resolve(paths ...*string) {
 
 // Check tidies names, and returns everything that is wrong apart from the connections' own settings.
 func (c *Config) Check() error {
-	problems := []error{c.checkConnections(), c.checkTeams(), c.Validate(), c.Kiosk.Validate(), c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate()}
+	problems := []error{
+		c.checkConnections(), c.checkTeams(), c.checkFormerNames(), c.Validate(), c.Kiosk.Validate(),
+		c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate(),
+	}
 	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
 		problems = append(problems, errors.New("tls needs both cert_file and key_file"))
 	}

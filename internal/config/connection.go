@@ -9,16 +9,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Connection is one entry of connections. The keys beyond these three are its provider's.
+// Connection is one entry of connections. The keys beyond these are its provider's.
 type Connection struct {
 	Name     string `yaml:"name"`
 	Provider string `yaml:"provider"`
 	ReadOnly bool   `yaml:"read_only,omitempty"`
+	// RenamedFrom is the name under which it may still be stored.
+	RenamedFrom string `yaml:"renamed_from,omitempty"`
 
 	settings yaml.Node
 }
 
-var commonKeys = []string{"name", "provider", "read_only"}
+var commonKeys = []string{"name", "provider", "read_only", "renamed_from"}
 
 // NewConnection makes an entry that is not from a file.
 func NewConnection(name, provider string, settings map[string]any) (Connection, error) {

@@ -1,0 +1,205 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// renaming is one change of name. Its field is "team" or "connection", as documents and filters call it.
+type renaming struct{ field, from, to string }
+
+// teamRenames take the old name and the new. The new one may have rows already, if it was used before the rename was stated.
+var teamRenames = []string{
+	`UPDATE owners SET team = ?2 WHERE team = ?1`,
+	`UPDATE credentials SET credential = json_set(credential, '$.limit.team', ?2) WHERE credential ->> '$.limit.team' = ?1`,
+
+	`UPDATE presets SET name = name || ' (' || ?1 || ')', preset = json_set(preset, '$.name', (preset ->> 'name') || ' (' || ?1 || ')')
+		WHERE team = ?1 AND (connection, action, name) IN (SELECT connection, action, name FROM presets WHERE team = ?2)`,
+	`UPDATE presets SET team = ?2 WHERE team = ?1`,
+
+	`UPDATE operation_words SET words = replace(words, ' qqteamx' || lower(hex(?1)) || ' ', ' qqteamx' || lower(hex(?2)) || ' ')
+		WHERE docid IN (SELECT n FROM operations WHERE team = ?1)`,
+	`UPDATE operations SET team = ?2 WHERE team = ?1`,
+	`INSERT INTO operation_tallies SELECT ?2, state, provider, count FROM operation_tallies WHERE team = ?1
+		ON CONFLICT DO UPDATE SET count = count + excluded.count`,
+	`DELETE FROM operation_tallies WHERE team = ?1`,
+
+	`UPDATE repairs SET team = ?2, repair = json_set(repair, '$.team', ?2) WHERE team = ?1`,
+	`UPDATE OR REPLACE repair_kinds SET team = ?2 WHERE team = ?1`,
+	`UPDATE repair_coverage SET team = ?2, coverage = json_set(coverage, '$.team', ?2) WHERE team = ?1`,
+	`INSERT INTO coverage_tallies SELECT ?2, mode, calm, count FROM coverage_tallies WHERE team = ?1
+		ON CONFLICT DO UPDATE SET count = count + excluded.count`,
+	`DELETE FROM coverage_tallies WHERE team = ?1`,
+
+	// An entry's team decides who may read it. Its words stay as they were written.
+	`DELETE FROM audit_words WHERE docid IN (SELECT id FROM audit WHERE team IN (?1, ?2))`,
+	`UPDATE audit SET team = ?2 WHERE team = ?1`,
+	`INSERT INTO audit_words (docid, summary, actor_name, tags) SELECT id, summary, actor_name, tags FROM audit WHERE team = ?2 ORDER BY id`,
+
+	`UPDATE alerts SET alert = ` + withTeamRenamed("alert") + ` WHERE ` + listsTeam("alert"),
+	`UPDATE outbox SET notice = ` + withTeamRenamed("notice") + ` WHERE ` + listsTeam("notice"),
+	`UPDATE screens SET screen = ` + withTeamRenamed("screen") + ` WHERE ` + listsTeam("screen"),
+}
+
+func listsTeam(document string) string {
+	return `?1 IN (SELECT value FROM json_each(` + document + `, '$.teams'))`
+}
+
+func withTeamRenamed(document string) string {
+	teams := `SELECT json_group_array(DISTINCT iif(value = ?1, ?2, value)) FROM json_each(` + document + `, '$.teams')`
+	return `json_set(` + document + `, '$.teams', json((` + teams + `)))`
+}
+
+var connectionRenames = []string{
+	`UPDATE presets SET name = name || ' (' || ?1 || ')', preset = json_set(preset, '$.name', (preset ->> 'name') || ' (' || ?1 || ')')
+		WHERE connection = ?1 AND (team, action, name) IN (SELECT team, action, name FROM presets WHERE connection = ?2)`,
+	`UPDATE presets SET connection = ?2 WHERE connection = ?1`,
+	`UPDATE repairs SET repair = json_set(repair, '$.connection', ?2) WHERE repair ->> 'connection' = ?1`,
+	`UPDATE repair_coverage SET coverage = json_set(coverage, '$.connection', ?2) WHERE coverage ->> 'connection' = ?1`,
+}
+
+// RenameTeam puts all that is stored under a team's old name under its new one. Nothing may be running yet.
+func (tx *Tx) RenameTeam(ctx context.Context, from, to string) error {
+	r := renaming{"team", from, to}
+	return errors.Join(
+		tx.renameInOperations(ctx, r),
+		tx.runAll(ctx, teamRenames, from, to),
+		tx.renameInPolicies(ctx, r),
+		tx.renameInRepairSettings(ctx, r),
+		tx.renameInRoles(ctx, r),
+		tx.renameInSavedViews(ctx, r))
+}
+
+// RenameConnection is RenameTeam for a connection. The ids of its clusters stay as they are.
+func (tx *Tx) RenameConnection(ctx context.Context, from, to string) error {
+	r := renaming{"connection", from, to}
+	return errors.Join(
+		tx.moveSeed(ctx, from, to),
+		tx.renameInOperations(ctx, r),
+		tx.runAll(ctx, connectionRenames, from, to),
+		tx.renameInSavedViews(ctx, r))
+}
+
+// runAll runs statements that share their arguments.
+func (tx *Tx) runAll(ctx context.Context, statements []string, args ...any) error {
+	for _, statement := range statements {
+		if err := tx.main.run(ctx, scans(statement, onRename), args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renameInPolicies keeps the rules of both names, if both have some: rules only add to each other.
+func (tx *Tx) renameInPolicies(ctx context.Context, r renaming) error {
+	floor, floorErr := tx.ChangePolicy(ctx, "")
+	own, ownErr := tx.ChangePolicy(ctx, r.from)
+	present, presentErr := tx.ChangePolicy(ctx, r.to)
+	if err := errors.Join(floorErr, ownErr, presentErr); err != nil {
+		return err
+	}
+	for i, rule := range floor.Rules {
+		at := slices.Index(rule.Teams, r.from)
+		switch {
+		case at < 0:
+		case slices.Contains(rule.Teams, r.to):
+			floor.Rules[i].Teams = slices.Delete(rule.Teams, at, at+1)
+		default:
+			rule.Teams[at] = r.to
+		}
+	}
+	for i, rule := range own.Rules {
+		if slices.ContainsFunc(present.Rules, func(other fleet.PolicyRule) bool { return other.Name == rule.Name }) {
+			own.Rules[i].Name += " (" + r.from + ")"
+		}
+	}
+	own.Team, own.Operation = r.to, cmp.Or(present.Operation, own.Operation)
+	own.Rules = append(present.Rules, own.Rules...)
+	return errors.Join(tx.SetChangePolicy(ctx, floor), tx.SetChangePolicy(ctx, own), tx.removeSetting(ctx, policySetting+r.from))
+}
+
+// renameInRepairSettings lets what was set under the new name stand over the old, and keeps the pause of either.
+func (tx *Tx) renameInRepairSettings(ctx context.Context, r renaming) error {
+	moved, err := all(ctx, tx.main, document[fleet.RepairSetting], `DELETE FROM repair_settings WHERE team = ? RETURNING setting`, r.from)
+	if err != nil {
+		return err
+	}
+	for _, setting := range moved {
+		present, err := tx.RepairSettingsOf(ctx, r.to, setting.Cluster)
+		if err != nil {
+			return err
+		}
+		setting.Team = r.to
+		if setting.Cluster == "" {
+			setting.Title = "team " + r.to
+		}
+		for _, other := range present {
+			if other.PolicyTarget == setting.PolicyTarget {
+				setting.Policy, setting.Pause = other.Policy.Over(setting.Policy), cmp.Or(other.Pause, setting.Pause)
+			}
+		}
+		if err := tx.SaveRepairSetting(ctx, setting); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// renameInRoles lets a role that was given under the new name stand.
+func (tx *Tx) renameInRoles(ctx context.Context, r renaming) error {
+	return tx.editRolesIn(ctx, r.from, func(roles map[string]fleet.Role) {
+		roles[r.to] = cmp.Or(roles[r.to], roles[r.from])
+		delete(roles, r.from)
+	})
+}
+
+func (tx *Tx) editRolesIn(ctx context.Context, team string, edit func(map[string]fleet.Role)) error {
+	people, err := tx.People(ctx)
+	for _, person := range people {
+		if _, hasRole := person.Scope.Roles[team]; hasRole {
+			edit(person.Scope.Roles)
+			err = errors.Join(err, tx.SavePerson(ctx, person))
+		}
+	}
+	return err
+}
+
+func (tx *Tx) renameInSavedViews(ctx context.Context, r renaming) error {
+	settings, err := all(ctx, tx.main, column[string], `SELECT name FROM settings WHERE name GLOB ?`, savedViewsOf+"*")
+	if err != nil {
+		return err
+	}
+	for _, setting := range settings {
+		var views []fleet.SavedView
+		if err := tx.Setting(ctx, setting, &views); err != nil {
+			return err
+		}
+		for i := range views {
+			views[i].Address = r.inAddress(views[i].Address)
+		}
+		if err := tx.SetSetting(ctx, setting, views); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r renaming) inAddress(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || fold(parsed.Query().Get(r.field)) != r.from {
+		return address
+	}
+	filters := parsed.Query()
+	filters.Set(r.field, r.to)
+	parsed.RawQuery = filters.Encode()
+	return parsed.String()
+}
+
+func (tx *Tx) removeSetting(ctx context.Context, name string) error {
+	return tx.main.run(ctx, `DELETE FROM settings WHERE name = ?`, name)
+}

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// retiredSuffix makes a name that no config can have, under which history stays out of a later namesake's sight.
+const retiredSuffix = " (retired)"
+
+var teamRemovals = []string{
+	// Left to the rules, a moved cluster would go back to the team that it was taken from.
+	`UPDATE owners SET team = '' WHERE team = ?1`,
+	`DELETE FROM credentials WHERE credential ->> '$.limit.team' = ?1`,
+	`DELETE FROM plans WHERE plan ->> 'team' = ?1`,
+	`DELETE FROM presets WHERE team = ?1`,
+	`DELETE FROM repair_settings WHERE team = ?1`,
+	`UPDATE screens SET revoked = 1 WHERE json_array_length(screen, '$.teams') = 1 AND screen -> 'everything' IS NULL AND ` + listsTeam("screen"),
+	`UPDATE screens SET screen = json_remove(screen, (SELECT fullkey FROM json_each(screen, '$.teams') WHERE value = ?1))
+		WHERE ` + listsTeam("screen"),
+}
+
+var connectionRemovals = []string{
+	`DELETE FROM owners AS it WHERE ` + connectionOfCluster + ` = ?1`,
+	`DELETE FROM repair_settings AS it WHERE cluster_id != '' AND ` + connectionOfCluster + ` = ?1`,
+	`DELETE FROM repair_coverage WHERE coverage ->> 'connection' = ?1`,
+	`DELETE FROM plans WHERE plan ->> 'connection' = ?1`,
+	`DELETE FROM presets WHERE connection = ?1`,
+}
+
+// RetireTeam ends a team's open work, removes its rights and guards, and keeps its history for operators.
+// What was decided about a member, such as keeping it, stays with the cluster. Nothing may be running yet.
+func (tx *Tx) RetireTeam(ctx context.Context, name string) error {
+	why := "The team " + name + " was retired"
+	return errors.Join(
+		tx.endOperations(ctx, why, func(op fleet.Operation) bool {
+			return op.Team == name && op.Plan != nil && op.State.IsOpen()
+		}, true),
+		tx.endRepairs(ctx, why, func(r fleet.Repair) bool {
+			return r.Team == name && r.State == fleet.StatePendingApproval && !r.IsSetAside()
+		}),
+		tx.runAll(ctx, teamRemovals, name),
+		tx.removeFromPolicies(ctx, name),
+		tx.editRolesIn(ctx, name, func(roles map[string]fleet.Role) { delete(roles, name) }),
+		tx.RenameTeam(ctx, name, name+retiredSuffix))
+}
+
+// RetireConnection is RetireTeam for a connection, whose history stays with the teams.
+func (tx *Tx) RetireConnection(ctx context.Context, name string) error {
+	why := "The connection " + name + " was retired"
+	isOnIt := func(plan fleet.Plan) bool { return plan.Connection == name }
+	return errors.Join(
+		tx.endOperations(ctx, why, func(op fleet.Operation) bool {
+			// A roll-out that has begun ends by itself, when it comes to such a part.
+			return op.Connection == name || op.State != fleet.StateRunning && op.Plan != nil && slices.ContainsFunc(op.Plan.Parts, isOnIt)
+		}, false),
+		tx.endRepairs(ctx, why, func(r fleet.Repair) bool { return r.Connection == name }),
+		tx.runAll(ctx, connectionRemovals, name),
+		tx.RenameConnection(ctx, name, name+retiredSuffix))
+}
+
+// endOperations cancels what has not begun, and calls the rest unknown. With toSettle those keep their holds until they are settled.
+func (tx *Tx) endOperations(ctx context.Context, why string, ends func(fleet.Operation) bool, toSettle bool) error {
+	unsettled, err := tx.UnsettledOperations(ctx)
+	if err != nil {
+		return err
+	}
+	for _, listed := range unsettled {
+		op, err := tx.Operation(ctx, fleet.Everything, listed.ID)
+		if err != nil {
+			return err
+		}
+		if !ends(op) {
+			continue
+		}
+		switch hasBegun := op.Run.HasSent() || op.State == fleet.StateRunning && (op.Plan == nil || len(op.Plan.Steps) == 0); {
+		case !op.State.IsOpen():
+		case hasBegun:
+			op.State, op.Ended = fleet.StateUnknown, tx.Now
+			op.Progress = fleet.Progress{Message: why + " while this ran, so Watchbill stopped following it. It may go on at the provider."}
+		default:
+			op.State, op.Ended = fleet.StateCancelled, tx.Now
+			op.Progress = fleet.Progress{Message: why + " before anything was sent."}
+		}
+		op.Attention = toSettle && op.State == fleet.StateUnknown
+		op.Queued, op.WaitsFor, op.Expires = false, "", time.Time{}
+		err = errors.Join(tx.SaveOperation(ctx, op), tx.Audit(ctx, fleet.AuditEntry{
+			Actor: fleet.Watchbill, Action: "operation.end", Team: op.Team, Object: op.ID,
+			Summary: fmt.Sprintf("“%s” on %s ended %s. %s.", op.Title, op.ClusterName, op.State, why),
+		}))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) endRepairs(ctx context.Context, why string, ends func(fleet.Repair) bool) error {
+	current, err := all(ctx, tx.main, document[fleet.Repair], `SELECT repair FROM `+currentRepairs+` WHERE ended = 0`)
+	if err != nil {
+		return err
+	}
+	for _, r := range current {
+		if !ends(r) {
+			continue
+		}
+		r.Outcome = why + "."
+		if r.State == fleet.StateRunning {
+			r.Outcome = why + " while this ran, so its outcome is not known."
+		}
+		if r.State.IsOpen() {
+			r.State = fleet.StateClosed
+		}
+		r.Ended, r.AutomaticAt, r.SnoozedUntil = tx.Now, time.Time{}, time.Time{}
+		r.Holds, r.Incident, r.Failing, r.Attention, r.Progress = nil, "", false, false, fleet.Progress{}
+		err := errors.Join(tx.SaveRepair(ctx, r), tx.Audit(ctx, fleet.AuditEntry{
+			Actor: fleet.Watchbill, Action: "repair.close", Team: r.Team, Object: r.ID,
+			Summary: fmt.Sprintf("Closed the repair of %s in %s. %s", r.MemberName, r.ClusterName, r.Outcome),
+		}))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeFromPolicies drops a floor rule that named no other team, as it would then cover them all.
+func (tx *Tx) removeFromPolicies(ctx context.Context, team string) error {
+	floor, err := tx.ChangePolicy(ctx, "")
+	if err != nil {
+		return err
+	}
+	isTheTeam := func(name string) bool { return name == team }
+	kept := []fleet.PolicyRule{}
+	for _, rule := range floor.Rules {
+		isForAll := len(rule.Teams) == 0
+		rule.Teams = slices.DeleteFunc(rule.Teams, isTheTeam)
+		if isForAll || len(rule.Teams) > 0 {
+			kept = append(kept, rule)
+		}
+	}
+	floor.Rules = kept
+	return errors.Join(tx.SetChangePolicy(ctx, floor), tx.removeSetting(ctx, policySetting+team))
+}
