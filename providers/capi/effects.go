@@ -114,7 +114,8 @@ func (e *editor) plainEffect(after document) effect {
 
 func (e *editor) findUpgrade(ef *effect, after document, held bool) {
 	wanted, running := digAs[string](after, "spec.topology.version"), digAs[string](e.before, "spec.topology.version")
-	if live := e.group(ef.groupID); live != nil && heldGroups(topologyGroups(e.before))[ef.groupID] {
+	wasHeld := heldGroups(topologyGroups(e.before))[ef.groupID]
+	if live := e.group(ef.groupID); live != nil && (held || wasHeld) {
 		running = cmp.Or(live.Spec.Template.Spec.Version, running)
 	}
 	switch {

@@ -50,6 +50,9 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progres
 	case !shown:
 		return fleet.Progress{State: fleet.StateFailed, Message: "The change was made, but something else changed the same settings again before it was finished."}, nil
 	}
+	if problem := g.brokenHold(s); problem != "" {
+		return fleet.Progress{State: fleet.StateFailed, Message: problem}, nil
+	}
 	since, err := time.Parse(time.RFC3339, job.Run.Learned[learnedShown])
 	if err != nil {
 		since = cmp.Or(job.Run.SentAt, time.Now()).Truncate(time.Second)
@@ -81,6 +84,22 @@ func (p *provider) isShown(ctx context.Context, g goal, s *snapshot) (bool, erro
 		return false, nil
 	}
 	return live.Metadata.UID == g.UID && g.shownBy(object), explain(err)
+}
+
+// brokenHold says which deferred or held group has left its version, if any has.
+func (g goal) brokenHold(s *snapshot) string {
+	for _, held := range g.Held {
+		id := parseGroupKey(held.Key)
+		live := s.group(id)
+		if live == nil {
+			continue
+		}
+		if version := live.Spec.Template.Spec.Version; version != "" && version != held.Version {
+			return fmt.Sprintf("The change was made, but the group %s was to stay at %s, and something else has moved it to %s.",
+				id.name, held.Version, version)
+		}
+	}
+	return ""
 }
 
 func deletionProgress(s *snapshot, total int) fleet.Progress {

@@ -198,6 +198,9 @@ func (e *editor) addEffects(proposal *fleet.Proposal, target *goal, effects []ef
 		if ef.touchesMachines() {
 			target.Groups = append(target.Groups, ef.goal())
 		}
+		if ef.heldAt != "" {
+			target.Held = append(target.Held, groupGoal{Key: ef.key(), Version: ef.heldAt})
+		}
 		if ef.rollout != unaffected {
 			proposal.Deadline = max(proposal.Deadline, time.Hour) + time.Duration(ef.to)*timePerMachine
 		}

@@ -47,6 +47,30 @@ func TestClusterHealthInPlainWords(t *testing.T) {
 	}
 }
 
+func TestSummariesCountTheMachinesThatAreNotReady(t *testing.T) {
+	const unready = `status: "False", message: "* Node.Ready: stopped"`
+	for counts, want := range map[string]string{
+		`replicas: 7, readyReplicas: 4`: "3 of 7 workers are not ready.",
+		`replicas: 7, readyReplicas: 6`: "1 of 7 workers is not ready.",
+		`replicas: 1, readyReplicas: 0`: "A worker is not ready.",
+		`replicas: 7, readyReplicas: 7`: "A worker is not ready.", // The counters can lag behind the condition.
+	} {
+		c := fromYAML[cluster](t, `status: {workers: {`+counts+`}, conditions: [{type: WorkerMachinesReady, `+unready+`}]}`)
+		if got := clusterStatus(c).Summary; got != want {
+			t.Errorf("%s: got %q, want %q", counts, got, want)
+		}
+	}
+	const counts = `replicas: 5, readyReplicas: 3`
+	c := fromYAML[cluster](t, `status: {controlPlane: {`+counts+`}, conditions: [{type: ControlPlaneMachinesReady, `+unready+`}]}`)
+	if got := controlPlaneStatus(c).Summary; got != "2 of 5 control plane machines are not ready." {
+		t.Errorf("the control plane says %q", got)
+	}
+	g := fromYAML[machineGroup](t, `status: {`+counts+`, conditions: [{type: MachinesReady, `+unready+`}]}`)
+	if got := groupStatus(g).Summary; got != "2 of 5 machines are not ready." {
+		t.Errorf("the group says %q", got)
+	}
+}
+
 func TestMachineThatWasRepairedOnceIsHealthyAndOneOutOfReachIsUnknown(t *testing.T) {
 	for conditions, want := range map[string]fleet.Health{
 		`{type: Ready, status: "True"}, {type: ExternallyRemediated, status: "False"}, {type: UpToDate, status: "False"}`: fleet.Healthy,

@@ -33,8 +33,10 @@ type goal struct {
 	// Changes are the values that the subject must show.
 	Changes []difference `json:"changes,omitempty"`
 	Groups  []groupGoal  `json:"groups,omitempty"`
-	Paused  bool         `json:"paused,omitempty"`
-	Deletes bool         `json:"deletes,omitempty"`
+	// Held are the groups that the plan leaves at an older version.
+	Held    []groupGoal `json:"held,omitempty"`
+	Paused  bool        `json:"paused,omitempty"`
+	Deletes bool        `json:"deletes,omitempty"`
 	// Git names the tool that is to make the change in Watchbill's place.
 	Git string `json:"git,omitempty"`
 }

@@ -124,6 +124,26 @@ func findingsOf(conditions kube.Conditions) (all findings) {
 	return all
 }
 
+// counting words the named finding with the number of machines that are not ready, where the counters have it.
+func (all findings) counting(name, noun string, count counters) findings {
+	unready, verb := count.Replicas-count.Ready, "are"
+	if unready == 1 {
+		verb = "is"
+	}
+	for i, c := range all {
+		if c.Name == name && (c.Health == fleet.Degraded || c.Health == fleet.Changing) && unready > 0 && count.Replicas > 1 {
+			all[i].Title = fmt.Sprintf("%d of %d %s %s not ready", unready, count.Replicas, noun, verb)
+		}
+	}
+	return all
+}
+
+func (c *cluster) findings() findings {
+	return findingsOf(c.conditions()).
+		counting("ControlPlaneMachinesReady", "control plane machines", c.health().ControlPlane).
+		counting("WorkerMachinesReady", "workers", c.health().Workers)
+}
+
 // first returns the first of the named findings that has the health.
 func (all findings) first(health fleet.Health, names ...string) (fleet.Condition, bool) {
 	for _, name := range names {
@@ -182,7 +202,7 @@ func (c *cluster) unreachable() bool {
 }
 
 func clusterStatus(c *cluster) fleet.Status {
-	all := findingsOf(c.conditions())
+	all := c.findings()
 	status := all.judge(c.Status.Phase,
 		verdict{fleet.Degraded, clusterCore, fleet.Failed},
 		verdict{fleet.Degraded, clusterParts, fleet.Degraded},
@@ -219,7 +239,7 @@ func isDeferred(topology kube.Condition) bool {
 }
 
 func controlPlaneStatus(c *cluster) fleet.Status {
-	own := slices.DeleteFunc(findingsOf(c.conditions()).unmet(), func(c fleet.Condition) bool { return !strings.HasPrefix(c.Name, "ControlPlane") })
+	own := slices.DeleteFunc(c.findings().unmet(), func(c fleet.Condition) bool { return !strings.HasPrefix(c.Name, "ControlPlane") })
 	parts := []string{"ControlPlaneAvailable", "ControlPlaneReady", "ControlPlaneMachinesReady"}
 	status := own.judge("",
 		verdict{fleet.Degraded, parts[:2], fleet.Failed},
@@ -236,7 +256,7 @@ func controlPlaneStatus(c *cluster) fleet.Status {
 }
 
 func groupStatus(g *machineGroup) fleet.Status {
-	status := findingsOf(g.conditions()).unmet().judge("",
+	status := findingsOf(g.conditions()).counting("MachinesReady", "machines", g.counters()).unmet().judge("",
 		verdict{fleet.Stopped, []string{"Paused"}, fleet.Stopped},
 		verdict{fleet.Degraded, []string{"MachinesReady"}, fleet.Degraded},
 		verdict{fleet.Changing, under(activities, "MachinesReady"), fleet.Changing},

@@ -59,3 +59,12 @@ variables:
       minimum: 1
       maximum: 365
       x-metadata: {annotations: {title: Audit log retention, unit: days}}
+patches:
+- name: machineSize
+  definitions:
+  - selector:
+      apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+      kind: DevMachineTemplate
+      matchResources: {machineDeploymentClass: {names: [general, spot, gpu]}}
+    jsonPatches:
+    - {op: add, path: /spec/template/spec/size, valueFrom: {variable: machineSize}}

@@ -74,10 +74,12 @@ func (p pass) followTopology(spec clusterSpec, class classSpec) {
 			g = &group{Name: w.Name, ID: p.nextID(), Created: p.now, Template: template{Version: topology.Version}}
 			p.Groups = append(p.Groups, g)
 		}
-		next := template{Version: g.Template.Version, Zone: w.FailureDomain, Inputs: inputs(w, topology.Variables)}
-		if mayUpgrade {
-			next.Version = topology.Version
+		// Cluster API changes nothing in a group whose upgrade is still to come, so that it rolls only once.
+		if g.Template.Version != topology.Version && (!mayUpgrade || spec.isDeferred(w.Name)) {
+			continue
 		}
+		next := g.Template
+		next.Version, next.Zone, next.Inputs = topology.Version, w.FailureDomain, inputs(w, topology.Variables)
 		replicas := max(g.Replicas, 1)
 		if w.Replicas != nil {
 			replicas = *w.Replicas
@@ -88,11 +90,12 @@ func (p pass) followTopology(spec clusterSpec, class classSpec) {
 			g.Generation++
 		}
 		g.Template, g.Replicas, g.Annotations, g.Check = next, replicas, w.Metadata.Annotations, effectiveCheck(w, class)
-		mayUpgrade = mayUpgrade && g.count(func(m *machine) bool { return m.Template.Version != topology.Version }) == 0
+		mayUpgrade = mayUpgrade && !g.isBehind(topology.Version)
 	}
 }
 
-// inputs digests what, beside version and zone, replaces a group's machines when it changes.
+// inputs digests what, beside version and zone, replaces a group's machines when it changes. It must agree with the
+// patches in class.yaml, from which plans are made.
 func inputs(w groupSpec, variables []variable) uint64 {
 	var size any
 	for _, v := range slices.Concat(variables, w.Variables.Overrides) {

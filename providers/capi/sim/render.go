@@ -202,7 +202,6 @@ func (c *cluster) render() object {
 		}
 	}
 	initialized := controlPlane.count(func(m *machine) bool { return m.Joined != 0 }) > 0
-	upgrading := c.isBehind(spec.Topology.Version)
 	list := conditions{since: stamp(c.Changed), generation: c.Observed}
 	list.add("Available", shortfall == "" && c.Deleted == 0, true, shortfall)
 	list.add("RemoteConnectionProbe", true, true, "")
@@ -212,10 +211,9 @@ func (c *cluster) render() object {
 	list.add("WorkersAvailable", !slices.ContainsFunc(workers, func(g *group) bool { return !g.isAvailable() }), true, shortfall)
 	list.add("ControlPlaneMachinesReady", count(controlPlane).Ready == len(controlPlane.Machines), true, whyUnready(controlPlane))
 	list.add("WorkerMachinesReady", count(workers...).Ready == count(workers...).Replicas, true, whyUnready(workers...))
-	list.add("TopologyReconciled", !upgrading, true, "Cluster is upgrading to "+spec.Topology.Version)
-	if upgrading {
-		list.because("ClusterUpgrading")
-	}
+	reason := c.upgradeReason(spec)
+	list.add("TopologyReconciled", reason == "", true, "Cluster is upgrading to "+spec.Topology.Version)
+	list.because(cmp.Or(reason, "ReconcileSucceeded"))
 	list.addActivity(c.Groups...)
 	list.add("Paused", spec.Paused, false, "Cluster spec.paused is set to true")
 	list.add("Deleting", c.Deleted != 0, false, "Waiting for the machines to be deleted")
@@ -231,6 +229,20 @@ func (c *cluster) render() object {
 		"controlPlane":   count(controlPlane), "workers": count(workers...),
 	}
 	return o
+}
+
+// upgradeReason is why the topology's version is not everywhere yet. It is empty once it is.
+func (c *cluster) upgradeReason(spec clusterSpec) (reason string) {
+	version := spec.Topology.Version
+	for _, g := range c.Groups {
+		switch {
+		case g.Template.Version != version && spec.isDeferred(g.Name):
+			reason = "MachineDeploymentsUpgradeDeferred"
+		case g.isBehind(version):
+			return "ClusterUpgrading"
+		}
+	}
+	return reason
 }
 
 // whyUnready sums up the machines' own reasons as Cluster API does, which tells a failure from a rollout.
@@ -261,6 +273,7 @@ func (c *cluster) renderGroup(g *group) object {
 	o.group, o.Metadata.Labels, o.Metadata.Annotations, o.Metadata.Generation = g, c.selector(g), g.Annotations, g.Generation
 	list := conditions{since: stamp(c.Changed), generation: g.Generation}
 	list.add("Available", g.isAvailable(), true, "Too few replicas are available")
+	list.add("MachinesReady", count(g).Ready == len(g.Machines), true, whyUnready(g))
 	list.addActivity(g)
 	status := struct {
 		counters
@@ -268,22 +281,26 @@ func (c *cluster) renderGroup(g *group) object {
 		Version            string      `json:"version,omitempty"`
 		Conditions         []condition `json:"conditions"`
 	}{counters: count(g), ObservedGeneration: g.Generation, Conditions: list.list}
+	spec := fields{"replicas": g.Replicas}
+	if after := g.Template.RolloutAfter; after != "" {
+		spec["rollout"] = fields{"after": after}
+	}
 	if g.isControlPlane() {
-		o.Spec = fields{"replicas": g.Replicas, "version": g.Template.Version}
+		spec["version"] = g.Template.Version
 		if len(g.Machines) > 0 {
 			status.Version = g.Machines[0].Template.Version
 		}
 	} else {
-		spec := fields{"clusterName": c.Name, "replicas": g.Replicas, "template": fields{
+		spec["clusterName"] = c.Name
+		spec["template"] = fields{
 			"metadata": fields{"labels": o.Metadata.Labels},
 			"spec":     machineSpec{ClusterName: c.Name, Version: g.Template.Version, FailureDomain: g.Template.Zone},
-		}}
+		}
 		if g.Check != nil && g.Check.Remediation.MaxInFlight != nil {
 			spec["remediation"] = fields{"maxInFlight": g.Check.Remediation.MaxInFlight}
 		}
-		o.Spec = spec
 	}
-	o.Status = status
+	o.Spec, o.Status = spec, status
 	return o
 }
 

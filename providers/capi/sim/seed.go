@@ -35,7 +35,8 @@ func (s *simulator) seed() {
 	spec, _ := yaml.YAMLToJSON(classYAML) // The tests read it.
 	standard := decode[classSpec](spec)
 	for _, team := range s.options.Teams {
-		if s.state.Classes[team] == nil {
+		// A saved class is kept only if someone has edited it.
+		if saved := s.state.Classes[team]; saved == nil || saved.Generation == 1 {
 			s.state.Classes[team] = &class{Namespace: team, Spec: spec, Generation: 1, Version: 1, Created: s.state.Started - 400*day}
 		}
 	}

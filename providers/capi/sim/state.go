@@ -51,8 +51,10 @@ type group struct {
 // template is what a machine is made from. A machine with another than its group's is replaced.
 type template struct {
 	Version, Zone string
-	// Inputs is a digest of the variables and the rollout time.
+	// Inputs is a digest of the variables and the topology's rollout time.
 	Inputs uint64
+	// RolloutAfter is the time set on the group's own object, which the topology controller leaves alone.
+	RolloutAfter string
 }
 
 type machine struct {
@@ -110,6 +112,20 @@ type clusterSpec struct {
 	}
 }
 
+// isDeferred reports whether an upgrade passes a MachineDeployment by: it is deferred, or it or one before it is held.
+func (s clusterSpec) isDeferred(name string) bool {
+	holding := false
+	for _, w := range s.Topology.Workers.MachineDeployments {
+		_, deferred := w.Metadata.Annotations["topology.cluster.x-k8s.io/defer-upgrade"]
+		_, held := w.Metadata.Annotations["topology.cluster.x-k8s.io/hold-upgrade-sequence"]
+		holding = holding || held
+		if w.Name == name {
+			return deferred || holding
+		}
+	}
+	return false
+}
+
 type groupSpec struct {
 	Name, Class, FailureDomain string
 	Replicas                   *int
@@ -162,11 +178,13 @@ func (c *cluster) group(name string) *group {
 	return nil
 }
 
-// isBehind reports whether any machine runs another version.
+// isBehind reports whether any group or machine has another version.
 func (c *cluster) isBehind(version string) bool {
-	return slices.ContainsFunc(c.Groups, func(g *group) bool {
-		return g.count(func(m *machine) bool { return m.Template.Version != version }) > 0
-	})
+	return slices.ContainsFunc(c.Groups, func(g *group) bool { return g.isBehind(version) })
+}
+
+func (g *group) isBehind(version string) bool {
+	return g.Template.Version != version || g.count(func(m *machine) bool { return m.Template.Version != version }) > 0
 }
 
 func (g *group) isControlPlane() bool { return g.Name == "" }

@@ -130,6 +130,11 @@ func (s *simulator) patch(c call, live object, body []byte) (outcome, error) {
 			target := live.cluster
 			target.Labels, target.Annotations, target.Spec, target.Generation = meta.Labels, meta.Annotations, encode(wanted.Spec), preview.Metadata.Generation
 		}
+	case c.kind == deployments, c.kind == controlPlanes:
+		after := decode[struct{ Rollout struct{ After string } }](encode(wanted.Spec)).Rollout.After
+		if after != live.group.Template.RolloutAfter {
+			edit = func() { live.group.Template.RolloutAfter, live.group.Generation = after, preview.Metadata.Generation }
+		}
 	case c.kind == checks:
 		edit = func() { live.group.CheckAnnotations = meta.Annotations }
 	case c.subresource == "status":
