@@ -117,9 +117,11 @@ func deletionProgress(s *snapshot, total int) fleet.Progress {
 func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
 	var progress fleet.Progress
 	var waits []string
+	broken := 0
 	for _, group := range g.Groups {
 		id := parseGroupKey(group.Key)
 		done, total, wait := group.progress(s, since)
+		broken += group.brokenKept(s.machinesOf(id))
 		progress.Done, progress.Total = progress.Done+done, progress.Total+total
 		stage := fleet.Node{Title: cmp.Or(id.name, "Control plane"), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
 		if wait != "" {
@@ -154,6 +156,9 @@ func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
 	}
 	if progress.Message == "" {
 		progress.State, progress.Message = fleet.StateSucceeded, "The cluster is as asked."
+		if broken > 0 {
+			progress.Message += " It has " + fleet.Count(broken, "unhealthy machine") + " from before this change."
+		}
 	}
 	return progress
 }
@@ -204,23 +209,39 @@ func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait
 		done = count.Ready
 	}
 	done = min(done, total)
+	broken := g.brokenKept(members)
 	switch {
 	case live != nil && g.Version != "" && live.Spec.Template.Spec.Version != g.Version:
 		wait = "waiting for its turn"
 	case live != nil && live.Status.ObservedGeneration < live.Metadata.Generation, count.Desired != nil && *count.Desired != total:
 		wait = "waiting to take up the change"
-	case done < total:
+	case done+broken < total:
 		wait = fmt.Sprintf("%d of %d ready as asked", done, total)
 	case len(members) > total:
 		wait = machines(len(members)-total) + " still to be removed"
-	case count.Desired != nil && !count.settledAt(total), live != nil && isBusy(live):
+	case count.Desired != nil && !count.settledAt(total, broken), live != nil && isBusy(live):
 		wait = "settling"
 	}
 	return done, total, wait
 }
 
-func (n counters) settledAt(total int) bool {
-	return n.Replicas == total && n.Ready == total && *cmp.Or(n.Available, &total) == total && *cmp.Or(n.UpToDate, &total) == total
+// brokenKept counts the unhealthy machines that the change leaves alone. They may wait for days for their
+// repair, which is no part of it. They are told by their order, as the server's clock may differ from Watchbill's.
+func (g groupGoal) brokenKept(members []*machine) (count int) {
+	oldestFirst := slices.SortedFunc(slices.Values(members), func(a, b *machine) int {
+		return a.Metadata.CreationTimestamp.Compare(b.Metadata.CreationTimestamp)
+	})
+	for _, m := range oldestFirst[:min(g.Kept, len(members))] {
+		if health := machineStatus(m).Health; health == fleet.Degraded || health == fleet.Failed {
+			count++
+		}
+	}
+	return count
+}
+
+func (n counters) settledAt(total, broken int) bool {
+	serving := min(n.Ready, *cmp.Or(n.Available, &total))
+	return n.Replicas == total && serving >= total-broken && *cmp.Or(n.UpToDate, &total) == total
 }
 
 func isBusy(g *machineGroup) bool {

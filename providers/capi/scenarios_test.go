@@ -163,6 +163,17 @@ func TestScenariosInTheSimulator(t *testing.T) {
 	})
 }
 
+func TestScaleDoesNotWaitForTheRepairOfAMachineThatItKeeps(t *testing.T) {
+	c := pt.Open(t, simulated(t))
+	plan := c.Plan(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 9}})
+	must(c.Upstream.(providers.Breaker).Break(pt.Team, false))
+	progress := c.Finish(plan).Progress
+	if progress.State != fleet.StateSucceeded || progress.Done != 8 || !strings.Contains(progress.Message, "1 unhealthy machine from before") {
+		t.Errorf("it is %s with %d machines ready: %s", progress.State, progress.Done, progress.Message)
+	}
+	c.Cluster(simCluster, func(d *fleet.Detail) bool { return d.Summary == "1 of 9 workers is not ready." })
+}
+
 func TestUpgradeFailsIfAGroupThatWasToStayIsUpgraded(t *testing.T) {
 	const annotations = "/spec/topology/workers/machineDeployments/0/metadata"
 	simulator := must(sim.Start(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: time.Millisecond}))

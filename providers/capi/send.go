@@ -48,6 +48,8 @@ type groupGoal struct {
 	Replicas *int      `json:"replicas,omitempty"`
 	Version  string    `json:"version,omitempty"`
 	Rollout  certainty `json:"rollout,omitempty"`
+	// Kept is how many of the machines that the group had are to stay as they are.
+	Kept int `json:"kept,omitempty"`
 }
 
 func (e *editor) goal() goal {
@@ -62,6 +64,9 @@ func (ef effect) goal() groupGoal {
 	g := groupGoal{Key: ef.key(), Gone: ef.removed, Version: ef.upgrade, Rollout: ef.rollout}
 	if !ef.autoscaled() && !ef.removed && ef.from != ef.to {
 		g.Replicas = &ef.to
+	}
+	if ef.rollout == unaffected {
+		g.Kept = min(ef.from, ef.to)
 	}
 	return g
 }
