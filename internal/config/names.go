@@ -34,8 +34,8 @@ type nameEntry struct {
 
 func (c *Config) nameLists() (teams, connections nameList) {
 	teams = nameList{noun: "team", retired: c.Retired.Teams}
-	for _, team := range c.Teams {
-		teams.entries = append(teams.entries, nameEntry{team.Name, new(string)})
+	for i, team := range c.Teams {
+		teams.entries = append(teams.entries, nameEntry{team.Name, &c.Teams[i].RenamedFrom})
 	}
 	connections = nameList{noun: "connection", retired: c.Retired.Connections}
 	for i, connection := range c.Connections {
