@@ -129,6 +129,9 @@ func (s *Service) admit(ctx context.Context, tx *store.Tx, caller fleet.Caller, 
 	if person, err = add(ctx, tx, person); err != nil {
 		return person, err
 	}
+	if err := auditTeamRoles(ctx, tx, caller.Actor, fleet.Scope{}, person); err != nil {
+		return person, err
+	}
 	return person, tx.Audit(ctx, fleet.AuditEntry{
 		Actor: caller.Actor, Action: "person.create", Object: person.ID,
 		Summary: fmt.Sprintf("Made a %s account for %s, with %s", person.Kind, person.Name, rolesInWords(person.Scope)), Detail: change{After: person.Scope},
@@ -173,6 +176,9 @@ func saveRoles(ctx context.Context, tx *store.Tx, by fleet.Actor, before fleet.S
 	if err := tx.SavePerson(ctx, person); err != nil || before.Key() == person.Scope.Key() {
 		return err
 	}
+	if err := auditTeamRoles(ctx, tx, by, before, person); err != nil {
+		return err
+	}
 	return tx.Audit(ctx, fleet.AuditEntry{
 		Actor: by, Action: "person.roles", Object: person.ID, Detail: change{before, person.Scope},
 		Summary: fmt.Sprintf("Changed %s from %s to %s", person.Name, rolesInWords(before), rolesInWords(person.Scope)),
@@ -199,7 +205,7 @@ func (s *Service) SetDisabled(ctx context.Context, caller fleet.Caller, id strin
 		if person.Disabled = isDisabled; isDisabled {
 			entry.Action, entry.Summary = "person.disable", "Disabled "+person.Name
 		}
-		return errors.Join(tx.SavePerson(ctx, person), tx.SetRenewal(ctx, id, nil), tx.Audit(ctx, entry),
+		return errors.Join(tx.SavePerson(ctx, person), tx.SetRenewal(ctx, id, nil), auditAccount(ctx, tx, entry, person),
 			tx.RemoveCredentials(ctx, id, "", fleet.CredentialSession, fleet.CredentialToken, fleet.CredentialLink))
 	})
 }
@@ -224,7 +230,8 @@ func (s *Service) ResetPassword(ctx context.Context, caller fleet.Caller, id str
 		if link, err = issue(ctx, tx, fleet.Credential{Kind: fleet.CredentialLink, Person: id}, lifetime); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, fleet.AuditEntry{Actor: caller.Actor, Action: "password.reset", Object: id, Summary: summary + person.Name})
+		entry := fleet.AuditEntry{Actor: caller.Actor, Action: "password.reset", Object: id, Summary: summary + person.Name}
+		return auditAccount(ctx, tx, entry, person)
 	})
 	return link, err
 }

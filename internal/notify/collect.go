@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -23,18 +22,6 @@ const (
 	lookEvery = 15
 	maxText   = 300
 )
-
-// announced are the audit actions that make a notice.
-var announced = map[string]fleet.NoticeKind{
-	"operation.approve": fleet.NoticeDecision, "operation.reject": fleet.NoticeDecision, "operation.expire": fleet.NoticeDecision,
-	"operation.settle": fleet.NoticeDecision, "policy.change": fleet.NoticeDecision,
-	"repair.approve": fleet.NoticeDecision, "repair.reject": fleet.NoticeDecision, "repair.keep": fleet.NoticeDecision,
-
-	"operation.end": fleet.NoticeFailure, "repair.attention": fleet.NoticeFailure,
-
-	"operation.override": fleet.NoticeEmergency, "repair.override": fleet.NoticeEmergency, "repair.outside": fleet.NoticeEmergency,
-	"gate.lose": fleet.NoticeEmergency, "writes.stop": fleet.NoticeEmergency, "writes.resume": fleet.NoticeEmergency,
-}
 
 // Collect puts what has happened since its last call in the outboxes. Noting that it was seen
 // commits with that, so a crash neither loses nor repeats a notice.
@@ -53,25 +40,10 @@ func (s *Service) Collect(ctx context.Context) error {
 	}
 }
 
-func (s *Service) collectEntries(ctx context.Context, entries []fleet.AuditEntry) (err error) {
-	var notices []fleet.Notice
-	for _, entry := range entries {
-		kind, isAnnounced := announced[entry.Action]
-		if entry.Action == "operation.end" {
-			op, err := s.Store.Operation(ctx, fleet.Everything, entry.Object)
-			if err != nil && fleet.CodeOf(err) != fleet.NotFound {
-				return err
-			}
-			isAnnounced = op.State == fleet.StateFailed || op.State == fleet.StateUnknown || op.State == fleet.StateOutdated
-		}
-		if !isAnnounced {
-			continue
-		}
-		text := entry.Summary
-		if entry.Actor.ID != "" {
-			text = entry.Actor.Name + ": " + text
-		}
-		notices = append(notices, s.notice(kind, "audit/"+strconv.FormatInt(entry.ID, 10), text, entry.Page(), entry.Team))
+func (s *Service) collectEntries(ctx context.Context, entries []fleet.AuditEntry) error {
+	notices, err := s.noticesOfEntries(ctx, entries)
+	if err != nil {
+		return err
 	}
 	last := entries[len(entries)-1].ID
 	if len(notices) > 0 || len(entries) == auditBatch {
