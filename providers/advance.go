@@ -86,6 +86,11 @@ func (d Driver) send(ctx context.Context, step fleet.Step) error {
 			return err
 		}
 	}
+	if preparer, ok := d.Provider.(Preparer); ok {
+		if err := preparer.Prepare(ctx, d.Job, step); err != nil {
+			return err
+		}
+	}
 	run.InFlight, run.SentAt, run.Tries = true, time.Now(), 0
 	if err := d.Save(); err != nil {
 		run.InFlight = false
