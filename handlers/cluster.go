@@ -18,26 +18,47 @@ import (
 type clusterPage struct{ console }
 
 func (h clusterPage) Routes() []Route {
-	live := &Live{
-		View: h.view, Opened: h.refresh,
+	return []Route{
+		{Method: http.MethodGet, Path: views.ClusterPath(":id"), Live: h.live(), Handle: h.show},
+		{Method: http.MethodGet, Path: views.RecycledPath(":id"), Handle: h.refreshRecycled, Background: true},
+		{Method: http.MethodGet, Path: views.ClusterPath(":id") + "/members.csv", Handle: h.export},
+	}
+}
+
+func (h clusterPage) live() *Live { return liveCluster(h.view, func(r Request) string { return r.ID }) }
+
+// liveCluster is a view that depends on the one cluster that idOf finds in its address.
+func liveCluster(view func(context.Context, Request) (views.Page, error), idOf func(Request) string) *Live {
+	return &Live{
+		View: view,
 		On: []fleet.Topic{
 			fleet.TopicCluster, fleet.TopicParts, fleet.TopicFault, fleet.TopicOperation, fleet.TopicRepair,
 			fleet.TopicConnection, fleet.TopicPolicy,
 		},
 		Touches: func(r Request, e fleet.Event) bool {
-			return e.Cluster == r.ID || e.ID == r.ID || e.Topic == fleet.TopicConnection || e.Topic == fleet.TopicPolicy
+			id := idOf(r)
+			return e.Cluster == id || e.ID == id || e.Topic == fleet.TopicConnection || e.Topic == fleet.TopicPolicy
 		},
-	}
-	return []Route{
-		{Method: http.MethodGet, Path: views.ClusterPath(":id"), Live: live},
-		{Method: http.MethodGet, Path: views.ClusterPath(":id") + "/members.csv", Handle: h.export},
 	}
 }
 
-func (h clusterPage) refresh(ctx context.Context, r Request) {
-	if cluster, err := h.store.Cluster(ctx, r.Caller.Scope, r.ID); err == nil {
-		h.mirror.Refresh(cluster)
+// show also asks the provider, which a live view must not.
+func (h clusterPage) show(c echo.Context) error {
+	ctx := c.Request().Context()
+	r := h.live().Request(ctx, Caller(c), c.Request().URL, c.Param("id"))
+	cluster, err := h.cluster(ctx, r.Caller.Scope, r.ID)
+	if fleet.CodeOf(err) == fleet.NotFound {
+		return h.showDeleted(c)
 	}
+	if err != nil {
+		return err
+	}
+	h.mirror.Refresh(cluster.Cluster)
+	page, err := h.summary(ctx, r, cluster)
+	if err != nil {
+		return err
+	}
+	return render(c, http.StatusOK, page, true)
 }
 
 // cluster loads what every page of a cluster shows.
@@ -47,27 +68,38 @@ func (h console) cluster(ctx context.Context, scope fleet.Scope, id string) (c v
 	}
 	c.Scope = scope
 	c.Actions, c.Panels = h.change.Actions(scope, c.Detail), h.change.Panels(scope, c.Detail)
+	if c.History, err = h.history(ctx, scope, id); err != nil {
+		return c, err
+	}
 	c.Sources, err = h.mirror.Connections(ctx, scope)
 	return c, err
 }
 
+func (h console) history(ctx context.Context, scope fleet.Scope, clusterID string) (fleet.Page[fleet.Operation], error) {
+	return h.store.Operations(ctx, scope, fleet.OperationFilter{Cluster: clusterID, Paging: firstFew})
+}
+
 func (h clusterPage) view(ctx context.Context, r Request) (views.Page, error) {
 	c, err := h.cluster(ctx, r.Caller.Scope, r.ID)
+	if fleet.CodeOf(err) == fleet.NotFound {
+		deleted, err := h.deleted(ctx, r.Caller.Scope, r.ID)
+		return deletedPage(deleted), err
+	}
 	if err != nil {
 		return views.Page{}, err
 	}
-	c.List, c.Shown = r.list(), pageOfMembers(c.Members, r.Query)
-	if c.History, err = h.store.Operations(ctx, r.Caller.Scope, fleet.OperationFilter{Cluster: c.ID, Paging: firstFew}); err != nil {
-		return views.Page{}, err
-	}
-	c.Sections, err = sectionsOf(ctx, func(e ClusterExtension) (templ.Component, error) { return e.ClusterSection(ctx, r, c.Detail) })
-	return views.Page{Title: c.Name, Body: views.ClusterPage(c)}, err
+	return h.summary(ctx, r, c)
 }
 
-// pageOfMembers puts those in trouble first. Its cursor is a count of rows to pass over.
-func pageOfMembers(members []fleet.Member, query url.Values) fleet.Page[fleet.Member] {
+func (h clusterPage) summary(ctx context.Context, r Request, c views.Cluster) (_ views.Page, err error) {
+	c.List, c.Shown = r.list(), pageOfMembers(c.Members, r.Query)
+	c.Sections, err = sectionsOf(ctx, func(e ClusterExtension) (templ.Component, error) { return e.ClusterSection(ctx, r, c.Detail) })
+	return views.Page{Title: c.Name, Body: views.ClusterPage(c), Scripts: panelScripts}, err
+}
+
+// matchingMembers applies the list's filters, and puts those in trouble first.
+func matchingMembers(members []fleet.Member, query url.Values) (found []*fleet.Member) {
 	search, group := query.Get("q"), query.Get("group")
-	var found []*fleet.Member
 	for i := range members {
 		m := &members[i]
 		if (group == "" || m.Group == group) && (search == "" || holdsWords(search, m.Name, m.Zone, m.Role, m.Version, string(m.Health))) {
@@ -80,7 +112,12 @@ func pageOfMembers(members []fleet.Member, query url.Values) fleet.Page[fleet.Me
 	slices.SortStableFunc(found, func(a, b *fleet.Member) int {
 		return cmp.Or(cmp.Compare(calm(a), calm(b)), cmp.Compare(a.Name, b.Name))
 	})
+	return found
+}
 
+// pageOfMembers has a count of rows to pass over as its cursor.
+func pageOfMembers(members []fleet.Member, query url.Values) fleet.Page[fleet.Member] {
+	found := matchingMembers(members, query)
 	start, _ := strconv.Atoi(query.Get("cursor"))
 	if start < 0 || start >= len(found) {
 		start = 0
@@ -104,14 +141,14 @@ func (h clusterPage) export(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return ExportCSV(c, "members", []Column[fleet.Member]{
-		{"name", func(m fleet.Member) string { return m.Name }},
-		{"group", func(m fleet.Member) string { return views.GroupName(cluster, m.Group) }},
-		{"health", func(m fleet.Member) string { return string(m.Health) }},
-		{"summary", func(m fleet.Member) string { return m.Summary }},
-		{"role", func(m fleet.Member) string { return m.Role }},
-		{"zone", func(m fleet.Member) string { return m.Zone }},
-		{"version", func(m fleet.Member) string { return m.Version }},
-		{"created", func(m fleet.Member) string { return ExportTime(m.Created) }},
-	}, onePage(cluster.Members, nil))
+	return ExportCSV(c, "members", []Column[*fleet.Member]{
+		{"name", func(m *fleet.Member) string { return m.Name }},
+		{"group", func(m *fleet.Member) string { return views.GroupName(cluster, m.Group) }},
+		{"health", func(m *fleet.Member) string { return string(m.Health) }},
+		{"summary", func(m *fleet.Member) string { return m.Summary }},
+		{"role", func(m *fleet.Member) string { return m.Role }},
+		{"zone", func(m *fleet.Member) string { return m.Zone }},
+		{"version", func(m *fleet.Member) string { return m.Version }},
+		{"created", func(m *fleet.Member) string { return ExportTime(m.Created) }},
+	}, onePage(matchingMembers(cluster.Members, c.QueryParams()), nil))
 }

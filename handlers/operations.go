@@ -46,8 +46,12 @@ func (h operationList) view(ctx context.Context, r Request) (views.Page, error) 
 	if err != nil {
 		return views.Page{}, err
 	}
+	list := r.list()
+	if id := r.Query.Get("cluster"); id != "" {
+		list.Names = map[string]string{"cluster": h.store.ClusterName(ctx, r.Caller.Scope, id)}
+	}
 	f, err := h.fleetOf(ctx, r.Caller.Scope)
-	return views.Page{Title: "Operations", Body: views.Operations(f, r.list(), page)}, err
+	return views.Page{Title: "Operations", Body: views.Operations(f, list, page)}, err
 }
 
 // exported is an operation with what anyone who may see it may read of its changes.

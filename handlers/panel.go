@@ -1,8 +1,11 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
+	"net/url"
 	"slices"
+	"sync/atomic"
 
 	"github.com/labstack/echo/v4"
 
@@ -10,43 +13,114 @@ import (
 	"example.com/watchbill/views"
 )
 
+var panelScripts = []string{"js/panel.js"}
+
+// panelPage is a provider's panel. Its header is live, and a script fetches its body again.
 type panelPage struct{ console }
 
 // Routes opens a secret by POST alone, so that no link, prefetch or history entry does.
 func (h panelPage) Routes() []Route {
+	live := liveCluster(h.view, func(r Request) string { return panelTarget(r.Query).Cluster })
 	return []Route{
-		{Method: http.MethodGet, Path: "/panel", Handle: h.show},
-		{Method: http.MethodPost, Path: "/panel", Handle: h.show},
+		{Method: http.MethodGet, Path: "/panel", Live: live, Handle: h.show},
+		{Method: http.MethodPost, Path: "/panel", Handle: h.reveal},
+		{Method: http.MethodGet, Path: views.PanelRefreshPath, Handle: h.refresh, Background: true},
 	}
 }
 
-func (h panelPage) show(c echo.Context) (err error) {
-	ctx, caller := c.Request().Context(), Caller(c)
-	target, reveal := fleet.ActionID(c.QueryParam("id")).Target(), c.Request().Method == http.MethodPost
-	var p views.Panel
-	page, offered := views.Page{Section: connectionsPath}, h.change.ConnectionPanels(caller.Scope, target.Connection)
+func panelTarget(query url.Values) fleet.Target { return fleet.ActionID(query.Get("id")).Target() }
+
+// locate loads all but what comes from the provider.
+func (h panelPage) locate(ctx context.Context, scope fleet.Scope, target fleet.Target) (p views.Panel, err error) {
+	offered := h.change.ConnectionPanels(scope, target.Connection)
 	if target.Cluster != "" {
-		if p.Cluster, err = h.cluster(ctx, caller.Scope, target.Cluster); err != nil {
-			return err
+		if p.Cluster, err = h.cluster(ctx, scope, target.Cluster); err != nil {
+			return views.Panel{}, err
 		}
-		page.Section, offered = clustersPath, p.Cluster.Panels
+		offered = p.Cluster.Panels
 	}
 	i := slices.IndexFunc(offered, func(ref fleet.PanelRef) bool { return ref.ID == target.ID() })
 	if i < 0 {
-		return fleet.ErrNotFound
+		return p, fleet.ErrNotFound
 	}
-	p.Ref, p.IsClosed = offered[i], offered[i].Secret && !reveal
+	p.Ref = offered[i]
+	return p, nil
+}
 
+func (h panelPage) isDeleted(ctx context.Context, scope fleet.Scope, target fleet.Target) bool {
+	_, err := h.store.DeletedCluster(ctx, scope, target.Cluster)
+	return err == nil
+}
+
+func (h panelPage) view(ctx context.Context, r Request) (views.Page, error) {
+	target := panelTarget(r.Query)
+	p, err := h.locate(ctx, r.Caller.Scope, target)
+	if err != nil && h.isDeleted(ctx, r.Caller.Scope, target) {
+		return views.Page{Body: views.PanelOfDeleted(target.Cluster)}, nil
+	}
+	return views.Page{Body: views.PanelPage(p)}, err
+}
+
+// revealPermit lets one load of a page fetch a secret. The secret itself is never kept, and a reload asks again.
+type revealPermit struct {
+	panel  fleet.ActionID
+	isUsed atomic.Bool
+}
+
+func (h panelPage) reveal(c echo.Context) error {
+	p, err := h.locate(c.Request().Context(), Caller(c).Scope, panelTarget(c.QueryParams()))
+	if err != nil {
+		return err
+	}
+	return Show(c, views.PanelAddress(p.Ref.ID), Result{Value: &revealPermit{panel: p.Ref.ID}, IsSecret: true})
+}
+
+func (h panelPage) show(c echo.Context) error {
+	ctx, caller, target := c.Request().Context(), Caller(c), panelTarget(c.QueryParams())
+	p, err := h.locate(ctx, caller.Scope, target)
+	if err != nil && h.isDeleted(ctx, caller.Scope, target) {
+		return Redirect(c, views.ClusterPath(target.Cluster))
+	}
+	if err != nil {
+		return err
+	}
+	page := views.Page{Title: p.Ref.Title, Section: connectionsPath, Scripts: panelScripts}
+	if target.Cluster != "" {
+		page.Section = clustersPath
+		h.mirror.Refresh(p.Cluster.Cluster)
+	}
+
+	permit, hasPermit := ResultOf(c).Value.(*revealPermit)
+	reveal := hasPermit && permit.panel == p.Ref.ID && permit.isUsed.CompareAndSwap(false, true)
 	status := http.StatusOK
-	if !p.IsClosed && p.Ref.Unavailable == "" {
+	if p.Ref.Unavailable == "" && (reveal || !p.Ref.Secret) {
 		panel, err := h.change.Panel(ctx, caller, p.Ref.ID, reveal)
-		if fleet.CodeOf(err) == fleet.Internal {
+		switch {
+		case err == nil:
+			p.Blocks, p.Fetched = panel.Blocks, h.store.Now()
+		case fleet.CodeOf(err) == fleet.Internal:
 			return err
-		} else if err != nil {
+		default:
 			status, p.Problem = ProblemOf(err).Status, ProblemOf(err).Detail
 		}
-		p.Blocks = panel.Blocks
 	}
-	page.Title, page.Body = p.Ref.Title, views.PanelPage(p)
-	return Render(c, status, page)
+	page.Body = views.PanelPage(p)
+	return render(c, status, page, true)
+}
+
+// refresh answers a failure with an error, so that the page keeps what it has and says how old that is.
+func (h panelPage) refresh(c echo.Context) error {
+	ctx, caller := c.Request().Context(), Caller(c)
+	p, err := h.locate(ctx, caller.Scope, panelTarget(c.QueryParams()))
+	if err != nil {
+		return err
+	}
+	if p.Ref.Unavailable == "" {
+		panel, err := h.change.RefreshPanel(ctx, caller, p.Ref.ID)
+		if err != nil {
+			return err
+		}
+		p.Blocks, p.Fetched = panel.Blocks, h.store.Now()
+	}
+	return RenderPart(c, http.StatusOK, views.PanelBody(p))
 }

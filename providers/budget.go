@@ -25,6 +25,7 @@ const (
 	asking purpose = iota
 	watching
 	operating
+	refreshing
 )
 
 type purposeKey struct{}
@@ -37,6 +38,11 @@ func Watching(ctx context.Context) context.Context {
 // Operating marks the requests that carry out or follow an operation.
 func Operating(ctx context.Context) context.Context {
 	return context.WithValue(ctx, purposeKey{}, operating)
+}
+
+// Refreshing marks the requests that keep an open page current. They take only what Asking has to spare.
+func Refreshing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, purposeKey{}, refreshing)
 }
 
 // Within returns options whose Wrap also keeps all its transports, together, within the budget.
@@ -65,13 +71,28 @@ type rationed struct {
 
 func (r rationed) RoundTrip(request *http.Request) (*http.Response, error) {
 	of, _ := request.Context().Value(purposeKey{}).(purpose)
-	if r.shares[of].Wait(request.Context()) != nil {
+	if !r.awaitTurn(request.Context(), of) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
 		return nil, overBudget{fleet.Errorf(fleet.TooMany, "Watchbill is at its limit of calls a minute to this provider. Try again shortly.")}
 	}
 	return r.next.RoundTrip(request)
+}
+
+// awaitTurn reports false if the turn would come too late.
+func (r rationed) awaitTurn(ctx context.Context, of purpose) bool {
+	if of != refreshing {
+		return r.shares[of].Wait(ctx) == nil
+	}
+	// Half of what may go at once is left for forms and plans, however many pages are open.
+	share := r.shares[asking]
+	for share.Tokens() < float64(share.Burst()+1)/2 {
+		if !Sleep(ctx, time.Second) {
+			return false
+		}
+	}
+	return share.Wait(ctx) == nil
 }
 
 type overBudget struct{ error }

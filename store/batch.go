@@ -15,9 +15,11 @@ type Batch struct {
 	cache  conn
 	now    time.Time
 	events []fleet.Event
-	// touched holds the clusters whose parts changed, and gone the teams of those removed, by id.
+	// touched holds the clusters whose parts changed.
 	touched map[touch]bool
-	gone    map[string]string
+	// gone holds the clusters removed, by id, and added the ids of those that were not there before.
+	gone  map[string]fleet.DeletedCluster
+	added []string
 	// endings are what cluster_words is yet to hold, by row.
 	endings map[int64]string
 }
@@ -29,21 +31,16 @@ type touch struct {
 
 // Mirror runs change in one transaction on the cache, and publishes what really changed.
 func (s *Store) Mirror(ctx context.Context, change func(*Batch) error) error {
-	b := &Batch{now: s.Now(), touched: map[touch]bool{}, gone: map[string]string{}, endings: map[int64]string{}}
+	b := &Batch{now: s.Now(), touched: map[touch]bool{}, gone: map[string]fleet.DeletedCluster{}, endings: map[int64]string{}}
 	err := transact(ctx, s.cacheWriter, func(c conn) error {
 		b.cache = c
 		if err := change(b); err != nil {
 			return err
 		}
-		if err := errors.Join(b.indexWords(ctx), b.announceParts(ctx)); err != nil || len(b.gone) == 0 {
+		if err := errors.Join(b.indexWords(ctx), b.announceParts(ctx)); err != nil {
 			return err
 		}
-		return s.Write(ctx, func(tx *Tx) (err error) {
-			for id, team := range b.gone {
-				err = errors.Join(err, tx.rememberOwner(ctx, id, team))
-			}
-			return err
-		})
+		return s.recordDeletions(ctx, b.gone, b.added)
 	})
 	if err == nil {
 		s.Publish(b.events...)

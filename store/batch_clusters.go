@@ -49,7 +49,13 @@ func (b *Batch) listed(ctx context.Context, connection, key string) (row *listed
 }
 
 func (b *Batch) unlist(ctx context.Context, row *listedCluster) error {
-	b.gone[row.id] = row.team
+	deleted, err := one(ctx, b.cache, scanDeletedCluster, `
+		SELECT id, team, connection, name, kind, version, namespace, project, environment, created, ? FROM clusters WHERE n = ?`,
+		millis(b.now), row.n)
+	if err != nil {
+		return err
+	}
+	b.gone[row.id] = deleted
 	delete(b.endings, row.n)
 	b.announce(fleet.TopicCluster, row.id, row.team)
 	return b.cache.run(ctx, `DELETE FROM clusters WHERE n = ?`, row.n)
@@ -59,6 +65,10 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 	old, err := b.displace(ctx, c)
 	if err != nil {
 		return err
+	}
+	if old == nil {
+		delete(b.gone, c.ID) // it has only changed its key
+		b.added = append(b.added, c.ID)
 	}
 	health := healthRank(c.Health)
 	switch {

@@ -73,6 +73,11 @@ func (s *Service) Panel(ctx context.Context, caller fleet.Caller, id fleet.Actio
 	return panel, nil
 }
 
+// RefreshPanel fetches an open panel again, with the calls that forms and plans leave over. It never fetches a secret one.
+func (s *Service) RefreshPanel(ctx context.Context, caller fleet.Caller, id fleet.ActionID) (fleet.Panel, error) {
+	return s.Panel(providers.Refreshing(ctx), caller, id, false)
+}
+
 func (s *Service) locatePanel(ctx context.Context, scope fleet.Scope, id fleet.ActionID) (subject, fleet.PanelRef, error) {
 	sub, err := s.locate(ctx, scope, fleet.See, id.Target())
 	if err != nil {

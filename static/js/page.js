@@ -48,7 +48,7 @@ export function latest(show, fail) {
     const { signal } = (pending = new AbortController());
     await new Promise((resolve) => setTimeout(resolve, 80));
     try {
-      const answer = await fetch(address, { signal });
+      const answer = await fetch(address, { signal: AbortSignal.any([signal, AbortSignal.timeout(10_000)]) });
       show(parse(await answer.text()), answer);
     } catch {
       if (!signal.aborted) fail?.();

@@ -1,0 +1,17 @@
+package kbcloud
+
+import (
+	"context"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+func (p *provider) RecycleBin(ctx context.Context) (fleet.RecycleBin, error) {
+	r := p.reader(ctx, metadataAge)
+	bin := fleet.RecycleBin{Panel: "deleted", Erased: map[string]time.Time{}}
+	for _, item := range r.recycleBin() {
+		bin.Erased[item.ClusterID] = item.ExpiredAt
+	}
+	return bin, r.err
+}
