@@ -34,6 +34,8 @@ func (h OperationAPI) Resources(api *API) {
 	Resource(api, post("resume", "Resume an operation"), h.control(fleet.Resume))
 	Resource(api, post("release", "Let others go ahead of a late operation"), h.release)
 	Resource(api, post("settle", "Record the outcome of an unknown or late operation"), h.settle)
+	Resource(api, post("stop-following", "End a running operation with its outcome unknown"), h.stopFollowing)
+	Resource(api, post("override", "Start a change before its time, as an emergency"), h.override)
 }
 
 type operationsQuery struct {
@@ -94,26 +96,64 @@ func (in *WithReason) Why() string {
 	return in.Body.Reason
 }
 
-func (h OperationAPI) decide(approve bool) func(context.Context, fleet.Caller, *WithReason) (fleet.Operation, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
-		return h.Change.Decide(ctx, caller, change.Ref{ID: in.ID}, approve, in.Why())
+// Seen is the part of a decision that says what its author saw.
+type Seen struct {
+	Revision int `json:"revision,omitempty" doc:"The operation's revision. If given, the decision is refused once the operation has changed."`
+}
+
+// OperationDecision is the body of a decision on an operation.
+type OperationDecision struct {
+	Reason
+	Seen
+}
+
+// operationRequest is the input of a decision. The body may be left out.
+type operationRequest struct {
+	ByID
+	Body *OperationDecision
+}
+
+func (in *operationRequest) parts() (_ change.Ref, reason string) {
+	if in.Body == nil {
+		return change.Ref{ID: in.ID}, ""
+	}
+	return change.Ref{ID: in.ID, Revision: in.Body.Revision}, in.Body.Reason.Reason
+}
+
+func (h OperationAPI) decide(approve bool) func(context.Context, fleet.Caller, *operationRequest) (fleet.Operation, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+		ref, reason := in.parts()
+		return h.Change.Decide(ctx, caller, ref, approve, reason)
 	}
 }
 
-func (h OperationAPI) control(control fleet.Control) func(context.Context, fleet.Caller, *ByID) (fleet.Operation, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Operation, error) {
-		return h.Change.Control(ctx, caller, change.Ref{ID: in.ID}, control)
+func (h OperationAPI) control(control fleet.Control) func(context.Context, fleet.Caller, *operationRequest) (fleet.Operation, error) {
+	return func(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+		ref, _ := in.parts()
+		return h.Change.Control(ctx, caller, ref, control)
 	}
 }
 
-func (h OperationAPI) release(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
-	return h.Change.Release(ctx, caller, change.Ref{ID: in.ID}, in.Why())
+func (h OperationAPI) release(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+	ref, reason := in.parts()
+	return h.Change.Release(ctx, caller, ref, reason)
+}
+
+func (h OperationAPI) stopFollowing(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+	ref, reason := in.parts()
+	return h.Change.StopFollowing(ctx, caller, ref, reason)
+}
+
+func (h OperationAPI) override(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+	ref, reason := in.parts()
+	return h.Change.Override(ctx, caller, ref, reason)
 }
 
 // Settlement is what an admin found out.
 type Settlement struct {
 	Succeeded bool   `json:"succeeded"`
 	Reason    string `json:"reason"`
+	Seen
 }
 
 type settleRequest struct {
@@ -122,5 +162,5 @@ type settleRequest struct {
 }
 
 func (h OperationAPI) settle(ctx context.Context, caller fleet.Caller, in *settleRequest) (fleet.Operation, error) {
-	return h.Change.Settle(ctx, caller, change.Ref{ID: in.ID}, in.Body.Succeeded, in.Body.Reason)
+	return h.Change.Settle(ctx, caller, change.Ref{ID: in.ID, Revision: in.Body.Revision}, in.Body.Succeeded, in.Body.Reason)
 }

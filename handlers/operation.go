@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
+	"strconv"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -16,13 +18,12 @@ import (
 type operationPage struct{ console }
 
 // verb is something that a person does about an operation.
-type verb func(c echo.Context, id, reason string) (fleet.Operation, error)
+type verb func(c echo.Context, ref change.Ref) (fleet.Operation, error)
 
 func (h operationPage) Routes() []Route {
 	live := &Live{
-		View: func(ctx context.Context, r Request) (views.Page, error) { return h.view(ctx, r, views.Entry{}) },
-		On:   []fleet.Topic{fleet.TopicOperation, fleet.TopicAudit}, Personal: true,
-		Touches: func(r Request, e fleet.Event) bool { return e.ID == r.ID },
+		View: h.view, On: []fleet.Topic{fleet.TopicOperation, fleet.TopicAudit, fleet.TopicPolicy}, Personal: true,
+		Touches: func(r Request, e fleet.Event) bool { return e.ID == r.ID || e.Topic == fleet.TopicPolicy },
 	}
 	path := views.OperationPath(":id")
 	post := func(name string, do verb) Route {
@@ -32,16 +33,16 @@ func (h operationPage) Routes() []Route {
 		{Method: http.MethodGet, Path: path, Live: live},
 		post("approve", h.decide(true)), post("reject", h.decide(false)),
 		post("cancel", h.control(fleet.Cancel)), post("pause", h.control(fleet.Pause)), post("resume", h.control(fleet.Resume)),
-		post("release", h.release), post("settle", h.settle),
+		post("release", h.release), post("settle", h.settle), post("stop-following", h.stopFollowing), post("override", h.override),
 	}
 }
 
-func (h operationPage) view(ctx context.Context, r Request, entry views.Entry) (views.Page, error) {
+func (h operationPage) view(ctx context.Context, r Request) (views.Page, error) {
 	op, err := h.change.Operation(ctx, r.Caller.Scope, r.ID)
 	if err != nil {
 		return views.Page{}, err
 	}
-	o := views.Operation{Operation: op, Can: change.Abilities(r.Caller, op), Entry: entry}
+	o := views.Operation{Operation: op, Can: change.Abilities(r.Caller, op), Entry: r.Result.Entry}
 	_, err = h.store.Cluster(ctx, r.Caller.Scope, op.ClusterID)
 	if o.HasCluster = err == nil; err != nil && !errors.Is(err, fleet.ErrNotFound) {
 		return views.Page{}, err
@@ -50,39 +51,46 @@ func (h operationPage) view(ctx context.Context, r Request, entry views.Entry) (
 	return views.Page{Title: op.Title, Body: views.OperationPage(o)}, err
 }
 
-func (h operationPage) act(c echo.Context, do verb) error {
-	id := c.Param("id")
-	_, refusal := do(c, id, c.FormValue("reason"))
-	if refusal == nil {
-		return Redirect(c, views.OperationPath(id))
+func (operationPage) act(c echo.Context, do verb) error {
+	ref := change.Ref{ID: c.Param("id")}
+	ref.Revision, _ = strconv.Atoi(c.FormValue("revision")) // a program may leave it out, as in the API
+	page := views.OperationPath(url.PathEscape(ref.ID))
+	if _, err := do(c, ref); err != nil {
+		return Refuse(c, page, err)
 	}
-	entry, err := refusedEntry(c, refusal)
-	if err != nil {
-		return err
-	}
-	page, err := h.view(c.Request().Context(), Request{Caller: Caller(c), Address: views.OperationPath(id), ID: id}, entry)
-	if err != nil {
-		return err
-	}
-	return Render(c, ProblemOf(refusal).Status, page)
+	return Redirect(c, page)
 }
 
 func (h operationPage) decide(approve bool) verb {
-	return func(c echo.Context, id, reason string) (fleet.Operation, error) {
-		return h.change.Decide(c.Request().Context(), Caller(c), change.Ref{ID: id}, approve, reason)
+	return func(c echo.Context, ref change.Ref) (fleet.Operation, error) {
+		return h.change.Decide(c.Request().Context(), Caller(c), ref, approve, c.FormValue("reason"))
 	}
 }
 
 func (h operationPage) control(control fleet.Control) verb {
-	return func(c echo.Context, id, _ string) (fleet.Operation, error) {
-		return h.change.Control(c.Request().Context(), Caller(c), change.Ref{ID: id}, control)
+	return func(c echo.Context, ref change.Ref) (fleet.Operation, error) {
+		return h.change.Control(c.Request().Context(), Caller(c), ref, control)
 	}
 }
 
-func (h operationPage) release(c echo.Context, id, reason string) (fleet.Operation, error) {
-	return h.change.Release(c.Request().Context(), Caller(c), change.Ref{ID: id}, reason)
+func (h operationPage) release(c echo.Context, ref change.Ref) (fleet.Operation, error) {
+	return h.change.Release(c.Request().Context(), Caller(c), ref, c.FormValue("reason"))
 }
 
-func (h operationPage) settle(c echo.Context, id, reason string) (fleet.Operation, error) {
-	return h.change.Settle(c.Request().Context(), Caller(c), change.Ref{ID: id}, c.FormValue("outcome") == string(fleet.StateSucceeded), reason)
+func (h operationPage) settle(c echo.Context, ref change.Ref) (fleet.Operation, error) {
+	succeeded := c.FormValue("outcome") == string(fleet.StateSucceeded)
+	return h.change.Settle(c.Request().Context(), Caller(c), ref, succeeded, c.FormValue("reason"))
+}
+
+func (h operationPage) stopFollowing(c echo.Context, ref change.Ref) (fleet.Operation, error) {
+	return h.change.StopFollowing(c.Request().Context(), Caller(c), ref, c.FormValue("reason"))
+}
+
+// override has an input of its own name, since a roll-out's page may also ask for another reason.
+func (h operationPage) override(c echo.Context, ref change.Ref) (fleet.Operation, error) {
+	op, err := h.change.Override(c.Request().Context(), Caller(c), ref, c.FormValue("emergency"))
+	if fleet.CodeOf(err) == fleet.Invalid {
+		err = fleet.Invalidf("/emergency", "%s", err)
+	}
+	return op, err
 }

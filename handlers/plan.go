@@ -17,13 +17,13 @@ type planPage struct{ console }
 
 func (h planPage) Routes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: "/plans/:id", Handle: func(c echo.Context) error { return h.show(c, http.StatusOK, views.Entry{}) }},
+		{Method: http.MethodGet, Path: "/plans/:id", Handle: h.show},
 		{Method: http.MethodPost, Path: "/plans/:id", Handle: h.submit},
 	}
 }
 
-func (h planPage) show(c echo.Context, status int, entry views.Entry) error {
-	ctx := c.Request().Context()
+func (h planPage) show(c echo.Context) error {
+	ctx, entry := c.Request().Context(), ResultOf(c).Entry
 	plan, err := h.change.FindPlan(ctx, Caller(c), c.Param("id"))
 	if err != nil {
 		return err
@@ -35,7 +35,7 @@ func (h planPage) show(c echo.Context, status int, entry views.Entry) error {
 	if err != nil {
 		return err
 	}
-	return Render(c, status, views.Page{Title: "Plan: " + plan.Title, Section: sectionOf(plan.Action), Body: views.PlanPage(plan, entry, sections)})
+	return Render(c, http.StatusOK, views.Page{Title: "Plan: " + plan.Title, Section: sectionOf(plan.Action), Body: views.PlanPage(plan, entry, sections)})
 }
 
 func (h planPage) submit(c echo.Context) error {
@@ -52,11 +52,7 @@ func (h planPage) submit(c echo.Context) error {
 			return Redirect(c, views.OperationPath(op.ID))
 		}
 	}
-	entry, err := refusedEntry(c, refusal)
-	if err != nil {
-		return err
-	}
-	return h.show(c, ProblemOf(refusal).Status, entry)
+	return Refuse(c, "/plans/"+url.PathEscape(submission.Plan), refusal)
 }
 
 // endDraft tells static/js/drafts.js that the action's form has been sent.

@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,7 +24,6 @@ func (h Policy) Routes() []Route {
 	return []Route{
 		{Method: http.MethodGet, Path: "/policy", Live: &Live{View: h.view, On: []fleet.Topic{fleet.TopicPolicy}}},
 		{Method: http.MethodGet, Path: "/many", Handle: h.chooseTeam},
-		{Method: http.MethodPost, Path: views.OperationPath(":id") + "/override", Handle: h.override},
 	}
 }
 
@@ -44,10 +42,6 @@ func (h Policy) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodGet, Path: "/actions", Summary: "List Watchbill's own actions: editing policy, and changing many clusters"},
 		func(_ context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.Action], error) {
 			return WholeList(h.Change.ConnectionActions(caller.Scope, fleet.Builtin)), nil
-		})
-	Resource(api, Endpoint{Method: http.MethodPost, Path: "/operations/{id}/override", Summary: "Start a change before its time, as an emergency"},
-		func(ctx context.Context, caller fleet.Caller, in *WithReason) (fleet.Operation, error) {
-			return h.Change.Override(ctx, caller, change.Ref{ID: in.ID}, in.Why())
 		})
 }
 
@@ -79,6 +73,9 @@ func (h Policy) chooseTeam(c echo.Context) error {
 
 // PlanSection asks when the change should start.
 func (h Policy) PlanSection(ctx context.Context, plan fleet.Plan, entry views.Entry) (templ.Component, error) {
+	if err := h.Change.CheckPolicyPlan(ctx, &plan); fleet.CodeOf(err) == fleet.Conflict {
+		return views.OutdatedPolicyPlan(plan, err.Error()), nil
+	}
 	if plan.NeverWaits && len(plan.Parts) == 0 {
 		return nil, nil
 	}
@@ -92,27 +89,16 @@ func (Policy) ReadSubmission(inputs url.Values, submission *change.Submission) e
 	if inputs.Get("when") != views.WhenTime {
 		return nil
 	}
-	zone, err := time.LoadLocation(strings.TrimSpace(inputs.Get("zone")))
-	if err != nil {
+	name := strings.TrimSpace(inputs.Get("zone"))
+	if name == "" {
+		return fleet.Invalidf("/zone", "Say which time zone this time is in, such as Europe/Berlin or UTC.")
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || zone == time.Local {
 		return fleet.Invalidf("/zone", "There is no time zone of this name. Write it as in Europe/Berlin.")
 	}
 	if submission.RunAt, err = fleet.LocalTime(inputs.Get("runAt"), zone); err != nil {
 		return fleet.Invalidf("/runAt", "Enter a date and a time.")
 	}
 	return nil
-}
-
-// OperationSection says when a waiting change starts, and offers admins the emergency override.
-func (Policy) OperationSection(_ context.Context, r Request, op fleet.Operation) (templ.Component, error) {
-	return views.Timing(op, change.Abilities(r.Caller, op).Override), nil
-}
-
-func (h Policy) override(c echo.Context) error {
-	_, err := h.Change.Override(c.Request().Context(), Caller(c), change.Ref{ID: c.Param("id")}, c.FormValue("emergency"))
-	if known, is := errors.AsType[*fleet.Error](err); is && known.Code == fleet.Invalid {
-		return fleet.Errorf(fleet.Invalid, "%s Go back to try again.", known.Message)
-	} else if err != nil {
-		return err
-	}
-	return Redirect(c, views.OperationPath(c.Param("id")))
 }

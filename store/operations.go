@@ -128,6 +128,9 @@ func withoutPlan(op fleet.Operation) string {
 // provider listed before the operation had learned its id.
 func (tx *Tx) changed(ctx context.Context, op fleet.Operation) (err error) {
 	tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.ID, Cluster: op.ClusterID, Team: op.Team})
+	if op.PartOf != "" {
+		tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.PartOf, Team: op.Team})
+	}
 	err = tx.indexOperation(ctx, op)
 	for _, task := range op.Run.Tasks {
 		id := tx.store.ActivityID(op.Connection, task)

@@ -25,9 +25,7 @@ func (tx *Tx) awaitReview(ctx context.Context) error {
 	var unfinished []string
 	for _, op := range unsettled {
 		if op.State.IsOpen() {
-			op.State, op.Ended, op.WaitsFor, op.Expires = fleet.StateUnknown, tx.Now, "", time.Time{}
-			op.Attention = op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair // the rest are the providers' own
-			op.Progress = fleet.Progress{Message: "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since."}
+			endAsRestored(&op, tx.Now)
 			err, unfinished = errors.Join(err, tx.SaveOperation(ctx, op)), append(unfinished, op.ID)
 		}
 	}
@@ -35,6 +33,19 @@ func (tx *Tx) awaitReview(ctx context.Context) error {
 		tx.SetWriteStop(ctx, &fleet.WriteStop{By: fleet.Watchbill, Since: tx.Now,
 			Reason: gap + " Review people, tokens and unknown operations; resuming also lets the suspended tokens work again."}),
 		tx.Audit(ctx, fleet.AuditEntry{Actor: fleet.Watchbill, Action: "database.restore", Summary: gap, Detail: map[string]any{"unknown": unfinished}}))
+}
+
+// endAsRestored ends an operation that was open in the backup. One that nobody had approved holds nothing.
+func endAsRestored(op *fleet.Operation, now time.Time) {
+	wasPending := op.State == fleet.StatePendingApproval
+	op.Progress = fleet.Progress{}
+	if !wasPending {
+		op.End(fleet.StateUnknown, "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since.", now)
+		return
+	}
+	op.End(fleet.StateUnknown, "It waited for approval in the backup that Watchbill was restored from, and may have been decided since. "+
+		"Make a fresh plan if it is still wanted.", now)
+	op.Attention = false
 }
 
 // AwaitsReview reports whether writes are stopped because of a restore. It does no I/O.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -17,10 +18,17 @@ type agenda struct {
 	lineOf map[string]string
 	lines  map[string]map[string]bool
 	due    rounds.Alarms
+	// people has the ids of those on whose rights an operation that has not started rests. Events read it.
+	people sync.Map
 }
 
-func newAgenda() agenda {
-	return agenda{map[string]string{}, map[string]map[string]bool{}, rounds.Alarms{}}
+func newAgenda() *agenda {
+	return &agenda{lineOf: map[string]string{}, lines: map[string]map[string]bool{}, due: rounds.Alarms{}}
+}
+
+func (a *agenda) concerns(personID string) bool {
+	_, isKnown := a.people.Load(personID)
+	return isKnown
 }
 
 // lineOf names what an operation takes turns for. One that holds nothing is alone in its line.
@@ -33,7 +41,10 @@ func lineOf(op fleet.Operation) string {
 
 // readAll starts afresh, and lists every unsettled operation, oldest first.
 func (a *agenda) readAll(ctx context.Context, s *store.Store, now time.Time) ([]fleet.Operation, error) {
-	*a = newAgenda()
+	clear(a.lineOf)
+	clear(a.lines)
+	clear(a.due)
+	a.people.Clear()
 	unsettled, err := s.UnsettledOperations(ctx)
 	for _, op := range unsettled {
 		a.add(op, now)
@@ -72,6 +83,12 @@ func (a *agenda) add(op fleet.Operation, now time.Time) (line string) {
 		a.lines[line] = map[string]bool{}
 	}
 	a.lineOf[op.ID], a.lines[line][op.ID] = line, true
+	if !op.HasStarted {
+		a.people.Store(op.Requester.ID, true)
+		for _, decision := range op.Decisions {
+			a.people.Store(decision.By.ID, true)
+		}
+	}
 	for _, due := range []time.Time{op.RunAt, op.Opens, op.Expires} {
 		if set, isSet := a.due[op.ID]; due.After(now) && (!isSet || due.Before(set)) {
 			a.due[op.ID] = due

@@ -42,7 +42,7 @@ func (b builtin) Form(ctx context.Context, request providers.Request, f *form.Fi
 	return b.manyForm(ctx, f)
 }
 
-// Send is reached only by a change of policy: a roll-out's writes are its parts' own.
+// Send, Find and Follow carry out a change of policy. A roll-out is carried out by the runner.
 func (b builtin) Send(ctx context.Context, job providers.Job, step fleet.Step) error {
 	return b.setPolicy(ctx, job.Plan, step)
 }
@@ -55,9 +55,6 @@ func (b builtin) Find(ctx context.Context, job providers.Job, _ fleet.Step) (pro
 	return providers.SafeToSend, err
 }
 
-func (b builtin) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
-	if isPolicyChange(job.Plan) {
-		return fleet.Progress{State: fleet.StateSucceeded, Message: "The rules are in force."}, nil
-	}
-	return b.rollOut(ctx, job.Plan)
+func (builtin) Follow(context.Context, providers.Job) (fleet.Progress, error) {
+	return fleet.Progress{State: fleet.StateSucceeded, Message: "The rules are in force."}, nil
 }

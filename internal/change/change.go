@@ -4,6 +4,7 @@ package change
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -70,19 +71,43 @@ func (s *Service) update(ctx context.Context, scope fleet.Scope, id string, chan
 		if op, err = tx.Operation(ctx, scope, id); err != nil {
 			return err
 		}
-		if err := change(tx, &op); err != nil {
-			return err
-		}
-		return tx.SaveOperation(ctx, op)
+		return revise(ctx, tx, &op, func() error { return change(tx, &op) })
 	})
 	return op, err
 }
 
-// end closes an operation. An unknown outcome keeps its hold until an admin settles it.
+// revise makes a change to an operation and stores it, under a new revision if a decision could rest on the difference.
+func revise(ctx context.Context, tx *store.Tx, op *fleet.Operation, change func() error) error {
+	before := basisOf(op)
+	if err := change(); err != nil {
+		return err
+	}
+	if basisOf(op) != before {
+		op.Revision++
+	}
+	return tx.SaveOperation(ctx, *op)
+}
+
+// basis is what a decision on an operation rests on. Mere progress is no part of it.
+type basis struct {
+	state                             fleet.State
+	decisions                         int
+	hasStarted, released, isCancelled bool
+	emergency, blocked, warning       string
+}
+
+func basisOf(op *fleet.Operation) basis {
+	return basis{op.State, len(op.Decisions), op.HasStarted, op.Released, op.CancelledBy != nil, op.Emergency, op.Blocked, op.Warning}
+}
+
 func end(tx *store.Tx, op *fleet.Operation, state fleet.State, message string) {
-	op.State, op.Ended, op.Attention = state, tx.Now, state == fleet.StateUnknown && op.Plan != nil
-	op.WaitsFor, op.Expires = "", time.Time{}
-	op.Progress.Message, op.Progress.Controls, op.Progress.Attention = message, nil, false
+	op.End(state, message, tx.Now)
+}
+
+// conclude ends an operation for Watchbill itself, with the audit entry that tells the team.
+func conclude(ctx context.Context, tx *store.Tx, op *fleet.Operation, state fleet.State, message string) error {
+	end(tx, op, state, message)
+	return audit(ctx, tx, fleet.Watchbill, "end", op, fmt.Sprintf("%s ended %s.", name(op), state), message)
 }
 
 func audit(ctx context.Context, tx *store.Tx, actor fleet.Actor, verb string, op *fleet.Operation, summary string, detail any) error {

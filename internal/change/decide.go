@@ -36,6 +36,9 @@ func (s *Service) Decide(ctx context.Context, caller fleet.Caller, ref Ref, appr
 		if tx.Now.After(op.Expires) {
 			return fleet.Errorf(fleet.Conflict, "This request has expired.")
 		}
+		if approve && op.Blocked != "" {
+			return fleet.Errorf(fleet.Conflict, "This cannot run. %s", op.Blocked)
+		}
 		if err := CheckReason(reason, !approve); err != nil {
 			return err
 		}

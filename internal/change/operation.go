@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"strings"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/store"
@@ -14,10 +15,16 @@ type Ref struct {
 }
 
 // Operation returns one operation, with as much of its plan as the scope may read.
+// A roll-out's stages are as its parts stand now.
 func (s *Service) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
 	op, err := s.store.Operation(ctx, scope, id)
 	if err == nil {
 		op, err = s.withCurrentQuota(ctx, op)
+	}
+	if err == nil && op.Kind == fleet.KindRollout {
+		var r rollout
+		r, err = readRollout(ctx, s.store.Queries, &op)
+		op.Progress.Stages = r.stages()
 	}
 	return visibleTo(scope, op), err
 }
@@ -32,10 +39,11 @@ func visibleTo(scope fleet.Scope, op fleet.Operation) fleet.Operation {
 // Abilities says what the caller may do about the operation now. The use cases apply the same rules.
 func Abilities(caller fleet.Caller, op fleet.Operation) fleet.Abilities {
 	can := fleet.Abilities{
-		Release:  mayRelease(caller, &op) == nil,
-		Settle:   maySettle(caller, &op) == nil,
-		Override: mayOverride(caller, &op) == nil,
-		Replan:   op.Origin == fleet.FromRequest && !op.IsUnsettled() && op.State != fleet.StateSucceeded && caller.Can(fleet.Change, op.Team),
+		Release:       mayRelease(caller, &op) == nil,
+		Settle:        maySettle(caller, &op) == nil,
+		StopFollowing: mayStopFollowing(caller, &op) == nil,
+		Override:      mayOverride(caller, &op) == nil,
+		Replan:        op.Origin == fleet.FromRequest && !op.IsUnsettled() && op.State != fleet.StateSucceeded && caller.Can(fleet.Change, op.Team),
 	}
 	if err := mayDecide(caller, &op); err == nil {
 		can.Decide = true
@@ -50,11 +58,30 @@ func Abilities(caller fleet.Caller, op fleet.Operation) fleet.Abilities {
 	return can
 }
 
-// act is update for a person, who is answered with what they may see.
+// act is update for a person, who is answered with what they may see. It refuses to act on what they have not seen.
 func (s *Service) act(ctx context.Context, caller fleet.Caller, ref Ref, change func(*store.Tx, *fleet.Operation) error) (fleet.Operation, error) {
-	op, err := s.update(ctx, caller.Scope, ref.ID, change)
+	op, err := s.update(ctx, caller.Scope, ref.ID, func(tx *store.Tx, op *fleet.Operation) error {
+		if ref.Revision != 0 && ref.Revision != op.Revision {
+			return staleError(ctx, tx, op)
+		}
+		return change(tx, op)
+	})
 	if err != nil {
 		return fleet.Operation{}, err
 	}
 	return visibleTo(caller.Scope, op), nil
+}
+
+// staleError says how the operation stands now, and who did the last thing to it.
+func staleError(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
+	filter := fleet.AuditFilter{Action: "operation", Object: op.ID, Paging: fleet.Paging{Limit: 1, Uncounted: true}}
+	latest, err := tx.AuditLog(ctx, fleet.Everything, filter)
+	if err != nil {
+		return err
+	}
+	message := "Nothing was done, because this has changed since you saw it. Its state is now “" + strings.ReplaceAll(string(op.State), "_", " ") + "”."
+	for _, entry := range latest.Items {
+		message += " The last to act was " + entry.Actor.Name + ": " + entry.Summary
+	}
+	return fleet.Errorf(fleet.Conflict, "%s", message)
 }

@@ -75,6 +75,9 @@ func (s *Service) Plan(ctx context.Context, caller fleet.Caller, id fleet.Action
 	if err == nil {
 		err = s.applyPolicy(ctx, s.store.Queries, caller, &plan.Plan)
 	}
+	if err == nil && !plan.IsEmpty() {
+		err = s.noteWaiting(ctx, &plan.Plan)
+	}
 	if err == nil {
 		err = s.store.Write(ctx, func(tx *store.Tx) error { return tx.AddPlan(ctx, plan) })
 	}

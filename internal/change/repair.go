@@ -60,23 +60,26 @@ func (s *Service) PlanRepair(ctx context.Context, author fleet.Actor, id fleet.A
 // for AdmitRepair, and the approval lapses if nothing has been sent by expires.
 func (s *Service) StartRepair(ctx context.Context, tx *store.Tx, repairID string, plan store.SealedPlan, decision fleet.Decision, expires time.Time) (fleet.Operation, error) {
 	op := newOperation(tx, plan.Plan)
-	op.Origin, op.Repair, op.Holds = fleet.FromRepair, repairID, nil
+	op.Kind, op.Origin, op.Repair, op.Holds = fleet.KindRepair, fleet.FromRepair, repairID, nil
 	op.State, op.Expires, op.Approvals, op.Decisions = fleet.StateScheduled, expires, 1, []fleet.Decision{decision}
-	op.Queued, op.Progress.Message = true, "Waiting for its turn in the repair queue."
+	op.Queued = true
+	wait{reason: fleet.WaitRepairQueue, message: "Waiting for its turn in the repair queue."}.applyTo(&op)
 	return op, tx.AddOperation(ctx, op, plan.Sealed)
 }
 
 // AdmitRepair lets a repair's operation, as read in this transaction, start.
 func AdmitRepair(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
-	op.Queued, op.Progress.Message = false, ""
+	op.Queued = false
+	wait{}.applyTo(op)
 	return tx.SaveOperation(ctx, *op)
 }
 
 // CancelUnsent ends an operation that, as read in this transaction, has sent nothing. It then never will.
 func CancelUnsent(ctx context.Context, tx *store.Tx, op *fleet.Operation, why string) error {
-	op.Queued = false
-	end(tx, op, fleet.StateCancelled, why)
-	return tx.SaveOperation(ctx, *op)
+	return revise(ctx, tx, op, func() error {
+		end(tx, op, fleet.StateCancelled, why)
+		return nil
+	})
 }
 
 // Withdraw cancels an operation for Watchbill itself: here if nothing was sent, else upstream
@@ -88,7 +91,7 @@ func (s *Service) Withdraw(ctx context.Context, id string) error {
 
 // isRepairBetweenSteps reports whether a repair that the provider can undo has been prepared, and its next step is not on its way.
 func isRepairBetweenSteps(op fleet.Operation) bool {
-	return op.Repair != "" && op.Plan.Cancellable && op.Run.Step > 0 && op.Run.Step < len(op.Plan.Steps) && !op.Run.InFlight
+	return op.Kind == fleet.KindRepair && op.Plan.Cancellable && op.Run.Step > 0 && op.Run.Step < len(op.Plan.Steps) && !op.Run.InFlight
 }
 
 // undoRepair has the provider take back what was sent. The provider follows only what has had its last step, so the end is recorded here.
@@ -103,7 +106,7 @@ func (s *Service) undoRepair(ctx context.Context, by fleet.Actor, id string) (op
 	if op, err = s.store.Operation(ctx, fleet.Everything, id); err != nil || !op.State.IsOpen() {
 		return op, err
 	}
-	if err := s.controlUpstream(ctx, op, fleet.Cancel); err != nil {
+	if err := s.controlUpstream(ctx, id, fleet.Cancel); err != nil {
 		return op, err
 	}
 	return s.update(ctx, fleet.Everything, id, func(tx *store.Tx, op *fleet.Operation) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +19,7 @@ var errMoved = errors.New("the operation has moved on")
 type runner struct {
 	*Service
 	changes *rounds.Changes
-	agenda  agenda
+	agenda  *agenda
 	// swept is when every operation was last looked at.
 	swept   time.Time
 	running sync.WaitGroup
@@ -28,7 +27,7 @@ type runner struct {
 
 // Run carries operations to their ends until ctx does, and resumes those that an earlier process left.
 func (s *Service) Run(ctx context.Context) {
-	r := &runner{Service: s, changes: rounds.NewChanges()}
+	r := &runner{Service: s, changes: rounds.NewChanges(), agenda: newAgenda()}
 	defer s.store.Subscribe(r.hear)()
 	defer r.running.Wait()
 	r.changes.Repeat(ctx, 0, r.round, func(err error) { s.log.ErrorContext(ctx, "cannot move operations on", "error", err) })
@@ -44,6 +43,10 @@ func (r *runner) hear(events []fleet.Event) {
 			r.changes.Mark(event.ID)
 		case fleet.TopicPolicy:
 			r.changes.Mark("")
+		case fleet.TopicAccess:
+			if event.ID == "" || r.agenda.concerns(event.ID) {
+				r.changes.Mark("")
+			}
 		case fleet.TopicCluster, fleet.TopicParts:
 			if len(r.workers) > 0 {
 				changed[event.Cluster] = true
@@ -78,38 +81,86 @@ func (r *runner) round(ctx context.Context) (_ time.Duration, err error) {
 
 // dispatch expires, queues and starts what is due among whole lines of operations.
 func (r *runner) dispatch(ctx context.Context, unsettled []fleet.Operation, now time.Time) (err error) {
-	holders, rules := map[string][]fleet.Operation{}, rulebook{}
+	d := dispatcher{runner: r, now: now, rules: rulebook{}, rights: cachedRights(r.rightsOf), holders: map[string][]fleet.Operation{}}
 	for _, op := range unsettled {
 		if op.Holds != nil && !op.Released && (op.State == fleet.StateRunning || op.State == fleet.StateUnknown) {
-			holders[lineOf(op)] = append(holders[lineOf(op)], op)
+			d.holders[lineOf(op)] = append(d.holders[lineOf(op)], op)
 		}
 	}
 	for _, op := range unsettled {
-		switch line := lineOf(op); {
-		case op.State.IsOpen() && !op.Run.HasSent() && !op.Expires.IsZero() && !op.Expires.After(now):
-			err = errors.Join(err, r.move(ctx, op, expire))
-		case op.Queued, op.Origin != fleet.FromRequest && op.Origin != fleet.FromRepair:
-		case op.State == fleet.StateRunning && op.Run.HasSent():
-			r.ensureWorker(ctx, op)
-		case op.State == fleet.StateRunning, op.State == fleet.StateScheduled && !op.RunAt.After(now):
-			isHeld, holdErr := r.holdForCalendar(ctx, rules, op)
-			switch err = errors.Join(err, holdErr); {
-			case isHeld || holdErr != nil:
-			case op.State == fleet.StateRunning:
-				r.ensureWorker(ctx, op)
-			default:
-				err = errors.Join(err, r.startOrQueue(ctx, op, holders[line]))
-				holders[line] = append(holders[line], op) // waiting ones keep their place in the line too
-			}
+		if op.State.IsOpen() {
+			err = errors.Join(err, d.noteRights(ctx, op), d.dispatch(ctx, op))
 		}
 	}
 	return err
 }
 
+// dispatcher is the state of one call of dispatch.
+type dispatcher struct {
+	*runner
+	now    time.Time
+	rules  rulebook
+	rights rightsFunc
+	// holders are the operations that are ahead in each line.
+	holders map[string][]fleet.Operation
+}
+
+func (d dispatcher) dispatch(ctx context.Context, op fleet.Operation) error {
+	hasExpired := !op.Expires.IsZero() && !op.Expires.After(d.now)
+	switch {
+	case hasExpired && (!op.HasStarted || op.Kind == fleet.KindActivity):
+		return d.move(ctx, op, expire)
+	case op.Kind == fleet.KindActivity, op.State == fleet.StatePendingApproval, op.Queued:
+		return nil
+	case op.State == fleet.StateScheduled && op.RunAt.After(d.now):
+		return d.holdBack(ctx, op, waitForTime(&op))
+	case op.Kind == fleet.KindRollout:
+		return d.advanceRollout(ctx, op.ID)
+	case op.HasStarted:
+		d.ensureWorker(ctx, op)
+		return nil
+	}
+	return d.startOrHold(ctx, op)
+}
+
+// startOrHold starts an operation that is due, unless a window, a freeze, another operation or the write stop holds it back.
+func (d dispatcher) startOrHold(ctx context.Context, op fleet.Operation) error {
+	opening, err := d.opening(ctx, d.rules, op)
+	switch {
+	case err != nil:
+		return err
+	case opening.Reason != "":
+		return d.holdBack(ctx, op, waitForOpening(opening))
+	case op.State == fleet.StateRunning:
+		d.ensureWorker(ctx, op)
+		return nil
+	}
+	ahead := d.holders[lineOf(op)]
+	d.holders[lineOf(op)] = append(ahead, op) // waiting ones keep their place in the line too
+	for _, holder := range ahead {
+		if op.Holds.Overlaps(holder.Holds) {
+			return d.holdBack(ctx, op, waitForOperation(&op, &holder))
+		}
+	}
+	if d.isWriteStopped(op) {
+		return d.holdBack(ctx, op, waitForWrites)
+	}
+	return d.move(ctx, op, func(_ context.Context, tx *store.Tx, op *fleet.Operation) error {
+		wait{}.applyTo(op)
+		op.State, op.Started = fleet.StateRunning, tx.Now
+		op.Deadline = tx.Now.Add(cmp.Or(op.Plan.Deadline, defaultDeadline))
+		return nil
+	})
+}
+
+func (s *Service) isWriteStopped(op fleet.Operation) bool {
+	return s.store.WriteStop() != nil && op.Kind != fleet.KindPolicy
+}
+
 // move changes an operation unless a person has got there first.
 func (s *Service) move(ctx context.Context, seen fleet.Operation, change func(context.Context, *store.Tx, *fleet.Operation) error) error {
 	_, err := s.update(ctx, fleet.Everything, seen.ID, func(tx *store.Tx, op *fleet.Operation) error {
-		if op.State != seen.State || op.Run.HasSent() != seen.Run.HasSent() {
+		if op.State != seen.State || op.HasStarted != seen.HasStarted || op.Emergency != seen.Emergency {
 			return errMoved
 		}
 		return change(ctx, tx, op)
@@ -122,7 +173,7 @@ func (s *Service) move(ctx context.Context, seen fleet.Operation, change func(co
 
 func expire(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
 	switch {
-	case op.Plan == nil:
+	case op.Kind == fleet.KindActivity:
 		end(tx, op, fleet.StateUnknown, "The provider has stopped reporting on it.")
 		return nil
 	case op.State == fleet.StatePendingApproval:
@@ -131,42 +182,4 @@ func expire(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
 		end(tx, op, fleet.StateExpired, "It could not start in time, so nothing was sent.")
 	}
 	return audit(ctx, tx, fleet.Watchbill, "expire", op, name(op)+" expired.", nil)
-}
-
-// holdForCalendar keeps back an operation that has sent nothing, while a window or freeze forbids it.
-func (s *Service) holdForCalendar(ctx context.Context, rules rulebook, op fleet.Operation) (isHeld bool, err error) {
-	opening, err := s.opening(ctx, rules, op)
-	isHeld = opening.Why != ""
-	if err != nil || !isHeld || op.State == fleet.StateScheduled && op.Opens.Equal(opening.At) && op.Progress.Message == heldMessage(opening) {
-		return isHeld, err
-	}
-	return true, s.move(ctx, op, func(_ context.Context, _ *store.Tx, op *fleet.Operation) error {
-		holdUntil(op, opening)
-		return nil
-	})
-}
-
-func (s *Service) startOrQueue(ctx context.Context, op fleet.Operation, holders []fleet.Operation) error {
-	var waitsFor, why string
-	if i := slices.IndexFunc(holders, func(holder fleet.Operation) bool { return op.Holds.Overlaps(holder.Holds) }); i >= 0 {
-		why = "Waiting for another change to this cluster."
-		if holders[i].Team == op.Team {
-			waitsFor, why = holders[i].ID, "Waiting for “"+holders[i].Title+"” to end."
-		}
-	} else if s.store.WriteStop() != nil && op.Connection != fleet.Builtin {
-		why = "Waiting, because an operator has stopped all writes."
-	}
-	if why != "" && why == op.Progress.Message && waitsFor == op.WaitsFor {
-		return nil
-	}
-	return s.move(ctx, op, func(_ context.Context, tx *store.Tx, op *fleet.Operation) error {
-		if op.WaitsFor, op.Progress.Message, op.Opens = waitsFor, why, (time.Time{}); why == "" {
-			op.State, op.Started = fleet.StateRunning, tx.Now
-			op.Deadline = tx.Now.Add(cmp.Or(op.Plan.Deadline, defaultDeadline))
-			if len(op.Plan.Steps) == 0 {
-				op.Expires = time.Time{} // it only waits for someone else's write, such as a commit to Git
-			}
-		}
-		return nil
-	})
 }

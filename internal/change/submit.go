@@ -109,20 +109,38 @@ func checkLength(path, text string) error {
 func newOperation(tx *store.Tx, plan fleet.Plan) fleet.Operation {
 	plan.Operation = plan.ID
 	op := fleet.Operation{
-		ID: plan.ID, Origin: fleet.FromRequest, Title: plan.Title, Connection: plan.Connection, Provider: plan.Provider,
+		ID: plan.ID, Kind: kindOf(&plan), Revision: 1, Origin: fleet.FromRequest,
+		Title: plan.Title, Connection: plan.Connection, Provider: plan.Provider,
 		ClusterID: plan.ClusterID, ClusterName: plan.ClusterName, Team: plan.Team, Requester: plan.Author,
 		Plan: &plan, Approvals: plan.Approvals, Created: tx.Now,
 	}
+	op.Holds = holdOf(&plan)
+	return op
+}
+
+// holdOf is what a plan keeps to itself while it runs; nil if nothing.
+func holdOf(plan *fleet.Plan) *fleet.Hold {
 	switch {
 	case plan.NeverWaits:
+		return nil
 	case plan.Creates != nil:
-		op.Holds = &fleet.Hold{Cluster: strings.Join([]string{plan.Connection, plan.Creates.Where(), plan.Creates.Name}, "/")}
+		return &fleet.Hold{Cluster: strings.Join([]string{plan.Connection, plan.Creates.Where(), plan.Creates.Name}, "/")}
 	case plan.ClusterID != "":
-		op.Holds = &fleet.Hold{Cluster: plan.ClusterID, Groups: plan.Holds}
-	default:
-		op.Holds = &fleet.Hold{Cluster: string(plan.Action)}
+		return &fleet.Hold{Cluster: plan.ClusterID, Groups: plan.Holds}
 	}
-	return op
+	return &fleet.Hold{Cluster: string(plan.Action)}
+}
+
+func kindOf(plan *fleet.Plan) fleet.OperationKind {
+	switch {
+	case len(plan.Parts) > 0:
+		return fleet.KindRollout
+	case isPolicyChange(plan):
+		return fleet.KindPolicy
+	case len(plan.Steps) == 0:
+		return fleet.KindGit
+	}
+	return fleet.KindSteps
 }
 
 // schedule hands an operation that needs no more approval to the runner.
@@ -130,5 +148,8 @@ func schedule(tx *store.Tx, op *fleet.Operation) {
 	op.State, op.Expires = fleet.StateScheduled, tx.Now.Add(approvalLife)
 	if !op.RunAt.IsZero() {
 		op.Expires = op.RunAt.Add(lateStart)
+	}
+	if op.RunAt.After(tx.Now) {
+		waitForTime(op).applyTo(op)
 	}
 }

@@ -68,7 +68,7 @@ func openings(ctx context.Context, q store.Queries, plan *fleet.Plan, now time.T
 // time, so a window that passed while Watchbill was down is simply missed.
 func (s *Service) opening(ctx context.Context, rules rulebook, op fleet.Operation) (fleet.Opening, error) {
 	now := s.store.Now()
-	if op.Emergency != "" || op.Connection == fleet.Builtin {
+	if op.Emergency != "" || op.Kind == fleet.KindPolicy {
 		return fleet.Opening{At: now}, nil
 	}
 	if own, err := rules.of(ctx, s.store.Queries, op.Team); err != nil || len(own) == 0 {
@@ -81,38 +81,18 @@ func (s *Service) opening(ctx context.Context, rules rulebook, op fleet.Operatio
 		}
 		op = whole
 	}
-	calendars, err := rules.calendarsOf(ctx, s.store.Queries, op.Plan, op.Repair != "")
+	calendars, err := rules.calendarsOf(ctx, s.store.Queries, op.Plan, op.Kind == fleet.KindRepair)
 	return fleet.NextOpening(calendars, now, op.InWindow), err
-}
-
-// holdUntil has an operation that has sent nothing wait for the opening.
-func holdUntil(op *fleet.Operation, opening fleet.Opening) {
-	op.State, op.Started, op.WaitsFor, op.Opens = fleet.StateScheduled, time.Time{}, "", opening.At
-	op.Progress = fleet.Progress{Message: heldMessage(opening)}
-	// A repair's approval, and a time that the author chose, lapse whatever holds them.
-	if op.Repair == "" && op.RunAt.IsZero() && !opening.At.IsZero() {
-		op.Expires = opening.At.Add(missedWindows)
-	}
-}
-
-// missedWindows lets a change that missed its weekly window take the next one.
-const missedWindows = 8 * 24 * time.Hour
-
-func heldMessage(opening fleet.Opening) string {
-	if opening.At.IsZero() {
-		return "Waiting for " + opening.Why + ", but the policy has none that is open to it."
-	}
-	return "Waiting for " + strings.TrimSuffix(opening.Why, ".") + "."
 }
 
 func mayOverride(caller fleet.Caller, op *fleet.Operation) error {
 	if err := caller.Require(fleet.Administer, op.Team); err != nil {
 		return err
 	}
-	if caller.Service {
-		return fleet.Errorf(fleet.Forbidden, "A service token cannot override the policy.")
+	if !caller.IsPerson() {
+		return fleet.Errorf(fleet.Forbidden, "Only a person, under their own account, can override the policy.")
 	}
-	if op.State != fleet.StateScheduled || op.Emergency != "" || op.Opens.IsZero() && op.RunAt.IsZero() && !op.InWindow {
+	if op.Emergency != "" || !op.Waiting.IsScheduling() {
 		return fleet.Errorf(fleet.Conflict, "Only an approved change that waits for its time can be started early.")
 	}
 	return nil
@@ -128,7 +108,17 @@ func (s *Service) Override(ctx context.Context, caller fleet.Caller, ref Ref, re
 		if err := CheckReason(reason, true); err != nil {
 			return err
 		}
-		op.Emergency, op.RunAt, op.Opens = fmt.Sprintf("%s: %s", caller.Name, reason), time.Time{}, time.Time{}
+		declareEmergency(op, fmt.Sprintf("%s: %s", caller.Name, reason))
+		if op.Kind == fleet.KindRollout {
+			if err := overrideParts(ctx, tx, op); err != nil {
+				return err
+			}
+		}
 		return audit(ctx, tx, caller.Actor, "override", op, "Started "+name(op)+" early, as an emergency: "+reason, nil)
 	})
+}
+
+func declareEmergency(op *fleet.Operation, emergency string) {
+	op.Emergency, op.RunAt = emergency, time.Time{}
+	wait{}.applyTo(op)
 }

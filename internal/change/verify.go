@@ -11,10 +11,10 @@ import (
 	"example.com/watchbill/providers"
 )
 
-// verify checks, just before the first step is sent, that what was approved is still what would be applied.
+// verify checks, just before an operation starts, that what was approved is still what would be applied.
 func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Plan, values form.Values) error {
-	if s.store.WriteStop() != nil && op.Connection != fleet.Builtin {
-		return providers.Later(0, "Waiting, because an operator has stopped all writes.")
+	if s.isWriteStopped(op) {
+		return providers.Later(0, "%s", waitForWrites.message)
 	}
 	sub, err := s.locate(ctx, fleet.Everything, fleet.Change, plan.Action.Target())
 	switch {
@@ -30,27 +30,35 @@ func (s *Service) verify(ctx context.Context, op fleet.Operation, plan fleet.Pla
 		return providers.Outdated("The connection is now read-only.")
 	}
 
-	request := s.request(ctx, sub, plan.ID)
-	request.At, request.Fault = plan.Created, plan.Fault
-	if err := providers.Verify(ctx, sub.connection.Provider, request, values, plan.Proposal); err != nil {
-		return err
+	// A commit may have been made ahead of its operation, and a change of policy is checked as it is stored.
+	if op.Kind != fleet.KindGit && op.Kind != fleet.KindPolicy {
+		if err := s.planAgain(ctx, sub, plan, values); err != nil {
+			return err
+		}
 	}
-	if err := s.checkDeciders(ctx, op); err != nil {
-		return err
+	if lost, err := lostRights(ctx, s.rightsOf, op); err != nil || lost != "" {
+		return cmp.Or(err, providers.Outdated("%s", lost))
 	}
-	if opening, err := s.opening(ctx, rulebook{}, op); err != nil || opening.Why != "" {
-		return cmp.Or(err, providers.Later(0, "%s", heldMessage(opening))) // the runner puts it back in the line
+	if opening, err := s.opening(ctx, rulebook{}, op); err != nil || opening.Reason != "" {
+		return cmp.Or(err, providers.Later(0, "%s", waitForOpening(opening).message)) // the runner puts it back in the line
 	}
-	if op.Repair != "" {
+	if op.Kind == fleet.KindRepair {
 		return s.guardRepair(ctx, op)
 	}
 	if err := s.checkRequester(ctx, op, sub); err != nil {
 		return err
 	}
-	if err := outdatedBy(s.checkPolicy(ctx, op)); err != nil {
+	if err := s.checkRollout(ctx, op); err != nil {
 		return err
 	}
-	return s.checkRollout(ctx, op)
+	return outdatedBy(s.checkPolicy(ctx, op))
+}
+
+// planAgain gives an Outdated error if the same values no longer give the same plan.
+func (s *Service) planAgain(ctx context.Context, sub subject, plan fleet.Plan, values form.Values) error {
+	request := s.request(ctx, sub, plan.ID)
+	request.At, request.Fault = plan.Created, plan.Fault
+	return providers.Verify(ctx, sub.connection.Provider, request, values, plan.Proposal)
 }
 
 // outdatedBy turns a refusal into the end of the operation, and leaves other errors to be tried again.
@@ -61,35 +69,15 @@ func outdatedBy(err error) error {
 	return err
 }
 
-func (s *Service) checkDeciders(ctx context.Context, op fleet.Operation) error {
-	right := fleet.Administer
-	if op.Repair != "" {
-		right = fleet.DecideRepairs
-	}
-	for _, decision := range op.Decisions {
-		if decision.By == fleet.Watchbill {
-			continue
-		}
-		scope, err := s.rightsOf(ctx, decision.By.ID)
-		if err != nil {
-			return err
-		}
-		if !scope.Can(right, op.Team) {
-			return providers.Outdated("%s, who approved it, no longer has the right to.", decision.By.Name)
-		}
-	}
-	return nil
-}
-
 func (s *Service) checkRequester(ctx context.Context, op fleet.Operation, sub subject) error {
 	scope, err := s.rightsOf(ctx, op.Requester.ID)
 	if err != nil {
 		return err
 	}
 	isKeptForOperators := func(action fleet.Action) bool { return action.Name == sub.Action && action.OperatorsOnly }
-	if !scope.Can(fleet.Change, op.Team) || op.Plan.AsAdmin && !scope.Can(fleet.Administer, op.Team) ||
+	if op.Plan.AsAdmin && !scope.Can(fleet.Administer, op.Team) ||
 		!scope.Operator && slices.ContainsFunc(sub.connection.Provider.Actions(sub.cluster), isKeptForOperators) {
-		return providers.Outdated("%s, who asked for it, no longer has the right to.", op.Requester.Name)
+		return providers.Outdated("%s", requesterLostRights(op))
 	}
 	return outdatedBy(s.checkOwnership(ctx, scope, sub, op.Plan.Proposal))
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/rounds"
-	"example.com/watchbill/providers"
-	"example.com/watchbill/store"
 )
 
 const (
@@ -127,116 +125,23 @@ func (s *Service) advance(stopping context.Context, id string) (t turn, err erro
 	defer cancel()
 	defer context.AfterFunc(stopping, func() { time.AfterFunc(shutdownGrace, cancel) })()
 
+	e := &execution{Service: s, op: op, learned: maps.Clone(op.Run.Learned)}
 	var progress fleet.Progress
-	progress, t.wait = s.drive(ctx, &op)
+	progress, t.wait = e.drive(ctx)
+	op = e.op
 	if isRepairBetweenSteps(op) {
 		progress.Controls = []fleet.Control{fleet.Cancel}
 	}
 	t.isFollowing = op.Run.Step == len(op.Plan.Steps)
-	if t.isNews, err = s.report(ctx, op, progress); t.isNews {
+	t.isNews, err = e.report(ctx, progress)
+	if t.isNews {
 		if cluster, err := s.store.Cluster(ctx, fleet.Everything, op.ClusterID); err == nil {
 			s.mirror.Refresh(cluster)
 		}
 	}
 	if err == nil && progress.State != fleet.StateRunning {
+		s.warnWaiting(ctx, op)
 		err = errMoved
 	}
 	return t, err
-}
-
-func (s *Service) drive(ctx context.Context, op *fleet.Operation) (fleet.Progress, time.Duration) {
-	connection, err := s.connection(op.Connection, op.Team)
-	if err != nil {
-		return abandoned(op.Run, "Its connection is no longer in the config."), 0
-	}
-	plan, values := *op.Plan, op.Plan.Values
-	if op.Run.Step < len(plan.Steps) {
-		sealed, err := s.store.OperationSecrets(ctx, op.ID)
-		if err != nil {
-			return fleet.Progress{State: fleet.StateRunning, Message: err.Error()}, 0
-		}
-		if sealed != nil {
-			if plan, values, err = s.unseal(plan, sealed); err != nil {
-				return abandoned(op.Run, "Its secrets cannot be read with the present encryption key."), 0
-			}
-		}
-	}
-	return providers.Driver{
-		Provider: connection.Provider,
-		Job:      s.job(op, &plan),
-		Verify:   func(ctx context.Context) error { return s.verify(ctx, *op, plan, values) },
-		Save: func() error {
-			_, err := s.update(ctx, fleet.Everything, op.ID, func(tx *store.Tx, stored *fleet.Operation) error {
-				return s.keepRun(ctx, tx, stored, op.Run)
-			})
-			return err
-		},
-	}.Advance(ctx)
-}
-
-// job is the operation as its provider sees it.
-func (s *Service) job(op *fleet.Operation, plan *fleet.Plan) providers.Job {
-	return providers.Job{Plan: plan, Run: &op.Run, IsTaken: func(ctx context.Context, task string) (bool, error) {
-		if slices.Contains(op.Run.Tasks, task) {
-			return false, nil
-		}
-		return s.store.IsOwnTask(ctx, s.store.ActivityID(op.Connection, task))
-	}}
-}
-
-func abandoned(run fleet.Run, why string) fleet.Progress {
-	if run.HasSent() {
-		return fleet.Progress{State: fleet.StateUnknown, Message: why}
-	}
-	return fleet.Progress{State: fleet.StateOutdated, Message: why + " Nothing was sent."}
-}
-
-// keepRun fails if the operation was cancelled meanwhile, which is what keeps its next step from being sent.
-func (s *Service) keepRun(ctx context.Context, tx *store.Tx, op *fleet.Operation, run fleet.Run) error {
-	if op.State != fleet.StateRunning {
-		return errMoved
-	}
-	isNewCluster := run.CreatedUID != "" && run.CreatedUID != op.Run.CreatedUID
-	if op.Run = run; !isNewCluster {
-		return nil
-	}
-	op.ClusterID, op.ClusterName = s.store.ClusterID(op.Connection, run.CreatedUID), op.Plan.ClusterName
-	if op.Plan.Creates != nil {
-		op.ClusterName = op.Plan.Creates.Name
-	}
-	if op.Holds != nil {
-		op.Holds = &fleet.Hold{Cluster: op.ClusterID}
-	}
-	if op.Team == "" {
-		return nil
-	}
-	return s.mirror.Claim(ctx, tx, op.ClusterID, op.Team)
-}
-
-var errNoNews = errors.New("nothing has changed")
-
-func (s *Service) report(ctx context.Context, latest fleet.Operation, progress fleet.Progress) (isNews bool, err error) {
-	_, err = s.update(ctx, fleet.Everything, latest.ID, func(tx *store.Tx, op *fleet.Operation) error {
-		before := fingerprint(op)
-		if err := s.keepRun(ctx, tx, op, latest.Run); err != nil {
-			return err
-		}
-		op.Progress, op.Attention = progress, progress.Attention || tx.Now.After(op.Deadline)
-		if progress.State != fleet.StateRunning {
-			end(tx, op, progress.State, progress.Message)
-			return audit(ctx, tx, fleet.Watchbill, "end", op, fmt.Sprintf("%s ended %s.", name(op), op.State), progress.Message)
-		}
-		if fingerprint(op) == before {
-			return errNoNews
-		}
-		return nil
-	})
-	if errors.Is(err, errNoNews) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func fingerprint(op *fleet.Operation) string {
-	return string(providers.JSON([]any{op.Run, op.Progress, op.Attention}))
 }

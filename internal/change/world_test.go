@@ -28,6 +28,10 @@ type farm struct {
 	received []string
 	// loseAnswer, isBlind and isStuck make a write's answer, its effect and its end go missing.
 	loseAnswer, isBlind, isStuck bool
+	// cannotLook fails each look for an effect, isInGit leaves plans without steps, and canCancel offers Cancel.
+	cannotLook, isInGit, canCancel bool
+	// stuckCluster names one cluster whose changes do not end.
+	stuckCluster string
 }
 
 func (f *farm) set(change func()) {
@@ -89,6 +93,11 @@ func (f *farm) Form(_ context.Context, r providers.Request, root *form.Field) (p
 		}
 		p.Title = r.Name + " " + r.Group
 		p.Steps = []fleet.Step{{Name: r.Name, Path: r.Group, Body: providers.JSON(root.Data()), Shown: providers.JSON(root.Masked())}}
+		f.set(func() {
+			if f.isInGit {
+				p.Steps = nil
+			}
+		})
 		return p, nil
 	}}, nil
 }
@@ -107,19 +116,27 @@ func (f *farm) Send(_ context.Context, job providers.Job, step fleet.Step) (err 
 	return err
 }
 
-func (f *farm) Find(context.Context, providers.Job, fleet.Step) (effect providers.Effect, _ error) {
+func (f *farm) Find(context.Context, providers.Job, fleet.Step) (effect providers.Effect, err error) {
 	f.set(func() {
-		if !f.isBlind {
+		if f.cannotLook {
+			err = errors.New("connection reset")
+		} else if !f.isBlind {
 			effect = providers.Happened
 		}
 	})
-	return effect, nil
+	return effect, err
 }
 
-func (f *farm) Follow(context.Context, providers.Job) (progress fleet.Progress, _ error) {
+func (f *farm) Follow(_ context.Context, job providers.Job) (progress fleet.Progress, _ error) {
 	f.set(func() {
-		if progress.Message = "Draining"; !f.isStuck {
+		progress.Message = "Draining"
+		switch {
+		case job.Run.Learned["cancelled"] != "":
+			progress.State = fleet.StateCancelled
+		case !f.isStuck && job.Plan.ClusterName != f.stuckCluster:
 			progress.State = fleet.StateSucceeded
+		case f.canCancel:
+			progress.Controls = []fleet.Control{fleet.Cancel}
 		}
 	})
 	return progress, nil

@@ -57,6 +57,7 @@ func (s Story) pastOperation(cluster *fleet.Detail, group fleet.Group, e episode
 	op := fleet.Operation{
 		ID: fleet.NewID(), State: e.state, Origin: fleet.FromRequest, Title: fmt.Sprintf("Scale %s from %d to %d", group.Name, from, to),
 		Connection: cluster.Connection, Provider: cluster.Provider, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
+		Kind: fleet.KindSteps, Revision: 1, HasStarted: e.state != fleet.StateRejected,
 		Requester: asker.Actor, Note: e.note, Created: asked, Started: asked.Add(6 * time.Minute), Ended: asked.Add(11 * time.Minute),
 	}
 	if e.state == fleet.StateRejected || to < from && !asker.Can(fleet.Administer, cluster.Team) {

@@ -113,8 +113,9 @@ func (c Calendar) holdsAsMuchAs(old Calendar, now time.Time) bool {
 type Opening struct {
 	// At is zero if the calendars never allow it.
 	At time.Time
-	// Why names what holds it until then; empty if nothing does.
-	Why string
+	// Reason is what holds it until then, and Why names that; both are empty if nothing does.
+	Reason WaitReason
+	Why    string
 }
 
 // openingSearch bounds the search through calendars whose windows never meet.
@@ -125,28 +126,30 @@ const openingSearch = 200
 func NextOpening(calendars []Calendar, now time.Time, inWindow bool) Opening {
 	opening := Opening{At: now}
 	for range openingSearch {
-		at, why := nextTry(calendars, opening.At, inWindow)
-		if why == "" {
+		next := nextTry(calendars, opening.At, inWindow)
+		if next.Reason == "" {
 			return opening
 		}
-		if opening.At = at; opening.Why == "" {
-			opening.Why = why
+		if opening.Reason == "" {
+			opening = next
 		}
-		if at.IsZero() {
+		opening.At = next.At
+		if next.At.IsZero() {
 			break
 		}
 	}
-	return Opening{Why: opening.Why}
+	opening.At = time.Time{}
+	return opening
 }
 
 // nextTry says what forbids a start at t, if anything does, and when that ends.
-func nextTry(calendars []Calendar, t time.Time, inWindow bool) (at time.Time, why string) {
+func nextTry(calendars []Calendar, t time.Time, inWindow bool) Opening {
 	const window = "a maintenance window"
 	var soonest time.Time
 	for _, c := range calendars {
 		for _, freeze := range c.Freezes {
 			if from, until := freeze.Span(c.Location()); !t.Before(from) && t.Before(until) {
-				return until, strings.TrimSuffix("the end of a freeze: "+freeze.Reason, ": ")
+				return Opening{until, WaitFreeze, strings.TrimSuffix("the end of a freeze: "+freeze.Reason, ": ")}
 			}
 		}
 		if len(c.Windows) == 0 {
@@ -154,14 +157,14 @@ func nextTry(calendars []Calendar, t time.Time, inWindow bool) (at time.Time, wh
 		}
 		next := c.nextWindow(t)
 		if c.WindowsOnly && !next.Equal(t) {
-			return next, window
+			return Opening{next, WaitWindow, window}
 		}
 		if soonest.IsZero() || next.Before(soonest) {
 			soonest = next
 		}
 	}
 	if inWindow && !soonest.Equal(t) {
-		return soonest, window
+		return Opening{soonest, WaitWindow, window}
 	}
-	return t, ""
+	return Opening{At: t}
 }

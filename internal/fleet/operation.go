@@ -45,6 +45,35 @@ const (
 	FromUpkeep  Origin = "upkeep"  // Watchbill's upkeep of its own health checks
 )
 
+// OperationKind says how an operation is carried out.
+type OperationKind string
+
+// The kinds of operation.
+const (
+	KindSteps    OperationKind = "steps"    // sends writes to a provider, and follows them
+	KindGit      OperationKind = "git"      // sends nothing, and waits for a commit to be applied
+	KindRollout  OperationKind = "rollout"  // starts an operation for each of its clusters
+	KindRepair   OperationKind = "repair"   // sends the writes of an approved repair
+	KindPolicy   OperationKind = "policy"   // stores rules in Watchbill
+	KindActivity OperationKind = "activity" // is only reported by a provider
+)
+
+// WaitReason says why an approved operation does not start.
+type WaitReason string
+
+// The reasons for waiting.
+const (
+	WaitTime        WaitReason = "time"
+	WaitWindow      WaitReason = "window"
+	WaitFreeze      WaitReason = "freeze"
+	WaitOperation   WaitReason = "operation"
+	WaitWriteStop   WaitReason = "write_stop"
+	WaitRepairQueue WaitReason = "repair_queue"
+)
+
+// IsScheduling reports whether the wait is for a time, which an emergency may cut short.
+func (r WaitReason) IsScheduling() bool { return r == WaitTime || r == WaitWindow || r == WaitFreeze }
+
 // Control is something that can be done to a running operation upstream.
 type Control string
 
@@ -103,16 +132,19 @@ type Decision struct {
 
 // Operation is a submitted plan and its life.
 type Operation struct {
-	ID          string `json:"id"`
-	State       State  `json:"state"`
-	Origin      Origin `json:"origin"`
-	Title       string `json:"title"`
-	Connection  string `json:"connection"`
-	Provider    string `json:"provider"`
-	ClusterID   string `json:"cluster,omitempty"`
-	ClusterName string `json:"clusterName"`
-	Team        string `json:"team"`
-	Requester   Actor  `json:"requester"`
+	ID          string        `json:"id"`
+	State       State         `json:"state"`
+	Kind        OperationKind `json:"kind"`
+	Origin      Origin        `json:"origin"`
+	Title       string        `json:"title"`
+	Connection  string        `json:"connection"`
+	Provider    string        `json:"provider"`
+	ClusterID   string        `json:"cluster,omitempty"`
+	ClusterName string        `json:"clusterName"`
+	Team        string        `json:"team"`
+	Requester   Actor         `json:"requester"`
+	// Revision rises with each change that a decision could rest on.
+	Revision int `json:"revision"`
 	// Note is the requester's word to the approver.
 	Note string `json:"note,omitempty"`
 	// Plan is left out of lists, and absent for what happened without one.
@@ -122,6 +154,17 @@ type Operation struct {
 	Decisions []Decision `json:"decisions,omitempty"`
 	Progress  Progress   `json:"progress"`
 	Run       Run        `json:"-"`
+	// HasStarted means that a write may have reached the provider, the wait for a commit has begun,
+	// or a part of the roll-out has started. Until then it can be held back, expire or be cancelled without a trace.
+	HasStarted bool `json:"hasStarted"`
+	// Waiting says why it, or the next part of a roll-out, does not start.
+	Waiting WaitReason `json:"waiting,omitempty"`
+	// Blocked says why it cannot run: someone whose word it rests on has lost their rights.
+	Blocked string `json:"blocked,omitempty"`
+	// Warning says why it will end outdated, unless its cluster is changed back before it starts.
+	Warning string `json:"warning,omitempty"`
+	// CancelledBy has cancelled a roll-out, which ends once the parts that had started do.
+	CancelledBy *Actor `json:"cancelledBy,omitempty"`
 	// Holds is what it keeps to itself while it runs.
 	Holds *Hold `json:"holds,omitempty"`
 	// Queued keeps an approved repair's operation from starting until the repair queue gives it a turn.
@@ -159,6 +202,16 @@ func (op Operation) IsUnsettled() bool {
 	return op.State.IsOpen() || op.State == StateUnknown && op.Attention
 }
 
+// End closes the operation. An unknown outcome of Watchbill's own keeps its hold until an admin settles it.
+func (op *Operation) End(state State, message string, now time.Time) {
+	op.State, op.Ended = state, now
+	op.Attention = state == StateUnknown && op.Kind != KindActivity
+	op.Queued, op.Waiting, op.WaitsFor = false, "", ""
+	op.Opens, op.Expires = time.Time{}, time.Time{}
+	op.Blocked, op.Warning = "", ""
+	op.Progress.Message, op.Progress.Controls, op.Progress.Attention = message, nil, false
+}
+
 // Hold is the part of a cluster that one change at a time may have.
 type Hold struct {
 	// Cluster is a cluster's id, or the address of one being created.
@@ -184,6 +237,8 @@ type Abilities struct {
 	Controls []Control `json:"controls,omitempty"`
 	Release  bool      `json:"release"`
 	Settle   bool      `json:"settle"`
+	// StopFollowing ends a running operation as unknown, and lets go of what it holds.
+	StopFollowing bool `json:"stopFollowing"`
 	// Override starts it before its time, as an emergency.
 	Override bool `json:"override"`
 	// Replan offers a fresh plan from the same action and values.

@@ -138,6 +138,9 @@ type Node struct {
 	Message  string    `json:"message,omitempty"`
 	Since    time.Time `json:"since,omitzero"`
 	Children []Node    `json:"children,omitempty"`
+	// Cluster and Operation are the ids behind a stage of a roll-out. It has no operation before its turn.
+	Cluster   string `json:"cluster,omitempty"`
+	Operation string `json:"operation,omitempty"`
 }
 
 // File is text to read, copy or download.

@@ -119,6 +119,8 @@ type Plan struct {
 	Quota   []Meter   `json:"quota,omitempty"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
+	// Unreadable means that its values and requests were encrypted under a key that Watchbill no longer has.
+	Unreadable bool `json:"unreadable,omitempty"`
 	// Operation is the id of the operation that it became.
 	Operation string `json:"operation,omitempty"`
 }

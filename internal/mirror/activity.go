@@ -48,6 +48,6 @@ func (f *feed) newActivity(ctx context.Context, tx *store.Tx, id string, activit
 	return fleet.Operation{
 		ID: id, Origin: cmp.Or(activity.Origin, fleet.FromOutside), Title: activity.Title, Requester: fleet.Actor{Name: actor},
 		Connection: f.Name, Provider: f.Definition.Name, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
-		Created: started, Started: started,
+		Kind: fleet.KindActivity, Revision: 1, HasStarted: true, Created: started, Started: started,
 	}, err
 }
