@@ -35,6 +35,14 @@ func Later(wait time.Duration, format string, args ...any) error {
 	return &notActed{fleet.StateRunning, fmt.Sprintf(format, args...), wait}
 }
 
+// ProgressOf says where an error leaves an operation, and how long to wait before trying again.
+func ProgressOf(err error) (fleet.Progress, time.Duration) {
+	if outcome, ok := errors.AsType[*notActed](err); ok {
+		return fleet.Progress{State: outcome.state, Message: err.Error()}, outcome.wait
+	}
+	return fleet.Progress{State: fleet.StateRunning, Message: err.Error()}, 0
+}
+
 // looksBeforeUnknown gives a slow provider time to show a lost request's effect.
 const looksBeforeUnknown = 5
 
@@ -62,10 +70,8 @@ func (d Driver) Advance(ctx context.Context) (progress fleet.Progress, wait time
 			attempt = d.find
 		}
 		if err := attempt(ctx, steps[run.Step]); err != nil {
-			progress = fleet.Progress{State: fleet.StateRunning, Message: err.Error(), Done: run.Step, Total: len(steps)}
-			if outcome, ok := errors.AsType[*notActed](err); ok {
-				progress.State, wait = outcome.state, outcome.wait
-			}
+			progress, wait = ProgressOf(err)
+			progress.Done, progress.Total = run.Step, len(steps)
 			return progress, wait
 		}
 	}

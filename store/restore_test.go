@@ -97,6 +97,7 @@ func TestEveryWayOfRestoringIsNoticedAndARestartIsNot(t *testing.T) {
 			if s.AwaitsReview() {
 				t.Fatal("a restart is taken for a restore")
 			}
+			must(t, record(t, s, "asked", fleet.StatePendingApproval))
 			must(t, record(t, s, "waiting", fleet.StateScheduled), record(t, s, "done", fleet.StateSucceeded), s.Backup(ctx, backup))
 			must(t, s.NoticeRestore(ctx), s.Close(), restore(t, dir, backup), started(t, dir).Close())
 
@@ -104,7 +105,11 @@ func TestEveryWayOfRestoringIsNoticedAndARestartIsNot(t *testing.T) {
 			waiting, err := s.Operation(ctx, fleet.Everything, "waiting")
 			done, doneErr := s.Operation(ctx, fleet.Everything, "done")
 			sealed, sealedErr := s.OperationSecrets(ctx, "waiting")
-			must(t, err, doneErr, sealedErr)
+			asked, askedErr := s.Operation(ctx, fleet.Everything, "asked")
+			must(t, err, doneErr, sealedErr, askedErr)
+			if asked.State != fleet.StateUnknown || asked.IsUnsettled() {
+				t.Errorf("a request that nobody had approved is %s, and left to be settled: %t", asked.State, asked.IsUnsettled())
+			}
 			if !s.AwaitsReview() || waiting.State != fleet.StateUnknown || !waiting.Attention || done.State != fleet.StateSucceeded || sealed != nil {
 				t.Fatalf("the stop is %+v, and the operations are %s and %s", s.WriteStop(), waiting.State, done.State)
 			}

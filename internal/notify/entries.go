@@ -11,10 +11,10 @@ import (
 // announced are the audit actions that make a notice.
 var announced = map[string]fleet.NoticeKind{
 	"operation.approve": fleet.NoticeDecision, "operation.reject": fleet.NoticeDecision, "operation.expire": fleet.NoticeDecision,
-	"operation.settle": fleet.NoticeDecision, "policy.change": fleet.NoticeDecision,
+	"operation.settle": fleet.NoticeDecision, "operation.stop_following": fleet.NoticeDecision, "policy.change": fleet.NoticeDecision,
 	"repair.approve": fleet.NoticeDecision, "repair.reject": fleet.NoticeDecision, "repair.keep": fleet.NoticeDecision,
 
-	"operation.end": fleet.NoticeFailure, "repair.attention": fleet.NoticeFailure,
+	"operation.end": fleet.NoticeFailure, "operation.warn": fleet.NoticeFailure, "repair.attention": fleet.NoticeFailure,
 
 	"operation.override": fleet.NoticeEmergency, "repair.override": fleet.NoticeEmergency, "repair.outside": fleet.NoticeEmergency,
 	"gate.lose": fleet.NoticeEmergency, "writes.stop": fleet.NoticeEmergency, "writes.resume": fleet.NoticeEmergency,
