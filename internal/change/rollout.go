@@ -183,7 +183,7 @@ func (r rollout) summarise(now time.Time) {
 	if !parent.HasStarted {
 		parent.State, parent.Started = fleet.StateScheduled, time.Time{}
 	} else if parent.State == fleet.StateScheduled {
-		parent.State, parent.Started = fleet.StateRunning, now
+		parent.State, parent.Started, parent.Blocked = fleet.StateRunning, now, ""
 	}
 	held.message = sentences(r.whyStopped(), r.outcome(), held.message)
 	held.applyTo(parent)

@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/views"
+)
+
+// ask plans and submits through the API, and returns the path of the operation.
+func ask(t *testing.T, app *App, role string, action fleet.ActionID, values form.Values) string {
+	t.Helper()
+	var plan fleet.Plan
+	if status := app.Call(t, role, http.MethodPost, "/api/v1/plans", map[string]any{"action": action, "values": values}, &plan); status != http.StatusCreated {
+		t.Fatalf("planning %s gave %d", action, status)
+	}
+	if status := app.Call(t, role, http.MethodPost, "/api/v1/operations", map[string]string{"plan": plan.ID}, nil); status != http.StatusCreated {
+		t.Fatalf("submitting %s gave %d", action, status)
+	}
+	return views.OperationPath(plan.ID)
+}
+
+func TestAnOperationsPageStaysTrueThroughRefusals(t *testing.T) {
+	app := Demo(t)
+	operation := ask(t, app, "member", workersOf(t, app, "q=payments-api-prod-eu"), form.Values{"replicas": 1})
+	member, admin, stale := app.As(t, "member"), app.As(t, "admin"), app.As(t, "deputy", NoScripts)
+	stale.Open(operation)
+	admin.Open(operation)
+	admin.Hit("Reject")
+	admin.Sees("Say why")
+	admin.AwaitLive()
+
+	member.Open(operation)
+	member.Hit("Cancel request")
+	admin.AwaitState("Cancelled")
+	stale.Hit("Approve")
+	stale.Sees("Nothing was done, because this has changed since you saw it.")
+	stale.Sees("Asked to cancel")
+}
+
+func TestAScheduledChangeNamesItsTimeAndHearsOfWhatOutdatesIt(t *testing.T) {
+	app := Demo(t)
+	workers := workersOf(t, app, "q=payments-api-prod-eu")
+	admin, member := app.As(t, "admin"), app.As(t, "member")
+	admin.Open(views.ActionAddress(workers, form.Values{"replicas": 1}))
+	admin.Review()
+	admin.Must(admin.Locator(`input[name="when"][value="time"]`).Check())
+	tomorrow := time.Now().UTC().AddDate(0, 0, 1)
+	admin.Must(admin.Label("Date and time").Fill(tomorrow.Format("2006-01-02") + "T09:30"))
+	admin.Must(admin.Label("Time zone").Fill(" "))
+	admin.Must(admin.Locator("#submit button.primary").Click())
+	admin.Sees("Say which time zone")
+	admin.Must(admin.Label("Time zone").Fill("Asia/Tokyo"))
+	admin.Submit()
+	admin.Must(expect.Locator(admin.Locator("#start-time")).ToContainText("00:30:00 UTC"))
+
+	member.Open(views.ActionAddress(workers, form.Values{"replicas": 9}))
+	member.Review()
+	member.Sees("has not started. It was planned without this change")
+	member.Submit()
+	admin.Sees("this will end outdated unless the cluster is changed back")
+	admin.Audit()
+	admin.Shot("operation-warned")
+}
+
+func TestARolloutOverGitShowsItsYAMLAndWaitsOutAFreeze(t *testing.T) {
+	app := Demo(t)
+	var clusters fleet.Page[fleet.Cluster]
+	app.Call(t, "admin", http.MethodGet, "/api/v1/clusters?provider=capi&health=healthy&limit=2", nil, &clusters)
+	inGit := clusters.Items[0]
+	own := func(name string) fleet.ActionID {
+		return fleet.Target{Connection: fleet.Builtin, Action: name, Team: inGit.Team}.ID()
+	}
+	admin := app.As(t, "admin")
+	run := func(role string, action fleet.ActionID, values form.Values) {
+		admin.Open(ask(t, app, role, action, values))
+		admin.AwaitState("Succeeded")
+	}
+	run("operator", fleet.Target{Connection: inGit.Connection, Cluster: inGit.ID, Action: "edit"}.ID(),
+		form.Values{"labels": map[string]any{"kustomize.toolkit.fluxcd.io/name": "fleet"}})
+	freeze := fleet.Calendar{Freezes: []fleet.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00", Reason: "the sale"}}}
+	run("admin", own(fleet.EditPolicy), form.Values{"rules": []fleet.PolicyRule{{Name: "Sale", Calendar: freeze}}})
+
+	rollout := ask(t, app, "admin", own(fleet.ChangeMany), form.Values{
+		"clusters": []string{inGit.ID, clusters.Items[1].ID}, "action": "scale workers", "values": form.Values{"replicas": 11},
+	})
+	admin.Open(rollout)
+	admin.Sees("Waiting for the end of a freeze: the sale.")
+	admin.AwaitState("Scheduled")
+	admin.Sees("The manifest to commit")
+	admin.Hit("This is an emergency")
+	admin.Must(admin.Label("Why it cannot wait").Fill("Checkout is slow."))
+	admin.Shot("rollout-frozen")
+	admin.Hit("Start it now")
+	admin.AwaitState("Running")
+	admin.Sees("Waiting for the change to be committed")
+	admin.Audit()
+	admin.Shot("rollout-running")
+
+	phone := app.As(t, "admin", Phone, Dark)
+	phone.Open(rollout)
+	phone.Hit("It will never end")
+	phone.Audit()
+	phone.Shot("rollout-phone")
+	phone.Hit("Its operation on " + inGit.Name)
+	phone.Sees("See the roll-out that this is part of")
+	admin.Hit("Cancel operation")
+	admin.AwaitState("Cancelled")
+	phone.AwaitState("Cancelled")
+	if outcome, err := admin.Locator("#progress").InnerText(); err != nil || strings.Contains(outcome, "before anything was sent") {
+		t.Error(outcome, err)
+	}
+}
