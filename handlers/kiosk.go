@@ -20,10 +20,9 @@ type Kiosk struct{ Service *kiosk.Service }
 
 // Routes lists its routes.
 func (h Kiosk) Routes() []Route {
-	topics := []fleet.Topic{fleet.TopicCluster, fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection}
 	return []Route{
 		// The first entry is for /ws?view=/kiosk. The second takes over the page, which has no console around it.
-		{Method: http.MethodGet, Path: views.KioskPath, Live: &Live{View: h.ownBoard, On: topics}, Public: true},
+		{Method: http.MethodGet, Path: views.KioskPath, Live: &Live{View: h.ownBoard, On: summaryTopics}, Public: true},
 		{Method: http.MethodGet, Path: views.KioskPath, Handle: h.page, Public: true},
 		{Method: http.MethodGet, Path: views.KioskPath + "/board", Handle: h.board, Public: true},
 		{Method: http.MethodGet, Path: views.ScreensPath, Handle: h.screens},

@@ -12,11 +12,15 @@ import (
 // firstFew is as much of a list as a card shows.
 var firstFew = fleet.Paging{Limit: 6}
 
+// summaryTopics are what the overview and the wall depend on. Lost gates come as faults, and the write stop as policy.
+var summaryTopics = []fleet.Topic{
+	fleet.TopicCluster, fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection, fleet.TopicFault, fleet.TopicPolicy,
+}
+
 type overviewPage struct{ console }
 
 func (h overviewPage) Routes() []Route {
-	topics := []fleet.Topic{fleet.TopicCluster, fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection}
-	return []Route{{Method: http.MethodGet, Path: "/", Live: &Live{View: h.view, On: topics}}}
+	return []Route{{Method: http.MethodGet, Path: "/", Live: &Live{View: h.view, On: summaryTopics}}}
 }
 
 func (overviewPage) Nav() []Nav {
@@ -39,20 +43,7 @@ func (h overviewPage) view(ctx context.Context, r Request) (views.Page, error) {
 	var counts map[fleet.State]int
 	counts, failures[6] = h.store.OperationCounts(ctx, scope)
 	o.Running = counts[fleet.StateRunning]
-	o.Queues, failures[7] = otherQueues(ctx, scope)
+	o.Repairs, failures[7] = h.store.RepairSummary(ctx, scope)
 	watch := fleet.Watching(fleet.FacetHealth, o.Troubled.Items)
 	return views.Page{Title: "Overview", Body: views.OverviewPage(o), Watch: watch}, errors.Join(failures[:]...)
-}
-
-// otherQueues counts what waits in the sections that other features add.
-func otherQueues(ctx context.Context, scope fleet.Scope) (queues []views.NavLink, err error) {
-	for _, entry := range siteOf(ctx).navFor(scope) {
-		if entry.Waiting != nil && entry.Path != operationsPath {
-			if entry.Count, err = entry.Waiting(ctx, scope); err != nil {
-				return nil, err
-			}
-			queues = append(queues, entry.NavLink)
-		}
-	}
-	return queues, nil
 }

@@ -3,9 +3,7 @@ package handlers
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -18,9 +16,6 @@ import (
 	"example.com/watchbill/store"
 	"example.com/watchbill/views"
 )
-
-// justEnded is how long a repair stays in the queue after its end, so that whoever approved it sees how it went.
-const justEnded = 5 * time.Minute
 
 // Repairs is the repair queue: its pages and its API.
 type Repairs struct {
@@ -45,12 +40,12 @@ func (h Repairs) Routes() []Route {
 	}
 	routes := []Route{
 		get("", &Live{
-			View:     func(ctx context.Context, r Request) (views.Page, error) { return h.queue(ctx, r, views.Entry{}, nil) },
+			View:     h.queue,
 			On:       []fleet.Topic{fleet.TopicRepair, fleet.TopicFault, fleet.TopicConnection},
 			Personal: true,
 		}),
 		get("/:id", &Live{
-			View: func(ctx context.Context, r Request) (views.Page, error) { return h.one(ctx, r, views.Entry{}) },
+			View: h.one,
 			On:   []fleet.Topic{fleet.TopicRepair, fleet.TopicAudit}, Personal: true,
 			Touches: func(r Request, e fleet.Event) bool { return e.ID == r.ID },
 		}),
@@ -59,9 +54,9 @@ func (h Repairs) Routes() []Route {
 		post("/coverage/accept", h.acceptLoss),
 		post("/decisions", h.decideAll),
 		page("/new", h.openRequest), post("/new", h.ask),
-		page("/policy", func(c echo.Context) error { return h.showPolicy(c, nil) }),
+		get("/policy", &Live{View: h.policy, On: []fleet.Topic{fleet.TopicPolicy}}),
 		post("/policy", h.setPolicy), post("/policy/pause", h.pause(true)), post("/policy/resume", h.pause(false)),
-		page("/fleet", func(c echo.Context) error { return h.showFleet(c, nil) }),
+		get("/fleet", &Live{View: h.fleetLimits, On: []fleet.Topic{fleet.TopicPolicy}}),
 		post("/fleet", h.setFleetLimits), post("/fleet/stop", h.stopWrites(true)), post("/fleet/resume", h.stopWrites(false)),
 	}
 	for _, verb := range repair.Verbs {
@@ -107,55 +102,17 @@ func (h Repairs) fleetOf(ctx context.Context, scope fleet.Scope) (views.Fleet, e
 	return console{h.Store, h.Mirror, h.Change}.fleetOf(ctx, scope)
 }
 
-func (h Repairs) queue(ctx context.Context, r Request, entry views.Entry, refused []string) (_ views.Page, err error) {
-	filter, err := repairFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}).Clean()
-	if err != nil {
-		return views.Page{}, err
-	}
-	filter.Lone = filter.State == fleet.AnyOpen && filter.Incident == ""
-	q := views.RepairQueue{List: r.list(), Filter: filter, Entry: entry, Refused: refused, MayBreak: h.Break != nil && h.teamToBreak(r.Caller.Scope) != ""}
-	if err := h.load(ctx, r.Caller.Scope, &q); err != nil {
-		return views.Page{}, err
-	}
-	for _, found := range slices.Concat(q.Page.Items, q.JustEnded) {
-		q.Repairs = append(q.Repairs, views.Repair{Repair: found, Can: repair.Abilities(r.Caller, found), Back: r.Address})
-	}
-	return views.Page{Title: "Repairs", Body: views.RepairQueuePage(q), Scripts: []string{"js/repairs.js"}}, nil
-}
-
-func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQueue) (err error) {
-	now, filter := h.Store.Now(), q.Filter
-	if q.Fleet, err = h.fleetOf(ctx, scope); err != nil {
-		return err
-	}
-	if q.Page, err = h.Store.Repairs(ctx, scope, filter); err != nil {
-		return err
-	}
-	if q.Trends, err = h.Store.RepairTrends(ctx, scope, filter.Team, views.TrendsBegin(now)); err != nil || filter.State != fleet.AnyOpen {
-		return err
-	}
-	flagged := fleet.CoverageFilter{Team: filter.Team, Cluster: filter.Cluster, Mode: fleet.NeedingAttention, Paging: firstFew}
-	if q.Flagged, err = h.Store.Coverage(ctx, scope, flagged); err != nil || filter.Cursor != "" {
-		return err
-	}
-	if q.Incidents, err = h.Store.Incidents(ctx, scope, filter); err != nil || !filter.Lone {
-		return err
-	}
-	q.JustEnded, err = h.Store.RepairsEndedSince(ctx, scope, filter, now.Add(-justEnded))
-	// One may have ended between the two reads.
-	q.JustEnded = slices.DeleteFunc(q.JustEnded, func(ended fleet.Repair) bool {
-		return slices.ContainsFunc(q.Page.Items, func(open fleet.Repair) bool { return open.ID == ended.ID })
-	})
-	return err
-}
-
-func (h Repairs) one(ctx context.Context, r Request, entry views.Entry) (views.Page, error) {
+func (h Repairs) one(ctx context.Context, r Request) (views.Page, error) {
 	found, err := h.Store.Repair(ctx, r.Caller.Scope, r.ID)
 	if err != nil {
 		return views.Page{}, err
 	}
 	history, err := h.Store.AuditOf(ctx, r.Caller.Scope, found.ID)
-	shown := views.Repair{Repair: found, Can: repair.Abilities(r.Caller, found), Entry: entry, MayComment: audit.MayComment(r.Caller.Scope, found.Team)}
+	comment, _ := r.Result.Value.(refusedComment)
+	shown := views.Repair{
+		Repair: found, Can: repair.Abilities(r.Caller, found), Entry: r.Result.Entry,
+		MayComment: audit.MayComment(r.Caller.Scope, found.Team), Comment: views.Entry(comment),
+	}
 	return views.Page{Title: "Repair of " + found.MemberName, Body: views.RepairPage(shown, history)}, err
 }
 

@@ -98,7 +98,7 @@ func (h Repairs) apiAsk(ctx context.Context, caller fleet.Caller, in *struct{ Bo
 type RepairDecision struct {
 	Reason   string `json:"reason,omitempty"`
 	Remedy   string `json:"remedy,omitempty" doc:"The action of the remedy to approve; the first by default."`
-	Revision string `json:"revision,omitempty" doc:"The repair's revision as it was read. If that has changed, an approval or override gets 409."`
+	Revision string `json:"revision,omitempty" doc:"The repair's revision as it was read. If the repair has changed since, the answer is 409."`
 	Minutes  int    `json:"minutes,omitempty" minimum:"1" doc:"How long to snooze; 60 by default."`
 }
 
@@ -123,10 +123,11 @@ func (h Repairs) apiDecide(verb repair.Verb) func(context.Context, fleet.Caller,
 
 // BulkDecision is one decision on several repairs.
 type BulkDecision struct {
-	Repairs  []string    `json:"repairs" doc:"Up to 100 ids."`
-	Decision repair.Verb `json:"decision" enum:"approve,reject,keep,snooze,reopen,withdraw"`
-	Reason   string      `json:"reason,omitempty"`
-	Minutes  int         `json:"minutes,omitempty" minimum:"1"`
+	Repairs   []string          `json:"repairs" doc:"Up to 100 ids."`
+	Decision  repair.Verb       `json:"decision" enum:"approve,reject,keep,snooze,reopen,withdraw"`
+	Reason    string            `json:"reason,omitempty"`
+	Minutes   int               `json:"minutes,omitempty" minimum:"1"`
+	Revisions map[string]string `json:"revisions,omitempty" doc:"Each repair's revision as it was read, by id. One that has changed is refused."`
 }
 
 // BulkResult is the state that one repair came to, or why it was refused.
@@ -139,7 +140,7 @@ type BulkResult struct {
 func (h Repairs) apiDecideAll(ctx context.Context, caller fleet.Caller, in *struct{ Body BulkDecision }) (fleet.Page[BulkResult], error) {
 	acts := make([]repair.Act, len(in.Body.Repairs))
 	for i, id := range in.Body.Repairs {
-		acts[i] = RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes}.act(id, in.Body.Decision)
+		acts[i] = RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes, Revision: in.Body.Revisions[id]}.act(id, in.Body.Decision)
 	}
 	results, err := h.Repair.DecideAll(ctx, caller, acts)
 	items := make([]BulkResult, len(results))
@@ -156,8 +157,9 @@ func (h Repairs) apiIncidents(ctx context.Context, caller fleet.Caller, in *InCl
 	return WholeList(incidents), err
 }
 
-func (h Repairs) apiTrends(ctx context.Context, caller fleet.Caller, in *InTeam) (fleet.RepairTrends, error) {
-	return h.Store.RepairTrends(ctx, caller.Scope, in.Team, views.TrendsBegin(h.Store.Now()))
+func (h Repairs) apiTrends(ctx context.Context, caller fleet.Caller, in *InCluster) (fleet.RepairTrends, error) {
+	filter := fleet.RepairFilter{Team: in.Team, Cluster: in.Cluster}
+	return h.Store.RepairTrends(ctx, caller.Scope, filter, views.TrendsBegin(h.Store.Now()))
 }
 
 type coverageQuery struct {
@@ -178,71 +180,4 @@ type InGroup struct {
 
 func (in InGroup) target() fleet.PolicyTarget {
 	return fleet.PolicyTarget{Team: in.Team, Cluster: in.Cluster, Group: in.Group}
-}
-
-func (h Repairs) apiAcceptLoss(ctx context.Context, caller fleet.Caller, in *InGroup) (fleet.Coverage, error) {
-	return h.Repair.AcceptLoss(ctx, caller, in.Cluster, in.Group)
-}
-
-func (h Repairs) apiSettings(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.RepairSetting], error) {
-	settings, err := h.Store.RepairSettings(ctx, caller.Scope)
-	return WholeList(settings), err
-}
-
-// EffectiveSetting is what is set for a target, with the policy in force there.
-type EffectiveSetting struct {
-	fleet.RepairSetting
-	Effective fleet.RepairPolicy `json:"effective"`
-}
-
-func (h Repairs) apiSetting(ctx context.Context, caller fleet.Caller, in *InGroup) (EffectiveSetting, error) {
-	own, inherited, err := h.Repair.Setting(ctx, caller.Scope, in.target())
-	return EffectiveSetting{own, own.Policy.Over(inherited)}, err
-}
-
-type policyRequest struct {
-	InGroup
-	Body fleet.RepairPolicy
-}
-
-func (h Repairs) apiSetPolicy(ctx context.Context, caller fleet.Caller, in *policyRequest) (fleet.RepairSetting, error) {
-	return h.Repair.SetPolicy(ctx, caller, in.target(), in.Body)
-}
-
-type pauseRequest struct {
-	InGroup
-	Body *Reason
-}
-
-func (h Repairs) apiPause(pause bool) func(context.Context, fleet.Caller, *pauseRequest) (fleet.RepairSetting, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *pauseRequest) (fleet.RepairSetting, error) {
-		return h.Repair.Pause(ctx, caller, in.target(), pause, (&WithReason{Body: in.Body}).Why())
-	}
-}
-
-// FleetGuardrails are the operators' limits and their switch.
-type FleetGuardrails struct {
-	fleet.FleetLimits
-	WriteStop *fleet.WriteStop `json:"writeStop,omitempty"`
-}
-
-func (h Repairs) apiFleet(ctx context.Context, _ fleet.Caller, _ *struct{}) (FleetGuardrails, error) {
-	limits, err := h.Store.FleetLimits(ctx)
-	return FleetGuardrails{limits, h.Store.WriteStop()}, err
-}
-
-func (h Repairs) apiSetFleetLimits(ctx context.Context, caller fleet.Caller, in *struct{ Body fleet.FleetLimits }) (FleetGuardrails, error) {
-	if err := h.Repair.SetFleetLimits(ctx, caller, in.Body); err != nil {
-		return FleetGuardrails{}, err
-	}
-	return h.apiFleet(ctx, caller, nil)
-}
-
-func (h Repairs) apiStopWrites(stop bool) func(context.Context, fleet.Caller, *struct{ Body *Reason }) (FleetGuardrails, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *struct{ Body *Reason }) (FleetGuardrails, error) {
-		if err := h.Change.StopWrites(ctx, caller, stop, (&WithReason{Body: in.Body}).Why()); err != nil {
-			return FleetGuardrails{}, err
-		}
-		return h.apiFleet(ctx, caller, nil)
-	}
 }

@@ -1,9 +1,7 @@
 package handlers
 
 import (
-	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
 	"example.com/watchbill/internal/repair"
 	"example.com/watchbill/views"
 )
@@ -48,58 +45,44 @@ func postedAct(c echo.Context, verb repair.Verb) (repair.Act, error) {
 	}, err
 }
 
-// queueLeft is the view of the queue from which a form was sent.
-func queueLeft(c echo.Context) Request {
-	_, rawQuery, _ := strings.Cut(c.FormValue("back"), "?")
-	query, _ := url.ParseQuery(rawQuery) // keeps what it can read
-	return Request{Caller: Caller(c), Address: strings.TrimSuffix(views.RepairsPath+"?"+query.Encode(), "?"), Query: query}
-}
-
-// answerRefusal draws a page again with what was typed, and why it was refused. With no refusal it draws it fresh.
-func answerRefusal(c echo.Context, refusal error, draw func(views.Entry) (views.Page, error)) (err error) {
-	var entry views.Entry
-	status := http.StatusOK
-	if refusal != nil {
-		if entry, err = refusedEntry(c, refusal); err != nil {
-			return err
-		}
-		status = ProblemOf(refusal).Status
-	}
-	page, err := draw(entry)
-	if err != nil {
-		return err
-	}
-	return Render(c, status, page)
-}
-
 func (h Repairs) decide(c echo.Context, verb repair.Verb) error {
-	ctx, id := c.Request().Context(), c.Param("id")
-	var decided fleet.Repair
+	page := views.RepairPath(url.PathEscape(c.Param("id")))
 	act, err := postedAct(c, verb)
-	if err == nil {
-		decided, err = h.Repair.Decide(ctx, Caller(c), act)
-	}
 	if err != nil {
-		return answerRefusal(c, err, func(entry views.Entry) (views.Page, error) {
-			return h.one(ctx, Request{Caller: Caller(c), ID: id}, entry)
-		})
+		return Refuse(c, page, err)
+	}
+	decided, err := h.Repair.Decide(c.Request().Context(), Caller(c), act)
+	if err != nil {
+		return Refuse(c, page, err)
 	}
 	Flash(c, fmt.Sprintf(repairDone[verb], decided.MemberName))
-	// After an override comes the approval, and the repair may have left the list that it was in.
-	if c.FormValue("back") == "" || verb == repair.Override {
-		return Redirect(c, views.RepairPath(id))
+	// Without its rows the queue would come back sorted anew, with another repair's Approve under the pointer.
+	// After an override comes the approval, which is on the repair's page.
+	if queue, hasRows := queueLeft(c); hasRows && verb != repair.Override {
+		return Redirect(c, queue)
 	}
-	return Redirect(c, queueLeft(c).Address)
+	return Redirect(c, page)
 }
 
+// refusedRepairs says why each of several repairs was not decided.
+type refusedRepairs []string
+
 func (h Repairs) decideAll(c echo.Context) error {
-	ctx, queue, verb := c.Request().Context(), queueLeft(c), repair.Verb(c.FormValue("decision"))
+	ctx, verb := c.Request().Context(), repair.Verb(c.FormValue("decision"))
+	ids := c.Request().PostForm["repair"]
+	queue, hasRows := queueLeft(c)
+	if !hasRows {
+		queue = views.Address(queue, rowsParam, strings.Join(ids[:min(len(ids), mostRows)], "."))
+	}
 	var acts []repair.Act
-	for _, id := range c.Request().PostForm["repair"] {
+	for _, id := range ids {
 		acts = append(acts, repair.Act{Repair: id, Verb: verb, Reason: c.FormValue("reason"), Revision: c.FormValue("revision-" + id)})
 	}
-	results, refusal := h.Repair.DecideAll(ctx, Caller(c), acts)
-	var refused []string
+	results, err := h.Repair.DecideAll(ctx, Caller(c), acts)
+	if err != nil {
+		return Refuse(c, queue, err)
+	}
+	var refused refusedRepairs
 	for i, result := range results {
 		if result.Err == nil {
 			continue
@@ -110,60 +93,15 @@ func (h Repairs) decideAll(c echo.Context) error {
 		found, _ := h.Store.Repair(ctx, Caller(c).Scope, acts[i].Repair) // the reason stands without a name
 		refused = append(refused, strings.TrimPrefix(found.MemberName+": "+ProblemOf(result.Err).Detail, ": "))
 	}
-	if len(refused) > 0 {
-		refusal = fleet.Errorf(fleet.Conflict, "%d of %s were decided. These were not:", len(acts)-len(refused), fleet.Count(len(acts), "repair"))
+	if len(refused) == 0 {
+		Flash(c, fmt.Sprintf(repairDone[verb], fleet.Count(len(acts), "member")))
+		return Redirect(c, queue)
 	}
-	if refusal != nil {
-		return answerRefusal(c, refusal, func(entry views.Entry) (views.Page, error) { return h.queue(ctx, queue, entry, refused) })
-	}
-	Flash(c, fmt.Sprintf(repairDone[verb], fleet.Count(len(acts), "member")))
-	return Redirect(c, queue.Address)
-}
-
-func (h Repairs) openRequest(c echo.Context) error {
-	pending, err := h.Repair.Pending(c.Request().Context(), Caller(c).Scope, actionOf(c))
+	decided := len(acts) - len(refused)
+	result, err := refusedResult(c, fleet.Errorf(fleet.Conflict, "Decided %d of %s. Not decided:", decided, fleet.Count(len(acts), "repair")))
 	if err != nil {
 		return err
 	}
-	if pending != nil {
-		return Redirect(c, views.RepairPath(pending.ID))
-	}
-	return h.showRequest(c, nil, nil)
-}
-
-func (h Repairs) ask(c echo.Context) error {
-	values, err := postedValues(c, form.AsCurrent)
-	if err != nil {
-		return err
-	}
-	if !c.Request().PostForm.Has("ask") {
-		return h.showRequest(c, values, nil)
-	}
-	asked, err := h.Repair.Ask(c.Request().Context(), Caller(c), actionOf(c), values, c.FormValue("reason"))
-	if err != nil {
-		return h.showRequest(c, values, err)
-	}
-	Flash(c, "Your request is in the queue.")
-	return Redirect(c, views.RepairPath(asked.ID))
-}
-
-func (h Repairs) showRequest(c echo.Context, values form.Values, refusal error) error {
-	ctx := c.Request().Context()
-	filled, plan, err := h.Repair.Preview(ctx, Caller(c), actionOf(c), values)
-	if filled == nil {
-		return err
-	}
-	request := views.RepairRequest{Form: filled, Consequences: plan.Consequences}
-	if known, isKnown := errors.AsType[*fleet.Error](err); err != nil && (!isKnown || len(known.Problems) == 0) {
-		request.Obstacle = ProblemOf(err).Detail
-	}
-	cluster, err := h.Store.Detail(ctx, Caller(c).Scope, filled.Cluster.ID)
-	if err != nil {
-		return err
-	}
-	request.Member = views.PartName(cluster, filled.Action.Group, filled.Action.Member)
-	return answerRefusal(c, refusal, func(entry views.Entry) (views.Page, error) {
-		request.Entry, request.Entry.Typed = entry, c.Request().PostForm
-		return views.Page{Title: filled.Action.Title, Body: views.RepairRequestPage(request)}, nil
-	})
+	result.Value = refused
+	return Show(c, queue, result)
 }

@@ -3,90 +3,117 @@ package handlers
 import (
 	"cmp"
 	"context"
+	"errors"
+	"net/url"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/repair"
 	"example.com/watchbill/views"
 )
 
-// policyTarget reads the query, which without a target means the caller's first team.
-func (h Repairs) policyTarget(c echo.Context) fleet.PolicyTarget {
-	target := fleet.PolicyTarget{Team: c.QueryParam("team"), Cluster: c.QueryParam("cluster"), Group: c.QueryParam("group")}
+// policyTarget reads a query, which without a target means the scope's first team.
+func (h Repairs) policyTarget(scope fleet.Scope, query url.Values) fleet.PolicyTarget {
+	target := fleet.PolicyTarget{Team: query.Get("team"), Cluster: query.Get("cluster"), Group: query.Get("group")}
 	if target == (fleet.PolicyTarget{}) {
 		target.Team = fleet.Unowned
-		if teams := h.Mirror.Teams(Caller(c).Scope); len(teams) > 0 {
+		if teams := h.Mirror.Teams(scope); len(teams) > 0 {
 			target.Team = teams[0].Name
 		}
 	}
 	return target
 }
 
-func (h Repairs) showPolicy(c echo.Context, refusal error) error {
-	ctx, scope := c.Request().Context(), Caller(c).Scope
-	return answerRefusal(c, refusal, func(entry views.Entry) (_ views.Page, err error) {
-		p := views.RepairPolicy{Entry: entry, Scope: scope, Teams: h.Mirror.Teams(scope)}
-		if p.RepairSetting, p.Inherited, err = h.Repair.Setting(ctx, scope, h.policyTarget(c)); err != nil {
-			return views.Page{}, err
-		}
-		p.All, err = h.Store.RepairSettings(ctx, scope)
-		return views.Page{Title: "Repair policy", Body: views.RepairPolicyPage(p)}, err
-	})
+func (h Repairs) policy(ctx context.Context, r Request) (_ views.Page, err error) {
+	scope := r.Caller.Scope
+	p := views.RepairPolicy{Entry: r.Result.Entry, Scope: scope, Teams: h.Mirror.Teams(scope)}
+	if p.RepairSetting, p.Inherited, err = h.Repair.Setting(ctx, scope, h.policyTarget(scope, r.Query)); err != nil {
+		return views.Page{}, err
+	}
+	p.All, err = h.Store.RepairSettings(ctx, scope)
+	return views.Page{Title: "Repair policy", Body: views.RepairPolicyPage(p)}, err
+}
+
+// offerMerged has a form that met a conflict come back with the caller's changes laid over the present settings.
+func offerMerged(c echo.Context, refusal error) {
+	conflict, isConflict := errors.AsType[*repair.MergeConflict](refusal)
+	if !isConflict {
+		return
+	}
+	typed := c.Request().PostForm
+	typed.Set("revision", conflict.Revision)
+	for name, value := range conflict.Values {
+		typed.Set(name, value)
+	}
+}
+
+func savedKeeping(saved string, kept []string) string {
+	if len(kept) == 0 {
+		return saved
+	}
+	return saved + " What was changed while your form was open stays: " + strings.Join(kept, " ")
 }
 
 func (h Repairs) setPolicy(c echo.Context) error {
+	target := h.policyTarget(Caller(c).Scope, c.QueryParams())
 	wait, waitErr := postedNumber(c, "waitMinutes")
 	attempts, attemptsErr := postedNumber(c, "maxAttempts")
 	life, lifeErr := postedNumber(c, "approvalMinutes")
 	if err := cmp.Or(waitErr, attemptsErr, lifeErr); err != nil {
-		return h.showPolicy(c, err)
+		return Refuse(c, views.PolicyAddress("", target), err)
 	}
-	setting, err := h.Repair.SetPolicy(c.Request().Context(), Caller(c), h.policyTarget(c), fleet.RepairPolicy{
+	setting, err := h.Repair.SetPolicy(c.Request().Context(), Caller(c), target, fleet.RepairPolicy{
 		Mode: fleet.RepairMode(c.FormValue("mode")), WaitMinutes: wait, MaxAttempts: attempts, ApprovalMinutes: life,
 		MaxInFlight: fleet.Bound(c.FormValue("maxInFlight")), MaxUnhealthy: fleet.Bound(c.FormValue("maxUnhealthy")),
-	})
+	}, c.FormValue("revision"))
 	if err != nil {
-		return h.showPolicy(c, err)
+		offerMerged(c, err)
+		return Refuse(c, views.PolicyAddress("", target), err)
 	}
-	Flash(c, "The policy is saved.")
+	Flash(c, savedKeeping("The policy is saved.", setting.Kept))
 	return Redirect(c, views.PolicyAddress("", setting.PolicyTarget))
 }
 
 func (h Repairs) pause(pause bool) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		setting, err := h.Repair.Pause(c.Request().Context(), Caller(c), h.policyTarget(c), pause, c.FormValue("reason"))
+		target := h.policyTarget(Caller(c).Scope, c.QueryParams())
+		setting, err := h.Repair.Pause(c.Request().Context(), Caller(c), target, pause, c.FormValue("reason"), c.FormValue("revision"))
 		if err != nil {
-			return h.showPolicy(c, err)
+			return Refuse(c, views.PolicyAddress("", target), err)
 		}
 		return Redirect(c, views.PolicyAddress("", setting.PolicyTarget))
 	}
 }
 
-func (h Repairs) showFleet(c echo.Context, refusal error) error {
-	return answerRefusal(c, refusal, func(entry views.Entry) (views.Page, error) {
-		limits, err := h.Store.FleetLimits(c.Request().Context())
-		return views.Page{Title: "Fleet limits", Body: views.FleetLimitsPage(Caller(c).Scope, limits, h.Store.WriteStop(), entry)}, err
-	})
+func (h Repairs) fleetLimits(ctx context.Context, r Request) (views.Page, error) {
+	limits, err := h.Store.FleetLimits(ctx)
+	return views.Page{Title: "Fleet limits", Body: views.FleetLimitsPage(r.Caller.Scope, limits, h.Store.WriteStop(), r.Result.Entry)}, err
 }
 
 func (h Repairs) setFleetLimits(c echo.Context) error {
 	inFlight, inFlightErr := postedNumber(c, "maxInFlight")
 	failures, failuresErr := postedNumber(c, "zoneFailures")
 	err := cmp.Or(inFlightErr, failuresErr)
-	if err == nil {
-		err = h.Repair.SetFleetLimits(c.Request().Context(), Caller(c), fleet.FleetLimits{MaxInFlight: inFlight, ZoneFailures: failures})
-	}
 	if err != nil {
-		return h.showFleet(c, err)
+		return Refuse(c, views.FleetLimitsPath, err)
 	}
-	Flash(c, "The limits are saved.")
+	limits := fleet.FleetLimits{MaxInFlight: inFlight, ZoneFailures: failures}
+	kept, err := h.Repair.SetFleetLimits(c.Request().Context(), Caller(c), limits, c.FormValue("revision"))
+	if err != nil {
+		offerMerged(c, err)
+		return Refuse(c, views.FleetLimitsPath, err)
+	}
+	Flash(c, savedKeeping("The limits are saved.", kept))
 	return Redirect(c, views.FleetLimitsPath)
 }
 
 func (h Repairs) stopWrites(stop bool) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		if err := h.Change.StopWrites(c.Request().Context(), Caller(c), stop, c.FormValue("reason")); err != nil {
-			return h.showFleet(c, err)
+		err := h.Change.StopWrites(c.Request().Context(), Caller(c), stop, c.FormValue("reason"), c.FormValue("revision"))
+		if err != nil {
+			return Refuse(c, views.FleetLimitsPath, err)
 		}
 		return Redirect(c, views.FleetLimitsPath)
 	}
@@ -101,6 +128,9 @@ func (h Repairs) coverage(ctx context.Context, r Request) (_ views.Page, err err
 	if c.Fleet, err = h.fleetOf(ctx, r.Caller.Scope); err != nil {
 		return views.Page{}, err
 	}
+	if c.ClusterName, err = h.clusterName(ctx, r.Caller.Scope, c.Filter.Cluster); err != nil {
+		return views.Page{}, err
+	}
 	if c.Counts, err = h.Store.CoverageCounts(ctx, r.Caller.Scope, c.Filter.Team); err != nil {
 		return views.Page{}, err
 	}
@@ -109,7 +139,7 @@ func (h Repairs) coverage(ctx context.Context, r Request) (_ views.Page, err err
 }
 
 func (h Repairs) acceptLoss(c echo.Context) error {
-	accepted, err := h.Repair.AcceptLoss(c.Request().Context(), Caller(c), c.FormValue("cluster"), c.FormValue("group"))
+	accepted, err := h.Repair.AcceptLoss(c.Request().Context(), Caller(c), c.FormValue("cluster"), c.FormValue("group"), c.FormValue("revision"))
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -59,6 +58,17 @@ func (tx *Tx) SaveRepair(ctx context.Context, r fleet.Repair) error {
 func (q Queries) Repair(ctx context.Context, scope fleet.Scope, id string) (fleet.Repair, error) {
 	w := inScope(scope).and("id = ?", id)
 	return one(ctx, q.main, document[fleet.Repair], `SELECT repair FROM repairs`+w.String(), w.args...)
+}
+
+// RepairsByID returns those of the repairs that are in scope, in the order of the ids.
+func (q Queries) RepairsByID(ctx context.Context, scope fleet.Scope, ids []string) ([]fleet.Repair, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	w := inScope(scope)
+	return all(ctx, q.main, document[fleet.Repair],
+		`SELECT repair FROM json_each(?) wanted CROSS JOIN repairs ON repairs.id = wanted.value`+w.String()+` ORDER BY wanted.key`,
+		append([]any{toJSON(ids)}, w.args...)...)
 }
 
 // Repairs lists the repairs in scope: open ones in the order in which they want a person, others newest first.
@@ -132,7 +142,8 @@ func (q Queries) Incidents(ctx context.Context, scope fleet.Scope, filter fleet.
 	if err != nil {
 		return nil, err
 	}
-	w := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster).equal("incident", filter.Incident).and("ended = 0 AND incident != ''")
+	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster)
+	w.equal("incident", filter.Incident).and("ended = 0 AND incident != ''")
 	return all(ctx, q.main, func(scan scanner) (incident fleet.Incident, err error) {
 		var first fleet.Repair
 		err = scan(fromJSON{&first}, fromMillis{&incident.Since}, &incident.Repairs, &incident.Clusters)
@@ -162,11 +173,14 @@ func (q Queries) EarlierRepairs(ctx context.Context, clusterID, group string, si
 		clusterID, group, millis(since))
 }
 
-// RepairTrends sums up the repairs in scope that were raised since a time.
-func (q Queries) RepairTrends(ctx context.Context, scope fleet.Scope, team string, since time.Time) (trends fleet.RepairTrends, err error) {
+// RepairTrends sums up the repairs in scope that were raised since a time. Of the filter, it takes the team and the cluster.
+func (q Queries) RepairTrends(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter, since time.Time) (trends fleet.RepairTrends, err error) {
+	if filter, err = filter.Clean(); err != nil {
+		return trends, err
+	}
 	const recent = " FROM repairs INDEXED BY repairs_by_age"
 	within := func() *where {
-		return inScope(scope).team(strings.ToLower(strings.TrimSpace(team))).and("created >= ?", millis(since))
+		return inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster).and("created >= ?", millis(since))
 	}
 	daily := func(end string, w *where) ([]fleet.DailyMean, error) {
 		return all(ctx, q.main, func(scan scanner) (mean fleet.DailyMean, err error) {

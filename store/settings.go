@@ -28,9 +28,14 @@ func (tx *Tx) SetWriteStop(ctx context.Context, stop *fleet.WriteStop) error {
 	return tx.SetSetting(ctx, writeStopSetting, stop)
 }
 
+// StoredWriteStop is WriteStop for a transaction, which must not miss one that has only just committed.
+func (q Queries) StoredWriteStop(ctx context.Context) (stop *fleet.WriteStop, err error) {
+	err = q.Setting(ctx, writeStopSetting, &stop)
+	return stop, err
+}
+
 func (s *Store) loadWriteStop(ctx context.Context) error {
-	var stop *fleet.WriteStop
-	err := s.Setting(ctx, writeStopSetting, &stop)
+	stop, err := s.StoredWriteStop(ctx)
 	s.stop.Store(stop)
 	return err
 }

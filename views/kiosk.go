@@ -70,7 +70,32 @@ func (w wall) title() string {
 	return cmp.Or(w.Name, "Watchbill")
 }
 
-// verdict is the headline. It is never calm while any data is old.
+// wallAlert is something that is wrong beyond the health of clusters.
+type wallAlert struct {
+	tone          fleet.Health
+	title, detail string
+}
+
+// alerts show on every view. The reason for a write stop is left out, since it may name people.
+func (w wall) alerts() (alerts []wallAlert) {
+	s := w.RepairSummary
+	if s.WriteStop != nil {
+		alerts = append(alerts, wallAlert{fleet.Failed, "Writes stopped", "for " + w.age(s.WriteStop.Since)})
+	}
+	if len(s.Incidents) > 0 {
+		largest := slices.MaxFunc(s.Incidents, func(a, b fleet.Incident) int { return a.Repairs - b.Repairs })
+		title := fleet.Count(len(s.Incidents), "incident") + " · " + fleet.Number(s.Held) + " held"
+		alerts = append(alerts, wallAlert{fleet.Degraded, title, largest.Title})
+	}
+	if len(s.LostGates.Items) > 0 {
+		first := s.LostGates.Items[0]
+		title := fleet.Count(s.LostGates.Total, "repair gate") + " lost"
+		alerts = append(alerts, wallAlert{fleet.Degraded, title, first.GroupName + " of " + first.ClusterName})
+	}
+	return alerts
+}
+
+// verdict is the headline. It is never calm while any data is old, or there is an alert.
 func (w wall) verdict() (tone fleet.Health, figure, words string) {
 	switch healthy := w.all.byHealth[fleet.Healthy]; {
 	case w.all.troubled > 0:
@@ -84,6 +109,8 @@ func (w wall) verdict() (tone fleet.Health, figure, words string) {
 		return tone, fleet.Number(w.all.troubled), words
 	case len(w.Silent) > 0:
 		return fleet.Unknown, "?", "Health is not known"
+	case len(w.alerts()) > 0:
+		return fleet.Degraded, "!", "Needs attention"
 	case w.all.total == 0:
 		return fleet.Stopped, "0", "clusters to show"
 	case healthy < w.all.total:
@@ -120,14 +147,18 @@ func (w wall) awaited(team string) string {
 }
 
 func (w wall) decisions() int {
-	return w.RepairsWaiting + w.OperationCounts[fleet.StatePendingApproval]
+	waiting := w.OperationCounts[fleet.StatePendingApproval]
+	if slices.Contains(w.Views, fleet.ViewRepairs) {
+		waiting += w.RepairSummary.Waiting
+	}
+	return waiting
 }
 
 // waitedOn says who has the decisions, as far as the listed ones tell.
 func (w wall) waitedOn() string {
 	var teams []string
 	for _, r := range w.Repairs.Items {
-		if r.State == fleet.StatePendingApproval || r.Attention {
+		if r.WaitsForPerson() && r.Incident == "" {
 			teams = append(teams, r.Team)
 		}
 	}

@@ -38,13 +38,18 @@ type Repair struct {
 	// Back is the view of the queue to return to after a decision; empty on the repair's own page.
 	Back  string
 	Entry Entry
-	// MayComment is for the repair's own page.
+	// HasLeft marks a row that no longer belongs in its view, and stays only to say what became of it.
+	HasLeft bool
+	// MayComment and Comment, one that was refused, are for the repair's own page.
 	MayComment bool
+	Comment    Entry
 }
 
 func (r Repair) act(verb string) string { return RepairPath(r.ID) + "/" + verb }
 
-func (r Repair) isSelectable() bool { return r.Can.Approve || r.Can.Reject || r.Can.Reopen }
+func (r Repair) isSelectable() bool {
+	return !r.HasLeft && (r.Can.Approve || r.Can.Reject || r.Can.Reopen)
+}
 
 func (r Repair) isUndecided() bool { return r.State == fleet.StatePendingApproval }
 

@@ -26,7 +26,7 @@ func TrendsBegin(now time.Time) time.Time { return now.Truncate(day).Add(-(trend
 
 func seconds(length float64) string { return Duration(time.Duration(length * float64(time.Second))) }
 
-func repairTrends(t fleet.RepairTrends) templ.Component {
+func repairTrends(t fleet.RepairTrends, subject string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -146,7 +146,7 @@ func repairTrends(t fleet.RepairTrends) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("The last "+strconv.Itoa(trendDays)+" days").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("The last "+strconv.Itoa(trendDays)+" days"+subject).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

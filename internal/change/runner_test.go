@@ -93,11 +93,11 @@ func TestOneChangeAtATimeHoldsAGroup(t *testing.T) {
 
 func TestSwitchStopsEveryWriteUntilLifted(t *testing.T) {
 	w := newWorld(t)
-	wantCode(t, w.StopWrites(t.Context(), admin, true, "Mine."), fleet.Forbidden)
-	wantCode(t, w.StopWrites(t.Context(), operator, true, "An outage."), "")
+	wantCode(t, w.StopWrites(t.Context(), admin, true, "Mine.", ""), fleet.Forbidden)
+	wantCode(t, w.StopWrites(t.Context(), operator, true, "An outage.", ""), "")
 	op := w.await(w.ask(admin, action("scale", "web"), shrink), "waits", func(op fleet.Operation) bool { return op.Progress.Message != "" })
 	w.wantWrites(0)
-	wantCode(t, w.StopWrites(t.Context(), operator, false, ""), "")
+	wantCode(t, w.StopWrites(t.Context(), operator, false, "", ""), "")
 	w.awaitEnd(op, fleet.StateSucceeded)
 }
 

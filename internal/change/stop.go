@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,8 @@ import (
 
 // StopWrites stops every write to every provider, but for cancelling and pausing, or lets them go on.
 // Letting them go on also ends the review that follows a restore, and with it the suspension of tokens.
-func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool, reason string) error {
+// With a revision it is refused if someone has stopped or resumed them since.
+func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool, reason, revision string) error {
 	if !caller.Can(fleet.Administer, "") {
 		return fleet.Errorf(fleet.Forbidden, "Only operators stop and resume writes.")
 	}
@@ -24,6 +26,9 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 		return err
 	}
 	return s.store.Write(ctx, func(tx *store.Tx) error {
+		if err := checkStopRevision(ctx, tx, revision); err != nil {
+			return err
+		}
 		var state *fleet.WriteStop
 		entry := fleet.AuditEntry{Actor: caller.Actor, Action: "writes.resume", Summary: "Let writes to providers go on.", Detail: reason}
 		forTeams := entry
@@ -38,4 +43,21 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 		}
 		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry), tx.AuditForTeams(ctx, forTeams, s.teamsUnder(fleet.Policy{})...))
 	})
+}
+
+func checkStopRevision(ctx context.Context, tx *store.Tx, revision string) error {
+	stop, err := tx.StoredWriteStop(ctx)
+	if err != nil {
+		return err
+	}
+	current := fleet.FleetSnapshotOf(fleet.FleetLimits{}, stop)
+	seen, err := fleet.DecodeRevision(revision, current)
+	switch {
+	case err != nil || seen.StoppedAt == current.StoppedAt:
+		return err
+	case stop != nil:
+		return fleet.Errorf(fleet.Conflict, "Nothing was changed. Since you looked, %s has stopped every write: %s", stop.By.Name, stop.Reason)
+	}
+	who, err := tx.LastActor(ctx, fleet.AuditFilter{Action: "writes.resume"}, nil)
+	return cmp.Or(err, fleet.Errorf(fleet.Conflict, "Nothing was changed. Since you looked, %s has resumed writes.", who))
 }

@@ -44,8 +44,10 @@ type Repair struct {
 	Conditions []Condition    `json:"conditions,omitempty"`
 	Remedies   []Remedy       `json:"remedies"`
 	Evidence   RepairEvidence `json:"evidence"`
-	// Revision changes with what approving would do. A decision that names an earlier one is refused.
-	Revision string `json:"revision"`
+	// Revision changes with what approving would do, with what holds it, and with each act on it.
+	// A decision that names an earlier one is refused.
+	Revision string    `json:"revision"`
+	LastAct  RepairAct `json:"lastAct,omitzero"`
 	// Failing means that the provider reported the fault when it was last heard.
 	Failing bool `json:"failing"`
 	// WellSince is when the member was first seen healthy again.
@@ -84,6 +86,16 @@ type Repair struct {
 	Ended time.Time `json:"ended,omitzero"`
 }
 
+// RepairAct is something that a person, or the policy, decided about a repair.
+type RepairAct struct {
+	// Number counts the acts on the repair, from 1.
+	Number int       `json:"number"`
+	By     Actor     `json:"by"`
+	At     time.Time `json:"at"`
+	// Summary is a sentence that says who did what.
+	Summary string `json:"summary"`
+}
+
 // IsAsked reports whether a person asked for it, rather than a health check.
 func (r Repair) IsAsked() bool { return r.Requester.ID != "" }
 
@@ -110,6 +122,8 @@ type RepairEvidence struct {
 	// Group counts the member's group, and Zone the members of its cluster that share its zone.
 	Group Headcount `json:"group"`
 	Zone  Headcount `json:"zone"`
+	// CountedUnhealthy is what the group's limits are held against. Unlike Group, it includes a member that a person asks to repair.
+	CountedUnhealthy int `json:"countedUnhealthy"`
 	// ZoneClusters is how many clusters, of any team, had a member fail in the zone at about the same time.
 	ZoneClusters int `json:"zoneClusters"`
 	// Attempts counts the remedies tried on this member, and on those that it replaced, in a row.
@@ -170,6 +184,9 @@ func (k HoldKind) IsTurn() bool {
 	return k == HoldGroupTurn || k == HoldFleetTurn || k == HoldProviderTurn
 }
 
+// IsIncident reports whether the guardrail holds many repairs as one incident.
+func (k HoldKind) IsIncident() bool { return k == HoldZone || k == HoldUnhealthy }
+
 // CanOverride reports whether a person may go past it. The rest are facts, switches, or not Watchbill's to lift.
 func (k HoldKind) CanOverride() bool {
 	return slices.Contains([]HoldKind{HoldZone, HoldUnhealthy, HoldAttempts, HoldGroupTurn, HoldFleetTurn}, k)
@@ -214,6 +231,16 @@ type Incident struct {
 	Clusters int       `json:"clusters"`
 }
 
+// RepairSummary is what a glance at the fleet must show of its repairs.
+type RepairSummary struct {
+	// Waiting counts the repairs that wait for a person, apart from those that are Held by Incidents.
+	Waiting, Held int
+	Incidents     []Incident
+	// LostGates lists the first few groups that stopped being gated outside Watchbill.
+	LostGates Page[Coverage]
+	WriteStop *WriteStop
+}
+
 // IncidentTitle names the incident that holds the repair.
 func (r Repair) IncidentTitle() string {
 	if r.IncidentHold().Kind == HoldZone {
@@ -225,7 +252,7 @@ func (r Repair) IncidentTitle() string {
 // IncidentHold returns the hold that makes the repair part of an incident, or the zero hold.
 func (r Repair) IncidentHold() RepairHold {
 	for _, hold := range r.Holds {
-		if hold.Kind == HoldZone || hold.Kind == HoldUnhealthy {
+		if hold.Kind.IsIncident() {
 			return hold
 		}
 	}

@@ -22,6 +22,8 @@ type Coverage struct {
 	// accepted it. Lost means that this has lasted, and is flagged.
 	Ungated time.Time `json:"ungated,omitzero"`
 	Lost    bool      `json:"lost,omitempty"`
+	// Revision names a loss that is flagged. Accepting an earlier one is refused.
+	Revision string `json:"revision,omitempty"`
 }
 
 // CoverageFilter narrows the coverage. Empty parts leave it alone.

@@ -19,6 +19,15 @@ const (
 	AfterWait RepairMode = "wait"
 )
 
+var repairModeTitles = map[RepairMode]string{
+	ByApproval: "Approval required",
+	AtOnce:     "Automatic",
+	AfterWait:  "Automatic after a wait",
+}
+
+// Title names the mode for people. It is empty for a mode that is inherited.
+func (m RepairMode) Title() string { return repairModeTitles[m] }
+
 // Bound is a count of members, or a share of a group such as "40%".
 type Bound string
 
@@ -108,6 +117,11 @@ type PolicyTarget struct {
 	Group   string `json:"group,omitempty"`
 }
 
+// Covers reports whether what is set for the target applies to another: itself, or a part of it.
+func (t PolicyTarget) Covers(other PolicyTarget) bool {
+	return t.Team == other.Team && (t.Cluster == "" || t.Cluster == other.Cluster) && (t.Group == "" || t.Group == other.Group)
+}
+
 // RepairSetting is the policy and the pause of one target.
 type RepairSetting struct {
 	PolicyTarget
@@ -131,7 +145,7 @@ type RepairSettings []RepairSetting
 func (all RepairSettings) For(target PolicyTarget) (policy RepairPolicy, paused *RepairSetting) {
 	policy = DefaultRepairPolicy
 	for i, s := range all {
-		if s.Team != target.Team || s.Cluster != "" && s.Cluster != target.Cluster || s.Group != "" && s.Group != target.Group {
+		if !s.Covers(target) {
 			continue
 		}
 		if policy = s.Policy.Over(policy); s.Pause != nil && paused == nil {

@@ -66,7 +66,7 @@ type Board struct {
 	// Troubled are the clusters that have needed attention the longest. Tiles are all of a small fleet.
 	Troubled, Tiles []Cluster
 	Repairs         Page[Repair]
-	RepairsWaiting  int
+	RepairSummary   RepairSummary
 	Operations      Page[Operation]
 	OperationCounts map[State]int
 }

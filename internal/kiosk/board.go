@@ -21,6 +21,7 @@ func (s *Service) Board(ctx context.Context, scope fleet.Scope, name string, vie
 	b.Tallies, failures[0] = s.store.Tallies(ctx, scope)
 	b.Silent, failures[1] = s.mirror.Connections(ctx, scope)
 	b.Silent = slices.DeleteFunc(b.Silent, func(c fleet.Connection) bool { return c.State == fleet.Connected })
+	b.RepairSummary, failures[5] = s.store.RepairSummary(ctx, scope)
 	few := fleet.Paging{Limit: listRows}
 	if slices.Contains(views, fleet.ViewFleet) {
 		var troubled, all fleet.Page[fleet.Cluster]
@@ -32,7 +33,6 @@ func (s *Service) Board(ctx context.Context, scope fleet.Scope, name string, vie
 	}
 	if slices.Contains(views, fleet.ViewRepairs) {
 		b.Repairs, failures[4] = s.store.Repairs(ctx, scope, fleet.RepairFilter{State: fleet.AnyOpen, Paging: few})
-		b.RepairsWaiting, failures[5] = s.store.RepairsWaiting(ctx, scope)
 	}
 	if slices.Contains(views, fleet.ViewOperations) {
 		b.Operations, failures[6] = s.store.Operations(ctx, scope, fleet.OperationFilter{State: fleet.AnyOpen, Paging: few})

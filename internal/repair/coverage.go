@@ -1,7 +1,9 @@
 package repair
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -128,6 +130,7 @@ func (g *gateWatch) cover(ctx context.Context, tx *store.Tx, clusterID string) e
 				return err
 			}
 		}
+		after[i].Revision = lossRevision(after[i])
 	}
 	if slices.Equal(before, after) {
 		return nil
@@ -158,8 +161,34 @@ func (g *gateWatch) noticeLoss(ctx context.Context, tx *store.Tx, was fleet.Cove
 	})
 }
 
-// AcceptLoss stops flagging a group whose gate was lost outside Watchbill.
-func (s *Service) AcceptLoss(ctx context.Context, caller fleet.Caller, clusterID, group string) (accepted fleet.Coverage, err error) {
+// lossRevision tells one flagged loss from another, and is empty while there is none.
+func lossRevision(c fleet.Coverage) string {
+	if !c.Lost {
+		return ""
+	}
+	return digest(c.Mode, c.Ungated.UnixMilli())
+}
+
+// checkLoss refuses to accept a loss that is no longer flagged, or is not the one that the caller saw.
+func checkLoss(ctx context.Context, tx *store.Tx, c fleet.Coverage, revision string) error {
+	switch {
+	case c.Lost && (revision == "" || revision == lossRevision(c)):
+		return nil
+	case c.Lost:
+		return fleet.Errorf(fleet.Conflict, "%s of %s was changed again outside Watchbill since you looked, and is now %s.",
+			c.GroupName, c.ClusterName, c.Mode)
+	case c.Mode == fleet.Gated || revision == "" || !c.Ungated.IsZero():
+		return fleet.Errorf(fleet.Conflict, "%s of %s has no lost gate to accept: it is %s.", c.GroupName, c.ClusterName, c.Mode)
+	}
+	who, err := tx.LastActor(ctx, fleet.AuditFilter{Action: "gate.accept", Object: c.ClusterID}, func(detail json.RawMessage) bool {
+		var accepted fleet.Coverage
+		return json.Unmarshal(detail, &accepted) == nil && accepted.Group == c.Group
+	})
+	return cmp.Or(err, fleet.Errorf(fleet.Conflict, "%s has accepted the change to %s of %s already.", who, c.GroupName, c.ClusterName))
+}
+
+// AcceptLoss stops flagging a group whose gate was lost outside Watchbill. revision, if given, is the one that was shown.
+func (s *Service) AcceptLoss(ctx context.Context, caller fleet.Caller, clusterID, group, revision string) (accepted fleet.Coverage, err error) {
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		coverage, err := tx.CoverageOf(ctx, clusterID)
 		if err != nil {
@@ -172,10 +201,13 @@ func (s *Service) AcceptLoss(ctx context.Context, caller fleet.Caller, clusterID
 		if err := caller.Require(fleet.Administer, c.Team); err != nil {
 			return err
 		}
-		if !c.Lost {
-			return fleet.Errorf(fleet.Conflict, "This group has no lost gate to accept.")
+		if caller.Service {
+			return needsPerson("accept the loss of a gate")
 		}
-		c.Ungated, c.Lost = time.Time{}, false
+		if err := checkLoss(ctx, tx, *c, revision); err != nil {
+			return err
+		}
+		c.Ungated, c.Lost, c.Revision = time.Time{}, false, ""
 		accepted = *c
 		return errors.Join(tx.SetCoverage(ctx, clusterID, coverage), tx.Audit(ctx, fleet.AuditEntry{
 			Actor: caller.Actor, Action: "gate.accept", Team: c.Team, Object: clusterID, Detail: c,

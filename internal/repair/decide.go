@@ -46,22 +46,27 @@ func (s *Service) Decide(ctx context.Context, caller fleet.Caller, act Act) (fle
 	if err != nil {
 		return fleet.Repair{}, err
 	}
-	if err := cmp.Or(may(caller, &seen, act.Verb), act.check(&seen)); err != nil {
+	permit := func(r *fleet.Repair) error { return act.check(caller, r) }
+	if err := permit(&seen); err != nil {
 		return fleet.Repair{}, err
 	}
-	permit := func(r *fleet.Repair) error { return cmp.Or(may(caller, r, act.Verb), act.check(r)) }
 	if act.Verb == Approve {
 		return s.approve(ctx, caller.Actor, seen, act, permit)
 	}
 	return s.actOn(ctx, seen, permit, func(_ *store.Tx, w *ward, r *fleet.Repair) error { return w.apply(caller.Actor, r, act) })
 }
 
-func (act Act) check(r *fleet.Repair) error {
+func (act Act) check(caller fleet.Caller, r *fleet.Repair) error {
+	refusal := may(caller, r, act.Verb)
+	if refusal != nil && fleet.CodeOf(refusal) != fleet.Conflict {
+		return refusal
+	}
+	// What has changed explains more than the state that it led to.
+	if err := cmp.Or(checkRevision(r, act.Revision), refusal); err != nil {
+		return err
+	}
 	if act.Snooze < 0 || act.Snooze > longestSnooze {
 		return fleet.Invalidf("/minutes", "Snooze for at most a week.")
-	}
-	if (act.Verb == Approve || act.Verb == Override) && act.Revision != "" && act.Revision != r.Revision {
-		return errChanged
 	}
 	return change.CheckReason(act.Reason, act.Verb == Reject || act.Verb == Override)
 }
@@ -100,7 +105,10 @@ func (s *Service) approve(ctx context.Context, by fleet.Actor, seen fleet.Repair
 		return fleet.Repair{}, err
 	}
 	return s.actOn(ctx, seen, permit, func(tx *store.Tx, w *ward, r *fleet.Repair) error {
-		if r.Revision != seen.Revision || r.Team != plan.Team || r.Operation != seen.Operation {
+		if err := checkRevision(r, fleet.EncodeRevision(snapshotOf(&seen))); err != nil {
+			return err
+		}
+		if r.Team != plan.Team || r.Operation != seen.Operation {
 			return errChanged
 		}
 		r.Decision, r.Remedy = &fleet.Decision{By: by, Approved: true, Reason: act.Reason, At: w.now}, remedy.Title
@@ -108,6 +116,7 @@ func (s *Service) approve(ctx context.Context, by fleet.Actor, seen fleet.Repair
 		op, err := s.change.StartRepair(ctx, tx, r.ID, plan, *r.Decision, r.Expires)
 		r.Operation, w.operations[op.ID] = op.ID, &op
 		w.record(r, by, string(Approve), "Approved “%s” for %s in %s%s", remedy.Title, r.MemberName, r.ClusterName, because(act.Reason))
+		w.noteAct(r, by, "approved it")
 		w.become(r, fleet.StateScheduled)
 		return err
 	})
@@ -135,19 +144,23 @@ func (w *ward) apply(by fleet.Actor, r *fleet.Repair, act Act) error {
 	case Reject, Keep:
 		r.Decision, r.Override, r.Outcome = &fleet.Decision{By: by, Reason: act.Reason, At: w.now}, nil, ""
 		say(pick(act.Verb == Keep, "Kept the member for debugging instead of", "Rejected"))
+		w.noteAct(r, by, pick(act.Verb == Keep, "kept the member for debugging", "rejected it"))
 		w.become(r, fleet.State(pick(act.Verb == Keep, string(fleet.StateKept), string(fleet.StateRejected))))
 		if r.IsAsked() {
 			r.Ended, r.Holds = w.now, nil
 		}
 	case Snooze:
-		r.SnoozedUntil = w.now.Add(cmp.Or(act.Snooze, defaultSnooze))
-		say("Snoozed")
+		length := cmp.Or(act.Snooze, defaultSnooze)
+		r.SnoozedUntil = w.now.Add(length)
+		w.record(r, by, string(Snooze), "Snoozed %s for %s%s", name(r), lengthInWords(length), because(act.Reason))
+		w.noteAct(r, by, "snoozed it for "+lengthInWords(length))
 	case Reopen:
 		say("Reopened")
+		w.noteAct(r, by, "put it back in the queue")
 		w.become(r, fleet.StatePendingApproval)
 		r.Decision, r.Outside = nil, false
 	case Override:
-		o := &fleet.RepairOverride{By: by, Reason: act.Reason, Until: w.now.Add(w.approvalLife(r)), Unhealthy: r.Evidence.Group.Unhealthy}
+		o := &fleet.RepairOverride{By: by, Reason: act.Reason, Until: w.now.Add(w.approvalLife(r)), Unhealthy: r.Evidence.CountedUnhealthy}
 		if r.Override != nil {
 			o.Kinds = slices.Clone(r.Override.Kinds)
 		}
@@ -157,8 +170,10 @@ func (w *ward) apply(by fleet.Actor, r *fleet.Repair, act Act) error {
 		}
 		r.Override = o
 		w.record(r, by, string(Override), "Went past a guardrail for %s%s (%s)", name(r), because(act.Reason), strings.Join(passed, " "))
+		w.noteAct(r, by, "went past a guardrail")
 	case Withdraw:
 		say("Withdrew")
+		w.noteAct(r, by, pick(r.IsApproved(), "withdrew the approval", "took the request back"))
 		switch {
 		case r.State == fleet.StatePendingApproval:
 			w.end(r, fleet.StateCancelled, by.Name+" took the request back.")
@@ -175,6 +190,20 @@ func (w *ward) apply(by fleet.Actor, r *fleet.Repair, act Act) error {
 }
 
 func because(reason string) string { return pick(reason == "", ".", ": "+reason) }
+
+// lengthInWords uses the largest unit that states the length exactly.
+func lengthInWords(length time.Duration) string {
+	const day, week = 24 * time.Hour, 7 * 24 * time.Hour
+	switch {
+	case length%week == 0:
+		return fleet.Count(int(length/week), "week")
+	case length%day == 0:
+		return fleet.Count(int(length/day), "day")
+	case length%time.Hour == 0:
+		return fleet.Count(int(length/time.Hour), "hour")
+	}
+	return fleet.Count(int(length/time.Minute), "minute")
+}
 
 // Result is what became of one act of several.
 type Result struct {

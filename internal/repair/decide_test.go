@@ -25,12 +25,12 @@ func TestARepairWaitsForApprovalAndIsFollowedToItsEnd(t *testing.T) {
 		w.audited(w.is("a-0", succeeded).ID, "raise approve close")
 		w.hasSent("a-0")
 
-		trends, err := w.store.RepairTrends(w.ctx, admin.Scope, "", time.Now().Add(-48*time.Hour))
+		trends, err := w.store.RepairTrends(w.ctx, admin.Scope, fleet.RepairFilter{}, time.Now().Add(-48*time.Hour))
 		w.must(err)
 		equal(w, "minutes to approve", int(trends.ToApprove[0].Seconds/60), 60)
 		equal(w, "minutes to repair", int(trends.ToRepair[0].Seconds/60), 61)
 		equal(w, "the group that breaks most", trends.Groups[0], fleet.BreakingGroup{ClusterID: clusterID("a"), ClusterName: "a", GroupName: "pool", Count: 1})
-		trends, err = w.store.RepairTrends(w.ctx, outsider.Scope, "pay", time.Time{})
+		trends, err = w.store.RepairTrends(w.ctx, outsider.Scope, fleet.RepairFilter{Team: "pay"}, time.Time{})
 		w.must(err)
 		equal(w, "another team's trends", len(trends.ToApprove)+len(trends.ToRepair)+len(trends.Groups), 0)
 	})
@@ -49,7 +49,7 @@ func TestOnlyTheTeamsAdminsAndOnCallDecide(t *testing.T) {
 		}
 		for caller, code := range map[*fleet.Caller]fleet.Code{&onCall: fleet.Forbidden, &service: fleet.Forbidden, &outsider: fleet.NotFound} {
 			for _, target := range []fleet.PolicyTarget{pay, {Team: "search", Cluster: clusterID("a")}} {
-				_, err := w.repairs.SetPolicy(w.ctx, *caller, target, automatic)
+				_, err := w.repairs.SetPolicy(w.ctx, *caller, target, automatic, "")
 				w.refused(code, err)
 			}
 		}
@@ -240,9 +240,9 @@ func TestAGateLostOutsideWatchbillIsFlagged(t *testing.T) {
 		w.must(err)
 		equal(w, "automatic groups", counts[fleet.Automatic], 2)
 
-		_, err = w.repairs.AcceptLoss(w.ctx, member, clusterID("b"), "pool")
+		_, err = w.repairs.AcceptLoss(w.ctx, member, clusterID("b"), "pool", "")
 		w.refused(fleet.Forbidden, err)
-		_, err = w.repairs.AcceptLoss(w.ctx, admin, clusterID("b"), "pool")
+		_, err = w.repairs.AcceptLoss(w.ctx, admin, clusterID("b"), "pool", "")
 		w.must(err)
 		equal(w, "flagged once accepted", flagged(admin), 0)
 		w.audited(clusterID("b"), "gate.lose gate.accept")

@@ -158,8 +158,8 @@ func TestTheCapHoldsUnderBulkApprovalAndSimultaneousApprovers(t *testing.T) {
 func TestTheFleetsCapSpansTeams(t *testing.T) {
 	within(t, newYard().add("a", 3).add("search", 3), func(w *world) {
 		one := fleet.FleetLimits{MaxInFlight: 1, ZoneFailures: 3}
-		w.refused(fleet.Forbidden, w.repairs.SetFleetLimits(w.ctx, admin, one))
-		w.must(w.repairs.SetFleetLimits(w.ctx, operator, one))
+		w.refused(fleet.Forbidden, w.setLimits(admin, one, ""))
+		w.must(w.setLimits(operator, one, ""))
 		w.fail("a-0", "search-0")
 		w.do(outsider, repair.Approve, "search-0")
 		w.do(admin, repair.Approve, "a-0")
@@ -344,12 +344,12 @@ func TestGoingPastAGuardrailIsASeparateReasonedAct(t *testing.T) {
 
 func TestAnApprovalNotYetActedOnIsWithdrawn(t *testing.T) {
 	for cause, happen := range map[string]func(*world){
-		"paused":          func(w *world) { w.pause(true) },
-		"stopped":         func(w *world) { w.must(w.change.StopWrites(w.ctx, operator, true, "an outage")) },
-		"unhealthy":       func(w *world) { w.fail("a-2") },
-		"expired":         func(w *world) { w.pass(2 * time.Hour) },
-		"cannot be reach": func(w *world) { w.set(func() { w.unreachable = true }) },
-		"withdrew":        func(w *world) { w.pass(moment); w.do(onCall, repair.Withdraw, "a-1", "a-0") },
+		"paused":         func(w *world) { w.pause(true) },
+		"stopped":        func(w *world) { w.must(w.change.StopWrites(w.ctx, operator, true, "an outage", "")) },
+		"unhealthy":      func(w *world) { w.fail("a-2") },
+		"expired":        func(w *world) { w.pass(2 * time.Hour) },
+		"not be reached": func(w *world) { w.set(func() { w.unreachable = true }) },
+		"withdrew":       func(w *world) { w.pass(moment); w.do(onCall, repair.Withdraw, "a-1", "a-0") },
 	} {
 		t.Run(cause, func(t *testing.T) {
 			within(t, newYard().add("a", 5), func(w *world) {

@@ -14,18 +14,26 @@ import (
 
 // assess sets a repair's evidence, and the guardrails that hold it now.
 func (w *ward) assess(r *fleet.Repair) {
+	earlier := r.Holds
 	r.Holds = w.switches(r)
 	if w.isSeen() && w.cluster != nil {
 		policy, _ := w.policy(r)
 		r.Evidence.Limits = nil
 		r.Holds = slices.Concat(r.Holds, w.zoneHolds(r), w.groupHolds(r, policy), w.memberHolds(r, policy), w.turnHolds(r, policy))
+	} else if r.State == fleet.StatePendingApproval {
+		// Silence does not end an incident: it stands as it was last seen.
+		for _, hold := range earlier {
+			if hold.Kind.IsIncident() {
+				r.Holds = append(r.Holds, hold)
+			}
+		}
 	}
 	if o := r.Override; o != nil && r.State == fleet.StatePendingApproval && w.hasPassed(o.Until) {
 		r.Override = nil
 	}
 	if o := r.Override; o != nil {
 		r.Holds = slices.DeleteFunc(r.Holds, func(h fleet.RepairHold) bool {
-			return slices.Contains(o.Kinds, h.Kind) && (h.Kind != fleet.HoldUnhealthy || r.Evidence.Group.Unhealthy <= o.Unhealthy)
+			return slices.Contains(o.Kinds, h.Kind) && (h.Kind != fleet.HoldUnhealthy || r.Evidence.CountedUnhealthy <= o.Unhealthy)
 		})
 	}
 	if r.State == fleet.StateRunning && !w.isRevocable(r) {
@@ -42,11 +50,6 @@ func (w *ward) assess(r *fleet.Repair) {
 		default:
 		}
 	}
-	var blocks []fleet.HoldKind
-	for _, hold := range r.Blocks() {
-		blocks = append(blocks, hold.Kind)
-	}
-	r.Revision = digest(r.Remedies, r.Evidence.Attempts, blocks)
 }
 
 func digest(parts ...any) string {
@@ -113,10 +116,11 @@ func (w *ward) zoneHolds(r *fleet.Repair) []fleet.RepairHold {
 }
 
 // headcount counts a member as unhealthy from the start of its repair until it or its replacement is well.
-func (w *ward) headcount(r *fleet.Repair) fleet.Headcount {
+// withOwn counts the repair's own member too, if a person has asked for it.
+func (w *ward) headcount(r *fleet.Repair, withOwn bool) fleet.Headcount {
 	count, gone := w.groups[r.Group], 0
 	for _, other := range w.repairs {
-		isTaken := other.State == fleet.StateRunning || other == r && r.IsAsked()
+		isTaken := other.State == fleet.StateRunning || withOwn && other == r && r.IsAsked()
 		if !isTaken || other.Group != r.Group || w.faults[other.MemberUID] != nil {
 			continue
 		}
@@ -149,10 +153,14 @@ func (w *ward) limit(r *fleet.Repair, name string, setting fleet.Bound, now int,
 }
 
 func (w *ward) groupHolds(r *fleet.Repair, policy fleet.RepairPolicy) (holds []fleet.RepairHold) {
-	count := w.headcount(r)
-	r.Evidence.Group = count
-	ours, theirs := w.limit(r, "Unhealthy members", policy.MaxUnhealthy, count.Unhealthy, func(g fleet.Gate) string { return g.MaxUnhealthy })
-	state := fmt.Sprintf("%d of %d members of %s count as unhealthy", count.Unhealthy, count.Total, r.GroupName)
+	count := w.headcount(r, true)
+	r.Evidence.Group, r.Evidence.CountedUnhealthy = count, count.Unhealthy
+	if r.IsAsked() {
+		r.Evidence.Group = w.headcount(r, false)
+	}
+	own := pick(count == r.Evidence.Group, "", ", this one included")
+	ours, theirs := w.limit(r, "Unhealthy members"+own, policy.MaxUnhealthy, count.Unhealthy, func(g fleet.Gate) string { return g.MaxUnhealthy })
+	state := fmt.Sprintf("%d of %d members of %s count as unhealthy%s", count.Unhealthy, count.Total, r.GroupName, own)
 	if count.Unhealthy > ours {
 		holds = append(holds, hold(fleet.HoldUnhealthy, "%s, and the policy stops all repair above %d (limit: %s).", state, ours, policy.MaxUnhealthy))
 	}

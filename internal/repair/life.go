@@ -22,6 +22,9 @@ func (w *ward) advance() {
 	w.admit()
 	w.each(w.assess)
 	w.each(w.wait)
+	for _, r := range w.repairs {
+		r.Revision = fleet.EncodeRevision(snapshotOf(r))
+	}
 }
 
 func (w *ward) each(rule func(*fleet.Repair)) {
@@ -170,7 +173,22 @@ func (w *ward) spend(r *fleet.Repair, op *fleet.Operation) {
 func (w *ward) putBack(r *fleet.Repair, why string) {
 	w.become(r, fleet.StatePendingApproval)
 	r.Outcome, r.Decision, r.Override, r.Outside, r.Withdrawal, r.Expires = why, nil, nil, false, "", time.Time{}
+	if blocks := r.Blocks(); len(blocks) > 0 {
+		why += " " + blocks[0].Reason
+	}
 	w.record(r, fleet.Watchbill, "return", "A decision is needed again on %s. %s", name(r), why)
+}
+
+// withdrawnWhen is in the past tense, because an outcome is still shown after its hold has lifted.
+var withdrawnWhen = map[fleet.HoldKind]string{
+	fleet.HoldUnseen:    "the cluster could not be reached",
+	fleet.HoldUnflagged: "the health check did not flag the member",
+	fleet.HoldStopped:   "writes were stopped",
+	fleet.HoldPaused:    "repairs were paused",
+	fleet.HoldZone:      "many members failed in its zone",
+	fleet.HoldUnhealthy: "too many members of its group were unhealthy",
+	fleet.HoldProvider:  "the provider held the repair",
+	fleet.HoldAttempts:  "its attempts were used up",
 }
 
 // withdrawIfHeld takes back an approval that the provider has not acted on, once a guardrail holds it or it is too old.
@@ -182,7 +200,7 @@ func (w *ward) withdrawIfHeld(r *fleet.Repair) {
 	blocks := slices.DeleteFunc(r.Blocks(), func(h fleet.RepairHold) bool { return h.Kind == fleet.HoldUnseen && !w.isCurrent })
 	switch {
 	case len(blocks) > 0:
-		w.withdraw(r, "The approval was withdrawn. "+blocks[0].Reason)
+		w.withdraw(r, "An earlier approval was withdrawn when "+withdrawnWhen[blocks[0].Kind]+".")
 	case w.hasPassed(r.Expires):
 		w.withdraw(r, "The approval expired before the provider acted on it.")
 		r.NeedsPerson = true

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -64,76 +65,145 @@ func (s *Service) resolve(ctx context.Context, q store.Queries, scope fleet.Scop
 	return setting, nil
 }
 
+func needsPerson(what string) error {
+	return fleet.Errorf(fleet.Forbidden, "A service token cannot %s. Loosening a guardrail takes a person.", what)
+}
+
+// Saved is a target's setting after a write.
+type Saved struct {
+	fleet.RepairSetting
+	Inherited fleet.RepairPolicy
+	// Kept says what others had changed since the revision was read. The write left that alone.
+	Kept []string
+}
+
+// settingEdit is a change to one target's setting, within its transaction.
+type settingEdit struct {
+	Saved
+	tx *store.Tx
+	// seen is what the caller's revision holds, and current what is stored.
+	seen, current fleet.PolicySnapshot
+	// verb and summary are for the audit entry.
+	verb, summary string
+}
+
 // edit changes a target's setting for a team admin, and audits it with what it was before.
-func (s *Service) edit(ctx context.Context, caller fleet.Caller, target fleet.PolicyTarget, edit func(*store.Tx, *fleet.RepairSetting) (verb, summary string)) (after fleet.RepairSetting, err error) {
-	err = s.store.Write(ctx, func(tx *store.Tx) error {
-		before, _, err := s.setting(ctx, tx.Queries, caller.Scope, target)
+func (s *Service) edit(
+	ctx context.Context, caller fleet.Caller, target fleet.PolicyTarget, revision string, apply func(*settingEdit) error,
+) (Saved, error) {
+	var e settingEdit
+	err := s.store.Write(ctx, func(tx *store.Tx) error {
+		before, inherited, err := s.setting(ctx, tx.Queries, caller.Scope, target)
 		if err != nil {
 			return err
 		}
 		if err := caller.Require(fleet.Administer, before.Team); err != nil {
 			return err
 		}
-		after = before
-		verb, summary := edit(tx, &after)
-		if after == before {
-			return nil
+		e = settingEdit{Saved: Saved{RepairSetting: before, Inherited: inherited}, tx: tx, current: fleet.PolicySnapshotOf(before, inherited)}
+		if e.seen, err = fleet.DecodeRevision(revision, e.current); err != nil {
+			return err
 		}
-		return errors.Join(tx.SaveRepairSetting(ctx, after), tx.Audit(ctx, fleet.AuditEntry{
-			Actor: caller.Actor, Action: "repair_policy." + verb, Team: after.Team, Object: after.Cluster, Summary: summary,
-			Detail: map[string]any{"before": before, "after": after},
+		if err := apply(&e); err != nil || e.RepairSetting == before {
+			return err
+		}
+		return errors.Join(tx.SaveRepairSetting(ctx, e.RepairSetting), tx.Audit(ctx, fleet.AuditEntry{
+			Actor: caller.Actor, Action: "repair_policy." + e.verb, Team: e.Team, Object: e.Cluster, Summary: e.summary,
+			Detail: map[string]any{"before": before, "after": e.RepairSetting},
 		}))
 	})
-	return after, err
+	return e.Saved, err
+}
+
+// lastTo names who last did the verb to a setting of the team in a way that matches.
+func (e *settingEdit) lastTo(ctx context.Context, verb string, matches func(before, after fleet.RepairSetting) bool) (string, error) {
+	return lastToChange(ctx, e.tx, fleet.AuditFilter{Team: cmp.Or(e.Team, fleet.Unowned), Action: "repair_policy." + verb}, matches)
+}
+
+// changedBy names who last changed a field of the target's own policy, or else of one that it inherits from.
+func (e *settingEdit) changedBy(ctx context.Context, name string, isOwn bool) (string, error) {
+	return e.lastTo(ctx, "set", func(before, after fleet.RepairSetting) bool {
+		isMeant := after.Covers(e.PolicyTarget) && (after.PolicyTarget == e.PolicyTarget) == isOwn
+		return isMeant && valuesOf(before.Policy)[name] != valuesOf(after.Policy)[name]
+	})
 }
 
 // SetPolicy replaces a target's policy, and leaves its pause alone.
-func (s *Service) SetPolicy(ctx context.Context, caller fleet.Caller, target fleet.PolicyTarget, policy fleet.RepairPolicy) (fleet.RepairSetting, error) {
+// With a revision it changes only the fields that differ from those that were read.
+func (s *Service) SetPolicy(
+	ctx context.Context, caller fleet.Caller, target fleet.PolicyTarget, policy fleet.RepairPolicy, revision string,
+) (Saved, error) {
 	if caller.Service {
-		return fleet.RepairSetting{}, fleet.Errorf(fleet.Forbidden, "A service token cannot set repair policy, which could approve for it.")
+		return Saved{}, fleet.Errorf(fleet.Forbidden, "A service token cannot set repair policy, which could approve for it.")
 	}
 	policy, err := policy.Clean()
 	if err != nil {
-		return fleet.RepairSetting{}, err
+		return Saved{}, err
 	}
-	return s.edit(ctx, caller, target, func(_ *store.Tx, setting *fleet.RepairSetting) (string, string) {
-		setting.Policy = policy
-		return "set", "Changed the repair policy of " + setting.Title + "."
+	return s.edit(ctx, caller, target, revision, func(e *settingEdit) error {
+		merged, err := mergeSettings(policyFields, e.seen.Own, policy, e.current.Own, func(name string) (string, error) {
+			return e.changedBy(ctx, name, true)
+		})
+		if err != nil {
+			return err
+		}
+		if err := e.checkCleared(ctx, merged); err != nil {
+			return err
+		}
+		e.verb, e.summary, e.Kept = "set", "Changed the repair policy of "+e.Title+".", merged.kept
+		e.Policy, err = merged.result(policyFields, e.current)
+		return err
 	})
+}
+
+// checkCleared adds a conflict for each field that is cleared, and would then inherit another value than the one shown.
+func (e *settingEdit) checkCleared(ctx context.Context, merged *merge[fleet.RepairPolicy]) error {
+	own, shown, inherited := valuesOf(e.current.Own), valuesOf(e.seen.Inherited), valuesOf(e.current.Inherited)
+	for _, field := range policyFields {
+		isCleared := own[field.name] != nil && merged.values[field.name] == nil
+		if !isCleared || shown[field.name] == inherited[field.name] {
+			continue
+		}
+		who, err := e.changedBy(ctx, field.name, false)
+		if err != nil {
+			return err
+		}
+		merged.conflict(field, who+" changed what “"+field.label+"” would inherit to "+valueInWords(field.name, inherited[field.name])+".")
+	}
+	return nil
 }
 
 // Pause holds every repair of a target, and withdraws the approvals not yet acted on; or lets them go on.
-func (s *Service) Pause(ctx context.Context, caller fleet.Caller, target fleet.PolicyTarget, pause bool, reason string) (fleet.RepairSetting, error) {
+// With a revision it is refused if someone has paused or resumed them since.
+func (s *Service) Pause(
+	ctx context.Context, caller fleet.Caller, target fleet.PolicyTarget, pause bool, reason, revision string,
+) (Saved, error) {
 	reason = strings.TrimSpace(reason)
 	if err := change.CheckReason(reason, pause); err != nil {
-		return fleet.RepairSetting{}, err
+		return Saved{}, err
 	}
-	return s.edit(ctx, caller, target, func(tx *store.Tx, setting *fleet.RepairSetting) (string, string) {
-		if !pause {
-			setting.Pause = nil
-			return "resume", "Resumed the repairs of " + setting.Title + because(reason)
+	return s.edit(ctx, caller, target, revision, func(e *settingEdit) error {
+		switch {
+		case !pause && caller.Service:
+			return needsPerson("resume repairs")
+		case e.seen.PausedAt != e.current.PausedAt:
+			return e.stalePause(ctx)
+		case pause:
+			e.Pause = &fleet.RepairPause{By: caller.Actor, Reason: reason, Since: e.tx.Now}
+			e.verb, e.summary = "pause", "Paused the repairs of "+e.Title+because(reason)
+		default:
+			e.Pause = nil
+			e.verb, e.summary = "resume", "Resumed the repairs of "+e.Title+because(reason)
 		}
-		setting.Pause = &fleet.RepairPause{By: caller.Actor, Reason: reason, Since: tx.Now}
-		return "pause", "Paused the repairs of " + setting.Title + because(reason)
+		return nil
 	})
 }
 
-// SetFleetLimits sets the operators' guardrails.
-func (s *Service) SetFleetLimits(ctx context.Context, caller fleet.Caller, limits fleet.FleetLimits) error {
-	if !caller.Can(fleet.Administer, "") {
-		return fleet.Errorf(fleet.Forbidden, "Only operators set the fleet's limits.")
+func (e *settingEdit) stalePause(ctx context.Context) error {
+	if e.Pause != nil {
+		return fleet.Errorf(fleet.Conflict, "Nothing was changed. Since you looked, %s has paused these repairs: %s",
+			e.Pause.By.Name, e.Pause.Reason)
 	}
-	if err := limits.Check(); err != nil {
-		return err
-	}
-	return s.store.Write(ctx, func(tx *store.Tx) error {
-		before, err := tx.FleetLimits(ctx)
-		if err != nil || before == limits {
-			return err
-		}
-		return errors.Join(tx.SetFleetLimits(ctx, limits), tx.Audit(ctx, fleet.AuditEntry{
-			Actor: caller.Actor, Action: "repair_limits.set", Summary: "Changed the fleet's limits on repairs.",
-			Detail: map[string]any{"before": before, "after": limits},
-		}))
-	})
+	who, err := e.lastTo(ctx, "resume", func(_, after fleet.RepairSetting) bool { return after.PolicyTarget == e.PolicyTarget })
+	return cmp.Or(err, fleet.Errorf(fleet.Conflict, "Nothing was changed. Since you looked, %s has resumed these repairs.", who))
 }

@@ -136,7 +136,7 @@ func (r *referee) act(t *rapid.T) {
 	case "pause":
 		pause := rapid.IntRange(0, 2).Draw(t, "pause") == 2
 		r.yard.change(func() { r.paused = pause })
-		_, err := r.repairs.Pause(r.ctx, admin, pay, pause, "why not")
+		_, err := r.repairs.Pause(r.ctx, admin, pay, pause, "why not", "")
 		r.must(err)
 	case "mode":
 		// Only the cluster "a" ever approves by itself.
@@ -168,7 +168,7 @@ func TestNoRepairGoesAheadUnapprovedTwiceOrPastALimit(t *testing.T) {
 			defer r.close()
 			r.yard.change(func() { r.onSend = r.check })
 			r.policy(pay, fleet.RepairPolicy{MaxInFlight: "2", MaxUnhealthy: "50%", ApprovalMinutes: 2})
-			r.must(r.repairs.SetFleetLimits(r.ctx, operator, fleet.FleetLimits{MaxInFlight: mostInFleet, ZoneFailures: 3}))
+			r.must(r.setLimits(operator, fleet.FleetLimits{MaxInFlight: mostInFleet, ZoneFailures: 3}, ""))
 			for range 60 {
 				r.act(t)
 			}

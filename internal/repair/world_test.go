@@ -199,13 +199,18 @@ func (w *world) do(caller fleet.Caller, verb repair.Verb, names ...string) {
 
 func (w *world) policy(target fleet.PolicyTarget, policy fleet.RepairPolicy) {
 	w.t.Helper()
-	_, err := w.repairs.SetPolicy(w.ctx, operator, target, policy)
+	_, err := w.repairs.SetPolicy(w.ctx, operator, target, policy, "")
 	w.must(err)
 	w.pass(time.Second)
 }
 
+func (w *world) setLimits(caller fleet.Caller, limits fleet.FleetLimits, revision string) error {
+	_, err := w.repairs.SetFleetLimits(w.ctx, caller, limits, revision)
+	return err
+}
+
 func (w *world) pause(pause bool) {
-	_, err := w.repairs.Pause(w.ctx, admin, pay, pause, "the network is being moved")
+	_, err := w.repairs.Pause(w.ctx, admin, pay, pause, "the network is being moved", "")
 	w.must(err)
 	w.pass(moment)
 }

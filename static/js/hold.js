@@ -1,6 +1,7 @@
 // Applies live fragments. The rows of a [data-hold] list keep their places while the pointer or
 // the focus is in it, and always with data-hold="always": their values change, rows that have
-// gone are dimmed, and new ones go last, or wait if the list is a page of a longer one.
+// gone are dimmed and disabled, and new ones go last, or wait if the list is a page of a longer one.
+// The list gets a "retire" event when rows have gone.
 import { isEdited, morph, steadily } from "./morph.js";
 import { make, parse } from "./page.js";
 import { showTimes } from "./times.js";
@@ -25,14 +26,16 @@ function holdRows(list, fresh) {
   if (!isHeld(list)) return false;
   if (!holdsAlways(list)) postponed.set(list, /** @type {Element} */ (fresh.cloneNode(true)));
   const wanted = new Map([...fresh.children].map((row) => [row.id, row]));
+  const leaving = [...list.children].filter((row) => row.id && !wanted.has(row.id) && !row.matches(".gone"));
   for (const row of [...list.children]) {
     const update = wanted.get(row.id);
     wanted.delete(row.id);
     if (update) morph(row, update, rules);
-    else if (row.id) retire(row);
-    else row.remove();
+    else if (!row.id) row.remove();
   }
   if (holdsAlways(list)) list.append(...wanted.values());
+  leaving.forEach(retire);
+  if (leaving.length > 0) list.dispatchEvent(new Event("retire"));
   return true;
 }
 
@@ -40,6 +43,12 @@ function holdRows(list, fresh) {
 function retire(row) {
   row.classList.add("gone");
   row.setAttribute("inert", "");
+  // An inert input is still sent with its form.
+  for (const input of row.querySelectorAll("input")) {
+    input.checked = false;
+    input.disabled = true;
+  }
+  for (const menu of row.querySelectorAll("details")) menu.open = false;
 }
 
 function release() {

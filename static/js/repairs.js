@@ -1,36 +1,102 @@
-// Selects repairs, and keeps the queue still: a row that a live update shortens keeps its height,
-// so that the next row's Approve never slides under a finger.
-import { on } from "./page.js";
+// Selects repairs, and keeps the queue still through live updates and decisions: each row keeps its
+// place and its height, so that the next row's Approve never slides under a finger.
+import { follow } from "./live.js";
+import { make, on } from "./page.js";
+
+/** As many as the server takes. */
+const MOST_ROWS = 100;
+const LAYOUT = "watchbill-queue-layout";
+
+/**
+ * @typedef {object} Layout The queue as it was when a decision was sent.
+ * @property {[string, number][]} heights each row's id and height
+ * @property {number} top where the list was in the window
+ */
 
 const queue = /** @type {HTMLElement} */ (document.getElementById("repairs"));
-const heights = new CSSStyleSheet();
-document.adoptedStyleSheets.push(heights);
-const measured = new Set();
+const rows = () => [...queue.children].filter((row) => row.id);
 
-function keepHeights() {
-  const fresh = [...queue.children].filter((row) => row.id && !measured.has(row.id));
-  const rules = fresh.map((row) => `#${CSS.escape(row.id)} { min-height: ${row.getBoundingClientRect().height}px }`);
-  for (const row of fresh) measured.add(row.id);
-  for (const rule of rules) heights.insertRule(rule);
+/** The queue's address with the rows on show, which the server then keeps in this order. */
+function addressWithRows() {
+  const address = new URL(document.body.dataset.view ?? "", location.origin);
+  const ids = rows().map((row) => row.id.replace("repair-", ""));
+  address.searchParams.set("rows", ids.slice(-MOST_ROWS).join("."));
+  return address.pathname + address.search;
 }
 
-keepHeights();
-new MutationObserver(keepHeights).observe(queue, { childList: true });
+const sheet = new CSSStyleSheet();
+document.adoptedStyleSheets.push(sheet);
+/** @type {Map<string, number>} */
+const heights = new Map();
+
+/** @param {[string, number][]} measured */
+function holdHeights(measured) {
+  for (const [id, height] of measured) {
+    heights.set(id, height);
+    sheet.insertRule(`#${CSS.escape(id)} { min-height: ${height}px }`);
+  }
+}
+
+/** @param {Element[]} some @returns {[string, number][]} */
+const measure = (some) => some.map((row) => [row.id, row.getBoundingClientRect().height]);
+
+const holdNewHeights = () => holdHeights(measure(rows().filter((row) => !heights.has(row.id))));
+
+on("submit", ".queue form", (form) => {
+  const back = form.querySelector("[name=back]");
+  back?.setAttribute("value", addressWithRows());
+  /** @type {Layout} */
+  const layout = { heights: measure(rows()), top: queue.getBoundingClientRect().top };
+  sessionStorage.setItem(LAYOUT, JSON.stringify(layout));
+});
+
+/** After a decision, puts each row back on the pixels that it had. A reload then sorts the queue afresh. */
+function restoreLayout() {
+  const saved = sessionStorage.getItem(LAYOUT);
+  sessionStorage.removeItem(LAYOUT);
+  const address = new URL(location.href);
+  if (!saved || !address.searchParams.has("rows")) return;
+  /** @type {Layout} */
+  const layout = JSON.parse(saved);
+  holdHeights(layout.heights);
+  if (!document.getElementById("refused")) scrollBy(0, queue.getBoundingClientRect().top - layout.top);
+  address.searchParams.delete("rows");
+  history.replaceState(history.state, "", address);
+}
+
+restoreLayout();
+holdNewHeights();
 
 let width = innerWidth;
 addEventListener("resize", () => {
   if (width === innerWidth) return; // a phone's address bar changes only the height
   width = innerWidth;
-  heights.replaceSync("");
-  measured.clear();
-  keepHeights();
+  sheet.replaceSync("");
+  heights.clear();
+  holdNewHeights();
 });
 
-const boxes = () => [...queue.querySelectorAll("input")].filter((input) => input.matches("li:not(.gone) [name=repair]"));
+// Rows have left this view. Naming them has the server say what became of each, now and later.
+queue.addEventListener("retire", () => {
+  for (const status of queue.querySelectorAll(".gone .repair-head > .status")) {
+    status.replaceWith(make("span", { class: "tag" }, "No longer listed"));
+  }
+  follow(addressWithRows());
+});
+
+const boxes = () => [...queue.querySelectorAll("input")].filter((input) => input.matches("[name=repair]:enabled"));
 
 function countSelected() {
-  document.getElementById("selected")?.replaceChildren(`${boxes().filter((box) => box.checked).length} selected`);
+  const count = document.getElementById("selected");
+  const text = `${boxes().filter((box) => box.checked).length} selected`;
+  if (count && count.textContent !== text) count.textContent = text;
 }
+
+countSelected();
+new MutationObserver(() => {
+  holdNewHeights();
+  countSelected();
+}).observe(queue, { childList: true, subtree: true });
 
 on("change", "[name=repair]", countSelected);
 on("click", "[data-select-all]", () => {

@@ -1,0 +1,115 @@
+package handlers
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/views"
+)
+
+const (
+	// justEnded is how long a repair stays in the queue after its end, so that whoever approved it sees how it went.
+	justEnded = 5 * time.Minute
+	// rowsParam lists, with dots between them, the repairs that someone already has before them.
+	// They keep their order and stay on show whatever becomes of them. static/js/repairs.js sets it.
+	rowsParam = "rows"
+	mostRows  = 2 * fleet.PageSize
+)
+
+func (h Repairs) queue(ctx context.Context, r Request) (_ views.Page, err error) {
+	scope := r.Caller.Scope
+	filter, err := repairFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}).Clean()
+	if err != nil {
+		return views.Page{}, err
+	}
+	filter.Lone = filter.State == fleet.AnyOpen && filter.Incident == ""
+	q := views.RepairQueue{
+		List:   views.List{Address: views.Address(r.Address, rowsParam, ""), Query: maps.Clone(r.Query)},
+		Filter: filter, Entry: r.Result.Entry, MayBreak: h.Break != nil && h.teamToBreak(scope) != "",
+	}
+	q.List.Query.Del(rowsParam)
+	q.Refused, _ = r.Result.Value.(refusedRepairs)
+	if err := h.load(ctx, scope, &q); err != nil {
+		return views.Page{}, err
+	}
+	if q.Repairs, err = h.rows(ctx, r, q); err != nil {
+		return views.Page{}, err
+	}
+	return views.Page{Title: "Repairs", Body: views.RepairQueuePage(q), Scripts: []string{"js/repairs.js"}}, nil
+}
+
+// rows lists the repairs that the address names, then the rest of the view.
+func (h Repairs) rows(ctx context.Context, r Request, q views.RepairQueue) (rows []views.Repair, err error) {
+	ids := strings.FieldsFunc(r.Query.Get(rowsParam), func(c rune) bool { return c == '.' })
+	named, err := h.Store.RepairsByID(ctx, r.Caller.Scope, ids[:min(len(ids), mostRows)])
+	listed := slices.Concat(q.Page.Items, q.JustEnded)
+	isShown := map[string]bool{}
+	for _, found := range slices.Concat(named, listed) {
+		if isShown[found.ID] {
+			continue
+		}
+		isShown[found.ID] = true
+		row := views.Repair{Repair: found, Back: q.List.Address}
+		if i := slices.IndexFunc(listed, func(other fleet.Repair) bool { return other.ID == found.ID }); i >= 0 {
+			row.Repair, row.Can = listed[i], repair.Abilities(r.Caller, listed[i])
+		} else {
+			// Nothing is decided on a row that has left, but setting it aside can be undone.
+			row.HasLeft, row.Can.Reopen = true, repair.Abilities(r.Caller, found).Reopen
+		}
+		rows = append(rows, row)
+	}
+	return rows, err
+}
+
+func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQueue) (err error) {
+	now, filter := h.Store.Now(), q.Filter
+	if q.Fleet, err = h.fleetOf(ctx, scope); err != nil {
+		return err
+	}
+	if q.ClusterName, err = h.clusterName(ctx, scope, filter.Cluster); err != nil {
+		return err
+	}
+	if q.Page, err = h.Store.Repairs(ctx, scope, filter); err != nil {
+		return err
+	}
+	if q.Trends, err = h.Store.RepairTrends(ctx, scope, filter, views.TrendsBegin(now)); err != nil || filter.State != fleet.AnyOpen {
+		return err
+	}
+	flagged := fleet.CoverageFilter{Team: filter.Team, Cluster: filter.Cluster, Mode: fleet.NeedingAttention, Paging: firstFew}
+	if q.Flagged, err = h.Store.Coverage(ctx, scope, flagged); err != nil || filter.Cursor != "" {
+		return err
+	}
+	if q.Incidents, err = h.Store.Incidents(ctx, scope, filter); err != nil || !filter.Lone {
+		return err
+	}
+	q.JustEnded, err = h.Store.RepairsEndedSince(ctx, scope, filter, now.Add(-justEnded))
+	return err
+}
+
+// clusterName names the cluster of a filter, if the scope has such a cluster.
+func (h Repairs) clusterName(ctx context.Context, scope fleet.Scope, id string) (string, error) {
+	if id == "" {
+		return "", nil
+	}
+	cluster, err := h.Store.Cluster(ctx, scope, id)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return "", nil
+	}
+	return cluster.Name, err
+}
+
+// queueLeft is the address of the queue from which a form was sent, and whether that names its rows.
+func queueLeft(c echo.Context) (address string, hasRows bool) {
+	_, rawQuery, _ := strings.Cut(c.FormValue("back"), "?")
+	query, _ := url.ParseQuery(rawQuery) // keeps what it can read
+	return strings.TrimSuffix(views.RepairsPath+"?"+query.Encode(), "?"), query.Has(rowsParam)
+}
