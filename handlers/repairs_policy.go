@@ -128,8 +128,8 @@ func (h Repairs) coverage(ctx context.Context, r Request) (_ views.Page, err err
 	if c.Fleet, err = h.fleetOf(ctx, r.Caller.Scope); err != nil {
 		return views.Page{}, err
 	}
-	if c.ClusterName, err = h.clusterName(ctx, r.Caller.Scope, c.Filter.Cluster); err != nil {
-		return views.Page{}, err
+	if c.Filter.Cluster != "" {
+		c.ClusterName = h.Store.ClusterName(ctx, r.Caller.Scope, c.Filter.Cluster)
 	}
 	if c.Counts, err = h.Store.CoverageCounts(ctx, r.Caller.Scope, c.Filter.Team); err != nil {
 		return views.Page{}, err

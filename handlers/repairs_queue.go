@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/url"
 	"slices"
@@ -75,8 +74,8 @@ func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQue
 	if q.Fleet, err = h.fleetOf(ctx, scope); err != nil {
 		return err
 	}
-	if q.ClusterName, err = h.clusterName(ctx, scope, filter.Cluster); err != nil {
-		return err
+	if filter.Cluster != "" {
+		q.ClusterName = h.Store.ClusterName(ctx, scope, filter.Cluster)
 	}
 	if q.Page, err = h.Store.Repairs(ctx, scope, filter); err != nil {
 		return err
@@ -93,18 +92,6 @@ func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQue
 	}
 	q.JustEnded, err = h.Store.RepairsEndedSince(ctx, scope, filter, now.Add(-justEnded))
 	return err
-}
-
-// clusterName names the cluster of a filter, if the scope has such a cluster.
-func (h Repairs) clusterName(ctx context.Context, scope fleet.Scope, id string) (string, error) {
-	if id == "" {
-		return "", nil
-	}
-	cluster, err := h.Store.Cluster(ctx, scope, id)
-	if errors.Is(err, fleet.ErrNotFound) {
-		return "", nil
-	}
-	return cluster.Name, err
 }
 
 // queueLeft is the address of the queue from which a form was sent, and whether that names its rows.
