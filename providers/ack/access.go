@@ -27,6 +27,8 @@ type access struct {
 	mu      sync.Mutex
 	client  *kube.Client
 	renewAt time.Time
+	// clock is the API server's, which dates the cluster's events.
+	clock providers.Clock
 	// silence is given again until silentUntil: a private address often just never answers, which would hold up every round.
 	silence     error
 	silentUntil time.Time
@@ -65,7 +67,8 @@ func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) 
 	if err := p.api.get(ctx, "DescribeClusterUserKubeconfig", "/k8s/"+url.PathEscape(clusterID)+"/user_config", query, &answer); err != nil {
 		return nil, err
 	}
-	client, err := kube.New(kube.Config{KubeconfigData: []byte(answer.Config), WrapTransport: p.options.Wrap})
+	wrap := func(next http.RoundTripper) http.RoundTripper { return a.clock.Wrap(p.options.Wrap(next)) }
+	client, err := kube.New(kube.Config{KubeconfigData: []byte(answer.Config), WrapTransport: wrap})
 	if err != nil {
 		return nil, err
 	}

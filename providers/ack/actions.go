@@ -186,11 +186,7 @@ type goal struct {
 // propose starts a proposal that holds the target's pool.
 func (t *target) propose(title string, g goal, steps ...fleet.Step) fleet.Proposal {
 	g.Cluster, g.Pool = t.clusterID, t.pool.id()
-	for _, n := range t.nodes {
-		if !n.ready() {
-			g.Excused = append(g.Excused, n.key())
-		}
-	}
+	g.Excused = unreadyKeys(t.nodes)
 	proposal := fleet.Proposal{
 		Title: title, Steps: steps, Goal: providers.JSON(g), Assumed: providers.Facts("The cluster", t.clusterID, "The node pool", g.Pool),
 	}

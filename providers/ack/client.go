@@ -31,6 +31,7 @@ type credentials struct{ keyID, secret, token string }
 type client struct {
 	http     *http.Client
 	endpoint string
+	clock    providers.Clock
 	// credentials is asked before each request, so that a rotated key or token is picked up.
 	credentials func() (credentials, error)
 }

@@ -49,7 +49,7 @@ func controlForm(control fleet.Control) formBuilder {
 }
 
 // followControl waits for the task to show the state that the step asked for.
-func (p *provider) followControl(ctx context.Context, g goal, step fleet.Step) (fleet.Progress, error) {
+func (p *provider) followControl(ctx context.Context, job providers.Job, g goal, step fleet.Step) (fleet.Progress, error) {
 	t, err := p.api.task(ctx, g.Cluster, g.Task)
 	if err != nil {
 		return fleet.Progress{}, err
@@ -64,6 +64,9 @@ func (p *provider) followControl(ctx context.Context, g goal, step fleet.Step) (
 		progress.State = fleet.StateSucceeded
 	} else if !t.open() {
 		progress.State, progress.Message = fleet.StateFailed, "The task ended first: "+progress.Message
+	} else if job.Lasted(learnedWaiting, t.paused() || strings.EqualFold(t.State, "running")) > settlingPolls*p.poll {
+		progress.State = fleet.StateUnknown
+		progress.Message += " Someone else, or the task's own pause policy, may have undone the request."
 	}
 	return progress, nil
 }

@@ -15,21 +15,28 @@ import (
 // taskGrace is how long a write that named no task has to show one, or its effect.
 const taskGrace = 2 * time.Minute
 
-// Follow reads the task to its end and then the pool, since a task's success does not prove that nodes are Ready.
+// settlingPolls is for how many polls a pool may fall short of what was asked while no task works on it.
+const settlingPolls = 60
+
 func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+	return job.EndIfStalled(p.follow(ctx, job))
+}
+
+// follow reads the task to its end and then the pool, since a task's success does not prove that nodes are Ready.
+func (p *provider) follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
 	g, last := private[goal](job.Plan.Goal), job.Plan.Steps[len(job.Plan.Steps)-1]
 	switch {
 	case g.Inquiry != nil:
 		return p.followApproval(ctx, g, job.Run.SentAt)
 	case g.Task != "":
-		return p.followControl(ctx, g, last)
+		return p.followControl(ctx, job, g, last)
 	}
 	poolID, err := p.poolOf(ctx, job, g)
 	if err != nil || poolID == "" {
 		return fleet.Progress{Message: "Waiting for the pool to appear."}, err
 	}
 	if job.Run.Learned[learnedTask] == "" {
-		if err := p.findTask(ctx, job, g.Cluster, poolID, last); err != nil {
+		if err := p.findTask(ctx, job, g, poolID, last); err != nil {
 			return fleet.Progress{}, err
 		}
 	}
@@ -45,10 +52,53 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progres
 		}
 	}
 	progress.State, progress.Message, err = p.settled(ctx, job, g, poolID, last)
-	if taskID == "" && err == nil {
+	if err != nil {
+		return progress, err
+	}
+	if taskID == "" {
 		progress.State, progress.Message = withoutTask(progress, g, last, time.Since(job.Run.SentAt))
 	}
-	return progress, err
+	if job.Lasted(learnedWaiting, taskID != "" && progress.State == fleet.StateRunning) > settlingPolls*p.poll {
+		progress.State = fleet.StateFailed
+		progress.Message = "ACK's task ended, but the pool did not come to be as asked. " + progress.Message
+	}
+	return p.judge(ctx, job, g, poolID, progress)
+}
+
+// judge doubts a task that may have been another request's, and says what overtook an operation that failed.
+func (p *provider) judge(ctx context.Context, job providers.Job, g goal, poolID string, progress fleet.Progress) (fleet.Progress, error) {
+	if taskID := job.Run.Learned[learnedTask]; job.HasAdopted(taskID) {
+		fits, err := p.fits(ctx, g, poolID, taskID)
+		if err != nil && !isGone(err) {
+			return progress, err
+		}
+		if !fits || progress.State == fleet.StateFailed {
+			progress.State = fleet.StateUnknown
+			progress.Message = fmt.Sprintf("No answer named a task, and the one found (%s) may have been another request's: "+
+				"its outcome is not what was asked. Nothing was sent again.", taskID)
+		}
+	}
+	if progress.State != fleet.StateFailed {
+		return progress, nil
+	}
+	if other, isOvertaken := p.overtaker(ctx, job, g, poolID); isOvertaken {
+		progress.Message += fmt.Sprintf(" Something else changed the pool meanwhile: the task %q (%s).", other.title(), other.ID)
+	}
+	return progress, nil
+}
+
+// overtaker is the newest other task on the pool that began after the last step was sent.
+func (p *provider) overtaker(ctx context.Context, job providers.Job, g goal, poolID string) (task, bool) {
+	tasks, _ := p.api.tasks(ctx, g.Cluster) // The failure stands without a name for its cause.
+	for _, listed := range tasks {
+		if slices.Contains(job.Run.Tasks, listed.ID) || !job.IsNew(&p.api.clock, listed.ID, listed.Created.Time) {
+			continue
+		}
+		if t, err := p.api.task(ctx, g.Cluster, listed.ID); err == nil && t.Target.ID == poolID {
+			return t, true
+		}
+	}
+	return task{}, false
 }
 
 // withoutTask tempers a verdict that rests on the pool alone, which may not have begun to change.
@@ -119,6 +169,9 @@ func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolI
 	nodes, err := p.api.nodes(ctx, g.Cluster, poolID)
 	if err != nil {
 		return "", "", err
+	}
+	if excused, isNoted := job.Run.Learned[learnedExcused]; isNoted {
+		g.Excused = strings.Fields(excused)
 	}
 	if waiting := g.awaited(nodes); waiting != "" {
 		return fleet.StateRunning, waiting, nil

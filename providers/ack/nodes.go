@@ -121,12 +121,13 @@ type repairEvent struct {
 
 func (e repairEvent) time() time.Time { return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time) }
 
-// repairEvents lists what ACK has said about the node's repairs since a time, oldest first.
+// repairEvents lists what ACK has said about the node's repairs since one of our own times, oldest first.
 func (p *provider) repairEvents(ctx context.Context, clusterID, name string, since time.Time) (events []repairEvent, err error) {
 	err = p.withKube(ctx, clusterID, func(ctx context.Context, client *kube.Client) error {
 		events, err = kube.All[repairEvent](ctx, client, eventsResource, kube.Query{Fields: "involvedObject.kind=Node,involvedObject.name=" + name})
 		return err
 	})
+	since = p.watched(clusterID).access.clock.At(since)
 	events = slices.DeleteFunc(events, func(e repairEvent) bool {
 		return !strings.HasPrefix(e.Reason, "NodeRepair") || e.time().Before(since.Truncate(time.Second))
 	})

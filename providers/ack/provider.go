@@ -51,6 +51,7 @@ type provider struct {
 
 var (
 	_ providers.Paneler    = (*provider)(nil)
+	_ providers.Preparer   = (*provider)(nil)
 	_ providers.Controller = (*provider)(nil)
 	_ providers.Refresher  = (*provider)(nil)
 	_ providers.Checker    = (*provider)(nil)
@@ -78,6 +79,7 @@ func open(options providers.Options) (providers.Provider, error) {
 		wanted: make(chan string, 64), clusters: map[string]*watched{},
 	}
 	p.api = &client{http: options.Client(), endpoint: endpoint, credentials: p.credentials}
+	p.api.http.Transport = p.api.clock.Wrap(p.api.http.Transport)
 	if _, err := p.credentials(); err != nil {
 		return nil, err
 	}

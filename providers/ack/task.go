@@ -21,7 +21,13 @@ type task struct {
 	Target  struct{ ID string }
 	Stage   string `json:"current_stage"`
 	Stages  []struct{ State, Message string }
-	Results []struct{ Data, Status string } `json:"task_result"`
+	Results []taskResult `json:"task_result"`
+}
+
+type taskResult struct{ Data, Status string }
+
+func (t task) reportsOn(n node) bool {
+	return slices.ContainsFunc(t.Results, func(r taskResult) bool { return r.Data != "" && (r.Data == n.InstanceID || r.Data == n.Name) })
 }
 
 // outcome reads a task's or a stage's state. The service writes both fail and failed, and

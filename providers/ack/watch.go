@@ -153,7 +153,7 @@ func (p *provider) pollCluster(ctx context.Context, sink providers.Sink, w *watc
 	}
 	_ = sink.Replace("parts/"+w.listed.ID, func(put func(...fleet.Record)) error { put(parts...); return nil })
 	sink.Put(clustersSource, w.record)
-	w.noteTasks(sink, seen.tasks)
+	w.noteTasks(sink, seen.tasks, p.api.clock.Now())
 }
 
 // reading is one look at a cluster.
@@ -208,11 +208,11 @@ func (r *reading) gatedPools() (ids []string) {
 const claimTime = 30 * time.Second
 
 // noteTasks adds the cluster's tasks to its history, each time that one moves on.
-func (w *watched) noteTasks(sink providers.Sink, tasks []task) {
+func (w *watched) noteTasks(sink providers.Sink, tasks []task, now time.Time) {
 	noted := map[string]fleet.State{}
 	for _, t := range tasks {
 		state := outcome(t.State)
-		if time.Since(t.Created.Time) < claimTime {
+		if now.Sub(t.Created.Time) < claimTime {
 			continue
 		}
 		if noted[t.ID] = state; w.noted[t.ID] == state {

@@ -30,7 +30,7 @@ var createAccountAction = &action{
 	name: "create-account", title: "Add an account",
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Create }, form: (*editor).createAccountForm,
 	find:   func(ps *pursuit) providers.Effect { return happenedIf(ps.accountExists()) },
-	follow: func(ps *pursuit) fleet.Progress { return reachedIf(ps.accountExists(), "the account to be listed") },
+	follow: func(ps *pursuit) fleet.Progress { return ps.expect(ps.accountExists(), "the account to be listed") },
 }
 
 // A password cannot be read back. The server sets it before it answers, and a lost answer cannot be looked for.
@@ -45,7 +45,7 @@ var deleteAccountAction = &action{
 	name: "delete-account", title: "Delete an account", destructive: true,
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Delete }, form: (*editor).deleteAccountForm,
 	find:   func(ps *pursuit) providers.Effect { return happenedIf(!ps.accountExists()) },
-	follow: func(ps *pursuit) fleet.Progress { return reachedIf(!ps.accountExists(), "the account to go") },
+	follow: func(ps *pursuit) fleet.Progress { return ps.expect(!ps.accountExists(), "the account to go") },
 }
 
 func (r *reader) accounts(db database) []account {

@@ -45,6 +45,10 @@ type action struct {
 
 	// taskTypes is set if the server answers with a task: the names that the task's type may have, in lower case.
 	taskTypes []string
+	// replaces is set if new pods are all that the task leaves to see. It says which instances get one.
+	replaces func(goal, instance) bool
+	// prepare notes, just before the write, what find will need.
+	prepare func(*pursuit)
 	// learn notes what the answer to another kind of write says.
 	learn func(run *fleet.Run, id string)
 	// find looks for another kind of write whose answer was lost.

@@ -2,6 +2,7 @@ package kbcloud
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -31,9 +32,10 @@ func hasBackups(on subject) bool {
 
 var backupAction = &action{
 	name: "backup", title: "Take a backup", primary: true, offered: hasBackups, form: (*editor).backupForm,
-	learn: func(run *fleet.Run, id string) { run.Learned[learnedBackup] = id },
+	prepare: nameBackup,
+	learn:   func(run *fleet.Run, id string) { run.Learned[learnedBackup] = id },
 	find: func(ps *pursuit) providers.Effect {
-		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool { return b.Name == ps.goal.Name && !b.Created.Before(ps.earliest()) })
+		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool { return b.Name == ps.backupName() && !b.Created.Before(ps.earliest()) })
 		ps.run.Learned[learnedBackup] = b.ID
 		return happenedIf(there)
 	},
@@ -42,8 +44,37 @@ var backupAction = &action{
 		if b.Status == statusFailed {
 			return failed("The backup failed. %s", b.Failure)
 		}
-		return reachedIf(b.Status == backupCompleted, "the backup "+ps.goal.Name+" to complete")
+		return reachedIf(b.Status == backupCompleted, "the backup "+ps.backupName()+" to complete")
 	},
+}
+
+func datedName(database string, at time.Time) string {
+	return database + at.UTC().Format("-20060102-150405")
+}
+
+// nameBackup dates a backup as it starts, which for one that is scheduled is long after its plan.
+func nameBackup(ps *pursuit) {
+	if !ps.goal.NamedWhenSent {
+		return
+	}
+	existing := mapped(ps.backups(ps.goal.Database.ID), func(b backup) string { return b.Name })
+	at := time.Now()
+	for slices.Contains(existing, datedName(ps.goal.Database.Name, at)) {
+		at = at.Add(time.Second)
+	}
+	ps.run.Learned[learnedBackupName] = datedName(ps.goal.Database.Name, at)
+}
+
+func (ps *pursuit) backupName() string {
+	return cmp.Or(ps.run.Learned[learnedBackupName], ps.goal.Name)
+}
+
+// withName is a backup's request under another name.
+func withName(body []byte, name string) []byte {
+	request := object{}
+	_ = json.Unmarshal(body, &request) // This package wrote it.
+	request["name"] = name
+	return providers.JSON(request)
 }
 
 var deleteBackupAction = &action{
@@ -67,7 +98,7 @@ var backupPolicyAction = &action{
 		for key, value := range ps.policyOf(ps.current().database) {
 			have[key] = when(value != false, form.Format(value))
 		}
-		return reachedIf(holdsAll(have, ps.goal.Values), "the policy to show")
+		return ps.expect(holdsAll(have, ps.goal.Values), "the policy to show")
 	},
 }
 
@@ -106,11 +137,11 @@ func retentionField(field form.Field) form.Field {
 func (e *editor) backupForm() providers.Draft {
 	existing := e.backups(e.ID)
 	name := e.form.Add(form.Field{
-		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Help: "Left empty, it is named after the database and the time.", Max: form.Limit(63),
+		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Help: "Left empty, it is named after the database and the time at which it starts.", Max: form.Limit(63),
 		Pattern: `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`, PatternHelp: "Use lower-case letters, digits and hyphens.",
 	})
-	chosen := cmp.Or(name.Text(), e.Name+e.request.At.UTC().Format("-20060102-150405"))
-	if slices.ContainsFunc(existing, func(b backup) bool { return b.Name == chosen }) {
+	chosen := cmp.Or(name.Text(), datedName(e.Name, e.request.At))
+	if name.IsSet() && slices.ContainsFunc(existing, func(b backup) bool { return b.Name == chosen }) {
 		name.Fail("There is a backup named %s already.", chosen)
 	}
 	full, _ := e.engine.backupMethods(e.Mode)
@@ -122,11 +153,17 @@ func (e *editor) backupForm() providers.Draft {
 	})
 	retention := e.form.Add(retentionField(form.Field{Default: usualRetention, Required: true, Ordinary: true}))
 	return local(func() fleet.Proposal {
+		steps := e.post("backups", object{
+			"name": chosen, "backupType": "Full", "backupMethod": method.Text(), "retentionPeriod": retention.Text(),
+		})
+		consequence := info("Takes the full backup %s while the database keeps running.", chosen)
+		if !name.IsSet() {
+			steps[0].Shown = withName(steps[0].Body, e.Name+"-{date}-{time}")
+			consequence = info("Takes a full backup while the database keeps running. It is named after the time at which it starts.")
+		}
 		return fleet.Proposal{
-			Title:        "Take a backup of " + e.Name,
-			Consequences: []fleet.Consequence{info("Takes the full backup %s while the database keeps running.", chosen)},
-			Steps:        e.post("backups", object{"name": chosen, "backupType": "Full", "backupMethod": method.Text(), "retentionPeriod": retention.Text()}),
-			Goal:         e.goal(goal{Name: chosen}), Harmless: true, Deadline: dataDeadline, Holds: []string{"backups"},
+			Title: "Take a backup of " + e.Name, Consequences: []fleet.Consequence{consequence}, Steps: steps,
+			Goal: e.goal(goal{Name: chosen, NamedWhenSent: !name.IsSet()}), Harmless: true, Deadline: dataDeadline, Holds: []string{"backups"},
 		}
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/icholy/digest"
@@ -35,8 +34,7 @@ type client struct {
 	// pause comes before a read's second try.
 	pause time.Duration
 	quiet providers.Quiet
-	// skew is how far the server's clock is ahead, to the second.
-	skew atomic.Int64
+	clock providers.Clock
 }
 
 func newClient(options providers.Options, s settings) (*client, error) {
@@ -45,6 +43,7 @@ func newClient(options providers.Options, s settings) (*client, error) {
 		return nil, err
 	}
 	c := &client{http: options.Client(), base: strings.TrimSuffix(base, apiRoot), organization: s.Organization, pause: cmp.Or(options.Poll, defaultPoll) / 10}
+	c.http.Transport = c.clock.Wrap(c.http.Transport)
 	read := func(key string, credential providers.Credential) (string, error) {
 		secret, err := options.Read(credential)
 		if err != nil {
@@ -121,9 +120,6 @@ func query(pairs ...any) string {
 	return "?" + values.Encode()
 }
 
-// serverTime translates one of our own times to the server's clock.
-func (c *client) serverTime(t time.Time) time.Time { return t.Add(time.Duration(c.skew.Load())) }
-
 // decoder takes an answer's body. A nil one drops it.
 type decoder func(answer []byte) error
 
@@ -168,9 +164,6 @@ func (c *client) do(ctx context.Context, method, path string, body []byte, decod
 		return err
 	}
 	defer answer.Body.Close()
-	if date, err := http.ParseTime(answer.Header.Get("Date")); err == nil {
-		c.skew.Store(int64(time.Until(date).Truncate(time.Second)))
-	}
 	if answer.StatusCode/100 != 2 {
 		return c.refused(answer)
 	}

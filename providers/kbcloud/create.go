@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
@@ -35,6 +34,7 @@ func (e *editor) createForm(like database) providers.Draft {
 		proposal, err := b.plan(ctx)
 		proposal.Title = fmt.Sprintf("Create %s database %s", b.engine.title(), b.Name)
 		proposal.Steps = e.step(http.MethodPost, e.api.org("clusters"), b.database)
+		proposal.Consequences = append(proposal.Consequences, e.parameterWarnings(like)...)
 		// What is copied counts as a default, so the form alone would let it pass as ordinary.
 		proposal.Harmless = !slices.ContainsFunc(like.Components, func(c component) bool {
 			return slices.ContainsFunc(c.Templates, func(t template) bool { return len(t.Env)+len(t.Labels)+len(t.Annotations) > 0 })
@@ -234,26 +234,19 @@ func findDatabase(ps *pursuit) providers.Effect {
 	return providers.Happened
 }
 
-// failingPolls is for how many polls a new database may read as failed; the operator often recovers from that.
-const failingPolls = 12
-
 func followCreation(ps *pursuit) fleet.Progress {
 	s := ps.current()
 	progress := ps.instancesRun(s, s.Components...)
-	if ps.err == nil && s.Status != statusFailed {
-		delete(ps.run.Learned, learnedFailing)
-	}
-	switch s.Status {
-	case statusRunning:
-	case statusFailed:
-		ps.run.Learned[learnedFailing] = cmp.Or(ps.run.Learned[learnedFailing], time.Now().Format(time.RFC3339Nano))
-		since, _ := time.Parse(time.RFC3339Nano, ps.run.Learned[learnedFailing])
+	hasFailed := ps.hasFailedForLong(learnedFailing, s.Status == statusFailed)
+	switch {
+	case s.Status == statusFailed:
 		progress.State, progress.Message = fleet.StateRunning, s.status(trouble(s.instances)).Summary
-		if time.Since(since) > failingPolls*ps.poll {
+		if hasFailed {
 			progress.State, progress.Message = fleet.StateFailed, progress.Message+" The database exists, and can be deleted."
 		}
-	default:
-		progress.State, progress.Message = fleet.StateRunning, strings.TrimSpace("The database is "+strings.ToLower(s.Status)+". "+progress.Message)
+	case s.Status != statusRunning && progress.State != fleet.StateFailed:
+		progress.State = fleet.StateRunning
+		progress.Message = strings.TrimSpace("The database is " + strings.ToLower(s.Status) + ". " + progress.Message)
 	}
 	return progress
 }

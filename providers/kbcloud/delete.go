@@ -23,8 +23,13 @@ var deleteAction = &action{
 		return happenedIf(!there || db.Status == statusDeleting || ps.isRecycled())
 	},
 	follow: func(ps *pursuit) fleet.Progress {
-		_, there := ps.live()
-		return reachedIf(!there || ps.isRecycled(), "the database to stop and move to the recycle bin")
+		const what = "the database to stop and move to the recycle bin"
+		db, there := ps.live()
+		isGone := !there || ps.isRecycled()
+		if db.Status == statusRunning { // Someone may have brought it back.
+			return ps.expect(isGone, what)
+		}
+		return reachedIf(isGone, what)
 	},
 }
 
@@ -41,7 +46,7 @@ var undeleteAction = &action{
 	},
 	follow: func(ps *pursuit) fleet.Progress {
 		if _, there := ps.live(); !there || ps.isRecycled() {
-			return reachedIf(false, "the database to leave the recycle bin")
+			return ps.expect(false, "the database to leave the recycle bin")
 		}
 		return followCreation(ps)
 	},

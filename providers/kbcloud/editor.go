@@ -30,7 +30,9 @@ type goal struct {
 	// Was is what that was like before, such as when an instance was created.
 	Was    string            `json:"was,omitempty"`
 	Values map[string]string `json:"values,omitempty"`
-	// Failed lists instances that had failed before, which the operation need not wait for.
+	// NamedWhenSent means that the backup is named after the time at which it starts, in place of Name.
+	NamedWhenSent bool `json:"namedWhenSent,omitempty"`
+	// Failed lists the instances that had failed when the plan was made.
 	Failed []string `json:"failed,omitempty"`
 }
 

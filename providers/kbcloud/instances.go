@@ -12,11 +12,7 @@ import (
 var restartInstanceAction = &action{
 	name: "restart-instance", title: "Restart", help: "Replace the pod and keep its data.", level: onMember, repair: true,
 	offered: forComponent(func(e engine) abilities { return e.Restart }), form: (*editor).restartInstanceForm,
-	find: func(ps *pursuit) providers.Effect {
-		in, there := ps.current().findInstance(ps.goal.Name)
-		return happenedIf(there && in.Created != ps.goal.Was)
-	},
-	follow: followInstanceRestart,
+	prepare: prepareInstanceRestart, find: findInstanceRestart, follow: followInstanceRestart,
 }
 
 var rebuildAction = &action{
@@ -26,7 +22,7 @@ var rebuildAction = &action{
 		return when(health == fleet.Healthy, "KubeBlocks does not rebuild an instance that is healthy.")
 	},
 	form: (*editor).rebuildForm, taskTypes: []string{"rebuildinstance", "rebuild"},
-	follow: followInstances,
+	replaces: func(g goal, in instance) bool { return in.Name == g.Name }, follow: followInstances,
 }
 
 var promoteAction = &action{
@@ -42,7 +38,7 @@ var promoteAction = &action{
 	follow: func(ps *pursuit) fleet.Progress {
 		s := ps.current()
 		in, _ := s.findInstance(ps.goal.Name)
-		return reachedIf(s.engine.leads(in), ps.goal.Name+" to become the primary")
+		return ps.expect(s.engine.leads(in), ps.goal.Name+" to become the primary")
 	},
 }
 
@@ -108,11 +104,13 @@ func (e *editor) restartInstanceForm() providers.Draft {
 
 func followInstanceRestart(ps *pursuit) fleet.Progress {
 	in, there := ps.current().findInstance(ps.goal.Name)
-	anew := there && in.Created != ps.goal.Was
-	if anew && isFailed(in) {
+	if !there || in.Created == ps.goal.Was {
+		return ps.expect(false, ps.goal.Name+" to get a new pod")
+	}
+	if isFailed(in) {
 		return failed("%s restarted and failed again. %s", in.Name, in.problem())
 	}
-	return reachedIf(anew && isHealthy(in), ps.goal.Name+" to run again")
+	return reachedIf(isHealthy(in), ps.goal.Name+" to run again")
 }
 
 func (e *editor) rebuildForm() providers.Draft {

@@ -16,6 +16,7 @@ var restartAction = &action{
 	name: "restart", title: "Restart",
 	offered: forAnyComponent(func(e engine) abilities { return e.Restart }),
 	form:    (*editor).restartForm, taskTypes: []string{"restart"}, follow: followInstances,
+	replaces: func(g goal, in instance) bool { return in.Component == g.Component.Type },
 }
 
 var stopAction = &action{
@@ -25,7 +26,7 @@ var stopAction = &action{
 		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", fleet.Count(e.instanceCount(), "instance")))
 	},
 	follow: func(ps *pursuit) fleet.Progress {
-		return reachedIf(ps.current().Status == statusStopped, "the database to stop")
+		return ps.expect(ps.current().Status == statusStopped, "the database to stop")
 	},
 }
 
@@ -44,7 +45,7 @@ var upgradeAction = &action{
 	follow: func(ps *pursuit) fleet.Progress {
 		s := ps.current()
 		if current, _ := ps.upgrades(s, ps.goal.Component); current != ps.goal.Name {
-			return reachedIf(false, "version "+ps.goal.Name+" to show")
+			return ps.expect(false, "version "+ps.goal.Name+" to show")
 		}
 		have, _ := s.findComponent(ps.goal.Component.Type)
 		return ps.instancesRun(s, have)
@@ -59,7 +60,7 @@ var exposeAction = &action{
 	form: (*editor).exposeForm, taskTypes: []string{"expose"},
 	follow: func(ps *pursuit) fleet.Progress {
 		exposed := exposedTo(ps.endpoints(ps.current().Name), ps.goal.Component.Type, ps.goal.Name)
-		return reachedIf(strconv.FormatBool(exposed) != ps.goal.Was, "the endpoints to change")
+		return ps.expect(strconv.FormatBool(exposed) != ps.goal.Was, "the endpoints to change")
 	},
 }
 
@@ -68,7 +69,7 @@ var settingsAction = &action{
 	form: (*editor).settingsForm, find: findByResult,
 	follow: func(ps *pursuit) fleet.Progress {
 		s := ps.current()
-		return reachedIf(holdsAll(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, ps.goal.Values), "the settings to show")
+		return ps.expect(holdsAll(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, ps.goal.Values), "the settings to show")
 	},
 }
 

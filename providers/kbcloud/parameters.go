@@ -23,7 +23,7 @@ var reconfigureAction = &action{
 			have[p.Name] = form.Format(p.field().Current)
 		}
 		if !holdsAll(have, ps.goal.Values) {
-			return reachedIf(false, "the new values to show")
+			return ps.expect(false, "the new values to show")
 		}
 		return followInstances(ps)
 	},
@@ -49,6 +49,43 @@ func (r *reader) parameters(name string, c component) []parameterFile {
 		})
 		return f
 	})
+}
+
+// parameterWarnings says what a new database does not get from its source: the request carries no parameters.
+func (e *editor) parameterWarnings(source database) []fleet.Consequence {
+	if source.ID == "" {
+		return nil
+	}
+	// The source may be down or deleted, which must not keep it from being restored.
+	r := e.provider.reader(e.ctx, metadataAge)
+	var changed []string
+	isThere := false
+	if live, _ := r.databaseNamed(source.Name); live.ID == source.ID {
+		isThere, changed = true, r.changedParameters(source)
+	}
+	const advice = "Watchbill does not carry parameters over. Check them on the new database, under Edit parameters."
+	switch {
+	case !isThere || r.err != nil:
+		return []fleet.Consequence{warning("The parameters of %s cannot be read. %s", source.Name, advice)}
+	case len(changed) > 0:
+		return []fleet.Consequence{warning("%s differs from the engine's defaults in %s. %s", source.Name, fleet.Some(changed), advice)}
+	}
+	return nil
+}
+
+// changedParameters lists those that are not at their defaults, as "name (value)".
+func (r *reader) changedParameters(db database) (changed []string) {
+	offered := r.engineNamed(db.Engine).Parameters
+	for _, c := range filter(db.Components, func(c component) bool { return offered.offers(db.Mode, c.Type) }) {
+		for _, file := range r.parameters(db.Name, c) {
+			for _, p := range file.Props {
+				if value := form.Format(p.Value); value != "" && value != form.Format(p.Default) {
+					changed = append(changed, p.Name+" ("+value+")")
+				}
+			}
+		}
+	}
+	return changed
 }
 
 // credentialName matches parameters that may hold a password, such as requirepass. They are neither shown nor edited.

@@ -94,6 +94,7 @@ func (e *editor) restoreForm(source database) providers.Draft {
 		proposal.Steps = e.step(http.MethodPost, e.api.org("restore"), body)
 		proposal.Consequences = slices.Insert(proposal.Consequences, 0,
 			warning("%s gets the data and accounts that %s had at %s. Nothing is overwritten, and no client moves by itself.", b.Name, source.Name, moment(asOf)))
+		proposal.Consequences = append(proposal.Consequences, e.parameterWarnings(source)...)
 		return proposal, err
 	}}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/providers"
 )
 
 const taskPending = "Pending"
@@ -26,11 +27,43 @@ func stateOfTask(status string) fleet.State { return cmp.Or(taskEnds[status], fl
 
 func (t task) state() fleet.State { return stateOfTask(t.Status) }
 
+func (t task) id() string { return t.ID }
+
+func byCreation(a, b task) int { return a.Created.Compare(b.Created) }
+
+func (t task) describe() string {
+	return fmt.Sprintf("the task %q (%s), which %s started at %s", t.title(), t.ID, cmp.Or(t.Operator, "someone"), moment(t.Created))
+}
+
+// period is the query for all that happened since a time on the server's clock.
+func (r *reader) period(since time.Time) []any {
+	return []any{"start", since.Unix(), "end", r.api.clock.Now().Add(providers.TaskWindow).Unix()}
+}
+
 // tasks lists those created since a time on the server's clock, under filters given as for query.
 func (r *reader) tasks(since time.Time, filters ...any) []task {
-	period := []any{"start", since.Unix(), "end", r.api.serverTime(time.Now()).Add(time.Minute).Unix()}
-	tasks, _ := paged[task](r, r.api.org("tasks")+query(append(period, filters...)...), "pageNumber")
+	tasks, _ := paged[task](r, r.api.org("tasks")+query(append(r.period(since), filters...)...), "pageNumber")
 	return filter(tasks, func(t task) bool { return !t.Created.Before(since) })
+}
+
+// windowStart is well before the earliest task that a write sent at one of our own times can have.
+func (r *reader) windowStart(sent time.Time) time.Time {
+	return r.api.clock.At(sent).Add(-2 * providers.TaskWindow)
+}
+
+// recentTasks lists the database's tasks from around one of our own times on.
+func (ps *pursuit) recentTasks(around time.Time) []task {
+	return ps.tasks(ps.windowStart(around), "resourceId", ps.goal.Database.ID)
+}
+
+// newTasks lists the database's tasks that began after the write was sent.
+func (ps *pursuit) newTasks() []task {
+	return filter(ps.recentTasks(ps.run.SentAt), func(t task) bool { return ps.job.IsNew(&ps.api.clock, t.ID, t.Created) })
+}
+
+func (ps *pursuit) unfinishedTasks() []task {
+	const lookBack = 30 * 24 * time.Hour
+	return ps.tasks(time.Now().Add(-lookBack), "resourceId", ps.goal.Database.ID, "status", strings.Join(unfinished, ","))
 }
 
 // isTaskType compares by letters alone: the vendor names only cluster-scale and cluster-upgrade, and no subtype.
@@ -104,13 +137,9 @@ func (ps *pursuit) followTask(id string) fleet.Progress {
 
 // waitsFor names the database's unfinished task that came before this one, if there is one.
 func (ps *pursuit) waitsFor(t task) string {
-	const lookBack = 30 * 24 * time.Hour
-	ahead := filter(ps.tasks(time.Now().Add(-lookBack), "resourceId", ps.goal.Database.ID, "status", strings.Join(unfinished, ",")), func(other task) bool {
-		return other.ID != t.ID && !other.Created.After(t.Created)
-	})
+	ahead := filter(ps.unfinishedTasks(), func(other task) bool { return other.ID != t.ID && !other.Created.After(t.Created) })
 	if len(ahead) == 0 {
 		return ""
 	}
-	first := slices.MinFunc(ahead, func(a, b task) int { return a.Created.Compare(b.Created) })
-	return fmt.Sprintf("Waiting for the task %q (%s), which %s started at %s.", first.title(), first.ID, cmp.Or(first.Operator, "someone"), moment(first.Created))
+	return "Waiting for " + slices.MinFunc(ahead, byCreation).describe() + "."
 }

@@ -169,7 +169,7 @@ func (w *watcher) readDetail(ctx context.Context, id string, known *glimpse) err
 
 // noteTasks adds tasks to the history. The sink leaves out those that Watchbill's own operations started.
 func (w *watcher) noteTasks(r *reader) {
-	now, own := w.api.serverTime(time.Now()), r.user()
+	now, own := w.api.clock.Now(), r.user()
 	tasks := r.tasks(w.tasksSince)
 	if r.err != nil {
 		return

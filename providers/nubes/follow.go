@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
@@ -22,6 +24,10 @@ const (
 )
 
 func (p *provider) Follow(ctx context.Context, submitted providers.Job) (fleet.Progress, error) {
+	return submitted.EndIfStalled(p.follow(ctx, submitted))
+}
+
+func (p *provider) follow(ctx context.Context, submitted providers.Job) (fleet.Progress, error) {
 	ctx, f := p.flowOf(ctx, submitted)
 	j, err := p.api.job(ctx, f.draftUID())
 	progress := fleet.Progress{Stages: f.stages(j)}
@@ -42,6 +48,9 @@ func (p *provider) Follow(ctx context.Context, submitted providers.Job) (fleet.P
 		return progress, err
 	}
 	progress.State, progress.Message = f.standing(j, progress.Message)
+	if progress.State == fleet.StateFailed && j.IsSuccessful.isTrue() {
+		progress.Message += f.overtaker(ctx)
+	}
 	if progress.State != fleet.StateRunning {
 		p.Refresh(f.instanceUID())
 	}
@@ -68,7 +77,7 @@ func (f flow) standing(j job, missing string) (fleet.State, string) {
 			return fleet.StateRunning, "Waiting for Nubes to start the job."
 		}
 		return fleet.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text()) + "”."
-	case !f.hasSettled():
+	case f.Lasted(learnedDoubt, true) <= settlingPolls*f.poll:
 		return fleet.StateRunning, "Waiting for Nubes' records to show the outcome."
 	case !j.wasSent():
 		return fleet.StateUnknown, "Nubes took the request to run, but still shows the operation as a draft. Nothing was sent again."
@@ -78,12 +87,20 @@ func (f flow) standing(j job, missing string) (fleet.State, string) {
 	return fleet.StateFailed, "Nubes reports success, but " + missing + "." + leftover
 }
 
-func (f flow) hasSettled() bool {
-	since, err := time.Parse(time.RFC3339Nano, f.Run.Learned[learnedDoubt])
-	if err != nil {
-		f.Run.Learned[learnedDoubt] = time.Now().Format(time.RFC3339Nano)
+// overtaker is a sentence about the job that ran on the instance after this one, if Nubes shows one.
+func (f flow) overtaker(ctx context.Context) string {
+	// Only the listing names an instance's last job. The failure stands without it.
+	rows, _ := f.api.instances(ctx, url.Values{"search": {f.Plan.ClusterName}})
+	i := slices.IndexFunc(rows, func(row listed) bool { return row.UID == f.instanceUID() })
+	if i < 0 || !rows[i].LastJob.isSet() || strings.EqualFold(rows[i].LastJob.text(), f.draftUID()) {
+		return ""
 	}
-	return err == nil && time.Since(since) > settlingPolls*f.poll
+	other, err := f.api.job(ctx, rows[i].LastJob.text())
+	if err != nil || !other.wasSent() {
+		return ""
+	}
+	return fmt.Sprintf(" Something else changed it meanwhile: the operation %q, which %s ran.",
+		other.Operation.text(), cmp.Or(other.UpdaterLogin.text(), "someone"))
 }
 
 // missing says how the instance falls short of what was asked; it is empty once that is reached.

@@ -129,14 +129,25 @@ func (d *draft) addPresentValues() error {
 	for _, p := range inFormOrder(d.params) {
 		description := d.field(p, state[p.Code], false)
 		description.Current = p.typed(state[p.Code])
-		if f := d.form.Add(description); state[p.Code] == nil && f.Required {
+		f := d.form.Add(description)
+		if state[p.Code] == nil && f.Required {
 			unreported = append(unreported, f.Title())
 		}
+		f.Walk(requireIfPresent)
 	}
 	if unreported != nil {
 		d.note(fleet.Warning, "Nubes does not report the present value of: %s. What is entered here replaces it.", strings.Join(unreported, ", "))
 	}
 	return nil
+}
+
+// requireIfPresent keeps a number, choice or switch from being cleared. Nubes has no way to say "none" for
+// one, and may either keep or reset what a request leaves out.
+func requireIfPresent(f *form.Field) bool {
+	if f.Current != nil && (f.Type == form.Number || f.Type == form.Choice || f.Type == form.Boolean) {
+		f.Required = true
+	}
+	return true
 }
 
 func (d *draft) note(severity fleet.Severity, format string, args ...any) {

@@ -194,6 +194,9 @@ func (d *draft) beforeAndAfter(values map[string]any) (before, after map[string]
 		if before[p.Code] = f.Current; f.Changed() {
 			after[p.Code] = values[p.Code]
 		}
+		if f.Type == form.Text && f.Changed() && values[p.Code] == nil {
+			after[p.Code] = "" // Nubes may keep a text that is left out, which is not what was asked.
+		}
 	}
 	return before, after
 }

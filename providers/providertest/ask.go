@@ -25,6 +25,8 @@ type Ask struct {
 	Values        form.Values
 	// Team is the package's Team if empty.
 	Team string
+	// At is when it is planned; now if zero.
+	At time.Time
 }
 
 func (a Ask) String() string {
@@ -36,7 +38,7 @@ func (c *Conn) Request(ask Ask) providers.Request {
 	c.T.Helper()
 	request := providers.Request{
 		Name: ask.Name, Group: ask.Group, Member: ask.Member, Fault: ask.Fault,
-		Scope: c.Scope(cmp.Or(ask.Team, Team)), PlanID: fleet.NewID(), At: time.Now().UTC().Truncate(time.Second),
+		Scope: c.Scope(cmp.Or(ask.Team, Team)), PlanID: fleet.NewID(), At: cmp.Or(ask.At, time.Now()).UTC().Truncate(time.Second),
 	}
 	if ask.Cluster != "" {
 		request.Cluster = c.Cluster(ask.Cluster)

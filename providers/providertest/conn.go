@@ -126,6 +126,7 @@ type Conn struct {
 
 	traffic traffic
 	stop    func()
+	started []*Operation
 	made    sync.Map // the teams of clusters made here, by UID
 }
 

@@ -27,10 +27,12 @@ type Operation struct {
 
 // Start submits the plan, with the cuts that it is to meet.
 func (c *Conn) Start(plan *Plan, cuts ...Cut) *Operation {
-	return &Operation{
+	op := &Operation{
 		Progress: fleet.Progress{State: fleet.StateRunning}, Run: fleet.Run{Learned: map[string]string{}},
 		conn: c, plan: plan, cuts: slices.Clone(cuts), accepted: map[int]int{},
 	}
+	c.started = append(c.started, op)
+	return op
 }
 
 // Finish runs the plan to its end, whichever that is.
@@ -53,9 +55,14 @@ func (c *Conn) Apply(ask Ask) *Operation {
 // Once all steps are sent, bodies that hold secrets are no longer unsealed for it.
 func (o *Operation) Job() providers.Job {
 	if o.Run.Step == len(o.plan.Steps) {
-		return providers.Job{Plan: new(o.plan.visible()), Run: &o.Run}
+		return providers.Job{Plan: new(o.plan.visible()), Run: &o.Run, IsTaken: o.isTaken}
 	}
-	return providers.Job{Plan: &o.plan.Plan, Run: &o.Run}
+	return providers.Job{Plan: &o.plan.Plan, Run: &o.Run, IsTaken: o.isTaken}
+}
+
+func (o *Operation) isTaken(_ context.Context, task string) (bool, error) {
+	owns := func(other *Operation) bool { return other != o && slices.Contains(other.Run.Tasks, task) }
+	return slices.ContainsFunc(o.conn.started, owns), nil
 }
 
 // Finish advances the operation until it ends.

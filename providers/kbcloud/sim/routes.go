@@ -128,6 +128,7 @@ func (s *Server) routes() *http.ServeMux {
 		{"POST", cluster + "/expose", queued, s.expose},
 		{"POST", cluster + "/rebuildInstance", queued, s.rebuild},
 		{"POST", cluster + "/reconfigure", queued, s.reconfigure},
+		{"GET", org + "/events", ok, s.listEvents},
 		{"GET", org + "/tasks", ok, s.listTasks},
 		{"GET", org + "/tasks/{id}", ok, s.getTask},
 		{"POST", org + "/tasks/{id}/cancel", empty, s.cancelTask},
@@ -153,6 +154,9 @@ func (s *Server) routes() *http.ServeMux {
 			c, err := s.resolve(req)
 			if err == nil {
 				body, err = r.handle(c)
+			}
+			if err == nil && r.method != http.MethodGet && c.db != nil {
+				s.logEvent(c, r.status == queued)
 			}
 			answer(w, r.status, body, err)
 		})

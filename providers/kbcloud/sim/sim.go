@@ -62,6 +62,7 @@ type Server struct {
 	databases   []*database
 	byName      map[string]*database
 	tasks       []*task
+	events      []event
 	backups     []*backup
 	nextFailure string
 	faults      []*Fault

@@ -180,8 +180,13 @@ func (s *Server) listTasks(c *call) (any, error) {
 			list = append(list, s.showTask(t))
 		}
 	}
+	return numberedPage(c, list), nil
+}
+
+// numberedPage is one page of tasks or events.
+func numberedPage[T any](c *call, list []T) object {
 	shown, number, size := page(c, "pageNumber", list)
-	return object{"items": shown, "pagination": object{"page": number, "pageSize": size, "total": len(list)}}, nil
+	return object{"items": shown, "pagination": object{"page": number, "pageSize": size, "total": len(list)}}
 }
 
 // page cuts one page out of a list. It gives at most 100 items whatever is asked, so a client has to page.

@@ -1,0 +1,28 @@
+package nubes_test
+
+import (
+	"testing"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/providers/nubes/sim"
+)
+
+func TestAPresentNumberOrChoiceCannotBeCleared(t *testing.T) {
+	c := open(t, sim.ShturvalFlat())
+	shown, _ := c.Form(modify(nil))
+	for name, message := range map[string]string{"workersCount": "required", "controlPlaneCount": "required", "appVersion": "Choose"} {
+		wantProblem(t, c, modify(form.Values{name: nil}), "/"+name, message)
+		wantProblem(t, c, modify(c.Posted(shown, map[string]string{"/" + name: ""})), "/"+name, message)
+	}
+}
+
+func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
+	c, pass := paced(t)
+	first := c.Start(c.Plan(modify(form.Values{"workersCount": 7})))
+	first.Advance()
+	pass(100)
+	c.Start(c.Plan(modify(form.Values{"workersCount": 8}))).Advance()
+	pass(100)
+	wantEnd(t, first.Finish(), fleet.StateFailed, `Something else changed it meanwhile: the operation "modify"`)
+}
