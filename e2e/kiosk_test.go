@@ -40,7 +40,8 @@ func provision(t *testing.T, a *App, role, query string) string {
 	t.Helper()
 	form, err := url.ParseQuery("link=yes&name=Lobby&" + query)
 	check(t, err)
-	_, page := askAs(t, a, "Authorization", "Bearer "+a.Tokens[role], http.MethodPost, "/screens", form)
+	answer, _ := askAs(t, a, "Authorization", "Bearer "+a.Tokens[role], http.MethodPost, "/screens", form)
+	_, page := askAs(t, a, "Authorization", "Bearer "+a.Tokens[role], http.MethodGet, answer.Header.Get("Location"), nil)
 	return strings.TrimPrefix(regexp.MustCompile(`/kiosk#\w+`).FindString(page), "/kiosk#")
 }
 

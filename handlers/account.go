@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -14,10 +15,16 @@ import (
 )
 
 func (h People) accountRoutes() []Route {
+	profile := &Live{
+		View: h.profile, On: []fleet.Topic{fleet.TopicAccess, fleet.TopicAudit}, Personal: true,
+		Touches: func(r Request, e fleet.Event) bool {
+			return e.ID == cmp.Or(r.ID, r.Caller.ID) || e.ID == "" && e.Topic == fleet.TopicAccess
+		},
+	}
 	return []Route{
-		{Method: http.MethodGet, Path: "/account", Handle: h.profile},
+		{Method: http.MethodGet, Path: "/account", Live: profile},
 		{Method: http.MethodPost, Path: "/account/password", Handle: h.changePassword},
-		{Method: http.MethodGet, Path: "/people/:id", Handle: h.profile},
+		{Method: http.MethodGet, Path: "/people/:id", Live: profile},
 		{Method: http.MethodPost, Path: "/people/:id/roles", Handle: h.setRoles},
 		{Method: http.MethodPost, Path: "/people/:id/disable", Handle: h.setDisabled(true, "The account is disabled.")},
 		{Method: http.MethodPost, Path: "/people/:id/enable", Handle: h.setDisabled(false, "The account is enabled.")},
@@ -38,16 +45,19 @@ func accountPath(c echo.Context, id string) string {
 	return "/people/" + url.PathEscape(id)
 }
 
-func (h People) profile(c echo.Context) error {
-	profile, err := h.Access.Profile(c.Request().Context(), Caller(c), accountID(c))
+func (h People) profile(ctx context.Context, r Request) (views.Page, error) {
+	profile, err := h.Access.Profile(ctx, r.Caller, cmp.Or(r.ID, r.Caller.ID))
 	if err != nil {
-		return err
+		return views.Page{}, err
 	}
-	result := ResultOf(c)
-	revealed, _ := result.Value.(views.Revealed)
-	return Render(c, http.StatusOK, views.Page{Title: profile.Name, Body: views.Profile(views.ProfilePage{
-		Profile: profile, Viewer: Caller(c), Teams: h.Access.Teams(), MinPassword: access.MinPassword, Entry: result.Entry, Revealed: revealed,
-	})})
+	revealed, _ := r.Result.Value.(views.Revealed)
+	if revealed.ID != "" {
+		revealed.IsEnded, err = h.Access.HasEnded(ctx, revealed.ID)
+	}
+	return views.Page{Title: profile.Name, Body: views.Profile(views.ProfilePage{
+		Profile: profile, Viewer: r.Caller, Teams: h.Access.Teams(), MinPassword: access.MinPassword,
+		Entry: r.Result.Entry, Revealed: revealed,
+	})}, err
 }
 
 // reveal goes to the account's page, with a new secret on it.

@@ -22,7 +22,7 @@ func (h People) Routes() []Route {
 	return append([]Route{
 		{Method: http.MethodGet, Path: "/people", Live: &Live{View: h.list, On: onAccess}},
 		{Method: http.MethodGet, Path: "/people.csv", Handle: h.export},
-		{Method: http.MethodGet, Path: "/teams", Handle: h.teams},
+		{Method: http.MethodGet, Path: "/teams", Live: &Live{View: h.teams, On: onAccess}},
 		{Method: http.MethodGet, Path: "/people/invite", Handle: h.showNew(fleet.PersonLocal)},
 		{Method: http.MethodPost, Path: "/people/invite", Handle: h.invite},
 		{Method: http.MethodGet, Path: "/people/service", Handle: h.showNew(fleet.PersonService)},
@@ -42,7 +42,7 @@ func (People) Nav() []Nav {
 func (h People) matching(ctx context.Context, scope fleet.Scope, search string) ([]fleet.Account, error) {
 	accounts, err := h.Access.People(ctx, scope)
 	return slices.DeleteFunc(accounts, func(account fleet.Account) bool {
-		return !holdsWords(search, append(account.Scope.RoleNames(), account.Name, account.Login, string(account.Standing))...)
+		return !holdsWords(search, append(account.Scope.RoleNames(), account.Name, account.Login, account.Standing.Words())...)
 	}), err
 }
 
@@ -67,12 +67,9 @@ func (h People) list(ctx context.Context, r Request) (views.Page, error) {
 	return views.Page{Title: "People", Body: views.People(accounts, search, r.Caller.Manages(), h.Access.AllowsLocal())}, err
 }
 
-func (h People) teams(c echo.Context) error {
-	crews, err := h.Access.Crews(c.Request().Context(), Caller(c).Scope)
-	if err != nil {
-		return err
-	}
-	return Render(c, http.StatusOK, views.Page{Title: "Teams", Section: "/people", Body: views.Teams(crews, Caller(c).SeesAll())})
+func (h People) teams(ctx context.Context, r Request) (views.Page, error) {
+	crews, err := h.Access.Crews(ctx, r.Caller.Scope)
+	return views.Page{Title: "Teams", Section: "/people", Body: views.Teams(crews, r.Caller.SeesAll())}, err
 }
 
 func (h People) showNew(kind fleet.PersonKind) echo.HandlerFunc {

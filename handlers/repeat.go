@@ -5,9 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/views"
 )
 
 const (
@@ -60,7 +63,7 @@ func (s *Site) Once(route Route, handle echo.HandlerFunc) echo.HandlerFunc {
 				return earlier.answer.repeat(c)
 			}
 		}
-		return post.run(c, handle, pageLoad != "")
+		return post.run(c, handle, pageLoad)
 	}
 }
 
@@ -77,7 +80,7 @@ func (s *Site) claim(c echo.Context, sender string, post, spent *lastPost) *last
 }
 
 // run goes on when the browser hangs up, as it does on a second click.
-func (p *lastPost) run(c echo.Context, handle echo.HandlerFunc, knowsPageLoad bool) error {
+func (p *lastPost) run(c echo.Context, handle echo.HandlerFunc, pageLoad string) error {
 	defer close(p.done)
 	request := c.Request()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), postTimeout)
@@ -85,9 +88,17 @@ func (p *lastPost) run(c echo.Context, handle echo.HandlerFunc, knowsPageLoad bo
 	c.SetRequest(request.WithContext(ctx))
 	defer c.SetRequest(request)
 
+	c.Response().Before(func() {
+		if pageLoad != "" && c.Response().Status == http.StatusSeeOther && c.Get(refusedWith) == nil {
+			endTyped(c, pageLoad)
+		}
+	})
 	err := handle(c)
+	if err != nil {
+		c.Set(refusedWith, ProblemOf(err).Status)
+	}
 	// What was refused may be sent again on purpose, unless it comes from the very same page.
-	if err == nil && c.Response().Status == http.StatusSeeOther && (knowsPageLoad || c.Get(refusedWith) == nil) {
+	if err == nil && c.Response().Status == http.StatusSeeOther && (pageLoad != "" || c.Get(refusedWith) == nil) {
 		header := c.Response().Header()
 		p.answer = &redirection{location: header.Get(echo.HeaderLocation), cookies: header.Values(echo.HeaderSetCookie), at: time.Now()}
 	}
@@ -99,4 +110,12 @@ func (r *redirection) repeat(c echo.Context) error {
 		c.Response().Header().Add(echo.HeaderSetCookie, cookie)
 	}
 	return c.Redirect(http.StatusSeeOther, r.location)
+}
+
+// endTyped tells static/js/typed.js that the form which this load of a page sent has been taken.
+func endTyped(c echo.Context, pageLoad string) {
+	c.SetCookie(&http.Cookie{ //nolint:gosec // it holds no secret, and is there for a script to read
+		Name: "watchbill_taken", Value: url.QueryEscape(pageLoad),
+		Path: string(views.Link(c.Request().Context(), "/")), SameSite: http.SameSiteLaxMode,
+	})
 }

@@ -49,7 +49,7 @@ type Live struct {
 	Touches func(r Request, event fleet.Event) bool
 	// Opened, if set, is called when someone loads the page, and not for its updates.
 	Opened func(ctx context.Context, r Request)
-	// Personal gives View the caller's Actor, and so shares its rendering only between that person's tabs.
+	// Personal gives View the caller's Actor, and so shares its rendering only between that session's tabs.
 	Personal bool
 }
 
@@ -58,9 +58,12 @@ func (l *Live) DependsOn(r Request, event fleet.Event) bool {
 	return slices.Contains(l.On, event.Topic) && MayHear(r.Caller.Scope, event) && (l.Touches == nil || l.Touches(r, event))
 }
 
+// sharedTopics have events that concern every team.
+var sharedTopics = []fleet.Topic{fleet.TopicConnection, fleet.TopicPolicy, fleet.TopicAccess}
+
 // MayHear reports whether the event is any business of the scope's.
 func MayHear(scope fleet.Scope, event fleet.Event) bool {
-	forAll := event.Team == "" && (event.Topic == fleet.TopicConnection || event.Topic == fleet.TopicPolicy)
+	forAll := event.Team == "" && slices.Contains(sharedTopics, event.Topic)
 	return forAll || scope.Can(fleet.See, event.Team)
 }
 

@@ -28,11 +28,13 @@ type hub struct {
 	byTeam map[string][]*room
 	// programs are the viewers that take events rather than fragments.
 	programs map[*viewer]struct{}
+	// sockets counts those that are open or opening, by account.
+	sockets map[string]int
 }
 
 type roomKey struct {
-	view                           *handlers.Live
-	address, scope, person, result string
+	view                                    *handlers.Live
+	address, scope, person, session, result string
 }
 
 // subject is a live view and what it is asked for.
@@ -42,7 +44,7 @@ type subject struct {
 }
 
 func (s subject) key() roomKey {
-	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID, s.request.Result.ID()}
+	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID, s.request.Caller.Credential, s.request.Result.ID()}
 }
 
 // everyTeam stands in byTeam for the rooms of those who see all. No team can have this name.
@@ -59,6 +61,7 @@ func newHub(site *handlers.Site, log *slog.Logger) *hub {
 	h := &hub{
 		log: log, renders: make(chan struct{}, (runtime.GOMAXPROCS(0)+1)/2),
 		rooms: map[roomKey]*room{}, viewers: map[*viewer]struct{}{}, programs: map[*viewer]struct{}{}, byTeam: map[string][]*room{},
+		sockets: map[string]int{},
 	}
 	h.ctx, h.stop = context.WithCancel(site.Context(context.Background()))
 	return h
@@ -92,6 +95,29 @@ func (h *hub) publish(events []fleet.Event) {
 	}
 }
 
+// reserve counts a socket before it is opened, unless that would be one too many.
+func (h *hub) reserve(account string) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.sockets[account] >= maxSocketsPerAccount:
+		return fleet.Errorf(fleet.TooMany, "An account has at most %d live connections. Close some first.", maxSocketsPerAccount)
+	case len(h.viewers) >= maxViewers:
+		return fleet.Errorf(fleet.TooMany, "Watchbill has as many live viewers as it serves.")
+	}
+	h.sockets[account]++
+	return nil
+}
+
+func (h *hub) release(account string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.sockets[account]--
+	if h.sockets[account] == 0 {
+		delete(h.sockets, account)
+	}
+}
+
 // join seats the viewer in each subject's room and serves it until either side ends.
 func (h *hub) join(v *viewer, subjects []subject) {
 	h.mu.Lock()
@@ -119,6 +145,7 @@ func (h *hub) join(v *viewer, subjects []subject) {
 		v.listen()
 	})
 	h.running.Go(func() {
+		defer h.release(v.caller.ID)
 		defer h.leave(v)
 		defer hangUp()
 		v.serve(ctx)
@@ -162,12 +189,6 @@ func (h *hub) wake(r *room) {
 	for v := range r.viewers {
 		rounds.Signal(v.wake)
 	}
-}
-
-func (h *hub) count() int {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return len(h.viewers)
 }
 
 func (h *hub) close() {

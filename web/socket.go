@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	maxViewers     = 20_000
-	maxViewAddress = 2048
+	maxViewers = 20_000
+	// maxSocketsPerAccount is far above the tabs and programs of one person or service.
+	maxSocketsPerAccount = 200
+	maxViewAddress       = 2048
 )
 
 // With no CheckOrigin, the upgrader refuses a page of any other host.
@@ -41,12 +43,15 @@ func (s *Server) serveSocket(c echo.Context) error {
 	default:
 		return fleet.Invalidf("format", "The only format is json.")
 	}
-	if s.hub.count() >= maxViewers {
-		return fleet.Errorf(fleet.TooMany, "Watchbill has as many live viewers as it serves.")
+	err := s.hub.reserve(v.caller.ID)
+	if err != nil {
+		return err
 	}
-	var err error
-	if v.conn, err = upgrader.Upgrade(c.Response(), c.Request(), nil); err == nil { // it answers a failure itself
+	v.conn, err = upgrader.Upgrade(c.Response(), c.Request(), nil) // it answers a failure itself
+	if err == nil {
 		s.hub.join(v, subjects)
+	} else {
+		s.hub.release(v.caller.ID)
 	}
 	return nil
 }

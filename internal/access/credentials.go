@@ -70,6 +70,12 @@ func (s *Service) loadGrant(ctx context.Context, hash store.SecretHash) (*grant,
 	}}, err
 }
 
+// HasEnded reports whether a token or link has been revoked, used or replaced.
+func (s *Service) HasEnded(ctx context.Context, credentialID string) (bool, error) {
+	_, err := s.store.Credential(ctx, credentialID)
+	return isMissing(err), unlessMissing(err)
+}
+
 func (s *Service) hasExpired(credential fleet.Credential) bool {
 	now := s.store.Now()
 	isIdle := credential.Kind == fleet.CredentialSession &&

@@ -35,6 +35,9 @@ func (s *Service) People(ctx context.Context, scope fleet.Scope) ([]fleet.Accoun
 
 func (s *Service) accountOf(person fleet.Person) fleet.Account {
 	standing := s.standingOf(person)
+	if standing == fleet.Active && person.Password == noPassword {
+		standing = fleet.NoPassword
+	}
 	person.Scope, person.Password = s.inForce(person), ""
 	return fleet.Account{Person: person, Standing: standing}
 }

@@ -1,6 +1,9 @@
 package fleet
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // PersonKind says how an account proves itself.
 type PersonKind string
@@ -51,11 +54,16 @@ type Standing string
 const (
 	Active Standing = "active"
 	// Invited is a local account whose link has not been used yet.
-	Invited  Standing = "invited"
-	Disabled Standing = "disabled"
+	Invited Standing = "invited"
+	// NoPassword is a local account whose password was reset, until its link is used. Its tokens go on working.
+	NoPassword Standing = "no_password"
+	Disabled   Standing = "disabled"
 	// Lapsed is an account that its identity provider has not confirmed in time, or whose way in is turned off.
 	Lapsed Standing = "lapsed"
 )
+
+// Words is the standing as a sentence has it.
+func (s Standing) Words() string { return strings.ReplaceAll(string(s), "_", " ") }
 
 // Account is a person as things stand now.
 type Account struct {

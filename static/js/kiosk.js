@@ -17,6 +17,8 @@ let heard = Date.now();
 
 /** The key that this browser pairs with. Where storage is blocked, as in a frame, the address keeps it. @param {string} [dead] */
 function ownKey(dead) {
+  // From now on a reload shows this screen, whoever signs in.
+  history.replaceState(null, "", "?screen");
   const fresh = [...crypto.getRandomValues(new Uint8Array(20))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
   try {
     const stored = localStorage.getItem(STORED_KEY);
@@ -48,7 +50,6 @@ async function poll() {
     else if (version && answer.ok) show(await answer.text());
     else if (version && (answer.status === 401 || answer.status === 410)) {
       wall.replaceChildren((shown = ""));
-      history.replaceState(null, "", location.pathname);
       key = ownKey(key);
     }
   } catch {
@@ -82,6 +83,8 @@ function fit() {
 
 addEventListener("resize", fit);
 addEventListener("hashchange", () => location.reload());
+// The server is not sent the key in a link, so it has drawn the fleet of whoever is signed in.
+if (key && "signedIn" in body.dataset) wall.replaceChildren();
 body.dataset.scripted = "";
 fit();
 tick();

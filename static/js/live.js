@@ -19,6 +19,8 @@ let retry = 0;
 let lost = false;
 let signedOut = false;
 let problem = "";
+let rightsChanged = false;
+let tooMany = false;
 
 function connect() {
   clearTimeout(retry);
@@ -30,7 +32,7 @@ function connect() {
   socket.onmessage = (event) => receive(JSON.parse(event.data));
   socket.onclose = (event) => {
     signedOut ||= event.code === SIGNED_OUT;
-    if (event.code === RIGHTS_CHANGED) reloadIfIdle();
+    if (event.code === RIGHTS_CHANGED) rightsChanged = !reloadIfIdle();
     reconnect();
   };
 }
@@ -61,41 +63,60 @@ function reconnect() {
 async function askWhy() {
   const answer = await fetch(`${root}ws`).catch(() => undefined);
   signedOut = answer?.status === 401;
+  tooMany = answer?.status === 429;
 }
 
 /** @param {{type: string, version?: string, view?: string, html?: string[], problem?: string}} message */
 function receive(message) {
   heard = Date.now();
-  if (message.type === "hello" && message.version !== version) reloadIfIdle();
+  // An upgrade has emptied the server's memory, so a reload would lose a form's result, such as a new token.
+  const showsResult = new URLSearchParams(location.search).has("result");
+  if (message.type === "hello" && message.version !== version && !showsResult) reloadIfIdle();
   if (message.type === "heartbeat") failures = 0;
   if (message.type === "fragments") {
-    apply(message.html ?? []);
+    keepingRevisions(() => apply(message.html ?? []));
     if (Boolean(message.view) === Boolean(view)) {
       problem = message.problem ?? "";
-      lost = signedOut = false;
+      lost = signedOut = tooMany = false;
       document.body.dataset.live = "";
     }
   }
   report();
 }
 
-/** Only live pages reload: another may be the answer to a form. */
+/** @param {Element} part */
+const holdsEdits = (part) => [...part.querySelectorAll("input, select, textarea")].filter(isControl).some(isEdited);
+
+/** Settings that are being edited stay with the revision that the edit began from. @param {() => void} update */
+function keepingRevisions(update) {
+  const edited = [...document.querySelectorAll("form[data-settings]")].filter(holdsEdits);
+  const inputs = edited.flatMap((form) => [...form.querySelectorAll("[name=revision]")]);
+  const revisions = inputs.map((input) => input.getAttribute("value") ?? "");
+  update();
+  inputs.forEach((input, i) => input.setAttribute("value", revisions[i]));
+}
+
+/** Only live pages reload: another may show what cannot be had again. Reports whether it does. */
 function reloadIfIdle() {
-  const controls = [...document.querySelectorAll("main :is(input, select, textarea)")];
-  if (view && !controls.filter(isControl).some(isEdited)) location.reload();
+  const isIdle = view !== "" && !holdsEdits(document.querySelector("main") ?? document.body);
+  if (isIdle) location.reload();
+  return isIdle;
 }
 
 function report() {
   if (!toast) return;
-  const isStale = lost || problem !== "";
+  const isStale = lost || rightsChanged || problem !== "";
   document.body.toggleAttribute("data-stale", isStale);
   let text = problem;
   if (signedOut) text = "You are signed out. ";
+  else if (rightsChanged) text = "Your roles have changed, so this page may be out of date. ";
+  else if (tooMany) text = "Too many pages are open to keep this one current. ";
   else if (lost) text = "Connection lost. Reconnecting… ";
   if (toast.dataset.text !== text) {
     toast.dataset.text = text;
     toast.replaceChildren(...(text ? [text] : []));
     if (signedOut) toast.append(make("a", { href: `${root}signin`, target: "_blank" }, "Sign in again"), " ");
+    else if (rightsChanged) toast.append(make("a", { href: location.pathname + location.search }, "Reload"), " ");
     // The age is kept from screen readers' announcements, which would otherwise never stop.
     if (lost) toast.append(make("span", { "aria-live": "off" }));
   }

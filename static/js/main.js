@@ -1,9 +1,12 @@
 // Starts what every page shares. Pages work without any of it.
+import "./clicks.js";
 import "./drafts.js";
 import "./filters.js";
 import "./keys.js";
 import "./live.js";
+import "./menus.js";
 import "./submit.js";
+import "./typed.js";
 import { on } from "./page.js";
 
 on("click", "[data-copy]", async (button) => {
@@ -17,21 +20,4 @@ on("click", "[data-copy]", async (button) => {
     button.dataset.copied = "Selected";
   }
   setTimeout(() => delete button.dataset.copied, 1500);
-});
-
-/** @returns {HTMLDetailsElement[]} */
-const openMenus = () => [...document.querySelectorAll("details")].filter((details) => details.matches(".menu[open]"));
-
-for (const type of ["click", "focusin"]) {
-  document.addEventListener(type, (event) => {
-    for (const menu of openMenus()) menu.open = event.composedPath().includes(menu);
-  });
-}
-
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape") return;
-  for (const menu of openMenus()) {
-    menu.open = false;
-    menu.querySelector("summary")?.focus();
-  }
 });

@@ -4,6 +4,8 @@ import { make, on } from "./page.js";
 const newMark = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 let mark = newMark();
 
+export const pageLoad = () => mark;
+
 addEventListener("pageshow", (event) => {
   if (event.persisted) mark = newMark();
 });
