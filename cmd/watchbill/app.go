@@ -75,13 +75,14 @@ func (a *app) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	record := audit.New(a.store, a.config.Audit, a.log)
+	record := audit.New(a.store)
 	if a.world == nil { // the demo's ports differ at each start
 		if err := record.NoteConfig(ctx, a.config.Outline()); err != nil {
 			return err
 		}
 	}
-	a.background = append(a.background, notifier.Run, record.Run)
+	pruner := audit.Pruner{Store: a.store, Audit: a.config.Audit, History: a.config.History, Log: a.log}
+	a.background = append(a.background, notifier.Run, pruner.Run)
 
 	queue := handlers.Repairs{Store: a.store, Mirror: a.mirror, Change: a.change, Repair: repairs}
 	if a.world != nil {

@@ -1,16 +1,13 @@
 // Package audit adds what no other use case writes to the audit log: comments and changes of the
-// config. It also deletes old entries, if it is told to.
+// config. It also deletes old entries and history, if it is told to.
 package audit
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"example.com/watchbill/internal/fleet"
@@ -19,71 +16,17 @@ import (
 
 const (
 	// MaxComment is the length of a comment, in characters.
-	MaxComment = 2000
-	// minKeepDays keeps a slip of the finger from wiping the log.
-	minKeepDays = 30
-	// pruneBatch keeps each deletion short, since nothing else is written meanwhile.
-	pruneBatch    = 2000
+	MaxComment    = 2000
 	configSetting = "config_outline"
 	// commentLead keeps a comment from passing for a decision in a timeline.
 	commentLead = "Commented: "
 )
 
-// Settings say how long entries are kept.
-type Settings struct {
-	// KeepDays is the age at which an entry is deleted. At zero, none ever is.
-	KeepDays int `yaml:"keep_days,omitempty"`
-}
-
-// Validate names the setting that is wrong.
-func (s Settings) Validate() error {
-	if s.KeepDays != 0 && s.KeepDays < minKeepDays {
-		return fmt.Errorf("audit: keep_days must be at least %d; leave it out to keep everything", minKeepDays)
-	}
-	return nil
-}
-
 // Service holds the use cases.
-type Service struct {
-	store    *store.Store
-	settings Settings
-	log      *slog.Logger
-}
+type Service struct{ store *store.Store }
 
 // New returns the service.
-func New(db *store.Store, settings Settings, log *slog.Logger) *Service {
-	return &Service{db, settings, log}
-}
-
-// Run prunes at once and then daily, until ctx ends.
-func (s *Service) Run(ctx context.Context) {
-	for s.settings.KeepDays > 0 && ctx.Err() == nil {
-		if err := s.Prune(ctx); err != nil {
-			s.log.ErrorContext(ctx, "deleting old audit entries failed", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(24 * time.Hour):
-		}
-	}
-}
-
-// Prune deletes the entries that are too old. Each deletion commits with an entry that tells of it.
-func (s *Service) Prune(ctx context.Context) (err error) {
-	before := s.store.Now().AddDate(0, 0, -s.settings.KeepDays)
-	for count := int64(pruneBatch); s.settings.KeepDays > 0 && count == pruneBatch && err == nil && ctx.Err() == nil; {
-		err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
-			if count, err = tx.PruneAudit(ctx, before, pruneBatch); err != nil || count == 0 {
-				return err
-			}
-			return tx.Audit(ctx, fleet.AuditEntry{
-				Actor: fleet.Watchbill, Action: "audit.prune",
-				Summary: fmt.Sprintf("Deleted %d of the entries from before %s.", count, before.UTC().Format(time.DateOnly)),
-			})
-		})
-	}
-	return err
-}
+func New(db *store.Store) *Service { return &Service{db} }
 
 // NoteConfig records how the config, given as values by path, differs from that of the last start.
 func (s *Service) NoteConfig(ctx context.Context, outline map[string]string) error {

@@ -3,7 +3,6 @@ package audit_test
 import (
 	"database/sql"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -16,10 +15,7 @@ import (
 	"example.com/watchbill/store/storetest"
 )
 
-var (
-	quiet = slog.New(slog.DiscardHandler)
-	epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-)
+var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -100,13 +96,13 @@ func walk(t testing.TB, s *store.Store, filter fleet.AuditFilter, afterPage func
 func TestNothingIsDeletedUnlessRetentionIsSet(t *testing.T) {
 	s := filled(t, 3000)
 	s.Now = func() time.Time { return epoch.AddDate(0, 0, 30).Add(2501 * time.Minute) }
-	check(t, audit.New(s, audit.Settings{}, quiet).Prune(t.Context()))
+	check(t, audit.Pruner{Store: s}.Prune(t.Context()))
 	if count := walk(t, s, fleet.AuditFilter{}, func() {}); count != 3000 {
 		t.Fatalf("%d are left", count)
 	}
-	check(t, audit.New(s, audit.Settings{KeepDays: 30}, quiet).Prune(t.Context()))
+	check(t, audit.Pruner{Store: s, Audit: month}.Prune(t.Context()))
 	left, told := walk(t, s, fleet.AuditFilter{Search: "scaled"}, func() {}), walk(t, s, fleet.AuditFilter{Action: "audit.prune"}, func() {})
-	if left != 500 || told != 2 || (audit.Settings{KeepDays: 3}).Validate() == nil {
+	if left != 500 || told != 2 || (audit.Retention{KeepDays: 3}).Validate("audit") == nil {
 		t.Errorf("%d are left, and %d entries tell of it", left, told)
 	}
 }
@@ -115,7 +111,7 @@ func TestAChangedConfigIsRecordedWithBeforeAndAfter(t *testing.T) {
 	s := storetest.Open(t)
 	first, second := map[string]string{"public_url": "a", "teams/pay/quota/nodes": "5"}, map[string]string{"public_url": "a", "teams/pay/quota/nodes": "9"}
 	for _, outline := range []map[string]string{first, first, second, second} {
-		check(t, audit.New(s, audit.Settings{}, quiet).NoteConfig(t.Context(), outline))
+		check(t, audit.New(s).NoteConfig(t.Context(), outline))
 	}
 	page, err := s.AuditLog(t.Context(), fleet.Everything, fleet.AuditFilter{})
 	check(t, err)
@@ -129,7 +125,7 @@ func TestWhoMayComment(t *testing.T) {
 	check(t, s.Write(ctx, func(tx *store.Tx) error {
 		return tx.SaveRepair(ctx, fleet.Repair{ID: "r", Team: "payments", State: fleet.StatePendingApproval, Created: tx.Now})
 	}))
-	service := audit.New(s, audit.Settings{}, quiet)
+	service := audit.New(s)
 	for _, c := range []struct {
 		caller fleet.Caller
 		text   string

@@ -23,7 +23,8 @@ type Config struct {
 	KeyFile       string          `yaml:"key_file,omitempty"`
 	SignIn        access.Settings `yaml:"sign_in,omitempty"`
 	Notifications notify.Settings `yaml:"notifications,omitempty"`
-	Audit         audit.Settings  `yaml:"audit,omitempty"`
+	Audit         audit.Retention `yaml:"audit,omitempty"`
+	History       audit.Retention `yaml:"history,omitempty"`
 	Kiosk         kiosk.Settings  `yaml:"kiosk,omitempty"`
 	Connections   []Connection    `yaml:"connections"`
 	Teams         fleet.Teams     `yaml:"teams"`
@@ -65,7 +66,7 @@ func (c *Config) resolve(paths ...*string) {
 func (c *Config) Check() error {
 	problems := []error{
 		c.checkConnections(), c.checkTeams(), c.checkFormerNames(), c.Validate(), c.Kiosk.Validate(),
-		c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate(),
+		c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate("audit"), c.History.Validate("history"),
 	}
 	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
 		problems = append(problems, errors.New("tls needs both cert_file and key_file"))

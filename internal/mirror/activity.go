@@ -21,6 +21,9 @@ func (f *feed) record(ctx context.Context, tx *store.Tx, activity fleet.Activity
 	op, err := tx.Operation(ctx, fleet.Everything, id)
 	isNew := fleet.CodeOf(err) == fleet.NotFound
 	if isNew {
+		if isOld, err := tx.MayBePruned(ctx, activity); isOld || err != nil {
+			return err
+		}
 		op, err = f.newActivity(ctx, tx, id, activity)
 	}
 	if fleet.CodeOf(err) == fleet.NotFound {
