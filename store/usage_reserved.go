@@ -37,6 +37,9 @@ func (q Queries) Reservations(ctx context.Context, team string) (reservations []
 		return nil, err
 	}
 	for _, op := range operations {
+		if op.CancelledBy != nil {
+			op.parts = nil // they will never start
+		}
 		for _, plan := range append(op.parts, op.own) {
 			if growth := plan.Adds.Growth(); growth != (fleet.Usage{}) {
 				reservations = append(reservations, fleet.Reservation{
@@ -50,7 +53,7 @@ func (q Queries) Reservations(ctx context.Context, team string) (reservations []
 }
 
 func (g growing) isStarted() bool {
-	return g.Run.HasSent() || g.UsageBefore != nil && g.State != fleet.StateScheduled
+	return g.HasStarted || g.UsageBefore != nil && g.State != fleet.StateScheduled
 }
 
 // baseline is what the operation's cluster used before the operation began on it, if that is known.

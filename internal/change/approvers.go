@@ -81,7 +81,7 @@ func (s *Service) checkApprovers(ctx context.Context, q store.Queries, op fleet.
 			return err
 		}
 		switch {
-		case approver.Kind == fleet.PersonFolder && !folderMayApprove(op, requester):
+		case approver.Kind == fleet.PersonFolder && !s.folderMayApprove(ctx, q, op, requester):
 			return fleet.Errorf(fleet.Forbidden,
 				"The data folder's token could be anyone's, so it gives only the single approval of a member's change. This needs a person.")
 		case isSamePerson(approver, requester):
@@ -98,7 +98,12 @@ func (s *Service) checkApprovers(ctx context.Context, q store.Queries, op fleet.
 }
 
 // folderMayApprove allows only what is safe whichever admin or operator holds the data folder.
-func folderMayApprove(op fleet.Operation, requester fleet.Person) bool {
-	mayBeTheHolder := requester.Kind.IsPerson() && requester.Scope.Can(fleet.Administer, op.Team)
-	return op.Approvals == 1 && !mayBeTheHolder && !isPolicyChange(op.Plan)
+func (s *Service) folderMayApprove(ctx context.Context, q store.Queries, op fleet.Operation, requester fleet.Person) bool {
+	switch {
+	case op.Approvals > 1, isPolicyChange(op.Plan):
+		return false
+	case requester.Kind.IsPerson():
+		return !requester.Scope.Can(fleet.Administer, op.Team) // an admin may be the holder
+	}
+	return !s.removesGuard(ctx, q, op.Plan)
 }

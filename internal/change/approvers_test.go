@@ -55,9 +55,11 @@ func TestATokenOfNoPersonHasNoOtherWayRoundARule(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	service, folder := w.operatorToken(fleet.PersonService), w.operatorToken(fleet.PersonFolder)
 	wantCode(t, w.mirror.Move(ctx, service, shopID, "blue"), fleet.Forbidden)
-	if plan := w.plan(folder, action("label", ""), form.Values{"name": "owner"}); plan.Approvals != 1 {
+	handover := form.Values{"name": "owner"}
+	if plan := w.plan(folder, action("label", ""), handover); plan.Approvals != 1 {
 		t.Error("a label that hands the cluster over:", plan.Why)
 	}
+	wantCode(t, w.approve(folder, w.ask(service, action("label", ""), handover)), fleet.Forbidden)
 
 	freeze := fleet.Calendar{Freezes: []fleet.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00"}}}
 	w.setPolicy("red", fleet.PolicyRule{Name: "Sale", Calendar: freeze})
@@ -68,9 +70,9 @@ func TestATokenOfNoPersonHasNoOtherWayRoundARule(t *testing.T) {
 		wantCode(t, err, fleet.Forbidden)
 	}
 
-	wantCode(t, w.StopWrites(ctx, service, true, "An alarm."), "")
-	wantCode(t, w.StopWrites(ctx, service, false, ""), fleet.Forbidden)
-	wantCode(t, w.StopWrites(ctx, folder, false, ""), "") // as after a restore
+	wantCode(t, w.StopWrites(ctx, service, true, "An alarm.", ""), "")
+	wantCode(t, w.StopWrites(ctx, service, false, "", ""), fleet.Forbidden)
+	wantCode(t, w.StopWrites(ctx, folder, false, "", ""), "") // as after a restore
 }
 
 func TestOnePersonIsOneApprover(t *testing.T) {
@@ -95,7 +97,7 @@ func TestOnePersonIsOneApprover(t *testing.T) {
 	wantCode(t, w.approve(admin, op), "")
 	wantCode(t, w.approve(folder, op), fleet.Forbidden)
 	wantCode(t, w.approve(twin, op), fleet.Conflict)
-	wantParts(t, w.logOf(admin, "operation.approve"), "admin: Gave approval 1 of 2, so the request still waits")
+	wantText(t, w.logOf(admin, "operation.approve"), "admin: Gave approval 1 of 2, so the request still waits")
 	wantCode(t, w.approve(deputy, op), "")
 	w.awaitEnd(op, fleet.StateSucceeded)
 }
@@ -106,17 +108,17 @@ func TestARuleThatNobodyCouldMeetIsRefused(t *testing.T) {
 	w.operatorToken(fleet.PersonService)
 	filled, _, err := w.Plan(ctx, outsider, own(fleet.EditPolicy, "blue"), rules(protection, fourEyes))
 	wantCode(t, err, fleet.Invalid)
-	wantParts(t, filled.Root.Get("rules/1/approvals").Error, "blue has only 2 active admins")
+	wantText(t, filled.Root.Get("rules/1/approvals").Error, "blue has only 2 active admins")
 
 	_, _, err = w.Plan(ctx, operator, own(fleet.EditPolicy, ""), rules(fleet.PolicyRule{Name: "Many", Approvals: 3}))
 	wantCode(t, err, fleet.Invalid)
 	warned := w.plan(operator, own(fleet.EditPolicy, ""), rules(fourEyes))
-	wantParts(t, fmt.Sprint(warned.Consequences), "blue has only 2 active admins")
+	wantText(t, fmt.Sprint(warned.Consequences), "blue has only 2 active admins")
 
 	plan := w.plan(admin, own(fleet.EditPolicy, "red"), rules(fourEyes))
 	w.rights.Store(deputy.ID, fleet.Scope{})
 	op := must(w.Submit(ctx, admin, change.Submission{Plan: plan.ID}))
-	wantParts(t, w.awaitEnd(op, fleet.StateOutdated).Progress.Message, "red has only 2 active admins")
+	wantText(t, w.awaitEnd(op, fleet.StateOutdated).Progress.Message, "red has only 2 active admins")
 }
 
 func TestAnOperatorRescuesATeamThatLostItsApprovers(t *testing.T) {
@@ -124,7 +126,7 @@ func TestAnOperatorRescuesATeamThatLostItsApprovers(t *testing.T) {
 	w.setPolicy("red", fourEyes)
 	w.rights.Store(deputy.ID, fleet.Scope{})
 	w.setPolicy("red", fourEyes, protection)
-	wantParts(t, w.plan(admin, action("scale", "web"), shrink).Why, "only 1 other admin could approve")
+	wantText(t, w.plan(admin, action("scale", "web"), shrink).Why, "only 1 other admin could approve")
 	for _, caller := range []fleet.Caller{admin, w.operatorToken(fleet.PersonFolder)} {
 		_, _, err := w.Plan(ctx, caller, own(fleet.EditPolicy, "red"), rules())
 		wantRefusal(t, err, fleet.Conflict, "An operator who signs in")
@@ -133,13 +135,13 @@ func TestAnOperatorRescuesATeamThatLostItsApprovers(t *testing.T) {
 	tooEarly := w.ask(operator, own(fleet.EditPolicy, "red"), rules())
 	w.rights.Store(deputy.ID, deputy.Scope)
 	wantCode(t, w.approve(admin, tooEarly), "")
-	wantParts(t, w.awaitEnd(tooEarly, fleet.StateOutdated).Progress.Message, "now needs 2 approvals")
+	wantText(t, w.awaitEnd(tooEarly, fleet.StateOutdated).Progress.Message, "now needs 2 approvals")
 
 	w.rights.Store(deputy.ID, fleet.Scope{})
 	op := w.ask(operator, own(fleet.EditPolicy, "red"), rules())
 	wantCode(t, w.approve(admin, op), "")
 	w.awaitEnd(op, fleet.StateSucceeded)
-	wantParts(t, w.logOf(member, "policy.recover"), "operator: Loosened “Four eyes” with 1 of the 2 approvals")
+	wantText(t, w.logOf(member, "policy.recover"), "operator: Loosened “Four eyes” with 1 of the 2 approvals")
 }
 
 func TestAnOutdatedPolicyPlanSaysWhoChangedWhat(t *testing.T) {
@@ -153,7 +155,7 @@ func TestAnOutdatedPolicyPlanSaysWhoChangedWhat(t *testing.T) {
 	_, err := w.Submit(ctx, admin, change.Submission{Plan: plan.ID})
 	wantRefusal(t, err, fleet.Conflict, news)
 	wantRefusal(t, w.approve(operator, request), fleet.Conflict, news)
-	wantParts(t, w.plan(admin, own(fleet.EditPolicy, "red"), rules(gate)).Consequences[0].Text, "“No deletes”", "deputy added it on")
+	wantText(t, w.plan(admin, own(fleet.EditPolicy, "red"), rules(gate)).Consequences[0].Text, "“No deletes”", "deputy added it on")
 	if policy := must(w.Policies(ctx, viewer.Scope))[1]; policy.By != deputy.Actor || policy.At.IsZero() {
 		t.Errorf("the policy was set by %v at %v", policy.By, policy.At)
 	}
@@ -164,12 +166,12 @@ func TestATeamsLogHasWhatOperatorsDoToItAndNothingOfOthers(t *testing.T) {
 	both := fleet.PolicyRule{Name: "Both", Teams: []string{"blue", "red"}, Protect: true}
 	w.setPolicy("", protection, both, fleet.PolicyRule{Name: "Theirs", Teams: []string{"blue"}, Protect: true})
 	wantCode(t, w.mirror.Move(ctx, operator, shopID, "blue"), "")
-	wantCode(t, w.StopWrites(ctx, operator, true, "A drill."), "")
+	wantCode(t, w.StopWrites(ctx, operator, true, "A drill.", ""), "")
 
 	log := w.logOf(viewer, "")
-	wantParts(t, log, "added “No deletes” and added “Both”.", "Moved shop out of red.", "Stopped every write to providers: A drill.")
+	wantText(t, log, "added “No deletes” and added “Both”.", "Moved shop out of red.", "Stopped every write to providers: A drill.")
 	if strings.Contains(log, "blue") || strings.Contains(log, "Theirs") {
 		t.Error("red is told of blue:", log)
 	}
-	wantParts(t, w.logOf(outsider, ""), "“Theirs”", "Moved shop into blue.")
+	wantText(t, w.logOf(outsider, ""), "“Theirs”", "Moved shop into blue.")
 }

@@ -76,8 +76,8 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author fleet
 	case asked > 0:
 		plan.Approvals = asked
 		plan.Why, err = s.whyRuleAsks(ctx, q, account, plan, rule)
-	case !author.IsPerson() && s.escapesRules(ctx, q, rules, plan):
-		plan.Why = "Its labels take the cluster out of a rule or a team, which needs a person."
+	case !author.IsPerson() && s.removesGuard(ctx, q, plan):
+		plan.Why = "It takes a cluster out of a rule, a team or repair approval, which needs a person."
 	case plan.Harmless && !isOver && use.selfService.doubt == "":
 		plan.Approvals, plan.Why = 0, "It only creates, grows or backs up, with ordinary settings and within the team's quota."
 	case author.Can(fleet.Administer, plan.Team) && !author.Service:
@@ -100,11 +100,15 @@ func (s *Service) whyRuleAsks(ctx context.Context, q store.Queries, author fleet
 	return why, err
 }
 
-// escapesRules reports whether a plan's labels take its cluster out of a rule that covers it, or out of its team.
-func (s *Service) escapesRules(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, plan *fleet.Plan) bool {
-	if plan.Labels == nil || plan.Creates != nil {
-		return false
-	}
+// removesGuard reports whether a plan takes a cluster out of a rule, its team or repair approval. In doubt it does.
+func (s *Service) removesGuard(ctx context.Context, q store.Queries, plan *fleet.Plan) bool {
+	rules, err := rulesOf(ctx, q, plan.Team)
+	return err != nil || slices.ContainsFunc(partsOf(plan), func(part *fleet.Plan) bool {
+		return part.Creates == nil && (part.Ungates || part.Labels != nil && s.labelsEscape(ctx, q, rules, part))
+	})
+}
+
+func (s *Service) labelsEscape(ctx context.Context, q store.Queries, rules []fleet.PolicyRule, plan *fleet.Plan) bool {
 	cluster, err := q.Cluster(ctx, fleet.Everything, plan.ClusterID)
 	teams := s.mirror.Teams(fleet.Everything)
 	if err != nil || teams.Owner(plan.Connection, cluster.Identity) != teams.Owner(plan.Connection, plan.Subject) {

@@ -52,15 +52,6 @@ func wantRefusal(t testing.TB, err error, code fleet.Code, text string) {
 	}
 }
 
-func wantParts(t testing.TB, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("%q lacks %q", got, part)
-		}
-	}
-}
-
 func TestARulesQuotaOfZeroAllowsNoGrowth(t *testing.T) {
 	w := newWorld(t)
 	w.setPolicy("red", nodeQuota(0))
@@ -68,7 +59,7 @@ func TestARulesQuotaOfZeroAllowsNoGrowth(t *testing.T) {
 	wantRefusal(t, err, fleet.Conflict, "Nodes 1 of 0")
 	w.awaitEnd(w.ask(admin, action("scale", "web"), shrink), fleet.StateSucceeded)
 	lifting := w.plan(admin, own(fleet.EditPolicy, "red"), rules(nodeQuota(1)))
-	wantParts(t, lifting.Consequences[0].Text, "“cap” is loosened")
+	wantText(t, lifting.Consequences[0].Text, "“cap” is loosened")
 }
 
 func TestANewQuotaBindsARequestThatWaitsForApproval(t *testing.T) {
@@ -96,7 +87,7 @@ func TestOfTwoScheduledChangesOnlyTheOneThatStillFitsIsSent(t *testing.T) {
 		first, second = must(w.Operation(t.Context(), admin.Scope, first.ID)), must(w.Operation(t.Context(), admin.Scope, second.ID))
 		return first.State == fleet.StateOutdated || second.State == fleet.StateOutdated
 	})
-	wantParts(t, first.Progress.Message+second.Progress.Message, "Nodes 8 of 6")
+	wantText(t, first.Progress.Message+second.Progress.Message, "Nodes 8 of 6")
 	w.awaitWrites(1)
 }
 
@@ -105,7 +96,7 @@ func TestSelfServiceIsCheckedAgainBeforeSending(t *testing.T) {
 	members, admins := w.askForLater(member, action("scale", "web"), growBy(2)), w.askForLater(admin, action("scale", "batch"), growBy(2))
 	w.showNodes("other", 9)
 	w.skip(61 * time.Minute)
-	wantParts(t, w.awaitEnd(members, fleet.StateOutdated).Progress.Message, "needs approval")
+	wantText(t, w.awaitEnd(members, fleet.StateOutdated).Progress.Message, "needs approval")
 	w.awaitEnd(admins, fleet.StateSucceeded)
 	w.wantWrites(1)
 }
@@ -120,7 +111,7 @@ func TestARequestOverTheQuotaCountsOnlyOnceApproved(t *testing.T) {
 		t.Error(plan.Why)
 	}
 	must(w.Decide(t.Context(), admin, change.Ref{ID: huge.ID}, true, ""))
-	wantParts(t, w.plan(member, action("scale", "batch"), growBy(1)).Why, "past its quota")
+	wantText(t, w.plan(member, action("scale", "batch"), growBy(1)).Why, "past its quota")
 }
 
 func TestGrowthThatTheMirrorShowsIsNotCountedAgain(t *testing.T) {
