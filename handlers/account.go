@@ -94,8 +94,19 @@ func (h People) changePassword(c echo.Context) error {
 	return h.finish(c, err, "Your password is changed, and your other sessions have ended.")
 }
 
+var rolesForm = settingsForm[fleet.Scope]{inputs: views.RoleInputs}
+
 func (h People) setRoles(c echo.Context) error {
-	return h.finish(c, h.Access.SetRoles(c.Request().Context(), Caller(c), accountID(c), postedScope(c)), "The roles are saved.")
+	ctx, id := c.Request().Context(), accountID(c)
+	refusal := h.Access.SetRoles(ctx, Caller(c), id, postedScope(c), c.FormValue("revision"))
+	if refusal == nil {
+		return h.finish(c, nil, "The roles are saved.")
+	}
+	profile, err := h.Access.Profile(ctx, Caller(c), id)
+	if err != nil {
+		return refusal
+	}
+	return rolesForm.refuse(c, accountPath(c, id), refusal, profile.Scope)
 }
 
 func (h People) setDisabled(isDisabled bool, success string) echo.HandlerFunc {

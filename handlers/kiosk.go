@@ -47,10 +47,10 @@ func (h Kiosk) ownBoard(ctx context.Context, r Request) (views.Page, error) {
 	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board), Watch: watch}, err
 }
 
-// page shows a signed-in caller their own fleet. In a frame it never does: there only a screen's key counts.
+// page shows a signed-in caller their own fleet. In a frame, or once it has been a screen, only a screen's key counts.
 func (h Kiosk) page(c echo.Context) error {
 	caller, isSignedIn := CallerFrom(c.Request().Context())
-	if !isSignedIn || c.Request().Header.Get("Sec-Fetch-Dest") == "iframe" {
+	if !isSignedIn || c.Request().Header.Get("Sec-Fetch-Dest") == "iframe" || c.QueryParams().Has("screen") {
 		AllowFraming(c, h.Service.FrameOrigins)
 		return RenderPart(c, http.StatusOK, views.KioskDocument(nil))
 	}

@@ -23,13 +23,14 @@ func (h Kiosk) Resources(api *API) {
 type ListedScreen struct {
 	fleet.Screen
 	LastHeard time.Time `json:"heard,omitzero"`
+	Revision  string    `json:"revision"`
 }
 
 func (h Kiosk) apiScreens(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[ListedScreen], error) {
 	screens, err := h.Service.Screens(ctx, caller.Scope)
 	var listed []ListedScreen
 	for _, screen := range screens {
-		listed = append(listed, ListedScreen{screen, screen.Heard})
+		listed = append(listed, ListedScreen{screen, screen.Heard, screen.Revision()})
 	}
 	return WholeList(listed), err
 }
@@ -65,11 +66,17 @@ func (h Kiosk) apiAdd(ctx context.Context, caller fleet.Caller, in *struct{ Body
 	return added, err
 }
 
+// ScreenChange is the settings that take the place of a wall screen's.
+type ScreenChange struct {
+	ScreenSettings
+	Revision string `json:"revision,omitempty" doc:"The screen's, as last listed. If it has changed since, the answer is 409."`
+}
+
 type screenChange struct {
 	ByID
-	Body ScreenSettings
+	Body ScreenChange
 }
 
 func (h Kiosk) apiRepoint(ctx context.Context, caller fleet.Caller, in *screenChange) (Done, error) {
-	return Done{}, h.Service.Repoint(ctx, caller, in.Body.screen(in.ID))
+	return Done{}, h.Service.Repoint(ctx, caller, in.Body.screen(in.ID), in.Body.Revision)
 }

@@ -24,6 +24,19 @@ func screenOf(id string, posted url.Values) fleet.Screen {
 	return screen
 }
 
+var screenSettings = settingsForm[fleet.Screen]{inputs: inputsOfScreen, sets: []string{"team", "view"}}
+
+func inputsOfScreen(screen fleet.Screen) url.Values {
+	inputs := url.Values{"name": {screen.Name}, "team": screen.Teams}
+	if screen.Everything {
+		inputs.Set("everything", "yes")
+	}
+	for _, view := range screen.Views {
+		inputs.Add("view", string(view))
+	}
+	return inputs
+}
+
 func (h Kiosk) screenForm(c echo.Context, screen fleet.Screen) views.ScreenForm {
 	entry := ResultOf(c).Entry
 	if entry.Refusal != nil {
@@ -77,11 +90,17 @@ func (h Kiosk) screen(c echo.Context) error {
 }
 
 func (h Kiosk) repoint(c echo.Context) error {
-	if err := h.Service.Repoint(c.Request().Context(), Caller(c), screenOf(c.Param("id"), c.Request().PostForm)); err != nil {
-		return Refuse(c, c.Request().URL.EscapedPath(), err)
+	ctx, id := c.Request().Context(), c.Param("id")
+	refusal := h.Service.Repoint(ctx, Caller(c), screenOf(id, c.Request().PostForm), c.FormValue("revision"))
+	if refusal == nil {
+		Flash(c, "Saved. The screen follows within seconds.")
+		return Redirect(c, views.ScreensPath)
 	}
-	Flash(c, "Saved. The screen follows within seconds.")
-	return Redirect(c, views.ScreensPath)
+	current, err := h.Service.Screen(ctx, Caller(c).Scope, id)
+	if err != nil {
+		return refusal
+	}
+	return screenSettings.refuse(c, c.Request().URL.EscapedPath(), refusal, current)
 }
 
 func (h Kiosk) revoke(c echo.Context) error {

@@ -129,13 +129,19 @@ func (h People) apiProfile(ctx context.Context, caller fleet.Caller, in *ByID) (
 	return h.Access.Profile(ctx, caller, in.ID)
 }
 
+// RolesChange is the roles that take the place of an account's.
+type RolesChange struct {
+	Grant
+	Revision string `json:"revision,omitempty" doc:"The account's, as last read. If its roles have changed since, the answer is 409."`
+}
+
 type rolesRequest struct {
 	ByID
-	Body Grant
+	Body RolesChange
 }
 
 func (h People) apiSetRoles(ctx context.Context, caller fleet.Caller, in *rolesRequest) (fleet.Profile, error) {
-	return h.profileAfter(ctx, caller, in.ID, h.Access.SetRoles(ctx, caller, in.ID, in.Body.scope()))
+	return h.profileAfter(ctx, caller, in.ID, h.Access.SetRoles(ctx, caller, in.ID, in.Body.scope(), in.Body.Revision))
 }
 
 func (h People) apiSetDisabled(isDisabled bool) func(context.Context, fleet.Caller, *ByID) (fleet.Profile, error) {

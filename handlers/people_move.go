@@ -3,6 +3,7 @@ package handlers
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/labstack/echo/v4"
 
@@ -29,7 +30,8 @@ func (h Move) Routes() []Route {
 
 // Destination names a cluster's new team.
 type Destination struct {
-	Team string `json:"team" doc:"Empty leaves the cluster to operators."`
+	Team string  `json:"team" doc:"Empty leaves the cluster to operators."`
+	From *string `json:"from,omitempty" doc:"If given, the move is refused unless this is the cluster's team."`
 }
 
 type moveRequest struct {
@@ -41,7 +43,11 @@ type moveRequest struct {
 func (h Move) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodPost, Path: "/clusters/{id}/move", Summary: "Give a cluster to another team"},
 		func(ctx context.Context, caller fleet.Caller, in *moveRequest) (fleet.Cluster, error) {
-			if err := h.Mirror.Move(ctx, caller, in.ID, in.Body.Team); err != nil {
+			var revision string
+			if in.Body.From != nil {
+				revision = fleet.EncodeRevision(*in.Body.From)
+			}
+			if err := h.Mirror.MoveFrom(ctx, caller, in.ID, in.Body.Team, revision); err != nil {
 				return fleet.Cluster{}, err
 			}
 			return h.Store.Cluster(ctx, caller.Scope, in.ID)
@@ -60,10 +66,18 @@ func (h Move) form(c echo.Context) error {
 	return Render(c, http.StatusOK, views.Page{Title: "Move " + cluster.Name, Body: body})
 }
 
+var moveForm = settingsForm[string]{inputs: func(team string) url.Values { return url.Values{"team": {team}} }}
+
 func (h Move) move(c echo.Context) error {
-	if err := h.Mirror.Move(c.Request().Context(), Caller(c), c.Param("id"), c.FormValue("team")); err != nil {
-		return Refuse(c, c.Request().URL.EscapedPath(), err)
+	ctx, id := c.Request().Context(), c.Param("id")
+	refusal := h.Mirror.MoveFrom(ctx, Caller(c), id, c.FormValue("team"), c.FormValue("revision"))
+	if refusal == nil {
+		Flash(c, "The cluster has moved.")
+		return Redirect(c, views.ClusterPath(id))
 	}
-	Flash(c, "The cluster has moved.")
-	return Redirect(c, "/clusters/"+c.Param("id"))
+	cluster, err := h.Store.Cluster(ctx, Caller(c).Scope, id)
+	if err != nil {
+		return refusal
+	}
+	return moveForm.refuse(c, c.Request().URL.EscapedPath(), refusal, cluster.Team)
 }

@@ -32,6 +32,7 @@ func (s *Service) Profile(ctx context.Context, caller fleet.Caller, id string) (
 		return profile, err
 	}
 	profile.Account = s.accountOf(person)
+	profile.Revision = fleet.EncodeRevision(profile.Scope)
 	if profile.Sessions, err = s.credentials(ctx, fleet.CredentialSession, id); err != nil {
 		return profile, err
 	}

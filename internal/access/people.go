@@ -157,9 +157,13 @@ func (s *Service) checkedScope(scope fleet.Scope) (fleet.Scope, error) {
 	return scope, nil
 }
 
-// SetRoles replaces an account's roles.
-func (s *Service) SetRoles(ctx context.Context, caller fleet.Caller, id string, scope fleet.Scope) error {
+// SetRoles replaces an account's roles. A revision, if given, must be the account's.
+func (s *Service) SetRoles(ctx context.Context, caller fleet.Caller, id string, scope fleet.Scope, revision string) error {
 	return s.managePerson(ctx, caller, id, func(tx *store.Tx, person fleet.Person) (err error) {
+		history := fleet.AuditFilter{Object: id, Action: "person.roles"}
+		if err := store.CheckRevision(ctx, tx, revision, s.inForce(person), rolesInWords, history); err != nil {
+			return err
+		}
 		switch {
 		case person.Kind == fleet.PersonSignOn:
 			return fleet.Errorf(fleet.Conflict, "These roles follow the person's groups at the identity provider. Change them there.")

@@ -51,7 +51,7 @@ func TestARoleChangeHoldsBeforeAnyoneHearsOfIt(t *testing.T) {
 		w.store.Subscribe(func([]fleet.Event) { heard = append(heard, w.caller(session)) })
 	}
 	w.caller(session)
-	w.ok(w.SetRoles(ctx, w.operator, session.Person, role(fleet.RoleViewer, "payments")))
+	w.ok(w.SetRoles(ctx, w.operator, session.Person, role(fleet.RoleViewer, "payments"), ""))
 	if len(heard) == 0 || heard[0].Can(fleet.Change, "payments") {
 		t.Errorf("a subscriber saw %+v", heard)
 	}
@@ -120,7 +120,7 @@ func TestOnlyAnOperatorInPersonManagesAccounts(t *testing.T) {
 		t.Errorf("the service's token stands for %+v", serviceCaller)
 	}
 	demoted := w.caller(w.join("demoted", fleet.Everything))
-	w.ok(w.SetRoles(ctx, w.operator, demoted.ID, fleet.Scope{}))
+	w.ok(w.SetRoles(ctx, w.operator, demoted.ID, fleet.Scope{}, ""))
 
 	errorOf := func(_ any, err error) error { return err }
 	for name, caller := range map[string]fleet.Caller{
@@ -138,7 +138,7 @@ func TestOnlyAnOperatorInPersonManagesAccounts(t *testing.T) {
 			errorOf(w.CreateToken(ctx, caller, service, access.TokenOrder{Name: "more", Days: 1})),
 			errorOf(w.Revoke(ctx, caller, target.Person, target.ID)),
 			errorOf(w.Revoke(ctx, caller, caller.ID, target.ID)),
-			w.SetRoles(ctx, caller, caller.ID, fleet.Everything),
+			w.SetRoles(ctx, caller, caller.ID, fleet.Everything, ""),
 			w.SetDisabled(ctx, caller, target.Person, true),
 			w.EndSessions(ctx, caller, target.Person),
 		} {
@@ -150,7 +150,7 @@ func TestOnlyAnOperatorInPersonManagesAccounts(t *testing.T) {
 	w.caller(target)
 
 	w.expect(errorOf(w.CreateToken(ctx, w.operator, target.Person, access.TokenOrder{Name: "as them", Days: 1})), fleet.Forbidden)
-	w.expect(w.SetRoles(ctx, w.operator, w.operator.ID, fleet.Scope{}), fleet.Conflict)
+	w.expect(w.SetRoles(ctx, w.operator, w.operator.ID, fleet.Scope{}, ""), fleet.Conflict)
 	w.expect(w.SetDisabled(ctx, w.operator, w.operator.ID, true), fleet.Conflict)
 }
 

@@ -74,7 +74,7 @@ func TestGroupsGiveRolesAndSubjectsKeyAccounts(t *testing.T) {
 	if renamed.ID != first.ID || heir.ID == first.ID || heir.ID == local.Person || first.ID == local.Person || !heir.Auditor {
 		t.Errorf("accounts were confused: %+v, %+v, %+v", first, renamed, heir)
 	}
-	w.expect(w.SetRoles(t.Context(), w.operator, first.ID, fleet.Everything), fleet.Conflict)
+	w.expect(w.SetRoles(t.Context(), w.operator, first.ID, fleet.Everything, ""), fleet.Conflict)
 
 	w.options.Settings.OIDC.Groups = groupRules[:3]
 	w.restart()

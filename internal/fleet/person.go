@@ -74,6 +74,8 @@ type Account struct {
 // Profile is an account with its ways in and its latest history.
 type Profile struct {
 	Account
+	// Revision is of its roles.
+	Revision string       `json:"revision"`
 	Sessions []Credential `json:"sessions"`
 	Tokens   []Credential `json:"tokens"`
 	History  []AuditEntry `json:"history"`

@@ -31,6 +31,9 @@ type Screen struct {
 	Revoked bool      `json:"-"`
 }
 
+// Revision holds the screen's settings.
+func (s Screen) Revision() string { return EncodeRevision(s) }
+
 // Scope is what the screen's board is drawn from.
 func (s Screen) Scope() Scope {
 	scope := Scope{Auditor: s.Everything, ReadOnly: true, Roles: map[string]Role{}}

@@ -2,6 +2,7 @@
 package kiosk
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -148,10 +149,13 @@ func (s *Service) add(ctx context.Context, caller fleet.Caller, screen fleet.Scr
 	})
 }
 
-// Repoint changes what a screen shows. The screen follows at its next look.
-func (s *Service) Repoint(ctx context.Context, caller fleet.Caller, screen fleet.Screen) error {
+// Repoint changes what a screen shows. The screen follows at its next look. A revision, if given, must be the screen's.
+func (s *Service) Repoint(ctx context.Context, caller fleet.Caller, screen fleet.Screen, revision string) error {
 	return s.store.Write(ctx, func(tx *store.Tx) error {
 		before, err := managed(ctx, tx.Queries, caller.Scope, screen.ID)
+		if err == nil {
+			err = store.CheckRevision(ctx, tx, revision, before, inWords, fleet.AuditFilter{Object: screen.ID, Action: "screen.change"})
+		}
 		if err == nil {
 			err = s.clean(caller.Scope, &screen)
 		}
@@ -163,6 +167,15 @@ func (s *Service) Repoint(ctx context.Context, caller fleet.Caller, screen fleet
 		}
 		return audit(ctx, tx, caller, "screen.change", "Changed", screen, &before)
 	})
+}
+
+func inWords(screen fleet.Screen) string {
+	var views []string
+	for _, view := range screen.Views {
+		views = append(views, string(view))
+	}
+	teams := cmp.Or(strings.Join(screen.Teams, ", "), "every team")
+	return screen.Name + ": " + strings.Join(views, ", ") + " of " + teams
 }
 
 // Revoke ends a screen's key for good.

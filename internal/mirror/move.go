@@ -13,6 +13,11 @@ import (
 
 // Move gives a cluster to another team, or to none. Its history stays with the team that made it.
 func (m *Mirror) Move(ctx context.Context, caller fleet.Caller, clusterID, team string) error {
+	return m.MoveFrom(ctx, caller, clusterID, team, "")
+}
+
+// MoveFrom is Move, unless the cluster has left the team that the revision holds.
+func (m *Mirror) MoveFrom(ctx context.Context, caller fleet.Caller, clusterID, team, revision string) error {
 	cluster, err := m.store.Cluster(ctx, caller.Scope, clusterID)
 	if err != nil {
 		return err
@@ -27,6 +32,19 @@ func (m *Mirror) Move(ctx context.Context, caller fleet.Caller, clusterID, team 
 		return fleet.Errorf(fleet.Conflict, "This cluster is for operators only.")
 	}
 	return m.store.Write(ctx, func(tx *store.Tx) error {
+		claims, err := tx.Claims(ctx)
+		if err != nil {
+			return err
+		}
+		// The cache follows a move only after it has committed.
+		if claimed, isClaimed := claims[clusterID]; isClaimed {
+			cluster.Team = claimed
+		}
+		inWords := func(team string) string { return cmp.Or(team, "no team") }
+		history := fleet.AuditFilter{Object: clusterID, Action: "cluster.move"}
+		if err := store.CheckRevision(ctx, tx, revision, cluster.Team, inWords, history); err != nil {
+			return err
+		}
 		if err := checkKeepsRules(ctx, tx.Queries, caller, cluster, team); err != nil {
 			return err
 		}
