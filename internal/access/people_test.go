@@ -58,7 +58,7 @@ func TestARoleChangeHoldsBeforeAnyoneHearsOfIt(t *testing.T) {
 
 	w.audited(session.Person, "person.roles", "from admin in payments to viewer in payments")
 	var detail string
-	w.ok(w.sql().QueryRowContext(ctx, `SELECT detail FROM audit WHERE action = 'person.roles'`).Scan(&detail))
+	w.ok(w.sql().QueryRowContext(ctx, `SELECT detail FROM audit WHERE action = 'person.roles' AND team = ''`).Scan(&detail))
 	if want := `{"before":{"roles":{"payments":"admin"}},"after":{"roles":{"payments":"viewer"}}}`; detail != want {
 		t.Errorf("the entry has %s", detail)
 	}

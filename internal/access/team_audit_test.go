@@ -12,9 +12,9 @@ func TestATeamsLogFollowsItsOwnPeopleOnly(t *testing.T) {
 	w, ctx := newWorld(t, access.Settings{}), t.Context()
 	id := w.join("new", role(fleet.RoleMember, "payments")).Person
 	inBoth := fleet.Scope{Roles: map[string]fleet.Role{"payments": fleet.RoleAdmin, "search": fleet.RoleViewer}}
-	w.ok(w.SetRoles(ctx, w.operator, id, inBoth))
+	w.ok(w.SetRoles(ctx, w.operator, id, inBoth, ""))
 	must(w.ResetPassword(ctx, w.operator, id))
-	w.ok(w.SetRoles(ctx, w.operator, id, role(fleet.RoleViewer, "search")))
+	w.ok(w.SetRoles(ctx, w.operator, id, role(fleet.RoleViewer, "search"), ""))
 	w.ok(w.SetDisabled(ctx, w.operator, id, true))
 
 	var got []string
