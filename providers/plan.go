@@ -36,6 +36,9 @@ func Propose(ctx context.Context, f *form.Field, draft Draft) (fleet.Proposal, e
 	if proposal.Changes == nil {
 		proposal.Changes = f.Changes()
 	}
+	if proposal.Creates != nil {
+		f.Whole = true // so that the plan's values hold plain lists, as there is nothing to merge them into
+	}
 	proposal.Harmless = proposal.Harmless && proposal.Deletes == "" && f.IsOrdinary()
 	return proposal, nil
 }

@@ -72,7 +72,8 @@ func (f field) trail() string {
 
 func (f field) problem() string {
 	var messages []string
-	if f.Error != "" && (f.checked || f.IsTouched()) {
+	isConflict := slices.ContainsFunc(f.Conflicts(), func(c form.Conflict) bool { return c.Message == f.Error })
+	if f.Error != "" && !isConflict && (f.checked || f.IsTouched()) {
 		messages = append(messages, f.Error)
 	}
 	if f.IsPasted() || f.isMultipleChoice() {
@@ -179,7 +180,7 @@ func (f field) unseenInputs(isUnseen bool) (inputs []Option) {
 		return nil
 	}
 	if f.Type != form.Group || f.isRow() {
-		inputs = append(inputs, Option{Label: f.PresenceName()})
+		inputs = append(inputs, Option{Label: f.PresenceName(), Value: f.Presence()})
 	}
 	for _, part := range f.Fields {
 		inputs = append(inputs, f.part(part).unseenInputs(isUnseen)...)
@@ -239,20 +240,6 @@ func (f field) attributes() templ.OrderedAttributes {
 	return attributes
 }
 
-// inputNames lists the inputs of the fields that match, which scripts keep out of drafts.
-func (f field) inputNames(matches func(*form.Field) bool) (names []string) {
-	f.Walk(func(part *form.Field) bool {
-		if matches(part) {
-			names = append(names, part.InputName())
-		}
-		return !matches(part)
-	})
-	return names
-}
-
-func isSecret(f *form.Field) bool    { return f.Type == form.Secret }
-func isSensitive(f *form.Field) bool { return f.Sensitive }
-
 // choice is one option of a select, or one box of a multiple choice.
 type choice struct {
 	Option
@@ -289,7 +276,7 @@ func (f field) choices() (choices []choice) {
 		}
 	}
 	if input != "" && !slices.ContainsFunc(choices, func(c choice) bool { return c.chosen }) {
-		choices = append(choices, choice{Option: Option{input, input}, chosen: true})
+		choices = append(choices, choice{Option: Option{input, f.InputLabel()}, chosen: true})
 	}
 	if input == "" || !f.Required {
 		choices = slices.Insert(choices, 0, blank)

@@ -59,7 +59,7 @@ func posted(t tester, f *form.Field) url.Values {
 		case node.Type != html.ElementNode || has(node, "disabled"):
 		case node.Data == "input" && kind == "":
 			inputs.Add(name, strings.NewReplacer("\r", "", "\n", "").Replace(value))
-		case node.Data == "input" && (kind != "checkbox" || has(node, "checked")):
+		case node.Data == "input" && (kind != "checkbox" && kind != "radio" || has(node, "checked")):
 			inputs.Add(name, value)
 		case node.Data == "textarea" && node.FirstChild == nil:
 			inputs.Add(name, "")

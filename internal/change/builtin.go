@@ -39,7 +39,7 @@ func (b builtin) Form(ctx context.Context, request providers.Request, f *form.Fi
 	if request.Name == fleet.EditPolicy {
 		return b.policyForm(ctx, f)
 	}
-	return b.manyForm(ctx, f)
+	return b.manyForm(ctx, request, f)
 }
 
 // Send, Find and Follow carry out a change of policy. A roll-out is carried out by the runner.

@@ -21,6 +21,8 @@ type filling struct {
 	subject subject
 	request providers.Request
 	draft   providers.Draft
+	// stale says what has changed since the form was opened.
+	stale []fleet.Consequence
 }
 
 // Form builds an action's form over the values. It changes nothing.
@@ -42,7 +44,13 @@ func (s *Service) fillOffered(ctx context.Context, scope fleet.Scope, id fleet.A
 	if action.Repair {
 		return nil, fleet.Errorf(fleet.Conflict, "Repairs are asked for in the repair queue, so that its limits hold.")
 	}
-	return fill(ctx, sub, action, s.request(ctx, sub, planID), values)
+	filled, err := fill(ctx, sub, action, s.request(ctx, sub, planID), values)
+	if err != nil {
+		return nil, err
+	}
+	filled.stale = s.changedSinceOpened(ctx, filled)
+	filled.Notes = slices.Concat(filled.stale, filled.Notes)
+	return filled, nil
 }
 
 func fill(ctx context.Context, sub subject, action fleet.Action, request providers.Request, values form.Values) (*filling, error) {
@@ -93,6 +101,7 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 	if err != nil {
 		return store.SealedPlan{}, providerError(sub.Connection, err)
 	}
+	proposal.Consequences = append(proposal.Consequences, filled.stale...)
 	plan := fleet.Plan{
 		ID: filled.request.PlanID, Action: sub.ID(), Connection: sub.Connection, Provider: sub.connection.Definition.Name,
 		ClusterName: sub.Connection, Team: sub.team, Author: author, Values: filled.Root.EditsWithoutSecrets(),

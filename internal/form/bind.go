@@ -1,7 +1,6 @@
 package form
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,13 +17,15 @@ const (
 
 // New starts an empty form over a caller's values. The form is its outermost group.
 func New(values Values) *Field {
-	return &Field{Type: Group, given: values, isGiven: true}
+	from, _ := values[presence].(*page)
+	return &Field{Type: Group, given: values, isGiven: true, page: from, address: "/"}
 }
 
 // Add binds a copy of the description, parts included, to the caller's values,
 // appends it to this group and returns it.
 func (f *Field) Add(description Field) *Field {
-	given, isGiven := asObject(f.given)[description.Name]
+	description.Whole = description.Whole || f.Whole
+	given, isGiven := givenFor(asObject(f.given), description.Name, description.takesEdits())
 	current, _ := f.Current.(map[string]any)
 	if description.Current == nil {
 		description.Current = current[description.Name]
@@ -35,7 +36,22 @@ func (f *Field) Add(description Field) *Field {
 	if fallback, _ := f.Default.(map[string]any); fallback[description.Name] != nil {
 		description.Default = fallback[description.Name]
 	}
-	return f.attach(&description, given, isGiven, f.exists || f.Current != nil)
+	part := f.attach(&description, given, isGiven, f.exists || f.Current != nil)
+	if _, isWholeToo := asObject(f.given)[part.Name]; isWholeToo && part.takesEdits() && asObject(f.given)[part.Name+ItemsSuffix] != nil {
+		part.Fail("Give either %[1]s or %[1]s%[2]s, not both.", part.Name, ItemsSuffix)
+	}
+	if part.Selects {
+		f.address += "=" + part.Text()
+	}
+	return part
+}
+
+func (f *Field) takesEdits() bool { return f.isCollection() && !f.Whole }
+
+// takes reports whether one of a group's fields reads the name.
+func (f *Field) takes(name string) bool {
+	listName, isEdits := strings.CutSuffix(name, ItemsSuffix)
+	return f.part(name) != nil || isEdits && f.part(listName).takesEdits()
 }
 
 func (f *Field) attach(part *Field, given any, isGiven, exists bool) *Field {
@@ -45,7 +61,9 @@ func (f *Field) attach(part *Field, given any, isGiven, exists bool) *Field {
 	part.Ordinary = part.Ordinary || f.Ordinary
 	part.Sensitive = part.Sensitive || f.Sensitive
 	part.ReadOnly = part.ReadOnly || f.ReadOnly
-	part.given, part.isGiven = given, isGiven
+	part.Whole = part.Whole || f.Whole
+	part.given, part.isGiven, part.page = given, isGiven, f.page
+	part.address = f.addressOf(part)
 	if exists {
 		part.Default = nil
 	}
@@ -53,19 +71,28 @@ func (f *Field) attach(part *Field, given any, isGiven, exists bool) *Field {
 
 	described := part.Fields
 	part.Fields = nil
+	part.keepShownChoice()
 	switch {
 	case part.depth > MaxDepth:
 		part.Fail("This is nested more than %d levels deep.", MaxDepth)
 	case part.Type == Group:
 		part.bindGroup(described)
-	case part.Type == List:
-		part.bindList()
-	case part.Type == Map:
-		part.bindMap()
+	case part.isCollection():
+		part.bindRows()
 	default:
 		part.bindValue()
 	}
 	return part
+}
+
+func (f *Field) addressOf(part *Field) string {
+	switch {
+	case f.address == "" || f.isCollection() && part.Current == nil:
+		return ""
+	case f.isCollection():
+		return f.address + "/" + part.id
+	}
+	return f.address + "/" + escapeName.Replace(part.Name)
 }
 
 func (f *Field) bindGroup(described []*Field) {
@@ -96,10 +123,8 @@ func (f *Field) bindValue() {
 	default:
 		f.Value = f.read(f.given)
 	}
-	if f.Type == Choice && f.Error != "" && f.Current == nil && f.Default != nil && f.isPosted() {
-		// A page posts the earlier pick again after a choice that this one depends on has changed.
-		f.Value, f.Error, f.typed = f.Default, "", ""
-	}
+	f.explainLostChoice()
+	f.mergeValue()
 	// What is there already stays on offer, even if it could not be picked afresh.
 	if f.Type == Choice && f.Current != nil && f.option(f.Current) == nil {
 		f.Choices = append(slices.Clip(f.Choices), Option{Value: f.Current, Label: Format(f.Current)})
@@ -116,41 +141,48 @@ func (f *Field) repeatsCurrent() bool {
 	return unixLines(text) == shown || !f.Multiline && text == strings.ReplaceAll(shown, "\n", "")
 }
 
-func (f *Field) bindList() {
-	current, _ := f.Current.([]any)
-	if !f.isGiven && f.Current != nil {
-		for _, row := range current {
-			f.addRow(nil, false, row)
-		}
-		return
+func (f *Field) bindRows() {
+	f.upstream = f.currentItems()
+	edits, isEdits := f.given.(itemEdits)
+	was, isSeen := f.seen()
+	var items []*item
+	switch {
+	case isEdits:
+		items = f.applyEdits(edits)
+	case !f.isGiven && f.Current != nil:
+		items = f.upstream
+	case f.isGiven && isSeen:
+		items = f.mergeRows(was.Items)
+	default:
+		items = f.pairRows()
 	}
-	rows, ok := asRows(f.start())
-	if !ok {
-		f.Fail("Give a list here.")
-	}
-	unmatched := slices.Clone(current)
-	for _, row := range f.withinLimit(rows) {
-		var was any
-		if i := slices.IndexFunc(unmatched, func(old any) bool { return f.isSameRow(row, old) }); i >= 0 {
-			was = unmatched[i]
-			unmatched = slices.Delete(unmatched, i, i+1)
-		}
-		_, isNew := row.(newRow)
-		if isNew {
-			row = nil
-		}
-		f.addRow(row, !isNew, was)
+	for i, it := range items {
+		row := f.row()
+		row.Name, row.id, row.Current = strconv.Itoa(i), it.id, it.current
+		f.attach(row, it.given, it.isGiven, false)
 	}
 }
 
-func (f *Field) start() any {
+// givenRows reads the whole list or map that the caller gave, or else the default.
+func (f *Field) givenRows() []any {
+	start := f.Default
 	if f.isGiven {
-		return f.given
+		start = f.given
 	}
-	return f.Default
-}
-
-func (f *Field) withinLimit(rows []any) []any {
+	rows, isList := asRows(start)
+	entries, isObject := start.(map[string]any)
+	_, isPosted := start.(posted)
+	switch {
+	case f.Type == List && !isList:
+		f.Fail("Give a list here.")
+	case f.Type == Map && isObject:
+		rows = mapRows(entries)
+	case f.Type == Map && !isPosted:
+		rows = nil
+		if !isBlank(start) {
+			f.Fail("Give an object of keys and values here.")
+		}
+	}
 	if len(rows) > MaxRows {
 		f.Fail("Give at most %d entries.", MaxRows)
 		return nil
@@ -158,23 +190,24 @@ func (f *Field) withinLimit(rows []any) []any {
 	return rows
 }
 
-func (f *Field) item() Field {
-	if f.Item == nil {
-		return Field{Type: Text}
+// pairRows takes the given rows as the whole list, and finds the current item that each stands for.
+func (f *Field) pairRows() (items []*item) {
+	unmatched := slices.Clone(f.upstream)
+	for _, given := range f.givenRows() {
+		it := newItem(given)
+		if i := slices.IndexFunc(unmatched, func(old *item) bool { return f.isSameRow(given, old.current) }); i >= 0 {
+			it.id, it.current = unmatched[i].id, unmatched[i].current
+			unmatched = slices.Delete(unmatched, i, i+1)
+		}
+		items = append(items, it)
 	}
-	return *f.Item
-}
-
-func (f *Field) addRow(given any, isGiven bool, current any) {
-	row := f.item()
-	row.Name, row.Current = strconv.Itoa(len(f.Fields)), current
-	f.attach(&row, given, isGiven, false)
+	return items
 }
 
 func (f *Field) isSameRow(given, current any) bool {
-	if f.Key != "" {
-		key := asObject(given)[f.Key]
-		return !isBlank(key) && repeats(key, asObject(current)[f.Key])
+	if name := f.uniqueKey(); name != "" {
+		key := asObject(given)[name]
+		return !isBlank(key) && repeats(key, asObject(current)[name])
 	}
 	return !isBlank(given) && repeats(given, current)
 }
@@ -197,41 +230,6 @@ func repeats(given, current any) bool {
 		return isBlank(given)
 	}
 	return unixLines(Format(given)) == unixLines(Format(current))
-}
-
-func (f *Field) bindMap() {
-	current, _ := f.Current.(map[string]any)
-	start := f.start()
-	if !f.isGiven && f.Current != nil {
-		start = current
-	}
-	var rows []any
-	switch entries := start.(type) {
-	case posted:
-		rows, _ = asRows(entries)
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			row := Values{"key": key}
-			if f.isGiven || f.Current == nil {
-				row["value"] = entries[key]
-			}
-			rows = append(rows, row)
-		}
-	default:
-		if !isBlank(start) {
-			f.Fail("Give an object of keys and values here.")
-		}
-	}
-	value := f.item()
-	value.Name, value.Label = "value", "Value"
-	for i, given := range f.withinLimit(rows) {
-		row := &Field{Name: strconv.Itoa(i), Type: Group, Fields: []*Field{{Name: "key", Type: Text, Label: "Key"}, &value}}
-		key := Format(asObject(given)["key"])
-		if was, existed := current[key]; existed {
-			row.Current = Values{"key": key, "value": was}
-		}
-		f.attach(row, asObject(given), true, false)
-	}
 }
 
 func asObject(value any) map[string]any {

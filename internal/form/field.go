@@ -9,6 +9,7 @@
 //
 // A name that the values leave out keeps the field's Current value, or else takes
 // its Default. Null or an empty string unsets it. Unset is never false or 0.
+// A list or map is given whole, or as edits of its items; see ItemsSuffix.
 package form
 
 import (
@@ -104,6 +105,14 @@ type Field struct {
 	// Key names the part that identifies a row in a list of groups, so that an edited
 	// row keeps what the form does not know and shows as a change to that row.
 	Key string `json:"key,omitempty"`
+	// MatchBy does for item edits what Key does, in a list whose rows may share that part.
+	MatchBy string `json:"matchBy,omitempty"`
+	// Whole marks a list or map, or all in a group, that is no state upstream and so is never edited by item.
+	Whole bool `json:"-"`
+	// Unreported marks a list that may have items upstream which the provider does not reveal. It takes no item edits.
+	Unreported bool `json:"-"`
+	// Selects marks a choice that says which object the later fields are about, so that their Current depends on it.
+	Selects bool `json:"-"`
 
 	// Refers names the kind of object that the value points at, such as "backup".
 	// The provider must offer and accept only those in the request's scope.
@@ -135,6 +144,17 @@ type Field struct {
 	typed   string // what was typed, when it could not be read
 	exists  bool   // inside something that exists upstream, where defaults do not apply
 	depth   int
+
+	page *page // nil unless the values were posted by a page
+	// address is like Path, but names rows by their ids. It is empty in a row that is not upstream.
+	address   string
+	id        string  // a row's item
+	upstream  []*item // the Current of a list or map
+	conflicts []Conflict
+
+	// These are the form's own.
+	opened       int64
+	hasNewChoice bool // the author has just changed a field that later ones may depend on
 }
 
 // Limit is a value for Min or Max.
@@ -157,6 +177,17 @@ func (f *Field) HasParts() bool { return f.Type == Group || f.Type == List || f.
 // Parent is the group, list or map that holds the field; nil for the form itself.
 func (f *Field) Parent() *Field { return f.parent }
 
+func (f *Field) root() *Field {
+	for f.parent != nil {
+		f = f.parent
+	}
+	return f
+}
+
+func (f *Field) isInRow() bool {
+	return f.parent != nil && (f.parent.isCollection() || f.parent.isInRow())
+}
+
 // Get finds a field by a path of names such as "disk/size", from this field's parts.
 // ".." goes up, and a leading "/" starts at the form. It returns nil if there is
 // none; Data, Text, Int, Float, Bool, Strings, IsSet, Changed and Fail accept nil.
@@ -165,10 +196,7 @@ func (f *Field) Get(path string) *Field {
 		return nil
 	}
 	if rest, absolute := strings.CutPrefix(path, "/"); absolute {
-		for f.parent != nil {
-			f = f.parent
-		}
-		path = rest
+		f, path = f.root(), rest
 	}
 	for name := range strings.SplitSeq(path, "/") {
 		if name == ".." {

@@ -2,6 +2,8 @@ package form
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -26,15 +28,24 @@ const (
 // posted is an object read from a page, where a list is an object with numbered names.
 type posted map[string]any
 
+// page is what a page posts beside its fields.
+type page struct {
+	inputs url.Values
+	seen   seen
+}
+
 // newRow is a row just added on a page, which starts from its defaults.
 type newRow struct{}
 
 // InputName is the name of the field's control on a page.
 func (f *Field) InputName() string { return inputPrefix + f.Path }
 
-// PresenceName is the name of the empty hidden input that a page adds to each list
+// PresenceName is the name of the hidden input that a page adds to each list
 // and map, so that one without rows is told from one left out.
 func (f *Field) PresenceName() string { return f.InputName() + "/" + presence }
+
+// Presence is that input's value. In a row it names the item, which may have no key to be found by.
+func (f *Field) Presence() string { return f.id }
 
 // Decode reads the inputs that a page posted, and applies its AddRow or RemoveRow button.
 // Of several inputs with one name the last counts, so a checkbox can follow a hidden "false".
@@ -42,18 +53,27 @@ func Decode(inputs url.Values) (Values, error) {
 	if len(inputs) > maxInputs {
 		return nil, fmt.Errorf("the form has more than %d inputs", maxInputs)
 	}
-	root := posted{presence: ""}
-	for name, values := range inputs {
-		path, isField := strings.CutPrefix(name, inputPrefix+"/")
-		if !isField || len(values) == 0 {
+	from := &page{inputs: inputs}
+	if text := inputs.Get(SeenInput); text != "" && json.Unmarshal([]byte(text), &from.seen) != nil {
+		return nil, errors.New("the form does not say what it was made from")
+	}
+	root := posted{}
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		values := inputs[name]
+		prefix, path, hasPath := strings.Cut(name, "/")
+		if !hasPath || prefix != inputPrefix && prefix != keptPrefix || len(values) == 0 {
 			continue
 		}
 		if strings.Count(path, "/") > MaxDepth {
 			return nil, fmt.Errorf("the form is nested more than %d levels deep", MaxDepth)
 		}
 		holder, last := root.holderOf(path)
+		var value any = values[len(values)-1]
+		if prefix == keptPrefix {
+			value, _ = parseJSON(values[len(values)-1]) // what cannot be read is unset
+		}
 		if _, hasParts := holder[last].(posted); !hasParts {
-			holder[last] = values[len(values)-1]
+			holder[last] = value
 		}
 	}
 	if path := strings.TrimPrefix(inputs.Get(RemoveRow), "/"); path != "" && strings.Count(path, "/") <= MaxDepth {
@@ -64,6 +84,7 @@ func Decode(inputs url.Values) (Values, error) {
 		list, last := root.holderOf(path + "/" + strconv.Itoa(maxInputs))
 		list[last] = newRow{}
 	}
+	root[presence] = from
 	return root, nil
 }
 
@@ -91,11 +112,11 @@ func (p posted) rows() (rows []any) {
 	return rows
 }
 
-// isPosted reports whether the form's values came from a page.
+// IsFromPage reports whether a page posted the form's values.
+func (f *Field) IsFromPage() bool { return f.page != nil }
+
+// isPosted reports whether a group's values are a page's inputs.
 func (f *Field) isPosted() bool {
-	if f.parent != nil {
-		return f.parent.isPosted()
-	}
-	_, marked := asObject(f.given)[presence]
-	return marked
+	_, isPosted := f.given.(posted)
+	return isPosted || f.parent == nil && f.page != nil
 }

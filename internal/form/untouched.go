@@ -49,7 +49,19 @@ func (f *Field) IsTouched() bool {
 		shown.Hidden = false
 		return !Equal(shown.Data(), start) || f.holdsUnfinished()
 	}
-	return f.typed != "" || !Equal(f.Value, start)
+	return f.typed != "" || !Equal(f.Value, start) || f.isTypedDefault()
+}
+
+// isPostedDefault reports whether the field was posted with the default that the page gave it.
+func (f *Field) isPostedDefault() bool {
+	fingerprint := strconv.FormatUint(digest(f.InputName())+postedDigest(f.InputName(), f.given), 36)
+	return f.page != nil && slices.Contains(strings.Fields(f.page.inputs.Get(AsDefault)), fingerprint)
+}
+
+// isTypedDefault reports whether the author entered what is also the default. It must not follow a later choice.
+func (f *Field) isTypedDefault() bool {
+	isFromPage := f.page != nil && f.page.inputs.Has(AsDefault)
+	return isFromPage && f.isGiven && f.Current == nil && f.Default != nil && !f.isInRow() && !f.isPostedDefault()
 }
 
 // holdsUnfinished reports whether there is a blank row or unreadable text, which Data leaves out.
@@ -71,19 +83,38 @@ func (f *Field) IsPasted() bool {
 }
 
 func (f *Field) fingerprint() string {
-	sum := digest(f.InputName())
+	return strconv.FormatUint(digest(f.InputName())+f.inputsDigest(""), 36)
+}
+
+// shownDigest stands for the field's inputs wherever in the form it is.
+func (f *Field) shownDigest() string { return strconv.FormatUint(f.inputsDigest(f.InputName()), 36) }
+
+// inputsDigest sums the inputs that a page has for the field, with a prefix cut from their names.
+func (f *Field) inputsDigest(prefix string) (sum uint64) {
 	f.Walk(func(field *Field) bool {
 		if field.HasParts() && !field.IsPasted() {
 			return true
 		}
-		sum += inputDigest(field.InputName(), field.Input())
+		sum += inputDigest(strings.TrimPrefix(field.InputName(), prefix), field.Input())
 		return false
 	})
-	return strconv.FormatUint(sum, 36)
+	return sum
+}
+
+// postedDigest is inputsDigest for what came back under a name.
+func postedDigest(name string, given any) (sum uint64) {
+	parts, hasParts := given.(posted)
+	if !hasParts {
+		return inputDigest(name, Format(given))
+	}
+	for part, value := range parts {
+		sum += postedDigest(name+"/"+escapeName.Replace(part), value)
+	}
+	return sum
 }
 
 func inputDigest(name, value string) uint64 {
-	if value == "" {
+	if value == "" || strings.HasSuffix(name, "/"+presence) {
 		return 0
 	}
 	return digest(name + "\x00" + unixLines(value))

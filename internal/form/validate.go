@@ -59,12 +59,12 @@ func (f *Field) validate() {
 // refuseUnknownNames catches a misspelt name in the API or a file. A page posts only
 // what it was given to show, so a stray name there belongs to an earlier choice.
 func (f *Field) refuseUnknownNames() {
-	given, _ := f.given.(map[string]any)
+	if f.isPosted() {
+		return
+	}
+	given := asObject(f.given)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if name == presence {
-			return
-		}
-		if f.part(name) == nil && !Equal(given[name], asObject(f.Current)[name]) {
+		if !f.takes(name) && !Equal(given[name], asObject(f.Current)[name]) {
 			f.Fail("There is no field %q here.", name)
 		}
 	}

@@ -114,7 +114,8 @@ var kubernetesFields = group("kubernetes_config", "Kubernetes",
 	shown(
 		rows("labels", "Node labels", "", labelParts).keyedBy("key").ordinary(),
 		rows("taints", "Taints", "", labelParts, shown(
-			choice("effect", "Effect", "", "NoSchedule", "NoSchedule", "PreferNoSchedule", "PreferNoSchedule", "NoExecute", "NoExecute").orElse("NoSchedule"))).ordinary()),
+			choice("effect", "Effect", "", "NoSchedule", "NoSchedule", "PreferNoSchedule", "PreferNoSchedule", "NoExecute", "NoExecute").orElse("NoSchedule")),
+		).matchedBy("key").ordinary()),
 	onlyWhen(notAutoMode, shown(
 		choice("runtime", "Container runtime", "", "containerd", "containerd", "Sandboxed-Container.runv", "Sandboxed", "docker", "Docker").orElse("containerd"),
 		text("runtime_version", "Runtime version", "The cluster's, if left empty."),

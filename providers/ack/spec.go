@@ -129,6 +129,7 @@ func (s spec) atMost(most int) spec          { s.Max = form.Limit(most); return 
 func (s spec) between(least, most int) spec  { return s.atLeast(least).atMost(most) }
 func (s spec) in(unit string) spec           { s.Unit = unit; return s }
 func (s spec) keyedBy(part string) spec      { s.Key = part; return s }
+func (s spec) matchedBy(part string) spec    { s.MatchBy = part; return s }
 func (s spec) required() spec                { s.Required = true; return s }
 func (s spec) ordinary() spec                { s.Ordinary = true; return s }
 func (s spec) sensitive() spec               { s.Sensitive = true; return s }

@@ -190,6 +190,8 @@ func (s *schema) describeParts(f *form.Field) {
 		f.Type, f.Item, f.Min, f.Max = form.List, &item, s.MinItems, s.MaxItems
 		if len(s.ListKeys) == 1 {
 			f.Key = s.ListKeys[0]
+		} else if len(s.ListKeys) > 1 {
+			f.MatchBy = s.ListKeys[0]
 		}
 	case len(s.Properties) > 0:
 		f.Type, f.Optional, f.Inherited = form.Group, !f.Required, nil

@@ -168,7 +168,10 @@ func (e *editor) chooseComponent(fits func(component) bool) {
 	if len(choices) == 0 {
 		e.fail(fleet.Errorf(fleet.Conflict, "No component of %s offers this.", e.Name))
 	}
-	field := e.form.Add(form.Field{Name: "component", Label: "Component", Type: form.Choice, Required: true, Ordinary: true, Choices: choices, Default: suggest(choices, "")})
+	field := e.form.Add(form.Field{
+		Name: "component", Label: "Component", Type: form.Choice, Required: true, Ordinary: true, Selects: true,
+		Choices: choices, Default: suggest(choices, ""),
+	})
 	e.component, _ = e.findComponent(effective(field))
 }
 

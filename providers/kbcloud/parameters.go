@@ -122,7 +122,10 @@ func (e *editor) reconfigureForm() providers.Draft {
 	c := e.component
 	files := e.parameters(e.Name, c)
 	choices := form.Options(mapped(files, func(f parameterFile) string { return f.FileName })...)
-	name := effective(e.form.Add(form.Field{Name: "configFileName", Label: "File", Type: form.Choice, Choices: choices, Default: suggest(choices, ""), Hidden: len(files) < 2}))
+	name := effective(e.form.Add(form.Field{
+		Name: "configFileName", Label: "File", Type: form.Choice, Selects: true,
+		Choices: choices, Default: suggest(choices, ""), Hidden: len(files) < 2,
+	}))
 	file, _ := find(files, func(f parameterFile) bool { return f.FileName == name })
 	group := e.form.Add(form.Field{Name: "parameters", Label: "Parameters", Type: form.Group})
 	var restarting []string

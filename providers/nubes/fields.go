@@ -36,7 +36,8 @@ func (d *draft) field(p param, state any, defaults bool) form.Field {
 		f.Type, f.Multiline, f.Item, f.Max, f.Check = form.List, true, &form.Field{Type: form.Text}, form.Limit(maxAddresses), checkAccessList
 		f.Help = "Addresses or networks, such as 203.0.113.0/24. An empty list admits everyone."
 		// An empty list is a valid answer, but not one to assume where the present list is unknown.
-		f.Required = !defaults && state == nil
+		f.Unreported = !defaults && state == nil
+		f.Required = f.Unreported
 	default:
 		describeValue(&f, p)
 		// Free-form values are where a service takes scripts and environment variables.

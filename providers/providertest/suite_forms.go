@@ -268,6 +268,10 @@ func with(values any, f *form.Field, path []string, value any) any {
 	if given, ok := values.(form.Values); ok {
 		maps.Copy(object, given)
 	}
+	if _, isByItem := object[name+form.ItemsSuffix]; isByItem {
+		delete(object, name+form.ItemsSuffix)
+		object[name] = part.Data()
+	}
 	object[name] = with(object[name], part, path[1:], value)
 	return object
 }

@@ -1,0 +1,56 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// recentOperations is how many of a cluster's newest operations are searched for who changed it.
+const recentOperations = 50
+
+// changedSinceOpened tells what has changed under a form since its author opened it, and who may have done it.
+func (s *Service) changedSinceOpened(ctx context.Context, filled *filling) []fleet.Consequence {
+	opened := filled.Root.Opened(s.store.Now())
+	names := filled.Root.ChangedSinceOpened()
+	if len(names) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("Changed since the form was opened: %s. %s What was not edited in the form stays as it is now.",
+		strings.Join(names, "; "), s.whoChanged(ctx, filled.subject, opened))
+	return []fleet.Consequence{{Severity: fleet.Warning, Text: text}}
+}
+
+// whoChanged only adds to a note, so an error of the store makes it say less and fails nothing.
+func (s *Service) whoChanged(ctx context.Context, sub subject, since time.Time) string {
+	const unknown = "Watchbill cannot tell who did it."
+	if sub.Connection == fleet.Builtin {
+		policy, err := s.store.ChangePolicy(ctx, sub.team)
+		if err != nil || policy.By.Name == "" {
+			return unknown
+		}
+		return policy.By.Name + " changed the policy last."
+	}
+	if sub.cluster == nil {
+		return unknown
+	}
+	recent, _ := s.store.Operations(ctx, fleet.Everything, fleet.OperationFilter{
+		Cluster: sub.cluster.ID, Paging: fleet.Paging{Limit: recentOperations, Uncounted: true},
+	})
+	mayHaveWritten := []fleet.State{fleet.StateRunning, fleet.StateSucceeded, fleet.StateFailed, fleet.StateUnknown}
+	var acts []string
+	for _, op := range slices.Backward(recent.Items) {
+		isRecent := op.Ended.IsZero() || !op.Ended.Before(since)
+		if isRecent && op.Team == sub.team && slices.Contains(mayHaveWritten, op.State) {
+			acts = append(acts, fmt.Sprintf("“%s” by %s", op.Title, op.Requester.Name))
+		}
+	}
+	if len(acts) == 0 {
+		return unknown
+	}
+	return "Operations on the cluster since then: " + fleet.Some(acts) + "."
+}
