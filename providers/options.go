@@ -59,6 +59,11 @@ func (o Options) Interval(configured, usual time.Duration) (time.Duration, error
 	return cmp.Or(o.Poll, configured, usual), nil
 }
 
+// Poller is a provider whose interval can be configured, so that its rest between polls is not taken for silence.
+type Poller interface {
+	PollInterval() time.Duration
+}
+
 // Client returns an HTTP client for a cloud API. It follows no redirects, which
 // would carry credentials and writes to another address.
 func (o Options) Client() *http.Client {

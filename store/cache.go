@@ -17,31 +17,40 @@ var cacheSchema string
 // cacheVersion changes with the schema, so that a cache of any other shape is thrown away.
 var cacheVersion = int32(crc32.ChecksumIEEE([]byte(cacheSchema))>>1 | 1)
 
+const cachePragmas = "_synchronous=NORMAL"
+
 func (s *Store) openCache(ctx context.Context) error {
-	path := filepath.Join(s.dir, CacheFile)
-	writer, readers := openFile(path, "_synchronous=NORMAL")
+	s.cache = conn{s.cacheReaders}
+	writer, readers := openFile(filepath.Join(s.dir, CacheFile), cachePragmas)
+	s.cacheWriter.db.Store(writer)
+	s.cacheReaders.db.Store(readers)
 	version, err := one(ctx, conn{writer}, column[int32], `PRAGMA user_version`)
-	isCurrent := err == nil && version == cacheVersion
-	if !isCurrent {
-		if err := errors.Join(writer.Close(), readers.Close(), RemoveCache(s.dir), os.WriteFile(path, nil, 0o600)); err != nil {
-			return err
-		}
-		writer, readers = openFile(path, "_synchronous=NORMAL")
-	}
-	s.cacheWriter, s.cache = writer, conn{readers}
-	s.closers = append(s.closers, readers, writer)
-	if isCurrent {
+	if err == nil && version == cacheVersion {
 		return nil
 	}
+	return s.RebuildCache(ctx)
+}
+
+// createCache takes the place of a cache that is closed.
+func (s *Store) createCache(ctx context.Context) error {
+	path := filepath.Join(s.dir, CacheFile)
+	if err := errors.Join(RemoveCache(s.dir), os.WriteFile(path, nil, 0o600)); err != nil {
+		return err
+	}
+	writer, readers := openFile(path, cachePragmas)
+	s.cacheWriter.db.Store(writer)
+	s.cacheReaders.db.Store(readers)
 	return transact(ctx, writer, func(c conn) error {
 		return c.run(ctx, fmt.Sprintf("%s PRAGMA user_version = %d;", cacheSchema, cacheVersion))
 	})
 }
 
+func (s *Store) closeCache() error { return errors.Join(s.cacheReaders.close(), s.cacheWriter.close()) }
+
 // RemoveCache deletes the cache of a data folder that is not open. The next start rebuilds it.
 func RemoveCache(dir string) error {
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		if err := os.Remove(filepath.Join(dir, CacheFile+suffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, name := range withJournals(CacheFile) {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

@@ -5,12 +5,9 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/pressly/goose/v3"
-
-	"example.com/watchbill/internal/disk"
 )
 
 //go:embed migrations/*.sql
@@ -22,7 +19,11 @@ func (s *Store) schema(ctx context.Context) (migrator *goose.Provider, has, want
 	if migrator, err = goose.NewProvider(goose.DialectSQLite3, s.mainWriter, files); err != nil {
 		return nil, 0, 0, err
 	}
-	if has, wants, err = migrator.GetVersions(ctx); err != nil {
+	has, wants, err = migrator.GetVersions(ctx)
+	if isCorrupt(err) {
+		return nil, 0, 0, fmt.Errorf("%s is damaged (%w). %s", filepath.Join(s.dir, MainFile), err, restoreAdvice(s.dir))
+	}
+	if err != nil {
 		return nil, 0, 0, fmt.Errorf("read %s: %w", filepath.Join(s.dir, MainFile), err)
 	}
 	if has > wants {
@@ -37,8 +38,13 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil || has == wants {
 		return err
 	}
-	if has > 0 {
-		backup := filepath.Join(s.dir, fmt.Sprintf("before-format-%d.db", wants))
+	if has == 0 {
+		if err := checkUnused(s.dir); err != nil {
+			return err
+		}
+	} else {
+		// Named after the next format, so that a start after a kill half-way keeps the backup that the old release can read.
+		backup := filepath.Join(s.dir, fmt.Sprintf("before-format-%d.db", has+1))
 		if err := s.Backup(ctx, backup); err != nil {
 			return fmt.Errorf("back up before migrating: %w", err)
 		}
@@ -54,16 +60,4 @@ func (s *Store) requireCurrentSchema(ctx context.Context) error {
 		return fmt.Errorf("%s is from an older Watchbill; start this one once to migrate it", s.dir)
 	}
 	return err
-}
-
-// Backup writes a consistent copy of watchbill.db to path, replacing it only when the copy is whole.
-func (s *Store) Backup(ctx context.Context, path string) error {
-	if target, err := os.Stat(path); err == nil {
-		for _, name := range []string{MainFile, MainFile + "-wal", CacheFile} {
-			if own, err := os.Stat(filepath.Join(s.dir, name)); err == nil && os.SameFile(own, target) {
-				return fmt.Errorf("%s is the data folder's own file; give the backup another name", path)
-			}
-		}
-	}
-	return disk.Replace(path, func(partial string) error { return explain((conn{s.mainWriter}).run(ctx, "VACUUM INTO ?", partial)) })
 }

@@ -16,6 +16,7 @@ type renaming struct{ field, from, to string }
 // teamRenames take the old name and the new. The new one may have rows already, if it was used before the rename was stated.
 var teamRenames = []string{
 	`UPDATE owners SET team = ?2 WHERE team = ?1`,
+	`UPDATE deleted_clusters SET team = ?2 WHERE team = ?1`,
 	`UPDATE credentials SET credential = json_set(credential, '$.limit.team', ?2) WHERE credential ->> '$.limit.team' = ?1`,
 
 	`UPDATE presets SET name = name || ' (' || ?1 || ')', preset = json_set(preset, '$.name', (preset ->> 'name') || ' (' || ?1 || ')')
@@ -59,6 +60,7 @@ var connectionRenames = []string{
 	`UPDATE presets SET name = name || ' (' || ?1 || ')', preset = json_set(preset, '$.name', (preset ->> 'name') || ' (' || ?1 || ')')
 		WHERE connection = ?1 AND (team, action, name) IN (SELECT team, action, name FROM presets WHERE connection = ?2)`,
 	`UPDATE presets SET connection = ?2 WHERE connection = ?1`,
+	`UPDATE deleted_clusters SET connection = ?2 WHERE connection = ?1`,
 	`UPDATE repairs SET repair = json_set(repair, '$.connection', ?2) WHERE repair ->> 'connection' = ?1`,
 	`UPDATE repair_coverage SET coverage = json_set(coverage, '$.connection', ?2) WHERE coverage ->> 'connection' = ?1`,
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +36,7 @@ func Restore(ctx context.Context, dir, backup string) (aside string, err error) 
 		return "", err
 	}
 	defer lock.Close()
-	source, _ := sql.Open("sqlite3", "file:"+(&url.URL{Path: backup}).EscapedPath()+"?mode=ro") // fails only for an unknown driver
+	source := openReadOnly(backup)
 	defer source.Close()
 	if err := checkBackup(ctx, source); err != nil {
 		return "", fmt.Errorf("%s was not restored: %w", backup, err)
@@ -71,7 +70,7 @@ func checkBackup(ctx context.Context, db *sql.DB) error {
 }
 
 func moveAside(dir string) (aside string, err error) {
-	present, _ := fs.Glob(os.DirFS(dir), MainFile+"*") // the pattern is well formed
+	present := slices.DeleteFunc(withJournals(MainFile), func(name string) bool { return !exists(filepath.Join(dir, name)) })
 	if len(present) == 0 {
 		return "", nil
 	}
@@ -87,15 +86,11 @@ func moveAside(dir string) (aside string, err error) {
 // NoticeRestore must follow Open, before anything acts on what the database says. Called
 // again before Close, it makes the backups taken meanwhile recognisable even in this same folder.
 func (s *Store) NoticeRestore(ctx context.Context) error {
-	var mark string
-	if err := s.Setting(ctx, markSetting, &mark); err != nil {
+	mark, isLive, err := s.readMark(ctx)
+	if err != nil {
 		return err
 	}
-	known, err := os.ReadFile(filepath.Join(s.dir, markFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if mark == "" || slices.Contains(strings.Fields(string(known)), mark) {
+	if isLive {
 		if err := s.renewMark(ctx, mark, nil); err != nil {
 			s.log.Warn("the data folder cannot be written to", "error", err) // what it holds can still be read
 		}
@@ -103,6 +98,26 @@ func (s *Store) NoticeRestore(ctx context.Context) error {
 	}
 	s.log.Warn("the database was restored from a backup; writes to providers are stopped until an operator resumes them")
 	return s.renewMark(ctx, "", func(tx *Tx) error { return tx.awaitReview(ctx) })
+}
+
+// readMark returns the database's mark, and whether it is the one that was last used in this folder.
+func (s *Store) readMark(ctx context.Context) (mark string, isLive bool, err error) {
+	if err := s.Setting(ctx, markSetting, &mark); err != nil {
+		return "", false, err
+	}
+	known, err := os.ReadFile(filepath.Join(s.dir, markFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", false, err
+	}
+	return mark, mark == "" || slices.Contains(strings.Fields(string(known)), mark), nil
+}
+
+// IsRestored reports whether the database came from a backup and has yet to be reviewed, also before NoticeRestore.
+func (s *Store) IsRestored(ctx context.Context) (bool, error) {
+	var stop *fleet.WriteStop
+	_, isLive, err := s.readMark(ctx)
+	err = errors.Join(err, s.Setting(ctx, writeStopSetting, &stop))
+	return !isLive || stop.IsForReview(), err
 }
 
 // renewMark lists both marks while it changes over, so that a crash is not taken for a restore.

@@ -151,13 +151,13 @@ func TestABadRestoreLeavesTheFolderAsItWas(t *testing.T) {
 func TestMigrationTakesABackupFirst(t *testing.T) {
 	ctx, old := t.Context(), newStore(t.TempDir(), slog.New(slog.DiscardHandler))
 	old.openMain()
-	migrator, _, wants, err := old.schema(ctx)
+	migrator, _, _, err := old.schema(ctx)
 	must(t, err)
 	_, err = migrator.UpTo(ctx, 1)
 	must(t, err, old.Write(ctx, func(tx *Tx) error { return tx.SetSetting(ctx, "kept", true) }), old.Close())
 	started(t, old.dir)
 
-	db, _ := openFile(filepath.Join(old.dir, fmt.Sprintf("before-format-%d.db", wants)), "")
+	db, _ := openFile(filepath.Join(old.dir, "before-format-2.db"), "")
 	defer db.Close()
 	format, err := one(ctx, conn{db}, column[int], `SELECT max(version_id) FROM goose_db_version, settings WHERE name = 'kept'`)
 	if err != nil || format != 1 {

@@ -38,9 +38,9 @@ var connectionRemovals = []string{
 func (tx *Tx) RetireTeam(ctx context.Context, name string) error {
 	why := "The team " + name + " was retired"
 	return errors.Join(
-		tx.endOperations(ctx, why, func(op fleet.Operation) bool {
-			return op.Team == name && op.Plan != nil && op.State.IsOpen()
-		}, true),
+		tx.endOperations(ctx, ending{why: why, unstarted: fleet.StateCancelled, mustSettle: true, applies: func(op fleet.Operation) bool {
+			return op.Team == name && op.Kind != fleet.KindActivity && op.State.IsOpen()
+		}}),
 		tx.endRepairs(ctx, why, func(r fleet.Repair) bool {
 			return r.Team == name && r.State == fleet.StatePendingApproval && !r.IsSetAside()
 		}),
@@ -55,49 +55,56 @@ func (tx *Tx) RetireConnection(ctx context.Context, name string) error {
 	why := "The connection " + name + " was retired"
 	isOnIt := func(plan fleet.Plan) bool { return plan.Connection == name }
 	return errors.Join(
-		tx.endOperations(ctx, why, func(op fleet.Operation) bool {
+		tx.endOperations(ctx, ending{why: why, unstarted: fleet.StateCancelled, applies: func(op fleet.Operation) bool {
 			// A roll-out that has begun ends by itself, when it comes to such a part.
-			return op.Connection == name || op.State != fleet.StateRunning && op.Plan != nil && slices.ContainsFunc(op.Plan.Parts, isOnIt)
-		}, false),
+			return op.Connection == name || op.Kind == fleet.KindRollout && !op.HasStarted && slices.ContainsFunc(op.Plan.Parts, isOnIt)
+		}}),
 		tx.endRepairs(ctx, why, func(r fleet.Repair) bool { return r.Connection == name }),
 		tx.runAll(ctx, connectionRemovals, name),
 		tx.RenameConnection(ctx, name, name+retiredSuffix))
 }
 
-// endOperations cancels what has not begun, and calls the rest unknown. With toSettle those keep their holds until they are settled.
-func (tx *Tx) endOperations(ctx context.Context, why string, ends func(fleet.Operation) bool, toSettle bool) error {
+// ending says which unsettled operations can never go on, and why.
+type ending struct {
+	applies func(fleet.Operation) bool
+	why     string
+	// unstarted is the end of those that have not started. The rest end unknown.
+	unstarted fleet.State
+	// mustSettle has those that end unknown keep their holds until someone settles them.
+	mustSettle bool
+}
+
+func (tx *Tx) endOperations(ctx context.Context, e ending) error {
 	unsettled, err := tx.UnsettledOperations(ctx)
 	if err != nil {
 		return err
 	}
 	for _, listed := range unsettled {
 		op, err := tx.Operation(ctx, fleet.Everything, listed.ID)
-		if err != nil {
-			return err
+		if err == nil && e.applies(op) {
+			err = tx.endOperation(ctx, op, e)
 		}
-		if !ends(op) {
-			continue
-		}
-		switch hasBegun := op.Run.HasSent() || op.State == fleet.StateRunning && (op.Plan == nil || len(op.Plan.Steps) == 0); {
-		case !op.State.IsOpen():
-		case hasBegun:
-			op.State, op.Ended = fleet.StateUnknown, tx.Now
-			op.Progress = fleet.Progress{Message: why + " while this ran, so Watchbill stopped following it. It may go on at the provider."}
-		default:
-			op.State, op.Ended = fleet.StateCancelled, tx.Now
-			op.Progress = fleet.Progress{Message: why + " before anything was sent."}
-		}
-		op.Attention = toSettle && op.State == fleet.StateUnknown
-		op.Queued, op.WaitsFor, op.Expires = false, "", time.Time{}
-		err = errors.Join(tx.SaveOperation(ctx, op), tx.Audit(ctx, fleet.AuditEntry{
-			Actor: fleet.Watchbill, Action: "operation.end", Team: op.Team, Object: op.ID,
-			Summary: fmt.Sprintf("“%s” on %s ended %s. %s.", op.Title, op.ClusterName, op.State, why),
-		}))
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (tx *Tx) endOperation(ctx context.Context, op fleet.Operation, e ending) error {
+	switch {
+	case !op.State.IsOpen():
+	case op.HasStarted:
+		op.End(fleet.StateUnknown, e.why+" while this ran, so Watchbill stopped following it. What was sent may still take effect.", tx.Now)
+	default:
+		op.End(e.unstarted, e.why+" before anything was sent.", tx.Now)
+	}
+	op.Attention = op.Attention && e.mustSettle
+	op.Revision++
+	return errors.Join(tx.SaveOperation(ctx, op), tx.Audit(ctx, fleet.AuditEntry{
+		Actor: fleet.Watchbill, Action: "operation.end", Team: op.Team, Object: op.ID,
+		Summary: fmt.Sprintf("%s, so “%s” on %s is left as %s.", e.why, op.Title, op.ClusterName, op.State),
+	}))
 }
 
 func (tx *Tx) endRepairs(ctx context.Context, why string, ends func(fleet.Repair) bool) error {

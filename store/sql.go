@@ -48,7 +48,7 @@ func (c conn) exec(ctx context.Context, statement string, args ...any) (int64, e
 	Observe(statement, args)
 	result, err := c.db.ExecContext(context.WithoutCancel(ctx), statement, args...)
 	if err != nil {
-		return 0, err
+		return 0, noticeDamage(c.db, err)
 	}
 	return result.RowsAffected()
 }
@@ -67,15 +67,15 @@ func (c conn) each(ctx context.Context, visit func(scanner) error, query string,
 	Observe(query, args)
 	rows, err := c.db.QueryContext(context.WithoutCancel(ctx), query, args...)
 	if err != nil {
-		return err
+		return noticeDamage(c.db, err)
 	}
 	defer func() { _ = rows.Close() }() // Err reports what matters
 	for rows.Next() {
 		if err := visit(rows.Scan); err != nil {
-			return err
+			return noticeDamage(c.db, err)
 		}
 	}
-	return rows.Err()
+	return noticeDamage(c.db, rows.Err())
 }
 
 // all reads every row.
@@ -178,5 +178,13 @@ func explain(err error) error {
 	if failure, ok := errors.AsType[sqlite3.Error](err); ok && (failure.Code == sqlite3.ErrFull || failure.Code == sqlite3.ErrIoErr) {
 		return fleet.Errorf(fleet.Unavailable, "Nothing was saved: Watchbill's disk is full or failing (%v).", failure)
 	}
+	if isCorrupt(err) {
+		return fleet.Errorf(fleet.Unavailable, "%s is damaged, and must be restored from a backup (%v).", MainFile, err)
+	}
 	return err
+}
+
+func isCorrupt(err error) bool {
+	failure, ok := errors.AsType[sqlite3.Error](err)
+	return ok && (failure.Code == sqlite3.ErrCorrupt || failure.Code == sqlite3.ErrNotADB)
 }

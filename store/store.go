@@ -18,13 +18,6 @@ import (
 	"example.com/watchbill/internal/fleet"
 )
 
-// The files in a data folder.
-const (
-	MainFile  = "watchbill.db"
-	CacheFile = "cache.db"
-	lockFile  = "lock"
-)
-
 // ErrInUse means that Open could not have the folder to itself.
 var ErrInUse = errors.New("another Watchbill is using this data folder")
 
@@ -38,12 +31,15 @@ type Store struct {
 	log         *slog.Logger
 	lock        *os.File
 	mainWriter  *sql.DB
-	cacheWriter *sql.DB
 	closers     []*sql.DB
 	stop        atomic.Pointer[fleet.WriteStop]
 	seeds       atomic.Pointer[map[string]string]
 	subscribing sync.RWMutex
 	subscribers map[*func([]fleet.Event)]struct{}
+
+	cacheWriter, cacheReaders *cachePool
+	isCacheDamaged            atomic.Bool
+	cacheDamage               chan struct{}
 }
 
 // Queries reads both files: from the pools of readers in a Store, and in a Tx with its own writes seen.
@@ -71,6 +67,9 @@ func Open(ctx context.Context, dir string, log *slog.Logger) (*Store, error) {
 // OpenToRead opens watchbill.db, of whatever release, for a short command while a server may hold the folder.
 // It neither creates nor migrates it, and cannot read the cache.
 func OpenToRead(dir string, log *slog.Logger) (*Store, error) {
+	if err := checkNotLost(dir); err != nil {
+		return nil, err
+	}
 	if _, err := os.Stat(filepath.Join(dir, MainFile)); err != nil {
 		return nil, fmt.Errorf("%s is not a Watchbill data folder: %w", dir, err)
 	}
@@ -92,7 +91,9 @@ func OpenBeside(ctx context.Context, dir string, log *slog.Logger) (*Store, erro
 }
 
 func newStore(dir string, log *slog.Logger) *Store {
-	return &Store{Now: time.Now, dir: dir, log: log, subscribers: map[*func([]fleet.Event)]struct{}{}}
+	s := &Store{Now: time.Now, dir: dir, log: log, subscribers: map[*func([]fleet.Event)]struct{}{}, cacheDamage: make(chan struct{}, 1)}
+	s.cacheWriter, s.cacheReaders = &cachePool{store: s}, &cachePool{store: s}
+	return s
 }
 
 func lockFolder(dir string) (*os.File, error) {
@@ -108,6 +109,9 @@ func lockFolder(dir string) (*os.File, error) {
 }
 
 func (s *Store) open(ctx context.Context) error {
+	if err := checkNotLost(s.dir); err != nil {
+		return err
+	}
 	// SQLite would create it readable by everyone; its journal copies this mode.
 	file, err := os.OpenFile(filepath.Join(s.dir, MainFile), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -141,7 +145,8 @@ func (s *Store) Ping(ctx context.Context) error {
 }
 
 // Close releases the data folder.
-func (s *Store) Close() (err error) {
+func (s *Store) Close() error {
+	err := s.closeCache()
 	for _, db := range s.closers {
 		err = errors.Join(err, db.Close())
 	}

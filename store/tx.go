@@ -43,15 +43,21 @@ func (tx *Tx) Publish(events ...fleet.Event) { tx.events = append(tx.events, eve
 // AfterCommit runs a function once the transaction has committed, before its events are published.
 func (tx *Tx) AfterCommit(run func()) { tx.committed = append(tx.committed, run) }
 
-func transact(ctx context.Context, db *sql.DB, change func(conn) error) error {
+// transactor is a file's one writer.
+type transactor interface {
+	BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
+}
+
+func transact(ctx context.Context, db transactor, change func(conn) error) (err error) {
+	defer func() { err = explain(noticeDamage(db, err)) }()
 	// A caller who hangs up must not leave it in doubt whether the change was made.
 	tx, err := db.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	defer func() { _ = tx.Rollback() }() // does nothing after a commit
 	if err := change(conn{tx}); err != nil {
-		return explain(err)
+		return err
 	}
-	return explain(tx.Commit())
+	return tx.Commit()
 }

@@ -20,7 +20,7 @@ type adminTokenCommand struct {
 
 func (c adminTokenCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 	defer func() { err = c.explainFullDisk(err) }()
-	isNew := c.isNew()
+	isNew := store.IsNew(c.Data)
 	if _, err := os.Stat(filepath.Dir(filepath.Clean(c.Data))); err != nil {
 		return fmt.Errorf("%s is not a Watchbill data folder, and there is nowhere to make it; check --data: %w", c.Data, err)
 	}

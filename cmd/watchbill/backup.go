@@ -15,7 +15,7 @@ import (
 
 type backupCommand struct {
 	dataFlag
-	File string `arg:"" help:"Where to write the backup; - is standard output."`
+	File string `arg:"" help:"Where to write the backup; - is standard output. Only an earlier backup is replaced."`
 }
 
 func (c backupCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
@@ -48,7 +48,7 @@ type restoreCommand struct {
 }
 
 func (c restoreCommand) Run(ctx context.Context, log *slog.Logger) error {
-	isNew := c.isNew()
+	isNew := store.IsNew(c.Data)
 	aside, err := store.Restore(ctx, c.Data, c.File)
 	if errors.Is(err, store.ErrInUse) {
 		return fmt.Errorf("stop Watchbill first: %w", err)

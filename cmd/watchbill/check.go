@@ -53,7 +53,7 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 
 // checkFolder says what a start would say of the data folder, which may be in use and is not changed.
 func (c checkCommand) checkFolder(ctx context.Context, cfg config.Config, log *slog.Logger) (err error) {
-	if c.isNew() {
+	if store.IsNew(c.Data) {
 		fmt.Printf("The config is valid. It was compared with no stored data, as %s holds none; --data names another folder.\n", c.Data)
 		return nil
 	}
@@ -62,11 +62,15 @@ func (c checkCommand) checkFolder(ctx context.Context, cfg config.Config, log *s
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
+	key, keyErr := reviewKey(ctx, s, cfg.KeyFile)
 	plan, err := rename.Review(ctx, s.Queries, cfg.Names())
-	if err != nil {
+	if err = errors.Join(keyErr, err); err != nil {
 		return err
 	}
 	fmt.Println("The config is valid.")
+	if key.isOther {
+		fmt.Println("At the next start: Another encryption key is taken, and what was encrypted under the former one cannot be read.")
+	}
 	for _, change := range plan.Changes {
 		fmt.Println("At the next start:", change)
 	}
@@ -78,7 +82,7 @@ func (c checkCommand) checkFolder(ctx context.Context, cfg config.Config, log *s
 
 func checkFiles(cfg config.Config) (err error) {
 	if cfg.KeyFile != "" {
-		_, err = loadKey(cfg.KeyFile, "")
+		_, err = readKey(cfg.KeyFile)
 	}
 	if cfg.TLS.CertFile != "" {
 		_, tlsErr := (&certificate{files: cfg.TLS}).current(nil)

@@ -56,7 +56,9 @@ func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former
 	if a.store, err = openFolder(ctx, c.Data, "demo", log); err != nil {
 		return nil, former, err
 	}
-	former = demo.Recall(c.Data)
+	if former, err = demo.Recall(c.Data); err != nil {
+		return nil, former, errors.Join(err, a.store.Close())
+	}
 	if a.world, err = demo.Start(vendors, filepath.Join(c.Data, "simulators"), int(c.Clusters), c.Pace); err != nil {
 		return nil, former, errors.Join(err, a.store.Close())
 	}

@@ -4,26 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 
 	"example.com/watchbill/internal/disk"
-	"example.com/watchbill/internal/secret"
-	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 // dataFlag names the data folder of serve.
 type dataFlag struct {
 	Data string `default:"watchbill-data" help:"The data folder." placeholder:"DIR"`
-}
-
-// isNew reports whether the folder holds no Watchbill's data yet.
-func (f dataFlag) isNew() bool {
-	_, err := os.Stat(filepath.Join(f.Data, store.MainFile))
-	return errors.Is(err, fs.ErrNotExist)
 }
 
 // sayIsNew makes a mistyped path plain. It writes to standard error, which a person sees also when a script takes the output.
@@ -41,13 +32,10 @@ func (f dataFlag) explainFullDisk(err error) error {
 		f.Data, filepath.Join(f.Data, store.CacheFile), err)
 }
 
-// reserveFile holds room for a start on a full disk: SQLite must write even to read.
-const reserveFile = "reserve"
-
 // openStore takes the data folder, and holds it for review if its database was restored.
 func openStore(ctx context.Context, dir string, log *slog.Logger) (*store.Store, error) {
 	if disk.IsFull(dir) {
-		isFreed := os.Remove(filepath.Join(dir, reserveFile)) == nil
+		isFreed := os.Remove(filepath.Join(dir, store.ReserveFile)) == nil
 		log.Warn("the data folder's disk is full; changes will be refused until there is room", "folder", dir, "reserve_used", isFreed)
 	}
 	s, err := store.Open(ctx, dir, log)
@@ -88,25 +76,4 @@ func openFolder(ctx context.Context, dir, command string, log *slog.Logger) (*st
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-// loadKey reads the configured key, or else the data folder's own, which it makes if there is none.
-func loadKey(configured, dir string) (secret.Key, error) {
-	path := configured
-	if path == "" {
-		path = filepath.Join(dir, "secret.key")
-	}
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && configured == "" {
-		text = []byte(secret.Generate() + "\n")
-		err = disk.Write(path, text)
-	}
-	if err != nil {
-		return secret.Key{}, fmt.Errorf("encryption key: %w", err)
-	}
-	key, err := secret.Parse(providers.Text(text))
-	if err != nil {
-		return key, fmt.Errorf("%s: %w", path, err)
-	}
-	return key, nil
 }

@@ -18,6 +18,7 @@ import (
 
 	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
 )
 
 const (
@@ -130,7 +131,7 @@ func TestServeStartsOnAFullDiskOrSaysWhyNot(t *testing.T) {
 			t.Fatalf("it did not start: %v %s", command.Wait(), stderr)
 		}
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-			_, err := os.Stat(filepath.Join(data, reserveFile))
+			_, err := os.Stat(filepath.Join(data, store.ReserveFile))
 			if countClusters(t, url, string(token)) == clusters && (err == nil) == wantsReserve {
 				break
 			}

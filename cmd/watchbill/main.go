@@ -26,7 +26,8 @@ type commandLine struct {
 	Backup   backupCommand   `cmd:"" help:"Copy the database, also while serving."`
 	Restore  restoreCommand  `cmd:"" help:"Put a backup in the data folder."`
 	Admin    struct {
-		Token adminTokenCommand `cmd:"" help:"Print a new operator API token."`
+		Token      adminTokenCommand      `cmd:"" help:"Print a new operator API token."`
+		ReplaceKey adminReplaceKeyCommand `cmd:"" help:"Let the next start go on without a lost encryption key."`
 	} `cmd:"" help:"Act as whoever holds the data folder."`
 	Manifests  manifestsCommand  `cmd:"" help:"Print the CRDs and roles for a Cluster API management cluster."`
 	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete commands and flags."`

@@ -15,6 +15,7 @@ import (
 
 	"example.com/watchbill/internal/config"
 	"example.com/watchbill/internal/disk"
+	"example.com/watchbill/store"
 )
 
 // configFlags say where the connections come from.
@@ -60,7 +61,7 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 	if a.config, err = c.load(); err != nil {
 		return err
 	}
-	isNew := c.isNew()
+	isNew := store.IsNew(c.Data)
 	if a.store, err = openFolder(ctx, c.Data, "serve", log); err != nil {
 		return c.explainFullDisk(err)
 	}
@@ -75,7 +76,7 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		return c.explainFullDisk(err)
 	}
 	a.background = append(a.background, func(context.Context) {
-		if err := disk.Reserve(filepath.Join(c.Data, reserveFile)); err != nil {
+		if err := disk.Reserve(filepath.Join(c.Data, store.ReserveFile)); err != nil {
 			log.Warn("cannot set room aside for a start on a full disk", "error", err)
 		}
 	})

@@ -3,6 +3,9 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -41,12 +44,19 @@ var parts = []struct {
 }
 
 // Recall takes back an earlier start's handout, so that the file's presence means that the demo is ready.
-func Recall(dir string) (former Handout) {
+func Recall(dir string) (former Handout, err error) {
 	path := filepath.Join(dir, handoutFile)
-	if file, err := os.ReadFile(path); err == nil {
-		_, _ = json.Unmarshal(file, &former), os.Remove(path) // without it, new tokens are made
+	file, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return former, nil
 	}
-	return former
+	if err != nil {
+		return former, err
+	}
+	if json.Unmarshal(file, &former) != nil || len(former.Tokens) == 0 {
+		return former, fmt.Errorf("%s is not the demo's own; move it, or give --data another folder", path)
+	}
+	return former, os.Remove(path)
 }
 
 // Enlist makes the accounts and a token for each, keeping the former tokens that still work.

@@ -3,60 +3,113 @@ package mirror
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/rounds"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 const (
 	heardFact = "heard"
-	// silenceLimit is how long a provider may report nothing before its data counts as old.
+	// silenceLimit is how long a provider may report nothing before its data counts as old, unless it polls more slowly.
 	silenceLimit = 2 * time.Minute
 	silenceCheck = 15 * time.Second
-	silencePart  = "silence"
+)
+
+// The parts on which the mirror itself reports. They can take a connection down, but only its provider brings it up.
+const (
+	silencePart = "silence"
+	cachePart   = "cache"
 )
 
 // contact is how a connection has been answering.
 type contact struct {
-	state           fleet.ConnectionState
+	state fleet.ConnectionState
+	// heard is when its data was last current, and reported when its provider last said anything.
 	heard, reported time.Time
-	failing         map[string]bool
-	lastError       string
-	lastErrorAt     time.Time
+	// hasAnswered means that the provider has reported a part as current since its watch began.
+	hasAnswered bool
+	failing     map[string]bool
+	lastError   string
+	lastErrorAt time.Time
+}
+
+func newContact(heard, now time.Time) contact {
+	return contact{state: fleet.Connecting, heard: heard, reported: now, failing: map[string]bool{}}
+}
+
+func (c *contact) note(part string, err error, now time.Time) {
+	delete(c.failing, part)
+	if err != nil {
+		c.failing[part], c.lastError, c.lastErrorAt = true, err.Error(), now
+	}
+	switch {
+	case len(c.failing) > 0:
+		c.state = fleet.Down
+	case c.hasAnswered:
+		c.state, c.heard = fleet.Connected, c.reported
+	default:
+		c.state = fleet.Connecting
+	}
 }
 
 func (f *feed) Report(part string, err error) {
 	if errors.Is(err, context.Canceled) {
 		return
 	}
-	now := f.mirror.store.Now()
+	f.updateContact(func(now time.Time) {
+		f.reported, f.hasAnswered = now, f.hasAnswered || err == nil
+		delete(f.failing, silencePart)
+		f.note(part, err, now)
+	})
+}
+
+// reportOwn is Report for one of the mirror's own parts.
+func (f *feed) reportOwn(part string, err error) {
+	f.updateContact(func(now time.Time) { f.note(part, err, now) })
+}
+
+func (f *feed) updateContact(update func(now time.Time)) {
 	f.mu.Lock()
 	was := f.contact
-	if part != silencePart {
-		f.reported = now
-		delete(f.failing, silencePart)
-	}
-	if delete(f.failing, part); err != nil {
-		f.failing[part], f.lastError, f.lastErrorAt = true, err.Error(), now
-	}
-	if f.state = fleet.Down; len(f.failing) == 0 {
-		f.state, f.heard = fleet.Connected, now
-	}
-	state, isNews := f.state, f.state != was.state || f.lastError != was.lastError
+	update(f.mirror.store.Now())
+	is := f.contact
 	f.mu.Unlock()
 
-	if state != was.state {
-		f.mirror.log.Info("connection changed", "connection", f.Name, "state", state, "error", err)
+	if is.state != was.state {
+		var problem any
+		if is.state == fleet.Down {
+			problem = is.lastError
+		}
+		f.mirror.log.Info("connection changed", "connection", f.Name, "state", is.state, "error", problem)
 	}
-	if was.heard.IsZero() && state == fleet.Connected {
+	if was.heard.IsZero() && is.state == fleet.Connected {
 		rounds.Signal(f.mirror.firstHeard)
 	}
-	if isNews {
+	if is.state != was.state || is.lastError != was.lastError {
 		f.mirror.store.Publish(fleet.Event{Topic: fleet.TopicConnection, ID: f.Name})
 	}
+}
+
+// allowedSilence gives a poller the time to rest, and as long again and a minute to read.
+func (f *feed) allowedSilence() time.Duration {
+	if poller, ok := f.Provider.(providers.Poller); ok {
+		return max(silenceLimit, 2*poller.PollInterval()+time.Minute)
+	}
+	return silenceLimit
+}
+
+func (f *feed) checkSilence() {
+	limit := f.allowedSilence()
+	f.updateContact(func(now time.Time) {
+		if now.Sub(f.reported) > limit {
+			f.note(silencePart, fmt.Errorf("nothing has been heard for %s", fleet.Count(int(limit.Minutes()), "minute")), now)
+		}
+	})
 }
 
 // watchForSilence also saves when each connection was heard, so that after a restart the data's age is known.
@@ -72,15 +125,12 @@ func (m *Mirror) watchForSilence(ctx context.Context) {
 		}
 		heard := map[string]time.Time{}
 		for _, f := range m.feeds {
+			f.checkSilence()
 			f.mu.Lock()
-			isSilent := m.store.Now().Sub(f.reported) > silenceLimit
 			heard[f.Name] = f.heard
 			f.mu.Unlock()
-			if isSilent {
-				f.Report(silencePart, errors.New("nothing has been heard for two minutes"))
-			}
 		}
-		m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, heardFact, heard) })
+		_ = m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, heardFact, heard) }) // fails only at the end
 	}
 }
 

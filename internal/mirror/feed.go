@@ -22,10 +22,10 @@ type feed struct {
 	contact
 }
 
-func newFeed(m *Mirror, connection Connection, heard time.Time) *feed {
+func newFeed(m *Mirror, connection Connection) *feed {
 	return &feed{
 		Connection: connection, mirror: m, seed: maphash.MakeSeed(), listings: map[string]map[uint64]struct{}{},
-		contact: contact{state: fleet.Connecting, heard: heard, reported: m.store.Now(), failing: map[string]bool{}},
+		contact: newContact(time.Time{}, m.store.Now()),
 	}
 }
 
@@ -86,7 +86,7 @@ func (f *feed) Replace(source string, list func(put func(...fleet.Record)) error
 	if err := list(func(records ...fleet.Record) { f.Put(source, records...) }); err != nil {
 		return err
 	}
-	f.mirror.writeAndWait(func(ctx context.Context, b *store.Batch) error {
+	return f.mirror.writeAndWait(func(ctx context.Context, b *store.Batch) error {
 		return b.Sweep(ctx, f.Name, source, func(ref fleet.Ref) bool {
 			f.mu.Lock()
 			defer f.mu.Unlock()
@@ -94,7 +94,6 @@ func (f *feed) Replace(source string, list func(put func(...fleet.Record)) error
 			return wasSeen
 		})
 	})
-	return nil
 }
 
 func (f *feed) Note(activity fleet.Activity) {

@@ -3,11 +3,13 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/rounds"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -43,28 +45,69 @@ func New(ctx context.Context, s *store.Store, teams fleet.Teams, connections []C
 		return nil, err
 	}
 	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize), firstHeard: make(chan struct{}, 1)}
-	var heard map[string]time.Time
-	if err := s.CacheFact(ctx, heardFact, &heard); err != nil {
-		return nil, err
-	}
 	for _, connection := range connections {
-		m.feeds = append(m.feeds, newFeed(m, connection, heard[connection.Name]))
+		m.feeds = append(m.feeds, newFeed(m, connection))
 	}
-	return m, m.applyConfig(ctx)
+	err = m.applyConfig(ctx)
+	if errors.Is(err, store.ErrCacheDamaged) {
+		err = m.rebuild(ctx)
+	}
+	return m, err
 }
 
-// Run watches every connection until ctx ends.
+// Run watches every connection until ctx ends, and fills a new cache whenever one is found damaged.
 func (m *Mirror) Run(ctx context.Context) {
-	var watchers, writer sync.WaitGroup
-	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
-	writer.Go(func() { m.writeUntil(writing, ctx.Done()) })
-	for _, f := range m.feeds {
-		watchers.Go(func() { f.Provider.Watch(ctx, f) })
+	for ctx.Err() == nil {
+		m.watch(ctx)
+		m.rebuildOrRetry(ctx)
 	}
-	watchers.Go(func() { m.watchForSilence(ctx) })
+}
+
+// watch returns when ctx ends, or the cache is found damaged.
+func (m *Mirror) watch(ctx context.Context) {
+	var watchers, writer sync.WaitGroup
+	watching, stopWatching := context.WithCancel(ctx)
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	writer.Go(func() { m.writeUntil(writing, watching.Done()) })
+	for _, f := range m.feeds {
+		watchers.Go(func() { f.Provider.Watch(watching, f) })
+	}
+	watchers.Go(func() { m.watchForSilence(watching) })
+	select {
+	case <-ctx.Done():
+	case <-m.store.CacheDamage():
+	}
+	stopWatching()
 	watchers.Wait()
 	stopWriting()
 	writer.Wait()
+}
+
+func (m *Mirror) rebuildOrRetry(ctx context.Context) {
+	for ctx.Err() == nil {
+		err := m.rebuild(ctx)
+		if err == nil {
+			return
+		}
+		m.log.Error("cannot rebuild the cache; will try again", "error", err)
+		m.reportCache(err)
+		rounds.Sleep(ctx, retryAfter, nil)
+	}
+}
+
+// rebuild starts over with an empty cache, in which no connection has been read.
+func (m *Mirror) rebuild(ctx context.Context) error {
+	for _, f := range m.feeds {
+		f.updateContact(func(now time.Time) { f.contact = newContact(time.Time{}, now) })
+	}
+	// A transaction that took a connection for current would take an empty cache for an empty fleet. This waits for it.
+	if err := m.store.Write(ctx, func(*store.Tx) error { return nil }); err != nil {
+		return err
+	}
+	if err := m.store.RebuildCache(ctx); err != nil {
+		return err
+	}
+	return m.applyConfig(ctx)
 }
 
 // Connection returns the connection of that name.

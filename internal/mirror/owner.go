@@ -3,7 +3,6 @@ package mirror
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,8 +10,6 @@ import (
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
-
-const configFact = "config"
 
 func (m *Mirror) owner(cluster fleet.Cluster) string {
 	if cluster.OperatorsOnly {
@@ -35,34 +32,6 @@ func (m *Mirror) ownership() string {
 		owns[team.Name] = team.Owns
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v %#v", owns, m.claims)))
-}
-
-// applied is the config that the cache follows.
-type applied struct {
-	Ownership string
-	Settings  map[string]string
-}
-
-func (m *Mirror) applyConfig(ctx context.Context) error {
-	var was applied
-	if err := m.store.CacheFact(ctx, configFact, &was); err != nil {
-		return err
-	}
-	now := applied{m.ownership(), map[string]string{}}
-	for _, f := range m.feeds {
-		now.Settings[f.Name] = f.Settings
-	}
-	return m.store.Mirror(ctx, func(b *store.Batch) (err error) {
-		for name, settings := range was.Settings {
-			if present, isKept := now.Settings[name]; !isKept || present != settings {
-				err = errors.Join(err, b.Forget(ctx, name))
-			}
-		}
-		if was.Ownership != now.Ownership {
-			err = errors.Join(err, b.Reassign(ctx, "", m.owner))
-		}
-		return errors.Join(err, b.SetFact(ctx, configFact, now))
-	})
 }
 
 // Claim gives a cluster to a team whatever the rules say, with this transaction. The cluster need not be mirrored yet.

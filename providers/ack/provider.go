@@ -123,3 +123,5 @@ func (p *provider) Check(ctx context.Context) []providers.Finding {
 	}
 	return findings
 }
+
+func (p *provider) PollInterval() time.Duration { return p.poll }

@@ -105,3 +105,5 @@ func (p *provider) Check(ctx context.Context) (findings []providers.Finding) {
 	}
 	return findings
 }
+
+func (p *provider) PollInterval() time.Duration { return p.poll }
