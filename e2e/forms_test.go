@@ -183,6 +183,11 @@ func TestPresetsAndImportsFillAForm(t *testing.T) {
 
 		p.Hit("Start from a preset")
 		p.Hit("Delete the preset Large")
+		p.Sees("The member saved it.")
+		p.Hit("Keep it")
+		p.Hit("Start from a preset")
+		p.Hit("Delete the preset Large")
+		p.Hit("Delete the preset")
 		p.Sees("The preset is deleted.")
 		p.Lacks("Start from a preset")
 	})

@@ -87,19 +87,25 @@ type ForAction struct {
 	Action fleet.ActionID `query:"action" required:"true"`
 }
 
-func (h PlanAPI) presets(ctx context.Context, caller fleet.Caller, in *ForAction) (fleet.Page[fleet.Preset], error) {
-	presets, err := h.Change.Presets(ctx, caller.Scope, in.Action)
-	return WholeList(presets), err
+type presetsQuery struct {
+	ForAction
+	Cursor string `query:"cursor" doc:"The next of an earlier answer. A page holds about 2 MiB of values."`
+}
+
+func (h PlanAPI) presets(ctx context.Context, caller fleet.Caller, in *presetsQuery) (fleet.Page[fleet.Preset], error) {
+	return h.Change.PresetPage(ctx, caller.Scope, in.Action, in.Cursor)
 }
 
 // NewPreset is a filled form and a name to keep it under.
 type NewPreset struct {
 	Filling
-	Name string `json:"name"`
+	Name      string `json:"name"`
+	Sensitive bool   `json:"sensitive,omitempty" doc:"Keeps scripts and env values too, encrypted. Otherwise they are left out."`
 }
 
 func (h PlanAPI) savePreset(ctx context.Context, caller fleet.Caller, in *struct{ Body NewPreset }) (fleet.Preset, error) {
-	return h.Change.SavePreset(ctx, caller, in.Body.Action, in.Body.Name, in.Body.Values)
+	body := in.Body
+	return h.Change.SavePreset(ctx, caller, change.NewPreset{Action: body.Action, Name: body.Name, Values: body.Values, WithSensitive: body.Sensitive})
 }
 
 type presetAddress struct {

@@ -25,7 +25,7 @@ func (h ChangeFiles) Routes() []Route {
 
 // PlanSection links to the file.
 func (ChangeFiles) PlanSection(_ context.Context, plan fleet.Plan, _ views.Entry) (templ.Component, error) {
-	return views.ChangeFileLink(plan.ID), nil
+	return views.ChangeFileLink(plan), nil
 }
 
 // ReadSubmission has nothing to read.
@@ -33,10 +33,10 @@ func (ChangeFiles) ReadSubmission(url.Values, *change.Submission) error { return
 
 // OperationSection links to the file, for those who could apply it.
 func (ChangeFiles) OperationSection(_ context.Context, r Request, op fleet.Operation) (templ.Component, error) {
-	if op.Origin != fleet.FromRequest || !r.Caller.Can(fleet.Change, op.Team) {
+	if op.Origin != fleet.FromRequest || op.Plan == nil || !r.Caller.Can(fleet.Change, op.Team) {
 		return nil, nil
 	}
-	return views.ChangeFileLink(op.ID), nil
+	return views.ChangeFileLink(*op.Plan), nil
 }
 
 func (h ChangeFiles) download(c echo.Context) error {
@@ -44,16 +44,21 @@ func (h ChangeFiles) download(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	values, heading := plan.Values, "# watchbill apply -f FILE --wait. Secrets are left out: give them with --set-env.\n"
+	if plan.HasSensitiveValues() && c.QueryParam("sensitive") != "true" {
+		values = plan.ValuesToExport()
+		heading += "# This change also set scripts or env values, which are left out too.\n"
+	}
 	file, err := yaml.Marshal(struct {
 		fleet.ChangeFile
 		Values form.Values `json:"values,omitempty"`
-	}{plan.ChangeFile(), plan.Values})
+	}{plan.ChangeFile(), values})
 	if err != nil {
 		return err
 	}
 	c.Response().Header().Set(echo.HeaderContentDisposition, `attachment; filename="change-`+plan.ID+`.yaml"`)
 	c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
-	return c.Blob(http.StatusOK, "application/yaml", append([]byte("# watchbill apply -f FILE --wait. Secrets are left out: give them with --set-env.\n"), file...))
+	return c.Blob(http.StatusOK, "application/yaml", append([]byte(heading), file...))
 }
 
 func (h ChangeFiles) find(ctx context.Context, caller fleet.Caller, id string) (fleet.Plan, error) {

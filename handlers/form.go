@@ -1,10 +1,11 @@
 package handlers
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -17,7 +18,8 @@ import (
 
 const maxImport = 1 << 20
 
-// formPage is any action's form, from its first showing to its plan. The action is in the query throughout.
+// formPage is any action's form, from its first showing to its plan.
+// The action, and what the form was started from, are in the query throughout.
 type formPage struct{ console }
 
 func (h formPage) Routes() []Route {
@@ -27,64 +29,82 @@ func (h formPage) Routes() []Route {
 		{Method: http.MethodPost, Path: "/form/import", Handle: h.importFile},
 		{Method: http.MethodPost, Path: "/plans", Handle: h.review},
 		{Method: http.MethodPost, Path: "/presets", Handle: h.savePreset},
+		{Method: http.MethodGet, Path: "/presets/:id/delete", Handle: h.confirmDeletePreset},
 		{Method: http.MethodPost, Path: "/presets/:id/delete", Handle: h.deletePreset},
 	}
 }
 
 func actionOf(c echo.Context) fleet.ActionID { return fleet.ActionID(c.QueryParam("action")) }
 
+func formAddressOf(c echo.Context) views.FormAddress {
+	return views.FormAddress{Action: actionOf(c), Plan: c.QueryParam("plan"), Preset: c.QueryParam("preset"), Values: c.QueryParam("values")}
+}
+
 func sectionOf(action fleet.ActionID) string { return views.WayToAction(action, "")[0].Path }
 
 func (h formPage) open(c echo.Context) error {
-	values, err := h.prefill(c)
-	if err != nil {
+	if kept, isKept := ResultOf(c).Value.(keptForm); isKept && kept.Address == formAddressOf(c) {
+		return h.reopen(c, kept)
+	}
+	var page views.ActionForm
+	values, err := h.prefill(c, &page)
+	status := http.StatusOK
+	if errors.Is(err, fleet.ErrNotFound) {
+		// The form still opens, so that a draft of it can be restored.
+		status, page.Warnings = http.StatusNotFound, []string{"The preset or plan that this form started from is no longer there."}
+	} else if err != nil {
 		return err
 	}
-	return h.build(c, http.StatusOK, values, views.ActionForm{IsFresh: values == nil})
+	if page.Form, err = h.change.Form(c.Request().Context(), Caller(c).Scope, actionOf(c), values); err != nil {
+		return err
+	}
+	return h.show(c, status, page)
 }
 
 // prefill takes values from an earlier plan or operation, from a preset, or from a panel's link.
-func (h formPage) prefill(c echo.Context) (values form.Values, err error) {
+func (h formPage) prefill(c echo.Context, page *views.ActionForm) (values form.Values, err error) {
 	ctx, caller := c.Request().Context(), Caller(c)
-	switch plan, preset, given := c.QueryParam("plan"), c.QueryParam("preset"), c.QueryParam("values"); {
-	case plan != "":
-		if op, err := h.change.Operation(ctx, caller.Scope, plan); err == nil && op.Plan != nil {
+	switch from := formAddressOf(c); {
+	case from.Plan != "":
+		if op, err := h.change.Operation(ctx, caller.Scope, from.Plan); err == nil && op.Plan != nil {
 			return op.Plan.Values, nil
 		}
-		found, err := h.change.FindPlan(ctx, caller, plan)
+		found, err := h.change.FindPlan(ctx, caller, from.Plan)
 		return found.Values, err
-	case preset != "":
-		presets, err := h.change.Presets(ctx, caller.Scope, actionOf(c))
-		if i := slices.IndexFunc(presets, func(p fleet.Preset) bool { return p.ID == preset }); i >= 0 {
-			return presets[i].Values, nil
+	case from.Preset != "":
+		preset, err := h.change.Preset(ctx, caller.Scope, from.Action, from.Preset)
+		if preset.Incomplete {
+			page.Warnings = []string{"The encrypted values of this preset cannot be read, because Watchbill's secret key has changed."}
 		}
-		return nil, cmp.Or(err, fleet.ErrNotFound)
-	case given != "" && json.Unmarshal([]byte(given), &values) != nil:
+		return preset.Values, err
+	case from.Values != "" && json.Unmarshal([]byte(from.Values), &values) != nil:
 		return nil, fleet.Errorf(fleet.Invalid, "The values in this link are not a JSON object.")
 	}
 	return values, nil
 }
 
+// update rebuilds the form. A script is answered at once, since it stays on its page.
 func (h formPage) update(c echo.Context) error {
-	values, err := postedValues(c, form.AsCurrent, form.AsDefault)
-	if err != nil {
-		return err
+	posted := formContent{Inputs: typedOf(c)}
+	if isFromForm(c.Request()) {
+		return h.keep(c, http.StatusOK, posted, keptForm{})
 	}
-	return h.build(c, http.StatusOK, values, views.ActionForm{IsChecked: c.FormValue(views.CheckedInput) != ""})
+	return h.rebuild(c, posted, keptForm{})
 }
 
-// review keeps the defaults as they were posted, so that the plan holds what the page showed.
 func (h formPage) review(c echo.Context) error {
-	values, err := postedValues(c, form.AsCurrent)
+	posted := formContent{Inputs: typedOf(c), KeepsDefaults: true}
+	values, err := posted.values()
 	if err != nil {
 		return err
 	}
 	filled, plan, err := h.change.Plan(c.Request().Context(), Caller(c), actionOf(c), values)
 	switch {
-	case filled == nil:
-		return h.hold(c, err)
+	case filled == nil && !mayPass(err):
+		return err
 	case err == nil && plan.IsEmpty() && len(plan.Blocks) == 0:
-		return h.show(c, http.StatusOK, views.ActionForm{Form: filled, Done: "Nothing differs from what is there now, so there is nothing to plan."})
+		page := views.ActionForm{Done: "Nothing differs from what is there now, so there is nothing to plan."}
+		return h.keep(c, http.StatusOK, posted, keptForm{Page: page})
 	case err == nil:
 		return Redirect(c, "/plans/"+plan.ID)
 	}
@@ -92,28 +112,57 @@ func (h formPage) review(c echo.Context) error {
 	if problem.Code == fleet.Internal {
 		siteOf(c.Request().Context()).report(c.Request().Context(), "plan", err)
 	}
+	kept := keptForm{Page: views.ActionForm{IsChecked: filled != nil, Problem: problem.Detail}}
+	if filled != nil {
+		kept.Problems = filled.Root.Problems()
+	}
 	for _, p := range problem.Errors {
 		if p.Message != problem.Detail || p.Path != "" {
-			filled.Root.Get(p.Path).Fail("%s", p.Message)
+			kept.Problems = append(kept.Problems, p)
 		}
 	}
-	return h.show(c, problem.Status, views.ActionForm{Form: filled, IsChecked: true, Problem: problem.Detail})
+	return h.keep(c, problem.Status, posted, kept)
+}
+
+// mayPass reports whether a form that could not be built is worth keeping for another try.
+func mayPass(err error) bool {
+	return slices.Contains([]fleet.Code{fleet.Unavailable, fleet.TooMany, fleet.Conflict, fleet.Invalid}, fleet.CodeOf(err))
 }
 
 func (h formPage) importFile(c echo.Context) error {
+	ctx, scope := c.Request().Context(), Caller(c).Scope
 	var values form.Values
+	var filled *fleet.Form
 	var page views.ActionForm
 	file, err := uploadedFile(c)
 	if err == nil {
-		values, page.Imported, err = h.change.Import(c.Request().Context(), Caller(c).Scope, actionOf(c), file)
+		values, page.Warnings, err = h.change.Import(ctx, scope, actionOf(c), file)
 	}
-	if fleet.CodeOf(err) == fleet.Internal {
+	if err == nil {
+		filled, err = h.change.Form(ctx, scope, actionOf(c), values)
+	}
+	if mayPass(err) {
+		return h.refuseImport(c, err)
+	}
+	if err != nil {
 		return err
-	} else if err != nil {
-		return h.build(c, ProblemOf(err).Status, nil, views.ActionForm{FileError: ProblemOf(err).Detail, Pasted: c.FormValue("pasted"), IsFresh: true})
 	}
-	page.Done = "The form is filled from the file. Look it over before you review the plan."
-	return h.build(c, http.StatusOK, values, page)
+	Flash(c, "The form is filled from the file. Look it over before you review the plan.")
+	kept := keptForm{Page: page, Content: formContent{Values: values}}
+	if filled.Root.HasSecrets() {
+		kept.Content, kept.WithSecrets = formContent{Values: filled.Root.EditsWithoutSecrets()}, holdOnce(kept.Content)
+	}
+	return h.showKept(c, http.StatusOK, kept)
+}
+
+// importRefusal goes above the form as it was started, over which a draft is then restored.
+type importRefusal struct{ Problem, Pasted string }
+
+func (formPage) refuseImport(c echo.Context, err error) error {
+	problem := ProblemOf(err)
+	refusal := importRefusal{Problem: problem.Detail, Pasted: c.FormValue("pasted")}
+	// A pasted file may hold anything.
+	return Show(c, formAddressOf(c).At("/form"), Result{Value: refusal, Status: problem.Status, IsSecret: true})
 }
 
 // uploadedFile is the file that was chosen, or else the text that was pasted.
@@ -132,44 +181,22 @@ func uploadedFile(c echo.Context) ([]byte, error) {
 	return content, err
 }
 
-func (h formPage) savePreset(c echo.Context) error {
-	values, err := postedValues(c, form.AsCurrent)
-	if err != nil {
-		return err
-	}
-	preset, err := h.change.SavePreset(c.Request().Context(), Caller(c), actionOf(c), c.FormValue("preset"), values)
-	if err != nil {
-		return h.build(c, ProblemOf(err).Status, values, views.ActionForm{PresetName: c.FormValue("preset"), PresetError: ProblemOf(err).Detail})
-	}
-	return h.build(c, http.StatusOK, values, views.ActionForm{Done: "Saved the preset “" + preset.Name + "” for your team."})
-}
-
-func (h formPage) deletePreset(c echo.Context) error {
-	if err := h.change.DeletePreset(c.Request().Context(), Caller(c), actionOf(c), c.Param("id")); err != nil {
-		return err
-	}
-	Flash(c, "The preset is deleted.")
-	return Redirect(c, views.ActionAddress(actionOf(c), nil))
-}
-
-func (h formPage) build(c echo.Context, status int, values form.Values, page views.ActionForm) (err error) {
-	if page.Form, err = h.change.Form(c.Request().Context(), Caller(c).Scope, actionOf(c), values); err != nil {
-		return h.hold(c, err)
-	}
-	return h.show(c, status, page)
-}
-
 // hold answers when the form cannot be built. If trying again may help, what was posted is kept for that.
-func (formPage) hold(c echo.Context, err error) error {
-	problem, posted := ProblemOf(err), c.Request().PostForm
-	if len(posted) == 0 || !slices.Contains([]fleet.Code{fleet.Unavailable, fleet.TooMany, fleet.Conflict, fleet.Invalid}, problem.Code) {
+func (formPage) hold(c echo.Context, inputs url.Values, err error) error {
+	if len(inputs) == 0 || !mayPass(err) {
 		return err
 	}
-	return Render(c, problem.Status, views.Page{Title: "Could not load", Section: clustersPath, Body: views.FormOnHold(actionOf(c), posted, problem.Detail)})
+	problem := ProblemOf(err)
+	body := views.FormOnHold(formAddressOf(c), inputs, problem.Detail)
+	return Render(c, problem.Status, views.Page{Title: "Could not load", Section: clustersPath, Body: body})
 }
 
 func (h formPage) show(c echo.Context, status int, page views.ActionForm) (err error) {
 	ctx, scope := c.Request().Context(), Caller(c).Scope
+	page.Address = formAddressOf(c)
+	if refusal, isRefused := ResultOf(c).Value.(importRefusal); isRefused {
+		page.FileError, page.Pasted = refusal.Problem, refusal.Pasted
+	}
 	if page.Presets, err = h.change.Presets(ctx, scope, page.Action.ID); err != nil {
 		return err
 	}
@@ -180,5 +207,7 @@ func (h formPage) show(c echo.Context, status int, page views.ActionForm) (err e
 		}
 		page.Part = views.PartName(cluster, page.Action.Group, page.Action.Member)
 	}
-	return Render(c, status, views.Page{Title: page.Action.Title, Section: sectionOf(page.Action.ID), Body: views.FormPage(page), Scripts: []string{"js/form.js"}})
+	return Render(c, status, views.Page{
+		Title: page.Action.Title, Section: sectionOf(page.Action.ID), Body: views.FormPage(page), Scripts: []string{"js/form.js"},
+	})
 }

@@ -1,21 +1,16 @@
 package handlers
 
 import (
-	"errors"
 	"maps"
-
-	"github.com/labstack/echo/v4"
+	"net/url"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
 )
 
 // postedValues leaves out the inputs that stand as the page showed them, for each kind of fingerprint named.
-func postedValues(c echo.Context, untouched ...string) (form.Values, error) {
-	if err := c.Request().ParseForm(); err != nil {
-		return nil, errors.Join(err, echo.ErrBadRequest)
-	}
-	inputs := maps.Clone(c.Request().PostForm)
+func postedValues(posted url.Values, untouched ...string) (form.Values, error) {
+	inputs := maps.Clone(posted)
 	for _, kind := range untouched {
 		form.DropUntouched(inputs, inputs.Get(kind))
 	}

@@ -39,7 +39,7 @@ func (h Repairs) openRequest(c echo.Context) error {
 }
 
 func (h Repairs) ask(c echo.Context) error {
-	values, err := postedValues(c, form.AsCurrent)
+	values, err := postedValues(typedOf(c), form.AsCurrent)
 	if err != nil {
 		return err
 	}

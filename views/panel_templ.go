@@ -492,7 +492,7 @@ func staleNotice() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<b>This may be out of date.</b> <span data-reason></span> Trying again…")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<b>This may be out of date.</b> Watchbill keeps trying to fetch it.<p class=\"small\" data-reason></p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -19,6 +19,7 @@ import (
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
@@ -158,7 +159,7 @@ func (w *walk) survey(cast demo.Cast) {
 	w.must(err)
 	_, plan, err := a.change.Plan(ctx, cast["admin"], request.Plan.Action, request.Plan.Values)
 	w.must(err)
-	preset, err := a.change.SavePreset(ctx, author, plan.Action, "Walked preset", nil)
+	preset, err := a.change.SavePreset(ctx, author, change.NewPreset{Action: plan.Action, Name: "Walked preset"})
 	w.must(err)
 	// The demo's own accounts are no secret: its sign-in page lists them.
 	const serviceName = "Walked pipeline"

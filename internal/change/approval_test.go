@@ -151,16 +151,3 @@ func TestCreatedClusterBelongsToTheTeamThatAsked(t *testing.T) {
 		t.Error("a restart took it away")
 	}
 }
-
-func TestPresetsKeepValuesButNoSecrets(t *testing.T) {
-	w := newWorld(t)
-	id := action("create", "")
-	saved := must(w.SavePreset(t.Context(), member, id, " Small ", form.Values{"size": "2", "password": "planted"}))
-	_, err := w.SavePreset(t.Context(), admin, id, "small", nil)
-	wantCode(t, err, fleet.Invalid)
-	if got := form.Format(must(w.Presets(t.Context(), admin.Scope, id))); !strings.Contains(got, `"name":"Small","values":{"size":2}}`) {
-		t.Error(got)
-	}
-	wantCode(t, w.DeletePreset(t.Context(), outsider, id, saved.ID), fleet.NotFound)
-	wantCode(t, w.DeletePreset(t.Context(), admin, id, saved.ID), "")
-}

@@ -119,6 +119,9 @@ func (s *Service) propose(ctx context.Context, author fleet.Actor, filled *filli
 	} else if proposal.Labels != nil {
 		plan.Subject.Labels = proposal.Labels
 	}
+	if filled.Root.HasSensitive() {
+		plan.ValuesWithoutSensitive = filled.Root.EditsWithoutSensitive()
+	}
 	if plan.Title == "" {
 		plan.Title = filled.Action.Title
 	}

@@ -2,6 +2,8 @@ package change
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -11,38 +13,125 @@ import (
 )
 
 const (
-	maxPresets    = 100
-	maxPresetName = 80
+	maxPresetName      = 80
+	maxPresetBytes     = 512 << 10
+	maxPresetsOfForm   = 100
+	maxPresetsOfAuthor = 500
+	maxBytesOfAuthor   = 16 << 20
+	maxBytesOfPage     = 2 << 20
 )
 
-// Presets lists the team's saved forms for an action.
-func (s *Service) Presets(ctx context.Context, scope fleet.Scope, id fleet.ActionID) ([]fleet.Preset, error) {
+// NewPreset is a filled form and a name to keep it under.
+type NewPreset struct {
+	Action fleet.ActionID
+	Name   string
+	Values form.Values
+	// WithSensitive keeps scripts and env values too.
+	WithSensitive bool
+}
+
+func (s *Service) presetForm(ctx context.Context, scope fleet.Scope, id fleet.ActionID) (store.PresetForm, error) {
 	sub, err := s.locate(ctx, scope, fleet.Change, id.Target())
+	return store.PresetForm{Team: sub.team, Connection: sub.Connection, Action: sub.Action}, err
+}
+
+// Presets lists the team's presets for an action, without their values.
+func (s *Service) Presets(ctx context.Context, scope fleet.Scope, id fleet.ActionID) ([]fleet.Preset, error) {
+	of, err := s.presetForm(ctx, scope, id)
 	if err != nil {
 		return nil, err
 	}
-	return s.store.Presets(ctx, sub.team, sub.Connection, sub.Action)
+	return s.store.Presets(ctx, of)
 }
 
-// SavePreset keeps a form's values for the team, without secrets. The form need not be complete.
-func (s *Service) SavePreset(ctx context.Context, caller fleet.Caller, id fleet.ActionID, name string, values form.Values) (fleet.Preset, error) {
-	filled, err := s.Form(ctx, caller.Scope, id, values)
+// Preset returns one of them with its values.
+func (s *Service) Preset(ctx context.Context, scope fleet.Scope, id fleet.ActionID, presetID string) (fleet.Preset, error) {
+	of, err := s.presetForm(ctx, scope, id)
 	if err != nil {
 		return fleet.Preset{}, err
 	}
-	preset := fleet.Preset{ID: fleet.NewID(), Name: strings.TrimSpace(name), Values: filled.Root.EditsWithoutSecrets()}
+	return s.openPreset(ctx, of, presetID)
+}
+
+func (s *Service) openPreset(ctx context.Context, of store.PresetForm, id string) (fleet.Preset, error) {
+	preset, stored, err := s.store.Preset(ctx, of, id)
+	if err != nil {
+		return preset, err
+	}
+	values := stored.Plain
+	if len(stored.Sealed) > 0 {
+		opened, err := s.key.Open(stored.Sealed, id)
+		preset.Incomplete = err != nil
+		if err == nil {
+			values = opened
+		}
+	}
+	preset.Values = form.Values{}
+	if len(values) > 0 {
+		err = json.Unmarshal(values, &preset.Values)
+	}
+	return preset, err
+}
+
+// PresetPage lists presets with their values, as many as fit in maxBytesOfPage. The cursor is the id of the first.
+func (s *Service) PresetPage(ctx context.Context, scope fleet.Scope, id fleet.ActionID, cursor string) (fleet.Page[fleet.Preset], error) {
+	page := fleet.Page[fleet.Preset]{Items: []fleet.Preset{}}
+	of, err := s.presetForm(ctx, scope, id)
+	if err != nil {
+		return page, err
+	}
+	listed, err := s.store.Presets(ctx, of)
+	if err != nil {
+		return page, err
+	}
+	first := slices.IndexFunc(listed, func(p fleet.Preset) bool { return p.ID == cursor })
+	if first < 0 && cursor != "" {
+		return page, fleet.Invalidf("cursor", "The list has changed. Ask again from its start.")
+	}
+	page.Total = len(listed)
+	bytes := 0
+	for _, next := range listed[max(first, 0):] {
+		bytes += next.Bytes
+		if bytes > maxBytesOfPage && len(page.Items) > 0 {
+			page.Next = next.ID
+			break
+		}
+		preset, err := s.openPreset(ctx, of, next.ID)
+		if fleet.CodeOf(err) == fleet.NotFound {
+			continue // deleted meanwhile
+		}
+		if err != nil {
+			return page, err
+		}
+		page.Items = append(page.Items, preset)
+	}
+	return page, nil
+}
+
+// SavePreset keeps a form's values for the team, without secrets. The form need not be complete, but what is in it must be right.
+func (s *Service) SavePreset(ctx context.Context, caller fleet.Caller, asked NewPreset) (fleet.Preset, error) {
+	filled, err := s.Form(ctx, caller.Scope, asked.Action, asked.Values)
+	if err != nil {
+		return fleet.Preset{}, err
+	}
+	preset := fleet.Preset{ID: fleet.NewID(), Name: strings.TrimSpace(asked.Name), Author: caller.Actor}
 	if length := utf8.RuneCountInString(preset.Name); length == 0 || length > maxPresetName {
 		return preset, fleet.Invalidf("/preset", "Give the preset a name of at most %d characters.", maxPresetName)
 	}
+	if mistakes := filled.Root.Mistakes(); len(mistakes) > 0 {
+		message := "The preset was not saved. Correct or clear " + fleet.Count(len(mistakes), "wrong value") + " first."
+		return preset, &fleet.Error{Code: fleet.Invalid, Message: message, Problems: mistakes}
+	}
+	stored, err := s.fillPreset(&preset, filled.Root, asked.WithSensitive)
+	if err != nil {
+		return preset, err
+	}
+	of := store.PresetForm{Team: filled.Team, Connection: filled.Connection, Action: filled.Action.Name}
 	return preset, s.store.Write(ctx, func(tx *store.Tx) error {
-		others, err := tx.Presets(ctx, filled.Team, filled.Connection, filled.Action.Name)
-		if err != nil {
+		if err := checkPresetLimits(ctx, tx, caller, of, preset); err != nil {
 			return err
 		}
-		if len(others) >= maxPresets {
-			return fleet.Invalidf("/preset", "A form has at most %d presets. Delete one first.", maxPresets)
-		}
-		isAdded, err := tx.AddPreset(ctx, filled.Team, filled.Connection, filled.Action.Name, preset)
+		isAdded, err := tx.AddPreset(ctx, of, preset, stored)
 		if err != nil {
 			return err
 		}
@@ -53,18 +142,54 @@ func (s *Service) SavePreset(ctx context.Context, caller fleet.Caller, id fleet.
 	})
 }
 
+// fillPreset gives the preset its values, and returns them as they are stored.
+// The harmless ones are also kept in clear, so that they outlive the loss of the key.
+func (s *Service) fillPreset(preset *fleet.Preset, root *form.Field, withSensitive bool) (stored store.PresetValues, err error) {
+	preset.Values = root.EditsWithoutSensitive()
+	stored.Plain, err = json.Marshal(preset.Values)
+	preset.Bytes = len(stored.Plain)
+	if err != nil || !withSensitive || !root.HasSensitive() {
+		return stored, err
+	}
+	preset.Values, preset.Encrypted = root.EditsWithoutSecrets(), true
+	whole, err := json.Marshal(preset.Values)
+	preset.Bytes, stored.Sealed = len(whole), s.key.Seal(whole, preset.ID)
+	return stored, err
+}
+
+func checkPresetLimits(ctx context.Context, tx *store.Tx, caller fleet.Caller, of store.PresetForm, preset fleet.Preset) error {
+	others, err := tx.Presets(ctx, of)
+	if err != nil {
+		return err
+	}
+	count, bytes, err := tx.PresetUsage(ctx, caller)
+	switch {
+	case err != nil:
+		return err
+	case preset.Bytes > maxPresetBytes:
+		return fleet.Invalidf("/preset", "A preset holds at most %d KiB, and these values take %d.", maxPresetBytes>>10, preset.Bytes>>10+1)
+	case len(others) >= maxPresetsOfForm:
+		return fleet.Invalidf("/preset", "A form has at most %d presets. Delete one first.", maxPresetsOfForm)
+	case count >= maxPresetsOfAuthor:
+		return fleet.Invalidf("/preset", "An account saves at most %d presets. Delete one of yours first.", maxPresetsOfAuthor)
+	case bytes+preset.Bytes > maxBytesOfAuthor:
+		return fleet.Invalidf("/preset", "An account's presets hold at most %d MiB in all. Delete some of yours first.", maxBytesOfAuthor>>20)
+	}
+	return nil
+}
+
 // DeletePreset removes one of the team's presets for an action.
 func (s *Service) DeletePreset(ctx context.Context, caller fleet.Caller, id fleet.ActionID, presetID string) error {
-	sub, err := s.locate(ctx, caller.Scope, fleet.Change, id.Target())
+	of, err := s.presetForm(ctx, caller.Scope, id)
 	if err != nil {
 		return err
 	}
 	return s.store.Write(ctx, func(tx *store.Tx) error {
-		preset, err := tx.RemovePreset(ctx, sub.team, presetID)
+		preset, err := tx.RemovePreset(ctx, of, presetID)
 		if err != nil {
 			return err
 		}
-		return auditPreset(ctx, tx, caller, "preset.delete", "Deleted", sub.team, preset)
+		return auditPreset(ctx, tx, caller, "preset.delete", "Deleted", of.Team, preset)
 	})
 }
 

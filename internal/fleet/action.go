@@ -73,10 +73,3 @@ type Form struct {
 	Notes   []Consequence
 	Preview []Block
 }
-
-// Preset is a filled form that a team keeps, without its secrets.
-type Preset struct {
-	ID     string      `json:"id"`
-	Name   string      `json:"name"`
-	Values form.Values `json:"values"`
-}

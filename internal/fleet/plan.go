@@ -108,6 +108,8 @@ type Plan struct {
 	Subject Identity `json:"subject,omitzero"`
 	// Values fill the form this way again, but for secrets.
 	Values form.Values `json:"values"`
+	// ValuesWithoutSensitive is set if Values has scripts or env values. See ValuesToExport.
+	ValuesWithoutSensitive form.Values `json:"valuesWithoutSensitive,omitzero"`
 	Proposal
 	// Fault is the one that a repair mends.
 	Fault *Fault `json:"fault,omitempty"`
@@ -128,6 +130,7 @@ type Plan struct {
 // ForViewers leaves out scripts and env values, and the requests that carry them.
 func (p Plan) ForViewers() Plan {
 	p.Values, p.Goal, p.Blocks, p.Assumed, p.Parts = nil, nil, nil, nil, nil
+	p.ValuesWithoutSensitive = nil
 	p.Changes = append([]form.Change(nil), p.Changes...)
 	for i, change := range p.Changes {
 		if change.Sensitive {

@@ -1,10 +1,15 @@
 // Rebuilds an action's form in place as it is filled in, and keeps a draft of it.
-import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
+import { dropDraft, loadDraft, saveDraft, without } from "./drafts.js";
 import { isControl, morph, steadily } from "./morph.js";
 import { make, on, parse } from "./page.js";
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("form"));
-const action = form.dataset.draft ?? "";
+const { draft: action = "", start = "" } = form.dataset;
+let posted = Number(form.dataset.posted);
+
+const LONGEST_WAIT = 10_000;
+// Longer than the server waits for a provider, so that its reason arrives first.
+const TIMEOUT = 25_000;
 
 /** Controls edited since the form was sent, whose values are newer than the answer's. */
 const editedSince = new Set();
@@ -17,7 +22,9 @@ const entries = () => [...new FormData(form)].map(([name, value]) => [name, Stri
 /** @param {"secret" | "sensitive"} kind @returns {string[]} */
 const inputNames = (kind) => JSON.parse(document.getElementById("unseen")?.dataset[kind] ?? "null") ?? [];
 
-const keepDraft = () => saveDraft(action, entries(), inputNames("secret"), inputNames("sensitive"));
+const draftInputs = () => without(entries(), [...inputNames("secret"), "page-load"]);
+
+const keepDraft = () => saveDraft(action, start, { inputs: draftInputs(), posted }, inputNames("sensitive"));
 
 /** Runs one rebuild after another. @param {() => Promise<void>} rebuild */
 function enqueue(rebuild) {
@@ -27,20 +34,26 @@ function enqueue(rebuild) {
 }
 
 /** @param {unknown} error */
+const reasonOf = (error) => (error instanceof Error && error.name === "Error" && error.message) || "Watchbill did not answer.";
+
+/** @param {unknown} error */
 function report(error) {
-  const reason = error instanceof TypeError ? "Watchbill did not answer." : /** @type {Error} */ (error).message;
   document.getElementById("form-status")?.replaceChildren(
-    make("p", { class: "error" }, `The form could not be updated, and what you entered is kept. ${reason}`),
+    make("p", { class: "error" }, `The form could not be updated, and what you entered is kept. ${reasonOf(error)}`),
   );
 }
 
 /** @param {[string, string][]} inputs @param {boolean} unfolds whether to open every fold that holds a change */
 async function rebuild(inputs, unfolds = false) {
   editedSince.clear();
-  const answer = await fetch(form.getAttribute("action") ?? "", { method: "POST", body: new URLSearchParams(inputs) });
+  const answer = await fetch(form.getAttribute("action") ?? "", {
+    method: "POST",
+    body: new URLSearchParams(inputs),
+    signal: AbortSignal.timeout(TIMEOUT),
+  });
   const page = parse(await answer.text());
   const fresh = page.getElementById("form");
-  if (!fresh) throw new Error(answer.status === 401 ? "Sign in again." : page.querySelector("main [role=alert]")?.textContent ?? "");
+  if (!fresh) throw new Error(answer.status === 401 ? "Sign in again." : page.querySelector("main [role=alert]:not([hidden])")?.textContent ?? "");
   fresh.querySelector("[autofocus]")?.removeAttribute("autofocus");
   fresh.setAttribute("aria-busy", "true");
   const opened = [...fresh.querySelectorAll("details[open][id]")].filter((fold) => unfolds || fold.querySelector(".error"));
@@ -90,7 +103,7 @@ on("keydown", "[name=preset]", (_, event) => {
   document.getElementById("save-preset")?.click();
 });
 
-on("click", "[data-start-over]", () => dropDraft(action));
+on("click", "[data-start-over]", () => dropDraft(action, start));
 
 // A link to a field opens the folds around it, and puts the cursor there.
 on("click", "#problems a", (link, event) => {
@@ -103,10 +116,32 @@ on("click", "#problems a", (link, event) => {
   else field.scrollIntoView();
 });
 
-const draft = "fresh" in form.dataset && loadDraft(action);
-if (draft) {
+/**
+ * The form takes no input until its draft is back, because the first keystroke would be saved over that.
+ * @param {import("./drafts.js").Inputs} inputs
+ */
+function restore(inputs, failures = 0) {
+  for (const control of form.elements) control.setAttribute("disabled", "");
+  const notice = /** @type {HTMLElement} */ (document.getElementById("not-restored"));
   enqueue(async () => {
-    await rebuild([...draft, ["update", ""]], true);
-    document.getElementById("restored")?.removeAttribute("hidden");
+    try {
+      await rebuild([...inputs, ["update", ""]], true);
+      notice.hidden = true;
+      document.getElementById("restored")?.removeAttribute("hidden");
+    } catch (error) {
+      notice.hidden = false;
+      notice.querySelector("[data-reason]")?.replaceChildren(reasonOf(error));
+      setTimeout(() => restore(inputs, failures + 1), Math.min(LONGEST_WAIT, 500 * 2 ** failures));
+    }
   });
+}
+
+const draft = loadDraft(action, start);
+const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+if (draft && draft.posted >= posted) {
+  posted = draft.posted;
+  if (JSON.stringify(draft.inputs) !== JSON.stringify(draftInputs())) restore(draft.inputs);
+} else if (posted > 0 && arrival?.type !== "back_forward") {
+  // The answer to a POST is newer than the draft. Going back to one whose plan has been submitted starts none.
+  keepDraft();
 }
