@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/store"
 )
 
@@ -75,6 +77,11 @@ func (a *App) addHistory(b *testing.B, count int) {
 	a.Kill()
 	s, err := store.Open(b.Context(), a.Dir, slog.New(slog.DiscardHandler))
 	check(b, err)
+	keyText, err := os.ReadFile(filepath.Join(a.Dir, "secret.key"))
+	check(b, err)
+	key, err := secret.Parse(string(keyText))
+	check(b, err)
+	s.UseKey(key)
 	const year, batch = 365 * 24 * time.Hour, 10_000
 	start := time.Now().Add(-year)
 	for first := present.Total; first < count; first += batch {

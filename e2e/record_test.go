@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
@@ -67,6 +70,28 @@ func TestAScheduledChangeNamesItsTimeAndHearsOfWhatOutdatesIt(t *testing.T) {
 	admin.Shot("operation-warned")
 }
 
+// handToFlux labels one of the demo's Cluster API clusters as Flux would.
+func handToFlux(t *testing.T, app *App, cluster fleet.Cluster) {
+	t.Helper()
+	found, err := filepath.Glob(filepath.Join(app.Dir, "*", "capi", "capi.kubeconfig"))
+	if err != nil || len(found) != 1 {
+		t.Fatal("the simulator's kubeconfig:", found, err)
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", found[0])
+	check(t, err)
+	address := config.Host + "/apis/cluster.x-k8s.io/v1beta2/namespaces/" + cluster.Namespace + "/clusters/" + cluster.Name
+	patch := strings.NewReader(`{"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/name": "fleet"}}}`)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, address, patch)
+	check(t, err)
+	request.Header.Set("Content-Type", "application/merge-patch+json")
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	check(t, response.Body.Close())
+	if response.StatusCode != http.StatusOK {
+		t.Fatal("labelling the cluster gave", response.Status)
+	}
+}
+
 func TestARolloutOverGitShowsItsYAMLAndWaitsOutAFreeze(t *testing.T) {
 	app := Demo(t)
 	var clusters fleet.Page[fleet.Cluster]
@@ -76,14 +101,10 @@ func TestARolloutOverGitShowsItsYAMLAndWaitsOutAFreeze(t *testing.T) {
 		return fleet.Target{Connection: fleet.Builtin, Action: name, Team: inGit.Team}.ID()
 	}
 	admin := app.As(t, "admin")
-	run := func(role string, action fleet.ActionID, values form.Values) {
-		admin.Open(ask(t, app, role, action, values))
-		admin.AwaitState("Succeeded")
-	}
-	run("operator", fleet.Target{Connection: inGit.Connection, Cluster: inGit.ID, Action: "edit"}.ID(),
-		form.Values{"labels": map[string]any{"kustomize.toolkit.fluxcd.io/name": "fleet"}})
+	handToFlux(t, app, inGit)
 	freeze := fleet.Calendar{Freezes: []fleet.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00", Reason: "the sale"}}}
-	run("admin", own(fleet.EditPolicy), form.Values{"rules": []fleet.PolicyRule{{Name: "Sale", Calendar: freeze}}})
+	admin.Open(ask(t, app, "admin", own(fleet.EditPolicy), form.Values{"rules": []fleet.PolicyRule{{Name: "Sale", Calendar: freeze}}}))
+	admin.AwaitState("Succeeded")
 
 	rollout := ask(t, app, "admin", own(fleet.ChangeMany), form.Values{
 		"clusters": []string{inGit.ID, clusters.Items[1].ID}, "action": "scale workers", "values": form.Values{"replicas": 11},

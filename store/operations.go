@@ -75,7 +75,13 @@ func scanWholeOperation(scan scanner) (op fleet.Operation, err error) {
 // Operation returns one operation with its plan, whole: see Plan.ForViewers.
 func (q Queries) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
 	w := inScope(scope).and("id = ?", id)
-	return one(ctx, q.main, scanWholeOperation, `SELECT operation, run, plan FROM operations`+w.String(), w.args...)
+	return one(ctx, q.main, func(scan scanner) (op fleet.Operation, err error) {
+		var private []byte
+		if err := scan(fromJSON{&op}, fromJSON{&op.Run}, fromJSON{&op.Plan}, &private); err != nil {
+			return op, err
+		}
+		return op, q.decryptPlan(op.Plan, private)
+	}, `SELECT operation, run, plan, private FROM operations`+w.String(), w.args...)
 }
 
 // UnsettledOperations lists, oldest first and without plans, those that are open or whose
@@ -90,10 +96,12 @@ func (q Queries) OperationSecrets(ctx context.Context, id string) ([]byte, error
 }
 
 // AddOperation stores a new operation with its plan.
-func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byte) error {
-	var plan any
+func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byte) (err error) {
+	var plan, private any
 	if op.Plan != nil {
-		plan = toJSON(op.Plan)
+		if plan, private, err = tx.encryptPlan(*op.Plan); err != nil {
+			return err
+		}
 	}
 	n, err := one(ctx, tx.main, column[int64], `
 		SELECT iif(EXISTS (SELECT 1 FROM operations WHERE n = ?1),
@@ -102,8 +110,11 @@ func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byt
 	if err != nil {
 		return err
 	}
-	err = tx.main.run(ctx, `INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		n, op.ID, string(op.State), op.Team, op.Provider, op.ClusterID, op.Attention, op.IsUnsettled(), withoutPlan(op), toJSON(op.Run), sealed, plan)
+	err = tx.main.run(ctx, `
+		INSERT INTO operations (n, id, state, team, provider, cluster_id, attention, unsettled, operation, run, sealed, plan, private)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		n, op.ID, string(op.State), op.Team, op.Provider, op.ClusterID, op.Attention, op.IsUnsettled(),
+		withoutPlan(op), toJSON(op.Run), sealed, plan, private)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/secret"
 )
 
 func must(t *testing.T, errs ...error) {
@@ -22,12 +23,15 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
+var testKey, _ = secret.Parse(secret.Generate())
+
 // started opens a folder as serve does.
 func started(t *testing.T, dir string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), dir, slog.New(slog.DiscardHandler))
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
+	s.UseKey(testKey)
 	must(t, s.NoticeRestore(t.Context()))
 	return s
 }

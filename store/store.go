@@ -45,6 +45,7 @@ type Store struct {
 // Queries reads both files: from the pools of readers in a Store, and in a Tx with its own writes seen.
 type Queries struct {
 	main, cache conn
+	key         Cipher
 }
 
 // Open takes the data folder for this process alone, creating and migrating it as needed.

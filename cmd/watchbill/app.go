@@ -40,8 +40,12 @@ type app struct {
 }
 
 func (a *app) wire(ctx context.Context) (err error) {
-	key, err := loadKey(a.config.KeyFile, a.store.Dir())
+	key, err := openKey(ctx, a.store, a.config.KeyFile, a.log)
 	if err != nil {
+		return err
+	}
+	a.store.UseKey(key)
+	if err := a.store.SealOldPresets(ctx, key.Seal); err != nil {
 		return err
 	}
 	if a.connections, err = openConnections(a.config, a.store.WriteStop, a.poll, a.log); err != nil {

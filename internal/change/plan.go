@@ -87,7 +87,10 @@ func (s *Service) Plan(ctx context.Context, caller fleet.Caller, id fleet.Action
 		err = s.noteWaiting(ctx, &plan.Plan)
 	}
 	if err == nil {
-		err = s.store.Write(ctx, func(tx *store.Tx) error { return tx.AddPlan(ctx, plan) })
+		err = checkSize(plan)
+	}
+	if err == nil {
+		err = s.store.Write(ctx, func(tx *store.Tx) error { return keepPlan(ctx, tx, plan) })
 	}
 	if err != nil {
 		return &filled.Form, nil, err

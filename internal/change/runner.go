@@ -30,6 +30,11 @@ func (s *Service) Run(ctx context.Context) {
 	r := &runner{Service: s, changes: rounds.NewChanges(), agenda: newAgenda()}
 	defer s.store.Subscribe(r.hear)()
 	defer r.running.Wait()
+	r.running.Go(func() {
+		if err := s.store.EncryptPlans(ctx); err != nil {
+			s.log.ErrorContext(ctx, "cannot encrypt older plans; will try again at the next start", "error", err)
+		}
+	})
 	r.changes.Repeat(ctx, 0, r.round, func(err error) { s.log.ErrorContext(ctx, "cannot move operations on", "error", err) })
 }
 

@@ -47,6 +47,9 @@ func (s *Service) Submit(ctx context.Context, caller fleet.Caller, submission Su
 		if err := submission.checkTime(ctx, tx, &plan.Plan); err != nil {
 			return err
 		}
+		if err := countSubmission(ctx, tx, plan); err != nil {
+			return err
+		}
 		op = newOperation(tx, plan.Plan)
 		op.Note, op.RunAt, op.InWindow = strings.TrimSpace(submission.Note), submission.RunAt, submission.InWindow
 		if op.State, op.Expires = fleet.StatePendingApproval, tx.Now.Add(requestLife); op.Approvals == 0 {
@@ -67,6 +70,8 @@ func (sub Submission) check(caller fleet.Caller, plan fleet.Plan, now time.Time)
 	switch {
 	case now.After(plan.Expires):
 		return fleet.Errorf(fleet.Conflict, "This plan has expired. Plan again from the same values.")
+	case plan.Unreadable:
+		return fleet.Errorf(fleet.Conflict, "This plan cannot be read with the present encryption key. Plan again.")
 	case plan.IsEmpty():
 		return ErrNothingToChange
 	case plan.Deletes != "" && strings.TrimSpace(sub.Confirm) != plan.Deletes:

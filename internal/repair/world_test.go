@@ -99,6 +99,7 @@ func (w *world) start() {
 	var err error
 	w.store, err = store.Open(w.ctx, w.dir, log)
 	w.must(err)
+	w.store.UseKey(storetest.Key)
 	teams := fleet.Teams{
 		{Name: "pay", Owns: []fleet.Rule{{Connection: "yard", Name: "?"}, {Connection: "yard", Name: "c*"}}},
 		{Name: "search", Owns: []fleet.Rule{{Connection: "yard", Name: "search*"}}},

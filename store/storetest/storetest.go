@@ -5,8 +5,12 @@ import (
 	"log/slog"
 	"testing"
 
+	"example.com/watchbill/internal/secret"
 	"example.com/watchbill/store"
 )
+
+// Key is the one under which test stores encrypt plans.
+var Key, _ = secret.Parse(secret.Generate())
 
 // Open returns a store in a fresh folder. When the test ends it is closed, after CheckPlans.
 func Open(t testing.TB) *store.Store {
@@ -15,6 +19,7 @@ func Open(t testing.TB) *store.Store {
 	if err != nil {
 		t.Fatal(err)
 	}
+	s.UseKey(Key)
 	t.Cleanup(func() {
 		CheckPlans(t, s.Dir())
 		if err := s.Close(); err != nil {
