@@ -177,7 +177,8 @@ func TestAccessListsAreTakenAsPasted(t *testing.T) {
 		[]any{" 203.0.113.0/24", "198.51.100.7", "2001:db8::/48", ""},
 	} {
 		plan := c.Plan(modify(form.Values{"accessIpListAPI": pasted}))
-		wantJSON(t, plan.Values["accessIpListAPI"], `["203.0.113.0/24","198.51.100.7","2001:db8::/48"]`)
+		again, _ := c.Form(modify(plan.Values))
+		wantJSON(t, again.Get("accessIpListAPI").Data(), `["203.0.113.0/24","198.51.100.7","2001:db8::/48"]`)
 	}
 	for pasted, problem := range map[string]string{
 		"203.0.113.256": "not an address", "office": `"office"`, "010.0.0.1": "not an address", "10.0.0.0/33": "not an address",
