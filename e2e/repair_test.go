@@ -79,7 +79,8 @@ func (a *App) mustCall(t testing.TB, role, method, path string, body any, want i
 // breakOne fails one more node without using the page under test.
 func (a *App) breakOne(t testing.TB) {
 	t.Helper()
-	a.Call(t, "admin", http.MethodPost, "/repairs/break?what=node", nil, nil)
+	// Two identical requests in a row would count as a double click.
+	a.Call(t, "admin", http.MethodPost, "/repairs/break?what=node&press="+fleet.NewID(), nil, nil)
 }
 
 const capiPending = "provider=capi&state=pending_approval"

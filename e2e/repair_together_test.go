@@ -9,7 +9,7 @@ import (
 	"example.com/watchbill/internal/fleet"
 )
 
-// withWaitingRepairs starts a demo in which at least that many Cluster API repairs can be approved, and stay running once they are.
+// withWaitingRepairs starts a demo in which at least that many Cluster API repairs can be approved.
 func withWaitingRepairs(t *testing.T, count int) (*App, []fleet.Repair) {
 	t.Helper()
 	app := Demo(t)
@@ -213,6 +213,35 @@ func TestAnIncidentLeadsAnOpenQueueTheOverviewAndTheWall(t *testing.T) {
 	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 1000}, http.StatusOK)
 	for _, p := range []*Page{queue, overview, wall} {
 		p.Lacks(title)
+	}
+}
+
+func TestARestartDoesNotAnnounceAnIncidentAgain(t *testing.T) {
+	t.Parallel()
+	app := Demo(t)
+	app.awaitRepairs(t, "admin", capiPending, 1)
+	app.Call(t, "admin", http.MethodPost, "/repairs/break?what=zone", nil, nil)
+	var held fleet.Repair
+	isHeldAndSeen := func() bool {
+		for _, r := range app.Repairs(t, "admin", capiPending).Items {
+			if len(r.Holds) > 0 && r.Holds[0].Kind == fleet.HoldZone {
+				held = r
+				return true
+			}
+		}
+		return false
+	}
+	eventually(t, "the zone is an incident", isHeldAndSeen)
+	app.Restart(t)
+	// What is stored may still be from before the restart, so this waits for a request that is raised after it.
+	app.Call(t, "outsider", http.MethodPost, "/repairs/break?what=zone", nil, nil)
+	app.awaitRepairs(t, "outsider", capiPending+"&incident="+held.Incident, 1)
+	eventually(t, "the incident is seen again", isHeldAndSeen)
+
+	var announced fleet.Page[fleet.AuditEntry]
+	app.Call(t, "admin", http.MethodGet, "/api/v1/audit?action=incident.open&object="+held.Incident, nil, &announced)
+	if len(announced.Items) != 1 {
+		t.Errorf("the incident was announced %d times", len(announced.Items))
 	}
 }
 

@@ -86,7 +86,7 @@ func mergeSettings[T any](fields []settingField, seen, sent, current T, changedB
 }
 
 func (m *merge[T]) conflict(field settingField, change string) {
-	m.conflicts = append(m.conflicts, form.Problem{Path: "/" + field.name, Message: change + " Save again to use your value."})
+	m.conflicts = append(m.conflicts, form.Problem{Path: "/" + field.name, Message: change})
 }
 
 // result returns the merged settings, or a *MergeConflict. current is the snapshot of what is stored.
@@ -96,11 +96,14 @@ func (m *merge[T]) result(fields []settingField, current any) (merged T, err err
 		return merged, err
 	}
 	said := []string{"Nothing was saved, because these settings have changed since you read them."}
+	var problems []form.Problem
 	for _, problem := range m.conflicts {
 		said = append(said, problem.Message)
+		problem.Message += " Save again to use your value."
+		problems = append(problems, problem)
 	}
 	conflict := &MergeConflict{
-		Refusal:  &fleet.Error{Code: fleet.Conflict, Message: strings.Join(append(said, m.kept...), " "), Problems: m.conflicts},
+		Refusal:  &fleet.Error{Code: fleet.Conflict, Message: strings.Join(append(said, m.kept...), " "), Problems: problems},
 		Values:   map[string]string{},
 		Revision: fleet.EncodeRevision(current),
 	}
