@@ -38,6 +38,7 @@ func TestAPolicyPlanRefusesTooManyApprovalsAndNamesWhoOvertookIt(t *testing.T) {
 	admin.Hit("Make a fresh plan")
 	admin.Review()
 	admin.Sees("Everyone")
+	admin.Sees("No rule is loosened")
 }
 
 func TestAnApproverSeesAQuotaThatCameAfterTheRequest(t *testing.T) {
@@ -51,12 +52,33 @@ func TestAnApproverSeesAQuotaThatCameAfterTheRequest(t *testing.T) {
 	addRule(deputy, "No growth", func() { deputy.Set("/rules/0/quota/nodes", "0") })
 	admin.Sees("Nodes (No growth)")
 	admin.Sees("Over the limit")
-	admin.Hit("Approve")
+	admin.Must(expect.Locator(admin.Locator(`#approval button.primary`)).ToBeDisabled())
 	admin.Sees("would pass the quota of the rule “No growth”")
 	admin.Shot("approval-over-quota")
-
-	var op fleet.Operation
-	if app.Call(t, "admin", http.MethodGet, "/api/v1"+operation, nil, &op); op.State != fleet.StatePendingApproval || len(op.Decisions) > 0 {
-		t.Errorf("it is %s, with the decisions %v", op.State, op.Decisions)
+	admin.Audit()
+	if status := app.Call(t, "admin", http.MethodPost, "/api/v1"+operation+"/approve", struct{}{}, nil); status != http.StatusConflict {
+		t.Error("approving gave", status)
 	}
+}
+
+func TestAnOpenPolicyFormNamesEveryoneWhoChangedThePolicy(t *testing.T) {
+	app := Demo(t)
+	admin := app.As(t, "admin", Phone, Dark)
+	admin.Open(views.ActionAddress(paymentsPolicy, nil))
+	addRow(admin, "/rules")
+	admin.Set("/rules/0/name", "Mine")
+	for i, role := range []string{"deputy", "operator"} {
+		other := app.As(t, role)
+		other.Open(views.ActionAddress(paymentsPolicy, form.Values{"rules": []any{
+			form.Values{"name": "First", "protect": true}, form.Values{"name": "Second", "protect": true},
+		}[:i+1]}))
+		other.Review()
+		other.Submit()
+		other.AwaitState("Succeeded")
+	}
+	admin.Review()
+	admin.Sees("Payments deputy added “First”.")
+	admin.Sees("added “Second”.")
+	admin.Sees("No rule is loosened")
+	admin.Shot("policy-stale-form")
 }

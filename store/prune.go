@@ -63,8 +63,8 @@ func (tx *Tx) PruneOperations(ctx context.Context, before time.Time, limit int) 
 }
 
 func (tx *Tx) deleteComments(ctx context.Context, action string, objects []string) error {
-	return tx.main.run(ctx,
-		`DELETE FROM audit INDEXED BY audit_by_object WHERE object IN (SELECT value FROM json_each(?)) AND action = ?`, toJSON(objects), action)
+	return tx.main.run(ctx, `DELETE FROM audit INDEXED BY audit_by_object
+		WHERE object IN (SELECT value FROM json_each(?)) AND action = ?`, toJSON(objects), action)
 }
 
 func (tx *Tx) notePruned(ctx context.Context, before time.Time) error {

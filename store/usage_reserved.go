@@ -24,12 +24,15 @@ type growingPlan struct {
 // A roll-out's part counts under the roll-out until it has an operation of its own.
 func (q Queries) Reservations(ctx context.Context, team string) (reservations []fleet.Reservation, err error) {
 	operations, err := all(ctx, q.main, func(scan scanner) (g growing, err error) {
-		err = scan(fromJSON{&g.Operation}, fromJSON{&g.Run}, fromJSON{&g.own.Adds}, fromJSON{&g.own.Subject}, &g.creates, fromJSON{&g.parts})
+		err = scan(fromJSON{&g.Operation}, fromJSON{&g.Run},
+			fromJSON{&g.own.Adds}, fromJSON{&g.own.Subject}, &g.creates, fromJSON{&g.parts})
 		return g, err
-	}, `SELECT operation, run, iif(plan -> '$.parts[0]' IS NULL, plan -> 'adds', NULL), plan -> 'subject', plan -> 'creates' NOT NULL, (
+	}, `SELECT operation, run,
+		iif(plan -> '$.parts[0]' IS NULL, plan -> 'adds', NULL), plan -> 'subject', plan -> 'creates' NOT NULL, (
 			SELECT json_group_array(json_object('adds', part.value -> 'adds', 'subject', part.value -> 'subject'))
 			FROM json_each(whole.plan, '$.parts') part WHERE NOT EXISTS (SELECT 1 FROM operations WHERE id = part.value ->> 'id')
-		) FROM operations whole INDEXED BY operations_unsettled WHERE unsettled = 1 AND team = ? AND plan -> 'adds' NOT NULL ORDER BY n`, team)
+		) FROM operations whole INDEXED BY operations_unsettled
+		WHERE unsettled = 1 AND team = ? AND plan -> 'adds' NOT NULL ORDER BY n`, team)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,8 @@ func auditTeamRoles(ctx context.Context, tx *store.Tx, by fleet.Actor, before fl
 	slices.Sort(teams)
 	for _, team := range slices.Compact(teams) {
 		was, is := before.Roles[team], person.Scope.Roles[team]
-		entry := fleet.AuditEntry{Actor: by, Action: "person.roles", Team: team, Detail: map[string]fleet.Role{"before": was, "after": is}}
+		entry := fleet.AuditEntry{Actor: by, Action: "person.roles", Team: team}
+		entry.Detail = map[string]fleet.Role{"before": was, "after": is}
 		switch {
 		case was == is:
 			continue

@@ -82,15 +82,16 @@ func (s *Service) checkApprovers(ctx context.Context, q store.Queries, op fleet.
 		}
 		switch {
 		case approver.Kind == fleet.PersonFolder && !s.folderMayApprove(ctx, q, op, requester):
-			return fleet.Errorf(fleet.Forbidden,
-				"The data folder's token could be anyone's, so it gives only the single approval of a member's change. This needs a person.")
+			return fleet.Errorf(fleet.Forbidden, "This needs a person. "+
+				"The data folder's token could be anyone's, so it gives only the single approval of a member's change.")
 		case isSamePerson(approver, requester):
 			return fleet.Errorf(fleet.Forbidden, "Nobody approves their own request, with whichever of their accounts.")
 		case byRule > 0 && mayHaveAsked(approver, requester):
-			return fleet.Errorf(fleet.Forbidden,
-				"This was asked with the data folder's token, which may be any operator's. The rule needs an admin who is no operator.")
+			return fleet.Errorf(fleet.Forbidden, "The rule needs an admin who is no operator. "+
+				"This was asked with the data folder's token, which may be any operator's.")
 		case slices.ContainsFunc(earlier, func(other fleet.Person) bool { return isSamePerson(approver, other) }):
-			return fleet.Errorf(fleet.Conflict, "%s has approved this with another account, and one person is one approver.", approver.Name)
+			return fleet.Errorf(fleet.Conflict,
+				"%s has approved this with another account, and one person is one approver.", approver.Name)
 		}
 		earlier = append(earlier, approver)
 	}

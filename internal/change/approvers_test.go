@@ -154,8 +154,10 @@ func TestAnOutdatedPolicyPlanSaysWhoChangedWhat(t *testing.T) {
 	const news = "since this was planned. deputy added “No deletes”. It has"
 	_, err := w.Submit(ctx, admin, change.Submission{Plan: plan.ID})
 	wantRefusal(t, err, fleet.Conflict, news)
+	wantText(t, must(w.Operation(ctx, admin.Scope, request.ID)).Blocked, news)
 	wantRefusal(t, w.approve(operator, request), fleet.Conflict, news)
-	wantText(t, w.plan(admin, own(fleet.EditPolicy, "red"), rules(gate)).Consequences[0].Text, "“No deletes”", "deputy added it on")
+	removal := w.plan(admin, own(fleet.EditPolicy, "red"), rules(gate))
+	wantText(t, removal.Consequences[0].Text, "“No deletes”", "deputy added it on")
 	if policy := must(w.Policies(ctx, viewer.Scope))[1]; policy.By != deputy.Actor || policy.At.IsZero() {
 		t.Errorf("the policy was set by %v at %v", policy.By, policy.At)
 	}
@@ -169,7 +171,8 @@ func TestATeamsLogHasWhatOperatorsDoToItAndNothingOfOthers(t *testing.T) {
 	wantCode(t, w.StopWrites(ctx, operator, true, "A drill.", ""), "")
 
 	log := w.logOf(viewer, "")
-	wantText(t, log, "added “No deletes” and added “Both”.", "Moved shop out of red.", "Stopped every write to providers: A drill.")
+	wantText(t, log, "added “No deletes” and added “Both”.", "Moved shop out of red.",
+		"Stopped every write to providers: A drill.")
 	if strings.Contains(log, "blue") || strings.Contains(log, "Theirs") {
 		t.Error("red is told of blue:", log)
 	}

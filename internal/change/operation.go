@@ -19,7 +19,7 @@ type Ref struct {
 func (s *Service) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
 	op, err := s.store.Operation(ctx, scope, id)
 	if err == nil {
-		op, err = s.withCurrentQuota(ctx, op)
+		op, err = s.underCurrentPolicy(ctx, op)
 	}
 	if err == nil && op.Kind == fleet.KindRollout {
 		var r rollout

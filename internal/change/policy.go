@@ -91,7 +91,9 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author fleet
 }
 
 // whyRuleAsks names the rule, and warns if too few people are left to meet it.
-func (s *Service) whyRuleAsks(ctx context.Context, q store.Queries, author fleet.Person, plan *fleet.Plan, rule string) (string, error) {
+func (s *Service) whyRuleAsks(
+	ctx context.Context, q store.Queries, author fleet.Person, plan *fleet.Plan, rule string,
+) (string, error) {
 	why := fmt.Sprintf("The rule “%s” asks for it.", rule)
 	accounts, err := s.activeAccounts(ctx, q)
 	if available := countApprovers(accounts, plan.Team, author); available < plan.Approvals {

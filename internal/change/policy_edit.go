@@ -67,7 +67,9 @@ func (b builtin) policyForm(ctx context.Context, f *form.Field) (providers.Draft
 		Name: "rules", Type: form.List, Label: "Rules", Key: "name", Max: form.Limit(50), Current: policy.Rules, Item: ruleField(teams, actions),
 		Help: "Every rule that covers a cluster applies to it, and the strictest wins.",
 	})
-	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) { return b.proposePolicy(ctx, policy, rules) }}, nil
+	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) {
+		return b.proposePolicy(ctx, policy, rules)
+	}}, nil
 }
 
 // sampledClusters is how many clusters of each connection are asked for the names of their actions.
@@ -133,14 +135,16 @@ func (b builtin) proposePolicy(ctx context.Context, policy fleet.Policy, rules *
 		proposal.Consequences = append(proposal.Consequences, fleet.Warning.Says("%s", strings.TrimSpace(text)))
 	}
 	if proposal.Consequences == nil {
-		proposal.Consequences = []fleet.Consequence{fleet.Info.Says("No rule is loosened. Waiting changes must meet the new rules too.")}
+		note := fleet.Info.Says("No rule is loosened. Waiting changes must meet the new rules too.")
+		proposal.Consequences = []fleet.Consequence{note}
 	}
 	shortages, err := b.findUnderstaffed(ctx, b.store.Queries, policy, next)
 	for _, shortage := range shortages {
 		if shortage.isRefused {
 			return fleet.Proposal{}, refuseApprovals(rules, shortage)
 		}
-		proposal.Consequences = append(proposal.Consequences, fleet.Warning.Says("%s Their own changes could not be approved.", shortage))
+		warning := fleet.Warning.Says("%s Their own changes could not be approved.", shortage)
+		proposal.Consequences = append(proposal.Consequences, warning)
 	}
 	return proposal, err
 }

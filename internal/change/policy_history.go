@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/store"
@@ -119,9 +118,15 @@ func checkPolicyPlan(ctx context.Context, q store.Queries, plan *fleet.Plan) err
 	if i := slices.IndexFunc(history, func(edit pastEdit) bool { return edit.entry.Object == seen }); i >= 0 {
 		history = history[:i]
 	}
-	sentences := []string{"The policy has changed since this was planned."}
+	return fleet.Errorf(fleet.Conflict, "%s",
+		sentences("The policy has changed since this was planned.", whoDidWhat(history), "It has to be planned again."))
+}
+
+// whoDidWhat tells of the edits in the order in which they were made.
+func whoDidWhat(history []pastEdit) string {
+	var told []string
 	for _, edit := range slices.Backward(history) {
-		sentences = append(sentences, edit.entry.Actor.Name+" "+edit.summary()+".")
+		told = append(told, edit.entry.Actor.Name+" "+edit.summary()+".")
 	}
-	return fleet.Errorf(fleet.Conflict, "%s It has to be planned again.", strings.Join(sentences, " "))
+	return sentences(told...)
 }

@@ -17,7 +17,8 @@ func proposedRules(plan *fleet.Plan) (rules []fleet.PolicyRule, err error) {
 	return rules, err
 }
 
-// strictestLoosened returns, of the rules that a change of policy loosens, the one that asks the most approvals; nil if it loosens none.
+// strictestLoosened returns, of the rules that a change of policy loosens, the one that asks the most approvals.
+// It is nil if none is loosened.
 func strictestLoosened(ctx context.Context, q store.Queries, plan *fleet.Plan) (*fleet.PolicyRule, error) {
 	policy, err := q.ChangePolicy(ctx, plan.Team)
 	if err != nil || plan.IsEmpty() {
@@ -44,7 +45,8 @@ func (s *Service) applyLoosening(ctx context.Context, q store.Queries, author fl
 	case rule.Approvals == 0 && author.Kind.IsPerson():
 		return nil
 	case rule.Approvals == 0:
-		plan.Approvals, plan.Why = 1, fmt.Sprintf("Loosening “%s” needs a person, and a token of no person asks for it.", rule.Name)
+		plan.Approvals = 1
+		plan.Why = fmt.Sprintf("Loosening “%s” needs a person, and this token belongs to none.", rule.Name)
 		return nil
 	}
 	accounts, err := s.activeAccounts(ctx, q)
@@ -52,15 +54,18 @@ func (s *Service) applyLoosening(ctx context.Context, q store.Queries, author fl
 		return err
 	}
 	available := countApprovers(accounts, plan.Team, author)
-	shortage := fmt.Sprintf("Loosening “%s” needs %s, but %s.", rule.Name, fleet.Count(rule.Approvals, "approval"), whoIsLeft(available))
+	shortage := fmt.Sprintf("Loosening “%s” needs %s, but %s.",
+		rule.Name, fleet.Count(rule.Approvals, "approval"), whoIsLeft(available))
 	switch {
 	case available >= rule.Approvals:
-		plan.Approvals, plan.Why = rule.Approvals, fmt.Sprintf("Loosening “%s” needs the approval that the rule itself asks for.", rule.Name)
+		plan.Approvals = rule.Approvals
+		plan.Why = fmt.Sprintf("Loosening “%s” needs the approval that the rule itself asks for.", rule.Name)
 	case author.Scope.Operator && author.Kind.IsPerson():
 		plan.Approvals = available
 		plan.Why = shortage + " An operator needs no more than that. It is recorded as an emergency, and the team is told."
 	default:
-		return fleet.Errorf(fleet.Conflict, "%s An operator who signs in can add admins, or loosen it with the approvers who are left.", shortage)
+		return fleet.Errorf(fleet.Conflict,
+			"%s An operator who signs in can add admins, or loosen it with the approvers who are left.", shortage)
 	}
 	return nil
 }

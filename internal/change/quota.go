@@ -93,11 +93,14 @@ func (s *Service) measureQuota(
 	}
 	others = slices.DeleteFunc(slices.Clone(others), func(r fleet.Reservation) bool { return !covers(r.Subject) })
 	used = withReserved(used, rule.Quota, others, isPast)
-	return quotaUse{rule: rule.Name, meters: rule.Quota.Meters(used, growth), doubt: s.doubtOf(plan.Team, used, growth, rule.Quota)}, nil
+	doubt := s.doubtOf(plan.Team, used, growth, rule.Quota)
+	return quotaUse{rule: rule.Name, meters: rule.Quota.Meters(used, growth), doubt: doubt}, nil
 }
 
 // withReserved adds other changes to the use. One that the quota would stop takes none of it from those that fit.
-func withReserved(used fleet.Usage, quota fleet.Quota, others []fleet.Reservation, isPast func(fleet.Reservation) bool) fleet.Usage {
+func withReserved(
+	used fleet.Usage, quota fleet.Quota, others []fleet.Reservation, isPast func(fleet.Reservation) bool,
+) fleet.Usage {
 	var waiting []string
 	growthOf := map[string]fleet.Usage{}
 	for _, other := range others {

@@ -8,16 +8,6 @@ import (
 	"example.com/watchbill/store"
 )
 
-// withCurrentQuota gives a request that waits for approval today's figures, in place of those that its author saw.
-func (s *Service) withCurrentQuota(ctx context.Context, op fleet.Operation) (fleet.Operation, error) {
-	if op.State != fleet.StatePendingApproval || op.Plan == nil {
-		return op, nil
-	}
-	use, err := s.measureQuotas(ctx, s.store.Queries, op.Plan, isApproved)
-	op.Plan.Quota = use.meters()
-	return op, err
-}
-
 // claimQuota is the last check of growth before it is sent. Checking and marking the operation as started
 // share a transaction, so that two changes cannot both take the last of a quota.
 func (s *Service) claimQuota(ctx context.Context, op fleet.Operation) error {

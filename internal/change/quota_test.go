@@ -42,7 +42,8 @@ func (w *world) awaitWrites(count int) {
 
 func (w *world) askForLater(caller fleet.Caller, id fleet.ActionID, values form.Values) fleet.Operation {
 	w.t.Helper()
-	return must(w.Submit(w.t.Context(), caller, change.Submission{Plan: w.plan(caller, id, values).ID, RunAt: time.Now().Add(time.Hour)}))
+	plan := w.plan(caller, id, values)
+	return must(w.Submit(w.t.Context(), caller, change.Submission{Plan: plan.ID, RunAt: time.Now().Add(time.Hour)}))
 }
 
 func wantRefusal(t testing.TB, err error, code fleet.Code, text string) {
@@ -80,11 +81,13 @@ func TestANewQuotaBindsARequestThatWaitsForApproval(t *testing.T) {
 func TestOfTwoScheduledChangesOnlyTheOneThatStillFitsIsSent(t *testing.T) {
 	w := newWorld(t)
 	w.farm.set(func() { w.farm.isStuck = true })
-	first, second := w.askForLater(admin, action("scale", "web"), growBy(4)), w.askForLater(admin, action("scale", "batch"), growBy(4))
+	first := w.askForLater(admin, action("scale", "web"), growBy(4))
+	second := w.askForLater(admin, action("scale", "batch"), growBy(4))
 	w.setPolicy("red", nodeQuota(6))
 	w.skip(61 * time.Minute)
 	w.until("one has ended", func() bool {
-		first, second = must(w.Operation(t.Context(), admin.Scope, first.ID)), must(w.Operation(t.Context(), admin.Scope, second.ID))
+		first = must(w.Operation(t.Context(), admin.Scope, first.ID))
+		second = must(w.Operation(t.Context(), admin.Scope, second.ID))
 		return first.State == fleet.StateOutdated || second.State == fleet.StateOutdated
 	})
 	wantText(t, first.Progress.Message+second.Progress.Message, "Nodes 8 of 6")
@@ -93,7 +96,8 @@ func TestOfTwoScheduledChangesOnlyTheOneThatStillFitsIsSent(t *testing.T) {
 
 func TestSelfServiceIsCheckedAgainBeforeSending(t *testing.T) {
 	w := newWorld(t)
-	members, admins := w.askForLater(member, action("scale", "web"), growBy(2)), w.askForLater(admin, action("scale", "batch"), growBy(2))
+	members := w.askForLater(member, action("scale", "web"), growBy(2))
+	admins := w.askForLater(admin, action("scale", "batch"), growBy(2))
 	w.showNodes("other", 9)
 	w.skip(61 * time.Minute)
 	wantText(t, w.awaitEnd(members, fleet.StateOutdated).Progress.Message, "needs approval")
@@ -131,7 +135,8 @@ func TestARolloutsGrowthCountsOnce(t *testing.T) {
 	w := newWorld(t)
 	w.farm.set(func() { w.farm.isStuck = true })
 	ids := []any{w.showNodes("a", 3), w.showNodes("b", 3), w.showNodes("c", 3)}
-	rollout := w.ask(admin, own(fleet.ChangeMany, "red"), form.Values{"clusters": ids, "action": "scale web", "values": growBy(15)})
+	values := form.Values{"clusters": ids, "action": "scale web", "values": growBy(15)}
+	rollout := w.ask(admin, own(fleet.ChangeMany, "red"), values)
 	w.wantNodesTaken(54)
 	w.awaitWrites(1)
 	w.wantNodesTaken(54)

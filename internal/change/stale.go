@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,11 +30,9 @@ func (s *Service) changedSinceOpened(ctx context.Context, filled *filling) []fle
 func (s *Service) whoChanged(ctx context.Context, sub subject, since time.Time) string {
 	const unknown = "Watchbill cannot tell who did it."
 	if sub.Connection == fleet.Builtin {
-		policy, err := s.store.ChangePolicy(ctx, sub.team)
-		if err != nil || policy.By.Name == "" {
-			return unknown
-		}
-		return policy.By.Name + " changed the policy last."
+		history, _ := policyHistory(ctx, s.store.Queries, sub.team)
+		history = slices.DeleteFunc(history, func(edit pastEdit) bool { return edit.entry.At.Before(since) })
+		return cmp.Or(whoDidWhat(history), unknown)
 	}
 	if sub.cluster == nil {
 		return unknown

@@ -41,7 +41,8 @@ func (s *Service) StopWrites(ctx context.Context, caller fleet.Caller, stop bool
 		} else if resumed > 0 {
 			entry.Summary += fmt.Sprintf(" Tokens that were suspended work again: %d.", resumed)
 		}
-		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry), tx.AuditForTeams(ctx, forTeams, s.teamsUnder(fleet.Policy{})...))
+		return errors.Join(tx.SetWriteStop(ctx, state), tx.Audit(ctx, entry),
+			tx.AuditForTeams(ctx, forTeams, s.teamsUnder(fleet.Policy{})...))
 	})
 }
 

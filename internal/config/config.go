@@ -66,7 +66,8 @@ func (c *Config) resolve(paths ...*string) {
 func (c *Config) Check() error {
 	problems := []error{
 		c.checkConnections(), c.checkTeams(), c.checkFormerNames(), c.Validate(), c.Kiosk.Validate(),
-		c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL), c.Audit.Validate("audit"), c.History.Validate("history"),
+		c.SignIn.Validate(c.Teams), c.Notifications.Validate(c.Teams, c.PublicURL),
+		c.Audit.Validate("audit"), c.History.Validate("history"),
 	}
 	if (c.TLS.CertFile == "") != (c.TLS.KeyFile == "") {
 		problems = append(problems, errors.New("tls needs both cert_file and key_file"))

@@ -28,7 +28,9 @@ type Vendor struct {
 var Teams = []string{"payments", "search", "analytics"}
 
 // roomyQuota lets a demo team, which starts with a third of the fleet, still create and grow.
-var roomyQuota = fleet.Quota{Clusters: new(30), Nodes: new(250), CPU: new(1000.0), MemoryGiB: new(4000.0), StorageGiB: new(20000.0)}
+var roomyQuota = fleet.Quota{
+	Clusters: new(30), Nodes: new(250), CPU: new(1000.0), MemoryGiB: new(4000.0), StorageGiB: new(20000.0),
+}
 
 // World is a set of running simulators.
 type World struct {

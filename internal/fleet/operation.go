@@ -159,7 +159,7 @@ type Operation struct {
 	HasStarted bool `json:"hasStarted"`
 	// Waiting says why it, or the next part of a roll-out, does not start.
 	Waiting WaitReason `json:"waiting,omitempty"`
-	// Blocked says why it cannot run: someone whose word it rests on has lost their rights.
+	// Blocked says why it cannot run: someone whose word it rests on has lost their rights, or the policy now refuses it.
 	Blocked string `json:"blocked,omitempty"`
 	// Warning says why it will end outdated, unless its cluster is changed back before it starts.
 	Warning string `json:"warning,omitempty"`
