@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/playwright-community/playwright-go"
@@ -50,6 +51,14 @@ func (p *Page) centreOf(element playwright.Locator) (x, y float64) {
 	return box.X + box.Width/2, box.Y + box.Height/2
 }
 
+// rowTops says where in the window each row of the queue begins.
+func (p *Page) rowTops() string {
+	p.t.Helper()
+	tops, _ := p.Eval(`() => [...document.querySelectorAll("#repairs > li")]
+		.map((row) => row.id + " " + Math.round(row.getBoundingClientRect().top)).join()`).(string)
+	return tops
+}
+
 func TestATickedRepairThatSomeoneSnoozesIsNotApproved(t *testing.T) {
 	t.Parallel()
 	app, waiting := withWaitingRepairs(t, 3)
@@ -59,6 +68,7 @@ func TestATickedRepairThatSomeoneSnoozesIsNotApproved(t *testing.T) {
 	plain.Open("/repairs")
 	live.repairOf(snoozed).tick()
 	plain.repairOf(snoozed).tick()
+	before := live.rowTops()
 
 	deputy.openLive("/repairs")
 	deputy.repairOf(snoozed).hit("Snooze")
@@ -66,12 +76,20 @@ func TestATickedRepairThatSomeoneSnoozesIsNotApproved(t *testing.T) {
 	deputy.repairOf(snoozed).says("snoozed it for 1 week. It comes back at")
 
 	live.repairOf(snoozed).says("snoozed it for 1 week")
+	if after := live.rowTops(); !strings.HasPrefix(after, before) {
+		t.Errorf("the rows moved from\n%v to\n%v", before, after)
+	}
+	live.Sees("0 selected")
 	live.repairOf(other).tick()
 	live.Sees("1 selected")
 	live.Shot("repairs-snoozed-row")
 	live.Audit()
 	live.Hit("Approve selected")
 	live.Sees("Approved the repair of 1 member.")
+	// The bar still covers what it covered.
+	live.Must(expect.Locator(live.Role("button", "Approve selected")).ToBeDisabled())
+	live.Must(live.Role("heading", "Repairs").Click())
+	live.Lacks("0 selected")
 
 	plain.repairOf(third).tick()
 	plain.Hit("Approve selected")
@@ -86,18 +104,17 @@ func TestADecisionMovesNoRowSoASecondClickApprovesNothing(t *testing.T) {
 	app, waiting := withWaitingRepairs(t, 4)
 	p := app.As(t, "admin")
 	p.openLive("/repairs?provider=capi")
-	const tops = `() => [...document.querySelectorAll("#repairs > li")].map((row) => row.id + " " + Math.round(row.getBoundingClientRect().top)).join()`
 	for _, r := range waiting[:3] {
 		row := p.repairOf(r.MemberName)
 		approve := row.row.GetByRole("button").First()
 		p.Must(approve.Hover())
 		x, y := p.centreOf(approve)
-		before := p.Eval(tops)
+		before := p.rowTops()
 		row.hit("Approve")
 		p.Sees("Approved the repair of " + r.MemberName)
 		p.AwaitLive()
 		row.says("approved “")
-		if after := p.Eval(tops); after != before {
+		if after := p.rowTops(); after != before {
 			t.Errorf("the rows moved from\n%v to\n%v", before, after)
 		}
 		if under := p.Eval(`([x, y]) => document.elementFromPoint(x, y).closest("li[id]")?.id`, []float64{x, y}); under != "repair-"+r.ID {

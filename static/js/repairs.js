@@ -11,9 +11,11 @@ const LAYOUT = "watchbill-queue-layout";
  * @typedef {object} Layout The queue as it was when a decision was sent.
  * @property {[string, number][]} heights each row's id and height
  * @property {number} top where the list was in the window
+ * @property {boolean} hasBar whether the bar for selected repairs was on show
  */
 
 const queue = /** @type {HTMLElement} */ (document.getElementById("repairs"));
+const bar = document.getElementById("bulk");
 const rows = () => [...queue.children].filter((row) => row.id);
 
 /** The queue's address with the rows on show, which the server then keeps in this order. */
@@ -46,7 +48,7 @@ on("submit", ".queue form", (form) => {
   const back = form.querySelector("[name=back]");
   back?.setAttribute("value", addressWithRows());
   /** @type {Layout} */
-  const layout = { heights: measure(rows()), top: queue.getBoundingClientRect().top };
+  const layout = { heights: measure(rows()), top: queue.getBoundingClientRect().top, hasBar: form === bar };
   sessionStorage.setItem(LAYOUT, JSON.stringify(layout));
 });
 
@@ -59,6 +61,7 @@ function restoreLayout() {
   /** @type {Layout} */
   const layout = JSON.parse(saved);
   holdHeights(layout.heights);
+  bar?.classList.toggle("open", layout.hasBar);
   if (!document.getElementById("refused")) scrollBy(0, queue.getBoundingClientRect().top - layout.top);
   address.searchParams.delete("rows");
   history.replaceState(history.state, "", address);
@@ -86,11 +89,18 @@ queue.addEventListener("retire", () => {
 
 const boxes = () => [...queue.querySelectorAll("input")].filter((input) => input.matches("[name=repair]:enabled"));
 
+/** The bar outlasts the last tick, because a click that is meant for it must not reach an Approve beneath. */
 function countSelected() {
-  const count = document.getElementById("selected");
-  const text = `${boxes().filter((box) => box.checked).length} selected`;
-  if (count && count.textContent !== text) count.textContent = text;
+  const count = boxes().filter((box) => box.checked).length;
+  if (count > 0) bar?.classList.add("open");
+  for (const button of bar?.querySelectorAll("[name=decision]") ?? []) button.toggleAttribute("disabled", count === 0);
+  const shown = document.getElementById("selected");
+  if (shown && shown.textContent !== `${count} selected`) shown.textContent = `${count} selected`;
 }
+
+document.addEventListener("click", (event) => {
+  if (bar && !event.composedPath().includes(bar) && !boxes().some((box) => box.checked)) bar.classList.remove("open");
+});
 
 countSelected();
 new MutationObserver(() => {
