@@ -140,7 +140,8 @@ type BulkResult struct {
 func (h Repairs) apiDecideAll(ctx context.Context, caller fleet.Caller, in *struct{ Body BulkDecision }) (fleet.Page[BulkResult], error) {
 	acts := make([]repair.Act, len(in.Body.Repairs))
 	for i, id := range in.Body.Repairs {
-		acts[i] = RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes, Revision: in.Body.Revisions[id]}.act(id, in.Body.Decision)
+		decision := RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes, Revision: in.Body.Revisions[id]}
+		acts[i] = decision.act(id, in.Body.Decision)
 	}
 	results, err := h.Repair.DecideAll(ctx, caller, acts)
 	items := make([]BulkResult, len(results))

@@ -97,8 +97,8 @@ func (h Repairs) decideAll(c echo.Context) error {
 		Flash(c, fmt.Sprintf(repairDone[verb], fleet.Count(len(acts), "member")))
 		return Redirect(c, queue)
 	}
-	decided := len(acts) - len(refused)
-	result, err := refusedResult(c, fleet.Errorf(fleet.Conflict, "Decided %d of %s. Not decided:", decided, fleet.Count(len(acts), "repair")))
+	refusal := fleet.Errorf(fleet.Conflict, "Decided %d of %s. Not decided:", len(acts)-len(refused), fleet.Count(len(acts), "repair"))
+	result, err := refusedResult(c, refusal)
 	if err != nil {
 		return err
 	}

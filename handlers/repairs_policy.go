@@ -89,7 +89,8 @@ func (h Repairs) pause(pause bool) echo.HandlerFunc {
 
 func (h Repairs) fleetLimits(ctx context.Context, r Request) (views.Page, error) {
 	limits, err := h.Store.FleetLimits(ctx)
-	return views.Page{Title: "Fleet limits", Body: views.FleetLimitsPage(r.Caller.Scope, limits, h.Store.WriteStop(), r.Result.Entry)}, err
+	body := views.FleetLimitsPage(r.Caller.Scope, limits, h.Store.WriteStop(), r.Result.Entry)
+	return views.Page{Title: "Fleet limits", Body: body}, err
 }
 
 func (h Repairs) setFleetLimits(c echo.Context) error {
@@ -139,7 +140,8 @@ func (h Repairs) coverage(ctx context.Context, r Request) (_ views.Page, err err
 }
 
 func (h Repairs) acceptLoss(c echo.Context) error {
-	accepted, err := h.Repair.AcceptLoss(c.Request().Context(), Caller(c), c.FormValue("cluster"), c.FormValue("group"), c.FormValue("revision"))
+	cluster, group := c.FormValue("cluster"), c.FormValue("group")
+	accepted, err := h.Repair.AcceptLoss(c.Request().Context(), Caller(c), cluster, group, c.FormValue("revision"))
 	if err != nil {
 		return err
 	}

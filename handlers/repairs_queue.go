@@ -80,7 +80,8 @@ func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQue
 	if q.Page, err = h.Store.Repairs(ctx, scope, filter); err != nil {
 		return err
 	}
-	if q.Trends, err = h.Store.RepairTrends(ctx, scope, filter, views.TrendsBegin(now)); err != nil || filter.State != fleet.AnyOpen {
+	q.Trends, err = h.Store.RepairTrends(ctx, scope, filter, views.TrendsBegin(now))
+	if err != nil || filter.State != fleet.AnyOpen {
 		return err
 	}
 	flagged := fleet.CoverageFilter{Team: filter.Team, Cluster: filter.Cluster, Mode: fleet.NeedingAttention, Paging: firstFew}

@@ -92,7 +92,8 @@ type FleetGuardrails struct {
 func (h Repairs) apiFleet(ctx context.Context, _ fleet.Caller, _ *struct{}) (FleetGuardrails, error) {
 	limits, err := h.Store.FleetLimits(ctx)
 	stop := h.Store.WriteStop()
-	return FleetGuardrails{FleetLimits: limits, WriteStop: stop, Revision: fleet.EncodeRevision(fleet.FleetSnapshotOf(limits, stop))}, err
+	revision := fleet.EncodeRevision(fleet.FleetSnapshotOf(limits, stop))
+	return FleetGuardrails{FleetLimits: limits, WriteStop: stop, Revision: revision}, err
 }
 
 // FleetLimitsRequest is the body that sets the fleet's limits.
@@ -101,7 +102,9 @@ type FleetLimitsRequest struct {
 	FromRevision
 }
 
-func (h Repairs) apiSetFleetLimits(ctx context.Context, caller fleet.Caller, in *struct{ Body FleetLimitsRequest }) (FleetGuardrails, error) {
+func (h Repairs) apiSetFleetLimits(
+	ctx context.Context, caller fleet.Caller, in *struct{ Body FleetLimitsRequest },
+) (FleetGuardrails, error) {
 	kept, err := h.Repair.SetFleetLimits(ctx, caller, in.Body.FleetLimits, in.Body.Revision)
 	if err != nil {
 		return FleetGuardrails{}, err

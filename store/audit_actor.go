@@ -9,7 +9,9 @@ import (
 
 // LastActor names who made the latest entry that fits the filter, and whose detail matches unless that is nil.
 // It looks only among the newest, and says "Someone" if none is there.
-func (q Queries) LastActor(ctx context.Context, filter fleet.AuditFilter, matches func(detail json.RawMessage) bool) (string, error) {
+func (q Queries) LastActor(
+	ctx context.Context, filter fleet.AuditFilter, matches func(detail json.RawMessage) bool,
+) (string, error) {
 	filter.Paging = fleet.Paging{Limit: fleet.MaxPageSize, Uncounted: true}
 	page, err := q.AuditLog(ctx, fleet.Everything, filter)
 	for _, entry := range page.Items {

@@ -174,7 +174,9 @@ func (q Queries) EarlierRepairs(ctx context.Context, clusterID, group string, si
 }
 
 // RepairTrends sums up the repairs in scope that were raised since a time. Of the filter, it takes the team and the cluster.
-func (q Queries) RepairTrends(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter, since time.Time) (trends fleet.RepairTrends, err error) {
+func (q Queries) RepairTrends(
+	ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter, since time.Time,
+) (trends fleet.RepairTrends, err error) {
 	if filter, err = filter.Clean(); err != nil {
 		return trends, err
 	}

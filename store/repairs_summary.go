@@ -15,7 +15,8 @@ func (s *Store) RepairSummary(ctx context.Context, scope fleet.Scope) (fleet.Rep
 	summary, err := one(ctx, s.main, func(scan scanner) (summary fleet.RepairSummary, err error) {
 		err = scan(&summary.Waiting, &summary.Held)
 		return summary, err
-	}, `SELECT count(*) FILTER (WHERE incident = ''), count(*) FILTER (WHERE incident != '') FROM `+currentRepairs+w.String(), w.args...)
+	}, `SELECT count(*) FILTER (WHERE incident = ''), count(*) FILTER (WHERE incident != '')
+		FROM `+currentRepairs+w.String(), w.args...)
 	if err != nil {
 		return summary, err
 	}
@@ -34,7 +35,7 @@ func (s *Store) RepairSummary(ctx context.Context, scope fleet.Scope) (fleet.Rep
 	}
 	summary.LostGates.Total = lost
 	summary.LostGates.Items, err = all(ctx, s.main, document[fleet.Coverage],
-		`SELECT coverage FROM repair_coverage INDEXED BY repair_coverage_in_order`+w.String()+` ORDER BY sort_name`+limit(lostGatesShown),
-		w.args...)
+		`SELECT coverage FROM repair_coverage INDEXED BY repair_coverage_in_order`+w.String()+`
+		ORDER BY sort_name`+limit(lostGatesShown), w.args...)
 	return summary, err
 }

@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -184,11 +183,16 @@ func checkLoss(ctx context.Context, tx *store.Tx, c fleet.Coverage, revision str
 		var accepted fleet.Coverage
 		return json.Unmarshal(detail, &accepted) == nil && accepted.Group == c.Group
 	})
-	return cmp.Or(err, fleet.Errorf(fleet.Conflict, "%s has accepted the change to %s of %s already.", who, c.GroupName, c.ClusterName))
+	if err != nil {
+		return err
+	}
+	return fleet.Errorf(fleet.Conflict, "%s has accepted the change to %s of %s already.", who, c.GroupName, c.ClusterName)
 }
 
 // AcceptLoss stops flagging a group whose gate was lost outside Watchbill. revision, if given, is the one that was shown.
-func (s *Service) AcceptLoss(ctx context.Context, caller fleet.Caller, clusterID, group, revision string) (accepted fleet.Coverage, err error) {
+func (s *Service) AcceptLoss(
+	ctx context.Context, caller fleet.Caller, clusterID, group, revision string,
+) (accepted fleet.Coverage, err error) {
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		coverage, err := tx.CoverageOf(ctx, clusterID)
 		if err != nil {

@@ -9,7 +9,9 @@ import (
 )
 
 // SetFleetLimits sets the operators' guardrails. With a revision it keeps what others have changed since, and says what that is.
-func (s *Service) SetFleetLimits(ctx context.Context, caller fleet.Caller, sent fleet.FleetLimits, revision string) (kept []string, err error) {
+func (s *Service) SetFleetLimits(
+	ctx context.Context, caller fleet.Caller, sent fleet.FleetLimits, revision string,
+) (kept []string, err error) {
 	if !caller.Can(fleet.Administer, "") {
 		return nil, fleet.Errorf(fleet.Forbidden, "Only operators set the fleet's limits.")
 	}

@@ -62,7 +62,9 @@ type merge[T any] struct {
 }
 
 // mergeSettings takes from sent only the fields that differ from seen. changedBy names who last changed a field.
-func mergeSettings[T any](fields []settingField, seen, sent, current T, changedBy func(name string) (string, error)) (*merge[T], error) {
+func mergeSettings[T any](
+	fields []settingField, seen, sent, current T, changedBy func(name string) (string, error),
+) (*merge[T], error) {
 	m := &merge[T]{values: valuesOf(sent)}
 	before, now := valuesOf(seen), valuesOf(current)
 	for _, field := range fields {
@@ -117,7 +119,9 @@ func (m *merge[T]) result(fields []settingField, current any) (merged T, err err
 }
 
 // lastToChange names who made the latest matching change, among audit entries whose detail is a before and an after.
-func lastToChange[T any](ctx context.Context, tx *store.Tx, filter fleet.AuditFilter, matches func(before, after T) bool) (string, error) {
+func lastToChange[T any](
+	ctx context.Context, tx *store.Tx, filter fleet.AuditFilter, matches func(before, after T) bool,
+) (string, error) {
 	return tx.LastActor(ctx, filter, func(detail json.RawMessage) bool {
 		var change struct{ Before, After T }
 		return json.Unmarshal(detail, &change) == nil && matches(change.Before, change.After)

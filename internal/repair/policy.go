@@ -100,7 +100,8 @@ func (s *Service) edit(
 		if err := caller.Require(fleet.Administer, before.Team); err != nil {
 			return err
 		}
-		e = settingEdit{Saved: Saved{RepairSetting: before, Inherited: inherited}, tx: tx, current: fleet.PolicySnapshotOf(before, inherited)}
+		e = settingEdit{Saved: Saved{RepairSetting: before, Inherited: inherited}, tx: tx}
+		e.current = fleet.PolicySnapshotOf(before, inherited)
 		if e.seen, err = fleet.DecodeRevision(revision, e.current); err != nil {
 			return err
 		}
@@ -116,7 +117,9 @@ func (s *Service) edit(
 }
 
 // lastTo names who last did the verb to a setting of the team in a way that matches.
-func (e *settingEdit) lastTo(ctx context.Context, verb string, matches func(before, after fleet.RepairSetting) bool) (string, error) {
+func (e *settingEdit) lastTo(
+	ctx context.Context, verb string, matches func(before, after fleet.RepairSetting) bool,
+) (string, error) {
 	return lastToChange(ctx, e.tx, fleet.AuditFilter{Team: cmp.Or(e.Team, fleet.Unowned), Action: "repair_policy." + verb}, matches)
 }
 
@@ -168,7 +171,8 @@ func (e *settingEdit) checkCleared(ctx context.Context, merged *merge[fleet.Repa
 		if err != nil {
 			return err
 		}
-		merged.conflict(field, who+" changed what “"+field.label+"” would inherit to "+valueInWords(field.name, inherited[field.name])+".")
+		value := valueInWords(field.name, inherited[field.name])
+		merged.conflict(field, who+" changed what “"+field.label+"” would inherit to "+value+".")
 	}
 	return nil
 }
