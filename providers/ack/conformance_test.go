@@ -3,6 +3,7 @@ package ack_test
 import (
 	"testing"
 
+	"example.com/watchbill/internal/conformance"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
@@ -23,7 +24,9 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	change := func(name, action string, ask func(w world) pt.Ask, move func(w world)) pt.Change {
 		c := pt.Change{
-			Name: name, Ask: func(c *pt.Conn) pt.Ask { return ask(of(c)) }, Effects: func(c *pt.Conn) int { return of(c).applied(action) },
+			// No write of ACK's has an idempotency token, so none is repeated.
+			Name: name, Outcomes: pt.Found,
+			Ask: func(c *pt.Conn) pt.Ask { return ask(of(c)) }, Effects: func(c *pt.Conn) int { return of(c).applied(action) },
 		}
 		if move != nil {
 			c.Move = func(c *pt.Conn) { move(of(c)) }
@@ -37,7 +40,7 @@ func TestConformance(t *testing.T) {
 		return func(w world) { check(w.T, w.sim.HealNode(home, w.sim.NodeNames(home, pool)[0])) }
 	}
 	var foreignTask string
-	pt.Suite{
+	conformance.Run(t, pt.Suite{
 		Start:    func(t *testing.T) pt.Setup { return setup(t, brisk) },
 		Clusters: func(*pt.Conn) []string { return []string{home, foreign} },
 		Secrets:  func(*pt.Conn) []string { return []string{sim.AccessKeySecret} },
@@ -106,7 +109,7 @@ func TestConformance(t *testing.T) {
 			}
 			return []any{pt.Other + ".data"}
 		},
-	}.Run(t)
+	})
 }
 
 func FuzzPlayedBackAnswers(f *testing.F) {

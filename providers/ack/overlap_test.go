@@ -33,7 +33,8 @@ func (w world) started(ask pt.Ask, cuts ...pt.Cut) *pt.Operation {
 func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 	t.Parallel()
 	for _, skew := range pt.Skews {
-		for loss, want := range pt.FoundIfArrived {
+		for _, loss := range pt.Losses {
+			want := pt.Found.After(loss)
 			t.Run(skew.String()+", "+string(loss), func(t *testing.T) {
 				server := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: brisk}))
 				w := world{pt.Open(t, pt.Simulated(t, ack.Definition, skewed{server, skew})), server}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/watchbill/internal/conformance"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/internal/form"
 	"example.com/watchbill/providers"
@@ -47,7 +48,7 @@ func TestConformance(t *testing.T) {
 	ask := func(ask pt.Ask) func(*pt.Conn) pt.Ask {
 		return func(c *pt.Conn) pt.Ask { c.Cluster(simCluster, pt.Is(fleet.Healthy)); return ask }
 	}
-	pt.Suite{
+	conformance.Run(t, pt.Suite{
 		Start: func(t *testing.T) pt.Setup { return simulated(t) },
 		Clusters: func(c *pt.Conn) (names []string) {
 			for _, o := range must(kube.All[kube.Object](c.T.Context(), outsider(c), api{version: v1beta2}.resource("clusters"), kube.Query{})) {
@@ -64,19 +65,19 @@ func TestConformance(t *testing.T) {
 			return map[string][]any{"namespace": {pt.Other}, "class": {pt.Other + "/standard"}}[kind]
 		},
 		Changes: []pt.Change{
-			{Name: "create", Ask: ask(pt.Ask{Name: "create", Values: form.Values{"name": "fresh"}})},
+			{Name: "create", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "create", Values: form.Values{"name": "fresh"}})},
 			{
-				Name: "scale", Ask: ask(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 1}}),
+				Name: "scale", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 1}}),
 				Move: func(c *pt.Conn) {
 					patchSimCluster(c, kube.Add("/spec/topology/workers/machineDeployments/0/replicas", 9))
 				},
 			},
-			{Name: "upgrade", Ask: ask(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})},
-			{Name: "add-group", Ask: ask(pt.Ask{Name: "add-group", Cluster: simCluster, Values: form.Values{"name": "batch"}})},
-			{Name: "pause", Ask: ask(pt.Ask{Name: "pause", Cluster: simCluster})},
-			{Name: "delete", Ask: ask(pt.Ask{Name: "delete", Cluster: simCluster})},
+			{Name: "upgrade", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})},
+			{Name: "add-group", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "add-group", Cluster: simCluster, Values: form.Values{"name": "batch"}})},
+			{Name: "pause", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "pause", Cluster: simCluster})},
+			{Name: "delete", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "delete", Cluster: simCluster})},
 		},
-	}.Run(t)
+	})
 }
 
 func TestRepairWithdrawnBetweenItsStepsLeavesNoAnnotation(t *testing.T) {

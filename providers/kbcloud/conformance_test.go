@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/watchbill/internal/conformance"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -46,49 +47,60 @@ func deletedCopy(c *pt.Conn, name string) string {
 
 // changes has every action that the adapter offers.
 var changes = []pt.Change{
-	{Name: "create", Ask: always(create("mysql", templates(values{
+	{Name: "create", Outcomes: pt.SentAgain, Ask: always(create("mysql", templates(values{
 		"core":      values{"availabilityZone": zoneA, "storageClass": "fast-nvme", "labels": values{"tier": "gold"}},
 		"reporting": values{"annotations": values{"example.com/owner": "analytics"}},
 	}))), Move: func(c *pt.Conn) { editEngine(c, "mysql", `"storageClass", `, "") }},
-	{Name: "copy", Ask: on(mongo, "copy", values{"name": "events-copy"})},
-	{Name: "scale", Ask: always(scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}}))),
+	{Name: "copy", Outcomes: pt.SentAgain, Ask: on(mongo, "copy", values{"name": "events-copy"})},
+	{Name: "scale", Outcomes: pt.Found,
+		Ask:  always(scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}}))),
 		Move: moves("POST", "/clusters/"+mysql+"/hscale", `{"component":"mysql","instanceTemplates":[{"name":"reporting","replicas":2}]}`)},
-	{Name: "scale shards", Ask: always(scale(mongo, "mongo-shard/data", values{"shards": 3}))},
-	{Name: "vscale", Ask: always(pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "4c8g")}})},
-	{Name: "offline", Ask: always(pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/core", Member: mysql + "-mysql-core-1"})},
-	{Name: "online", Ask: after("POST", "/clusters/"+kafka+"/hscale",
+	{Name: "scale shards", Outcomes: pt.Found, Ask: always(scale(mongo, "mongo-shard/data", values{"shards": 3}))},
+	{Name: "vscale", Outcomes: pt.Found,
+		Ask: always(pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "4c8g")}})},
+	{Name: "offline", Outcomes: pt.Found,
+		Ask: always(pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/core", Member: mysql + "-mysql-core-1"})},
+	{Name: "online", Outcomes: pt.Found, Ask: after("POST", "/clusters/"+kafka+"/hscale",
 		`{"component":"kafka-broker","replicas":4,"instanceTemplates":[{"name":"rack-a","replicas":2},{"name":"rack-b","replicas":1},{"name":"rack-c","replicas":1}]}`,
 		after("POST", "/clusters/"+kafka+"/hscale", `{"component":"kafka-broker","onlineInstancesToOffline":["`+kafka+`-kafka-broker-rack-a-1"]}`,
 			always(pt.Ask{Name: "online", Cluster: kafka, Group: "kafka-broker/rack-a", Values: values{"instanceName": kafka + "-kafka-broker-rack-a-1"}})))},
-	{Name: "promote", Ask: always(pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"})},
-	{Name: "restart-instance", Ask: repair("restart-instance", mysql, "mysql/reporting", mysql+"-mysql-reporting-0")},
-	{Name: "rebuildInstance", Ask: repair("rebuildInstance", postgres, "postgresql", postgres+"-postgresql-2"),
+	{Name: "promote", Outcomes: pt.Found,
+		Ask: always(pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"})},
+	{Name: "restart-instance", Outcomes: pt.Found,
+		Ask: repair("restart-instance", mysql, "mysql/reporting", mysql+"-mysql-reporting-0")},
+	{Name: "rebuildInstance", Outcomes: pt.Found,
+		Ask:  repair("rebuildInstance", postgres, "postgresql", postgres+"-postgresql-2"),
 		Move: moves("POST", "/clusters/"+postgres+"/rebuildInstance", `{"requests":[{"backupName":"`+postgres+yesterday+`","instances":[{"name":"`+postgres+`-postgresql-2"}]}]}`)},
-	{Name: "backup", Ask: on(mysql, "backup", nil)},
-	{Name: "restore", Ask: on(mysql, "restore", values{"name": "orders-restored"})},
-	{Name: "backupPolicy", Ask: on(mysql, "backupPolicy", values{"retentionPeriod": "30d"}),
+	{Name: "backup", Outcomes: pt.Found, Ask: on(mysql, "backup", nil)},
+	{Name: "restore", Outcomes: pt.SentAgain, Ask: on(mysql, "restore", values{"name": "orders-restored"})},
+	{Name: "backupPolicy", Outcomes: pt.SentAgain, Ask: on(mysql, "backupPolicy", values{"retentionPeriod": "30d"}),
 		Move: moves("PATCH", "/clusters/"+mysql+"/backupPolicy", `{"cronExpression":"0 5 * * *"}`)},
-	{Name: "delete-backup", Ask: func(c *pt.Conn) pt.Ask {
+	{Name: "delete-backup", Outcomes: pt.SentAgain, Ask: func(c *pt.Conn) pt.Ask {
 		id, _ := newestBackup(c, mysql)
 		return on(mysql, "delete-backup", values{"backupId": id})(c)
 	}},
-	{Name: "volume-expand", Ask: on(redis, "volume-expand", values{"volumes": values{"data": 40}})},
-	{Name: "reconfigure", Ask: on(postgres, "reconfigure", values{"parameters": values{"buffer_size": 2048}})},
-	{Name: "upgrade", Ask: on(postgres, "upgrade", values{"version": "16.14"})},
-	{Name: "expose", Ask: on(redis, "expose", values{"vpc": true})},
-	{Name: "create-account", Ask: on(mysql, "create-account", values{
+	{Name: "volume-expand", Outcomes: pt.Found, Ask: on(redis, "volume-expand", values{"volumes": values{"data": 40}})},
+	{Name: "reconfigure", Outcomes: pt.Found,
+		Ask: on(postgres, "reconfigure", values{"parameters": values{"buffer_size": 2048}})},
+	{Name: "upgrade", Outcomes: pt.Found, Ask: on(postgres, "upgrade", values{"version": "16.14"})},
+	{Name: "expose", Outcomes: pt.Found, Ask: on(redis, "expose", values{"vpc": true})},
+	{Name: "create-account", Outcomes: pt.Found, Ask: on(mysql, "create-account", values{
 		"name": "reports", "password": "correct horse", "privilegesList": []any{values{"databaseName": "shop", "privileges": "READONLY"}},
 	})},
-	{Name: "reset-password", Ask: withAccount(on(redis, "reset-password", values{"name": "app", "password": "battery staple"}))},
-	{Name: "delete-account", Ask: withAccount(on(redis, "delete-account", values{"name": "app"}))},
-	{Name: "restart", Ask: on(kafka, "restart", values{"component": "kafka-controller"})},
-	{Name: "stop", Ask: on(kafka, "stop", nil)},
-	{Name: "start", Ask: after("POST", "/clusters/"+mongo+"/stop", "{}", on(mongo, "start", nil))},
-	{Name: "settings", Ask: on(redis, "settings", values{"terminationPolicy": "DoNotTerminate"})},
-	{Name: "delete", Ask: on(kafka, "delete", nil), Move: moves("PATCH", "/clusters/"+kafka, `{"terminationPolicy":"DoNotTerminate"}`)},
-	{Name: "undelete", Ask: func(c *pt.Conn) pt.Ask { return on("", "undelete", values{"clusterID": deletedCopy(c, "first")})(c) }},
-	{Name: "purge", Ask: func(c *pt.Conn) pt.Ask { return on("", "purge", values{"clusterID": deletedCopy(c, "second")})(c) }},
-	{Name: "restore-deleted", Ask: func(c *pt.Conn) pt.Ask {
+	{Name: "reset-password", Outcomes: pt.Untraceable,
+		Ask: withAccount(on(redis, "reset-password", values{"name": "app", "password": "battery staple"}))},
+	{Name: "delete-account", Outcomes: pt.Found, Ask: withAccount(on(redis, "delete-account", values{"name": "app"}))},
+	{Name: "restart", Outcomes: pt.Found, Ask: on(kafka, "restart", values{"component": "kafka-controller"})},
+	{Name: "stop", Outcomes: pt.Found, Ask: on(kafka, "stop", nil)},
+	{Name: "start", Outcomes: pt.Found, Ask: after("POST", "/clusters/"+mongo+"/stop", "{}", on(mongo, "start", nil))},
+	{Name: "settings", Outcomes: pt.SentAgain, Ask: on(redis, "settings", values{"terminationPolicy": "DoNotTerminate"})},
+	{Name: "delete", Outcomes: pt.Found,
+		Ask: on(kafka, "delete", nil), Move: moves("PATCH", "/clusters/"+kafka, `{"terminationPolicy":"DoNotTerminate"}`)},
+	{Name: "undelete", Outcomes: pt.Found,
+		Ask: func(c *pt.Conn) pt.Ask { return on("", "undelete", values{"clusterID": deletedCopy(c, "first")})(c) }},
+	{Name: "purge", Outcomes: pt.Found,
+		Ask: func(c *pt.Conn) pt.Ask { return on("", "purge", values{"clusterID": deletedCopy(c, "second")})(c) }},
+	{Name: "restore-deleted", Outcomes: pt.SentAgain, Ask: func(c *pt.Conn) pt.Ask {
 		return on("", "restore-deleted", values{"clusterID": deletedCopy(c, "third"), "name": "third-again"})(c)
 	}},
 }
@@ -104,21 +116,27 @@ func withAccount(ask func(*pt.Conn) pt.Ask) func(*pt.Conn) pt.Ask {
 	}
 }
 
-func TestEveryActionReachesItsEndAlsoWhenTheAnswerIsLost(t *testing.T) {
+func TestEveryActionEndsAsItDeclaresWhenAWriteIsLost(t *testing.T) {
 	for _, change := range changes {
-		t.Run(change.Name, func(t *testing.T) {
-			c := open(t, sim.Options{})
-			plan := c.Plan(change.Ask(c))
-			before := len(vendor(c).Received())
-			want := fleet.StateSucceeded
-			if change.Name == "reset-password" {
-				want = fleet.StateUnknown // A password cannot be read back.
-			}
-			ends(t, c.Finish(plan, pt.Cut{Loss: pt.AnswerLost}), want, "")
-			if sent := vendor(c).Received()[before:]; len(sent) != 1 || sent[0].URL != plan.Steps[0].Path || len(plan.Changes) == 0 || len(plan.Consequences) == 0 {
-				t.Errorf("sent %v for the plan %+v", sent, plan.Proposal)
-			}
-		})
+		for _, loss := range []pt.Loss{pt.RequestLost, pt.AnswerLost} {
+			t.Run(change.Name+", "+string(loss), func(t *testing.T) {
+				t.Parallel()
+				c := open(t, sim.Options{})
+				plan := c.Plan(change.Ask(c))
+				before, want := len(vendor(c).Received()), change.Outcomes.After(loss)
+				ends(t, c.Finish(plan, pt.Cut{Loss: loss}), want, "")
+				var sent, wantSent []string
+				for _, write := range vendor(c).Received()[before:] {
+					sent = append(sent, write.URL)
+				}
+				if loss.Arrives() || want == fleet.StateSucceeded {
+					wantSent = []string{plan.Steps[0].Path}
+				}
+				if !slices.Equal(sent, wantSent) || len(plan.Changes) == 0 || len(plan.Consequences) == 0 {
+					t.Errorf("sent %v for the plan %+v", sent, plan.Proposal)
+				}
+			})
+		}
 	}
 }
 
@@ -126,7 +144,7 @@ func TestConformance(t *testing.T) {
 	// The suite opens a fresh simulator seven times for each change, so it gets one of each way of sending and finding.
 	kinds := []string{"create", "scale", "restart-instance", "rebuildInstance", "backup", "backupPolicy", "create-account", "delete"}
 	var deletedForeign string
-	pt.Suite{
+	conformance.Run(t, pt.Suite{
 		Start:   func(t *testing.T) pt.Setup { return setup(t, sim.Options{}) },
 		Changes: slices.DeleteFunc(slices.Clone(changes), func(change pt.Change) bool { return !slices.Contains(kinds, change.Name) }),
 		Samples: func(c *pt.Conn) []pt.Ask {
@@ -158,5 +176,5 @@ func TestConformance(t *testing.T) {
 			}[kind]
 		},
 		Shared: []string{"account"}, // An account lives inside the database that the action is on.
-	}.Run(t)
+	})
 }

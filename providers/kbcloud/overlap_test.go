@@ -52,7 +52,8 @@ func TestATaskWithoutAnOwnerMustHaveDoneWhatWasAsked(t *testing.T) {
 
 func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 	for _, skew := range pt.Skews {
-		for loss, want := range pt.FoundIfArrived {
+		for _, loss := range pt.Losses {
+			want := pt.Found.After(loss)
 			t.Run(skew.String()+", "+string(loss), func(t *testing.T) {
 				s := populated(t, sim.Options{}, 10)
 				c := pt.Open(t, intercept(t, s, skew.Wrap(s)))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"example.com/watchbill/internal/conformance"
 	"example.com/watchbill/internal/form"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -12,6 +13,8 @@ import (
 
 func suite(behaviour sim.Behaviour, service sim.Service, changes ...pt.Change) pt.Suite {
 	for i := range changes {
+		// Only the run changes anything, and so only it is never repeated.
+		changes[i].Outcomes, changes[i].StepOutcomes = pt.SentAgain, map[string]pt.Outcomes{"run": pt.Found}
 		if changes[i].Effects == nil {
 			changes[i].Effects = runs
 		}
@@ -64,12 +67,12 @@ func change(ask pt.Ask, move func(*sim.Instance)) pt.Change {
 func suspend(in *sim.Instance) { in.Status = "suspended" }
 
 func TestConformanceOfTheFlatSchema(t *testing.T) {
-	suite(sim.Behaviour{}, sim.ShturvalFlat(),
+	conformance.Run(t, suite(sim.Behaviour{}, sim.ShturvalFlat(),
 		creation(createFlat),
 		change(modify(form.Values{"workersCount": 5}), func(in *sim.Instance) { in.Params["workersSizingDisk"] = 200 }),
 		change(act("suspend"), suspend),
 		change(act("delete"), suspend),
-	).Run(t)
+	))
 }
 
 // unconfirmed turns every point that the real API leaves open the other way.
@@ -80,13 +83,13 @@ var unconfirmed = sim.Behaviour{
 }
 
 func TestConformanceOfTheNestedSchemaWithUnconfirmedBehaviour(t *testing.T) {
-	suite(unconfirmed, sim.ShturvalNested(),
+	conformance.Run(t, suite(unconfirmed, sim.ShturvalNested(),
 		creation(createNested),
 		change(modify(form.Values{"controlPlaneConfiguration": form.Values{"count": 3}}), func(in *sim.Instance) {
 			in.Params["clusterConfiguration"] = form.Values{"appVersion": "2.13.1"}
 		}),
 		change(act("delete"), suspend),
-	).Run(t)
+	))
 }
 
 func TestConformanceOfAnUnknownServiceWithASecret(t *testing.T) {
@@ -96,5 +99,5 @@ func TestConformanceOfAnUnknownServiceWithASecret(t *testing.T) {
 		server(c).Add(sim.ServiceShturval, "search-k8s", nil)
 		return []any{"search-k8s"}
 	}
-	s.Run(t)
+	conformance.Run(t, s)
 }

@@ -1,5 +1,4 @@
-// Package providertest drives a provider as Watchbill does, and holds the
-// conformance suite that every provider passes.
+// Package providertest drives a provider a turn at a time, and describes it to the conformance suite.
 package providertest
 
 import (
@@ -87,13 +86,17 @@ func onConnection(rules []fleet.Rule) []fleet.Rule {
 
 // Provider opens the connection without watching it, as for a test of its settings.
 func (s Setup) Provider() (providers.Provider, error) {
-	return s.open(func(next http.RoundTripper) http.RoundTripper { return next })
+	return s.Through(func(next http.RoundTripper) http.RoundTripper { return next })
 }
 
-func (s Setup) open(wrap func(http.RoundTripper) http.RoundTripper) (providers.Provider, error) {
+// ReadOnlyMessage is what the guard of a read-only connection says.
+const ReadOnlyMessage = "The connection is read-only."
+
+// Through opens the connection with a transport of the test's under the read-only guard.
+func (s Setup) Through(wrap func(http.RoundTripper) http.RoundTripper) (providers.Provider, error) {
 	guard := providers.Guard(func() error {
 		if s.ReadOnly {
-			return fleet.Errorf(fleet.Forbidden, "The connection is read-only.")
+			return fleet.Errorf(fleet.Forbidden, ReadOnlyMessage)
 		}
 		return nil
 	})
@@ -142,7 +145,7 @@ func Open(t testing.TB, setup Setup) *Conn {
 
 func (c *Conn) watch() {
 	c.T.Helper()
-	provider, err := c.open(c.traffic.wrap)
+	provider, err := c.Through(c.traffic.wrap)
 	if err != nil {
 		c.T.Fatalf("opening the connection: %v", err)
 	}
@@ -172,13 +175,14 @@ func (c *Conn) Restart() {
 // Await fails the test unless the condition comes to hold.
 func (c *Conn) Await(what string, holds func() bool) {
 	c.T.Helper()
-	if !c.eventually(holds) {
+	if !c.Eventually(holds) {
 		state, err := c.Sink.State()
 		c.T.Fatalf("gave up waiting for %s (the connection is %s; error: %v)", what, state, err)
 	}
 }
 
-func (c *Conn) eventually(holds func() bool) bool {
+// Eventually reports whether the condition comes to hold in time.
+func (c *Conn) Eventually(holds func() bool) bool {
 	deadline := time.Now().Add(cmp.Or(c.Patience, time.Minute))
 	for !holds() {
 		if time.Now().After(deadline) {
@@ -215,7 +219,7 @@ func (c *Conn) Find(name string) *fleet.Detail {
 func (c *Conn) Cluster(name string, conditions ...func(*fleet.Detail) bool) *fleet.Detail {
 	c.T.Helper()
 	var cluster *fleet.Detail
-	if !c.eventually(func() bool {
+	if !c.Eventually(func() bool {
 		cluster = c.Find(name)
 		return cluster != nil && !slices.ContainsFunc(conditions, func(holds func(*fleet.Detail) bool) bool { return !holds(cluster) })
 	}) {

@@ -43,7 +43,7 @@ func FuzzAnswers(f *testing.F, definition providers.Definition, simulator provid
 	f.Fuzz(func(t *testing.T, whichCall, whichUse uint8, whichPart uint16, value []byte) {
 		call := recorded.calls[int(whichCall)%len(recorded.calls)]
 		answer := withPart(recorded.answers[call], int(whichPart), value)
-		transport := roundTripper(func(request *http.Request) (*http.Response, error) {
+		transport := RoundTripper(func(request *http.Request) (*http.Response, error) {
 			if providers.IsWrite(request) {
 				t.Errorf("it sent %s %s", request.Method, request.URL)
 			}

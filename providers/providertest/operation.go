@@ -18,18 +18,17 @@ type Operation struct {
 	plan  *Plan
 	saved fleet.Run
 
-	mu       sync.Mutex
-	step     int // the step whose intent was last saved
-	cuts     []Cut
-	crashed  bool
-	accepted map[int]int // writes that upstream answered with success, by step
+	mu      sync.Mutex
+	step    int // the step whose intent was last saved
+	cuts    []Cut
+	crashed bool
 }
 
 // Start submits the plan, with the cuts that it is to meet.
 func (c *Conn) Start(plan *Plan, cuts ...Cut) *Operation {
 	op := &Operation{
 		Progress: fleet.Progress{State: fleet.StateRunning}, Run: fleet.Run{Learned: map[string]string{}},
-		conn: c, plan: plan, cuts: slices.Clone(cuts), accepted: map[int]int{},
+		conn: c, plan: plan, cuts: slices.Clone(cuts),
 	}
 	c.started = append(c.started, op)
 	return op
@@ -74,7 +73,7 @@ func (o *Operation) Finish() *Operation {
 // Until advances the operation until its progress meets the condition; ending without that fails the test.
 func (o *Operation) Until(holds func(fleet.Progress) bool) *Operation {
 	o.conn.T.Helper()
-	o.conn.eventually(func() bool { return holds(o.Advance()) || o.Progress.State != fleet.StateRunning })
+	o.conn.Eventually(func() bool { return holds(o.Advance()) || o.Progress.State != fleet.StateRunning })
 	if !holds(o.Progress) {
 		o.conn.T.Fatalf("%s is %s after %d of %d steps, which is not what the test waits for: %s",
 			o.plan.ask, o.Progress.State, o.Run.Step, len(o.plan.Steps), o.Progress.Message)
@@ -139,7 +138,7 @@ func (o *Operation) takeLoss() Loss {
 		return ""
 	}
 	loss := o.cuts[i].Loss
-	o.cuts, o.crashed = slices.Delete(o.cuts, i, i+1), loss == CrashBefore || loss == CrashAfter
+	o.cuts, o.crashed = slices.Delete(o.cuts, i, i+1), loss.IsCrash()
 	return loss
 }
 
@@ -147,12 +146,4 @@ func (o *Operation) restoreLoss(loss Loss) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.cuts, o.crashed = slices.Insert(o.cuts, 0, Cut{o.step, loss}), false
-}
-
-func (o *Operation) noteAccepted() {
-	if o != nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.accepted[o.step]++
-	}
 }

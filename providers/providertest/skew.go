@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-
-	"example.com/watchbill/internal/fleet"
 )
 
 // Skew is how far a server's clocks are ahead: the one that dates its records, and the one in its Date header.
@@ -19,11 +17,6 @@ type Skew struct{ Records, Date time.Duration }
 var Skews = []Skew{
 	{Records: 30 * time.Second}, {Records: -30 * time.Second},
 	{Records: 10 * time.Minute, Date: 10 * time.Minute}, {Records: -10 * time.Minute, Date: -10 * time.Minute},
-}
-
-// FoundIfArrived is how each loss ends for a write that starts a task.
-var FoundIfArrived = map[Loss]fleet.State{
-	RequestLost: fleet.StateUnknown, CrashBefore: fleet.StateUnknown, AnswerLost: fleet.StateSucceeded, CrashAfter: fleet.StateSucceeded,
 }
 
 func (s Skew) String() string { return fmt.Sprintf("records %s and Date %s ahead", s.Records, s.Date) }

@@ -1,7 +1,7 @@
 package providertest
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"testing"
 
@@ -37,6 +37,9 @@ type Change struct {
 	Name string
 	// Ask prepares what the action needs, and fills its form.
 	Ask func(c *Conn) Ask
+	// Outcomes is how it must end when one of its writes is lost. StepOutcomes has the steps that differ, by name.
+	Outcomes     Outcomes
+	StepOutcomes map[string]Outcomes
 	// Effects counts how often it has taken effect upstream. If nil, the writes of
 	// its last step that upstream accepted are counted.
 	Effects func(c *Conn) int
@@ -44,11 +47,34 @@ type Change struct {
 	Move func(c *Conn)
 }
 
-// Run runs every conformance test.
-func (s Suite) Run(t *testing.T) {
-	if !slices.ContainsFunc(s.Changes, func(change Change) bool { return change.Move != nil }) {
-		t.Error("no Change has a Move, so nothing shows that a moved state is found")
+// OutcomesOf gives the outcomes that are declared for one of the plan's steps.
+func (c Change) OutcomesOf(step fleet.Step) Outcomes {
+	return cmp.Or(c.StepOutcomes[step.Name], c.Outcomes)
+}
+
+// Outcomes says how an operation ends when a write is lost on its way there, and on its way back.
+type Outcomes struct{ RequestLost, AnswerLost fleet.State }
+
+// The outcomes that a write can have.
+var (
+	// SentAgain is for a write that is found if it arrived, and that is safe to repeat if not.
+	SentAgain = Outcomes{RequestLost: fleet.StateSucceeded, AnswerLost: fleet.StateSucceeded}
+	// Found is for a write that is found if it arrived, and is never repeated.
+	Found = Outcomes{RequestLost: fleet.StateUnknown, AnswerLost: fleet.StateSucceeded}
+	// Untraceable is for a write that leaves nothing to find.
+	Untraceable = Outcomes{RequestLost: fleet.StateUnknown, AnswerLost: fleet.StateUnknown}
+)
+
+// After is the outcome of a loss. A crash counts as the loss of the request or of the answer.
+func (o Outcomes) After(loss Loss) fleet.State {
+	if loss.Arrives() {
+		return o.AnswerLost
 	}
+	return o.RequestLost
+}
+
+// CheckReading runs the conformance tests that need no runner. The package conformance runs them with the rest.
+func (s Suite) CheckReading(t *testing.T) {
 	for _, test := range []struct {
 		name string
 		run  func(*testing.T)
@@ -61,23 +87,10 @@ func (s Suite) Run(t *testing.T) {
 	} {
 		t.Run(test.name, test.run)
 	}
-	for _, change := range s.Changes {
-		t.Run(change.Name, func(t *testing.T) {
-			var steps []fleet.Step
-			t.Run("HappensOnce", func(t *testing.T) { steps = s.happensOnce(t, change) })
-			t.Run("IsRefusedWhenReadOnly", func(t *testing.T) { s.isRefusedWhenReadOnly(t, change) })
-			if change.Move != nil {
-				t.Run("FindsAMovedState", func(t *testing.T) { s.findsAMovedState(t, change) })
-			}
-			for _, cuts := range cutsOf(steps) {
-				t.Run(fmt.Sprintf("%s, %s", cuts[0], fleet.Count(len(cuts), "cut")), func(t *testing.T) { s.survives(t, change, cuts) })
-			}
-		})
-	}
 }
 
-// open waits until the whole fleet is mirrored.
-func (s Suite) open(t *testing.T) *Conn {
+// Open connects to a fresh upstream, and waits until the whole fleet is mirrored.
+func (s Suite) Open(t *testing.T) *Conn {
 	t.Helper()
 	c := Open(t, s.Start(t))
 	for _, name := range s.Clusters(c) {
@@ -87,7 +100,7 @@ func (s Suite) open(t *testing.T) *Conn {
 }
 
 func (s Suite) listingIsComplete(t *testing.T) {
-	c := s.open(t)
+	c := s.Open(t)
 	want, uids, teams := s.Clusters(c), map[string]bool{}, map[string]bool{}
 	for _, cluster := range c.Clusters() {
 		if cluster.Team != "" && !slices.Contains(want, cluster.Name) && !slices.Contains(want, cluster.Key) {
@@ -104,7 +117,7 @@ func (s Suite) listingIsComplete(t *testing.T) {
 }
 
 func (s Suite) failedListingRemovesNothing(t *testing.T) {
-	c := s.open(t)
+	c := s.Open(t)
 	c.stop()
 	c.traffic.spoilReads(nil)
 	c.Restart()

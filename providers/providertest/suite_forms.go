@@ -73,7 +73,7 @@ func blankForm(t *testing.T, c *Conn, ask Ask) *form.Field {
 }
 
 func (s Suite) untouchedFormIsAnEmptyPlan(t *testing.T) {
-	c, empty := s.open(t), 0
+	c, empty := s.Open(t), 0
 	for _, ask := range offered(c) {
 		f, edits := blankForm(t, c, ask), false
 		if f == nil || slices.Contains(s.ActsUntouched, ask.Name) {
@@ -105,7 +105,7 @@ func (s Suite) untouchedFormIsAnEmptyPlan(t *testing.T) {
 }
 
 func (s Suite) lookingWritesAndRevealsNothing(t *testing.T) {
-	c := s.open(t)
+	c := s.Open(t)
 	asks, secrets := append(s.samples(c), offered(c)...), s.Secrets(c)
 	if len(secrets) == 0 {
 		t.Error("Secrets lists nothing, not even the connection's credential")
@@ -113,10 +113,10 @@ func (s Suite) lookingWritesAndRevealsNothing(t *testing.T) {
 	before := len(c.Writes())
 	for _, ask := range asks {
 		if f := blankForm(t, c, ask); f != nil && ask.Values == nil {
-			checkSecretsAbsent(t, "the form of "+ask.String(), providers.JSON(f), secrets)
+			CheckSecretsAbsent(t, "the form of "+ask.String(), providers.JSON(f), secrets)
 		}
 		if plan, err := c.TryPlan(ask); err == nil {
-			checkSecretsAbsent(t, "the plan of "+ask.String(), providers.JSON(plan.visible()), slices.Concat(secrets, typedSecrets(plan.Form)))
+			CheckSecretsAbsent(t, "the plan of "+ask.String(), providers.JSON(plan.visible()), slices.Concat(secrets, TypedSecrets(plan.Form)))
 		}
 	}
 	for _, ask := range panels(c) {
@@ -125,14 +125,14 @@ func (s Suite) lookingWritesAndRevealsNothing(t *testing.T) {
 			t.Errorf("the panel %s: %v", ask, err)
 		}
 		if !ask.secret {
-			checkSecretsAbsent(t, "the panel "+ask.String(), providers.JSON(panel), secrets)
+			CheckSecretsAbsent(t, "the panel "+ask.String(), providers.JSON(panel), secrets)
 		}
 	}
 	if writes := c.Writes()[before:]; len(writes) > 0 {
 		t.Errorf("forms, plans and panels wrote upstream: %v", writes)
 	}
-	checkSecretsAbsent(t, "the mirror", c.Sink.Dump(), secrets)
-	checkSecretsAbsent(t, "the endpoint", c.Provider.Endpoint(), secrets)
+	CheckSecretsAbsent(t, "the mirror", c.Sink.Dump(), secrets)
+	CheckSecretsAbsent(t, "the endpoint", c.Provider.Endpoint(), secrets)
 }
 
 func (s Suite) samples(c *Conn) []Ask {
@@ -145,7 +145,7 @@ func (s Suite) samples(c *Conn) []Ask {
 var rowNumber = regexp.MustCompile(`/\d+(/|$)`)
 
 func (s Suite) referencesStayWithinTheTeam(t *testing.T) {
-	c := s.open(t)
+	c := s.Open(t)
 	asks := s.samples(c)
 	for _, change := range s.Changes {
 		asks = append(asks, change.Ask(c))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"sync"
 
@@ -25,6 +26,34 @@ const (
 
 // Losses lists every loss.
 var Losses = []Loss{RequestLost, AnswerLost, CrashBefore, CrashAfter}
+
+// Arrives reports whether the write reaches the upstream.
+func (l Loss) Arrives() bool { return l != RequestLost && l != CrashBefore }
+
+// IsCrash reports whether Watchbill dies at the write.
+func (l Loss) IsCrash() bool { return l == CrashBefore || l == CrashAfter }
+
+// Send makes a write that suffers the loss, if there is one. The status is the upstream's, or 0 if it gave none.
+func (l Loss) Send(next http.RoundTripper, request *http.Request) (_ *http.Response, status int, _ error) {
+	if !l.Arrives() {
+		// A client that never got a connection knows that nothing was sent, and would not look for the effect.
+		if trace := httptrace.ContextClientTrace(request.Context()); trace != nil && trace.GotConn != nil {
+			trace.GotConn(httptrace.GotConnInfo{})
+		}
+		return nil, 0, errCut
+	}
+	response, err := next.RoundTrip(request)
+	if err != nil {
+		return nil, 0, err
+	}
+	// A digest challenge is not yet the write.
+	if l == "" || response.StatusCode == http.StatusUnauthorized {
+		return response, response.StatusCode, nil
+	}
+	_, _ = io.Copy(io.Discard, response.Body)
+	_ = response.Body.Close()
+	return nil, response.StatusCode, errCut
+}
 
 // Cut spoils the first write of the plan's step with that index.
 type Cut struct {
@@ -61,12 +90,13 @@ func (c *Conn) Writes() []string {
 	return append([]string(nil), c.traffic.writes...)
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
+// RoundTripper is a function as a transport.
+type RoundTripper func(*http.Request) (*http.Response, error)
 
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+func (f RoundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
 func (t *traffic) wrap(next http.RoundTripper) http.RoundTripper {
-	return roundTripper(func(request *http.Request) (*http.Response, error) {
+	return RoundTripper(func(request *http.Request) (*http.Response, error) {
 		op, asked := request.Context().Value(caller{}).(*Operation)
 		switch writes := providers.IsWrite(request); {
 		case !asked && !writes && t.failsRead():
@@ -85,29 +115,16 @@ func (t *traffic) wrap(next http.RoundTripper) http.RoundTripper {
 
 func (t *traffic) write(next http.RoundTripper, request *http.Request, op *Operation) (*http.Response, error) {
 	loss := op.takeLoss()
-	if loss == RequestLost || loss == CrashBefore {
-		return nil, errCut
+	if loss.Arrives() {
+		t.mu.Lock()
+		t.writes = append(t.writes, request.Method+" "+request.URL.Path)
+		t.mu.Unlock()
 	}
-	t.mu.Lock()
-	t.writes = append(t.writes, request.Method+" "+request.URL.Path)
-	t.mu.Unlock()
-	response, err := next.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		op.noteAccepted()
-	} else if response.StatusCode == http.StatusUnauthorized && loss != "" {
-		// A digest challenge is not yet the write.
+	response, _, err := loss.Send(next, request)
+	if loss != "" && err == nil {
 		op.restoreLoss(loss)
-		return response, nil
 	}
-	if loss != "" {
-		_, _ = io.Copy(io.Discard, response.Body)
-		_ = response.Body.Close()
-		return nil, errCut
-	}
-	return response, nil
+	return response, err
 }
 
 func (t *traffic) failsRead() bool {
