@@ -78,3 +78,13 @@ func TestARepairDoesNotSayThatWritesAreStoppedOnceTheyGoOn(t *testing.T) {
 		w.says(timeline[len(timeline)-1].Summary, "operator has stopped every write: an outage")
 	})
 }
+
+func TestARelapseCountsOnceThoughItsCheckFlagsItLater(t *testing.T) {
+	within(t, newYard().add("a", 3), func(w *world) {
+		w.fail("a-0")
+		w.recover("a-0")
+		w.edit(func(n *node) { n.broken, n.unflagged = true, true }, "a-0")
+		w.edit(func(n *node) { n.unflagged = false }, "a-0")
+		equal(w, "relapses", w.is("a-0", pending).Evidence.Relapses, 1)
+	})
+}

@@ -66,9 +66,11 @@ func (w *ward) observe(r *fleet.Repair) {
 	}
 	if r.Failing = fault != nil && !r.IsAsked(); r.Failing {
 		r.Summary, r.Conditions, r.Remedies = fault.Summary, fault.Conditions, append([]fleet.Remedy{}, fault.Remedies...)
-		if !r.WellSince.IsZero() {
-			r.Evidence.Relapses++
-		}
+	}
+	// A member is usually seen to be unhealthy some time before its check flags it.
+	isUnwell := fault != nil || member != nil && member.Health.NeedsAttention()
+	if isUnwell && !r.WellSince.IsZero() && !r.IsAsked() {
+		r.Evidence.Relapses++
 	}
 	if isWell := fault == nil && (member == nil || member.Health == fleet.Healthy || member.Health == fleet.Stopped); !isWell {
 		r.WellSince = time.Time{}
