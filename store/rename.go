@@ -70,7 +70,7 @@ func (tx *Tx) RenameTeam(ctx context.Context, from, to string) error {
 	r := renaming{"team", from, to}
 	return errors.Join(
 		tx.renameInOperations(ctx, r),
-		tx.runAll(ctx, teamRenames, from, to),
+		tx.main.runAll(ctx, teamRenames, from, to),
 		tx.renameInPolicies(ctx, r),
 		tx.renameInRepairSettings(ctx, r),
 		tx.renameInRoles(ctx, r),
@@ -83,14 +83,14 @@ func (tx *Tx) RenameConnection(ctx context.Context, from, to string) error {
 	return errors.Join(
 		tx.moveSeed(ctx, from, to),
 		tx.renameInOperations(ctx, r),
-		tx.runAll(ctx, connectionRenames, from, to),
+		tx.main.runAll(ctx, connectionRenames, from, to),
 		tx.renameInSavedViews(ctx, r))
 }
 
 // runAll runs statements that share their arguments.
-func (tx *Tx) runAll(ctx context.Context, statements []string, args ...any) error {
+func (c conn) runAll(ctx context.Context, statements []string, args ...any) error {
 	for _, statement := range statements {
-		if err := tx.main.run(ctx, scans(statement, onRename), args...); err != nil {
+		if err := c.run(ctx, scans(statement, onRename), args...); err != nil {
 			return err
 		}
 	}

@@ -109,8 +109,8 @@ func (r renaming) inAction(id string) string {
 	return string(target.ID())
 }
 
-// teamsOfRule cannot match within a text, where quotes are escaped.
-var teamsOfRule = regexp.MustCompile(`"teams":\[[^\]]*\]`)
+// teamsOfRule matches the list, or edits of its items. It cannot match within a text, where quotes are escaped.
+var teamsOfRule = regexp.MustCompile(`"teams(\[\])?":\[[^\]]*\]`)
 
 // inRules edits the text, since decoding would change the order of the keys.
 func (r renaming) inRules(rules json.RawMessage) json.RawMessage {

@@ -44,7 +44,7 @@ func (tx *Tx) RetireTeam(ctx context.Context, name string) error {
 		tx.endRepairs(ctx, why, func(r fleet.Repair) bool {
 			return r.Team == name && r.State == fleet.StatePendingApproval && !r.IsSetAside()
 		}),
-		tx.runAll(ctx, teamRemovals, name),
+		tx.main.runAll(ctx, teamRemovals, name),
 		tx.removeFromPolicies(ctx, name),
 		tx.editRolesIn(ctx, name, func(roles map[string]fleet.Role) { delete(roles, name) }),
 		tx.RenameTeam(ctx, name, name+retiredSuffix))
@@ -60,7 +60,7 @@ func (tx *Tx) RetireConnection(ctx context.Context, name string) error {
 			return op.Connection == name || op.Kind == fleet.KindRollout && !op.HasStarted && slices.ContainsFunc(op.Plan.Parts, isOnIt)
 		}}),
 		tx.endRepairs(ctx, why, func(r fleet.Repair) bool { return r.Connection == name }),
-		tx.runAll(ctx, connectionRemovals, name),
+		tx.main.runAll(ctx, connectionRemovals, name),
 		tx.RenameConnection(ctx, name, name+retiredSuffix))
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -36,6 +37,8 @@ func (c *Connection) UnmarshalYAML(node *yaml.Node) error {
 	for pair := range slices.Chunk(node.Content, 2) {
 		if !slices.Contains(commonKeys, pair[0].Value) {
 			c.settings.Content = append(c.settings.Content, pair...)
+		} else if err := checkKey(pair[0], pair[1], reflect.TypeFor[common]()); err != nil {
+			return err
 		}
 	}
 	return node.Decode((*common)(c))

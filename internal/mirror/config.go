@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,27 +14,43 @@ const configFact = "config"
 // applied is the config that the cache follows.
 type applied struct {
 	Ownership string
-	Settings  map[string]string
+	// Settings and Seeds are by connection. A seed that is left out is the connection's name.
+	Settings, Seeds map[string]string
 }
 
-// applyConfig drops what was mirrored under other settings, with the time at which it was heard, and follows the present rules.
-func (m *Mirror) applyConfig(ctx context.Context) error {
-	var was applied
-	var heard map[string]time.Time
-	if err := errors.Join(m.store.CacheFact(ctx, configFact, &was), m.store.CacheFact(ctx, heardFact, &heard)); err != nil {
-		return err
-	}
-	now := applied{m.ownership(), map[string]string{}}
-	for _, f := range m.feeds {
-		now.Settings[f.Name] = f.Settings
-		if seed := m.store.IDSeed(f.Name); seed != f.Name {
-			now.Settings[f.Name] += " " + seed
+// successor names the connection of next that goes on with what this one mirrored: the same source, under the same ids.
+func (a applied) successor(connection string, next applied) (name string, found bool) {
+	for name, seed := range next.Seeds {
+		if seed == cmp.Or(a.Seeds[connection], connection) && next.Settings[name] == a.Settings[connection] {
+			return name, true
 		}
 	}
+	return "", false
+}
+
+// applyConfig brings the cache in line with the present connections and rules.
+func (m *Mirror) applyConfig(ctx context.Context) error {
+	var was applied
+	var wasHeard map[string]time.Time
+	if err := errors.Join(m.store.CacheFact(ctx, configFact, &was), m.store.CacheFact(ctx, heardFact, &wasHeard)); err != nil {
+		return err
+	}
+	now := applied{m.ownership(), map[string]string{}, map[string]string{}}
+	for _, f := range m.feeds {
+		now.Settings[f.Name], now.Seeds[f.Name] = f.Settings, m.store.IDSeed(f.Name)
+	}
+	heard := map[string]time.Time{}
 	err := m.store.Mirror(ctx, func(b *store.Batch) (err error) {
-		for name, settings := range was.Settings {
-			if present, isKept := now.Settings[name]; !isKept || present != settings {
-				delete(heard, name)
+		for name := range was.Settings {
+			next, isKept := was.successor(name, now)
+			_, nextWasInUse := was.Settings[next]
+			switch {
+			case isKept && next == name:
+				heard[name] = wasHeard[name]
+			case isKept && !nextWasInUse:
+				heard[next] = wasHeard[name]
+				err = errors.Join(err, b.RenameConnection(ctx, name, next))
+			default:
 				err = errors.Join(err, b.Forget(ctx, name))
 			}
 		}
@@ -42,10 +59,13 @@ func (m *Mirror) applyConfig(ctx context.Context) error {
 		}
 		return errors.Join(err, b.SetFact(ctx, configFact, now), b.SetFact(ctx, heardFact, heard))
 	})
+	if err != nil {
+		return err
+	}
 	for _, f := range m.feeds {
 		f.mu.Lock()
 		f.heard = heard[f.Name]
 		f.mu.Unlock()
 	}
-	return err
+	return nil
 }
