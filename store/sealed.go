@@ -32,21 +32,22 @@ func (q Queries) WasServed(ctx context.Context) (bool, error) {
 	return one(ctx, q.main, column[bool], `SELECT EXISTS (SELECT 1 FROM settings WHERE name = 'config_outline')`)
 }
 
-// EndUnreadable ends the requests and plans whose secrets went with a lost key, before anyone approves them in vain.
-// Nothing may be running yet.
-func (tx *Tx) EndUnreadable(ctx context.Context, isReadable func(Sealed) bool) error {
+// EndUnreadable ends the operations whose plans or secrets went with a lost key, before anyone approves them in vain,
+// and drops the plans that were not submitted. The store must have its new key, and nothing may be running yet.
+func (tx *Tx) EndUnreadable(ctx context.Context) error {
 	sealed, err := all(ctx, tx.main, scanSealed, sealedInOperations)
 	if err != nil {
 		return err
 	}
-	isLost := map[string]bool{}
+	hasLostSecrets := map[string]bool{}
 	for _, secrets := range sealed {
-		isLost[secrets.Owner] = !isReadable(secrets)
+		_, err := tx.key.Open(secrets.Value, secrets.Owner)
+		hasLostSecrets[secrets.Owner] = err != nil
+	}
+	isLost := func(op fleet.Operation) bool {
+		return op.State.IsOpen() && op.Plan != nil && (op.Plan.Unreadable || hasLostSecrets[op.ID] && !op.HasStarted)
 	}
 	return errors.Join(
-		tx.endOperations(ctx, ending{
-			why: "The key to its secrets was lost", unstarted: fleet.StateOutdated,
-			applies: func(op fleet.Operation) bool { return isLost[op.ID] && !op.HasStarted },
-		}),
-		tx.main.run(ctx, `DELETE FROM `+scans("plans", "only with a new key")+` WHERE sealed NOT NULL`))
+		tx.endOperations(ctx, ending{why: "The key to its plan was lost", unstarted: fleet.StateOutdated, mustSettle: true, applies: isLost}),
+		tx.main.run(ctx, `DELETE FROM `+scans("plans", "only with a new key")))
 }

@@ -44,7 +44,6 @@ func (a *app) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	a.store.UseKey(key)
 	if err := a.store.SealOldPresets(ctx, key.Seal); err != nil {
 		return err
 	}

@@ -95,30 +95,36 @@ func (k folderKey) differsFromStored(ctx context.Context, s *store.Store) (bool,
 	return len(sealed) > 0 && !slices.ContainsFunc(sealed, k.opens), err
 }
 
-// openKey is reviewKey for a start: it makes the folder's key if there is none, and has the database remember the key.
+// openKey is reviewKey for a start: it makes the folder's key if there is none, and gives the key to the store.
 func openKey(ctx context.Context, s *store.Store, configured string, log *slog.Logger) (secret.Key, error) {
 	k, err := reviewKey(ctx, s, configured)
-	if err != nil || k.record.Proof != nil && !k.isOther && !k.record.MayReplace {
+	if err == nil && k.isMissing {
+		k.Key, err = makeKey(k.path)
+	}
+	if err != nil {
 		return k.Key, err
 	}
-	if k.isMissing {
-		if err := disk.Write(k.path, []byte(secret.Generate()+"\n")); err != nil {
-			return k.Key, fmt.Errorf("encryption key: %w", err)
-		}
-		k.isMissing = false
-		if k.Key, err = readKey(k.path); err != nil {
-			return k.Key, err
-		}
+	s.UseKey(k.Key)
+	if k.record.Proof != nil && !k.isOther && !k.record.MayReplace {
+		return k.Key, nil
 	}
 	return k.Key, s.Write(ctx, func(tx *store.Tx) error {
-		if err := tx.SetSetting(ctx, keySetting, keyRecord{Proof: k.Seal(nil, keySetting)}); err != nil || !k.isOther {
+		err := tx.SetSetting(ctx, keySetting, keyRecord{Proof: k.Seal(nil, keySetting)})
+		if err != nil || !k.isOther {
 			return err
 		}
 		const summary = "Started with another encryption key. What was encrypted under the former one cannot be read."
 		log.Warn(summary, "file", k.path)
 		entry := fleet.AuditEntry{Actor: fleet.Watchbill, Action: "key.replace", Summary: summary}
-		return errors.Join(tx.EndUnreadable(ctx, k.opens), tx.Audit(ctx, entry))
+		return errors.Join(tx.EndUnreadable(ctx), tx.Audit(ctx, entry))
 	})
+}
+
+func makeKey(path string) (secret.Key, error) {
+	if err := disk.Write(path, []byte(secret.Generate()+"\n")); err != nil {
+		return secret.Key{}, fmt.Errorf("encryption key: %w", err)
+	}
+	return readKey(path)
 }
 
 type adminReplaceKeyCommand struct{ dataFlag }
@@ -144,8 +150,8 @@ func (c adminReplaceKeyCommand) Run(ctx context.Context, log *slog.Logger) (err 
 		return tx.SetSetting(ctx, keySetting, record)
 	})
 	if err == nil {
-		fmt.Println("The next start takes the key that it finds, or makes one. With another key than before, waiting requests that hold")
-		fmt.Println("secrets end, and the scripts and env values in history and presets cannot be read. Until then nothing is lost.")
+		fmt.Println("The next start takes the key that it finds, or makes one. With another key than before, open operations end,")
+		fmt.Println("and the values of past plans and encrypted presets cannot be read. Until then nothing is lost.")
 	}
 	return err
 }
