@@ -1,0 +1,288 @@
+package main
+
+import (
+	"cmp"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// renameInConfig gives teams and connections new names, and with isStated says so.
+func (s *site) renameInConfig(names map[string]string, isStated bool) {
+	rename := func(name, renamedFrom *string) {
+		if to, isRenamed := names[*name]; isRenamed {
+			if isStated {
+				*renamedFrom = *name
+			}
+			*name = to
+		}
+	}
+	for i := range s.config.Connections {
+		rename(&s.config.Connections[i].Name, &s.config.Connections[i].RenamedFrom)
+	}
+	for i := range s.config.Teams {
+		team := &s.config.Teams[i]
+		rename(&team.Name, &team.RenamedFrom)
+		for _, rules := range [][]fleet.Rule{team.Owns, team.Creates} {
+			for j := range rules {
+				rename(&rules[j].Connection, new(string))
+			}
+		}
+	}
+}
+
+func (s *site) database() *sql.DB {
+	db, err := sql.Open("sqlite3", s.path("data", store.MainFile))
+	check(s.T, err)
+	s.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func (s *site) query(db *sql.DB, query string) (texts []string) {
+	s.Helper()
+	rows, err := db.QueryContext(s.Context(), query)
+	check(s.T, err)
+	defer rows.Close()
+	for rows.Next() {
+		var text string
+		check(s.T, rows.Scan(&text))
+		texts = append(texts, text)
+	}
+	check(s.T, rows.Err())
+	return texts
+}
+
+// cells gives every value of every table, as "table.column value".
+func (s *site) cells() (cells []string) {
+	db := s.database()
+	for _, table := range s.query(db, `SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')`) {
+		for _, column := range s.query(db, `SELECT name FROM pragma_table_info('`+table+`')`) {
+			query := fmt.Sprintf(`SELECT '%[1]s.%[2]s ' || "%[2]s" FROM %[1]s WHERE typeof("%[2]s") = 'text'`, table, column)
+			cells = append(cells, s.query(db, query)...)
+		}
+	}
+	return cells
+}
+
+// wantNameGone looks in every table for a name that is used as one, rather than within a sentence or another name.
+func (s *site) wantNameGone(name string) {
+	s.Helper()
+	// These record the past: the audit log's details, and the settings with the last config and the seeds of ids.
+	isRecord := regexp.MustCompile(`^(audit\.detail|operation_vocabulary\.word) |^settings\.value .*"(present"|teams/|` + name + `":"` + name + `/)`)
+	// These are a provider's own words, or only shown.
+	notNames := regexp.MustCompile(`"([nN]amespace|project|provider|clusterName|before|after)":"[^"]*"` +
+		`|"goal":\{"cluster":"[^"]*"|"labels":\{[^}]*\}|^\w+\.provider .*`)
+	asName := regexp.MustCompile(fmt.Sprintf(`^\S+ (\w+/)?%[1]s$|"%[1]s[":]|:::%[1]s"|"cluster":"%[1]s/|=%[1]s\b[^+]|qqteamx%[1]x\b`, name))
+	for _, cell := range s.cells() {
+		rest := notNames.ReplaceAllString(cell, "")
+		if at := asName.FindStringIndex(rest); at != nil && !isRecord.MatchString(cell) {
+			s.Errorf("%s still has %s: %s", strings.Fields(cell)[0], name, rest[max(0, at[0]-80):min(len(rest), at[1]+30)])
+		}
+	}
+}
+
+var newNames = map[string]string{"payments": "pay", "management": "frankfurt", "databases": "kb", "alibaba": "hangzhou", "nubes": "moscow"}
+
+func TestAVanishedNameStopsTheStartAndChangesNothing(t *testing.T) {
+	s, r := openReleased(t)
+	s.renameInConfig(newNames, false)
+	s.wantRefused(`the team "payments" is not in the config`, "1 policy rule, 2 floor rules, 3 repair settings", "renamed_from: payments",
+		"retired: {connections: [management]}", `"databases"`, `"alibaba"`, `"nubes" is not in the config, but the data folder holds 1 moved`)
+
+	back := map[string]string{}
+	for from, to := range newNames {
+		back[to] = from
+	}
+	s.renameInConfig(back, false)
+	s.serve()
+	if op := s.operation(r.IDs["secret"]); op.State != fleet.StatePendingApproval || op.Team != "payments" {
+		t.Errorf("after the refusal a request is %s, with %s", op.State, op.Team)
+	}
+}
+
+func TestARenameCarriesEverythingOver(t *testing.T) {
+	s, r := openReleased(t)
+	s.renameInConfig(newNames, true)
+	wantWords(t, s.run("check"), "At the next start: The team payments is renamed to pay, with 1 policy rule")
+	s.wantWorkToCarryOn(r, newNames)
+
+	s.config.Teams = append(s.config.Teams, fleet.Team{Name: "later"})
+	s.serve()
+	if entries := items[fleet.AuditEntry](s, "admin", "/audit?action=team.rename"); len(entries) != 1 {
+		t.Errorf("after two starts the team's audit log has %v", entries)
+	}
+	for question, answer := range r.Answers {
+		who, address, _ := strings.Cut(strings.Replace(question, ":::payments", ":::pay", 1), " ")
+		if !strings.Contains(address, "?") || who == "operator" {
+			continue
+		}
+		var was fleet.Page[struct{ ID any }]
+		check(t, json.Unmarshal(answer, &was))
+		is := items[struct{ ID any }](s, who, strings.Replace(address, "databases::", "kb::", 1))
+		if lost := slices.DeleteFunc(was.Items, func(item struct{ ID any }) bool { return slices.Contains(is, item) }); len(lost) > 0 {
+			t.Errorf("%s no longer lists %v", question, lost)
+		}
+	}
+	s.wantMemberAndScreenLetIn(r, "connection=frankfurt&amp;team=pay")
+	s.stop()
+	for name := range newNames {
+		s.wantNameGone(name)
+	}
+}
+
+func TestARenamedConnectionKeepsItsClustersWhileItsProviderIsSilent(t *testing.T) {
+	s, r := openReleased(t)
+	s.serve()
+	s.awaitConnections()
+	s.silenceProviders()
+	s.renameInConfig(newNames, true)
+	s.serve()
+	for _, was := range r.Clusters {
+		is := api[fleet.Detail](s, "operator", "/clusters/"+was.ID, nil)
+		if is.Connection != newNames[was.Connection] || is.Team != cmp.Or(newNames[was.Team], was.Team) {
+			t.Errorf("%s is on %s, with %q", was.Name, is.Connection, is.Team)
+		}
+	}
+	listed := 0
+	for _, connection := range items[fleet.Connection](s, "operator", "/connections") {
+		listed += len(items[fleet.Cluster](s, "operator", "/clusters?connection="+connection.Name))
+	}
+	if listed != len(r.Clusters) || len(s.cluster("payments-web-prod-us").Members) == 0 {
+		t.Errorf("the connections list %d of %d clusters, or those have lost their members", listed, len(r.Clusters))
+	}
+}
+
+// TestEveryTableOfNamesIsRenamed catches a table that the released folder leaves empty.
+func TestEveryTableOfNamesIsRenamed(t *testing.T) {
+	s := newSite(t)
+	s.run("admin", "token")
+	source, err := os.ReadFile("../../store/rename.go")
+	check(t, err)
+	for _, found := range s.query(s.database(), `SELECT t.name || ' ' || c.name FROM pragma_table_list t, pragma_table_info(t.name) c
+		WHERE t.schema = 'main' AND t.type = 'table' AND (c.name LIKE '%team%' OR c.name LIKE '%connection%')`) {
+		table, column, _ := strings.Cut(found, " ")
+		if !regexp.MustCompile(`\b` + table + ` (SET|WHERE) ` + column + ` =`).Match(source) {
+			t.Errorf("a rename leaves %s.%s alone", table, column)
+		}
+	}
+}
+
+func TestARenameThatIsCutShortLeavesNoTrace(t *testing.T) {
+	s, _ := openReleased(t)
+	s.silenceProviders()
+	s.serve()
+	s.stop()
+	withoutMark := func() []string {
+		return slices.DeleteFunc(s.cells(), regexp.MustCompile(`^settings\.value "\w{16}"$`).MatchString)
+	}
+	db := s.database()
+	s.query(db, `CREATE TRIGGER cut BEFORE INSERT ON settings WHEN new.name = 'names' BEGIN SELECT raise(FAIL, 'cut short'); END`)
+	before := withoutMark()
+	s.renameInConfig(newNames, true)
+	output, _ := s.command("serve").CombinedOutput()
+	if wantWords(t, string(output), "cut short"); !slices.Equal(before, withoutMark()) {
+		t.Error("a part of the rename was kept")
+	}
+	s.query(db, `DROP TRIGGER cut`)
+	s.serve()
+	s.stop()
+	s.wantNameGone("payments")
+}
+
+func (s *site) wantStates(r released, want map[string]fleet.State) {
+	s.Helper()
+	for example, state := range want {
+		if op := s.operation(r.IDs[example]); op.State != state {
+			s.Errorf("the %s operation is %s, want %s: %s", example, op.State, state, op.Progress.Message)
+		}
+	}
+}
+
+func TestARetiredTeamLeavesItsNamesakeNothing(t *testing.T) {
+	s, r := openReleased(t)
+	teams := s.config.Teams
+	s.config.Teams, s.config.Retired = teams[1:], config.Retired{Teams: []string{"payments"}}
+	s.serve()
+	s.wantStates(r, map[string]fleet.State{
+		"secret": fleet.StateCancelled, "scheduled": fleet.StateCancelled, "succeeded": fleet.StateSucceeded,
+		"running ack": fleet.StateUnknown, "git": fleet.StateUnknown, "roll-out": fleet.StateUnknown,
+	})
+	s.post("operator", "/operations/"+r.IDs["running ack"]+"/settle", object{"succeeded": true, "reason": "The node is there."})
+	s.stop()
+	s.wantNameGone("payments")
+
+	s.config.Teams, s.config.Retired = teams, config.Retired{}
+	s.serve()
+	s.awaitConnections()
+	if own := items[fleet.Cluster](s, "admin", "/clusters"); len(own) > 0 {
+		t.Errorf("the former admin sees %d clusters", len(own))
+	}
+	if status, _ := s.ask("limited", "/me", nil); status != http.StatusUnauthorized {
+		t.Errorf("a token for the former team gets %d", status)
+	}
+	if status, _ := s.board(r); status != http.StatusGone {
+		t.Errorf("the former team's screen gets %d", status)
+	}
+	for _, address := range []string{"/operations?team=payments&q=scale", "/presets?action=databases::create:::payments", "/repairs/policies"} {
+		if inherited := items[any](s, "operator", address); len(inherited) > 0 {
+			t.Errorf("%s lists %v", address, inherited)
+		}
+	}
+	policies := items[fleet.Policy](s, "operator", "/policies")
+	if floor := policies[0].Rules; len(floor) != 1 || !slices.Equal(floor[0].Teams, []string{"search"}) || len(policies[1].Rules) > 0 {
+		t.Errorf("the policies are %+v", policies)
+	}
+	if kept := api[fleet.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
+		t.Errorf("the kept member is given up: %+v", kept)
+	}
+}
+
+func TestARetiredConnectionLeavesItsNamesakeNothing(t *testing.T) {
+	s, r := openReleased(t)
+	whole := s.config
+	s.config = config.Config{Retired: config.Retired{Connections: []string{"management", "databases", "alibaba", "nubes"}}}
+	for _, team := range whole.Teams {
+		s.config.Teams = append(s.config.Teams, fleet.Team{Name: team.Name, Title: team.Title})
+	}
+	s.serve()
+	s.wantStates(r, map[string]fleet.State{
+		"env": fleet.StateCancelled, "running nubes": fleet.StateUnknown, "git": fleet.StateUnknown, "floor": fleet.StatePendingApproval,
+	})
+	s.awaitEnd(r.IDs["roll-out"], fleet.StateFailed)
+	for _, address := range []string{"/operations?state=attention", "/repairs?state=open", "/repairs?state=aside", "/repairs/coverage"} {
+		if left := items[any](s, "operator", address); len(left) > 0 {
+			t.Errorf("%s lists %v", address, left)
+		}
+	}
+	s.stop()
+	for _, name := range s.config.Retired.Connections {
+		s.wantNameGone(name)
+	}
+
+	s.config = whole
+	s.serve()
+	s.awaitConnections()
+	moved := s.cluster("payments-ru-staging")
+	if moved.Team != "payments" || slices.ContainsFunc(r.Clusters, func(was fleet.Cluster) bool { return was.ID == moved.ID }) {
+		t.Errorf("the new connection's cluster is %s, with %s", moved.ID, moved.Team)
+	}
+}
+
+func TestANameThatLeavesOnlyHistoryGetsAWarning(t *testing.T) {
+	s := newSite(t)
+	s.config.Teams = fleet.Teams{{Name: "red"}}
+	s.serve()
+	s.config.Teams = fleet.Teams{{Name: "blue"}}
+	wantWords(t, s.run("check"), "Warning: The team red is no longer in the config")
+	wantWords(t, s.serve()(), `"WARN","msg":"The team red is no longer in the config`)
+}
