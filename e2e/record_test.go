@@ -124,7 +124,7 @@ func TestARolloutOverGitShowsItsYAMLAndWaitsOutAFreeze(t *testing.T) {
 
 	phone := app.As(t, "admin", Phone, Dark)
 	phone.Open(rollout)
-	phone.Hit("It will never end")
+	phone.Hit("Stop following this operation")
 	phone.Audit()
 	phone.Shot("rollout-phone")
 	phone.Hit("Its operation on " + inGit.Name)
