@@ -51,7 +51,8 @@ type Sink interface {
 	// nil are the source's other records removed.
 	Replace(source string, list func(put func(...fleet.Record)) error) error
 	// Report says that a part of the connection is current as of now (nil), or why it is
-	// not. The connection is down while any part fails, or when none has reported for two minutes.
+	// not. The connection is down while any part fails, or when none has reported for two minutes
+	// (longer for a slow Poller).
 	Report(part string, err error)
 	// Note adds to the history what happened without a plan.
 	Note(activity fleet.Activity)
