@@ -10,6 +10,7 @@ import (
 )
 
 func TestOnlyAnOperationThatStandsStillIsGivenUp(t *testing.T) {
+	paused := fleet.Progress{Controls: []fleet.Control{fleet.Resume}}
 	for name, tc := range map[string]struct {
 		look func(hour int) (fleet.Progress, error)
 		ends bool
@@ -17,7 +18,7 @@ func TestOnlyAnOperationThatStandsStillIsGivenUp(t *testing.T) {
 		"no progress": {func(int) (fleet.Progress, error) { return fleet.Progress{Done: 1, Total: 3}, nil }, true},
 		"unreadable":  {func(int) (fleet.Progress, error) { return fleet.Progress{}, errors.New("not found") }, true},
 		"slow":        {func(hour int) (fleet.Progress, error) { return fleet.Progress{Done: hour / 20, Total: 9}, nil }, false},
-		"paused":      {func(int) (fleet.Progress, error) { return fleet.Progress{Controls: []fleet.Control{fleet.Resume}}, nil }, false},
+		"paused":      {func(int) (fleet.Progress, error) { return paused, nil }, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			job := Job{Run: &fleet.Run{Learned: map[string]string{}}}

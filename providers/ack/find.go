@@ -102,7 +102,8 @@ func (p *provider) shows(ctx context.Context, job providers.Job, g goal, step fl
 		return !g.Unseen && len(notApplied(private[document](step.Body), now)) == 0, nil
 	case stepRemove:
 		nodes, err := p.api.nodes(ctx, g.Cluster, poolID)
-		return !slices.ContainsFunc(nodes, func(n node) bool { return slices.Contains(g.Removed, n.InstanceID) && n.State != "removing" }), err
+		stays := func(n node) bool { return slices.Contains(g.Removed, n.InstanceID) && n.State != "removing" }
+		return !slices.ContainsFunc(nodes, stays), err
 	}
 	return false, nil
 }

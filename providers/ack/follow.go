@@ -66,7 +66,9 @@ func (p *provider) follow(ctx context.Context, job providers.Job) (fleet.Progres
 }
 
 // judge doubts a task that may have been another request's, and says what overtook an operation that failed.
-func (p *provider) judge(ctx context.Context, job providers.Job, g goal, poolID string, progress fleet.Progress) (fleet.Progress, error) {
+func (p *provider) judge(
+	ctx context.Context, job providers.Job, g goal, poolID string, progress fleet.Progress,
+) (fleet.Progress, error) {
 	if taskID := job.Run.Learned[learnedTask]; job.HasAdopted(taskID) {
 		fits, err := p.fits(ctx, g, poolID, taskID)
 		if err != nil && !isGone(err) {

@@ -57,7 +57,7 @@ func TestAnotherOperationsTaskIsNotAdopted(t *testing.T) {
 
 func TestATaskWithoutAnOwnerMustBeForTheSameNodes(t *testing.T) {
 	t.Parallel()
-	for hasEnded, message := range map[bool]string{true: "does not show whether it acted", false: "may have been another request's"} {
+	for hasEnded, message := range map[bool]string{true: "does not show whether it acted", false: "another request's"} {
 		w := open(t, manual)
 		lost := w.started(w.repairNode(0), pt.Cut{Loss: pt.RequestLost})
 		w.started(w.repairNode(1), pt.Cut{Loss: pt.AnswerLost})

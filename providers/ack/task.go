@@ -27,7 +27,9 @@ type task struct {
 type taskResult struct{ Data, Status string }
 
 func (t task) reportsOn(n node) bool {
-	return slices.ContainsFunc(t.Results, func(r taskResult) bool { return r.Data != "" && (r.Data == n.InstanceID || r.Data == n.Name) })
+	return slices.ContainsFunc(t.Results, func(r taskResult) bool {
+		return r.Data != "" && (r.Data == n.InstanceID || r.Data == n.Name)
+	})
 }
 
 // outcome reads a task's or a stage's state. The service writes both fail and failed, and

@@ -35,7 +35,9 @@ var backupAction = &action{
 	prepare: nameBackup,
 	learn:   func(run *fleet.Run, id string) { run.Learned[learnedBackup] = id },
 	find: func(ps *pursuit) providers.Effect {
-		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool { return b.Name == ps.backupName() && !b.Created.Before(ps.earliest()) })
+		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool {
+			return b.Name == ps.backupName() && !b.Created.Before(ps.earliest())
+		})
 		ps.run.Learned[learnedBackup] = b.ID
 		return happenedIf(there)
 	},
@@ -137,7 +139,8 @@ func retentionField(field form.Field) form.Field {
 func (e *editor) backupForm() providers.Draft {
 	existing := e.backups(e.ID)
 	name := e.form.Add(form.Field{
-		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Help: "Left empty, it is named after the database and the time at which it starts.", Max: form.Limit(63),
+		Name: "name", Label: "Name", Type: form.Text, Ordinary: true, Max: form.Limit(63),
+		Help:    "Left empty, it is named after the database and the time at which it starts.",
 		Pattern: `^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`, PatternHelp: "Use lower-case letters, digits and hyphens.",
 	})
 	chosen := cmp.Or(name.Text(), datedName(e.Name, e.request.At))
@@ -163,7 +166,8 @@ func (e *editor) backupForm() providers.Draft {
 		}
 		return fleet.Proposal{
 			Title: "Take a backup of " + e.Name, Consequences: []fleet.Consequence{consequence}, Steps: steps,
-			Goal: e.goal(goal{Name: chosen, NamedWhenSent: !name.IsSet()}), Harmless: true, Deadline: dataDeadline, Holds: []string{"backups"},
+			Goal:     e.goal(goal{Name: chosen, NamedWhenSent: !name.IsSet()}),
+			Harmless: true, Deadline: dataDeadline, Holds: []string{"backups"},
 		}
 	})
 }

@@ -64,7 +64,8 @@ func (ps *pursuit) judge(progress fleet.Progress) fleet.Progress {
 		return progress
 	}
 	if other, isOvertaken := ps.overtaker(); isOvertaken {
-		return failed("Something else changed the same settings: %s. Watchbill has stopped waiting for %s.", other.describe(), ps.missing)
+		return failed("Something else changed the same settings: %s. Watchbill has stopped waiting for %s.",
+			other.describe(), ps.missing)
 	}
 	switch {
 	case missingFor <= showingPolls*ps.poll:
@@ -175,7 +176,8 @@ func (ps *pursuit) instancesRun(s *state, components ...component) fleet.Progres
 	broken, isBroken := find(awaited, isFailed)
 	if ps.hasFailedForLong(learnedBroken, isBroken) {
 		progress.State = fleet.StateFailed
-		progress.Message = fmt.Sprintf("The change was made, but %s has failed since. %s %s", broken.Name, broken.problem(), progress.Message)
+		progress.Message = fmt.Sprintf("The change was made, but %s has failed since. %s %s",
+			broken.Name, broken.problem(), progress.Message)
 	}
 	return progress
 }

@@ -11,7 +11,8 @@ import (
 func TestAPresentNumberOrChoiceCannotBeCleared(t *testing.T) {
 	c := open(t, sim.ShturvalFlat())
 	shown, _ := c.Form(modify(nil))
-	for name, message := range map[string]string{"workersCount": "required", "controlPlaneCount": "required", "appVersion": "Choose"} {
+	messages := map[string]string{"workersCount": "required", "controlPlaneCount": "required", "appVersion": "Choose"}
+	for name, message := range messages {
 		wantProblem(t, c, modify(form.Values{name: nil}), "/"+name, message)
 		wantProblem(t, c, modify(c.Posted(shown, map[string]string{"/" + name: ""})), "/"+name, message)
 	}

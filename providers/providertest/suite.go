@@ -30,6 +30,8 @@ type Suite struct {
 	Samples func(c *Conn) []Ask
 	// ActsUntouched names the actions that show present values, yet do something when none is edited.
 	ActsUntouched []string
+	// Clearable names the number fields for which "none" is a value that the vendor takes.
+	Clearable []string
 }
 
 // Change is an action that succeeds on a fresh upstream.
@@ -82,6 +84,7 @@ func (s Suite) CheckReading(t *testing.T) {
 		{"ListingIsComplete", s.listingIsComplete},
 		{"FailedListingRemovesNothing", s.failedListingRemovesNothing},
 		{"UntouchedFormIsAnEmptyPlan", s.untouchedFormIsAnEmptyPlan},
+		{"ClearedNumberIsRefused", s.clearedNumberIsRefused},
 		{"LookingWritesAndRevealsNothing", s.lookingWritesAndRevealsNothing},
 		{"ReferencesStayWithinTheTeam", s.referencesStayWithinTheTeam},
 	} {
