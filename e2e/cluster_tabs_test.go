@@ -67,14 +67,18 @@ func TestOpenPagesOfADeletedClusterTurnIntoItsHistory(t *testing.T) {
 	s := newStage(t)
 	s.show(t, staged("shop"))
 	s.ask(t, "shop")
-	summary, tab := s.As(t, "member"), s.As(t, "viewer", Phone)
+	summary, tab, form := s.As(t, "member"), s.As(t, "viewer", Phone, Dark), s.As(t, "admin")
+	form.Open(views.ActionAddress(stagedAction("shop", "edit"), nil))
 	summary.Open(stagedPath("shop"))
 	tab.Open(views.PanelAddress(stagedAction("shop", "all")))
 	summary.AwaitLive()
 	tab.AwaitLive()
 
 	s.sink.Remove(staged("shop").Ref())
-	for _, p := range []*Page{summary, tab} {
+	tab.Sees("This cluster was deleted")
+	tab.Shot("deleted-phone")
+	form.Hit("Review plan")
+	for _, p := range []*Page{summary, tab, form} {
 		p.Sees("This cluster was deleted")
 		p.Must(expect.Locator(p.Locator("#history li")).ToHaveCount(1))
 		p.Lacks("3 of 3 ready")
@@ -82,7 +86,6 @@ func TestOpenPagesOfADeletedClusterTurnIntoItsHistory(t *testing.T) {
 		p.Lacks("another team")
 		p.Audit()
 	}
-	tab.Shot("deleted-phone")
 	if status := s.Call(t, "outsider", http.MethodGet, stagedPath("shop"), nil, nil); status != http.StatusNotFound {
 		t.Errorf("another team gets %d", status)
 	}

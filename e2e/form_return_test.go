@@ -8,6 +8,7 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
+	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
 	"example.com/watchbill/views"
 )
@@ -35,18 +36,11 @@ func (p *Page) savePreset(name string) {
 	p.Hit("Save preset")
 }
 
-func (s *Stage) addPreset(t *testing.T, name string, values map[string]any) (preset fleet.Preset) {
-	t.Helper()
-	body := map[string]any{"action": createAction, "name": name, "values": values}
-	if status := s.Call(t, "admin", http.MethodPost, "/api/v1/presets", body, &preset); status != http.StatusCreated {
-		t.Fatalf("saving a preset gave %d", status)
-	}
-	return preset
-}
-
 func TestEditsToAPrefilledFormOutlastReloadAndBack(t *testing.T) {
 	s := newStage(t)
-	preset := s.addPreset(t, "Large", map[string]any{"memory": 32})
+	large := change.NewPreset{Action: createAction, Name: "Large", Values: map[string]any{"memory": 32}}
+	preset, err := s.change.SavePreset(t.Context(), s.cast["admin"], large)
+	check(t, err)
 	p := s.As(t, "member")
 	edit := func(name string) {
 		p.Set("/name", name)
@@ -67,7 +61,7 @@ func TestEditsToAPrefilledFormOutlastReloadAndBack(t *testing.T) {
 	p.Hit("Change the values")
 	edit("from-plan")
 
-	s.Call(t, "admin", http.MethodDelete, "/api/v1/presets/"+preset.ID+"?action="+string(createAction), nil, nil)
+	check(t, s.change.DeletePreset(t.Context(), s.cast["admin"], createAction, preset.ID))
 	p.Open(fromPreset)
 	p.Sees("is no longer there")
 	p.holds("/name", "from-preset")

@@ -127,8 +127,7 @@ func TestAHalfFilledFormSurvivesLeavingAndSigningOut(t *testing.T) {
 
 	p.Must(p.Context().ClearCookies())
 	p.Hit("Review plan")
-	p.Sees("You are signed out")
-	p.Open(createForm)
+	p.Sees("You were signed out")
 	p.Hit("The member")
 	p.Sees("This is what you had entered")
 	p.holds("/name", "orders")

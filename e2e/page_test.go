@@ -98,6 +98,7 @@ func (p *Page) Open(path string) {
 	p.t.Helper()
 	_, err := p.Goto(p.app.URL + path)
 	p.Must(err)
+	p.awaitButtons()
 }
 
 // Path is the page's address without the app's.
@@ -163,6 +164,17 @@ func (p *Page) settle() {
 	p.t.Helper()
 	p.Must(p.Locator("body:not(:has(form[aria-busy=true]))").WaitFor())
 	p.Must(p.WaitForLoadState())
+	p.awaitButtons()
+}
+
+// awaitButtons waits until a page without scripts takes clicks. Playwright retries a click on the page's own timers, which never fire there.
+func (p *Page) awaitButtons() {
+	p.t.Helper()
+	const isReady = `matchMedia("(scripting: enabled)").matches || !document.getAnimations().some((a) => a.animationName?.startsWith("unready"))`
+	eventually(p.t, "the page's buttons take clicks", func() bool {
+		ready, _ := p.Evaluate(isReady) // it fails while the page is being left
+		return ready == true
+	})
 }
 
 // Sees waits until the page holds the text.

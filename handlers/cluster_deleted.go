@@ -21,6 +21,12 @@ func (h console) deleted(ctx context.Context, scope fleet.Scope, id string) (d v
 	return d, err
 }
 
+// isDeleted reports whether the target's cluster has a page as a deleted one.
+func (h console) isDeleted(ctx context.Context, scope fleet.Scope, target fleet.Target) bool {
+	_, err := h.store.DeletedCluster(ctx, scope, target.Cluster)
+	return err == nil
+}
+
 func deletedPage(d views.DeletedCluster) views.Page {
 	return views.Page{Title: d.Name, Body: views.DeletedClusterPage(d), Scripts: panelScripts}
 }

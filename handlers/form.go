@@ -43,6 +43,9 @@ func formAddressOf(c echo.Context) views.FormAddress {
 func sectionOf(action fleet.ActionID) string { return views.WayToAction(action, "")[0].Path }
 
 func (h formPage) open(c echo.Context) error {
+	if target := actionOf(c).Target(); h.isDeleted(c.Request().Context(), Caller(c).Scope, target) {
+		return Redirect(c, views.ClusterPath(target.Cluster))
+	}
 	if kept, isKept := ResultOf(c).Value.(keptForm); isKept && kept.Address == formAddressOf(c) {
 		return h.reopen(c, kept)
 	}

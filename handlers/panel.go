@@ -47,11 +47,6 @@ func (h panelPage) locate(ctx context.Context, scope fleet.Scope, target fleet.T
 	return p, nil
 }
 
-func (h panelPage) isDeleted(ctx context.Context, scope fleet.Scope, target fleet.Target) bool {
-	_, err := h.store.DeletedCluster(ctx, scope, target.Cluster)
-	return err == nil
-}
-
 func (h panelPage) view(ctx context.Context, r Request) (views.Page, error) {
 	target := panelTarget(r.Query)
 	p, err := h.locate(ctx, r.Caller.Scope, target)

@@ -37,9 +37,6 @@ func (l *Live) Serve(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.Opened != nil {
-		l.Opened(c.Request().Context(), request)
-	}
 	return render(c, http.StatusOK, page, true)
 }
 

@@ -47,8 +47,6 @@ type Live struct {
 	On []fleet.Topic
 	// Touches narrows On, if set. It is called for every event, so it only compares.
 	Touches func(r Request, event fleet.Event) bool
-	// Opened, if set, is called when someone loads the page, and not for its updates.
-	Opened func(ctx context.Context, r Request)
 	// Personal gives View the caller's Actor, and so shares its rendering only between that session's tabs.
 	Personal bool
 }

@@ -116,7 +116,7 @@ func savePreset(f ActionForm) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = fieldNotes(PresetSensitiveInput, "Otherwise they are left out. They are stored encrypted, and the team's members can read them.", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fieldNotes(PresetSensitiveInput, "If included, they are stored encrypted, and the team's members can read them.", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
