@@ -15,7 +15,8 @@ import (
 
 // ErrCacheDamaged is the answer of everything that needs the cache, from when damage is met until RebuildCache.
 // Damage is not looked for at a start, since that would read the whole file.
-var ErrCacheDamaged = fleet.Errorf(fleet.Unavailable, "Watchbill's copy of the fleet was damaged, and is being rebuilt. Try again in a moment.")
+var ErrCacheDamaged = fleet.Errorf(fleet.Unavailable,
+	"Watchbill's copy of the fleet was damaged, and is being rebuilt. Try again in a moment.")
 
 // cachePool is the cache's writer or its readers, whose file can be replaced while the store is in use.
 type cachePool struct {

@@ -54,7 +54,8 @@ func checkUnused(dir string) error {
 	if sign == "" {
 		return nil
 	}
-	return fmt.Errorf("%s is missing or empty, but %s shows that the folder has been in use. %s To start afresh, give --data an empty folder",
+	return fmt.Errorf("%s is missing or empty, but %s shows that the folder has been in use. %s "+
+		"To start afresh, give --data an empty folder",
 		filepath.Join(dir, MainFile), sign, restoreAdvice(dir))
 }
 

@@ -29,7 +29,8 @@ const (
 var teamDependents = []dependentQuery{
 	{"policy rule", `SELECT value ->> 'team', json_array_length(value, '$.rules') AS rules FROM settings
 		WHERE name GLOB 'change_policy/?*' AND rules > 0`},
-	{"floor rule", `SELECT team.value, count(*) FROM settings, json_each(settings.value, '$.rules') rule, json_each(rule.value, '$.teams') team
+	{"floor rule", `SELECT team.value, count(*)
+		FROM settings, json_each(settings.value, '$.rules') rule, json_each(rule.value, '$.teams') team
 		WHERE name = 'change_policy/' GROUP BY 1`},
 	{"repair setting", `SELECT team, count(*) FROM repair_settings GROUP BY 1`},
 	{"moved or created cluster", `SELECT team, count(*) FROM owners WHERE claimed GROUP BY 1`},

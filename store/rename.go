@@ -40,7 +40,8 @@ var teamRenames = []string{
 	// An entry's team decides who may read it. Its words stay as they were written.
 	`DELETE FROM audit_words WHERE docid IN (SELECT id FROM audit WHERE team IN (?1, ?2))`,
 	`UPDATE audit SET team = ?2 WHERE team = ?1`,
-	`INSERT INTO audit_words (docid, summary, actor_name, tags) SELECT id, summary, actor_name, tags FROM audit WHERE team = ?2 ORDER BY id`,
+	`INSERT INTO audit_words (docid, summary, actor_name, tags)
+		SELECT id, summary, actor_name, tags FROM audit WHERE team = ?2 ORDER BY id`,
 
 	`UPDATE alerts SET alert = ` + withTeamRenamed("alert") + ` WHERE ` + listsTeam("alert"),
 	`UPDATE outbox SET notice = ` + withTeamRenamed("notice") + ` WHERE ` + listsTeam("notice"),
@@ -127,7 +128,8 @@ func (tx *Tx) renameInPolicies(ctx context.Context, r renaming) error {
 
 // renameInRepairSettings lets what was set under the new name stand over the old, and keeps the pause of either.
 func (tx *Tx) renameInRepairSettings(ctx context.Context, r renaming) error {
-	moved, err := all(ctx, tx.main, document[fleet.RepairSetting], `DELETE FROM repair_settings WHERE team = ? RETURNING setting`, r.from)
+	moved, err := all(ctx, tx.main, document[fleet.RepairSetting],
+		`DELETE FROM repair_settings WHERE team = ? RETURNING setting`, r.from)
 	if err != nil {
 		return err
 	}

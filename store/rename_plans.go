@@ -10,7 +10,8 @@ import (
 	"example.com/watchbill/internal/fleet"
 )
 
-// rawObject is a document of which a few fields are edited. The rest stays byte for byte, as the runner compares it with a new plan.
+// rawObject is a document of which a few fields are edited. The rest stays byte for byte,
+// as the runner compares it with a new plan.
 type rawObject map[string]json.RawMessage
 
 func (o rawObject) text(field string) (text string) {
@@ -43,7 +44,8 @@ func (tx *Tx) renameInOperations(ctx context.Context, r renaming) error {
 		}
 	}
 
-	ids, err := all(ctx, tx.main, column[string], scans(`SELECT id FROM plans WHERE plan`+mentions, onRename), r.field, r.from, fleet.Builtin)
+	ids, err := all(ctx, tx.main, column[string],
+		scans(`SELECT id FROM plans WHERE plan`+mentions, onRename), r.field, r.from, fleet.Builtin)
 	if err != nil {
 		return err
 	}

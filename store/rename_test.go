@@ -38,7 +38,9 @@ func TestRenamingIntoANameInUseKeepsTheGuardsOfBoth(t *testing.T) {
 			}
 		}
 	}
-	want(s.ChangePolicy(ctx, "new"))(fleet.Policy{Team: "new", Rules: []fleet.PolicyRule{{Name: "Guard"}, {Name: "Guard (old)", Protect: true}}})
+	want(s.ChangePolicy(ctx, "new"))(fleet.Policy{
+		Team: "new", Rules: []fleet.PolicyRule{{Name: "Guard"}, {Name: "Guard (old)", Protect: true}},
+	})
 	want(s.ChangePolicy(ctx, ""))(fleet.Policy{Rules: []fleet.PolicyRule{{Name: "Floor", Teams: []string{"new"}}}})
 	want(s.OperationCounts(ctx, scope))(map[fleet.State]int{fleet.StateFailed: 2})
 	settings, err := s.RepairSettings(ctx, fleet.Everything)
@@ -46,7 +48,8 @@ func TestRenamingIntoANameInUseKeepsTheGuardsOfBoth(t *testing.T) {
 	want([]any{len(settings), policy.Mode, policy.MaxAttempts, paused != nil}, err)([]any{1, fleet.ByApproval, 2, true})
 	person, err := s.Person(ctx, "both")
 	want(person.Scope, err)(scope)
-	want(all(ctx, s.main, column[string], `SELECT preset ->> 'name' FROM presets WHERE team = 'new' ORDER BY 1`))([]string{"Small", "Small (old)"})
+	const presetNames = `SELECT preset ->> 'name' FROM presets WHERE team = 'new' ORDER BY 1`
+	want(all(ctx, s.main, column[string], presetNames))([]string{"Small", "Small (old)"})
 	operations, err := s.Operations(ctx, scope, fleet.OperationFilter{Search: "scale"})
 	want(len(operations.Items), err)(2)
 	entries, err := s.AuditLog(ctx, scope, fleet.AuditFilter{Search: "scaled"})

@@ -20,7 +20,8 @@ var teamRemovals = []string{
 	`DELETE FROM plans WHERE plan ->> 'team' = ?1`,
 	`DELETE FROM presets WHERE team = ?1`,
 	`DELETE FROM repair_settings WHERE team = ?1`,
-	`UPDATE screens SET revoked = 1 WHERE json_array_length(screen, '$.teams') = 1 AND screen -> 'everything' IS NULL AND ` + listsTeam("screen"),
+	`UPDATE screens SET revoked = 1
+		WHERE json_array_length(screen, '$.teams') = 1 AND screen -> 'everything' IS NULL AND ` + listsTeam("screen"),
 	`UPDATE screens SET screen = json_remove(screen, (SELECT fullkey FROM json_each(screen, '$.teams') WHERE value = ?1))
 		WHERE ` + listsTeam("screen"),
 }
@@ -95,7 +96,8 @@ func (tx *Tx) endOperation(ctx context.Context, op fleet.Operation, e ending) er
 	switch {
 	case !op.State.IsOpen():
 	case op.HasStarted:
-		op.End(fleet.StateUnknown, e.why+" while this ran, so Watchbill stopped following it. What was sent may still take effect.", tx.Now)
+		const abandoned = " while this ran, so Watchbill stopped following it. What was sent may still take effect."
+		op.End(fleet.StateUnknown, e.why+abandoned, tx.Now)
 	default:
 		op.End(e.unstarted, e.why+" before anything was sent.", tx.Now)
 	}

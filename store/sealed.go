@@ -18,7 +18,8 @@ func scanSealed(scan scanner) (s Sealed, err error) {
 	return s, err
 }
 
-const sealedInOperations = `SELECT id, sealed FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND sealed NOT NULL`
+const sealedInOperations = `SELECT id, sealed FROM operations INDEXED BY operations_unsettled
+	WHERE unsettled = 1 AND sealed NOT NULL`
 
 // FirstReleaseSealed lists what the first release encrypted. It recorded nothing else by which to know its key.
 func (q Queries) FirstReleaseSealed(ctx context.Context) ([]Sealed, error) {
@@ -48,6 +49,8 @@ func (tx *Tx) EndUnreadable(ctx context.Context) error {
 		return op.State.IsOpen() && op.Plan != nil && (op.Plan.Unreadable || hasLostSecrets[op.ID] && !op.HasStarted)
 	}
 	return errors.Join(
-		tx.endOperations(ctx, ending{why: "The key to its plan was lost", unstarted: fleet.StateOutdated, mustSettle: true, applies: isLost}),
+		tx.endOperations(ctx, ending{
+			why: "The key to its plan was lost", unstarted: fleet.StateOutdated, mustSettle: true, applies: isLost,
+		}),
 		tx.main.run(ctx, `DELETE FROM `+scans("plans", "only with a new key")))
 }

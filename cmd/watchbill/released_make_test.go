@@ -165,8 +165,10 @@ func (m *maker) addSettings() {
 	m.awaitEnd(m.submit("operator", "Watchbill::policy", object{"rules": floorRules}, nil), fleet.StateSucceeded)
 	m.post("operator", "/clusters/"+m.cluster("payments-ru-staging").ID+"/move", object{"team": "search"})
 	m.post("admin", "PUT /repairs/policy?team=payments", object{"maxAttempts": 4})
-	m.post("admin", "/repairs/policy/pause?cluster="+m.cluster("payments-hangzhou").ID, object{"reason": "The pool is being looked into."})
-	m.post("member", "/presets", object{"action": "databases::create:::payments", "name": "Reporting", "values": databaseWithEnv("reports")})
+	m.post("admin", "/repairs/policy/pause?cluster="+m.cluster("payments-hangzhou").ID,
+		object{"reason": "The pool is being looked into."})
+	m.post("member", "/presets",
+		object{"action": "databases::create:::payments", "name": "Reporting", "values": databaseWithEnv("reports")})
 	screen := object{"name": "Office", "teams": []string{"payments"}, "views": fleet.ScreenViews}
 	m.ScreenKey = api[struct{ Key string }](m.site, "admin", "/screens", screen).Key
 }
@@ -232,15 +234,19 @@ func (m *maker) addRepairs() {
 
 func (m *maker) addWaitingOperations() {
 	pool := m.cluster("payments-hangzhou").Groups[0].Key
-	m.IDs["secret"] = m.submit("member", m.action("payments-events", "create-account", ""), object{"name": "reports", "password": releasedSecret}, nil)
-	m.IDs["script"] = m.submit("member", m.action("payments-hangzhou", "edit", pool), object{"kubernetes_config": object{"user_data": releasedScript}}, nil)
+	m.IDs["secret"] = m.submit("member", m.action("payments-events", "create-account", ""),
+		object{"name": "reports", "password": releasedSecret}, nil)
+	m.IDs["script"] = m.submit("member", m.action("payments-hangzhou", "edit", pool),
+		object{"kubernetes_config": object{"user_data": releasedScript}}, nil)
 	m.IDs["env"] = m.submit("member", "databases::create:::payments", databaseWithEnv("shop"), nil)
 	m.IDs["floor"] = m.submit("operator", "Watchbill::policy", object{"rules": floorRules[1:]}, nil)
-	m.IDs["scheduled"] = m.submit("member", m.action("payments-events", "backup", ""), nil, object{"runAt": time.Now().Add(20 * time.Minute)})
+	m.IDs["scheduled"] = m.submit("member", m.action("payments-events", "backup", ""), nil,
+		object{"runAt": time.Now().Add(20 * time.Minute)})
 	m.IDs["plan"] = m.plan("admin", m.action("payments-web-prod-us", "scale", workers), object{"replicas": 6})
 
 	inGit := m.cluster("payments-jobs-staging-ap")
-	m.patchCluster(inGit.Cluster, "application/merge-patch+json", object{"metadata": object{"labels": object{"kustomize.toolkit.fluxcd.io/name": "fleet"}}})
+	m.patchCluster(inGit.Cluster, "application/merge-patch+json",
+		object{"metadata": object{"labels": object{"kustomize.toolkit.fluxcd.io/name": "fleet"}}})
 	m.until("Flux is noticed", func() bool { return len(m.cluster(inGit.Name).Notices) > 0 })
 	m.IDs["git"] = m.submit("admin", m.action(inGit.Name, "scale", workers), object{"replicas": 7}, nil)
 	m.until("it waits for Git", func() bool { return m.operation(m.IDs["git"]).Progress.Message != "" })

@@ -123,9 +123,10 @@ func differences(path string, was, is any) (found []string) {
 }
 
 // mayDiffer matches what is not a stored fact: the count of entries, to which a start adds; a waiting request's use of the
-// quota, which follows the mirror; a repair's opaque revision; and the deadline of a roll-out, of which only the parts now have one.
+// quota, which follows the mirror; a repair's opaque revision; and a roll-out's deadline, as now only its parts have one.
 func mayDiffer(r released) *regexp.Regexp {
-	return regexp.MustCompile(`^operator /audit\S*/total |/plan/quota/\d/used |^operator /repairs/\S+/revision |/` + r.IDs["roll-out"] + `/deadline `)
+	return regexp.MustCompile(`^operator /audit\S*/total |/plan/quota/\d/used |^operator /repairs/\S+/revision |/` +
+		r.IDs["roll-out"] + `/deadline `)
 }
 
 func TestTheReleasedFolderOpensWhole(t *testing.T) {
@@ -152,7 +153,8 @@ func TestTheReleasedFolderOpensWhole(t *testing.T) {
 	}
 	s.wantMemberAndScreenLetIn(r, "team=payments")
 
-	inClear := regexp.MustCompile(`from.the.first.release|` + releasedSecret + `|` + base64.StdEncoding.EncodeToString([]byte(releasedScript)))
+	encodedScript := base64.StdEncoding.EncodeToString([]byte(releasedScript))
+	inClear := regexp.MustCompile(`from.the.first.release|` + releasedSecret + `|` + regexp.QuoteMeta(encodedScript))
 	s.until("no script or env value is left in clear", func() bool {
 		return !inClear.Match(s.read("data", store.MainFile)) && !inClear.Match(s.read("data", store.MainFile+"-wal"))
 	})
@@ -162,7 +164,8 @@ func (s *site) wantMemberAndScreenLetIn(r released, savedFilter string) {
 	s.Helper()
 	jar, err := cookiejar.New(nil)
 	check(s.T, err)
-	page := s.postForm(&http.Client{Jar: jar}, "/signin", url.Values{"login": {"member"}, "password": {releasedPassword}, "next": {"/views"}})
+	page := s.postForm(&http.Client{Jar: jar}, "/signin",
+		url.Values{"login": {"member"}, "password": {releasedPassword}, "next": {"/views"}})
 	wantWords(s.T, page, "Ours", savedFilter)
 	if status, board := s.board(r); status != http.StatusOK || !strings.Contains(board, "Office") {
 		s.Errorf("the wall screen gets %d %s", status, board)
@@ -224,7 +227,8 @@ func (s *site) wantWorkToCarryOn(r released, renamed map[string]string) {
 	if len(kept) != 1 || kept[0].ID != r.IDs["kept repair"] || !kept[0].IsSetAside() {
 		s.Errorf("the kept member has the repairs %+v", kept)
 	}
-	if status, answer := s.ask("admin", "/plans", object{"action": s.action("payments-search-dev-us", "delete", "")}); status != http.StatusConflict {
+	status, answer := s.ask("admin", "/plans", object{"action": s.action("payments-search-dev-us", "delete", "")})
+	if status != http.StatusConflict {
 		s.Errorf("deleting a protected cluster gets %d %s", status, answer)
 	}
 }

@@ -78,11 +78,13 @@ func (s *site) cells() (cells []string) {
 func (s *site) wantNameGone(name string) {
 	s.Helper()
 	// These record the past: the audit log's details, and the settings with the last config and the seeds of ids.
-	isRecord := regexp.MustCompile(`^(audit\.detail|operation_vocabulary\.word) |^settings\.value .*"(present"|teams/|` + name + `":"` + name + `/)`)
+	isRecord := regexp.MustCompile(`^(audit\.detail|operation_vocabulary\.word) ` +
+		`|^settings\.value .*"(present"|teams/|` + name + `":"` + name + `/)`)
 	// These are a provider's own words, or only shown.
 	notNames := regexp.MustCompile(`"([nN]amespace|project|provider|clusterName|before|after)":"[^"]*"` +
 		`|"goal":\{"cluster":"[^"]*"|"labels":\{[^}]*\}|^\w+\.provider .*`)
-	asName := regexp.MustCompile(fmt.Sprintf(`^\S+ (\w+/)?%[1]s$|"%[1]s[":]|:::%[1]s"|"cluster":"%[1]s/|=%[1]s\b[^+]|qqteamx%[1]x\b`, name))
+	asName := regexp.MustCompile(fmt.Sprintf(`^\S+ (\w+/)?%[1]s$|"%[1]s[":]|:::%[1]s"`+
+		`|"cluster":"%[1]s/|=%[1]s\b[^+]|qqteamx%[1]x\b`, name))
 	for _, cell := range s.cells() {
 		rest := notNames.ReplaceAllString(cell, "")
 		if at := asName.FindStringIndex(rest); at != nil && !isRecord.MatchString(cell) {
@@ -91,13 +93,16 @@ func (s *site) wantNameGone(name string) {
 	}
 }
 
-var newNames = map[string]string{"payments": "pay", "management": "frankfurt", "databases": "kb", "alibaba": "hangzhou", "nubes": "moscow"}
+var newNames = map[string]string{
+	"payments": "pay", "management": "frankfurt", "databases": "kb", "alibaba": "hangzhou", "nubes": "moscow",
+}
 
 func TestAVanishedNameStopsTheStartAndChangesNothing(t *testing.T) {
 	s, r := openReleased(t)
 	s.renameInConfig(newNames, false)
-	s.wantRefused(`the team "payments" is not in the config`, "1 policy rule, 2 floor rules, 3 repair settings", "renamed_from: payments",
-		"retired: {connections: [management]}", `"databases"`, `"alibaba"`, `"nubes" is not in the config, but the data folder holds 1 moved`)
+	s.wantRefused(`the team "payments" is not in the config`, "1 policy rule, 2 floor rules, 3 repair settings",
+		"renamed_from: payments", "retired: {connections: [management]}", `"databases"`, `"alibaba"`,
+		`"nubes" is not in the config, but the data folder holds 1 moved`)
 
 	back := map[string]string{}
 	for from, to := range newNames {
@@ -233,7 +238,9 @@ func TestARetiredTeamLeavesItsNamesakeNothing(t *testing.T) {
 	if status, _ := s.board(r); status != http.StatusGone {
 		t.Errorf("the former team's screen gets %d", status)
 	}
-	for _, address := range []string{"/operations?team=payments&q=scale", "/presets?action=databases::create:::payments", "/repairs/policies"} {
+	for _, address := range []string{
+		"/operations?team=payments&q=scale", "/presets?action=databases::create:::payments", "/repairs/policies",
+	} {
 		if inherited := items[any](s, "operator", address); len(inherited) > 0 {
 			t.Errorf("%s lists %v", address, inherited)
 		}
@@ -259,7 +266,9 @@ func TestARetiredConnectionLeavesItsNamesakeNothing(t *testing.T) {
 		"env": fleet.StateCancelled, "running nubes": fleet.StateUnknown, "git": fleet.StateUnknown, "floor": fleet.StatePendingApproval,
 	})
 	s.awaitEnd(r.IDs["roll-out"], fleet.StateFailed)
-	for _, address := range []string{"/operations?state=attention", "/repairs?state=open", "/repairs?state=aside", "/repairs/coverage"} {
+	for _, address := range []string{
+		"/operations?state=attention", "/repairs?state=open", "/repairs?state=aside", "/repairs/coverage",
+	} {
 		if left := items[any](s, "operator", address); len(left) > 0 {
 			t.Errorf("%s lists %v", address, left)
 		}

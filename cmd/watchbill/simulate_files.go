@@ -82,6 +82,7 @@ func (f simulatorFiles) place(name, path string, content []byte) error {
 	case len(present) == 0, bytes.Equal(present, f.former[name]):
 		return disk.Write(path, content)
 	}
-	fmt.Printf("Kept %s, which is not as simulate left it. What would have been written is in %s\n", path, filepath.Join(f.originals(), name))
+	fmt.Printf("Kept %s, which is not as simulate left it. What would have been written is in %s\n",
+		path, filepath.Join(f.originals(), name))
 	return nil
 }

@@ -22,8 +22,12 @@ retired:
 func TestFormerNamesAreTidiedLikePresentOnes(t *testing.T) {
 	c, err := load(t, renamed)
 	want := rename.Config{
-		Teams:       rename.Names{Present: []string{"pay", "search"}, Renamed: map[string]string{"payments": "pay"}, Retired: []string{"analytics"}},
-		Connections: rename.Names{Present: []string{"main"}, Renamed: map[string]string{"management": "main"}, Retired: []string{"payments"}},
+		Teams: rename.Names{
+			Present: []string{"pay", "search"}, Renamed: map[string]string{"payments": "pay"}, Retired: []string{"analytics"},
+		},
+		Connections: rename.Names{
+			Present: []string{"main"}, Renamed: map[string]string{"management": "main"}, Retired: []string{"payments"},
+		},
 	}
 	if diff := cmp.Diff(want, c.Names()); err != nil || diff != "" {
 		t.Error(err, diff)

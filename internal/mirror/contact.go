@@ -130,7 +130,8 @@ func (m *Mirror) watchForSilence(ctx context.Context) {
 			heard[f.Name] = f.heard
 			f.mu.Unlock()
 		}
-		_ = m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, heardFact, heard) }) // fails only at the end
+		// This fails only as the watch ends.
+		_ = m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, heardFact, heard) })
 	}
 }
 
