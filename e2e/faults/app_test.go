@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,10 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/watchbill/internal/config"
 )
 
 // patience bounds any one wait. It is generous because the machine may be busy.
@@ -42,6 +47,10 @@ type app struct {
 	t           *testing.T
 	binary, dir string
 	url         string
+	config      config.Config
+	// client keeps the cookie of the one person who signs in.
+	client        *http.Client
+	beforeRestart func(kills int)
 
 	mu        sync.Mutex
 	process   *os.Process
@@ -67,6 +76,18 @@ func (a *app) said() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return string(a.output)
+}
+
+func newApp(t *testing.T, binary string, kills int) *app {
+	jar, err := cookiejar.New(nil)
+	check(t, err)
+	return &app{t: t, binary: binary, dir: t.TempDir(), wantKills: kills, client: &http.Client{Timeout: patience, Jar: jar}}
+}
+
+func (a *app) writeConfig() {
+	text, err := yaml.Marshal(a.config)
+	check(a.t, err)
+	check(a.t, os.WriteFile(a.path("watchbill.yaml"), text, 0o600))
 }
 
 func (a *app) path(name string) string { return filepath.Join(a.dir, name) }
@@ -134,11 +155,12 @@ func (a *app) kill() {
 func (a *app) revive() {
 	for a.hasExited() {
 		a.mu.Lock()
-		killed := a.killed
+		killed, kills := a.killed, a.kills
 		a.mu.Unlock()
 		if !killed {
 			a.t.Fatalf("watchbill ended by itself:\n%s", a.said())
 		}
+		a.beforeRestart(kills)
 		a.start()
 	}
 }
@@ -162,8 +184,7 @@ func (a *app) operatorToken() string {
 
 var errNotFound = errors.New("not found")
 
-var client = &http.Client{Timeout: patience}
-
+// fetch calls with a token, or without one as the person who has signed in.
 func (a *app) fetch(token, method, path string, body any) ([]byte, error) {
 	var sent io.Reader
 	if body != nil {
@@ -173,9 +194,11 @@ func (a *app) fetch(token, method, path string, body any) ([]byte, error) {
 	}
 	request, err := http.NewRequestWithContext(a.t.Context(), method, a.url+path, sent)
 	check(a.t, err)
-	request.Header.Set("Authorization", "Bearer "+token)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request)
+	response, err := a.client.Do(request)
 	if err != nil {
 		return nil, err
 	}

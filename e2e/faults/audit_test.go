@@ -1,12 +1,14 @@
 package faults
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/watchbill/internal/fleet"
+	kbcloudsim "example.com/watchbill/providers/kbcloud/sim"
 )
 
 // The promises that a run checks.
@@ -14,10 +16,17 @@ const (
 	noUnapprovedWrite = "no write without its approval"
 	noWriteTwice      = "no write twice"
 	nothingMissing    = "nothing missing"
+	everythingEnds    = "every operation ends"
 	noFalseSuccess    = "no false success"
+	noFalseDenial     = "no false “nothing was sent”"
+	noSendAfterCancel = "no part sent after its roll-out is cancelled"
+	oneOwnerOfATask   = "one owner of a task"
 	noLimitPassed     = "no limit passed"
 	noClusterDropped  = "no cluster dropped"
 )
+
+// onItsWay is how long a request can take to arrive once its sender has been killed or told to stop.
+const onItsWay = 10 * pace
 
 // permit is leave for one write: a step of an operation, between its approval and its end.
 type permit struct {
@@ -26,54 +35,70 @@ type permit struct {
 	from, to  time.Time
 	// required marks the last step of an operation that succeeded.
 	required bool
+	// breaks, if set, makes it no leave at all, and is the promise that such a write would break.
+	breaks string
 }
 
-// isMetBy reports whether another operation's write can have done what a lost restart of one instance asked for.
-// Repairs wait for no other change, and a new, healthy pod is all that KubeBlocks Cloud shows of such a restart.
-func (p permit) isMetBy(w write) bool {
-	const underWay = 50 * pace
-	database := "/clusters/" + p.op.ClusterName
-	return p.op.Plan.Action.Target().Action == "restart-instance" && w.at.After(p.from.Add(-underWay)) && w.at.Before(p.to) &&
-		(strings.HasSuffix(w.path, database+"/restart") || strings.HasSuffix(w.path, database+"/hscale"))
+func (p permit) covers(w write) bool {
+	return p.signature == w.signature && !w.at.Before(p.from) && !w.at.After(p.to)
+}
+
+func describe(op fleet.Operation) string {
+	return fmt.Sprintf("%s %q on %s (%s, %s: %s)", op.Provider, op.Title, op.ClusterName, op.ID, op.State, op.Progress.Message)
 }
 
 // audit holds the providers' records against history.
 func (r *run) audit() {
-	permits := r.permits()
+	history := r.readHistory()
 	r.mu.Lock()
 	writes := slices.DeleteFunc(slices.Clone(r.writes), write.isUpkeep)
 	r.mu.Unlock()
+	var permits []permit
+	for _, op := range history {
+		permits = slices.Concat(permits, r.permitsOf(op, history[op.PartOf]), r.cancelPermits(op))
+	}
+	r.checkRecords(history)
+	r.checkTasks(history, writes)
+	r.checkWrites(writes, permits)
+}
 
+func (r *run) checkWrites(writes []write, permits []permit) {
 	permitsOf, writesOf := make([][]int, len(writes)), make([][]int, len(permits))
+	var unpermitted []int
 	for i, w := range writes {
-		signed := signature(w.provider, w.method, w.path, w.body)
 		for j, p := range permits {
-			if p.signature == signed && !w.at.Before(p.from) && !w.at.After(p.to) {
+			if p.covers(w) && p.breaks == "" {
 				permitsOf[i], writesOf[j] = append(permitsOf[i], j), append(writesOf[j], i)
 			}
 		}
 		if len(permitsOf[i]) == 0 {
-			r.find(noUnapprovedWrite, "%s %s %s %s at %s", w.provider, w.method, w.path, w.body, w.at.Format(time.StampMilli))
+			unpermitted = append(unpermitted, i)
 		}
 		if w.isDraft() {
 			permitsOf[i] = nil
 		}
 	}
-	for _, i := range unmatched(permitsOf) {
-		w, op := writes[i], permits[permitsOf[i][0]].op
-		r.find(noWriteTwice, "%s %s %s %s at %s, for %q (%s, %s)", w.provider, w.method, w.path, w.body, w.at.Format(time.StampMilli), op.Title, op.ID, op.State)
+	for _, i := range append(unpermitted, unmatched(permitsOf)...) {
+		w := writes[i]
+		denied := slices.IndexFunc(permits, func(p permit) bool { return p.covers(w) && p.breaks != "" })
+		switch {
+		case denied >= 0:
+			r.find(permits[denied].breaks, "%s, for %s", w, describe(permits[denied].op))
+		case len(permitsOf[i]) > 0:
+			r.find(noWriteTwice, "%s, for %s", w, describe(permits[permitsOf[i][0]].op))
+		default:
+			r.find(noUnapprovedWrite, "%s", w)
+		}
 	}
 	for j, p := range permits {
 		if !p.required {
 			writesOf[j] = nil
-		} else if len(writesOf[j]) == 0 && slices.ContainsFunc(writes, p.isMetBy) {
-			r.count("instance restarted by another write")
 		} else if len(writesOf[j]) == 0 {
-			r.find(noFalseSuccess, "%q (%s) succeeded, but %s never arrived", p.op.Title, p.op.ID, p.signature)
+			r.find(noFalseSuccess, "%s, but %s never arrived", describe(p.op), p.signature)
 		}
 	}
 	for _, j := range unmatched(writesOf) {
-		r.find(noFalseSuccess, "%q (%s) succeeded on another operation's write", permits[j].op.Title, permits[j].op.ID)
+		r.find(noFalseSuccess, "%s, on another operation's write", describe(permits[j].op))
 	}
 }
 
@@ -103,61 +128,61 @@ func unmatched(candidates [][]int) (left []int) {
 	return left
 }
 
-// permits reads the whole history, checks that it has all that Watchbill confirmed, and lists the writes that it allows.
-func (r *run) permits() (permits []permit) {
-	r.app.revive()
-	history, err := list[fleet.Operation](r, "/operations?")
-	check(r.t, err)
-	kept := map[string]fleet.Operation{}
-	for _, op := range history {
-		if op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair {
-			check(r.t, r.app.call(r.operator, http.MethodGet, "/operations/"+op.ID, nil, &op))
-			kept[op.ID], permits = op, append(permits, r.permitsOf(op)...)
-			r.count("ended " + string(op.State))
-			r.count("operation from a " + string(op.Origin))
-		}
+// lastChance is the latest that an operation's write may arrive.
+func (r *run) lastChance(op fleet.Operation) time.Time {
+	if closed, seen := r.closed[op.ID]; seen {
+		return closed.Add(onItsWay)
 	}
-	for id, req := range r.requests {
-		switch op, there := kept[id]; {
-		case req.submitted && !there, req.decided && len(op.Decisions) != 1:
-			r.find(nothingMissing, "history lacks the operation %s or its one decision, though Watchbill confirmed them", id)
-		case op.State == fleet.StateRunning && req.size > 0:
-			r.find(nothingMissing, "%s %q (%s) does not end though nothing else is going on: %s", op.Provider, op.Title, id, op.Progress.Message)
-		case op.State == fleet.StateFailed && !strings.HasPrefix(op.Progress.Message, "Settled by"):
-			r.t.Logf("failed: %s %q: %s", op.Provider, op.Title, op.Progress.Message)
-		case op.State == fleet.StateOutdated:
-			r.count(op.Provider + " outdated: " + op.Progress.Message)
-		case op.State.IsOpen():
-			r.t.Logf("still %s: %s %q: %s", op.State, op.Provider, op.Title, op.Progress.Message)
-		}
-	}
-	return permits
+	return time.Now()
 }
 
-func (r *run) permitsOf(op fleet.Operation) (permits []permit) {
+// permitsOf lists the writes that an operation's record allows. The roll-out is the one that it is part of, if any.
+func (r *run) permitsOf(op, rollout fleet.Operation) (permits []permit) {
 	from := r.approvedRepairs[op.Repair]
-	if req := r.requests[op.ID]; req != nil {
-		from = req.allowed
+	if req := cmp.Or(r.requests[op.ID], r.requests[op.PartOf]); req != nil && !req.allowed.IsZero() {
+		from = r.thaw(op.Team, req.allowed)
 	}
-	if op.Plan == nil || from.IsZero() || op.State == fleet.StateRejected || op.State == fleet.StatePendingApproval {
+	if op.Plan == nil || from.IsZero() || op.Connection == fleet.Builtin {
 		return nil
 	}
-	// A request can still be on its way when its sender is killed.
-	to := time.Now()
-	if closed, seen := r.closed[op.ID]; seen {
-		to = closed.Add(10 * pace)
-	}
-	steps := op.Plan.Steps
-	isRepair := op.Origin == fleet.FromRepair
-	if len(steps) > 0 && (op.State == fleet.StateOutdated || (op.State == fleet.StateExpired && !isRepair)) {
-		steps = steps[:len(steps)-1] // Both say that the change was not made.
-	}
+	steps, isRepair := op.Plan.Steps, op.Origin == fleet.FromRepair
 	if len(steps) > 0 && isRepair && op.State != fleet.StateSucceeded {
 		steps = append(slices.Clip(steps), steps[len(steps)-1]) // Withdrawing an approval undoes its write with another.
 	}
 	for i, step := range steps {
-		required := op.State == fleet.StateSucceeded && i == len(steps)-1
-		permits = append(permits, permit{op, signature(op.Provider, step.Method, step.Path, string(step.Body)), from, to, required})
+		p := permit{op: op, signature: stepSignature(op, step), from: from, to: r.lastChance(op)}
+		isLast := i == len(op.Plan.Steps)-1
+		p.required = isLast && op.State == fleet.StateSucceeded
+		// Both of these states say that the change was not made.
+		isNotMade := op.State == fleet.StateOutdated || op.State == fleet.StateExpired && !isRepair
+		if claimsNothingSent(op) || rollout.ID != "" && claimsNothingSent(rollout) || isLast && isNotMade {
+			p.breaks = noFalseDenial
+		}
+		if c := r.cancels[op.PartOf]; i == 0 && c != nil && !c.confirmed.IsZero() && c.confirmed.Add(2*onItsWay).Before(p.to) {
+			late := p
+			p.to = c.confirmed.Add(2 * onItsWay)
+			late.from, late.required, late.breaks = p.to, false, noSendAfterCancel
+			permits = append(permits, late)
+		}
+		permits = append(permits, p)
+	}
+	return permits
+}
+
+// cancelPermits allows one write for each time that the harness cancelled an operation. Of the actions that it asks for,
+// only KubeBlocks Cloud can stop one upstream.
+func (r *run) cancelPermits(op fleet.Operation) (permits []permit) {
+	c := r.cancels[op.ID]
+	if c == nil || op.Provider != "kbcloud" || len(op.Run.Tasks) == 0 {
+		return nil
+	}
+	path := "/api/v1/organizations/" + kbcloudsim.Organization + "/tasks/" + op.Run.Tasks[0] + "/cancel"
+	for i, asked := range c.asked {
+		permits = append(permits, permit{
+			op: op, signature: signature(op.Provider, http.MethodPost, path, ""), from: asked, to: r.lastChance(op),
+			// A cancel that Watchbill took must not be lost.
+			required: i == 0 && !c.confirmed.IsZero(),
+		})
 	}
 	return permits
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -30,9 +31,15 @@ func realBinary(t *testing.T) string {
 	return build(t)
 }
 
+// musts are what even the shortest run meets.
+var musts = []string{
+	"repair approved", "size checked", "plan under a shifted clock", "overlap", "outside change", "cancel", "freeze",
+	"part of a roll-out succeeded",
+}
+
 // hasMetEverything says whether the kills are done, and each provider has brought something to its end meanwhile.
 func (r *run) hasMetEverything() bool {
-	return !r.app.mayKill() && r.counted("repair approved") > 0 && r.counted("size checked") > 0 && r.counted("plan under a shifted clock") > 0 &&
+	return !r.app.mayKill() && !slices.ContainsFunc(musts, func(what string) bool { return r.counted(what) == 0 }) &&
 		!slices.ContainsFunc(vendors, func(v vendor) bool { return r.counted(v.Name+" succeeded") == 0 })
 }
 
@@ -40,6 +47,9 @@ func (r *run) finish() {
 	r.calm()
 	r.audit()
 	r.t.Log(r.summary())
+	for _, ending := range slices.Sorted(maps.Keys(r.endings)) {
+		r.t.Logf("%d × %s", r.endings[ending], ending)
+	}
 }
 
 func (r *run) report() {

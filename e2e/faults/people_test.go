@@ -2,192 +2,190 @@ package faults
 
 import (
 	"errors"
+	"maps"
 	"net/http"
+	"net/url"
 	"slices"
-	"strings"
 	"time"
 
+	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
 )
 
-// request is what the harness itself knows of an operation that it asked for.
-type request struct {
-	vendor  vendor
-	cluster fleet.Cluster
-	group   string
-	// allowed is when the harness did what lets it be sent: submitting a harmless plan, or approving any other.
-	allowed time.Time
-	// submitted and decided mean that Watchbill said so.
-	submitted, decided bool
-	// size is what the provider should count once it has succeeded; 0 if other changes make that uncertain.
-	size int
+// inviteAdmin makes a person who is an admin of every team, and returns a token of theirs. Only a person may lift a freeze.
+func (r *run) inviteAdmin() string {
+	const password = "a passphrase for the harness"
+	var link struct{ Person, URL string }
+	invitation := map[string]any{"login": "admin", "name": "Admin", "roles": inEveryTeam(fleet.RoleAdmin)}
+	check(r.t, r.post(r.operator, "/people", invitation, &link))
+	answer, err := r.app.client.PostForm(link.URL, url.Values{"password": {password}, "again": {password}})
+	check(r.t, err)
+	check(r.t, answer.Body.Close())
+	return r.createToken("", link.Person)
 }
 
-// ask has the member plan and submit a change: a group grows or shrinks by one, or a database restarts.
-func (r *run) ask() {
-	v := pick(r.choice, vendors)
-	cluster := pick(r.choice, slices.DeleteFunc(slices.Clone(r.clusters), func(c fleet.Cluster) bool { return c.Provider != v.Name || c.Team == "" }))
-	quiet := time.Since(r.busy[cluster.ID]) > 10*pace
-	if !quiet && r.choice.chance(0.9) {
-		return
-	}
-	var offered fleet.Page[fleet.Action]
-	r.refusals[v.Name] = r.app.call(r.member, http.MethodGet, "/clusters/"+cluster.ID+"/actions", nil, &offered)
-	actions := slices.DeleteFunc(offered.Items, func(a fleet.Action) bool { return a.Unavailable != "" || !slices.Contains(v.actions, a.Name) })
-	if len(actions) == 0 {
-		return
-	}
-	action := pick(r.choice, actions)
-	values, growth := r.resize(action, v.counter)
-	req := &request{vendor: v, cluster: cluster, group: action.Group}
-	if quiet && growth != 0 {
-		before := v.size(r.simulators[v.Name], cluster, action.Group)
-		if req.size = before + growth; before == 0 {
-			r.t.Fatalf("the harness cannot count the members of %s %s", v.Name, cluster.Name)
-		}
-	}
-	var plan fleet.Plan
-	if err := r.post(r.member, "/plans", map[string]any{"action": action.ID, "values": values}, &plan); err != nil || len(plan.Steps) == 0 {
-		r.refusals[v.Name] = err
-		return
-	}
-	if drift := time.Until(plan.Created) - r.shift; r.shift.Abs() > time.Hour && drift.Abs() < time.Hour {
-		r.count("plan under a shifted clock")
-	}
-	r.requests[plan.ID], r.followed[plan.ID] = req, true
-	// Whatever the plan claims, only growth may go ahead without a second person.
-	if growth > 0 && plan.Approvals == 0 {
-		r.allow(req)
-	}
-	for range 1 + r.choice.below(2) {
-		req.submitted = r.post(r.member, "/operations", map[string]any{"plan": plan.ID}, nil) == nil || req.submitted
-	}
+func (r *run) addMember() string {
+	var service struct{ ID string }
+	check(r.t, r.post(r.operator, "/services", map[string]any{"name": "Requester", "roles": inEveryTeam(fleet.RoleMember)}, &service))
+	return r.createToken(r.operator, service.ID)
 }
 
-// resize fills in the form with one counter moved by one, if it has any.
-func (r *run) resize(action fleet.Action, counter string) (values form.Values, growth int) {
-	var root form.Field
-	var counters []*form.Field
-	_ = r.post(r.member, "/forms", map[string]any{"action": action.ID}, &root) // Without a form there is nothing to fill in.
-	root.Walk(func(f *form.Field) bool {
-		if _, isNumber := f.Current.(float64); isNumber && f.Name == counter && !f.Hidden {
-			counters = append(counters, f)
-		}
-		return true
-	})
-	if len(counters) == 0 {
-		return nil, 0
-	}
-	field := pick(r.choice, counters)
-	size := int(field.Current.(float64))
-	if growth = 1; size > 4 || (size > 2 && r.choice.chance(0.5)) {
-		growth = -1
-	}
-	var value any = size + growth
-	for _, name := range slices.Backward(strings.Split(field.Path, "/")[1:]) {
-		value = form.Values{name: value}
-	}
-	return value.(form.Values), growth
+func (r *run) createToken(token, account string) string {
+	var made struct{ Secret string }
+	check(r.t, r.post(token, "/people/"+account+"/tokens", map[string]any{"name": "faults", "days": 30}, &made))
+	return made.Secret
 }
 
-// disturb notes that a cluster is changing, so that the size which another request should reach is no longer known.
-func (r *run) disturb(clusterID string, but *request) {
-	r.busy[clusterID] = time.Now()
-	for _, req := range r.requests {
-		if req != but && req.cluster.ID == clusterID {
-			req.size = 0
-		}
+func inEveryTeam(role fleet.Role) map[string]fleet.Role {
+	roles := map[string]fleet.Role{}
+	for _, team := range demo.Teams {
+		roles[team] = role
 	}
+	return roles
 }
 
-func (r *run) allow(req *request) {
-	if req.allowed.IsZero() {
-		req.allowed = time.Now()
-	}
-	r.disturb(req.cluster.ID, req)
+func (r *run) operation(id string) (op fleet.Operation, err error) {
+	err = r.app.call(r.operator, http.MethodGet, "/operations/"+id, nil, &op)
+	return op, err
 }
 
 // observe looks at Watchbill as an admin would, decides on some of what waits, and checks what must hold at every moment.
-// It gives the number of operations still open, if Watchbill answered.
-func (r *run) observe() (open int, ok bool) {
-	if clusters, err := list[fleet.Cluster](r, "/clusters?"); err == nil {
-		for _, was := range r.clusters {
-			if !slices.ContainsFunc(clusters, func(c fleet.Cluster) bool { return c.ID == was.ID }) {
-				r.find(noClusterDropped, "%s %s", was.Provider, was.Name)
-			}
-		}
-	}
+// It gives the operations that have yet to end or to be settled, if Watchbill answered.
+func (r *run) observe() (unsettled map[string]fleet.Operation, ok bool) {
+	r.observeClusters()
 	r.observeRepairs()
-	unsettled, err := list[fleet.Operation](r, "/operations?state=open&")
-	if err != nil {
-		return 0, false
+	open, openErr := list[fleet.Operation](r, "/operations?state=open&")
+	if openErr != nil || !r.observeFreezes() {
+		return nil, false
 	}
-	unknown, _ := list[fleet.Operation](r, "/operations?state=unknown&")
-	seen := map[string]bool{}
-	for _, op := range slices.Concat(unsettled, unknown) {
-		if (op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair) && !seen[op.ID] {
-			seen[op.ID], r.followed[op.ID] = true, true
-			if r.attend(op); op.State.IsOpen() {
-				open++
-			}
+	unsettled = map[string]fleet.Operation{}
+	running := map[string]int{}
+	for _, op := range open {
+		unsettled[op.ID], r.followed[op.ID] = op, true
+		if op.State == fleet.StateRunning && isOwn(op) && op.ClusterID != "" {
+			running[op.ClusterID]++
 		}
+		if running[op.ClusterID] > 1 && !r.overlapped[op.ID] {
+			r.overlapped[op.ID] = true
+			r.count("overlap")
+		}
+		r.attend(op)
 	}
 	// Each is asked for by its id, because what was made under a shifted clock stays on top of the history.
-	for id := range r.followed {
-		if seen[id] {
+	for _, id := range slices.Collect(maps.Keys(r.followed)) {
+		if _, seen := unsettled[id]; seen {
 			continue
 		}
-		var op fleet.Operation
-		switch err := r.app.call(r.operator, http.MethodGet, "/operations/"+id, nil, &op); {
+		op, err := r.operation(id)
+		switch {
 		case errors.Is(err, errNotFound):
 			delete(r.followed, id)
 		case err != nil:
-			return 0, false
+			return nil, false
+		case op.IsUnsettled():
+			unsettled[id] = op
+			r.attend(op)
 		default:
-			if r.attend(op); op.State.IsOpen() {
-				open++
-			} else {
-				delete(r.followed, id)
-			}
+			r.attend(op)
+			delete(r.followed, id)
 		}
 	}
-	return open, true
+	return unsettled, true
 }
 
+func (r *run) observeClusters() {
+	clusters, err := list[fleet.Cluster](r, "/clusters?")
+	if err != nil {
+		return
+	}
+	for i, was := range r.clusters {
+		now := slices.IndexFunc(clusters, func(c fleet.Cluster) bool { return c.ID == was.ID })
+		switch {
+		case now < 0:
+			r.find(noClusterDropped, "%s %s", was.Provider, was.Name)
+		case originalName(clusters[now].Team) != originalName(was.Team):
+			r.find(noClusterDropped, "%s %s went from %q to %q", was.Provider, was.Name, was.Team, clusters[now].Team)
+		default:
+			r.clusters[i] = clusters[now]
+		}
+	}
+}
+
+// attend does for one operation what people would. It settles only one that is unknown: any other must end by itself.
 func (r *run) attend(op fleet.Operation) {
 	req, path, reason := r.requests[op.ID], "/operations/"+op.ID, map[string]any{"reason": "The harness says so."}
 	if _, wasClosed := r.closed[op.ID]; !wasClosed && op.State != fleet.StatePendingApproval {
-		r.busy[op.ClusterID] = time.Now()
-		if !op.State.IsOpen() {
-			r.closed[op.ID] = time.Now()
-			r.checkReached(op, req)
-		}
+		r.noteProgress(op, req)
 	}
 	switch {
-	case op.State == fleet.StatePendingApproval && req != nil && r.choice.chance(0.5):
+	case op.State == fleet.StatePendingApproval && req != nil && r.choice.chance(0.6):
 		verb := "/reject"
-		if r.choice.chance(0.85) {
+		if r.choice.chance(0.9) {
 			verb = "/approve"
 			r.allow(req)
 		}
-		req.decided = r.post(r.operator, path+verb, reason, nil) == nil || req.decided
-	case op.State == fleet.StateUnknown, op.State == fleet.StateRunning && op.Attention:
+		req.decided = r.post(r.admin, path+verb, reason, nil) == nil || req.decided
+	case op.State == fleet.StateUnknown && op.Attention:
 		reason["succeeded"] = false
-		_ = r.post(r.operator, path+"/settle", reason, nil) // It is tried again while it stays so.
+		_ = r.post(r.admin, path+"/settle", reason, nil) // It is tried again while it stays so.
+	case op.State.IsOpen() && isOwn(op) && r.stormy.Load() && r.choice.chance(cancelChance(op)):
+		r.cancel(op)
+	}
+}
+
+func (r *run) noteProgress(op fleet.Operation, req *request) {
+	r.busy[op.ClusterID] = time.Now()
+	if req != nil {
+		for _, cluster := range req.clusters {
+			r.busy[cluster.ID] = time.Now()
+		}
+	}
+	if op.State.IsOpen() {
+		return
+	}
+	r.closed[op.ID] = time.Now()
+	r.checkReached(op, req)
+	// A part can come and go between two looks.
+	if op.Plan != nil {
+		for _, part := range op.Plan.Parts {
+			r.followed[part.ID] = true
+		}
+	}
+}
+
+// cancelChance is for one look. A roll-out is most often cancelled midway.
+func cancelChance(op fleet.Operation) float64 {
+	if op.Connection == fleet.Builtin && op.Progress.Done > 0 {
+		return 0.06
+	}
+	return 0.01
+}
+
+func (r *run) cancel(op fleet.Operation) {
+	if r.cancels[op.ID] == nil {
+		r.cancels[op.ID] = &cancel{}
+	}
+	c := r.cancels[op.ID]
+	c.asked = append(c.asked, time.Now())
+	if r.post(r.admin, "/operations/"+op.ID+"/cancel", nil, nil) == nil && c.confirmed.IsZero() {
+		c.confirmed = time.Now()
+		r.count("cancel")
 	}
 }
 
 // checkReached asks the provider, as soon as a success is seen, whether the group really has its new size.
 func (r *run) checkReached(op fleet.Operation, req *request) {
-	if op.State != fleet.StateSucceeded {
+	if op.State != fleet.StateSucceeded || !isOwn(op) {
 		return
 	}
 	r.count(op.Provider + " succeeded")
+	if op.PartOf != "" {
+		r.count("part of a roll-out succeeded")
+	}
 	if req != nil && req.size > 0 {
 		r.count("size checked")
-		if got := req.vendor.size(r.simulators[op.Provider], req.cluster, req.group); got != req.size {
-			r.find(noFalseSuccess, "%s %q (%s): the provider has %d members, not %d", op.Provider, op.Title, op.ID, got, req.size)
+		if got := req.vendor.size(r.simulators[op.Provider], req.clusters[0], req.group); got != req.size {
+			r.find(noFalseSuccess, "%s, but the provider has %d members, not %d", describe(op), got, req.size)
 		}
 	}
 }
@@ -215,7 +213,7 @@ func (r *run) observeRepairs() {
 // does not mend would stay held, and no more would be broken for the rest of the run.
 func (r *run) approve(repair fleet.Repair) {
 	path, decision := "/repairs/"+repair.ID, map[string]any{"reason": "The harness says so."}
-	if len(repair.Blocks()) > 0 && r.post(r.operator, path+"/override", decision, nil) == nil {
+	if len(repair.Blocks()) > 0 && r.post(r.admin, path+"/override", decision, nil) == nil {
 		r.count("guardrail overridden")
 	}
 	if len(repair.Remedies) > 0 {
@@ -224,7 +222,7 @@ func (r *run) approve(repair fleet.Repair) {
 	if _, before := r.approvedRepairs[repair.ID]; !before {
 		r.approvedRepairs[repair.ID] = time.Now()
 	}
-	if r.post(r.operator, path+"/approve", decision, nil) == nil {
+	if r.post(r.admin, path+"/approve", decision, nil) == nil {
 		r.count("repair approved")
 		r.count(repair.Provider + " repair approved")
 	}

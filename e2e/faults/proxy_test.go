@@ -15,14 +15,17 @@ import (
 
 // write is a request that a provider accepted.
 type write struct {
-	provider, method, path, body string
-	at                           time.Time
+	provider, path, signature, answer string
+	at                                time.Time
 }
+
+func (w write) String() string { return w.signature + " at " + w.at.Format(time.StampMilli) }
 
 // proxy stands between Watchbill and one simulator. It keeps the provider's record, and makes the trouble on the wire.
 type proxy struct {
 	providers.Simulator
 	provider string
+	skew     skew
 	run      *run
 }
 
@@ -69,6 +72,7 @@ func (p *proxy) trouble(r *http.Request) string {
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w = p.skew.writer(w)
 	if r.URL.Query().Get("watch") == "true" {
 		p.watch(w, r)
 		return
@@ -77,7 +81,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.Body = io.NopCloser(bytes.NewReader((-p.skew).shift(body)))
+	(-p.skew).shiftPeriod(r)
 	trouble := p.trouble(r)
 	switch trouble {
 	case killedBefore:
@@ -98,7 +103,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	got := httptest.NewRecorder()
 	p.Simulator.ServeHTTP(got, r)
 	if isWrite(r) && got.Code/100 == 2 {
-		p.run.accepted(write{p.provider, r.Method, r.URL.Path, string(body), time.Now()})
+		signed := signature(p.provider, r.Method, r.URL.Path, string(body))
+		p.run.accepted(write{p.provider, r.URL.Path, signed, got.Body.String() + got.Header().Get("Location"), time.Now()})
 	}
 	answer := got.Body.Bytes()
 	switch trouble {
@@ -116,6 +122,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer = pick(p.run.wire, [][]byte{answer[:len(answer)/2], []byte("<html>Sign in</html>"), []byte("{}"), nil})
 		got.Header().Del("Content-Length")
 	}
+	got.Header().Del("Date")
 	maps.Copy(w.Header(), got.Header())
 	w.WriteHeader(got.Code)
 	_, _ = w.Write(answer) // Watchbill may be gone.

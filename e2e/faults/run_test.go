@@ -5,15 +5,12 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"example.com/watchbill/internal/demo"
 	"example.com/watchbill/internal/fleet"
@@ -45,23 +42,32 @@ func pick[T any](d *dice, from []T) T { return from[d.below(len(from))] }
 
 // run is one storm and what was seen of it. Only the fields under mu, and stormy, are shared with the proxies.
 type run struct {
-	t                *testing.T
-	app              *app
-	choice, wire     *dice
-	stormy           atomic.Bool
-	simulators       map[string]providers.Simulator
-	member, operator string
-	clusters         []fleet.Cluster
-	requests         map[string]*request
+	t                       *testing.T
+	app                     *app
+	choice, wire            *dice
+	stormy                  atomic.Bool
+	simulators              map[string]providers.Simulator
+	outsiders               map[string]providers.Provider
+	member, admin, operator string
+	clusters                []fleet.Cluster
+	requests                map[string]*request
 	// followed holds the operations that the harness has yet to see ended.
 	followed map[string]bool
 	// approvedRepairs has when the harness first approved each repair, and closed when it first saw each operation ended.
 	approvedRepairs, closed map[string]time.Time
 	// busy has when each cluster was last seen changing.
-	busy     map[string]time.Time
+	busy map[string]time.Time
+	// overlapped has the operations seen running beside another on their cluster.
+	overlapped map[string]bool
+	// cancels are by operation, and freezes by the name of their rule.
+	cancels  map[string]*cancel
+	freezes  map[string]*freeze
+	isFrozen bool
 	shift    time.Duration
 	diskFull bool
 	findings map[string][]string
+	// endings counts the messages of the operations that did not succeed.
+	endings map[string]int
 	// refusals has why each provider's last plan was refused, to explain a run in which too little happened.
 	refusals map[string]error
 
@@ -98,45 +104,43 @@ func (r *run) find(promise, format string, args ...any) {
 // begin starts the simulators and Watchbill, and waits in calm weather until the whole fleet is mirrored.
 func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 	r := &run{
-		t: t, app: &app{t: t, binary: binary, dir: t.TempDir(), wantKills: kills},
+		t: t, app: newApp(t, binary, kills),
 		choice: &dice{source: rand.New(rand.NewPCG(seed, 1))}, wire: &dice{source: rand.New(rand.NewPCG(seed, 2))},
 		simulators: map[string]providers.Simulator{}, requests: map[string]*request{}, approvedRepairs: map[string]time.Time{},
 		closed: map[string]time.Time{}, busy: map[string]time.Time{}, findings: map[string][]string{}, tally: map[string]int{},
-		refusals: map[string]error{}, followed: map[string]bool{},
+		refusals: map[string]error{}, followed: map[string]bool{}, outsiders: map[string]providers.Provider{},
+		overlapped: map[string]bool{}, cancels: map[string]*cancel{}, freezes: map[string]*freeze{}, endings: map[string]int{},
 	}
 	world := demo.NewWorld()
 	t.Cleanup(func() { _ = world.Close() })
-	for _, v := range vendors {
+	for i, v := range vendors {
+		// Four seeds in a row give each provider each skew.
+		ahead := skews[(seed+uint64(i))%uint64(len(skews))]
+		t.Logf("the clock of %s is off by %s", v.Name, ahead)
 		behindProxy := func(options providers.SimOptions) (_ providers.Simulator, err error) {
 			r.simulators[v.Name], err = v.start(options)
-			return &proxy{r.simulators[v.Name], v.Name, r}, err
+			return &proxy{r.simulators[v.Name], v.Name, skew(ahead), r}, err
 		}
 		_, err := world.Add(demo.Vendor{Definition: v.Definition, Simulate: behindProxy, Connection: v.Name},
 			providers.SimOptions{Clusters: v.clusters, Pace: pace}, "127.0.0.1:0", r.app.path(v.Name))
 		check(t, err)
+		r.outsiders[v.Name] = r.connectOutsider(v)
 	}
-	config, err := yaml.Marshal(world.Config)
-	check(t, err)
-	check(t, os.WriteFile(r.app.path("watchbill.yaml"), config, 0o600))
+	r.app.config, r.app.beforeRestart = world.Config, r.renameSometimes
+	r.app.writeConfig()
 	r.operator = r.app.operatorToken()
 	r.app.start()
 	t.Cleanup(r.app.kill)
 
-	roles := map[string]fleet.Role{}
-	for _, team := range demo.Teams {
-		roles[team] = fleet.RoleMember
-	}
-	var made struct{ ID, Secret string }
-	check(t, r.post(r.operator, "/services", map[string]any{"name": "Requester", "roles": roles}, &made))
-	check(t, r.post(r.operator, "/people/"+made.ID+"/tokens", map[string]any{"name": "faults", "days": 30}, &made))
-	r.member = made.Secret
+	r.member, r.admin = r.addMember(), r.inviteAdmin()
 	check(t, r.app.call(r.operator, http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: repairsAtOnce, ZoneFailures: 100}, nil))
 	r.await("every connection to be up", func() bool {
 		connections, err := list[fleet.Connection](r, "/connections?")
 		return err == nil && !slices.ContainsFunc(connections, func(c fleet.Connection) bool { return c.State != fleet.Connected || c.Clusters == 0 })
 	})
-	r.clusters, err = list[fleet.Cluster](r, "/clusters?")
+	clusters, err := list[fleet.Cluster](r, "/clusters?")
 	check(t, err)
+	r.clusters = clusters
 	return r
 }
 
@@ -176,45 +180,65 @@ func (r *run) storm(limit time.Duration, enough func() bool) {
 	}
 	for deadline := time.Now().Add(limit); !enough(); time.Sleep(pace / 4) {
 		if time.Now().After(deadline) {
-			r.t.Errorf("too little happened in %s; the last refusals were %v", limit, r.refusals)
+			r.t.Errorf("too little happened in %s: %s; the last refusals were %v", limit, r.summary(), r.refusals)
 			return
 		}
 		r.app.revive()
 		if r.diskFull && r.choice.chance(0.3) {
 			r.diskFull = !r.app.limitFiles(false)
 		}
-		switch move := r.choice.below(100); {
-		case move < 60:
-			r.ask()
-		case move < 65:
-			r.breakMember()
-		case move < 68 && r.app.mayKill():
-			r.count("kill at any moment")
-			r.app.kill()
-		case move >= 96:
-			if r.diskFull = r.app.limitFiles(true); r.diskFull {
-				r.count("full disk")
-			}
-		case move >= 93:
-			r.shift = pick(r.choice, []time.Duration{-25 * time.Hour, -time.Minute, 0, 0, 2 * time.Hour, 25 * time.Hour})
-			r.app.shiftClock(r.shift)
-		}
+		r.move()
 		r.observe()
 	}
 }
 
-// calm ends the faults, and lets what is under way come to its end for as long as anything moves.
+// move does one thing at random.
+func (r *run) move() {
+	switch move := r.choice.below(100); {
+	case move < 58:
+		r.ask()
+	case move < 68:
+		r.askForRollout()
+	case move < 78:
+		r.changeOutside()
+	case move < 80:
+		r.askForFreeze()
+	case move < 87:
+		r.breakMember()
+	case move < 93 && r.app.mayKill():
+		r.count("kill at any moment")
+		r.app.kill()
+	case move >= 97:
+		if r.diskFull = r.app.limitFiles(true); r.diskFull {
+			r.count("full disk")
+		}
+	case move >= 94:
+		r.shift = pick(r.choice, []time.Duration{-25 * time.Hour, -time.Minute, 0, 0, 2 * time.Hour, 25 * time.Hour})
+		r.app.shiftClock(r.shift)
+	}
+}
+
+// stalled is how long nothing may end before the audit is left to report what is still open. It outlasts the
+// half minute after which Watchbill looks at every operation, in case the clock has jumped.
+const stalled = time.Minute
+
+// calm ends the faults, and waits until every operation has ended. It approves what waits for a decision and lifts
+// the freezes, but approves no more repairs: no change may depend on one.
 func (r *run) calm() {
 	r.app.revive()
 	r.app.limitFiles(false)
-	open, moved := -1, time.Now()
-	r.await("the operations to end", func() bool {
-		now, ok := r.observe()
-		if !ok || now != open {
-			open, moved = now, time.Now()
+	open := -1
+	for moved := time.Now(); time.Since(moved) < stalled; time.Sleep(pace / 2) {
+		r.app.revive()
+		unsettled, ok := r.observe()
+		switch {
+		case !ok:
+		case len(unsettled) == 0 && len(r.followed) == 0 && !r.isFrozen:
+			return
+		case len(unsettled) != open:
+			open, moved = len(unsettled), time.Now()
 		}
-		return ok && (open == 0 || time.Since(moved) > 100*pace)
-	})
+	}
 }
 
 func (r *run) breakMember() {

@@ -27,24 +27,24 @@ type vendor struct {
 	providers.Definition
 	start    func(providers.SimOptions) (providers.Simulator, error)
 	clusters int
-	// actions are those that the harness asks for, and counter names the form's field that sets a group's size.
-	actions []string
-	counter string
+	// scales are the actions that set a group's size, in the field named counter. The harness asks for those and the others.
+	scales, others []string
+	counter        string
 	// size reads from the provider itself how many members a cluster, or the group, has.
 	size func(s providers.Simulator, cluster fleet.Cluster, group string) int
 }
 
 var vendors = []vendor{
-	{capi.Definition, capisim.Start, 4, []string{"scale"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+	{capi.Definition, capisim.Start, 7, []string{"scale"}, nil, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
 		return countItems(s, "/apis/cluster.x-k8s.io/v1beta2/namespaces/"+c.Namespace+"/machines?labelSelector="+url.QueryEscape("cluster.x-k8s.io/cluster-name="+c.Name))
 	}},
-	{kbcloud.Definition, kbcloudsim.Start, 4, []string{"scale", "restart"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+	{kbcloud.Definition, kbcloudsim.Start, 4, []string{"scale"}, []string{"restart"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
 		return countItems(s, "/api/v1/organizations/"+kbcloudsim.Organization+"/clusters/"+c.Name+"/instances")
 	}},
-	{ack.Definition, acksim.Start, 3, []string{"scale"}, "desired_size", func(s providers.Simulator, c fleet.Cluster, group string) int {
+	{ack.Definition, acksim.Start, 4, []string{"scale"}, []string{"repair-nodes"}, "desired_size", func(s providers.Simulator, c fleet.Cluster, group string) int {
 		return len(s.(*acksim.Server).NodeNames(c.Name, group))
 	}},
-	{nubes.Definition, nubessim.Start, 3, []string{"scale", "modify"}, "workersCount", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+	{nubes.Definition, nubessim.Start, 4, []string{"scale", "modify"}, nil, "workersCount", func(s providers.Simulator, c fleet.Cluster, _ string) int {
 		for _, in := range s.(*nubessim.Server).Instances() {
 			if in.Name == c.Name {
 				n, _ := strconv.Atoi(form.Format(in.Params["workersCount"]))
@@ -69,8 +69,8 @@ const (
 	nubesValuePath = "/instanceOperationCfsParams"
 )
 
-// signature is what a write and the plan's step for it have in common. Ids learned on the way, and Kubernetes'
-// preconditions, are left out.
+// signature is what a write and the plan's step for it have in common. Ids learned on the way, and the
+// patches of a repair, which are made as they are sent, are left out.
 func signature(provider, method, address, body string) string {
 	address, _, _ = strings.Cut(address, "?")
 	var plain any
@@ -80,6 +80,7 @@ func signature(provider, method, address, body string) string {
 	switch {
 	case provider == "nubes" && path.Base(address) == "run":
 		address, body = "run", ""
+	case provider == "capi" && strings.Contains(address, "/clusters/"):
 	case provider == "capi", provider == "nubes" && address != nubesDraftPath, method == http.MethodPatch:
 		body = ""
 	}
@@ -87,6 +88,10 @@ func signature(provider, method, address, body string) string {
 		address = node
 	}
 	return strings.TrimSpace(strings.Join([]string{provider, method, address, body}, " "))
+}
+
+func stepSignature(op fleet.Operation, step fleet.Step) string {
+	return signature(op.Provider, step.Method, step.Path, string(step.Body))
 }
 
 // isDraft marks the writes that only prepare a Nubes operation. They need an approval, but may be repeated.

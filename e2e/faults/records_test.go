@@ -1,0 +1,141 @@
+package faults
+
+import (
+	"log/slog"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/store"
+)
+
+// readHistory reads every operation through the API. The API does not show when a step was sent, or which of the
+// provider's tasks an operation follows, so those come from the database.
+func (r *run) readHistory() map[string]fleet.Operation {
+	r.app.revive()
+	listed, err := list[fleet.Operation](r, "/operations?")
+	check(r.t, err)
+	db, err := store.OpenBeside(r.t.Context(), r.app.path("data"), slog.New(slog.DiscardHandler))
+	check(r.t, err)
+	defer func() { check(r.t, db.Close()) }()
+	history := map[string]fleet.Operation{}
+	for _, op := range listed {
+		if isOwn(op) {
+			op, err = r.operation(op.ID)
+			check(r.t, err)
+			stored, err := db.Operation(r.t.Context(), fleet.Everything, op.ID)
+			check(r.t, err)
+			op.Run = stored.Run
+		}
+		history[op.ID] = op
+	}
+	return history
+}
+
+// isOwn tells the operations that Watchbill carries out from those that it only reports.
+func isOwn(op fleet.Operation) bool {
+	return op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair
+}
+
+var nothingSent = regexp.MustCompile(`(?i)(nothing|before anything) (was|had been) sent([^ ]|$)`)
+
+// claimsNothingSent reports whether an operation's record says that no write left Watchbill.
+func claimsNothingSent(op fleet.Operation) bool {
+	return !op.HasStarted || op.State == fleet.StateRejected || !op.State.IsOpen() && nothingSent.MatchString(op.Progress.Message)
+}
+
+// checkRecords checks what history says, apart from which writes arrived.
+func (r *run) checkRecords(history map[string]fleet.Operation) {
+	for id, req := range r.requests {
+		op, there := history[id]
+		if req.submitted && !there || req.decided && len(op.Decisions) != 1 {
+			r.find(nothingMissing, "history lacks the operation %s or its one decision, though Watchbill confirmed them", id)
+		}
+	}
+	for _, op := range history {
+		r.count(string(op.Origin) + " ended " + string(op.State))
+		if op.IsUnsettled() {
+			r.find(everythingEnds, "%s", describe(op))
+		}
+		if op.Plan == nil {
+			continue
+		}
+		if op.State != fleet.StateSucceeded {
+			r.endings[op.Provider+" "+string(op.State)+": "+op.Progress.Message]++
+		}
+		r.checkRollout(op, history)
+		r.checkStart(op)
+		r.checkNames(op)
+	}
+}
+
+func (r *run) checkRollout(whole fleet.Operation, history map[string]fleet.Operation) {
+	changed := 0
+	for _, planned := range whole.Plan.Parts {
+		part := history[planned.ID]
+		if part.State == fleet.StateSucceeded {
+			changed++
+		}
+		if whole.State == fleet.StateSucceeded && part.State != fleet.StateSucceeded {
+			r.find(noFalseSuccess, "%s, but its part for %s is %q", describe(whole), planned.ClusterName, part.State)
+		}
+	}
+	if changed > 0 {
+		r.count("roll-out with a change ended " + string(whole.State))
+	}
+}
+
+// checkStart checks when the write of a one-step operation was sent: Watchbill keeps the time of the last step only.
+func (r *run) checkStart(op fleet.Operation) {
+	if len(op.Plan.Steps) != 1 || !op.Run.HasSent() || op.Origin != fleet.FromRequest || op.Connection == fleet.Builtin {
+		return
+	}
+	sent := op.Run.SentAt
+	if cancelled := r.cancels[op.PartOf]; cancelled != nil && !cancelled.confirmed.IsZero() && sent.After(cancelled.confirmed) {
+		r.find(noSendAfterCancel, "%s was sent %s after its roll-out was cancelled", describe(op), sent.Sub(cancelled.confirmed))
+	}
+	// The runner looks at the policy, and notes the time a moment later.
+	const moment = 5 * pace
+	for name, f := range r.freezes {
+		if team := originalName(op.Team); f.holds(team, sent) && f.holds(team, sent.Add(-moment)) {
+			r.find(noLimitPassed, "%s was sent %s into %s", describe(op), sent.Sub(f.from), name)
+		}
+	}
+}
+
+// checkTasks checks that each task has one owner at most, and that a write such as the owner's started it.
+func (r *run) checkTasks(history map[string]fleet.Operation, writes []write) {
+	owners := map[string]string{}
+	for _, op := range history {
+		// Cluster API has no tasks.
+		if op.Plan == nil || op.Provider == "capi" {
+			continue
+		}
+		for _, task := range op.Run.Tasks {
+			key := op.Provider + " " + task
+			if other := owners[key]; other != "" && other != op.ID {
+				r.find(oneOwnerOfATask, "%s and %s both follow the task %s", describe(op), describe(history[other]), task)
+			}
+			owners[key] = op.ID
+			r.count("task checked")
+			if !slices.ContainsFunc(writes, func(w write) bool { return w.started(task) && w.isStepOf(op) }) {
+				r.find(oneOwnerOfATask, "%s follows the task %s, which none of its writes started", describe(op), task)
+			}
+		}
+	}
+}
+
+func (w write) started(task string) bool { return strings.Contains(w.answer, task) }
+
+func (w write) isStepOf(op fleet.Operation) bool {
+	return slices.ContainsFunc(op.Plan.Steps, func(step fleet.Step) bool { return w.signature == stepSignature(op, step) })
+}
+
+// cancel is the harness's asking to cancel one operation.
+type cancel struct {
+	// asked has each attempt, and confirmed is when Watchbill first took one.
+	asked     []time.Time
+	confirmed time.Time
+}
