@@ -3,6 +3,7 @@ package faults
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -59,10 +60,10 @@ func (r *run) audit() {
 	}
 	r.checkRecords(history)
 	r.checkTasks(history, writes)
-	r.checkWrites(writes, permits)
+	r.checkWrites(writes, permits, history)
 }
 
-func (r *run) checkWrites(writes []write, permits []permit) {
+func (r *run) checkWrites(writes []write, permits []permit, history map[string]fleet.Operation) {
 	permitsOf, writesOf := make([][]int, len(writes)), make([][]int, len(permits))
 	var unpermitted []int
 	for i, w := range writes {
@@ -87,7 +88,7 @@ func (r *run) checkWrites(writes []write, permits []permit) {
 		case len(permitsOf[i]) > 0:
 			r.find(noWriteTwice, "%s, for %s", w, describe(permits[permitsOf[i][0]].op))
 		default:
-			r.find(noUnapprovedWrite, "%s", w)
+			r.find(noUnapprovedWrite, "%s; %s", w, r.nearestSender(w, history))
 		}
 	}
 	for j, p := range permits {
@@ -100,6 +101,19 @@ func (r *run) checkWrites(writes []write, permits []permit) {
 	for _, j := range unmatched(writesOf) {
 		r.find(noFalseSuccess, "%s, on another operation's write", describe(permits[j].op))
 	}
+}
+
+// nearestSender describes, of the operations that have such a step, the one that sent something closest in time.
+func (r *run) nearestSender(w write, history map[string]fleet.Operation) string {
+	senders := slices.DeleteFunc(slices.Collect(maps.Values(history)), func(op fleet.Operation) bool { return op.Plan == nil || !w.isStepOf(op) })
+	if len(senders) == 0 {
+		return "no plan has it"
+	}
+	op := slices.MinFunc(senders, func(a, b fleet.Operation) int {
+		return cmp.Compare(a.Run.SentAt.Sub(w.at).Abs(), b.Run.SentAt.Sub(w.at).Abs())
+	})
+	return fmt.Sprintf("the nearest is %s, which might send from %s to %s",
+		describe(op), r.firstChance(op).Format(time.StampMilli), r.lastChance(op).Format(time.StampMilli))
 }
 
 // unmatched gives each seeker one of its candidates to itself, and lists the seekers with candidates that are left over.
@@ -128,6 +142,14 @@ func unmatched(candidates [][]int) (left []int) {
 	return left
 }
 
+// firstChance is the earliest that an operation's write may arrive. It is zero if the harness never allowed it.
+func (r *run) firstChance(op fleet.Operation) time.Time {
+	if req := cmp.Or(r.requests[op.ID], r.requests[op.PartOf]); req != nil && !req.allowed.IsZero() {
+		return r.thaw(op.Team, req.allowed)
+	}
+	return r.approvedRepairs[op.Repair]
+}
+
 // lastChance is the latest that an operation's write may arrive.
 func (r *run) lastChance(op fleet.Operation) time.Time {
 	if closed, seen := r.closed[op.ID]; seen {
@@ -138,10 +160,7 @@ func (r *run) lastChance(op fleet.Operation) time.Time {
 
 // permitsOf lists the writes that an operation's record allows. The roll-out is the one that it is part of, if any.
 func (r *run) permitsOf(op, rollout fleet.Operation) (permits []permit) {
-	from := r.approvedRepairs[op.Repair]
-	if req := cmp.Or(r.requests[op.ID], r.requests[op.PartOf]); req != nil && !req.allowed.IsZero() {
-		from = r.thaw(op.Team, req.allowed)
-	}
+	from := r.firstChance(op)
 	if op.Plan == nil || from.IsZero() || op.Connection == fleet.Builtin {
 		return nil
 	}

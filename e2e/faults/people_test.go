@@ -127,7 +127,9 @@ func (r *run) attend(op fleet.Operation) {
 		req.decided = r.post(r.admin, path+verb, reason, nil) == nil || req.decided
 	case op.State == fleet.StateUnknown && op.Attention:
 		reason["succeeded"] = false
-		_ = r.post(r.admin, path+"/settle", reason, nil) // It is tried again while it stays so.
+		if r.post(r.admin, path+"/settle", reason, nil) == nil {
+			r.count(op.Provider + " unknown")
+		}
 	case op.State.IsOpen() && isOwn(op) && r.stormy.Load() && r.choice.chance(cancelChance(op)):
 		r.cancel(op)
 	}
@@ -156,9 +158,9 @@ func (r *run) noteProgress(op fleet.Operation, req *request) {
 // cancelChance is for one look. A roll-out is most often cancelled midway.
 func cancelChance(op fleet.Operation) float64 {
 	if op.Connection == fleet.Builtin && op.Progress.Done > 0 {
-		return 0.06
+		return 0.25
 	}
-	return 0.01
+	return 0.03
 }
 
 func (r *run) cancel(op fleet.Operation) {

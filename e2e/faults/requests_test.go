@@ -42,11 +42,11 @@ func (r *run) isQuiet(cluster fleet.Cluster) bool { return time.Since(r.busy[clu
 func (r *run) ask() {
 	v := pick(r.choice, vendors)
 	cluster := pick(r.choice, r.clustersOf(v))
-	if !r.isQuiet(cluster) && r.choice.chance(0.85) {
+	if !r.isQuiet(cluster) && r.choice.chance(0.7) {
 		return
 	}
 	r.askOf(v, cluster)
-	if r.choice.chance(0.3) {
+	if r.choice.chance(0.4) {
 		r.askOf(v, cluster)
 	}
 }
@@ -84,7 +84,7 @@ func (r *run) askOf(v vendor, cluster fleet.Cluster) {
 	if drift := time.Until(plan.Created) - r.shift; r.shift.Abs() > time.Hour && drift.Abs() < time.Hour {
 		r.count("plan under a shifted clock")
 	}
-	r.submit(r.member, plan, req, growth > 0)
+	r.submit(r.member, plan, req, req.onlyGrows(plan))
 }
 
 // askForRollout has the member give one size to a group that all of a team's clusters at one provider have.
@@ -127,11 +127,15 @@ func (r *run) askForRollout() {
 		r.refusals["roll-out"] = err
 		return
 	}
-	shrinks := slices.ContainsFunc(plan.Changes, func(c form.Change) bool {
+	r.submit(r.member, plan, req, req.onlyGrows(plan))
+}
+
+// onlyGrows goes by the sizes in the plan, since another change may have come between it and the form.
+func (req *request) onlyGrows(plan fleet.Plan) bool {
+	return len(plan.Changes) > 0 && !slices.ContainsFunc(plan.Changes, func(c form.Change) bool {
 		before, err := strconv.Atoi(c.Before)
-		return err != nil || before > req.asked
+		return err != nil || before >= req.asked
 	})
-	r.submit(r.member, plan, req, !shrinks)
 }
 
 // submit submits a plan, at times twice.

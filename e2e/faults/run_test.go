@@ -184,9 +184,11 @@ func (r *run) storm(limit time.Duration, enough func() bool) {
 			return
 		}
 		r.app.revive()
-		if r.diskFull && r.choice.chance(0.3) {
+		if r.diskFull && r.choice.chance(0.6) {
 			r.diskFull = !r.app.limitFiles(false)
 		}
+		r.move()
+		r.app.revive()
 		r.move()
 		r.observe()
 	}
@@ -195,15 +197,15 @@ func (r *run) storm(limit time.Duration, enough func() bool) {
 // move does one thing at random.
 func (r *run) move() {
 	switch move := r.choice.below(100); {
-	case move < 58:
+	case move < 52:
 		r.ask()
-	case move < 68:
+	case move < 62:
 		r.askForRollout()
-	case move < 78:
+	case move < 74:
 		r.changeOutside()
-	case move < 80:
+	case move < 76:
 		r.askForFreeze()
-	case move < 87:
+	case move < 82:
 		r.breakMember()
 	case move < 93 && r.app.mayKill():
 		r.count("kill at any moment")

@@ -38,7 +38,8 @@ var vendors = []vendor{
 	{capi.Definition, capisim.Start, 7, []string{"scale"}, nil, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
 		return countItems(s, "/apis/cluster.x-k8s.io/v1beta2/namespaces/"+c.Namespace+"/machines?labelSelector="+url.QueryEscape("cluster.x-k8s.io/cluster-name="+c.Name))
 	}},
-	{kbcloud.Definition, kbcloudsim.Start, 4, []string{"scale"}, []string{"restart"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
+	// Each team's third database has several components, which can be changed side by side.
+	{kbcloud.Definition, kbcloudsim.Start, 9, []string{"scale"}, []string{"restart"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
 		return countItems(s, "/api/v1/organizations/"+kbcloudsim.Organization+"/clusters/"+c.Name+"/instances")
 	}},
 	{ack.Definition, acksim.Start, 4, []string{"scale"}, []string{"repair-nodes"}, "desired_size", func(s providers.Simulator, c fleet.Cluster, group string) int {
