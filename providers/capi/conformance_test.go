@@ -64,8 +64,6 @@ func TestConformance(t *testing.T) {
 		Foreign: func(_ *pt.Conn, kind string) []any {
 			return map[string][]any{"namespace": {pt.Other}, "class": {pt.Other + "/standard"}}[kind]
 		},
-		// A topology may leave the number of replicas to an autoscaler or to its provider.
-		Clearable: []string{"replicas"},
 		Changes: []pt.Change{
 			{Name: "create", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "create", Values: form.Values{"name": "fresh"}})},
 			{

@@ -58,6 +58,10 @@ func (e *editor) effects(after document) (effects []effect) {
 		ef.to, ef.bounds = e.sizeOf(group)
 		if existed {
 			ef.from, ef.boundsBefore = e.sizeOf(old)
+			if ef.autoscaled() && old.fields["replicas"] != nil {
+				// Handing a group over to the autoscaler brings it within the bounds at once.
+				ef.to = min(max(ef.to, ef.bounds.min), ef.bounds.max)
+			}
 			e.findUpgrade(&ef, after, held[ef.groupID])
 			e.findRollout(&ef, old, group, after)
 		}

@@ -174,6 +174,17 @@ func TestScaleDoesNotWaitForTheRepairOfAMachineThatItKeeps(t *testing.T) {
 	c.Cluster(simCluster, func(d *fleet.Detail) bool { return d.Summary == "1 of 9 workers is not ready." })
 }
 
+func TestCountIsClearedOnlyForAnAutoscaler(t *testing.T) {
+	c := pt.Open(t, simulated(t))
+	edit := func(group string, values form.Values) pt.Ask {
+		return pt.Ask{Name: "edit-group", Cluster: simCluster, Group: group, Values: values}
+	}
+	wantRefusal(c, edit(simWorkers, form.Values{"replicas": nil}), "/replicas", "leave workers with a single machine")
+	wantRefusal(c, edit(controlPlaneKey, form.Values{"replicas": nil}), "/replicas", "leave the control plane with a single machine")
+	bounds := document{"annotations": document{annotationMinSize: "1", annotationMaxSize: "2"}}
+	wantSaid(t, c.Plan(edit(simWorkers, form.Values{"replicas": nil, "metadata": bounds})), "from workers, leaving 2")
+}
+
 func TestUpgradeFailsIfAGroupThatWasToStayIsUpgraded(t *testing.T) {
 	const annotations = "/spec/topology/workers/machineDeployments/0/metadata"
 	simulator := must(sim.Start(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: time.Millisecond}))
