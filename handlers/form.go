@@ -37,7 +37,9 @@ func (h formPage) Routes() []Route {
 func actionOf(c echo.Context) fleet.ActionID { return fleet.ActionID(c.QueryParam("action")) }
 
 func formAddressOf(c echo.Context) views.FormAddress {
-	return views.FormAddress{Action: actionOf(c), Plan: c.QueryParam("plan"), Preset: c.QueryParam("preset"), Values: c.QueryParam("values")}
+	return views.FormAddress{
+		Action: actionOf(c), Plan: c.QueryParam("plan"), Preset: c.QueryParam("preset"), Values: c.QueryParam("values"),
+	}
 }
 
 func sectionOf(action fleet.ActionID) string { return views.WayToAction(action, "")[0].Path }

@@ -37,7 +37,8 @@ func (s *Store) recordDeletions(ctx context.Context, gone map[string]fleet.Delet
 
 func (tx *Tx) addDeletedCluster(ctx context.Context, c fleet.DeletedCluster) error {
 	return tx.main.run(ctx, `REPLACE INTO deleted_clusters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		c.ID, c.Team, c.Connection, c.Name, c.Kind, c.Version, c.Namespace, c.Project, c.Environment, millis(c.Created), millis(c.Deleted))
+		c.ID, c.Team, c.Connection, c.Name, c.Kind, c.Version, c.Namespace, c.Project, c.Environment,
+		millis(c.Created), millis(c.Deleted))
 }
 
 // DeletedCluster returns what is known of a cluster that is not in the mirror, if the scope sees the team that last had it.
@@ -89,8 +90,8 @@ func (q Queries) deletionOf(ctx context.Context, scope fleet.Scope, id string) (
 	var action fleet.ActionID
 	w := inScope(scope).and("cluster_id = ? AND state IN ('succeeded', 'running') AND plan IS NOT NULL", id)
 	err := q.main.each(ctx, func(scan scanner) error { return scan(fromJSON{&op}, &action) },
-		`SELECT operation, coalesce(plan ->> 'action', '') FROM operations INDEXED BY operations_by_cluster`+w.String()+` ORDER BY n DESC LIMIT 1`,
-		w.args...)
+		`SELECT operation, coalesce(plan ->> 'action', '') FROM operations INDEXED BY operations_by_cluster`+
+			w.String()+` ORDER BY n DESC LIMIT 1`, w.args...)
 	if target := action.Target(); err != nil || target.Action != "delete" || target.Group+target.Member != "" {
 		return nil, err
 	}

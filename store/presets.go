@@ -44,8 +44,10 @@ func (q Queries) PresetUsage(ctx context.Context, author fleet.Caller) (count, b
 func (tx *Tx) AddPreset(ctx context.Context, form PresetForm, preset fleet.Preset, values PresetValues) (bool, error) {
 	preset.Values = nil
 	added, err := tx.main.exec(ctx, `
-		INSERT OR IGNORE INTO presets (id, team, connection, action, name, preset, author, plain, sealed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		preset.ID, form.Team, form.Connection, form.Action, fold(preset.Name), toJSON(preset), preset.Author.ID, values.Plain, values.Sealed)
+		INSERT OR IGNORE INTO presets (id, team, connection, action, name, preset, author, plain, sealed)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		preset.ID, form.Team, form.Connection, form.Action, fold(preset.Name), toJSON(preset),
+		preset.Author.ID, values.Plain, values.Sealed)
 	return added > 0, err
 }
 

@@ -74,7 +74,9 @@ func (s *Service) openPreset(ctx context.Context, of store.PresetForm, id string
 }
 
 // PresetPage lists presets with their values, as many as fit in maxBytesOfPage. The cursor is the id of the first.
-func (s *Service) PresetPage(ctx context.Context, scope fleet.Scope, id fleet.ActionID, cursor string) (fleet.Page[fleet.Preset], error) {
+func (s *Service) PresetPage(
+	ctx context.Context, scope fleet.Scope, id fleet.ActionID, cursor string,
+) (fleet.Page[fleet.Preset], error) {
 	page := fleet.Page[fleet.Preset]{Items: []fleet.Preset{}}
 	of, err := s.presetForm(ctx, scope, id)
 	if err != nil {
@@ -167,13 +169,15 @@ func checkPresetLimits(ctx context.Context, tx *store.Tx, caller fleet.Caller, o
 	case err != nil:
 		return err
 	case preset.Bytes > maxPresetBytes:
-		return fleet.Invalidf("/preset", "A preset holds at most %d KiB, and these values take %d.", maxPresetBytes>>10, preset.Bytes>>10+1)
+		return fleet.Invalidf("/preset", "A preset holds at most %d KiB, and these values take %d.",
+			maxPresetBytes>>10, preset.Bytes>>10+1)
 	case len(others) >= maxPresetsOfForm:
 		return fleet.Invalidf("/preset", "A form has at most %d presets. Delete one first.", maxPresetsOfForm)
 	case count >= maxPresetsOfAuthor:
 		return fleet.Invalidf("/preset", "An account saves at most %d presets. Delete one of yours first.", maxPresetsOfAuthor)
 	case bytes+preset.Bytes > maxBytesOfAuthor:
-		return fleet.Invalidf("/preset", "An account's presets hold at most %d MiB in all. Delete some of yours first.", maxBytesOfAuthor>>20)
+		return fleet.Invalidf("/preset", "An account's presets hold at most %d MiB in all. Delete some of yours first.",
+			maxBytesOfAuthor>>20)
 	}
 	return nil
 }
