@@ -56,6 +56,8 @@ type Sink interface {
 	Report(part string, err error)
 	// Note adds to the history what happened without a plan.
 	Note(activity fleet.Activity)
+	// OpenActivities lists the keys of those noted as running, also by an earlier process, so that their ends can be noted.
+	OpenActivities(ctx context.Context) (keys []string, err error)
 }
 
 // Request says which action or panel is wanted, on what, and for whom.

@@ -80,3 +80,5 @@ func (l *listing) Report(part string, err error) {
 func (*listing) Remove(...fleet.Ref) {}
 
 func (*listing) Note(fleet.Activity) {}
+
+func (*listing) OpenActivities(context.Context) ([]string, error) { return nil, nil }

@@ -52,5 +52,19 @@ func (f *feed) newActivity(ctx context.Context, tx *store.Tx, id string, activit
 		ID: id, Origin: cmp.Or(activity.Origin, fleet.FromOutside), Title: activity.Title, Requester: fleet.Actor{Name: actor},
 		Connection: f.Name, Provider: f.Definition.Name, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
 		Kind: fleet.KindActivity, Revision: 1, HasStarted: true, Created: started, Started: started,
+		Run: fleet.Run{Learned: map[string]string{learnedKey: activity.Key}},
 	}, err
+}
+
+// learnedKey is where an activity's run keeps the provider's id for it.
+const learnedKey = "key"
+
+func (f *feed) OpenActivities(ctx context.Context) (keys []string, err error) {
+	unsettled, err := f.mirror.store.UnsettledOperations(ctx)
+	for _, op := range unsettled {
+		if op.Kind == fleet.KindActivity && op.Connection == f.Name && op.Run.Learned[learnedKey] != "" {
+			keys = append(keys, op.Run.Learned[learnedKey])
+		}
+	}
+	return keys, err
 }

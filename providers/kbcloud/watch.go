@@ -176,7 +176,9 @@ func (w *watcher) noteTasks(r *reader) {
 	}
 	since, noted := now.Add(-claimTime), map[string]string{}
 	for _, t := range tasks {
-		if w.known[t.ResourceID] == nil || (slices.Contains(own, t.Operator) && now.Sub(t.Created) < claimTime) {
+		// A task that was noted is followed to its end, also if its database is deleted.
+		isUnlisted := w.known[t.ResourceID] == nil && w.noted[t.ID] == ""
+		if isUnlisted || (slices.Contains(own, t.Operator) && now.Sub(t.Created) < claimTime) {
 			continue
 		}
 		if noted[t.ID] = t.Status; w.noted[t.ID] != t.Status {

@@ -47,6 +47,7 @@ func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
 		if ctx.Err() == nil {
 			sink.Report("instances", errors.Join(failures...))
 		}
+		w.noteEndedJobs(ctx)
 		w.refreshUntilDue(ctx)
 	}
 }
@@ -192,24 +193,4 @@ func (w watcher) look(ctx context.Context, row listed, put func(...fleet.Record)
 	}
 	w.seen.keep(r)
 	return nil
-}
-
-// noteJob puts the instance's last job in the history, and reports whether it has ended.
-func (w watcher) noteJob(ctx context.Context, row listed) bool {
-	j, err := w.api.job(ctx, row.LastJob.text())
-	if err != nil || !j.wasSent() {
-		return false
-	}
-	activity := fleet.Activity{
-		Cluster: row.UID, Key: jsonText(lowerUUIDs(row.LastJob.text())), Origin: fleet.FromOutside, State: fleet.StateRunning,
-		Title: describeOperation(j.Operation.text()).titleFor(row.Name.text()), Actor: j.UpdaterLogin.text(),
-		Started: j.DtSubmit.time(), Ended: j.DtFinish.time(),
-	}
-	if j.DtFinish.isSet() && j.IsSuccessful.isTrue() {
-		activity.State = fleet.StateSucceeded
-	} else if j.DtFinish.isSet() || j.wasRefused() {
-		activity.State = fleet.StateFailed
-	}
-	w.sink.Note(activity)
-	return activity.State != fleet.StateRunning
 }

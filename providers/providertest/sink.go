@@ -2,6 +2,7 @@ package providertest
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -97,8 +98,18 @@ func (s *Sink) Note(activity fleet.Activity) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.notes = append(slices.DeleteFunc(s.notes, func(old fleet.Activity) bool {
-		return old.Cluster == activity.Cluster && old.Key == activity.Key
+		return old.Key == activity.Key
 	}), activity)
+}
+
+// OpenActivities implements providers.Sink.
+func (s *Sink) OpenActivities(context.Context) (keys []string, _ error) {
+	for _, activity := range s.Notes() {
+		if activity.State.IsOpen() {
+			keys = append(keys, activity.Key)
+		}
+	}
+	return keys, nil
 }
 
 // Notes lists the activities.

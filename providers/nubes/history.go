@@ -1,0 +1,50 @@
+package nubes
+
+import (
+	"context"
+	"strings"
+
+	"example.com/watchbill/internal/fleet"
+)
+
+// noteJob puts the instance's last job in the history, and reports whether it has ended.
+func (w watcher) noteJob(ctx context.Context, row listed) bool {
+	j, err := w.api.job(ctx, row.LastJob.text())
+	if err != nil || !j.wasSent() {
+		return false
+	}
+	activity := j.activity(strings.ToLower(row.LastJob.text()))
+	activity.Cluster, activity.Title = row.UID, describeOperation(j.Operation.text()).titleFor(row.Name.text())
+	w.sink.Note(activity)
+	return activity.State != fleet.StateRunning
+}
+
+// noteEndedJobs ends the entries of jobs that polling has lost sight of: another job has followed,
+// the instance is gone, or they ended while Watchbill was down.
+func (w watcher) noteEndedJobs(ctx context.Context) {
+	polled := map[string]bool{}
+	w.seen.each(func(r recalled) { polled[strings.ToLower(r.row.LastJob.text())] = r.row.LastJob != r.noted })
+	open, _ := w.sink.OpenActivities(ctx) // The next poll tries again, as it does for a job that cannot be read.
+	for _, key := range open {
+		if polled[key] {
+			continue
+		}
+		j, err := w.api.job(ctx, key)
+		if activity := j.activity(key); err == nil && activity.State != fleet.StateRunning {
+			w.sink.Note(activity)
+		}
+	}
+}
+
+func (j job) activity(key string) fleet.Activity {
+	activity := fleet.Activity{
+		Key: key, Origin: fleet.FromOutside, State: fleet.StateRunning,
+		Actor: j.UpdaterLogin.text(), Started: j.DtSubmit.time(), Ended: j.DtFinish.time(),
+	}
+	if j.DtFinish.isSet() && j.IsSuccessful.isTrue() {
+		activity.State = fleet.StateSucceeded
+	} else if j.DtFinish.isSet() || j.wasRefused() {
+		activity.State = fleet.StateFailed
+	}
+	return activity
+}

@@ -1,0 +1,51 @@
+package nubes_test
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"testing"
+
+	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/mirror"
+	pt "example.com/watchbill/providers/providertest"
+	"example.com/watchbill/store/storetest"
+)
+
+func TestAJobThatEndsWhileWatchbillIsDownEndsInTheHistory(t *testing.T) {
+	for name, isFollowed := range map[string]bool{"as the last job": false, "followed by another": true} {
+		t.Run(name, func(t *testing.T) {
+			elsewhere, pass := paced(t)
+			history := storetest.Open(t)
+			watchUntil := func(state fleet.State) {
+				provider, err := elsewhere.Setup.Provider()
+				if err != nil {
+					t.Fatal(err)
+				}
+				connections := []mirror.Connection{{Name: pt.Connection, Provider: provider}}
+				m, err := mirror.New(t.Context(), history, elsewhere.Teams, connections, slog.New(slog.DiscardHandler))
+				if err != nil {
+					t.Fatal(err)
+				}
+				ctx, stop := context.WithCancel(t.Context())
+				var running sync.WaitGroup
+				defer running.Wait()
+				defer stop()
+				running.Go(func() { m.Run(ctx) })
+				elsewhere.Await("the job to be "+string(state), func() bool {
+					page, _ := history.Operations(ctx, fleet.Everything, fleet.OperationFilter{})
+					return slices.ContainsFunc(page.Items, func(op fleet.Operation) bool { return op.State == state })
+				})
+			}
+			elsewhere.Start(elsewhere.Plan(modify(form.Values{"workersCount": 7}))).Advance()
+			watchUntil(fleet.StateRunning)
+			pass(100)
+			if isFollowed {
+				elsewhere.Start(elsewhere.Plan(act("suspend"))).Advance()
+			}
+			watchUntil(fleet.StateSucceeded)
+		})
+	}
+}
