@@ -65,9 +65,9 @@ func (f *Field) blanks(byItem bool) []*Field {
 
 // blankEdit describes one edit of the field's items.
 func (f *Field) blankEdit() *Field {
-	op := &Field{Name: "op", Type: Choice, Label: "Edit", Required: true, Default: opAdd, Choices: []Option{
-		{Value: opAdd, Label: "Add", Help: "Where it is there already, it gets the values given here."},
-		{Value: opChange, Label: "Change", Help: "It must be there everywhere."},
+	op := &Field{Name: "op", Type: Choice, Label: "What to do", Required: true, Default: opAdd, Choices: []Option{
+		{Value: opAdd, Label: "Add", Help: "An existing entry with this key is changed."},
+		{Value: opChange, Label: "Change", Help: "The entry must exist everywhere."},
 		{Value: opRemove, Label: "Remove"},
 	}}
 	value := f.item()
@@ -87,7 +87,7 @@ func (f *Field) blankEdit() *Field {
 	}
 	key.Name, key.Required, key.Advanced = "key", true, false
 
-	edit := &Field{Type: Group, Fields: []*Field{op, key}}
+	edit := &Field{Type: Group, Label: "Edit", Fields: []*Field{op, key}}
 	for _, part := range value.blanks(f.keyName() != "") {
 		part.Required = f.keyName() == ""
 		if part.When == nil {
