@@ -49,8 +49,12 @@ func (b builtin) manyForm(ctx context.Context, request providers.Request, f *for
 }
 
 // addClusters adds the fields that pick clusters, and returns those picked.
-func (b builtin) addClusters(ctx context.Context, request providers.Request, f *form.Field) ([]*fleet.Detail, []fleet.Consequence, error) {
-	search := f.Add(form.Field{Name: "search", Type: form.Text, Label: "Narrow the list", Help: "Part of a name, kind or place.", Refresh: true})
+func (b builtin) addClusters(
+	ctx context.Context, request providers.Request, f *form.Field,
+) ([]*fleet.Detail, []fleet.Consequence, error) {
+	search := f.Add(form.Field{
+		Name: "search", Type: form.Text, Label: "Narrow the list", Help: "Part of a name, kind or place.", Refresh: true,
+	})
 	listed, err := b.store.Clusters(ctx, b.scope(), fleet.ClusterFilter{
 		Team: cmp.Or(b.team, fleet.Unowned), Search: search.Text(), Paging: fleet.Paging{Limit: maxMany},
 	})
@@ -78,7 +82,7 @@ func (b builtin) addClusters(ctx context.Context, request providers.Request, f *
 	for _, id := range gone {
 		name := cmp.Or(b.store.ClusterName(ctx, b.scope(), id), "The cluster "+id)
 		if isOpening {
-			notes = append(notes, fleet.Warning.Says("%s is gone or no longer the team's, so it is left out. The rest is as it was.", name))
+			notes = append(notes, fleet.Warning.Says("%s is gone or no longer the team's, so it is left out.", name))
 		} else {
 			choices = append(choices, form.Option{Value: id, Label: name, Unavailable: "It is gone or no longer the team's."})
 		}

@@ -37,7 +37,9 @@ func (f *Field) Add(description Field) *Field {
 		description.Default = fallback[description.Name]
 	}
 	part := f.attach(&description, given, isGiven, f.exists || f.Current != nil)
-	if _, isWholeToo := asObject(f.given)[part.Name]; isWholeToo && part.takesEdits() && asObject(f.given)[part.Name+ItemsSuffix] != nil {
+	_, isEdits := given.(itemEdits)
+	_, isWhole := asObject(f.given)[part.Name]
+	if isEdits && isWhole {
 		part.Fail("Give either %[1]s or %[1]s%[2]s, not both.", part.Name, ItemsSuffix)
 	}
 	if part.Selects {

@@ -129,7 +129,8 @@ func (f *Field) rowOfMissing(was seenItem, given any) *item {
 		return nil
 	}
 	it := newItem(given)
-	switch f.contestMissing(was.ID, fmt.Sprintf("You changed “%s”, but someone else has removed or replaced it.", shorten(was.Name))) {
+	message := fmt.Sprintf("You changed “%s”, but someone else has removed or replaced it.", shorten(was.Name))
+	switch f.contestMissing(was.ID, message) {
 	case TakeTheirs:
 		return nil
 	case "":
