@@ -105,7 +105,9 @@ func (r *run) checkWrites(writes []write, permits []permit, history map[string]f
 
 // nearestSender describes, of the operations that have such a step, the one that sent something closest in time.
 func (r *run) nearestSender(w write, history map[string]fleet.Operation) string {
-	senders := slices.DeleteFunc(slices.Collect(maps.Values(history)), func(op fleet.Operation) bool { return op.Plan == nil || !w.isStepOf(op) })
+	senders := slices.DeleteFunc(slices.Collect(maps.Values(history)), func(op fleet.Operation) bool {
+		return op.Plan == nil || !w.isStepOf(op)
+	})
 	if len(senders) == 0 {
 		return "no plan has it"
 	}

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
@@ -57,7 +58,7 @@ func (r *run) checkRecords(history map[string]fleet.Operation) {
 	for _, op := range history {
 		r.count(string(op.Origin) + " ended " + string(op.State))
 		if op.IsUnsettled() {
-			r.find(everythingEnds, "%s", describe(op))
+			r.find(everythingEnds, "%s%s", describe(op), r.repairsAround(op))
 		}
 		if op.Plan == nil {
 			continue
@@ -69,6 +70,18 @@ func (r *run) checkRecords(history map[string]fleet.Operation) {
 		r.checkStart(op)
 		r.checkNames(op)
 	}
+}
+
+// repairsAround describes the open repairs of an operation's cluster, which say what a repair waits for.
+func (r *run) repairsAround(op fleet.Operation) (text string) {
+	repairs, err := list[fleet.Repair](r, "/repairs?state=open&")
+	check(r.t, err)
+	for _, repair := range repairs {
+		if repair.ClusterID == op.ClusterID {
+			text += fmt.Sprintf("; the repair %s in %s is %s, held by %v", repair.ID, repair.Group, repair.State, repair.Holds)
+		}
+	}
+	return text
 }
 
 func (r *run) checkRollout(whole fleet.Operation, history map[string]fleet.Operation) {

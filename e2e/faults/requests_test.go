@@ -177,7 +177,9 @@ func ownAction(name, team string) fleet.ActionID {
 func (r *run) pickAction(v vendor, cluster fleet.Cluster, names []string) (fleet.Action, bool) {
 	var offered fleet.Page[fleet.Action]
 	r.refusals[v.Name] = r.app.call(r.member, http.MethodGet, "/clusters/"+cluster.ID+"/actions", nil, &offered)
-	actions := slices.DeleteFunc(offered.Items, func(a fleet.Action) bool { return a.Unavailable != "" || !slices.Contains(names, a.Name) })
+	actions := slices.DeleteFunc(offered.Items, func(a fleet.Action) bool {
+		return a.Unavailable != "" || !slices.Contains(names, a.Name)
+	})
 	if len(actions) == 0 {
 		return fleet.Action{}, false
 	}

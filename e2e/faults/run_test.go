@@ -210,6 +210,8 @@ func (r *run) move() {
 	case move < 93 && r.app.mayKill():
 		r.count("kill at any moment")
 		r.app.kill()
+	case move < 93:
+		r.askForRollout() // A short run's last wait is most often for one of these.
 	case move >= 97:
 		if r.diskFull = r.app.limitFiles(true); r.diskFull {
 			r.count("full disk")

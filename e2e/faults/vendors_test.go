@@ -35,25 +35,34 @@ type vendor struct {
 }
 
 var vendors = []vendor{
-	{capi.Definition, capisim.Start, 7, []string{"scale"}, nil, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
-		return countItems(s, "/apis/cluster.x-k8s.io/v1beta2/namespaces/"+c.Namespace+"/machines?labelSelector="+url.QueryEscape("cluster.x-k8s.io/cluster-name="+c.Name))
-	}},
+	{capi.Definition, capisim.Start, 7, []string{"scale"}, nil, "replicas", countMachines},
 	// Each team's third database has several components, which can be changed side by side.
-	{kbcloud.Definition, kbcloudsim.Start, 9, []string{"scale"}, []string{"restart"}, "replicas", func(s providers.Simulator, c fleet.Cluster, _ string) int {
-		return countItems(s, "/api/v1/organizations/"+kbcloudsim.Organization+"/clusters/"+c.Name+"/instances")
-	}},
-	{ack.Definition, acksim.Start, 4, []string{"scale"}, []string{"repair-nodes"}, "desired_size", func(s providers.Simulator, c fleet.Cluster, group string) int {
-		return len(s.(*acksim.Server).NodeNames(c.Name, group))
-	}},
-	{nubes.Definition, nubessim.Start, 4, []string{"scale", "modify"}, nil, "workersCount", func(s providers.Simulator, c fleet.Cluster, _ string) int {
-		for _, in := range s.(*nubessim.Server).Instances() {
-			if in.Name == c.Name {
-				n, _ := strconv.Atoi(form.Format(in.Params["workersCount"]))
-				return n
-			}
+	{kbcloud.Definition, kbcloudsim.Start, 9, []string{"scale"}, []string{"restart"}, "replicas", countInstances},
+	{ack.Definition, acksim.Start, 4, []string{"scale"}, []string{"repair-nodes"}, "desired_size", countNodes},
+	{nubes.Definition, nubessim.Start, 4, []string{"scale", "modify"}, nil, "workersCount", countWorkers},
+}
+
+func countMachines(s providers.Simulator, c fleet.Cluster, _ string) int {
+	selector := url.QueryEscape("cluster.x-k8s.io/cluster-name=" + c.Name)
+	return countItems(s, "/apis/cluster.x-k8s.io/v1beta2/namespaces/"+c.Namespace+"/machines?labelSelector="+selector)
+}
+
+func countInstances(s providers.Simulator, c fleet.Cluster, _ string) int {
+	return countItems(s, "/api/v1/organizations/"+kbcloudsim.Organization+"/clusters/"+c.Name+"/instances")
+}
+
+func countNodes(s providers.Simulator, c fleet.Cluster, group string) int {
+	return len(s.(*acksim.Server).NodeNames(c.Name, group))
+}
+
+func countWorkers(s providers.Simulator, c fleet.Cluster, _ string) int {
+	for _, in := range s.(*nubessim.Server).Instances() {
+		if in.Name == c.Name {
+			n, _ := strconv.Atoi(form.Format(in.Params["workersCount"]))
+			return n
 		}
-		return 0
-	}},
+	}
+	return 0
 }
 
 func countItems(s http.Handler, address string) int {

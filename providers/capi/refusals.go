@@ -115,10 +115,11 @@ func (e *editor) checkGroup(ctx context.Context, group groupSpec, ef effect, aft
 	annotations := e.annotationsOf(group)
 	bounds, autoscaled := autoscaling(annotations)
 	if e.changed(after, at("replicas")) || e.changed(after, at("metadata")) {
+		isCleared := group.fields["replicas"] == nil && e.changed(after, at("replicas"))
 		switch {
 		case autoscaled && group.fields["replicas"] != nil:
 			e.fail(at("replicas"), fixedCountRefusal, group.title())
-		case !autoscaled && annotations[annotationManagedBy] == "" && group.fields["replicas"] == nil && e.changed(after, at("replicas")):
+		case isCleared && !autoscaled && annotations[annotationManagedBy] == "":
 			e.fail(at("replicas"), "Enter a number. Without one, Cluster API would leave %s with a single machine.", group.title())
 		case !autoscaled && annotations[annotationMinSize]+annotations[annotationMaxSize] != "", bounds.min > bounds.max, bounds.min < 0:
 			e.fail(at("metadata.annotations"), "The autoscaler needs both a minimum and a maximum, as whole numbers, the minimum no larger.")

@@ -134,8 +134,10 @@ func changedMachines(before, after map[string]map[string]string) map[string]stri
 func runScenarios(t *testing.T, c *pt.Conn, namespace string, class scenarioClass) {
 	carryOut(c, pt.Ask{Name: "create", Values: form.Values{
 		"name": scenarioCluster, "class": class.name, "version": "v1.31.9", "variables": class.required,
-		"controlPlane":       document{"replicas": 1},
-		"machineDeployments": []document{{"name": "web", "replicas": 1}, {"name": "beta", "replicas": 1}, {"name": "batch", "replicas": 1}},
+		"controlPlane": document{"replicas": 1},
+		"machineDeployments": []document{
+			{"name": "web", "replicas": 1}, {"name": "beta", "replicas": 1}, {"name": "batch", "replicas": 1},
+		},
 	}})
 	c.Cluster(scenarioCluster, func(d *fleet.Detail) bool { return len(d.Groups) == 4 })
 	before := machineVersions(c, namespace)
@@ -168,7 +170,8 @@ func TestScaleDoesNotWaitForTheRepairOfAMachineThatItKeeps(t *testing.T) {
 	plan := c.Plan(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 9}})
 	must(c.Upstream.(providers.Breaker).Break(pt.Team, false))
 	progress := c.Finish(plan).Progress
-	if progress.State != fleet.StateSucceeded || progress.Done != 8 || !strings.Contains(progress.Message, "1 unhealthy machine from before") {
+	isCounted := strings.Contains(progress.Message, "1 unhealthy machine from before")
+	if progress.State != fleet.StateSucceeded || progress.Done != 8 || !isCounted {
 		t.Errorf("it is %s with %d machines ready: %s", progress.State, progress.Done, progress.Message)
 	}
 	c.Cluster(simCluster, func(d *fleet.Detail) bool { return d.Summary == "1 of 9 workers is not ready." })
