@@ -110,6 +110,8 @@ type Run struct {
 	SentAt   time.Time `json:"sentAt,omitzero"`
 	// Tries counts the failed attempts to send or find Step.
 	Tries int `json:"tries,omitempty"`
+	// Restarted means that the steps begin again although earlier ones may have arrived, as with an abandoned draft.
+	Restarted bool `json:"restarted,omitempty"`
 
 	// Learned holds the ids that the provider needs later. Providers write it, Tasks and CreatedUID.
 	Learned map[string]string `json:"learned,omitempty"`
@@ -120,7 +122,7 @@ type Run struct {
 }
 
 // HasSent reports whether anything may have reached the provider.
-func (r Run) HasSent() bool { return r.Step > 0 || r.InFlight }
+func (r Run) HasSent() bool { return r.Step > 0 || r.InFlight || r.Restarted }
 
 // Decision is one person's approval or rejection.
 type Decision struct {

@@ -53,7 +53,7 @@ func (w *ward) observe(r *fleet.Repair) {
 	if w.cluster != nil {
 		r.Team, r.ClusterName, r.GroupName = w.cluster.Team, w.cluster.Name, cmp.Or(w.group(r.Group).Name, r.GroupName)
 	}
-	if !w.isSeen() || r.WellSince.Before(w.started) {
+	if !w.isSeen() || !w.countsFrom(r.WellSince) {
 		r.WellSince = time.Time{}
 	}
 	if !w.isSeen() {
@@ -140,7 +140,7 @@ func (w *ward) followRecovery(r *fleet.Repair, op *fleet.Operation) {
 	switch isFailing := w.isSeen() && w.faults[r.MemberUID] != nil; {
 	case isFailing && !isOffered && len(r.Remedies) > 0:
 		w.putBack(r, "“"+r.Remedy+"” is done, and the provider asks about its next step.")
-	case isFailing && w.hasPassed(latest(op.Ended, w.started).Add(steadiesBeforeVerdict*w.steady)):
+	case isFailing && w.hasPassed(w.watchedSince(op.Ended).Add(steadiesBeforeVerdict*w.steady)):
 		r.Evidence.Attempts++
 		w.putBack(r, "“"+r.Remedy+"” was carried out, but the member is still unhealthy.")
 		w.askAttention(r, true)
@@ -312,7 +312,7 @@ func (w *ward) wait(r *fleet.Repair) {
 		r.Unopposed, r.AutomaticAt = time.Time{}, time.Time{}
 		return
 	}
-	if r.Unopposed.Before(w.started) {
+	if !w.countsFrom(r.Unopposed) {
 		r.Unopposed = w.now
 	}
 	// Even at once means after a moment, in which the rest of a wider failure can show itself.
@@ -325,16 +325,19 @@ func (w *ward) wait(r *fleet.Repair) {
 	}
 }
 
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
 func pick(condition bool, yes, no string) string {
 	if condition {
 		return yes
 	}
 	return no
+}
+
+// countsFrom reports whether a wait may count from t: Watchbill has watched since, and the clock has not gone back past it.
+func (w *ward) countsFrom(t time.Time) bool { return !t.Before(w.started) && !t.After(w.now) }
+
+func (w *ward) watchedSince(t time.Time) time.Time {
+	if w.countsFrom(t) {
+		return t
+	}
+	return w.started
 }

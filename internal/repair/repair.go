@@ -49,8 +49,9 @@ type Service struct {
 	change *change.Service
 	steady time.Duration
 	log    *slog.Logger
-	// started is when this process began to watch. No wait counts from before it.
-	started time.Time
+	// started is when this process began to watch, or last saw the clock go back. No wait counts from before it.
+	// lastSeen is the time of the last transaction. Both change only within one.
+	started, lastSeen time.Time
 }
 
 // New makes the service, and has o.Change ask it before any repair is sent. Nothing is raised until Run.
@@ -59,6 +60,7 @@ func New(o Options) *Service {
 		store: o.Store, mirror: o.Mirror, change: o.Change, steady: cmp.Or(o.Steady, defaultSteady), log: o.Log,
 		started: o.Store.Now().Truncate(time.Millisecond),
 	}
+	s.lastSeen = s.started
 	o.Change.GuardRepairs(s.guard)
 	return s
 }

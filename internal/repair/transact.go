@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"time"
 
 	"example.com/watchbill/internal/change"
 	"example.com/watchbill/internal/fleet"
@@ -24,6 +25,10 @@ func (s *Service) inWard(ctx context.Context, clusterID string, act func(*store.
 }
 
 func (s *Service) survey(ctx context.Context, tx *store.Tx) (around *surroundings, err error) {
+	if tx.Now.Before(s.lastSeen.Add(-time.Second)) {
+		s.started = tx.Now
+	}
+	s.lastSeen = tx.Now
 	around = &surroundings{now: tx.Now.UTC(), started: s.started, steady: s.steady, stop: s.store.WriteStop()}
 	if around.limits, err = tx.FleetLimits(ctx); err != nil {
 		return nil, err

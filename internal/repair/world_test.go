@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -58,6 +59,8 @@ type world struct {
 	change  *change.Service
 	repairs *repair.Service
 	halt    func()
+	// ahead is how far the store's clock is off.
+	ahead atomic.Int64
 }
 
 func within(t *testing.T, y *yard, test func(*world)) {
@@ -100,6 +103,7 @@ func (w *world) start() {
 	w.store, err = store.Open(w.ctx, w.dir, log)
 	w.must(err)
 	w.store.UseKey(storetest.Key)
+	w.store.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	teams := fleet.Teams{
 		{Name: "pay", Owns: []fleet.Rule{{Connection: "yard", Name: "?"}, {Connection: "yard", Name: "c*"}}},
 		{Name: "search", Owns: []fleet.Rule{{Connection: "yard", Name: "search*"}}},

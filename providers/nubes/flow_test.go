@@ -239,3 +239,13 @@ func TestASecretThatNubesEchoesIsMasked(t *testing.T) {
 	server(c).Set(sim.Behaviour{Fate: sim.FailsAStage})
 	wantEnd(t, c.Finish(plan), fleet.StateFailed, "could hold a secret")
 }
+
+func TestADraftWhoseAnswerWasLostCountsAsSent(t *testing.T) {
+	c := open(t)
+	op := c.Start(c.Plan(modify(form.Values{"workersCount": 5})), pt.Cut{Loss: pt.AnswerLost})
+	op.Advance()
+	op.Advance() // cannot tell the draft for its own, and will make another
+	if op.Run.InFlight || op.Run.Step != 0 || !op.Run.HasSent() {
+		t.Errorf("the run is %+v", op.Run)
+	}
+}

@@ -315,9 +315,11 @@ func (p *provider) Find(ctx context.Context, j providers.Job, s fleet.Step) (pro
 		happened, err = f.adopt(ctx, s)
 	case stepDraft:
 		// A draft cannot be proved ours, and changes nothing until it is run: make another.
+		j.Run.Restarted = true
 	case stepValue:
 		if happened, err = f.draftHas(ctx, s); fleet.CodeOf(err) == fleet.Unavailable {
 			// What the draft holds is in doubt, so it is left unrun and a new one is filled.
+			j.Run.Restarted = true
 			j.Run.Step, err = slices.IndexFunc(j.Plan.Steps, func(s fleet.Step) bool { return s.Name == stepDraft }), nil
 		}
 	case stepRun:
