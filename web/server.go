@@ -56,6 +56,7 @@ func New(options Options) *Server {
 		s.routes = append(s.routes, feature.Routes()...)
 	}
 	for _, route := range s.routes {
+		log.Debug("serving", "method", route.Method, "route", route.Path)
 		s.echo.Add(route.Method, route.Path, s.guarded(route, options.Guards))
 	}
 	unknown := handlers.Route{Path: "/*", Handle: echo.NotFoundHandler}

@@ -1,6 +1,6 @@
 // Keeps a click from landing on a button that has just moved, or turned into another, under the pointer.
 // css/clicks.css does the same for one that has just appeared.
-const SENDS = "main form[method=post]:not(#form) button:not([type=button])";
+const SENDS = ".console main form[method=post]:not(#form) button:not([type=button])";
 const UNREADY = 800;
 /** A shift of fewer pixels cannot put one button in another's place. */
 const SLACK = 8;
