@@ -57,6 +57,8 @@ func (s *Service) Control(ctx context.Context, caller fleet.Caller, ref Ref, con
 			end(tx, op, fleet.StateCancelled, caller.Name+" cancelled it before anything was sent.")
 		case control == fleet.Cancel && awaitsCommit(op):
 			end(tx, op, fleet.StateCancelled, caller.Name+" cancelled it. "+commitNotSeen)
+		default:
+			op.Revision++ // only the provider's progress will show it, and that is no part of a revision
 		}
 		return nil
 	})

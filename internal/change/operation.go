@@ -72,16 +72,19 @@ func (s *Service) act(ctx context.Context, caller fleet.Caller, ref Ref, change 
 	return visibleTo(caller.Scope, op), nil
 }
 
-// staleError says how the operation stands now, and who did the last thing to it.
+// staleError says how the operation stands now, and which person did the last thing to it.
 func staleError(ctx context.Context, tx *store.Tx, op *fleet.Operation) error {
-	filter := fleet.AuditFilter{Action: "operation", Object: op.ID, Paging: fleet.Paging{Limit: 1, Uncounted: true}}
+	filter := fleet.AuditFilter{Action: "operation", Object: op.ID, Paging: fleet.Paging{Limit: 20, Uncounted: true}}
 	latest, err := tx.AuditLog(ctx, fleet.Everything, filter)
 	if err != nil {
 		return err
 	}
 	message := "Nothing was done, because this has changed since you saw it. Its state is now “" + strings.ReplaceAll(string(op.State), "_", " ") + "”."
 	for _, entry := range latest.Items {
-		message += " The last to act was " + entry.Actor.Name + ": " + entry.Summary
+		if entry.Actor.ID != "" {
+			message += " The last person to act was " + entry.Actor.Name + ": " + entry.Summary
+			break
+		}
 	}
 	return fleet.Errorf(fleet.Conflict, "%s", message)
 }
