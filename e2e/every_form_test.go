@@ -58,10 +58,7 @@ func TestEveryFormSurvivesMishaps(t *testing.T) {
 		w.visit(t, spare)
 		demo.awaitText(t, views.CoveragePath+"?mode="+fleet.NeedingAttention, "/accept")
 		w.crawl(t, "/")
-		demo.mustCall(t, "admin", http.MethodPut, "/repairs/policy?team=payments", fleet.RepairPolicy{MaxUnhealthy: "1"}, http.StatusOK)
-		demo.Call(t, "admin", http.MethodPost, "/repairs/break?what=zone", nil, nil)
-		demo.awaitText(t, "/repairs", "/override")
-		w.visit(t, "/repairs", "/repairs?state="+fleet.SetAside)
+		w.visit(t, demo.holdARepair(t))
 		w.first.Open("/")
 		w.first.Must(w.first.Locator(".account summary").Click())
 		w.first.sendTwice(func() error { return w.first.Role("button", "Sign out").Click() })
@@ -89,11 +86,19 @@ func (s *Stage) start(t *testing.T, cluster string, at time.Time, text string) s
 	return views.OperationPath(op.ID)
 }
 
-func (a *App) coverage(t *testing.T, mode string) []fleet.Coverage {
+// holdARepair breaks a zone, and returns the page of a repair whose hold an admin may override.
+func (a *App) holdARepair(t *testing.T) string {
 	t.Helper()
-	var page fleet.Page[fleet.Coverage]
-	a.Call(t, "operator", http.MethodGet, "/api/v1/repairs/coverage?mode="+mode, nil, &page)
-	return page.Items
+	a.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 2}, http.StatusOK)
+	a.Call(t, "admin", http.MethodPost, "/repairs/break?what=zone", nil, nil)
+	var held []fleet.Repair
+	eventually(t, "a guardrail holds a repair", func() bool {
+		held = slices.DeleteFunc(a.Repairs(t, "admin", capiPending).Items, func(r fleet.Repair) bool {
+			return len(r.Blocks()) == 0 || slices.ContainsFunc(r.Blocks(), func(h fleet.RepairHold) bool { return !h.Kind.CanOverride() })
+		})
+		return len(held) > 0
+	})
+	return views.RepairPath(held[0].ID)
 }
 
 // loseAGate turns a health check off at the demo's Kubernetes simulator.
@@ -101,7 +106,9 @@ func (a *App) loseAGate(t *testing.T) {
 	t.Helper()
 	var gated []fleet.Coverage
 	eventually(t, "a group of workers is gated", func() bool {
-		gated = slices.DeleteFunc(a.coverage(t, string(fleet.Gated)), func(c fleet.Coverage) bool { return !strings.HasSuffix(c.Group, "workers") })
+		var page fleet.Page[fleet.Coverage]
+		a.Call(t, "operator", http.MethodGet, "/api/v1/repairs/coverage?mode="+string(fleet.Gated), nil, &page)
+		gated = slices.DeleteFunc(page.Items, func(c fleet.Coverage) bool { return !strings.HasSuffix(c.Group, "workers") })
 		return len(gated) > 0
 	})
 	var cluster fleet.Cluster
