@@ -53,7 +53,8 @@ func (f *formTrial) run() string {
 	f.fill(p, 0)
 	button, err := p.EvaluateHandle(`(target) => everyForm.find(target)`, f.target)
 	p.Must(err)
-	isTaken := p.sendTwice(func() error { return button.AsElement().Click() }) < http.StatusBadRequest //nolint:staticcheck // no selector names it
+	click := func() error { return button.AsElement().Click() } //nolint:staticcheck // no selector names it
+	isTaken := p.sendTwice(click) < http.StatusBadRequest
 	landing := p.URL()
 	p.mustLoad(p.GoBack())
 	if isTaken && p.Eval(`Boolean(document.querySelector(".restored"))`) == true {
@@ -71,14 +72,16 @@ func (f *formTrial) fill(p *Page, person int) map[string]any {
 	if p.Eval(`(target) => everyForm.reveal(target)`, f.target) != true {
 		f.t.Fatalf("%s has lost the form", p.Path())
 	}
-	kept, _ := p.Eval(`(how) => everyForm.fill(how)`, map[string]any{"target": f.target, "person": person, "password": walkerPassword}).(map[string]any)
+	how := map[string]any{"target": f.target, "person": person, "password": walkerPassword}
+	kept, _ := p.Eval(`(how) => everyForm.fill(how)`, how).(map[string]any)
 	return kept
 }
 
 func (f *formTrial) awaitKept(after string) {
 	f.t.Helper()
 	f.first.settle()
-	fault := f.first.Eval(`(how) => everyForm.fault(how)`, map[string]any{"target": f.target, "kept": f.kept, "password": walkerPassword})
+	how := map[string]any{"target": f.target, "kept": f.kept, "password": walkerPassword}
+	fault := f.first.Eval(`(how) => everyForm.fault(how)`, how)
 	if fault != "" {
 		f.t.Errorf("after %s, at %s: %s", after, f.first.Path(), fault)
 	}

@@ -57,8 +57,5 @@ func (h planPage) submit(c echo.Context) error {
 
 // endDraft tells static/js/drafts.js that the action's form has been sent.
 func endDraft(c echo.Context, action fleet.ActionID) {
-	c.SetCookie(&http.Cookie{ //nolint:gosec // it holds no secret, and is there for a script to read
-		Name: "watchbill_sent", Value: url.QueryEscape(string(action)),
-		Path: string(views.Link(c.Request().Context(), "/")), SameSite: http.SameSiteLaxMode,
-	})
+	tellScript(c, "watchbill_sent", string(action))
 }

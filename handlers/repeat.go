@@ -52,8 +52,10 @@ func (s *Site) Once(route Route, handle echo.HandlerFunc) echo.HandlerFunc {
 		if isUpload || route.Public && pageLoad == "" {
 			return handle(c)
 		}
-		post := &lastPost{digest: sha256.Sum256([]byte(request.URL.RequestURI() + " " + request.PostForm.Encode())), done: make(chan struct{})}
-		for earlier := s.claim(c, sender, post, nil); earlier != nil; earlier = s.claim(c, sender, post, earlier) {
+		digest := sha256.Sum256([]byte(request.URL.RequestURI() + " " + request.PostForm.Encode()))
+		post := &lastPost{digest: digest, done: make(chan struct{})}
+		earlier := s.claim(c, sender, post, nil)
+		for earlier != nil {
 			select {
 			case <-earlier.done:
 			case <-request.Context().Done():
@@ -62,6 +64,7 @@ func (s *Site) Once(route Route, handle echo.HandlerFunc) echo.HandlerFunc {
 			if earlier.answer != nil && (pageLoad != "" || time.Since(earlier.answer.at) < doubleClickWithin) {
 				return earlier.answer.repeat(c)
 			}
+			earlier = s.claim(c, sender, post, earlier)
 		}
 		return post.run(c, handle, pageLoad)
 	}
@@ -90,7 +93,7 @@ func (p *lastPost) run(c echo.Context, handle echo.HandlerFunc, pageLoad string)
 
 	c.Response().Before(func() {
 		if pageLoad != "" && c.Response().Status == http.StatusSeeOther && c.Get(refusedWith) == nil {
-			endTyped(c, pageLoad)
+			tellScript(c, "watchbill_taken", pageLoad) // static/js/typed.js then forgets what was typed
 		}
 	})
 	err := handle(c)
@@ -100,7 +103,7 @@ func (p *lastPost) run(c echo.Context, handle echo.HandlerFunc, pageLoad string)
 	// What was refused may be sent again on purpose, unless it comes from the very same page.
 	if err == nil && c.Response().Status == http.StatusSeeOther && (pageLoad != "" || c.Get(refusedWith) == nil) {
 		header := c.Response().Header()
-		p.answer = &redirection{location: header.Get(echo.HeaderLocation), cookies: header.Values(echo.HeaderSetCookie), at: time.Now()}
+		p.answer = &redirection{header.Get(echo.HeaderLocation), header.Values(echo.HeaderSetCookie), time.Now()}
 	}
 	return err
 }
@@ -112,10 +115,10 @@ func (r *redirection) repeat(c echo.Context) error {
 	return c.Redirect(http.StatusSeeOther, r.location)
 }
 
-// endTyped tells static/js/typed.js that the form which this load of a page sent has been taken.
-func endTyped(c echo.Context, pageLoad string) {
-	c.SetCookie(&http.Cookie{ //nolint:gosec // it holds no secret, and is there for a script to read
-		Name: "watchbill_taken", Value: url.QueryEscape(pageLoad),
+// tellScript leaves a value, which is no secret, for a script of the next page.
+func tellScript(c echo.Context, cookie, value string) {
+	c.SetCookie(&http.Cookie{ //nolint:gosec // it is there for a script to read
+		Name: cookie, Value: url.QueryEscape(value),
 		Path: string(views.Link(c.Request().Context(), "/")), SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -8,7 +8,9 @@ import (
 
 // CheckRevision refuses to replace settings that are no longer as the revision has them. The refusal says how they
 // have changed, and who made the latest entry of history. Settings that are the same in words count as the same.
-func CheckRevision[T any](ctx context.Context, tx *Tx, revision string, current T, inWords func(T) string, history fleet.AuditFilter) error {
+func CheckRevision[T any](
+	ctx context.Context, tx *Tx, revision string, current T, inWords func(T) string, history fleet.AuditFilter,
+) error {
 	seen, err := fleet.DecodeRevision(revision, current)
 	if err != nil || inWords(seen) == inWords(current) {
 		return err

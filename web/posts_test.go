@@ -20,7 +20,8 @@ func (s *guardedSite) redirectOf(v visit) string {
 
 func (s *guardedSite) signIn() *http.Cookie {
 	s.t.Helper()
-	return s.expect(visit{Line: "POST /signin", Form: url.Values{"login": {"ops"}, "password": {guardPassword}}}, 303, "").Result().Cookies()[0]
+	form := url.Values{"login": {"ops"}, "password": {guardPassword}}
+	return s.expect(visit{Line: "POST /signin", Form: form}, 303, "").Result().Cookies()[0]
 }
 
 func TestRepeatsOfAPostGetTheFirstAnswer(t *testing.T) {
@@ -42,7 +43,8 @@ func TestRepeatsOfAPostGetTheFirstAnswer(t *testing.T) {
 		}
 	}
 	for range 2 {
-		link := linkInPage.FindString(s.expect(visit{Line: "GET " + pages[0], Headers: withCookie(session)}, 200, "wbl_").Body.String())
+		shown := s.expect(visit{Line: "GET " + pages[0], Headers: withCookie(session)}, 200, "wbl_")
+		link := linkInPage.FindString(shown.Body.String())
 		s.expect(visit{Line: "GET " + link}, 200, "Choose your password")
 	}
 	s.expect(visit{Line: "GET " + invite("second"), Headers: withCookie(session)}, 422, "has this login already")
@@ -51,7 +53,8 @@ func TestRepeatsOfAPostGetTheFirstAnswer(t *testing.T) {
 func TestAResultIsForItsOwnSessionAndPage(t *testing.T) {
 	s := newGuardedSite(t, web.Security{})
 	_, session := s.setUp(visit{})
-	page := s.redirectOf(visit{Line: "POST /people/invite", Form: url.Values{"name": {"New"}, "login": {"new"}}, Headers: withCookie(session)})
+	form := url.Values{"name": {"New"}, "login": {"new"}}
+	page := s.redirectOf(visit{Line: "POST /people/invite", Form: form, Headers: withCookie(session)})
 	_, query, _ := strings.Cut(page, "?")
 	for _, other := range []visit{
 		{Line: "GET " + page, Headers: withCookie(s.signIn())},
@@ -66,7 +69,8 @@ func TestAResultIsForItsOwnSessionAndPage(t *testing.T) {
 func TestAFailedPostLeadsBackToItsForm(t *testing.T) {
 	s := newGuardedSite(t, web.Security{})
 	_, session := s.setUp(visit{})
-	post := visit{Line: "POST /people/nobody/disable", Headers: withCookie(session, "Accept", "text/html", "Referer", "http://localhost:8080/people?q=a")}
+	headers := withCookie(session, "Accept", "text/html", "Referer", "http://localhost:8080/people?q=a")
+	post := visit{Line: "POST /people/nobody/disable", Headers: headers}
 	page := s.redirectOf(post)
 	if !strings.HasPrefix(page, "/people?q=a&result=") {
 		t.Errorf("it leads to %s", page)

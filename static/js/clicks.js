@@ -35,7 +35,8 @@ const main = document.querySelector("main");
 if (main) {
   look(true);
   new MutationObserver(() => look(false)).observe(main, { subtree: true, childList: true, attributes: true, characterData: true });
-  for (const type of ["scroll", "resize"]) addEventListener(type, () => look(true), { capture: true, passive: true });
+  // A press can come before the event of the scroll that led up to it.
+  for (const type of ["scroll", "resize", "pointerdown"]) addEventListener(type, () => look(true), { capture: true, passive: true });
   // Whatever a menu covered lies open to the second half of a double click.
   document.addEventListener("toggle", ({ target }) => {
     if (target instanceof HTMLDetailsElement && target.matches(".menu:not([open])")) buttons().forEach(makeUnready);
