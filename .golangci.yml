@@ -16,47 +16,50 @@ linters:
     # Imports point down the table in docs/architecture.md.
     depguard:
       rules:
-        words:
-          files: ["**/internal/fleet/*", "**/internal/form/*", "**/internal/secret/*", "!$test"]
-          allow: [example.com/watchbill/internal/form]
+        model:
+          files: ["**/internal/model/**", "!$test"]
+          allow: [example.com/watchbill/internal/model]
           deny:
             - {pkg: example.com/watchbill, desc: plain types and rules import no other layer}
             - {pkg: net/http, desc: plain types and rules do no I/O}
             - {pkg: database/sql, desc: plain types and rules do no I/O}
           list-mode: lax
+        platform:
+          files: ["**/internal/platform/**", "!$test"]
+          deny: [{pkg: example.com/watchbill, desc: plumbing knows nothing of the product}]
         views:
           files: ["**/views/*", "**/static/*", "!$test"]
-          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/static]
+          allow: [example.com/watchbill/internal/model, example.com/watchbill/static]
           deny: [{pkg: example.com/watchbill, desc: views draw plain types and do no I/O}]
           list-mode: lax
         providers:
           files: ["**/providers/**", "!$test"]
-          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/internal/disk, example.com/watchbill/providers]
+          allow: [example.com/watchbill/internal/model, example.com/watchbill/internal/platform, example.com/watchbill/providers]
           deny: [{pkg: example.com/watchbill, desc: providers know only the plain types}]
           list-mode: lax
         store:
           files: ["**/store/**", "!$test"]
-          allow: [example.com/watchbill/internal/fleet, example.com/watchbill/internal/form, example.com/watchbill/internal/disk, example.com/watchbill/store]
+          allow: [example.com/watchbill/internal/model, example.com/watchbill/internal/platform, example.com/watchbill/store]
           deny: [{pkg: example.com/watchbill, desc: the store knows only the plain types}]
           list-mode: lax
-        use-cases:
-          files: ["**/internal/{access,audit,change,kiosk,mirror,notify,rename,repair}/*", "!$test"]
+        services:
+          files: ["**/internal/service/**", "!$test"]
           deny:
             - {pkg: example.com/watchbill/handlers, desc: imports point down}
             - {pkg: example.com/watchbill/web, desc: imports point down}
             - {pkg: example.com/watchbill/views, desc: use cases draw nothing}
-            - {pkg: example.com/watchbill/internal/config, desc: imports point down}
-            - {pkg: example.com/watchbill/internal/demo, desc: imports point down}
+            - {pkg: example.com/watchbill/internal/app, desc: imports point down}
             - {pkg: example.com/watchbill/providers/, desc: use cases name no vendor}
         http:
-          files: ["**/handlers/*", "**/web/*", "!$test"]
+          files: ["**/handlers/**", "**/web/*", "!$test"]
           deny:
-            - {pkg: example.com/watchbill/internal/config, desc: imports point down}
-            - {pkg: example.com/watchbill/internal/demo, desc: imports point down}
-            - {pkg: example.com/watchbill/internal/cli, desc: imports point down}
+            - {pkg: example.com/watchbill/internal/app, desc: imports point down}
             - {pkg: example.com/watchbill/providers/, desc: pages name no vendor}
+        testkit:
+          files: ["!**/internal/testkit/**", "!$test"]
+          deny: [{pkg: example.com/watchbill/internal/testkit, desc: only tests use the test kit}]
         handlers:
-          files: ["**/handlers/*", "!$test"]
+          files: ["**/handlers/**", "!$test"]
           deny: [{pkg: example.com/watchbill/web, desc: imports point down}]
         sql:
           files: ["!**/store/**", "!$test"]

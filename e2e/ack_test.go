@@ -11,7 +11,9 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/providers"
 	acksim "example.com/watchbill/providers/ack/sim"
 	"example.com/watchbill/views"
@@ -116,11 +118,11 @@ func TestANodePoolsOtherPagesAreAccessible(t *testing.T) {
 }
 
 // awaitACKRepair waits until the role sees a repair of an ACK node that meets the condition.
-func awaitACKRepair(t *testing.T, a *App, role string, holds func(fleet.Repair) bool) (found fleet.Repair) {
+func awaitACKRepair(t *testing.T, a *App, role string, holds func(repairs.Repair) bool) (found repairs.Repair) {
 	t.Helper()
 	eventually(t, "the repair of an ACK node", func() bool {
-		for _, state := range []string{fleet.AnyOpen, fleet.SetAside, fleet.AnyEnded} {
-			var page struct{ Items []fleet.Repair }
+		for _, state := range []string{filters.AnyOpen, repairs.SetAside, repairs.AnyEnded} {
+			var page struct{ Items []repairs.Repair }
 			a.Call(t, role, http.MethodGet, "/api/v1/repairs?state="+state, nil, &page)
 			for _, found = range page.Items {
 				if found.Provider == "ack" && holds(found) {
@@ -148,25 +150,25 @@ func serveACK(t *testing.T, pace time.Duration) (*App, *acksim.Server) {
 func TestANodePoolsRepairIsApprovedFromAPhone(t *testing.T) {
 	app, account := serveACK(t, 200*time.Millisecond)
 	check(t, account.BreakNode(ackCluster, account.NodeNames(ackCluster, "gpu-inference")[1], acksim.InstanceFault, false))
-	repair := awaitACKRepair(t, app, "operator", func(r fleet.Repair) bool { return r.State == fleet.StatePendingApproval })
+	repair := awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool { return r.State == ops.StatePendingApproval })
 	admin := app.setUp(t, Phone)
 	admin.Open(views.RepairPath(repair.ID))
 	admin.Sees("GPU 0 reported a double-bit ECC error")
 	admin.Sees("ACK drains the node")
 	admin.Shot("ack-repair")
 	admin.Hit("Approve")
-	awaitACKRepair(t, app, "operator", func(r fleet.Repair) bool { return r.ID == repair.ID && r.State == fleet.StateSucceeded && !r.Outside })
+	awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool { return r.ID == repair.ID && r.State == ops.StateSucceeded && !r.Outside })
 	admin.Must(admin.GetByText("Repaired", playwright.PageGetByTextOptions{Exact: new(true)}).First().WaitFor())
 	admin.Shot("ack-repair-done")
 }
 
 func TestANodePoolsRepairsAreRejectedOrApprovedElsewhere(t *testing.T) {
 	app, account := serveACK(t, 0)
-	raise := func(pool string, kind acksim.FaultKind) fleet.Repair {
+	raise := func(pool string, kind acksim.FaultKind) repairs.Repair {
 		node := account.NodeNames(ackCluster, pool)[0]
 		check(t, account.BreakNode(ackCluster, node, kind, false))
 		account.Settle()
-		return awaitACKRepair(t, app, "operator", func(r fleet.Repair) bool { return r.MemberName == node && r.State == fleet.StatePendingApproval })
+		return awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool { return r.MemberName == node && r.State == ops.StatePendingApproval })
 	}
 
 	rejected := raise("gpu-inference", acksim.InstanceFault)
@@ -177,7 +179,7 @@ func TestANodePoolsRepairsAreRejectedOrApprovedElsewhere(t *testing.T) {
 	elsewhere := raise("services", acksim.ComponentFault)
 	check(t, account.LabelNode(ackCluster, elsewhere.MemberName, acksim.PolicyLabel, "approved"))
 	account.Settle()
-	awaitACKRepair(t, app, "operator", func(r fleet.Repair) bool { return r.ID == elsewhere.ID && r.Outside && r.State == fleet.StateSucceeded })
+	awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool { return r.ID == elsewhere.ID && r.Outside && r.State == ops.StateSucceeded })
 	if writes := account.Writes(); len(writes) > 0 {
 		t.Errorf("Watchbill wrote %v", writes)
 	}

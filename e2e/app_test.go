@@ -13,7 +13,8 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 )
 
 // App is a running Watchbill on loopback.
@@ -172,7 +173,7 @@ func (a *App) Call(t testing.TB, role, method, path string, body, answer any) in
 // Cluster is the first that the role's list shows for a query such as "provider=capi&health=healthy".
 func (a *App) Cluster(t testing.TB, role, query string) fleet.Cluster {
 	t.Helper()
-	var page fleet.Page[fleet.Cluster]
+	var page lists.Page[fleet.Cluster]
 	eventually(t, "a cluster matches "+query, func() bool {
 		a.Call(t, role, http.MethodGet, "/api/v1/clusters?"+query, nil, &page)
 		return len(page.Items) > 0

@@ -17,10 +17,14 @@ import (
 	"github.com/gorilla/websocket"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/notify"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/access"
+	"example.com/watchbill/internal/service/notify"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud"
 	kbsim "example.com/watchbill/providers/kbcloud/sim"
@@ -94,7 +98,7 @@ func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcr
 	check(t, err)
 	app = Serve(t, string(config), "--poll=50ms")
 
-	var service fleet.Profile
+	var service accounts.Profile
 	var token access.Issued
 	app.post(t, "operator", "/services", map[string]any{"name": "=Pipeline", "roles": map[string]string{"payments": "member"}}, &service)
 	app.post(t, "operator", "/people/"+service.ID+"/tokens", map[string]any{"name": "deploy", "days": 1}, &token)
@@ -103,11 +107,11 @@ func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcr
 }
 
 // request plans and submits an action of the member's MySQL database.
-func (a *App) request(t *testing.T, name string, values map[string]any) (op fleet.Operation) {
+func (a *App) request(t *testing.T, name string, values map[string]any) (op ops.Operation) {
 	t.Helper()
 	cluster := a.Cluster(t, "member", "q=mysql&health=healthy")
-	var actions fleet.Page[fleet.Action]
-	var plan fleet.Plan
+	var actions lists.Page[fleet.Action]
+	var plan ops.Plan
 	eventually(t, name+" is on offer", func() bool {
 		a.Call(t, "member", http.MethodGet, "/api/v1/clusters/"+cluster.ID+"/actions", nil, &actions)
 		actions.Items = slices.DeleteFunc(actions.Items, func(action fleet.Action) bool { return action.Name != name })
@@ -118,14 +122,14 @@ func (a *App) request(t *testing.T, name string, values map[string]any) (op flee
 	return op
 }
 
-func (a *App) approveToItsEnd(t *testing.T, op fleet.Operation) {
+func (a *App) approveToItsEnd(t *testing.T, op ops.Operation) {
 	t.Helper()
 	a.post(t, "operator", "/operations/"+op.ID+"/approve", map[string]any{"reason": "Agreed"}, nil)
 	eventually(t, "it has ended", func() bool {
 		a.Call(t, "member", http.MethodGet, "/api/v1/operations/"+op.ID, nil, &op)
 		return !op.State.IsOpen()
 	})
-	if op.State != fleet.StateSucceeded {
+	if op.State != ops.StateSucceeded {
 		t.Fatalf("it ended %s: %s", op.State, op.Progress.Message)
 	}
 }
@@ -230,7 +234,7 @@ func TestHistoryOutlivesItsObjectAndIsExported(t *testing.T) {
 	}
 	lines := app.download(t, "member", "/audit.jsonl")
 	for line := range strings.Lines(lines) {
-		var entry fleet.AuditEntry
+		var entry history.AuditEntry
 		if check(t, json.Unmarshal([]byte(line), &entry)); entry.Team != "payments" {
 			t.Errorf("a member was given %s", line)
 		}

@@ -14,9 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/store"
 )
 
@@ -59,7 +62,7 @@ func (a *App) get(b *testing.B, role, address string) {
 // everyCluster lists the whole fleet.
 func (a *App) everyCluster(b *testing.B) (clusters []fleet.Cluster) {
 	for cursor := ""; ; {
-		var page fleet.Page[fleet.Cluster]
+		var page lists.Page[fleet.Cluster]
 		a.Call(b, "operator", http.MethodGet, "/api/v1/clusters?limit=500&cursor="+cursor, nil, &page)
 		if clusters, cursor = append(clusters, page.Items...), page.Next; cursor == "" {
 			return clusters
@@ -69,7 +72,7 @@ func (a *App) everyCluster(b *testing.B) (clusters []fleet.Cluster) {
 
 // addHistory stops the app, gives its clusters a year of ended operations until there are count, and starts it again.
 func (a *App) addHistory(b *testing.B, count int) {
-	var present fleet.Page[fleet.Operation]
+	var present lists.Page[ops.Operation]
 	if a.Call(b, "operator", http.MethodGet, "/api/v1/operations", nil, &present); present.Total >= count {
 		return
 	}
@@ -97,23 +100,23 @@ func (a *App) addHistory(b *testing.B, count int) {
 	a.Restart(b)
 }
 
-func pastOperation(random *rand.Rand, cluster fleet.Cluster, at time.Time) fleet.Operation {
+func pastOperation(random *rand.Rand, cluster fleet.Cluster, at time.Time) ops.Operation {
 	from, to := strconv.Itoa(1+random.IntN(40)), strconv.Itoa(1+random.IntN(40))
-	op := fleet.Operation{
-		ID: fleet.NewID(), State: fleet.StateSucceeded, Origin: fleet.FromRequest, Title: "Scale workers from " + from + " to " + to,
+	op := ops.Operation{
+		ID: fleet.NewID(), State: ops.StateSucceeded, Origin: ops.FromRequest, Title: "Scale workers from " + from + " to " + to,
 		Connection: cluster.Connection, Provider: cluster.Provider, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
-		Requester: fleet.Actor{Name: fmt.Sprint("Member ", random.IntN(200))}, Created: at, Started: at, Ended: at.Add(time.Minute),
+		Requester: auth.Actor{Name: fmt.Sprint("Member ", random.IntN(200))}, Created: at, Started: at, Ended: at.Add(time.Minute),
 	}
 	switch chance := random.IntN(1000); {
 	case chance == 0:
-		op.State = fleet.StateExpired
+		op.State = ops.StateExpired
 	case chance < 30:
-		op.State, op.Progress.Message = fleet.StateFailed, "The zone had no capacity left."
+		op.State, op.Progress.Message = ops.StateFailed, "The zone had no capacity left."
 	case chance < 300:
 		op.Note, op.Approvals = fmt.Sprint("For ticket ", random.IntN(100_000)), 1
-		op.Decisions = []fleet.Decision{{By: fleet.Actor{Name: "Admin"}, Approved: true, At: at}}
+		op.Decisions = []ops.Decision{{By: auth.Actor{Name: "Admin"}, Approved: true, At: at}}
 	}
-	op.Plan = &fleet.Plan{ID: op.ID, Proposal: fleet.Proposal{Title: op.Title, Changes: []form.Change{{Path: "/replicas", Label: "Size", Before: from, After: to}}}}
+	op.Plan = &ops.Plan{ID: op.ID, Proposal: ops.Proposal{Title: op.Title, Changes: []form.Change{{Path: "/replicas", Label: "Size", Before: from, After: to}}}}
 	return op
 }
 

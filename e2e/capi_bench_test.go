@@ -4,15 +4,16 @@ import (
 	"net/http"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // BenchmarkPageOf2000Machines times the page of a cluster that the real adapter mirrors and offers actions on.
 func BenchmarkPageOf2000Machines(b *testing.B) {
 	app := Demo(b, "--pace=10ms")
 	cluster := app.Cluster(b, "admin", "provider=capi&health=healthy")
-	var plan fleet.Plan
+	var plan ops.Plan
 	app.Call(b, "admin", http.MethodPost, "/api/v1/plans", form.Values{
 		"action": fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: "edit"}.ID(),
 		"values": form.Values{"machineDeployments": []form.Values{{"name": "workers", "replicas": 1000}, {"name": "more", "replicas": 1000}}},

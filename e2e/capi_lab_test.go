@@ -9,7 +9,8 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/capi/labtest"
 )
 
@@ -33,7 +34,7 @@ teams: [{name: shop, owns: [{connection: lab}], creates: [{connection: lab}]}]
 	succeeds := func(operation, version string, workers int) {
 		t.Helper()
 		lab.Wait("the operation to end", func() bool {
-			var op fleet.Operation
+			var op ops.Operation
 			app.Call(t, "operator", http.MethodGet, "/api/v1"+operation, nil, &op)
 			return !op.State.IsOpen()
 		})

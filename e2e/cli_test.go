@@ -21,8 +21,11 @@ import (
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers/legacy"
 
-	"example.com/watchbill/internal/cli"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/cli"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // shell runs the client through a proxy that holds each answer against the OpenAPI document.
@@ -144,13 +147,13 @@ func TestTheClientPlansSubmitsApprovesAndWaits(t *testing.T) {
 	check(t, apply.Wait())
 
 	s.run("member", 0, "nothing to change", "apply", "-f", file, "--wait")
-	var op fleet.Operation
+	var op ops.Operation
 	check(t, json.Unmarshal([]byte(s.run("member", 0, "", "apply", "-f", file, "--set", "replicas=0", "-o", "json")), &op))
 	s.run("admin", 0, "rejected", "reject", op.ID, "--reason", "Keep one.")
 	s.run("member", cli.ExitEnded, "Keep one.", "operations", op.ID, "--wait")
 	s.run("viewer", 0, "id: "+op.ID, "operations", "--state", "rejected", "-o", "yaml")
 
-	var repairs fleet.Page[fleet.Repair]
+	var repairs lists.Page[repairs.Repair]
 	eventually(t, "a repair waits", func() bool {
 		check(t, json.Unmarshal([]byte(s.run("admin", 0, "", "repairs", "--provider", "capi", "-o", "json")), &repairs))
 		return len(repairs.Items) > 0

@@ -4,7 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/views"
 )
 
@@ -13,7 +14,7 @@ const staleTab = "This may be out of date."
 // carryOut has the admin plan and submit an action through the API.
 func (a *App) carryOut(t *testing.T, target fleet.Target, values map[string]any) {
 	t.Helper()
-	var plan fleet.Plan
+	var plan ops.Plan
 	if status := a.Call(t, "admin", http.MethodPost, "/api/v1/plans", map[string]any{"action": target.ID(), "values": values}, &plan); status != http.StatusCreated {
 		t.Fatalf("planning %s gave %d", target.ID(), status)
 	}

@@ -11,7 +11,8 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 )
 
 func unwellFor(age time.Duration) func(*fleet.Cluster) {
@@ -130,7 +131,7 @@ func (p *Page) export() [][]string {
 
 func TestExportsHoldEveryPageAsText(t *testing.T) {
 	s := newStage(t)
-	for i := range fleet.MaxPageSize + 1 {
+	for i := range lists.MaxPageSize + 1 {
 		s.put(staged(fmt.Sprint("shop-", i)))
 	}
 	s.put(staged(`=HYPERLINK("shop", "x")`), staged("shop-of-theirs", ofSearchTeam))
@@ -139,7 +140,7 @@ func TestExportsHoldEveryPageAsText(t *testing.T) {
 	p := s.As(t, "viewer")
 	p.Open("/clusters?q=shop")
 	p.Hit("Next")
-	if rows := p.export(); len(rows) != 1+fleet.MaxPageSize+2 || rows[1][1] != `'=HYPERLINK("shop", "x")` {
+	if rows := p.export(); len(rows) != 1+lists.MaxPageSize+2 || rows[1][1] != `'=HYPERLINK("shop", "x")` {
 		t.Errorf("the export has %d rows and begins %q", len(rows), rows[1])
 	}
 	p.Open("/operations")
@@ -200,7 +201,7 @@ func TestALargeClusterLeadsWithItsTroubleAndPages(t *testing.T) {
 	s.show(t, staged("big"), machines("big", 2000)...)
 	p := s.As(t, "member")
 	p.Open(stagedPath("big"))
-	p.Must(expect.Locator(p.Locator(".members tbody tr")).ToHaveCount(fleet.PageSize))
+	p.Must(expect.Locator(p.Locator(".members tbody tr")).ToHaveCount(lists.PageSize))
 	p.Must(expect.Locator(p.Locator(".members tbody tr").First()).ToContainText("big-node-1999"))
 	p.Hit("Next")
 	p.Sees("big-node-0049")

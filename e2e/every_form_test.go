@@ -15,8 +15,12 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/views"
 )
 
@@ -39,12 +43,12 @@ func TestEveryFormSurvivesMishaps(t *testing.T) {
 		}
 		w.visit(t, views.PanelAddress(stagedAction("shop", "secret")), s.ask(t, "shop"), s.ask(t, "shop"))
 		w.visit(t, s.start(t, "later", time.Now().Add(time.Hour), "Scheduled"))
-		s.progress.Store(&fleet.Progress{State: fleet.StateRunning, Attention: true})
+		s.progress.Store(&ops.Progress{State: ops.StateRunning, Attention: true})
 		for _, cluster := range []string{"one", "two", "three"} {
 			w.visit(t, s.start(t, cluster, time.Time{}, "This needs an admin"))
 		}
-		for _, control := range []fleet.Control{fleet.Pause, fleet.Resume, fleet.Cancel} {
-			s.progress.Store(&fleet.Progress{State: fleet.StateRunning, Controls: []fleet.Control{control}})
+		for _, control := range []ops.Control{ops.Pause, ops.Resume, ops.Cancel} {
+			s.progress.Store(&ops.Progress{State: ops.StateRunning, Controls: []ops.Control{control}})
 			w.visit(t, s.start(t, string(control), time.Time{}, "control-"+string(control)))
 		}
 	})
@@ -56,7 +60,7 @@ func TestEveryFormSurvivesMishaps(t *testing.T) {
 		operator.invitationFor("spare", "")
 		spare, _, _ := strings.Cut(operator.Path(), "?")
 		w.visit(t, spare)
-		demo.awaitText(t, views.CoveragePath+"?mode="+fleet.NeedingAttention, "/accept")
+		demo.awaitText(t, views.CoveragePath+"?mode="+filters.NeedingAttention, "/accept")
 		w.crawl(t, "/")
 		w.visit(t, demo.holdARepair(t))
 		w.first.Open("/")
@@ -89,12 +93,12 @@ func (s *Stage) start(t *testing.T, cluster string, at time.Time, text string) s
 // holdARepair breaks a zone, and returns the page of a repair whose hold an admin may override.
 func (a *App) holdARepair(t *testing.T) string {
 	t.Helper()
-	a.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 2}, http.StatusOK)
+	a.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: 10, ZoneFailures: 2}, http.StatusOK)
 	a.Call(t, "admin", http.MethodPost, "/repairs/break?what=zone", nil, nil)
-	var held []fleet.Repair
+	var held []repairs.Repair
 	eventually(t, "a guardrail holds a repair", func() bool {
-		held = slices.DeleteFunc(a.Repairs(t, "admin", capiPending).Items, func(r fleet.Repair) bool {
-			return len(r.Blocks()) == 0 || slices.ContainsFunc(r.Blocks(), func(h fleet.RepairHold) bool { return !h.Kind.CanOverride() })
+		held = slices.DeleteFunc(a.Repairs(t, "admin", capiPending).Items, func(r repairs.Repair) bool {
+			return len(r.Blocks()) == 0 || slices.ContainsFunc(r.Blocks(), func(h repairs.Hold) bool { return !h.Kind.CanOverride() })
 		})
 		return len(held) > 0
 	})
@@ -104,15 +108,15 @@ func (a *App) holdARepair(t *testing.T) string {
 // loseAGate turns a health check off at the demo's Kubernetes simulator.
 func (a *App) loseAGate(t *testing.T) {
 	t.Helper()
-	var gated []fleet.Coverage
+	var gated []repairs.Coverage
 	eventually(t, "a group of workers is gated", func() bool {
-		var page fleet.Page[fleet.Coverage]
+		var page lists.Page[repairs.Coverage]
 		a.Call(t, "operator", http.MethodGet, "/api/v1/repairs/coverage?mode="+string(fleet.Gated), nil, &page)
-		gated = slices.DeleteFunc(page.Items, func(c fleet.Coverage) bool { return !strings.HasSuffix(c.Group, "workers") })
+		gated = slices.DeleteFunc(page.Items, func(c repairs.Coverage) bool { return !strings.HasSuffix(c.Group, "workers") })
 		return len(gated) > 0
 	})
 	var cluster fleet.Cluster
-	var connections fleet.Page[fleet.Connection]
+	var connections lists.Page[fleet.Connection]
 	a.Call(t, "operator", http.MethodGet, "/api/v1/clusters/"+gated[len(gated)-1].ClusterID, nil, &cluster)
 	a.Call(t, "operator", http.MethodGet, "/api/v1/connections", nil, &connections)
 	i := slices.IndexFunc(connections.Items, func(c fleet.Connection) bool { return c.Name == cluster.Connection })

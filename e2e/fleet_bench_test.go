@@ -19,9 +19,12 @@ import (
 	"github.com/gorilla/websocket"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi"
 	capisim "example.com/watchbill/providers/capi/sim"
@@ -58,7 +61,7 @@ func serveFleet(b *testing.B, clusters int) servedFleet {
 
 	start := time.Now()
 	f := servedFleet{App: Serve(b, string(config)), upstream: upstream, clusters: clusters}
-	for connections := (fleet.Page[fleet.Connection]{}); connections.Items == nil || connections.Items[0].State != fleet.Connected; {
+	for connections := (lists.Page[fleet.Connection]{}); connections.Items == nil || connections.Items[0].State != fleet.Connected; {
 		time.Sleep(100 * time.Millisecond)
 		if f.Call(b, "operator", http.MethodGet, "/api/v1/connections", nil, &connections); connections.Items[0].State == fleet.Down {
 			b.Fatal(connections.Items[0].LastError)
@@ -70,7 +73,7 @@ func serveFleet(b *testing.B, clusters int) servedFleet {
 }
 
 func (f servedFleet) tokenFor(b *testing.B, name string, grant map[string]any) string {
-	var service fleet.Profile
+	var service accounts.Profile
 	var token access.Issued
 	grant["name"] = name
 	f.post(b, "operator", "/services", grant, &service)
@@ -80,7 +83,7 @@ func (f servedFleet) tokenFor(b *testing.B, name string, grant map[string]any) s
 
 // idle measures half a minute, once the repair coverage of each cluster's two groups has been worked out.
 func (f servedFleet) idle(b *testing.B) {
-	for coverage := (fleet.Page[fleet.Coverage]{}); coverage.Total < 2*f.clusters; time.Sleep(2 * time.Second) {
+	for coverage := (lists.Page[repairs.Coverage]{}); coverage.Total < 2*f.clusters; time.Sleep(2 * time.Second) {
 		f.Call(b, "operator", http.MethodGet, "/api/v1/repairs/coverage?limit=1", nil, &coverage)
 	}
 	before, _, _ := f.usage(b)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/views"
 )
 

@@ -4,12 +4,13 @@ import (
 	"net/http"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/views"
 )
 
-var paymentsPolicy = fleet.Target{Connection: fleet.Builtin, Action: fleet.EditPolicy, Team: "payments"}.ID()
+var paymentsPolicy = fleet.Target{Connection: ops.Builtin, Action: ops.EditPolicy, Team: "payments"}.ID()
 
 func TestAPolicyPlanRefusesTooManyApprovalsAndNamesWhoOvertookIt(t *testing.T) {
 	app := Demo(t)

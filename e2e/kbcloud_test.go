@@ -11,7 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/kbcloud/sim"
 	"example.com/watchbill/views"
 )
@@ -180,8 +181,8 @@ func TestCreatingADatabaseOutlivesAKill(t *testing.T) {
 	app := Demo(t, "--pace=3s")
 	earlier := len(databaseWrites(t, app, "/clusters"))
 	action := fleet.Target{Connection: "databases", Action: "create", Team: "payments"}.ID()
-	var plan fleet.Plan
-	var op fleet.Operation
+	var plan ops.Plan
+	var op ops.Operation
 	app.Call(t, "member", http.MethodPost, "/api/v1/plans", map[string]any{"action": action, "values": map[string]any{"name": "survivor", "engine": "redis"}}, &plan)
 	app.Call(t, "member", http.MethodPost, "/api/v1/operations", map[string]any{"plan": plan.ID}, &op)
 	eventually(t, "the simulator has the request", func() bool { return len(databaseWrites(t, app, "/clusters")) > earlier })
@@ -191,7 +192,7 @@ func TestCreatingADatabaseOutlivesAKill(t *testing.T) {
 		app.Call(t, "member", http.MethodGet, "/api/v1/operations/"+op.ID, nil, &op)
 		return !op.State.IsOpen()
 	})
-	if sent := len(databaseWrites(t, app, "/clusters")) - earlier; op.State != fleet.StateSucceeded || sent != 1 {
+	if sent := len(databaseWrites(t, app, "/clusters")) - earlier; op.State != ops.StateSucceeded || sent != 1 {
 		t.Errorf("ended %s (%s) after %d requests", op.State, op.Progress.Message, sent)
 	}
 	app.Cluster(t, "member", "health=healthy&q=survivor")

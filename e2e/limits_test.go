@@ -15,7 +15,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // endless never ends, so whatever answers it has not waited for its end.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 )
 
 func version(v string) func(*fleet.Cluster) { return func(c *fleet.Cluster) { c.Version = v } }
@@ -127,7 +129,7 @@ func TestAPageComesBackAfterARestart(t *testing.T) {
 	app.Restart(t)
 	p.AwaitLive()
 
-	var waiting fleet.Page[fleet.Operation]
+	var waiting lists.Page[ops.Operation]
 	app.Call(t, "admin", "GET", "/api/v1/operations?state=pending_approval", nil, &waiting)
 	for _, op := range waiting.Items {
 		app.Call(t, "admin", "POST", "/api/v1/operations/"+op.ID+"/reject", map[string]string{"reason": "No."}, nil)

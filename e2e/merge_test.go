@@ -8,12 +8,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/views"
 )
 
-var paymentsMany = fleet.Target{Connection: fleet.Builtin, Action: fleet.ChangeMany, Team: "payments"}.ID()
+var paymentsMany = fleet.Target{Connection: ops.Builtin, Action: ops.ChangeMany, Team: "payments"}.ID()
 
 func actionOn(cluster fleet.Cluster, name string) fleet.ActionID {
 	return fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: name}.ID()
@@ -23,7 +25,7 @@ func itemEdit(op, key string, value any) []any {
 	return []any{form.Values{"op": op, "key": key, "value": value}}
 }
 
-func (a *App) planned(t *testing.T, role string, action fleet.ActionID, values form.Values) (plan fleet.Plan) {
+func (a *App) planned(t *testing.T, role string, action fleet.ActionID, values form.Values) (plan ops.Plan) {
 	t.Helper()
 	if status := a.Call(t, role, http.MethodPost, "/api/v1/plans", form.Values{"action": action, "values": values}, &plan); plan.ID == "" {
 		t.Fatalf("planning %s with %v gave %d", action, values, status)
@@ -36,7 +38,7 @@ func (a *App) changeAsAdmin(t *testing.T, action fleet.ActionID, values form.Val
 	t.Helper()
 	plan := a.planned(t, "admin", action, values)
 	a.Call(t, "admin", http.MethodPost, "/api/v1/operations", form.Values{"plan": plan.ID, "confirm": plan.Deletes}, nil)
-	a.awaitOperation(t, plan.ID, fleet.StateSucceeded)
+	a.awaitOperation(t, plan.ID, ops.StateSucceeded)
 }
 
 // valueNow reads a list or map from a fresh form.
@@ -50,7 +52,7 @@ func (a *App) valueNow(t *testing.T, action fleet.ActionID, path string) any {
 // wantChanges compares the changes of the plan on show.
 func (p *Page) wantChanges(role string, want ...string) {
 	p.t.Helper()
-	var plan fleet.Plan
+	var plan ops.Plan
 	p.app.Call(p.t, role, http.MethodGet, "/api/v1"+p.Path(), nil, &plan)
 	var got []string
 	for _, change := range plan.Changes {
@@ -75,7 +77,7 @@ func TestAnOpenPolicyFormAndItsDraftKeepOtherPeoplesRules(t *testing.T) {
 	deputy.Review()
 	deputy.Submit()
 	deputy.AwaitState("Succeeded")
-	var now fleet.Operation
+	var now ops.Operation
 	app.Call(t, "admin", http.MethodGet, "/api/v1"+deputy.Path(), nil, &now)
 
 	admin.Set("/rules/0/approvals", "1")
@@ -180,7 +182,7 @@ func (p *Page) addEdit(list string, row int, pairs ...string) {
 }
 
 func twoHealthyClusters(t *testing.T, app *App) (first, second fleet.Cluster) {
-	var healthy fleet.Page[fleet.Cluster]
+	var healthy lists.Page[fleet.Cluster]
 	eventually(t, "two clusters are healthy", func() bool {
 		app.Call(t, "member", http.MethodGet, "/api/v1/clusters?provider=capi&health=healthy&limit=2", nil, &healthy)
 		return len(healthy.Items) == 2

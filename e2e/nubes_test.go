@@ -13,7 +13,9 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes/sim"
 )
@@ -122,7 +124,7 @@ func TestAShturvalClusterGoesThroughAllSevenOperations(t *testing.T) {
 		return app.Call(t, "member", http.MethodGet, "/api/v1"+s.page, nil, nil) == http.StatusNotFound
 	})
 
-	var history fleet.Page[fleet.Operation]
+	var history lists.Page[ops.Operation]
 	app.Call(t, "member", http.MethodGet, "/api/v1/operations?cluster="+cluster.ID, nil, &history)
 	var titles []string
 	for _, op := range slices.Backward(history.Items) {
@@ -198,7 +200,7 @@ func TestRussianNamesAreFoundAndSortedInAnyCase(t *testing.T) {
 		"вИТРИНА":    {"Витрина"}, "ОЧЕРЕДЬ": {"очередь заказов"}, "ёмкость": {"Ёмкость для отчётов"}, "ОТЧЕТОВ": {"Ёмкость для отчётов"},
 	} {
 		eventually(t, fmt.Sprintf("%q lists %q", query, want), func() bool {
-			var page fleet.Page[fleet.Cluster]
+			var page lists.Page[fleet.Cluster]
 			app.Call(t, "operator", http.MethodGet, "/api/v1/clusters?sort=name&q="+url.QueryEscape(query), nil, &page)
 			return slices.EqualFunc(page.Items, want, func(c fleet.Cluster, name string) bool { return c.Name == name+" (payments)" })
 		})

@@ -20,7 +20,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/nubes/sim"
 )
 
@@ -74,9 +76,9 @@ func (a *App) renewOperator(t *testing.T) {
 	a.Tokens["operator"] = regexp.MustCompile(`wbt_\w+`).FindString(succeed(t, "watchbill", "admin", "token", "--data", a.Dir))
 }
 
-func (a *App) submit(t *testing.T, cluster fleet.Cluster, action string) (op fleet.Operation) {
+func (a *App) submit(t *testing.T, cluster fleet.Cluster, action string) (op ops.Operation) {
 	t.Helper()
-	var plan fleet.Plan
+	var plan ops.Plan
 	id := fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: action}.ID()
 	a.Call(t, "operator", http.MethodPost, "/api/v1/plans", map[string]any{"action": id}, &plan)
 	if a.Call(t, "operator", http.MethodPost, "/api/v1/operations", map[string]any{"plan": plan.ID}, &op); op.ID == "" {
@@ -85,24 +87,24 @@ func (a *App) submit(t *testing.T, cluster fleet.Cluster, action string) (op fle
 	return op
 }
 
-func (a *App) awaitOperation(t *testing.T, id string, state fleet.State) {
+func (a *App) awaitOperation(t *testing.T, id string, state ops.State) {
 	t.Helper()
 	eventually(t, "the operation is "+string(state), func() bool {
-		var op fleet.Operation
+		var op ops.Operation
 		a.Call(t, "operator", http.MethodGet, "/api/v1/operations/"+id, nil, &op)
 		return op.State == state
 	})
 }
 
 // wantHeldForReview checks a restored Watchbill, and resumes it.
-func wantHeldForReview(t *testing.T, app *App, upstream *sim.Server, unfinished fleet.Operation) {
+func wantHeldForReview(t *testing.T, app *App, upstream *sim.Server, unfinished ops.Operation) {
 	t.Helper()
 	writes := len(upstream.Writes())
 	app.renewOperator(t)
 	if status := app.Call(t, "earlier", http.MethodGet, "/api/v1/clusters", nil, nil); status != http.StatusUnauthorized {
 		t.Errorf("a token from before the restore gets %d", status)
 	}
-	app.awaitOperation(t, unfinished.ID, fleet.StateUnknown)
+	app.awaitOperation(t, unfinished.ID, ops.StateUnknown)
 	waiting := app.submit(t, app.Cluster(t, "operator", "q=payments-ru-edge"), "reconcile")
 	eventually(t, "the new operation says why it waits", func() bool {
 		app.Call(t, "operator", http.MethodGet, "/api/v1/operations/"+waiting.ID, nil, &waiting)
@@ -119,7 +121,7 @@ func wantHeldForReview(t *testing.T, app *App, upstream *sim.Server, unfinished 
 	}
 }
 
-func startAJob(t *testing.T, app *App, upstream *sim.Server) fleet.Operation {
+func startAJob(t *testing.T, app *App, upstream *sim.Server) ops.Operation {
 	t.Helper()
 	op := app.submit(t, app.Cluster(t, "operator", "q=payments-ru-prod"), "suspend")
 	eventually(t, "the provider has the job", func() bool { return len(upstream.Jobs()) == 1 })
@@ -149,7 +151,7 @@ func TestAnOperationGoesOnAfterAGracefulStop(t *testing.T) {
 	}
 	app.Restart(t)
 	pass(time.Hour)
-	app.awaitOperation(t, op.ID, fleet.StateSucceeded)
+	app.awaitOperation(t, op.ID, ops.StateSucceeded)
 }
 
 func TestCheckPreviewsTeamsAndSaysWhatToMend(t *testing.T) {
@@ -185,7 +187,7 @@ func fetchText(t *testing.T, client *http.Client, url, token string) string {
 
 func TestMetricsNameNothingWithoutAnOperatorsToken(t *testing.T) {
 	app := Demo(t)
-	var waiting fleet.Page[fleet.Operation]
+	var waiting lists.Page[ops.Operation]
 	app.Call(t, "admin", http.MethodGet, "/api/v1/operations?state=pending_approval", nil, &waiting)
 	app.Call(t, "admin", http.MethodPost, "/api/v1/operations/"+waiting.Items[0].ID+"/approve", map[string]any{}, nil)
 

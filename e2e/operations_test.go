@@ -3,7 +3,9 @@ package e2e
 import (
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 func TestARequestAppearsLiveAndIsFollowedToItsEnd(t *testing.T) {
@@ -22,9 +24,9 @@ func TestARequestAppearsLiveAndIsFollowedToItsEnd(t *testing.T) {
 
 	admin.Must(expect.Locator(admin.Locator("#count-operations")).ToContainText("1"))
 	admin.Must(admin.Locator("#waiting li a").Click())
-	s.progress.Store(&fleet.Progress{
-		State: fleet.StateRunning, Message: "Draining shop-2.", Done: 1, Total: 3, Controls: []fleet.Control{fleet.Pause},
-		Stages: []fleet.Node{{Title: "shop-1", Health: fleet.Healthy}, {Title: "shop-2", Health: fleet.Changing, Message: "A budget blocks one pod."}},
+	s.progress.Store(&ops.Progress{
+		State: ops.StateRunning, Message: "Draining shop-2.", Done: 1, Total: 3, Controls: []ops.Control{ops.Pause},
+		Stages: []display.TreeItem{{Title: "shop-1", Health: fleet.Healthy}, {Title: "shop-2", Health: fleet.Changing, Message: "A budget blocks one pod."}},
 	})
 	admin.Hit("Approve")
 	member.Sees("A budget blocks one pod.")
@@ -72,7 +74,7 @@ func TestAnAdminSettlesAnUnknownOutcome(t *testing.T) {
 func TestAWaitingOperationLinksToTheOneAheadUntilThatIsReleased(t *testing.T) {
 	s := newStage(t)
 	s.show(t, staged("shop"))
-	s.progress.Store(&fleet.Progress{State: fleet.StateRunning, Message: "Stuck.", Attention: true, Controls: []fleet.Control{fleet.Cancel}})
+	s.progress.Store(&ops.Progress{State: ops.StateRunning, Message: "Stuck.", Attention: true, Controls: []ops.Control{ops.Cancel}})
 	first, second := s.ask(t, "shop"), s.ask(t, "shop")
 	p := s.As(t, "admin")
 	p.Open(first)
@@ -85,7 +87,7 @@ func TestAWaitingOperationLinksToTheOneAheadUntilThatIsReleased(t *testing.T) {
 
 	p.AwaitLive()
 	p.Must(p.Label("What you found").Fill("The drain is blocked."))
-	s.progress.Store(&fleet.Progress{State: fleet.StateRunning, Message: "Still stuck.", Attention: true, Controls: []fleet.Control{fleet.Cancel}})
+	s.progress.Store(&ops.Progress{State: ops.StateRunning, Message: "Still stuck.", Attention: true, Controls: []ops.Control{ops.Cancel}})
 	p.Sees("Still stuck.")
 	p.Must(expect.Locator(p.Label("What you found")).ToBeFocused())
 	p.Hit("Release")

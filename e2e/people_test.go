@@ -14,9 +14,11 @@ import (
 	"github.com/playwright-community/playwright-go"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/access/accesstest"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/service/access"
+	"example.com/watchbill/internal/service/access/accesstest"
 	"example.com/watchbill/store"
 )
 
@@ -138,8 +140,8 @@ func TestRevokingATokenIsReportedTrulyAndEndsItsSocket(t *testing.T) {
 	p.Audit()
 	p.Shot("people-token")
 
-	var me fleet.Caller
-	if app.Call(t, "service", http.MethodGet, "/api/v1/me", nil, &me); !me.Service || !me.Can(fleet.See, "payments") || me.Can(fleet.Change, "payments") {
+	var me auth.Caller
+	if app.Call(t, "service", http.MethodGet, "/api/v1/me", nil, &me); !me.Service || !me.Can(auth.See, "payments") || me.Can(auth.Change, "payments") {
 		t.Errorf("the token stands for %+v", me)
 	}
 	socket, response, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(app.URL, "http")+"/ws?format=json", http.Header{"Authorization": {"Bearer " + app.Tokens["service"]}})
@@ -228,7 +230,7 @@ func TestMovingAClusterToAnotherTeam(t *testing.T) {
 
 func TestPeoplePagesSuitEveryScreen(t *testing.T) {
 	app := SharedDemo(t)
-	var member fleet.Caller
+	var member auth.Caller
 	app.Call(t, "member", http.MethodGet, "/api/v1/me", nil, &member)
 	for screen, settings := range map[string][]Setting{"wide": nil, "phone": {Phone, Dark}} {
 		p := app.As(t, "operator", settings...)
@@ -261,14 +263,14 @@ func TestManagingPeopleThroughTheAPI(t *testing.T) {
 		t.Errorf("the link is %s", link.URL)
 	}
 
-	var service fleet.Profile
+	var service accounts.Profile
 	var token access.Issued
 	post("operator", "/services", object{"name": "Pipeline"}, &service, 201)
 	post("operator", "/people/"+service.ID+"/tokens", object{"name": "deploy", "days": 7, "readOnly": true}, &token, 201)
 	app.Tokens["service"] = token.Secret
 	post("operator", "/people/"+service.ID+"/roles", object{"roles": object{"payments": "viewer"}}, nil, 200)
-	var crew fleet.Page[fleet.Crewmate]
-	if app.Call(t, "service", http.MethodGet, "/api/v1/teams/payments/people", nil, &crew); crew.Total != 2 || crew.Items[0].Standing != fleet.Invited {
+	var crew lists.Page[accounts.TeamMember]
+	if app.Call(t, "service", http.MethodGet, "/api/v1/teams/payments/people", nil, &crew); crew.Total != 2 || crew.Items[0].Status != accounts.Invited {
 		t.Errorf("the team is %+v", crew)
 	}
 	post("service", "/people/"+service.ID+"/revoke", object{"credential": token.ID}, nil, 403)

@@ -8,7 +8,10 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/screens"
 )
 
 func (p *Page) choose(label, option string) {
@@ -67,7 +70,7 @@ func TestASecretSurvivesADoubleClickAndAReload(t *testing.T) {
 	p.Must(p.Label("Name").Fill("Lobby"))
 	p.Must(p.Label("The whole fleet").Check())
 	survives("Make a link instead")
-	var screens fleet.Page[fleet.Screen]
+	var screens lists.Page[screens.Screen]
 	if app.Call(t, "operator", http.MethodGet, "/api/v1/screens", nil, &screens); screens.Total != 1 {
 		t.Errorf("there are %d screens", screens.Total)
 	}
@@ -91,9 +94,9 @@ func TestASecretSurvivesADoubleClickAndAReload(t *testing.T) {
 func TestAnOlderRolesFormGivesNothingBack(t *testing.T) {
 	app := Demo(t, "--pace=1h")
 	member, first, second := app.As(t, "member"), app.As(t, "operator"), app.invited(t, map[string]any{"operator": true})
-	var me fleet.Caller
+	var me auth.Caller
 	app.Call(t, "member", http.MethodGet, "/api/v1/me", nil, &me)
-	var before, after fleet.Profile
+	var before, after accounts.Profile
 	app.Call(t, "operator", http.MethodGet, "/api/v1/people/"+me.ID, nil, &before)
 	member.openLive("/teams")
 	first.openLive("/people/" + me.ID)
@@ -131,7 +134,7 @@ func TestAScreensLinkShowsItsOwnTeamsToWhoeverIsSignedIn(t *testing.T) {
 	p.Sees("Lobby")
 	p.Lacks("payments-")
 
-	var screens fleet.Page[fleet.Screen]
+	var screens lists.Page[screens.Screen]
 	app.Call(t, "operator", http.MethodGet, "/api/v1/screens", nil, &screens)
 	app.Call(t, "operator", http.MethodDelete, "/api/v1/screens/"+screens.Items[0].ID, nil, nil)
 	p.Sees("Pair this screen")

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/views"
 )
 
@@ -31,7 +33,7 @@ func addRow(p *Page, list string) {
 }
 
 func workersOf(t *testing.T, app *App, query string) fleet.ActionID {
-	var actions fleet.Page[fleet.Action]
+	var actions lists.Page[fleet.Action]
 	app.Call(t, "member", http.MethodGet, "/api/v1/clusters/"+app.Cluster(t, "member", query).ID+"/actions", nil, &actions)
 	for _, action := range actions.Items {
 		if action.Name == "scale" && strings.HasSuffix(action.Group, "workers") {
@@ -101,7 +103,7 @@ func TestAChangeWaitsForItsWindowUnlessItIsAnEmergency(t *testing.T) {
 
 func TestARolloutStopsAtItsFirstFailure(t *testing.T) {
 	app := Demo(t, "--clusters=90")
-	var healthy fleet.Page[fleet.Cluster]
+	var healthy lists.Page[fleet.Cluster]
 	app.Call(t, "member", http.MethodGet, "/api/v1/clusters?provider=capi&health=healthy&limit=3", nil, &healthy)
 	member, admin := app.As(t, "member"), app.As(t, "admin")
 	member.Open("/many?q=kubernetes")
@@ -116,7 +118,7 @@ func TestARolloutStopsAtItsFirstFailure(t *testing.T) {
 	operation := member.Submit()
 
 	// The second cluster is changed by someone else before the approval.
-	var plan fleet.Plan
+	var plan ops.Plan
 	change := map[string]any{"action": workersOf(t, app, "q="+healthy.Items[1].Name), "values": form.Values{"replicas": 9}}
 	app.Call(t, "admin", http.MethodPost, "/api/v1/plans", change, &plan)
 	app.Call(t, "admin", http.MethodPost, "/api/v1/operations", map[string]string{"plan": plan.ID}, nil)

@@ -6,8 +6,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -15,7 +17,7 @@ import (
 type puppet struct {
 	sink     providers.Sink
 	watching chan struct{}
-	progress atomic.Pointer[fleet.Progress]
+	progress atomic.Pointer[ops.Progress]
 	// isSilent fails forms and panels, and losesAnswers makes the outcome of a step unknowable.
 	isSilent, losesAnswers atomic.Bool
 	reveals                atomic.Int32
@@ -59,15 +61,15 @@ func (p *puppet) Form(_ context.Context, request providers.Request, f *form.Fiel
 	case "edit":
 		addEditFields(f)
 	}
-	draft.Plan = func(context.Context) (fleet.Proposal, error) {
-		proposal := fleet.Proposal{
-			Steps:        []fleet.Step{{Name: "send", Title: "Send it", Method: "PUT", Path: "/things", Body: providers.JSON(f.Data()), Shown: providers.JSON(f.Masked())}},
+	draft.Plan = func(context.Context) (ops.Proposal, error) {
+		proposal := ops.Proposal{
+			Steps:        []ops.Step{{Name: "send", Title: "Send it", Method: "PUT", Path: "/things", Body: providers.JSON(f.Data()), Shown: providers.JSON(f.Masked())}},
 			Consequences: []fleet.Consequence{{Severity: fleet.Warning, Text: "One machine is drained and removed."}},
 		}
 		if request.Name == "delete" {
 			proposal.Deletes = request.Cluster.Name
 		} else if request.Name == "edit" && !f.Changed() {
-			proposal = fleet.Proposal{}
+			proposal = ops.Proposal{}
 		}
 		return proposal, nil
 	}
@@ -111,66 +113,66 @@ func (*puppet) Import(_ context.Context, _ providers.Request, file []byte) (form
 	return form.Values{"name": string(file)}, []string{"The rest was left aside."}, nil
 }
 
-func (p *puppet) Send(context.Context, providers.Job, fleet.Step) error {
+func (p *puppet) Send(context.Context, providers.Job, ops.Step) error {
 	if p.losesAnswers.Load() {
 		return errors.New("the answer was lost")
 	}
 	return nil
 }
 
-func (*puppet) Find(context.Context, providers.Job, fleet.Step) (providers.Effect, error) {
+func (*puppet) Find(context.Context, providers.Job, ops.Step) (providers.Effect, error) {
 	return providers.CannotTell, nil
 }
 
-func (p *puppet) Follow(context.Context, providers.Job) (fleet.Progress, error) {
+func (p *puppet) Follow(context.Context, providers.Job) (ops.Progress, error) {
 	if progress := p.progress.Load(); progress != nil {
 		return *progress, nil
 	}
-	return fleet.Progress{State: fleet.StateSucceeded}, nil
+	return ops.Progress{State: ops.StateSucceeded}, nil
 }
 
-func (p *puppet) Control(_ context.Context, _ providers.Job, control fleet.Control) error {
-	p.progress.Store(map[fleet.Control]*fleet.Progress{
-		fleet.Pause:  {State: fleet.StateRunning, Message: "Paused.", Controls: []fleet.Control{fleet.Resume}},
-		fleet.Resume: {State: fleet.StateRunning, Message: "Going on.", Controls: []fleet.Control{fleet.Cancel}},
-		fleet.Cancel: {State: fleet.StateCancelled, Message: "Stopped upstream."},
+func (p *puppet) Control(_ context.Context, _ providers.Job, control ops.Control) error {
+	p.progress.Store(map[ops.Control]*ops.Progress{
+		ops.Pause:  {State: ops.StateRunning, Message: "Paused.", Controls: []ops.Control{ops.Resume}},
+		ops.Resume: {State: ops.StateRunning, Message: "Going on.", Controls: []ops.Control{ops.Cancel}},
+		ops.Cancel: {State: ops.StateCancelled, Message: "Stopped upstream."},
 	}[control])
 	return nil
 }
 
-func (*puppet) Panels(cluster *fleet.Detail) []fleet.PanelRef {
+func (*puppet) Panels(cluster *fleet.Detail) []display.PanelRef {
 	if cluster == nil {
 		return nil
 	}
-	return []fleet.PanelRef{{Name: "all", Title: "Everything"}, {Name: "secret", Title: "Credentials", Secret: true}}
+	return []display.PanelRef{{Name: "all", Title: "Everything"}, {Name: "secret", Title: "Credentials", Secret: true}}
 }
 
-func (p *puppet) Panel(_ context.Context, request providers.Request) (fleet.Panel, error) {
+func (p *puppet) Panel(_ context.Context, request providers.Request) (display.Panel, error) {
 	if p.isSilent.Load() {
-		return fleet.Panel{}, errors.New("no answer")
+		return display.Panel{}, errors.New("no answer")
 	}
 	if request.Name == "secret" {
 		p.reveals.Add(1)
-		return fleet.Panel{Blocks: []fleet.Block{{File: &fleet.File{Name: "kubeconfig", Content: "token: hunter2\n"}}}}, nil
+		return display.Panel{Blocks: []display.Block{{File: &display.File{Name: "kubeconfig", Content: "token: hunter2\n"}}}}, nil
 	}
-	backups := fleet.Block{Title: "Backups", Table: &fleet.Table{Columns: []string{"Name", "State", "Taken"}, Rows: []fleet.Row{{
-		Cells: []fleet.Cell{{Text: "<b>nightly</b>"}, {Text: "Done", Health: fleet.Healthy}, {Time: time.Now().Add(-5 * time.Hour)}},
-		Links: []fleet.Link{{Title: "Restore", Action: "edit", Values: map[string]any{"replicas": 9}}},
+	backups := display.Block{Title: "Backups", Table: &display.Table{Columns: []string{"Name", "State", "Taken"}, Rows: []display.Row{{
+		Cells: []display.Cell{{Text: "<b>nightly</b>"}, {Text: "Done", Health: fleet.Healthy}, {Time: time.Now().Add(-5 * time.Hour)}},
+		Links: []display.Link{{Title: "Restore", Action: "edit", Values: map[string]any{"replicas": 9}}},
 	}}}}
-	return fleet.Panel{Blocks: append([]fleet.Block{backups}, everyBlock...)}, nil
+	return display.Panel{Blocks: append([]display.Block{backups}, everyBlock...)}, nil
 }
 
-var everyBlock = []fleet.Block{
-	{Title: "Placement", Placement: &fleet.Placement{
-		Zones: []fleet.Zone{
-			{Name: "zone-a", Replicas: []fleet.Replicas{{Group: "primary", Count: 2, Pinned: true}}, IfLost: "1 of 3 would be left."},
-			{Name: "Scheduler decides", Undecided: true, Replicas: []fleet.Replicas{{Group: "replica", Count: 1}}},
+var everyBlock = []display.Block{
+	{Title: "Placement", Placement: &display.Placement{
+		Zones: []display.Zone{
+			{Name: "zone-a", Replicas: []display.Replicas{{Group: "primary", Count: 2, Pinned: true}}, IfLost: "1 of 3 would be left."},
+			{Name: "Scheduler decides", Undecided: true, Replicas: []display.Replicas{{Group: "replica", Count: 1}}},
 		},
-		Totals: []fleet.Total{{Name: "CPU", Before: "4 cores", After: "6 cores"}, {Name: "Storage", After: "60 GiB"}},
+		Totals: []display.Total{{Name: "CPU", Before: "4 cores", After: "6 cores"}, {Name: "Storage", After: "60 GiB"}},
 	}},
 	{Title: "Endpoints", Text: "Reach it from inside the network.", Facts: []fleet.Fact{{Name: "Address", Value: "db.internal:3306", Copy: true}, {Name: "TLS", Value: "required"}}},
 	{Title: "Use", Meters: []fleet.Meter{{Name: "Disk", Used: 93, Limit: 100, Unit: "GiB"}, {Name: "CPU", Used: 1.5, Limit: 4, Unit: "cores"}, {Name: "Connections", Used: 12}}},
-	{Title: "Objects", Tree: []fleet.Node{{Title: "Cluster", Health: fleet.Degraded, Children: []fleet.Node{{Title: "Machine", Health: fleet.Failed, Message: "It does not answer."}}}}},
+	{Title: "Objects", Tree: []display.TreeItem{{Title: "Cluster", Health: fleet.Degraded, Children: []display.TreeItem{{Title: "Machine", Health: fleet.Failed, Message: "It does not answer."}}}}},
 	{Title: "Log", Log: "12:00:01 ready\n12:00:02 <script>alert(1)</script>"},
-	{Title: "Events", Table: &fleet.Table{Empty: "No events."}},
+	{Title: "Events", Table: &display.Table{Empty: "No events."}},
 }

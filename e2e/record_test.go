@@ -9,15 +9,18 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
 	"example.com/watchbill/views"
 )
 
 // ask plans and submits through the API, and returns the path of the operation.
 func ask(t *testing.T, app *App, role string, action fleet.ActionID, values form.Values) string {
 	t.Helper()
-	var plan fleet.Plan
+	var plan ops.Plan
 	if status := app.Call(t, role, http.MethodPost, "/api/v1/plans", map[string]any{"action": action, "values": values}, &plan); status != http.StatusCreated {
 		t.Fatalf("planning %s gave %d", action, status)
 	}
@@ -94,19 +97,19 @@ func handToFlux(t *testing.T, app *App, cluster fleet.Cluster) {
 
 func TestARolloutOverGitShowsItsYAMLAndWaitsOutAFreeze(t *testing.T) {
 	app := Demo(t)
-	var clusters fleet.Page[fleet.Cluster]
+	var clusters lists.Page[fleet.Cluster]
 	app.Call(t, "admin", http.MethodGet, "/api/v1/clusters?provider=capi&health=healthy&limit=2", nil, &clusters)
 	inGit := clusters.Items[0]
 	own := func(name string) fleet.ActionID {
-		return fleet.Target{Connection: fleet.Builtin, Action: name, Team: inGit.Team}.ID()
+		return fleet.Target{Connection: ops.Builtin, Action: name, Team: inGit.Team}.ID()
 	}
 	admin := app.As(t, "admin")
 	handToFlux(t, app, inGit)
-	freeze := fleet.Calendar{Freezes: []fleet.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00", Reason: "the sale"}}}
-	admin.Open(ask(t, app, "admin", own(fleet.EditPolicy), form.Values{"rules": []fleet.PolicyRule{{Name: "Sale", Calendar: freeze}}}))
+	freeze := policies.Calendar{Freezes: []policies.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00", Reason: "the sale"}}}
+	admin.Open(ask(t, app, "admin", own(ops.EditPolicy), form.Values{"rules": []policies.Rule{{Name: "Sale", Calendar: freeze}}}))
 	admin.AwaitState("Succeeded")
 
-	rollout := ask(t, app, "admin", own(fleet.ChangeMany), form.Values{
+	rollout := ask(t, app, "admin", own(ops.ChangeMany), form.Values{
 		"clusters": []string{inGit.ID, clusters.Items[1].ID}, "action": "scale workers", "values": form.Values{"replicas": 11},
 	})
 	admin.Open(rollout)

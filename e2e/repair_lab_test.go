@@ -7,7 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/providers/capi/labtest"
 )
 
@@ -36,7 +39,7 @@ func newRepairLab(t *testing.T, group string, size int) *repairLab {
 connections: [{name: lab, provider: capi, kubeconfig: %q, namespaces: [%s]}]
 teams: [{name: payments, owns: [{connection: lab}]}]
 `, l.Kubeconfig(labtest.Full), l.Namespace), "--poll=2s")
-	l.admin = l.app.invited(t, map[string]any{"roles": map[string]fleet.Role{"payments": fleet.RoleAdmin}})
+	l.admin = l.app.invited(t, map[string]any{"roles": map[string]auth.Role{"payments": auth.RoleAdmin}})
 	l.admin.Open("/repairs")
 	l.admin.Sees("No repairs are waiting")
 	l.admin.AwaitLive()
@@ -51,10 +54,10 @@ func (l *repairLab) names() (names []string) {
 }
 
 // await waits with the lab's patience for the machine's one repair to be as described, and then for its row to say so.
-func (l *repairLab) await(machine string, holds func(fleet.Repair) bool, text string) repairRow {
+func (l *repairLab) await(machine string, holds func(repairs.Repair) bool, text string) repairRow {
 	l.t.Helper()
 	l.Wait("the repair of "+machine+" says "+text, func() bool {
-		found := slices.DeleteFunc(l.app.Repairs(l.t, "operator", "").Items, func(r fleet.Repair) bool { return r.MemberName != machine })
+		found := slices.DeleteFunc(l.app.Repairs(l.t, "operator", "").Items, func(r repairs.Repair) bool { return r.MemberName != machine })
 		if len(found) > 1 {
 			l.t.Fatalf("%s has %d requests", machine, len(found))
 		}
@@ -69,12 +72,12 @@ func (l *repairLab) await(machine string, holds func(fleet.Repair) bool, text st
 
 func (l *repairLab) decidable(machine string) repairRow {
 	l.t.Helper()
-	return l.await(machine, func(r fleet.Repair) bool { return r.State == fleet.StatePendingApproval && len(r.Blocks()) == 0 }, "Pending approval")
+	return l.await(machine, func(r repairs.Repair) bool { return r.State == ops.StatePendingApproval && len(r.Blocks()) == 0 }, "Pending approval")
 }
 
-func (l *repairLab) reaches(machine string, state fleet.State, text string) {
+func (l *repairLab) reaches(machine string, state ops.State, text string) {
 	l.t.Helper()
-	l.await(machine, func(r fleet.Repair) bool { return r.State == state }, text)
+	l.await(machine, func(r repairs.Repair) bool { return r.State == state }, text)
 }
 
 // replaced checks that just these of the first machines are gone, each through one operation.
@@ -85,9 +88,9 @@ func (l *repairLab) replaced(machines ...string) {
 	if !slices.Equal(gone, machines) || len(now) != len(l.machines) {
 		l.t.Fatalf("of %v the group now has %v, want just %v replaced", l.machines, now, machines)
 	}
-	var operations fleet.Page[fleet.Operation]
+	var operations lists.Page[ops.Operation]
 	l.app.Call(l.t, "operator", http.MethodGet, "/api/v1/operations?state=succeeded", nil, &operations)
-	replacements := slices.DeleteFunc(operations.Items, func(op fleet.Operation) bool { return op.Origin == fleet.FromUpkeep })
+	replacements := slices.DeleteFunc(operations.Items, func(op ops.Operation) bool { return op.Origin == ops.FromUpkeep })
 	if len(replacements) != len(machines) {
 		l.t.Fatalf("the history has %d replacements, want %d: %+v", len(replacements), len(machines), replacements)
 	}
@@ -110,7 +113,7 @@ func TestLabRepairApprovalReplacesTheMachine(t *testing.T) {
 	row.says("1 of 3 unhealthy")
 	l.replaced()
 	row.hit("Approve")
-	l.reaches(l.machines[0], fleet.StateSucceeded, "Repaired")
+	l.reaches(l.machines[0], ops.StateSucceeded, "Repaired")
 	l.replaced(l.machines[0])
 }
 
@@ -119,15 +122,15 @@ func TestLabRepairRejectedAndSelfHealedMachinesAreUntouched(t *testing.T) {
 	rejected, healed := l.machines[0], l.machines[1]
 	l.BreakNode(rejected)
 	l.decidable(rejected).giveReason("Reject", "It is a network fault", "Reject the repair")
-	l.reaches(rejected, fleet.StateRejected, "")
+	l.reaches(rejected, ops.StateRejected, "")
 	l.restart()
 	l.HealNode(rejected)
-	l.await(rejected, func(r fleet.Repair) bool { return r.State == fleet.StateRejected && !r.Ended.IsZero() }, "has since recovered")
+	l.await(rejected, func(r repairs.Repair) bool { return r.State == ops.StateRejected && !r.Ended.IsZero() }, "has since recovered")
 
 	l.BreakNode(healed)
 	l.decidable(healed)
 	l.HealNode(healed)
-	l.reaches(healed, fleet.StateClosed, "The member recovered. Nothing was done to it.")
+	l.reaches(healed, repairs.StateClosed, "The member recovered. Nothing was done to it.")
 	l.replaced()
 }
 
@@ -145,11 +148,11 @@ func TestLabRepairTwoBadNodesTakeTurns(t *testing.T) {
 	waiting := l.app.awaitRepairs(t, "operator", "state=scheduled", 1)[0].MemberName
 	l.WaitGone("Machine", bad[1-slices.Index(bad, waiting)])
 	l.admin.Sees("Waiting for the new machine")
-	l.reaches(waiting, fleet.StateScheduled, "It waits its turn.")
+	l.reaches(waiting, ops.StateScheduled, "It waits its turn.")
 
 	l.HoldMachines("shop", false)
 	for _, machine := range bad {
-		l.reaches(machine, fleet.StateSucceeded, "Repaired")
+		l.reaches(machine, ops.StateSucceeded, "Repaired")
 	}
 	l.replaced(bad...)
 }
@@ -162,8 +165,8 @@ func TestLabRepairAMassFailureIsHeldUntilOverridden(t *testing.T) {
 	l.admin.Sees("3 repairs held in 1 cluster")
 	l.restart()
 	for _, machine := range l.machines {
-		l.await(machine, func(r fleet.Repair) bool {
-			return r.Incident != "" && !slices.ContainsFunc(r.Holds, func(h fleet.RepairHold) bool { return !h.Kind.CanOverride() })
+		l.await(machine, func(r repairs.Repair) bool {
+			return r.Incident != "" && !slices.ContainsFunc(r.Holds, func(h repairs.Hold) bool { return !h.Kind.CanOverride() })
 		}, "")
 	}
 	l.admin.Open("/repairs")
@@ -175,7 +178,7 @@ func TestLabRepairAMassFailureIsHeldUntilOverridden(t *testing.T) {
 
 	row.giveReason("Override", "The zone is fine; the image is bad", "Go past the guardrail")
 	l.admin.Hit("Approve")
-	l.reaches(l.machines[0], fleet.StateSucceeded, "")
+	l.reaches(l.machines[0], ops.StateSucceeded, "")
 	l.admin.AwaitState("Repaired")
 	l.replaced(l.machines[0])
 }
@@ -186,7 +189,7 @@ func TestLabRepairOfAControlPlaneMachine(t *testing.T) {
 	row := l.decidable(l.machines[0])
 	row.says("refuses if that could lose quorum")
 	row.hit("Approve")
-	l.reaches(l.machines[0], fleet.StateSucceeded, "Repaired")
+	l.reaches(l.machines[0], ops.StateSucceeded, "Repaired")
 	l.replaced(l.machines[0])
 }
 
@@ -205,7 +208,7 @@ func TestLabRepairSurvivesARestartAtEachStage(t *testing.T) {
 	l.restart() // while it waits
 	l.decidable(machine).hit("Approve")
 	l.restart() // just after the approval
-	l.await(machine, func(r fleet.Repair) bool { return strings.Contains(r.Progress.Message, "ledger") }, "ledger")
+	l.await(machine, func(r repairs.Repair) bool { return strings.Contains(r.Progress.Message, "ledger") }, "ledger")
 
 	l.restart() // while a disruption budget blocks the drain
 	unblock()
@@ -216,7 +219,7 @@ func TestLabRepairSurvivesARestartAtEachStage(t *testing.T) {
 	l.HoldMachines("shop", false)
 	l.WaitReady("shop", "web", 2)
 	l.app.Restart(t)
-	l.reaches(machine, fleet.StateSucceeded, "Repaired")
+	l.reaches(machine, ops.StateSucceeded, "Repaired")
 	l.replaced(machine)
 }
 

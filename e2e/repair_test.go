@@ -13,14 +13,17 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/views"
 )
 
 // Repairs lists the repairs that a role's query finds.
-func (a *App) Repairs(t testing.TB, role, query string) fleet.Page[fleet.Repair] {
+func (a *App) Repairs(t testing.TB, role, query string) lists.Page[repairs.Repair] {
 	t.Helper()
-	var page fleet.Page[fleet.Repair]
+	var page lists.Page[repairs.Repair]
 	if status := a.Call(t, role, http.MethodGet, "/api/v1/repairs?"+query, nil, &page); status != http.StatusOK {
 		t.Fatalf("listing repairs gave %d", status)
 	}
@@ -28,7 +31,7 @@ func (a *App) Repairs(t testing.TB, role, query string) fleet.Page[fleet.Repair]
 }
 
 // awaitRepairs waits until the query finds at least that many.
-func (a *App) awaitRepairs(t testing.TB, role, query string, count int) (found []fleet.Repair) {
+func (a *App) awaitRepairs(t testing.TB, role, query string, count int) (found []repairs.Repair) {
 	t.Helper()
 	eventually(t, "repairs match "+query, func() bool {
 		found = a.Repairs(t, role, query).Items
@@ -88,7 +91,7 @@ const capiPending = "provider=capi&state=pending_approval"
 func TestARepairIsDecidedOnAPhoneAndNoRowMoves(t *testing.T) {
 	t.Parallel()
 	app := Demo(t)
-	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 100}, http.StatusOK)
+	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: 10, ZoneFailures: 100}, http.StatusOK)
 	first := app.awaitRepairs(t, "admin", capiPending, 1)[0]
 	p := app.As(t, "oncall", Phone)
 	p.Open("/repairs")
@@ -103,14 +106,14 @@ func TestARepairIsDecidedOnAPhoneAndNoRowMoves(t *testing.T) {
 		t.Fatal("no rows were measured")
 	}
 	app.breakOne(t)
-	var second fleet.Repair
+	var second repairs.Repair
 	for _, r := range app.awaitRepairs(t, "admin", capiPending, 2) {
 		if r.ID != first.ID {
 			second = r
 		}
 	}
 	p.repairOf(second.MemberName).says("Approve")
-	p.Must(expect.Locator(p.Locator("#count-repairs")).ToContainText(fleet.Number(app.Repairs(t, "oncall", "state=pending_approval").Total)))
+	p.Must(expect.Locator(p.Locator("#count-repairs")).ToContainText(english.Number(app.Repairs(t, "oncall", "state=pending_approval").Total)))
 
 	for role, want := range map[string]int{"member": http.StatusForbidden, "auditor": http.StatusForbidden, "outsider": http.StatusNotFound} {
 		app.mustCall(t, role, http.MethodPost, "/repairs/"+first.ID+"/approve", nil, want)
@@ -203,7 +206,7 @@ func TestAPersonAsksForARepair(t *testing.T) {
 	t.Parallel()
 	app := Demo(t)
 	cluster := app.Cluster(t, "member", "provider=capi&health=healthy&q=api-prod")
-	var actions fleet.Page[fleet.Action]
+	var actions lists.Page[fleet.Action]
 	app.Call(t, "member", http.MethodGet, "/api/v1/clusters/"+cluster.ID+"/actions", nil, &actions)
 	var action fleet.Action
 	for _, offered := range actions.Items {
@@ -300,10 +303,10 @@ func BenchmarkPagesWithAThousandRepairs(b *testing.B) {
 
 	for _, shown := range []string{"incident", "rows"} {
 		if shown == "rows" {
-			app.mustCall(b, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 10_000}, http.StatusOK)
-			app.mustCall(b, "admin", http.MethodPut, "/repairs/policy?team=payments", fleet.RepairPolicy{MaxUnhealthy: "100%"}, http.StatusOK)
+			app.mustCall(b, "operator", http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: 10, ZoneFailures: 10_000}, http.StatusOK)
+			app.mustCall(b, "admin", http.MethodPut, "/repairs/policy?team=payments", repairs.Policy{MaxUnhealthy: "100%"}, http.StatusOK)
 			eventually(b, "the incident is over", func() bool {
-				var incidents fleet.Page[fleet.Incident]
+				var incidents lists.Page[repairs.Incident]
 				app.Call(b, "admin", http.MethodGet, "/api/v1/repairs/incidents", nil, &incidents)
 				return incidents.Total == 0
 			})

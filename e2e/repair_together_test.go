@@ -7,15 +7,18 @@ import (
 
 	"github.com/playwright-community/playwright-go"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // withWaitingRepairs starts a demo in which at least that many Cluster API repairs can be approved.
-func withWaitingRepairs(t *testing.T, count int) (*App, []fleet.Repair) {
+func withWaitingRepairs(t *testing.T, count int) (*App, []repairs.Repair) {
 	t.Helper()
 	app := Demo(t)
-	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 100}, http.StatusOK)
-	app.mustCall(t, "admin", http.MethodPut, "/repairs/policy?team=payments", fleet.RepairPolicy{MaxUnhealthy: "100%"}, http.StatusOK)
+	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: 10, ZoneFailures: 100}, http.StatusOK)
+	app.mustCall(t, "admin", http.MethodPut, "/repairs/policy?team=payments", repairs.Policy{MaxUnhealthy: "100%"}, http.StatusOK)
 	found := app.awaitRepairs(t, "admin", capiPending, 1)
 	for len(found) < count {
 		app.breakOne(t)
@@ -29,11 +32,11 @@ func withWaitingRepairs(t *testing.T, count int) (*App, []fleet.Repair) {
 }
 
 // isUndecided fails the test if anyone has approved the repair.
-func (a *App) isUndecided(t *testing.T, r fleet.Repair) {
+func (a *App) isUndecided(t *testing.T, r repairs.Repair) {
 	t.Helper()
-	var now fleet.Repair
+	var now repairs.Repair
 	a.Call(t, "admin", http.MethodGet, "/api/v1/repairs/"+r.ID, nil, &now)
-	if now.State != fleet.StatePendingApproval {
+	if now.State != ops.StatePendingApproval {
 		t.Errorf("the repair of %s is %s", r.MemberName, now.State)
 	}
 }
@@ -158,10 +161,10 @@ func TestTwoAdminsEditOneRepairPolicy(t *testing.T) {
 	t.Parallel()
 	app := Demo(t)
 	const path, attempts = "/repairs/policy?team=payments", "Attempts for a member"
-	app.mustCall(t, "admin", http.MethodPut, path, fleet.RepairPolicy{Mode: fleet.AtOnce}, http.StatusOK)
-	isStored := func(want fleet.RepairPolicy) {
+	app.mustCall(t, "admin", http.MethodPut, path, repairs.Policy{Mode: repairs.AtOnce}, http.StatusOK)
+	isStored := func(want repairs.Policy) {
 		t.Helper()
-		var stored fleet.RepairSetting
+		var stored repairs.Setting
 		app.Call(t, "admin", http.MethodGet, "/api/v1"+path, nil, &stored)
 		if stored.Policy != want {
 			t.Fatalf("the policy is %+v, want %+v", stored.Policy, want)
@@ -181,7 +184,7 @@ func TestTwoAdminsEditOneRepairPolicy(t *testing.T) {
 	first.Must(first.Locator("[name=maxAttempts][aria-invalid]").Fill("4"))
 	first.Hit("Save policy")
 	first.Sees("changed “Who approves” to “Approval required”")
-	isStored(fleet.RepairPolicy{Mode: fleet.ByApproval, MaxAttempts: 4})
+	isStored(repairs.Policy{Mode: repairs.ByApproval, MaxAttempts: 4})
 
 	first.Must(first.Label("Repairs at once in a group").Fill("2"))
 	first.Hit("Save policy")
@@ -191,12 +194,12 @@ func TestTwoAdminsEditOneRepairPolicy(t *testing.T) {
 	second.Sees("changed “Attempts” to 4")
 	second.Shot("repairs-policy-conflict")
 	second.Audit()
-	isStored(fleet.RepairPolicy{Mode: fleet.ByApproval, MaxInFlight: "2", MaxAttempts: 4})
+	isStored(repairs.Policy{Mode: repairs.ByApproval, MaxInFlight: "2", MaxAttempts: 4})
 	_, err = second.Reload()
 	second.Must(err)
 	second.Hit("Save policy")
 	second.Sees("The policy is saved.")
-	isStored(fleet.RepairPolicy{Mode: fleet.ByApproval, MaxInFlight: "2", MaxAttempts: 1})
+	isStored(repairs.Policy{Mode: repairs.ByApproval, MaxInFlight: "2", MaxAttempts: 1})
 }
 
 func TestAnIncidentLeadsAnOpenQueueTheOverviewAndTheWall(t *testing.T) {
@@ -227,7 +230,7 @@ func TestAnIncidentLeadsAnOpenQueueTheOverviewAndTheWall(t *testing.T) {
 		p.Audit()
 	}
 
-	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: 10, ZoneFailures: 1000}, http.StatusOK)
+	app.mustCall(t, "operator", http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: 10, ZoneFailures: 1000}, http.StatusOK)
 	for _, p := range []*Page{queue, overview, wall} {
 		p.Lacks(title)
 	}
@@ -238,10 +241,10 @@ func TestARestartDoesNotAnnounceAnIncidentAgain(t *testing.T) {
 	app := Demo(t)
 	app.awaitRepairs(t, "admin", capiPending, 1)
 	app.Call(t, "admin", http.MethodPost, "/repairs/break?what=zone", nil, nil)
-	var held fleet.Repair
+	var held repairs.Repair
 	isHeldAndSeen := func() bool {
 		for _, r := range app.Repairs(t, "admin", capiPending).Items {
-			if len(r.Holds) > 0 && r.Holds[0].Kind == fleet.HoldZone {
+			if len(r.Holds) > 0 && r.Holds[0].Kind == repairs.HoldZone {
 				held = r
 				return true
 			}
@@ -255,7 +258,7 @@ func TestARestartDoesNotAnnounceAnIncidentAgain(t *testing.T) {
 	app.awaitRepairs(t, "outsider", capiPending+"&incident="+held.Incident, 1)
 	eventually(t, "the incident is seen again", isHeldAndSeen)
 
-	var announced fleet.Page[fleet.AuditEntry]
+	var announced lists.Page[history.AuditEntry]
 	app.Call(t, "admin", http.MethodGet, "/api/v1/audit?action=incident.open&object="+held.Incident, nil, &announced)
 	if len(announced.Items) != 1 {
 		t.Errorf("the incident was announced %d times", len(announced.Items))

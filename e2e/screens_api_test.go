@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/screens"
 )
 
 func TestManagingScreensThroughTheAPI(t *testing.T) {
@@ -16,7 +17,7 @@ func TestManagingScreensThroughTheAPI(t *testing.T) {
 			t.Fatalf("%s %s as %s: status %d, want %d", method, path, role, got, status)
 		}
 	}
-	settings := handlers.ScreenSettings{Name: "Hall", Teams: []string{"payments"}, Views: fleet.ScreenViews}
+	settings := handlers.ScreenSettings{Name: "Hall", Teams: []string{"payments"}, Views: screens.Views}
 	var added handlers.AddedScreen
 	want(http.StatusForbidden, "member", http.MethodPost, "", settings, nil)
 	want(http.StatusCreated, "admin", http.MethodPost, "", settings, &added)
@@ -24,7 +25,7 @@ func TestManagingScreensThroughTheAPI(t *testing.T) {
 	wall.Open("/kiosk#" + added.Key)
 	wall.Sees("Hall")
 
-	var screens fleet.Page[handlers.ListedScreen]
+	var screens lists.Page[handlers.ListedScreen]
 	want(http.StatusOK, "admin", http.MethodGet, "", nil, &screens)
 	path := "/" + screens.Items[0].ID
 	settings.Name = "Canteen"

@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/platform/secret"
+	"example.com/watchbill/internal/service/access"
+	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store/storetest"
 	"example.com/watchbill/web"
@@ -25,7 +27,7 @@ type Stage struct {
 	*App
 	*puppet
 	change *change.Service
-	cast   map[string]fleet.Caller
+	cast   map[string]auth.Caller
 }
 
 func newStage(t testing.TB) *Stage {
@@ -36,18 +38,18 @@ func newStage(t testing.TB) *Stage {
 		{Name: "payments", Title: "Payments", Owns: place, Creates: place},
 		{Name: "search", Title: "Search", Owns: []fleet.Rule{{Connection: "stage", Namespace: "search"}}},
 	}
-	stage := &Stage{App: &App{Tokens: map[string]string{}}, puppet: &puppet{watching: make(chan struct{})}, cast: map[string]fleet.Caller{}}
+	stage := &Stage{App: &App{Tokens: map[string]string{}}, puppet: &puppet{watching: make(chan struct{})}, cast: map[string]auth.Caller{}}
 	connection := mirror.Connection{Name: "stage", Definition: providers.Definition{Name: "puppet", Title: "Puppet"}, Provider: stage.puppet}
 	m, err := mirror.New(ctx, s, teams, []mirror.Connection{connection}, log)
 	check(t, err)
 	accounts, err := access.New(access.Options{Store: s, Teams: teams, Demo: true, Log: log})
 	check(t, err)
-	for login, scope := range map[string]fleet.Scope{
+	for login, scope := range map[string]auth.Scope{
 		"operator": {Operator: true},
-		"admin":    {Roles: map[string]fleet.Role{"payments": fleet.RoleAdmin}},
-		"member":   {Roles: map[string]fleet.Role{"payments": fleet.RoleMember}},
-		"viewer":   {Roles: map[string]fleet.Role{"payments": fleet.RoleViewer}},
-		"outsider": {Roles: map[string]fleet.Role{"search": fleet.RoleAdmin}},
+		"admin":    {Roles: map[string]auth.Role{"payments": auth.RoleAdmin}},
+		"member":   {Roles: map[string]auth.Role{"payments": auth.RoleMember}},
+		"viewer":   {Roles: map[string]auth.Role{"payments": auth.RoleViewer}},
+		"outsider": {Roles: map[string]auth.Role{"search": auth.RoleAdmin}},
 	} {
 		stage.cast[login], err = accounts.EnsureDemoAccount(ctx, login, "The "+login, scope)
 		check(t, err)
@@ -61,7 +63,7 @@ func newStage(t testing.TB) *Stage {
 	check(t, err)
 	features := append(handlers.AccessFeatures(accounts), handlers.Console(s, m, stage.change)...)
 	server := web.New(web.Options{BasePath: "/console", Features: features, Guards: guards, Log: log})
-	s.Subscribe(func(events []fleet.Event) { server.Publish(events...) })
+	s.Subscribe(func(events []pubsub.Event) { server.Publish(events...) })
 	listener := httptest.NewServer(server)
 	stage.URL = listener.URL + "/console"
 

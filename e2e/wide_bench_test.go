@@ -12,8 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // BenchmarkWide times every page, form, panel, plan, API list, export and command from outside, in the demo and in one
@@ -43,7 +46,7 @@ func BenchmarkWide(b *testing.B) {
 }
 
 func (a *App) timeClusterLists(b *testing.B) {
-	var page fleet.Page[fleet.Cluster]
+	var page lists.Page[fleet.Cluster]
 	a.Call(b, "operator", http.MethodGet, "/api/v1/clusters?limit=20&sort=-name", nil, &page)
 	for _, role := range []string{"operator", "member"} {
 		for _, query := range []string{
@@ -72,7 +75,7 @@ func (a *App) timeLists(b *testing.B) {
 
 // firstID is that of the first item of an API list.
 func (a *App) firstID(b *testing.B, list string) string {
-	var page fleet.Page[struct{ ID string }]
+	var page lists.Page[struct{ ID string }]
 	if a.Call(b, "operator", http.MethodGet, "/api/v1"+list, nil, &page); len(page.Items) == 0 {
 		b.Fatalf("%s is empty", list)
 	}
@@ -94,7 +97,7 @@ func (a *App) timePages(b *testing.B) {
 func (a *App) timeAPI(b *testing.B) {
 	var document struct{ Paths map[string]map[string]any }
 	a.Call(b, "operator", http.MethodGet, "/api/openapi.json", nil, &document)
-	var plan fleet.Plan
+	var plan ops.Plan
 	a.post(b, "operator", "/plans", form.Values{"action": a.scaling(b), "values": form.Values{"replicas": 9}}, &plan)
 	var addresses []string
 	for path, methods := range document.Paths {
@@ -120,7 +123,7 @@ func (a *App) timeAPI(b *testing.B) {
 }
 
 func (a *App) scaling(b *testing.B) fleet.ActionID {
-	var actions fleet.Page[fleet.Action]
+	var actions lists.Page[fleet.Action]
 	a.Call(b, "operator", http.MethodGet, "/api/v1/clusters/"+a.firstID(b, "/clusters?q=payments-api-prod-eu")+"/actions", nil, &actions)
 	return actions.Items[slices.IndexFunc(actions.Items, func(action fleet.Action) bool {
 		return action.Name == "scale" && strings.Contains(action.Group, "workers")
@@ -135,7 +138,7 @@ func (a *App) timeForms(b *testing.B) {
 	for _, provider := range []string{"capi", "kbcloud", "ack", "nubes"} {
 		cluster, seen := a.Cluster(b, "admin", "sort=-health&provider="+provider), map[string]bool{}
 		for _, owner := range []string{"/api/v1/connections/" + cluster.Connection, "/api/v1/clusters/" + cluster.ID} {
-			var actions fleet.Page[fleet.Action]
+			var actions lists.Page[fleet.Action]
 			a.Call(b, "admin", http.MethodGet, owner+"/actions", nil, &actions)
 			for _, action := range actions.Items {
 				if action.Unavailable != "" || action.Repair || seen[action.Name] {
@@ -152,7 +155,7 @@ func (a *App) timeForms(b *testing.B) {
 					}
 				})
 			}
-			var panels fleet.Page[fleet.PanelRef]
+			var panels lists.Page[display.PanelRef]
 			a.Call(b, "admin", http.MethodGet, owner+"/panels", nil, &panels)
 			for _, panel := range panels.Items {
 				if name := "panel " + panel.Name; panel.Unavailable == "" && !seen[name] {
@@ -164,8 +167,8 @@ func (a *App) timeForms(b *testing.B) {
 	}
 	scaling := a.scaling(b)
 	spread(b, "plan, submit and reject", askingRest, func(b *testing.B, _ int) {
-		var plan fleet.Plan
-		var op fleet.Operation
+		var plan ops.Plan
+		var op ops.Operation
 		a.post(b, "member", "/plans", form.Values{"action": scaling, "values": form.Values{"replicas": 1}}, &plan)
 		a.post(b, "member", "/operations", form.Values{"plan": plan.ID}, &op)
 		a.post(b, "admin", "/operations/"+op.ID+"/reject", form.Values{"reason": "Not now."}, nil)

@@ -9,16 +9,18 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/views"
 )
 
 func (h People) accountRoutes() []Route {
 	profile := &Live{
-		View: h.profile, On: []fleet.Topic{fleet.TopicAccess, fleet.TopicAudit}, Personal: true,
-		Touches: func(r Request, e fleet.Event) bool {
-			return e.ID == cmp.Or(r.ID, r.Caller.ID) || e.ID == "" && e.Topic == fleet.TopicAccess
+		View: h.profile, On: []pubsub.Topic{pubsub.TopicAccess, pubsub.TopicAudit}, Personal: true,
+		Touches: func(r Request, e pubsub.Event) bool {
+			return e.ID == cmp.Or(r.ID, r.Caller.ID) || e.ID == "" && e.Topic == pubsub.TopicAccess
 		},
 	}
 	return []Route{
@@ -63,7 +65,7 @@ func (h People) profile(ctx context.Context, r Request) (views.Page, error) {
 // reveal goes to the account's page, with a new secret on it.
 func (h People) reveal(c echo.Context, issued access.Issued) error {
 	revealed := views.Revealed{Credential: issued.Credential, Secret: issued.Secret}
-	if issued.Kind == fleet.CredentialLink {
+	if issued.Kind == accounts.CredentialLink {
 		revealed.Secret = outsideURL(c.Request().Context(), access.LinkPath(issued.Secret))
 	}
 	return Show(c, accountPath(c, issued.Person), Result{Value: revealed, IsSecret: true})
@@ -94,7 +96,7 @@ func (h People) changePassword(c echo.Context) error {
 	return h.finish(c, err, "Your password is changed, and your other sessions have ended.")
 }
 
-var rolesForm = settingsForm[fleet.Scope]{inputs: views.RoleInputs}
+var rolesForm = settingsForm[auth.Scope]{inputs: views.RoleInputs}
 
 func (h People) setRoles(c echo.Context) error {
 	ctx, id := c.Request().Context(), accountID(c)
@@ -126,7 +128,7 @@ func (h People) resetPassword(c echo.Context) error {
 func (h People) createToken(c echo.Context) error {
 	days, _ := strconv.Atoi(c.FormValue("days")) // zero is refused
 	token, err := h.Access.CreateToken(c.Request().Context(), Caller(c), accountID(c), access.TokenOrder{
-		Name: c.FormValue("name"), Days: days, Limit: fleet.Limit{Team: c.FormValue("team"), ReadOnly: c.FormValue("may") != "change"},
+		Name: c.FormValue("name"), Days: days, Limit: auth.Limit{Team: c.FormValue("team"), ReadOnly: c.FormValue("may") != "change"},
 	})
 	if err != nil {
 		return h.refuse(c, err)
@@ -136,7 +138,7 @@ func (h People) createToken(c echo.Context) error {
 
 func (h People) revoke(c echo.Context) error {
 	revoked, err := h.Access.Revoke(c.Request().Context(), Caller(c), accountID(c), c.FormValue("credential"))
-	if revoked.Kind == fleet.CredentialToken {
+	if revoked.Kind == accounts.CredentialToken {
 		return h.finish(c, err, "The token “"+revoked.Name+"” is revoked.")
 	}
 	return h.finish(c, err, "The session has ended.")

@@ -13,8 +13,10 @@ import (
 	"github.com/danielgtaylor/huma/v2/casing"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
 )
 
 const (
@@ -90,7 +92,7 @@ type Endpoint struct {
 }
 
 // Resource adds an endpoint. In has huma's path, query and Body fields; Out is the answer's body.
-func Resource[In, Out any](api *API, e Endpoint, handle func(ctx context.Context, caller fleet.Caller, in *In) (Out, error)) {
+func Resource[In, Out any](api *API, e Endpoint, handle func(ctx context.Context, caller auth.Caller, in *In) (Out, error)) {
 	type answer struct{ Body Out }
 	huma.Register(api.huma, huma.Operation{
 		OperationID: huma.GenerateOperationID(e.Method, e.Path, answer{}), Method: e.Method, Path: apiPrefix + e.Path, Summary: e.Summary,
@@ -122,11 +124,11 @@ type Paged struct {
 }
 
 // Paging is the input as the use cases take it.
-func (p Paged) Paging() fleet.Paging { return fleet.Paging{Cursor: p.Cursor, Limit: p.Limit} }
+func (p Paged) Paging() lists.Paging { return lists.Paging{Cursor: p.Cursor, Limit: p.Limit} }
 
 // WholeList answers with a list that is never paged.
-func WholeList[T any](items []T) fleet.Page[T] {
-	return fleet.Page[T]{Items: append([]T{}, items...), Total: len(items)}
+func WholeList[T any](items []T) lists.Page[T] {
+	return lists.Page[T]{Items: append([]T{}, items...), Total: len(items)}
 }
 
 // failureKey holds the cause of a resource's failure, which goes on to the guards and the log.
@@ -166,7 +168,7 @@ func (*Problem) ContentType(string) string { return "application/problem+json" }
 // huma reports malformed requests through a package variable.
 func init() {
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		problem := &Problem{Title: http.StatusText(status), Status: status, Detail: message, Code: fleet.Invalid}
+		problem := &Problem{Title: http.StatusText(status), Status: status, Detail: message, Code: apperr.Invalid}
 		for _, cause := range causes {
 			found := form.Problem{Message: cause.Error()}
 			if detailer, ok := cause.(huma.ErrorDetailer); ok {

@@ -5,9 +5,14 @@ import (
 	"net/http"
 	"slices"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/store"
 )
 
@@ -38,7 +43,7 @@ func (h FleetAPI) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodPost, Path: "/panels", Summary: "Fetch a panel from its provider", Reads: true}, h.panel)
 }
 
-func (h FleetAPI) teams(_ context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.Team], error) {
+func (h FleetAPI) teams(_ context.Context, caller auth.Caller, _ *struct{}) (lists.Page[fleet.Team], error) {
 	return WholeList(h.Mirror.Teams(caller.Scope)), nil
 }
 
@@ -47,10 +52,10 @@ type connectionsQuery struct {
 	Paged
 }
 
-func (h FleetAPI) connections(ctx context.Context, caller fleet.Caller, in *connectionsQuery) (fleet.Page[fleet.Connection], error) {
+func (h FleetAPI) connections(ctx context.Context, caller auth.Caller, in *connectionsQuery) (lists.Page[fleet.Connection], error) {
 	connections, err := h.Mirror.Connections(ctx, caller.Scope)
 	connections = slices.DeleteFunc(connections, func(c fleet.Connection) bool { return in.Provider != "" && c.Provider != in.Provider })
-	page := fleet.Page[fleet.Connection]{Total: len(connections)}
+	page := lists.Page[fleet.Connection]{Total: len(connections)}
 	page.Items = connections[slices.IndexFunc(connections, func(c fleet.Connection) bool { return c.ID == in.Cursor })+1:]
 	if size := in.Paging().Size(); len(page.Items) > size {
 		page.Items, page.Next = page.Items[:size], page.Items[size-1].ID
@@ -58,11 +63,11 @@ func (h FleetAPI) connections(ctx context.Context, caller fleet.Caller, in *conn
 	return page, err
 }
 
-func ofConnection[T any](h FleetAPI, list func(fleet.Scope, string) []T) func(context.Context, fleet.Caller, *ByID) (fleet.Page[T], error) {
-	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[T], error) {
+func ofConnection[T any](h FleetAPI, list func(auth.Scope, string) []T) func(context.Context, auth.Caller, *ByID) (lists.Page[T], error) {
+	return func(ctx context.Context, caller auth.Caller, in *ByID) (lists.Page[T], error) {
 		connections, err := h.Mirror.Connections(ctx, caller.Scope)
 		if err == nil && !slices.ContainsFunc(connections, func(c fleet.Connection) bool { return c.ID == in.ID }) {
-			err = fleet.ErrNotFound
+			err = apperr.ErrNotFound
 		}
 		return WholeList(list(caller.Scope, in.ID)), err
 	}
@@ -79,26 +84,26 @@ type clustersQuery struct {
 	Paged
 }
 
-func (h FleetAPI) clusters(ctx context.Context, caller fleet.Caller, in *clustersQuery) (fleet.Page[fleet.Cluster], error) {
-	return h.Store.Clusters(ctx, caller.Scope, fleet.ClusterFilter{
+func (h FleetAPI) clusters(ctx context.Context, caller auth.Caller, in *clustersQuery) (lists.Page[fleet.Cluster], error) {
+	return h.Store.Cache.Clusters(ctx, caller.Scope, filters.Clusters{
 		Search: in.Search, Team: in.Team, Provider: in.Provider, Connection: in.Connection,
 		Health: in.Health, Version: in.Version, Sort: in.Sort, Paging: in.Paging(),
 	})
 }
 
-func (h FleetAPI) cluster(ctx context.Context, caller fleet.Caller, in *ByID) (*fleet.Detail, error) {
-	cluster, err := h.Store.Detail(ctx, caller.Scope, in.ID)
+func (h FleetAPI) cluster(ctx context.Context, caller auth.Caller, in *ByID) (*fleet.Detail, error) {
+	cluster, err := h.Store.Cache.Detail(ctx, caller.Scope, in.ID)
 	if err == nil {
 		h.Mirror.Refresh(cluster.Cluster)
 	}
 	return cluster, err
 }
 
-func ofCluster[T any](h FleetAPI, list func(fleet.Scope, *fleet.Detail) []T) func(context.Context, fleet.Caller, *ByID) (fleet.Page[T], error) {
-	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[T], error) {
+func ofCluster[T any](h FleetAPI, list func(auth.Scope, *fleet.Detail) []T) func(context.Context, auth.Caller, *ByID) (lists.Page[T], error) {
+	return func(ctx context.Context, caller auth.Caller, in *ByID) (lists.Page[T], error) {
 		cluster, err := h.cluster(ctx, caller, in)
 		if err != nil {
-			return fleet.Page[T]{}, err
+			return lists.Page[T]{}, err
 		}
 		return WholeList(list(caller.Scope, cluster)), nil
 	}
@@ -110,6 +115,6 @@ type PanelRequest struct {
 	Reveal bool           `json:"reveal,omitempty" doc:"Needed for a secret panel. It is audited."`
 }
 
-func (h FleetAPI) panel(ctx context.Context, caller fleet.Caller, in *struct{ Body PanelRequest }) (fleet.Panel, error) {
+func (h FleetAPI) panel(ctx context.Context, caller auth.Caller, in *struct{ Body PanelRequest }) (display.Panel, error) {
 	return h.Change.Panel(ctx, caller, in.Body.Panel, in.Body.Reveal)
 }

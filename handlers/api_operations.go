@@ -5,8 +5,11 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/store"
 )
 
@@ -29,9 +32,9 @@ func (h OperationAPI) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodGet, Path: "/operations/{id}", Summary: "Get an operation with its plan"}, h.get)
 	Resource(api, post("approve", "Approve an operation"), h.decide(true))
 	Resource(api, post("reject", "Reject an operation, with a reason"), h.decide(false))
-	Resource(api, post("cancel", "Cancel an operation"), h.control(fleet.Cancel))
-	Resource(api, post("pause", "Pause an operation"), h.control(fleet.Pause))
-	Resource(api, post("resume", "Resume an operation"), h.control(fleet.Resume))
+	Resource(api, post("cancel", "Cancel an operation"), h.control(ops.Cancel))
+	Resource(api, post("pause", "Pause an operation"), h.control(ops.Pause))
+	Resource(api, post("resume", "Resume an operation"), h.control(ops.Resume))
 	Resource(api, post("release", "Let others go ahead of a late operation"), h.release)
 	Resource(api, post("settle", "Record the outcome of an unknown or late operation"), h.settle)
 	Resource(api, post("stop-following", "End a running operation with its outcome unknown"), h.stopFollowing)
@@ -47,8 +50,8 @@ type operationsQuery struct {
 	Paged
 }
 
-func (h OperationAPI) list(ctx context.Context, caller fleet.Caller, in *operationsQuery) (fleet.Page[fleet.Operation], error) {
-	return h.Store.Operations(ctx, caller.Scope, fleet.OperationFilter{
+func (h OperationAPI) list(ctx context.Context, caller auth.Caller, in *operationsQuery) (lists.Page[ops.Operation], error) {
+	return h.Store.Operations(ctx, caller.Scope, filters.Operations{
 		Search: in.Search, Team: in.Team, Provider: in.Provider, Cluster: in.Cluster, State: in.State, Paging: in.Paging(),
 	})
 }
@@ -62,17 +65,17 @@ type Submission struct {
 	InWindow bool      `json:"inWindow,omitempty" doc:"Wait for the next maintenance window."`
 }
 
-func (h OperationAPI) submit(ctx context.Context, caller fleet.Caller, in *struct{ Body Submission }) (fleet.Operation, error) {
+func (h OperationAPI) submit(ctx context.Context, caller auth.Caller, in *struct{ Body Submission }) (ops.Operation, error) {
 	return h.Change.Submit(ctx, caller, change.Submission(in.Body))
 }
 
 // WholeOperation is an operation with what the caller may do about it.
 type WholeOperation struct {
-	fleet.Operation
-	Can fleet.Abilities `json:"can"`
+	ops.Operation
+	Can ops.Abilities `json:"can"`
 }
 
-func (h OperationAPI) get(ctx context.Context, caller fleet.Caller, in *ByID) (WholeOperation, error) {
+func (h OperationAPI) get(ctx context.Context, caller auth.Caller, in *ByID) (WholeOperation, error) {
 	op, err := h.Change.Operation(ctx, caller.Scope, in.ID)
 	return WholeOperation{op, change.Abilities(caller, op)}, err
 }
@@ -120,31 +123,31 @@ func (in *operationRequest) parts() (_ change.Ref, reason string) {
 	return change.Ref{ID: in.ID, Revision: in.Body.Revision}, in.Body.Reason.Reason
 }
 
-func (h OperationAPI) decide(approve bool) func(context.Context, fleet.Caller, *operationRequest) (fleet.Operation, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+func (h OperationAPI) decide(approve bool) func(context.Context, auth.Caller, *operationRequest) (ops.Operation, error) {
+	return func(ctx context.Context, caller auth.Caller, in *operationRequest) (ops.Operation, error) {
 		ref, reason := in.parts()
 		return h.Change.Decide(ctx, caller, ref, approve, reason)
 	}
 }
 
-func (h OperationAPI) control(control fleet.Control) func(context.Context, fleet.Caller, *operationRequest) (fleet.Operation, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+func (h OperationAPI) control(control ops.Control) func(context.Context, auth.Caller, *operationRequest) (ops.Operation, error) {
+	return func(ctx context.Context, caller auth.Caller, in *operationRequest) (ops.Operation, error) {
 		ref, _ := in.parts()
 		return h.Change.Control(ctx, caller, ref, control)
 	}
 }
 
-func (h OperationAPI) release(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+func (h OperationAPI) release(ctx context.Context, caller auth.Caller, in *operationRequest) (ops.Operation, error) {
 	ref, reason := in.parts()
 	return h.Change.Release(ctx, caller, ref, reason)
 }
 
-func (h OperationAPI) stopFollowing(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+func (h OperationAPI) stopFollowing(ctx context.Context, caller auth.Caller, in *operationRequest) (ops.Operation, error) {
 	ref, reason := in.parts()
 	return h.Change.StopFollowing(ctx, caller, ref, reason)
 }
 
-func (h OperationAPI) override(ctx context.Context, caller fleet.Caller, in *operationRequest) (fleet.Operation, error) {
+func (h OperationAPI) override(ctx context.Context, caller auth.Caller, in *operationRequest) (ops.Operation, error) {
 	ref, reason := in.parts()
 	return h.Change.Override(ctx, caller, ref, reason)
 }
@@ -161,6 +164,6 @@ type settleRequest struct {
 	Body Settlement
 }
 
-func (h OperationAPI) settle(ctx context.Context, caller fleet.Caller, in *settleRequest) (fleet.Operation, error) {
+func (h OperationAPI) settle(ctx context.Context, caller auth.Caller, in *settleRequest) (ops.Operation, error) {
 	return h.Change.Settle(ctx, caller, change.Ref{ID: in.ID, Revision: in.Body.Revision}, in.Body.Succeeded, in.Body.Reason)
 }

@@ -4,9 +4,13 @@ import (
 	"context"
 	"net/http"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
 )
 
 // PlanAPI is the API of forms, presets and plans.
@@ -38,10 +42,10 @@ type FilledForm struct {
 	Fields  []*form.Field       `json:"fields"`
 	Errors  []form.Problem      `json:"errors,omitempty" doc:"What a plan from these values would be refused for."`
 	Notes   []fleet.Consequence `json:"notes,omitempty"`
-	Preview []fleet.Block       `json:"preview,omitempty"`
+	Preview []display.Block     `json:"preview,omitempty"`
 }
 
-func (h PlanAPI) form(ctx context.Context, caller fleet.Caller, in *struct{ Body Filling }) (FilledForm, error) {
+func (h PlanAPI) form(ctx context.Context, caller auth.Caller, in *struct{ Body Filling }) (FilledForm, error) {
 	filled, err := h.Change.Form(ctx, caller.Scope, in.Body.Action, in.Body.Values)
 	if err != nil {
 		return FilledForm{}, err
@@ -68,17 +72,17 @@ type Imported struct {
 	Notes  []string    `json:"notes,omitempty" doc:"What was left aside."`
 }
 
-func (h PlanAPI) importFile(ctx context.Context, caller fleet.Caller, in *struct{ Body ImportRequest }) (Imported, error) {
+func (h PlanAPI) importFile(ctx context.Context, caller auth.Caller, in *struct{ Body ImportRequest }) (Imported, error) {
 	values, notes, err := h.Change.Import(ctx, caller.Scope, in.Body.Action, []byte(in.Body.File))
 	return Imported{values, notes}, err
 }
 
-func (h PlanAPI) plan(ctx context.Context, caller fleet.Caller, in *struct{ Body Filling }) (*fleet.Plan, error) {
+func (h PlanAPI) plan(ctx context.Context, caller auth.Caller, in *struct{ Body Filling }) (*ops.Plan, error) {
 	_, plan, err := h.Change.Plan(ctx, caller, in.Body.Action, in.Body.Values)
 	return plan, err
 }
 
-func (h PlanAPI) findPlan(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Plan, error) {
+func (h PlanAPI) findPlan(ctx context.Context, caller auth.Caller, in *ByID) (ops.Plan, error) {
 	return h.Change.FindPlan(ctx, caller, in.ID)
 }
 
@@ -92,7 +96,7 @@ type presetsQuery struct {
 	Cursor string `query:"cursor" doc:"The next of an earlier answer. A page holds about 2 MiB of values."`
 }
 
-func (h PlanAPI) presets(ctx context.Context, caller fleet.Caller, in *presetsQuery) (fleet.Page[fleet.Preset], error) {
+func (h PlanAPI) presets(ctx context.Context, caller auth.Caller, in *presetsQuery) (lists.Page[ops.Preset], error) {
 	return h.Change.PresetPage(ctx, caller.Scope, in.Action, in.Cursor)
 }
 
@@ -103,7 +107,7 @@ type NewPreset struct {
 	Sensitive bool   `json:"sensitive,omitempty" doc:"Keeps scripts and env values too, encrypted. Otherwise they are left out."`
 }
 
-func (h PlanAPI) savePreset(ctx context.Context, caller fleet.Caller, in *struct{ Body NewPreset }) (fleet.Preset, error) {
+func (h PlanAPI) savePreset(ctx context.Context, caller auth.Caller, in *struct{ Body NewPreset }) (ops.Preset, error) {
 	body := in.Body
 	return h.Change.SavePreset(ctx, caller, change.NewPreset{Action: body.Action, Name: body.Name, Values: body.Values, WithSensitive: body.Sensitive})
 }
@@ -113,6 +117,6 @@ type presetAddress struct {
 	ForAction
 }
 
-func (h PlanAPI) deletePreset(ctx context.Context, caller fleet.Caller, in *presetAddress) (Done, error) {
+func (h PlanAPI) deletePreset(ctx context.Context, caller auth.Caller, in *presetAddress) (Done, error) {
 	return Done{}, h.Change.DeletePreset(ctx, caller, in.Action, in.ID)
 }

@@ -10,9 +10,14 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/audit"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/service/audit"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/store"
 	"example.com/watchbill/views"
 )
@@ -33,7 +38,7 @@ func subjectPath(on audit.Subject, id string) string { return "/" + string(on) +
 // Routes lists its routes.
 func (h Audit) Routes() []Route {
 	routes := []Route{
-		{Method: http.MethodGet, Path: auditPath, Live: &Live{View: h.view, On: []fleet.Topic{fleet.TopicAudit}}},
+		{Method: http.MethodGet, Path: auditPath, Live: &Live{View: h.view, On: []pubsub.Topic{pubsub.TopicAudit}}},
 		{Method: http.MethodGet, Path: auditPath + ".csv", Handle: func(c echo.Context) error { return ExportCSV(c, "audit", auditColumns, h.pages(c)) }},
 		{Method: http.MethodGet, Path: auditPath + ".jsonl", Handle: h.exportLines},
 	}
@@ -48,15 +53,15 @@ func (Audit) Nav() []Nav {
 	return []Nav{{NavLink: views.NavLink{Title: "Audit log", Path: auditPath}, Order: 30, InMenu: true}}
 }
 
-func auditFilter(query url.Values, paging fleet.Paging) fleet.AuditFilter {
-	return fleet.AuditFilter{
+func auditFilter(query url.Values, paging lists.Paging) filters.Audit {
+	return filters.Audit{
 		Search: query.Get("q"), Team: query.Get("team"), Action: query.Get("action"), Actor: query.Get("actor"), Object: query.Get("object"),
 		Since: query.Get("since"), Until: query.Get("until"), Paging: paging,
 	}
 }
 
 func (h Audit) view(ctx context.Context, r Request) (views.Page, error) {
-	page, err := h.Store.AuditLog(ctx, r.Caller.Scope, auditFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}))
+	page, err := h.Store.AuditLog(ctx, r.Caller.Scope, auditFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")}))
 	if err != nil {
 		return views.Page{}, err
 	}
@@ -65,28 +70,28 @@ func (h Audit) view(ctx context.Context, r Request) (views.Page, error) {
 	return views.Page{Title: "Audit log", Body: views.AuditLog(r.list(), teams, actions, page)}, err
 }
 
-func (h Audit) pages(c echo.Context) func(fleet.Paging) (fleet.Page[fleet.AuditEntry], error) {
-	return func(paging fleet.Paging) (fleet.Page[fleet.AuditEntry], error) {
+func (h Audit) pages(c echo.Context) func(lists.Paging) (lists.Page[history.AuditEntry], error) {
+	return func(paging lists.Paging) (lists.Page[history.AuditEntry], error) {
 		return h.Store.AuditLog(c.Request().Context(), Caller(c).Scope, auditFilter(c.QueryParams(), paging))
 	}
 }
 
-var auditColumns = []Column[fleet.AuditEntry]{
-	{"id", func(e fleet.AuditEntry) string { return strconv.FormatInt(e.ID, 10) }},
-	{"at", func(e fleet.AuditEntry) string { return ExportTime(e.At) }},
-	{"actor", func(e fleet.AuditEntry) string { return e.Actor.Name }},
-	{"actor_id", func(e fleet.AuditEntry) string { return e.Actor.ID }},
-	{"action", func(e fleet.AuditEntry) string { return e.Action }},
-	{"team", func(e fleet.AuditEntry) string { return e.Team }},
-	{"object", func(e fleet.AuditEntry) string { return e.Object }},
-	{"summary", func(e fleet.AuditEntry) string { return e.Summary }},
-	{"detail", func(e fleet.AuditEntry) string { detail, _ := e.Detail.(json.RawMessage); return string(detail) }},
+var auditColumns = []Column[history.AuditEntry]{
+	{"id", func(e history.AuditEntry) string { return strconv.FormatInt(e.ID, 10) }},
+	{"at", func(e history.AuditEntry) string { return ExportTime(e.At) }},
+	{"actor", func(e history.AuditEntry) string { return e.Actor.Name }},
+	{"actor_id", func(e history.AuditEntry) string { return e.Actor.ID }},
+	{"action", func(e history.AuditEntry) string { return e.Action }},
+	{"team", func(e history.AuditEntry) string { return e.Team }},
+	{"object", func(e history.AuditEntry) string { return e.Object }},
+	{"summary", func(e history.AuditEntry) string { return e.Summary }},
+	{"detail", func(e history.AuditEntry) string { detail, _ := e.Detail.(json.RawMessage); return string(detail) }},
 }
 
 // exportLines holds one page in memory at a time.
 func (h Audit) exportLines(c echo.Context) error {
 	lines, pages := json.NewEncoder(c.Response()), h.pages(c)
-	for paging := (fleet.Paging{Limit: fleet.MaxPageSize, Uncounted: true}); ; {
+	for paging := (lists.Paging{Limit: lists.MaxPageSize, Uncounted: true}); ; {
 		page, err := pages(paging)
 		if err != nil && c.Response().Committed {
 			siteOf(c.Request().Context()).report(c.Request().Context(), "export", err)
@@ -108,7 +113,7 @@ func (h Audit) exportLines(c echo.Context) error {
 }
 
 // OperationSection adds the comments to an operation's page.
-func (h Audit) OperationSection(ctx context.Context, r Request, op fleet.Operation) (templ.Component, error) {
+func (h Audit) OperationSection(ctx context.Context, r Request, op ops.Operation) (templ.Component, error) {
 	comments, err := h.Audit.Comments(ctx, r.Caller.Scope, audit.OnOperation, op.ID)
 	refused, _ := r.Result.Value.(refusedComment)
 	return views.Comments(views.OperationPath(op.ID), comments, audit.MayComment(r.Caller.Scope, op.Team), views.Entry(refused)), err
@@ -156,22 +161,22 @@ type commentRequest struct {
 // Resources adds the log and comments to the API.
 func (h Audit) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodGet, Path: auditPath, Summary: "List audit entries, newest first"},
-		func(ctx context.Context, caller fleet.Caller, in *auditQuery) (fleet.Page[fleet.AuditEntry], error) {
-			return h.Store.AuditLog(ctx, caller.Scope, fleet.AuditFilter{
+		func(ctx context.Context, caller auth.Caller, in *auditQuery) (lists.Page[history.AuditEntry], error) {
+			return h.Store.AuditLog(ctx, caller.Scope, filters.Audit{
 				Search: in.Search, Team: in.Team, Action: in.Action, Actor: in.Actor, Object: in.Object, Since: in.Since, Until: in.Until, Paging: in.Paging(),
 			})
 		})
 	for _, on := range commentSubjects {
-		list := func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[fleet.AuditEntry], error) {
+		list := func(ctx context.Context, caller auth.Caller, in *ByID) (lists.Page[history.AuditEntry], error) {
 			comments, err := h.Audit.Comments(ctx, caller.Scope, on, in.ID)
 			return WholeList(comments), err
 		}
 		path := subjectPath(on, "{id}") + "/comments"
 		Resource(api, Endpoint{Method: http.MethodGet, Path: path, Summary: "List the " + string(on) + "'s comments; each summary is one's text"}, list)
 		Resource(api, Endpoint{Method: http.MethodPost, Path: path, Summary: "Comment on the " + string(on), Status: http.StatusCreated},
-			func(ctx context.Context, caller fleet.Caller, in *commentRequest) (fleet.Page[fleet.AuditEntry], error) {
+			func(ctx context.Context, caller auth.Caller, in *commentRequest) (lists.Page[history.AuditEntry], error) {
 				if err := h.Audit.Comment(ctx, caller, on, in.ID, in.Body.Text); err != nil {
-					return fleet.Page[fleet.AuditEntry]{}, err
+					return lists.Page[history.AuditEntry]{}, err
 				}
 				return list(ctx, caller, &in.ByID)
 			})

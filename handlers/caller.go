@@ -5,35 +5,35 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
 )
 
 // Recheck says who a request's credential stands for now, or fails once it no longer holds.
 // The hub calls it before every push to every viewer, so it must answer from memory,
 // and must not count as the person's activity.
-type Recheck func(ctx context.Context) (fleet.Caller, error)
+type Recheck func(ctx context.Context) (auth.Caller, error)
 
 type signedIn struct {
-	caller  fleet.Caller
+	caller  auth.Caller
 	recheck Recheck
 }
 
 type signedInKey struct{}
 
 // SetCaller records who made the request.
-func SetCaller(c echo.Context, caller fleet.Caller, recheck Recheck) {
+func SetCaller(c echo.Context, caller auth.Caller, recheck Recheck) {
 	request := c.Request()
 	c.SetRequest(request.WithContext(context.WithValue(request.Context(), signedInKey{}, signedIn{caller, recheck})))
 }
 
 // CallerFrom returns who made the request of this context, and whether anyone is signed in.
-func CallerFrom(ctx context.Context) (fleet.Caller, bool) {
+func CallerFrom(ctx context.Context) (auth.Caller, bool) {
 	found, isSignedIn := ctx.Value(signedInKey{}).(signedIn)
 	return found.caller, isSignedIn
 }
 
 // Caller returns who made the request. The signed-out are the zero Caller, who may do nothing.
-func Caller(c echo.Context) fleet.Caller {
+func Caller(c echo.Context) auth.Caller {
 	caller, _ := CallerFrom(c.Request().Context())
 	return caller
 }

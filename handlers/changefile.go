@@ -9,9 +9,10 @@ import (
 	"github.com/labstack/echo/v4"
 	"sigs.k8s.io/yaml"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/views"
 )
 
@@ -24,7 +25,7 @@ func (h ChangeFiles) Routes() []Route {
 }
 
 // PlanSection links to the file.
-func (ChangeFiles) PlanSection(_ context.Context, plan fleet.Plan, _ views.Entry) (templ.Component, error) {
+func (ChangeFiles) PlanSection(_ context.Context, plan ops.Plan, _ views.Entry) (templ.Component, error) {
 	return views.ChangeFileLink(plan), nil
 }
 
@@ -32,8 +33,8 @@ func (ChangeFiles) PlanSection(_ context.Context, plan fleet.Plan, _ views.Entry
 func (ChangeFiles) ReadSubmission(url.Values, *change.Submission) error { return nil }
 
 // OperationSection links to the file, for those who could apply it.
-func (ChangeFiles) OperationSection(_ context.Context, r Request, op fleet.Operation) (templ.Component, error) {
-	if op.Origin != fleet.FromRequest || op.Plan == nil || !r.Caller.Can(fleet.Change, op.Team) {
+func (ChangeFiles) OperationSection(_ context.Context, r Request, op ops.Operation) (templ.Component, error) {
+	if op.Origin != ops.FromRequest || op.Plan == nil || !r.Caller.Can(auth.Change, op.Team) {
 		return nil, nil
 	}
 	return views.ChangeFileLink(*op.Plan), nil
@@ -50,7 +51,7 @@ func (h ChangeFiles) download(c echo.Context) error {
 		heading += "# This change also set scripts or env values, which are left out too.\n"
 	}
 	file, err := yaml.Marshal(struct {
-		fleet.ChangeFile
+		ops.ChangeFile
 		Values form.Values `json:"values,omitempty"`
 	}{plan.ChangeFile(), values})
 	if err != nil {
@@ -61,9 +62,9 @@ func (h ChangeFiles) download(c echo.Context) error {
 	return c.Blob(http.StatusOK, "application/yaml", append([]byte(heading), file...))
 }
 
-func (h ChangeFiles) find(ctx context.Context, caller fleet.Caller, id string) (fleet.Plan, error) {
+func (h ChangeFiles) find(ctx context.Context, caller auth.Caller, id string) (ops.Plan, error) {
 	if op, err := h.Change.Operation(ctx, caller.Scope, id); err == nil && op.Plan != nil {
-		return *op.Plan, caller.Require(fleet.Change, op.Team)
+		return *op.Plan, caller.Require(auth.Change, op.Team)
 	}
 	return h.Change.FindPlan(ctx, caller, id)
 }

@@ -11,7 +11,13 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
 
@@ -31,13 +37,13 @@ func (h clusterPage) live() *Live { return liveCluster(h.view, func(r Request) s
 func liveCluster(view func(context.Context, Request) (views.Page, error), idOf func(Request) string) *Live {
 	return &Live{
 		View: view,
-		On: []fleet.Topic{
-			fleet.TopicCluster, fleet.TopicParts, fleet.TopicFault, fleet.TopicOperation, fleet.TopicRepair,
-			fleet.TopicConnection, fleet.TopicPolicy,
+		On: []pubsub.Topic{
+			pubsub.TopicCluster, pubsub.TopicParts, pubsub.TopicFault, pubsub.TopicOperation, pubsub.TopicRepair,
+			pubsub.TopicConnection, pubsub.TopicPolicy,
 		},
-		Touches: func(r Request, e fleet.Event) bool {
+		Touches: func(r Request, e pubsub.Event) bool {
 			id := idOf(r)
-			return e.Cluster == id || e.ID == id || e.Topic == fleet.TopicConnection || e.Topic == fleet.TopicPolicy
+			return e.Cluster == id || e.ID == id || e.Topic == pubsub.TopicConnection || e.Topic == pubsub.TopicPolicy
 		},
 	}
 }
@@ -47,7 +53,7 @@ func (h clusterPage) show(c echo.Context) error {
 	ctx := c.Request().Context()
 	r := h.live().Request(ctx, Caller(c), c.Request().URL, c.Param("id"))
 	cluster, err := h.cluster(ctx, r.Caller.Scope, r.ID)
-	if fleet.CodeOf(err) == fleet.NotFound {
+	if apperr.CodeOf(err) == apperr.NotFound {
 		return h.showDeleted(c)
 	}
 	if err != nil {
@@ -62,8 +68,8 @@ func (h clusterPage) show(c echo.Context) error {
 }
 
 // cluster loads what every page of a cluster shows.
-func (h console) cluster(ctx context.Context, scope fleet.Scope, id string) (c views.Cluster, err error) {
-	if c.Detail, err = h.store.Detail(ctx, scope, id); err != nil {
+func (h console) cluster(ctx context.Context, scope auth.Scope, id string) (c views.Cluster, err error) {
+	if c.Detail, err = h.store.Cache.Detail(ctx, scope, id); err != nil {
 		return c, err
 	}
 	c.Scope = scope
@@ -75,13 +81,13 @@ func (h console) cluster(ctx context.Context, scope fleet.Scope, id string) (c v
 	return c, err
 }
 
-func (h console) history(ctx context.Context, scope fleet.Scope, clusterID string) (fleet.Page[fleet.Operation], error) {
-	return h.store.Operations(ctx, scope, fleet.OperationFilter{Cluster: clusterID, Paging: firstFew})
+func (h console) history(ctx context.Context, scope auth.Scope, clusterID string) (lists.Page[ops.Operation], error) {
+	return h.store.Operations(ctx, scope, filters.Operations{Cluster: clusterID, Paging: firstFew})
 }
 
 func (h clusterPage) view(ctx context.Context, r Request) (views.Page, error) {
 	c, err := h.cluster(ctx, r.Caller.Scope, r.ID)
-	if fleet.CodeOf(err) == fleet.NotFound {
+	if apperr.CodeOf(err) == apperr.NotFound {
 		deleted, err := h.deleted(ctx, r.Caller.Scope, r.ID)
 		return deletedPage(deleted), err
 	}
@@ -116,19 +122,19 @@ func matchingMembers(members []fleet.Member, query url.Values) (found []*fleet.M
 }
 
 // pageOfMembers has a count of rows to pass over as its cursor.
-func pageOfMembers(members []fleet.Member, query url.Values) fleet.Page[fleet.Member] {
+func pageOfMembers(members []fleet.Member, query url.Values) lists.Page[fleet.Member] {
 	found := matchingMembers(members, query)
 	start, _ := strconv.Atoi(query.Get("cursor"))
 	if start < 0 || start >= len(found) {
 		start = 0
 	}
-	end := min(start+fleet.PageSize, len(found))
-	page := fleet.Page[fleet.Member]{Total: len(found)}
+	end := min(start+lists.PageSize, len(found))
+	page := lists.Page[fleet.Member]{Total: len(found)}
 	for _, member := range found[start:end] {
 		page.Items = append(page.Items, *member)
 	}
 	if start > 0 {
-		page.Previous = strconv.Itoa(max(0, start-fleet.PageSize))
+		page.Previous = strconv.Itoa(max(0, start-lists.PageSize))
 	}
 	if end < len(found) {
 		page.Next = strconv.Itoa(end)
@@ -137,7 +143,7 @@ func pageOfMembers(members []fleet.Member, query url.Values) fleet.Page[fleet.Me
 }
 
 func (h clusterPage) export(c echo.Context) error {
-	cluster, err := h.store.Detail(c.Request().Context(), Caller(c).Scope, c.Param("id"))
+	cluster, err := h.store.Cache.Detail(c.Request().Context(), Caller(c).Scope, c.Param("id"))
 	if err != nil {
 		return err
 	}

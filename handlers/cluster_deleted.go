@@ -6,12 +6,14 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/history"
 	"example.com/watchbill/views"
 )
 
 // deleted loads the page of a cluster that is not in the mirror, from the store alone.
-func (h console) deleted(ctx context.Context, scope fleet.Scope, id string) (d views.DeletedCluster, err error) {
+func (h console) deleted(ctx context.Context, scope auth.Scope, id string) (d views.DeletedCluster, err error) {
 	if d.DeletedCluster, err = h.store.DeletedCluster(ctx, scope, id); err != nil {
 		return d, err
 	}
@@ -22,7 +24,7 @@ func (h console) deleted(ctx context.Context, scope fleet.Scope, id string) (d v
 }
 
 // isDeleted reports whether the target's cluster has a page as a deleted one.
-func (h console) isDeleted(ctx context.Context, scope fleet.Scope, target fleet.Target) bool {
+func (h console) isDeleted(ctx context.Context, scope auth.Scope, target fleet.Target) bool {
 	_, err := h.store.DeletedCluster(ctx, scope, target.Cluster)
 	return err == nil
 }
@@ -53,7 +55,7 @@ func (h clusterPage) refreshRecycled(c echo.Context) error {
 }
 
 // askRecycleBin does not fail, because the cluster's history needs no provider.
-func (h clusterPage) askRecycleBin(ctx context.Context, scope fleet.Scope, cluster fleet.DeletedCluster) *views.RecycleBinAnswer {
+func (h clusterPage) askRecycleBin(ctx context.Context, scope auth.Scope, cluster history.DeletedCluster) *views.RecycleBinAnswer {
 	recycled, err := h.change.Recycled(ctx, scope, cluster)
 	if err != nil {
 		return &views.RecycleBinAnswer{Problem: ProblemOf(err).Detail}

@@ -8,7 +8,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
 
@@ -18,7 +21,7 @@ type clusterList struct{ console }
 
 func (h clusterList) Routes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: clustersPath, Live: &Live{View: h.view, On: []fleet.Topic{fleet.TopicCluster, fleet.TopicConnection}}},
+		{Method: http.MethodGet, Path: clustersPath, Live: &Live{View: h.view, On: []pubsub.Topic{pubsub.TopicCluster, pubsub.TopicConnection}}},
 		{Method: http.MethodGet, Path: clustersPath + ".csv", Handle: h.export},
 	}
 }
@@ -27,21 +30,21 @@ func (clusterList) Nav() []Nav {
 	return []Nav{{NavLink: views.NavLink{Title: "Clusters", Path: clustersPath, Icon: views.IconClusters, Key: "c"}, Order: 20}}
 }
 
-func clusterFilter(query url.Values, paging fleet.Paging) fleet.ClusterFilter {
-	return fleet.ClusterFilter{
+func clusterFilter(query url.Values, paging lists.Paging) filters.Clusters {
+	return filters.Clusters{
 		Search: query.Get("q"), Team: query.Get("team"), Provider: query.Get("provider"), Connection: query.Get("connection"),
 		Health: query.Get("health"), Version: query.Get("version"), Sort: query.Get("sort"), Paging: paging,
 	}
 }
 
 func (h clusterList) view(ctx context.Context, r Request) (views.Page, error) {
-	filter := clusterFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")})
-	page, err := h.store.Clusters(ctx, r.Caller.Scope, filter)
+	filter := clusterFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")})
+	page, err := h.store.Cache.Clusters(ctx, r.Caller.Scope, filter)
 	if err != nil {
 		return views.Page{}, err
 	}
 	f, err := h.fleetOf(ctx, r.Caller.Scope)
-	return views.Page{Title: "Clusters", Body: views.Clusters(f, r.list(), page), Watch: fleet.Watching(filter.Facets(), page.Items)}, err
+	return views.Page{Title: "Clusters", Body: views.Clusters(f, r.list(), page), Watch: pubsub.DependsOn(filter.Fields(), page.Items)}, err
 }
 
 var clusterColumns = []Column[fleet.Cluster]{
@@ -62,7 +65,7 @@ var clusterColumns = []Column[fleet.Cluster]{
 }
 
 func (h clusterList) export(c echo.Context) error {
-	return ExportCSV(c, "clusters", clusterColumns, func(paging fleet.Paging) (fleet.Page[fleet.Cluster], error) {
-		return h.store.Clusters(c.Request().Context(), Caller(c).Scope, clusterFilter(c.QueryParams(), paging))
+	return ExportCSV(c, "clusters", clusterColumns, func(paging lists.Paging) (lists.Page[fleet.Cluster], error) {
+		return h.store.Cache.Clusters(c.Request().Context(), Caller(c).Scope, clusterFilter(c.QueryParams(), paging))
 	})
 }

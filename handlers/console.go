@@ -8,9 +8,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/store"
 	"example.com/watchbill/views"
 )
@@ -40,12 +42,12 @@ type ClusterExtension interface {
 // OperationExtension is a feature that adds a section to an operation's page. Its views.Live
 // elements are drawn again on every event with the operation's id.
 type OperationExtension interface {
-	OperationSection(ctx context.Context, r Request, op fleet.Operation) (templ.Component, error)
+	OperationSection(ctx context.Context, r Request, op ops.Operation) (templ.Component, error)
 }
 
 // PlanExtension is a feature that adds controls to the form that submits a plan, and reads them.
 type PlanExtension interface {
-	PlanSection(ctx context.Context, plan fleet.Plan, entry views.Entry) (templ.Component, error)
+	PlanSection(ctx context.Context, plan ops.Plan, entry views.Entry) (templ.Component, error)
 	ReadSubmission(inputs url.Values, submission *change.Submission) error
 }
 
@@ -63,7 +65,7 @@ func sectionsOf[E any](ctx context.Context, section func(E) (templ.Component, er
 	return sections, nil
 }
 
-func (h console) fleetOf(ctx context.Context, scope fleet.Scope) (views.Fleet, error) {
+func (h console) fleetOf(ctx context.Context, scope auth.Scope) (views.Fleet, error) {
 	sources, err := h.mirror.Connections(ctx, scope)
 	return views.Fleet{Scope: scope, Sources: sources, Teams: h.mirror.Teams(scope)}, err
 }

@@ -9,23 +9,23 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/views"
 )
 
 // SignInPath is where the signed-out are sent, with the page that they wanted as "next".
 const SignInPath = "/signin"
 
-var statuses = map[fleet.Code]int{
-	fleet.Invalid:         http.StatusUnprocessableEntity,
-	fleet.Unauthenticated: http.StatusUnauthorized,
-	fleet.Forbidden:       http.StatusForbidden,
-	fleet.NotFound:        http.StatusNotFound,
-	fleet.Conflict:        http.StatusConflict,
-	fleet.TooMany:         http.StatusTooManyRequests,
-	fleet.Unavailable:     http.StatusServiceUnavailable,
-	fleet.Internal:        http.StatusInternalServerError,
+var statuses = map[apperr.Code]int{
+	apperr.Invalid:         http.StatusUnprocessableEntity,
+	apperr.Unauthenticated: http.StatusUnauthorized,
+	apperr.Forbidden:       http.StatusForbidden,
+	apperr.NotFound:        http.StatusNotFound,
+	apperr.Conflict:        http.StatusConflict,
+	apperr.TooMany:         http.StatusTooManyRequests,
+	apperr.Unavailable:     http.StatusServiceUnavailable,
+	apperr.Internal:        http.StatusInternalServerError,
 }
 
 var errorTitles = map[int]string{
@@ -42,20 +42,20 @@ type Problem struct {
 	Title  string         `json:"title"`
 	Status int            `json:"status"`
 	Detail string         `json:"detail"`
-	Code   fleet.Code     `json:"code,omitempty"`
+	Code   apperr.Code    `json:"code,omitempty"`
 	Errors []form.Problem `json:"errors,omitempty"`
 }
 
 // ProblemOf is the one place where an error gets its status and the words that are fit to show.
 func ProblemOf(err error) Problem {
 	if errors.Is(err, echo.ErrNotFound) {
-		err = fleet.ErrNotFound
+		err = apperr.ErrNotFound
 	}
 	problem := Problem{
-		Status: http.StatusInternalServerError, Code: fleet.Internal,
+		Status: http.StatusInternalServerError, Code: apperr.Internal,
 		Detail: "Watchbill could not finish this. The cause is in its log.",
 	}
-	if known, is := errors.AsType[*fleet.Error](err); is {
+	if known, is := errors.AsType[*apperr.Error](err); is {
 		problem = Problem{Status: statuses[known.Code], Detail: known.Message, Code: known.Code, Errors: known.Problems}
 	} else if _, is := errors.AsType[*http.MaxBytesError](err); is {
 		problem = Problem{Status: http.StatusRequestEntityTooLarge, Detail: "This request is larger than Watchbill accepts."}
@@ -72,7 +72,7 @@ func HandleError(err error, c echo.Context) {
 	request := c.Request()
 	problem := ProblemOf(err)
 	site := siteOf(request.Context())
-	if problem.Code == fleet.Internal {
+	if problem.Code == apperr.Internal {
 		site.report(request.Context(), request.Method+" "+c.Path(), err)
 	}
 	if !c.Response().Committed {
@@ -86,7 +86,7 @@ func answerProblem(c echo.Context, problem Problem) error {
 		c.Response().Header().Set(echo.HeaderContentType, "application/problem+json")
 		return c.JSON(problem.Status, problem)
 	}
-	isSignedOut := problem.Code == fleet.Unauthenticated && request.Header.Get(echo.HeaderAuthorization) == ""
+	isSignedOut := problem.Code == apperr.Unauthenticated && request.Header.Get(echo.HeaderAuthorization) == ""
 	switch {
 	case isSignedOut && request.Method == http.MethodGet:
 		return Redirect(c, SignInPath, "next", withoutResult(request.URL))
@@ -100,7 +100,7 @@ func answerProblem(c echo.Context, problem Problem) error {
 		return returnToForm(c, problem)
 	}
 	way := views.Crumb{Title: "Go to the overview", Path: "/"}
-	if problem.Code == fleet.Unauthenticated {
+	if problem.Code == apperr.Unauthenticated {
 		way = views.Crumb{Title: "Sign in", Path: SignInPath}
 	}
 	title, isKnown := errorTitles[problem.Status]

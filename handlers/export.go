@@ -8,7 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/lists"
 )
 
 // Column is one column of an export.
@@ -18,8 +18,8 @@ type Column[T any] struct {
 }
 
 // ExportCSV sends every page of a list as a file that spreadsheets open as text, holding one page in memory at a time.
-func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list func(fleet.Paging) (fleet.Page[T], error)) error {
-	page, err := list(fleet.Paging{Limit: fleet.MaxPageSize, Uncounted: true})
+func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list func(lists.Paging) (lists.Page[T], error)) error {
+	page, err := list(lists.Paging{Limit: lists.MaxPageSize, Uncounted: true})
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list fun
 		if file.Flush(); page.Next == "" || file.Error() != nil {
 			return file.Error()
 		}
-		if page, err = list(fleet.Paging{Cursor: page.Next, Limit: fleet.MaxPageSize, Uncounted: true}); err != nil {
+		if page, err = list(lists.Paging{Cursor: page.Next, Limit: lists.MaxPageSize, Uncounted: true}); err != nil {
 			siteOf(c.Request().Context()).report(c.Request().Context(), "export", err)
 			panic(http.ErrAbortHandler) // breaks the download, so that half a list cannot pass for all of it
 		}
@@ -50,8 +50,8 @@ func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list fun
 }
 
 // onePage offers a list that is in memory already to ExportCSV.
-func onePage[T any](items []T, err error) func(fleet.Paging) (fleet.Page[T], error) {
-	return func(fleet.Paging) (fleet.Page[T], error) { return fleet.Page[T]{Items: items}, err }
+func onePage[T any](items []T, err error) func(lists.Paging) (lists.Page[T], error) {
+	return func(lists.Paging) (lists.Page[T], error) { return lists.Page[T]{Items: items}, err }
 }
 
 // asText keeps a spreadsheet from taking a cell for a formula.

@@ -11,8 +11,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/views"
 )
 
@@ -54,7 +56,7 @@ func (h formPage) open(c echo.Context) error {
 	var page views.ActionForm
 	values, err := h.prefill(c, &page)
 	status := http.StatusOK
-	if errors.Is(err, fleet.ErrNotFound) {
+	if errors.Is(err, apperr.ErrNotFound) {
 		// The form still opens, so that a draft of it can be restored.
 		status, page.Warnings = http.StatusNotFound, []string{"The preset or plan that this form started from is no longer there."}
 	} else if err != nil {
@@ -83,7 +85,7 @@ func (h formPage) prefill(c echo.Context, page *views.ActionForm) (values form.V
 		}
 		return preset.Values, err
 	case from.Values != "" && json.Unmarshal([]byte(from.Values), &values) != nil:
-		return nil, fleet.Errorf(fleet.Invalid, "The values in this link are not a JSON object.")
+		return nil, apperr.Errorf(apperr.Invalid, "The values in this link are not a JSON object.")
 	}
 	return values, nil
 }
@@ -114,7 +116,7 @@ func (h formPage) review(c echo.Context) error {
 		return Redirect(c, "/plans/"+plan.ID)
 	}
 	problem := ProblemOf(err)
-	if problem.Code == fleet.Internal {
+	if problem.Code == apperr.Internal {
 		siteOf(c.Request().Context()).report(c.Request().Context(), "plan", err)
 	}
 	kept := keptForm{Page: views.ActionForm{IsChecked: filled != nil, Problem: problem.Detail}}
@@ -131,13 +133,13 @@ func (h formPage) review(c echo.Context) error {
 
 // mayPass reports whether a form that could not be built is worth keeping for another try.
 func mayPass(err error) bool {
-	return slices.Contains([]fleet.Code{fleet.Unavailable, fleet.TooMany, fleet.Conflict, fleet.Invalid}, fleet.CodeOf(err))
+	return slices.Contains([]apperr.Code{apperr.Unavailable, apperr.TooMany, apperr.Conflict, apperr.Invalid}, apperr.CodeOf(err))
 }
 
 func (h formPage) importFile(c echo.Context) error {
 	ctx, scope := c.Request().Context(), Caller(c).Scope
 	var values form.Values
-	var filled *fleet.Form
+	var filled *ops.Form
 	var page views.ActionForm
 	file, err := uploadedFile(c)
 	if err == nil {
@@ -181,7 +183,7 @@ func uploadedFile(c echo.Context) ([]byte, error) {
 	}
 	content, err := io.ReadAll(io.LimitReader(source, maxImport+1))
 	if err == nil && (len(content) == 0 || len(content) > maxImport) {
-		return nil, fleet.Errorf(fleet.Invalid, "Choose a file or paste its text, of at most %d MiB.", maxImport>>20)
+		return nil, apperr.Errorf(apperr.Invalid, "Choose a file or paste its text, of at most %d MiB.", maxImport>>20)
 	}
 	return content, err
 }
@@ -206,7 +208,7 @@ func (h formPage) show(c echo.Context, status int, page views.ActionForm) (err e
 		return err
 	}
 	if page.Action.Group+page.Action.Member != "" {
-		cluster, err := h.store.Detail(ctx, scope, page.Action.ID.Target().Cluster)
+		cluster, err := h.store.Cache.Detail(ctx, scope, page.Action.ID.Target().Cluster)
 		if err != nil {
 			return err
 		}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/views"
 )
 
@@ -42,9 +42,9 @@ func presetRefusal(problem Problem) keptForm {
 }
 
 // presetToDelete is nil if the preset is gone already.
-func (h formPage) presetToDelete(c echo.Context) (*fleet.Preset, error) {
+func (h formPage) presetToDelete(c echo.Context) (*ops.Preset, error) {
 	presets, err := h.change.Presets(c.Request().Context(), Caller(c).Scope, actionOf(c))
-	i := slices.IndexFunc(presets, func(p fleet.Preset) bool { return p.ID == c.Param("id") })
+	i := slices.IndexFunc(presets, func(p ops.Preset) bool { return p.ID == c.Param("id") })
 	if i < 0 {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"net/url"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
 )
 
 // postedValues leaves out the inputs that stand as the page showed them, for each kind of fingerprint named.
@@ -16,7 +16,7 @@ func postedValues(posted url.Values, untouched ...string) (form.Values, error) {
 	}
 	values, err := form.Decode(inputs)
 	if err != nil {
-		return nil, fleet.Errorf(fleet.Invalid, "This cannot be read: %s.", err)
+		return nil, apperr.Errorf(apperr.Invalid, "This cannot be read: %s.", err)
 	}
 	return values, nil
 }

@@ -6,8 +6,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/kiosk"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/model/screens"
+	"example.com/watchbill/internal/service/kiosk"
 	"example.com/watchbill/static"
 	"example.com/watchbill/views"
 )
@@ -37,13 +40,13 @@ func (h Kiosk) Routes() []Route {
 func (Kiosk) Nav() []Nav {
 	return []Nav{
 		{NavLink: views.NavLink{Title: "Kiosk", Path: views.KioskPath}, Order: 3, InMenu: true},
-		{NavLink: views.NavLink{Title: "Wall screens", Path: views.ScreensPath}, Order: 4, InMenu: true, For: fleet.Scope.MayAddScreens},
+		{NavLink: views.NavLink{Title: "Wall screens", Path: views.ScreensPath}, Order: 4, InMenu: true, For: auth.Scope.MayAddScreens},
 	}
 }
 
 func (h Kiosk) ownBoard(ctx context.Context, r Request) (views.Page, error) {
-	board, err := h.Service.Board(ctx, r.Caller.Scope, "", fleet.ScreenViews)
-	watch := fleet.Watching(fleet.FacetHealth, board.Troubled, board.Tiles)
+	board, err := h.Service.Board(ctx, r.Caller.Scope, "", screens.Views)
+	watch := pubsub.DependsOn(pubsub.FieldHealth, board.Troubled, board.Tiles)
 	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board), Watch: watch}, err
 }
 
@@ -66,11 +69,11 @@ func (h Kiosk) board(c echo.Context) error {
 	ctx := c.Request().Context()
 	c.Response().Header().Set("Watchbill-Version", static.Version)
 	caller, isSignedIn := CallerFrom(ctx)
-	screen, scope := fleet.Screen{Views: fleet.ScreenViews}, caller.Scope
+	screen, scope := screens.Screen{Views: screens.Views}, caller.Scope
 	if key := c.Request().Header.Get(screenKeyHeader); key != "" {
 		paired, code, err := h.Service.Identify(ctx, key, PeerOf(c).Network())
 		switch {
-		case fleet.CodeOf(err) == fleet.Forbidden:
+		case apperr.CodeOf(err) == apperr.Forbidden:
 			return c.NoContent(http.StatusGone)
 		case err != nil:
 			return err

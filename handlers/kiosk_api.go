@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/screens"
 )
 
 // Resources adds the management of wall screens to the API.
@@ -14,37 +16,37 @@ func (h Kiosk) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodPost, Path: "/screens", Summary: "Pair or provision a wall screen", Status: http.StatusCreated}, h.apiAdd)
 	Resource(api, Endpoint{Method: http.MethodPut, Path: "/screens/{id}", Summary: "Change what a wall screen shows"}, h.apiRepoint)
 	Resource(api, Endpoint{Method: http.MethodDelete, Path: "/screens/{id}", Summary: "Revoke a wall screen"},
-		func(ctx context.Context, caller fleet.Caller, in *ByID) (Done, error) {
+		func(ctx context.Context, caller auth.Caller, in *ByID) (Done, error) {
 			return Done{}, h.Service.Revoke(ctx, caller, in.ID)
 		})
 }
 
 // ListedScreen is a wall screen and when it was last heard from.
 type ListedScreen struct {
-	fleet.Screen
+	screens.Screen
 	LastHeard time.Time `json:"heard,omitzero"`
 	Revision  string    `json:"revision"`
 }
 
-func (h Kiosk) apiScreens(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[ListedScreen], error) {
+func (h Kiosk) apiScreens(ctx context.Context, caller auth.Caller, _ *struct{}) (lists.Page[ListedScreen], error) {
 	screens, err := h.Service.Screens(ctx, caller.Scope)
 	var listed []ListedScreen
 	for _, screen := range screens {
-		listed = append(listed, ListedScreen{screen, screen.Heard, screen.Revision()})
+		listed = append(listed, ListedScreen{screen, screen.LastSeen, screen.Revision()})
 	}
 	return WholeList(listed), err
 }
 
 // ScreenSettings say what a wall screen shows.
 type ScreenSettings struct {
-	Name       string             `json:"name"`
-	Everything bool               `json:"everything,omitempty" doc:"Every team, and the clusters of none. For operators."`
-	Teams      []string           `json:"teams,omitempty"`
-	Views      []fleet.ScreenView `json:"views" enum:"fleet,repairs,operations"`
+	Name       string         `json:"name"`
+	Everything bool           `json:"everything,omitempty" doc:"Every team, and the clusters of none. For operators."`
+	Teams      []string       `json:"teams,omitempty"`
+	Views      []screens.View `json:"views" enum:"fleet,repairs,operations"`
 }
 
-func (s ScreenSettings) screen(id string) fleet.Screen {
-	return fleet.Screen{ID: id, Name: s.Name, Everything: s.Everything, Teams: s.Teams, Views: s.Views}
+func (s ScreenSettings) screen(id string) screens.Screen {
+	return screens.Screen{ID: id, Name: s.Name, Everything: s.Everything, Teams: s.Teams, Views: s.Views}
 }
 
 // NewScreen is a wall screen to add.
@@ -58,7 +60,7 @@ type AddedScreen struct {
 	Key string `json:"key,omitempty" doc:"Have the screen open /kiosk#KEY."`
 }
 
-func (h Kiosk) apiAdd(ctx context.Context, caller fleet.Caller, in *struct{ Body NewScreen }) (added AddedScreen, err error) {
+func (h Kiosk) apiAdd(ctx context.Context, caller auth.Caller, in *struct{ Body NewScreen }) (added AddedScreen, err error) {
 	if in.Body.Code != "" {
 		return added, h.Service.Pair(ctx, caller, in.Body.Code, in.Body.screen(""))
 	}
@@ -77,6 +79,6 @@ type screenChange struct {
 	Body ScreenChange
 }
 
-func (h Kiosk) apiRepoint(ctx context.Context, caller fleet.Caller, in *screenChange) (Done, error) {
+func (h Kiosk) apiRepoint(ctx context.Context, caller auth.Caller, in *screenChange) (Done, error) {
 	return Done{}, h.Service.Repoint(ctx, caller, in.Body.screen(in.ID), in.Body.Revision)
 }

@@ -7,26 +7,27 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/screens"
 	"example.com/watchbill/views"
 )
 
 // screenLink is the link that was just made for a screen.
 type screenLink struct{ Name, Address string }
 
-func screenOf(id string, posted url.Values) fleet.Screen {
-	screen := fleet.Screen{ID: id, Name: posted.Get("name"), Everything: posted.Get("everything") != ""}
+func screenOf(id string, posted url.Values) screens.Screen {
+	screen := screens.Screen{ID: id, Name: posted.Get("name"), Everything: posted.Get("everything") != ""}
 	// Each set of checkboxes has a blank input, so that an error about it has a place to go.
 	screen.Teams = slices.DeleteFunc(slices.Clone(posted["team"]), func(team string) bool { return team == "" })
 	for _, view := range posted["view"] {
-		screen.Views = append(screen.Views, fleet.ScreenView(view))
+		screen.Views = append(screen.Views, screens.View(view))
 	}
 	return screen
 }
 
-var screenSettings = settingsForm[fleet.Screen]{inputs: inputsOfScreen, sets: []string{"team", "view"}}
+var screenSettings = settingsForm[screens.Screen]{inputs: inputsOfScreen, sets: []string{"team", "view"}}
 
-func inputsOfScreen(screen fleet.Screen) url.Values {
+func inputsOfScreen(screen screens.Screen) url.Values {
 	inputs := url.Values{"name": {screen.Name}, "team": screen.Teams}
 	if screen.Everything {
 		inputs.Set("everything", "yes")
@@ -37,27 +38,27 @@ func inputsOfScreen(screen fleet.Screen) url.Values {
 	return inputs
 }
 
-func (h Kiosk) screenForm(c echo.Context, screen fleet.Screen) views.ScreenForm {
+func (h Kiosk) screenForm(c echo.Context, screen screens.Screen) views.ScreenForm {
 	entry := ResultOf(c).Entry
 	if entry.Refusal != nil {
 		screen = screenOf(screen.ID, entry.Typed)
 	}
-	return views.ScreenForm{Screen: screen, Teams: h.Service.Teams(Caller(c).Scope), MayShowAll: Caller(c).Can(fleet.Administer, ""), Entry: entry}
+	return views.ScreenForm{Screen: screen, Teams: h.Service.Teams(Caller(c).Scope), MayShowAll: Caller(c).Can(auth.Administer, ""), Entry: entry}
 }
 
 func (h Kiosk) screens(c echo.Context) error {
 	if link, isMade := ResultOf(c).Value.(screenLink); isMade {
 		return Render(c, http.StatusOK, views.Page{Title: "Provisioning link", Body: views.ScreenLink(link.Name, link.Address)})
 	}
-	screens, err := h.Service.Screens(c.Request().Context(), Caller(c).Scope)
+	found, err := h.Service.Screens(c.Request().Context(), Caller(c).Scope)
 	if err != nil {
 		return err
 	}
-	fresh := fleet.Screen{Views: fleet.ScreenViews}
+	fresh := screens.Screen{Views: screens.Views}
 	if teams := h.Service.Teams(Caller(c).Scope); len(teams) == 1 {
 		fresh.Teams = []string{teams[0].Name}
 	}
-	return Render(c, http.StatusOK, views.Page{Title: "Wall screens", Body: views.ScreensPage(screens, h.screenForm(c, fresh), kioskAddress(c))})
+	return Render(c, http.StatusOK, views.Page{Title: "Wall screens", Body: views.ScreensPage(found, h.screenForm(c, fresh), kioskAddress(c))})
 }
 
 func kioskAddress(c echo.Context) string {

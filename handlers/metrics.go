@@ -12,8 +12,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/store"
 )
 
@@ -102,12 +104,12 @@ func (h *Metrics) census(ctx context.Context) (anonymous, named gauges, err erro
 }
 
 func (h *Metrics) countConnections(ctx context.Context, anonymous *gauges) (named gauges, err error) {
-	connections, err := h.mirror.Connections(ctx, fleet.Everything)
+	connections, err := h.mirror.Connections(ctx, auth.Everything)
 	var oldest float64
 	down := 0
 	for _, c := range connections {
-		age := time.Since(c.Heard).Seconds()
-		if c.Heard.IsZero() {
+		age := time.Since(c.LastSync).Seconds()
+		if c.LastSync.IsZero() {
 			age = time.Since(h.started).Seconds()
 		}
 		if oldest = max(oldest, age); c.State == fleet.Down {
@@ -121,7 +123,7 @@ func (h *Metrics) countConnections(ctx context.Context, anonymous *gauges) (name
 }
 
 func (h *Metrics) countWork(ctx context.Context, g *gauges) error {
-	tallies, err := h.store.Tallies(ctx, fleet.Everything)
+	tallies, err := h.store.Cache.HealthCounts(ctx, auth.Everything)
 	if err != nil {
 		return err
 	}
@@ -132,11 +134,11 @@ func (h *Metrics) countWork(ctx context.Context, g *gauges) error {
 	for _, health := range fleet.Healths {
 		g.add("clusters", "Clusters, by health.", float64(clusters[health]), "health", string(health))
 	}
-	states, err := h.store.OperationCounts(ctx, fleet.Everything)
+	states, err := h.store.OperationCounts(ctx, auth.Everything)
 	if err != nil {
 		return err
 	}
-	for _, state := range fleet.States {
+	for _, state := range ops.States {
 		g.add("operations", "Operations in the history, by state.", float64(states[state]), "state", string(state))
 	}
 	stopped := 0.0

@@ -8,9 +8,12 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/notify"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/notices"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/notify"
 	"example.com/watchbill/views"
 )
 
@@ -29,7 +32,7 @@ func (h Notifications) Routes() []Route {
 
 // Nav puts it in the menu of those who may see it.
 func (Notifications) Nav() []Nav {
-	return []Nav{{NavLink: views.NavLink{Title: "Notifications", Path: notificationsPath}, Order: 35, InMenu: true, For: fleet.Scope.SeesAll}}
+	return []Nav{{NavLink: views.NavLink{Title: "Notifications", Path: notificationsPath}, Order: 35, InMenu: true, For: auth.Scope.SeesAll}}
 }
 
 func (h Notifications) show(c echo.Context) error {
@@ -43,7 +46,7 @@ func (h Notifications) show(c echo.Context) error {
 			untold = append(untold, team.Name)
 		}
 	}
-	body := views.Notifications(destinations, untold, Caller(c).Can(fleet.Administer, ""), ResultOf(c).Entry)
+	body := views.Notifications(destinations, untold, Caller(c).Can(auth.Administer, ""), ResultOf(c).Entry)
 	return Render(c, http.StatusOK, views.Page{Title: "Notifications", Body: body})
 }
 
@@ -56,7 +59,7 @@ func (h Notifications) test(c echo.Context) error {
 }
 
 // PlanSection warns before a gate is turned on that nobody would hear of.
-func (h Notifications) PlanSection(_ context.Context, plan fleet.Plan, _ views.Entry) (section templ.Component, _ error) {
+func (h Notifications) PlanSection(_ context.Context, plan ops.Plan, _ views.Entry) (section templ.Component, _ error) {
 	if plan.Gates && !h.Notify.WouldTell(plan.Team) {
 		section = views.NobodyTold()
 	}
@@ -68,15 +71,15 @@ func (Notifications) ReadSubmission(url.Values, *change.Submission) error { retu
 
 // Resources adds it to the API.
 func (h Notifications) Resources(api *API) {
-	list := func(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.Destination], error) {
+	list := func(ctx context.Context, caller auth.Caller, _ *struct{}) (lists.Page[notices.Destination], error) {
 		destinations, err := h.Notify.Destinations(ctx, caller.Scope)
 		return WholeList(destinations), err
 	}
 	Resource(api, Endpoint{Method: http.MethodGet, Path: notificationsPath, Summary: "List where notices go, and how that is going"}, list)
 	Resource(api, Endpoint{Method: http.MethodPost, Path: notificationsPath + "/{id}/test", Summary: "Send a test to the destination of this name"},
-		func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[fleet.Destination], error) {
+		func(ctx context.Context, caller auth.Caller, in *ByID) (lists.Page[notices.Destination], error) {
 			if err := h.Notify.Test(ctx, caller, in.ID); err != nil {
-				return fleet.Page[fleet.Destination]{}, err
+				return lists.Page[notices.Destination]{}, err
 			}
 			return list(ctx, caller, nil)
 		})

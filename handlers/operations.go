@@ -9,7 +9,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
 
@@ -19,7 +23,7 @@ type operationList struct{ console }
 
 func (h operationList) Routes() []Route {
 	return []Route{
-		{Method: http.MethodGet, Path: operationsPath, Live: &Live{View: h.view, On: []fleet.Topic{fleet.TopicOperation}}},
+		{Method: http.MethodGet, Path: operationsPath, Live: &Live{View: h.view, On: []pubsub.Topic{pubsub.TopicOperation}}},
 		{Method: http.MethodGet, Path: operationsPath + ".csv", Handle: h.export},
 	}
 }
@@ -27,22 +31,22 @@ func (h operationList) Routes() []Route {
 func (h operationList) Nav() []Nav {
 	return []Nav{{
 		NavLink: views.NavLink{Title: "Operations", Path: operationsPath, Icon: views.IconOperations, Key: "o"}, Order: 30,
-		Waiting: func(ctx context.Context, scope fleet.Scope) (int, error) {
+		Waiting: func(ctx context.Context, scope auth.Scope) (int, error) {
 			counts, err := h.store.OperationCounts(ctx, scope)
-			return counts[fleet.StatePendingApproval], err
+			return counts[ops.StatePendingApproval], err
 		},
 	}}
 }
 
-func operationFilter(query url.Values, paging fleet.Paging) fleet.OperationFilter {
-	return fleet.OperationFilter{
+func operationFilter(query url.Values, paging lists.Paging) filters.Operations {
+	return filters.Operations{
 		Search: query.Get("q"), Team: query.Get("team"), Provider: query.Get("provider"), Cluster: query.Get("cluster"),
 		State: query.Get("state"), Paging: paging,
 	}
 }
 
 func (h operationList) view(ctx context.Context, r Request) (views.Page, error) {
-	page, err := h.store.Operations(ctx, r.Caller.Scope, operationFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}))
+	page, err := h.store.Operations(ctx, r.Caller.Scope, operationFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")}))
 	if err != nil {
 		return views.Page{}, err
 	}
@@ -56,7 +60,7 @@ func (h operationList) view(ctx context.Context, r Request) (views.Page, error) 
 
 // exported is an operation with what anyone who may see it may read of its changes.
 type exported struct {
-	fleet.Operation
+	ops.Operation
 	changes []string
 }
 
@@ -76,7 +80,7 @@ var operationColumns = []Column[exported]{
 	{"result", func(op exported) string { return op.Progress.Message }},
 }
 
-func describeDecisions(decisions []fleet.Decision) string {
+func describeDecisions(decisions []ops.Decision) string {
 	lines := make([]string, len(decisions))
 	for i, d := range decisions {
 		lines[i] = strings.TrimSuffix(views.Verdict(d)+": "+d.Reason, ": ")
@@ -86,13 +90,13 @@ func describeDecisions(decisions []fleet.Decision) string {
 
 func (h operationList) export(c echo.Context) error {
 	ctx, scope := c.Request().Context(), Caller(c).Scope
-	return ExportCSV(c, "operations", operationColumns, func(paging fleet.Paging) (fleet.Page[exported], error) {
+	return ExportCSV(c, "operations", operationColumns, func(paging lists.Paging) (lists.Page[exported], error) {
 		listed, err := h.store.Operations(ctx, scope, operationFilter(c.QueryParams(), paging))
 		if err != nil {
-			return fleet.Page[exported]{}, err
+			return lists.Page[exported]{}, err
 		}
 		changes, err := h.store.ChangesOf(ctx, listed.Items)
-		page := fleet.Page[exported]{Next: listed.Next}
+		page := lists.Page[exported]{Next: listed.Next}
 		for _, op := range listed.Items {
 			row := exported{Operation: op}
 			for _, change := range changes[op.ID] {

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"net/http"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
 
 // firstFew is as much of a list as a card shows.
-var firstFew = fleet.Paging{Limit: 6}
+var firstFew = lists.Paging{Limit: 6}
 
 // summaryTopics are what the overview and the wall depend on. Lost gates come as faults, and the write stop as policy.
-var summaryTopics = []fleet.Topic{
-	fleet.TopicCluster, fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection, fleet.TopicFault, fleet.TopicPolicy,
+var summaryTopics = []pubsub.Topic{
+	pubsub.TopicCluster, pubsub.TopicOperation, pubsub.TopicRepair, pubsub.TopicConnection, pubsub.TopicFault, pubsub.TopicPolicy,
 }
 
 type overviewPage struct{ console }
@@ -31,19 +34,19 @@ func (h overviewPage) view(ctx context.Context, r Request) (views.Page, error) {
 	var o views.Overview
 	var failures [8]error
 	scope := r.Caller.Scope
-	operations := func(state string) (fleet.Page[fleet.Operation], error) {
-		return h.store.Operations(ctx, scope, fleet.OperationFilter{State: state, Paging: firstFew})
+	operations := func(state string) (lists.Page[ops.Operation], error) {
+		return h.store.Operations(ctx, scope, filters.Operations{State: state, Paging: firstFew})
 	}
 	o.Fleet, failures[0] = h.fleetOf(ctx, scope)
-	o.Tallies, failures[1] = h.store.Tallies(ctx, scope)
-	o.Troubled, failures[2] = h.store.Clusters(ctx, scope, fleet.ClusterFilter{Health: fleet.NeedingAttention, Sort: "unhealthy", Paging: firstFew})
-	o.Waiting, failures[3] = operations(string(fleet.StatePendingApproval))
-	o.Stuck, failures[4] = operations(fleet.NeedingAttention)
+	o.Tallies, failures[1] = h.store.Cache.HealthCounts(ctx, scope)
+	o.Troubled, failures[2] = h.store.Cache.Clusters(ctx, scope, filters.Clusters{Health: filters.NeedingAttention, Sort: "unhealthy", Paging: firstFew})
+	o.Waiting, failures[3] = operations(string(ops.StatePendingApproval))
+	o.Stuck, failures[4] = operations(filters.NeedingAttention)
 	o.Recent, failures[5] = operations("")
-	var counts map[fleet.State]int
+	var counts map[ops.State]int
 	counts, failures[6] = h.store.OperationCounts(ctx, scope)
-	o.Running = counts[fleet.StateRunning]
+	o.Running = counts[ops.StateRunning]
 	o.Repairs, failures[7] = h.store.RepairSummary(ctx, scope)
-	watch := fleet.Watching(fleet.FacetHealth, o.Troubled.Items)
+	watch := pubsub.DependsOn(pubsub.FieldHealth, o.Troubled.Items)
 	return views.Page{Title: "Overview", Body: views.OverviewPage(o), Watch: watch}, errors.Join(failures[:]...)
 }

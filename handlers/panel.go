@@ -9,7 +9,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/views"
 )
 
@@ -31,7 +34,7 @@ func (h panelPage) Routes() []Route {
 func panelTarget(query url.Values) fleet.Target { return fleet.ActionID(query.Get("id")).Target() }
 
 // locate loads all but what comes from the provider.
-func (h panelPage) locate(ctx context.Context, scope fleet.Scope, target fleet.Target) (p views.Panel, err error) {
+func (h panelPage) locate(ctx context.Context, scope auth.Scope, target fleet.Target) (p views.Panel, err error) {
 	offered := h.change.ConnectionPanels(scope, target.Connection)
 	if target.Cluster != "" {
 		if p.Cluster, err = h.cluster(ctx, scope, target.Cluster); err != nil {
@@ -39,9 +42,9 @@ func (h panelPage) locate(ctx context.Context, scope fleet.Scope, target fleet.T
 		}
 		offered = p.Cluster.Panels
 	}
-	i := slices.IndexFunc(offered, func(ref fleet.PanelRef) bool { return ref.ID == target.ID() })
+	i := slices.IndexFunc(offered, func(ref display.PanelRef) bool { return ref.ID == target.ID() })
 	if i < 0 {
-		return p, fleet.ErrNotFound
+		return p, apperr.ErrNotFound
 	}
 	p.Ref = offered[i]
 	return p, nil
@@ -93,7 +96,7 @@ func (h panelPage) show(c echo.Context) error {
 		switch {
 		case err == nil:
 			p.Blocks, p.Fetched = panel.Blocks, h.store.Now()
-		case fleet.CodeOf(err) == fleet.Internal:
+		case apperr.CodeOf(err) == apperr.Internal:
 			return err
 		default:
 			status, p.Problem = ProblemOf(err).Status, ProblemOf(err).Detail

@@ -8,8 +8,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/views"
 )
 
@@ -18,14 +21,14 @@ type People struct{ Access *access.Service }
 
 // Routes lists its routes.
 func (h People) Routes() []Route {
-	onAccess := []fleet.Topic{fleet.TopicAccess}
+	onAccess := []pubsub.Topic{pubsub.TopicAccess}
 	return append([]Route{
 		{Method: http.MethodGet, Path: "/people", Live: &Live{View: h.list, On: onAccess}},
 		{Method: http.MethodGet, Path: "/people.csv", Handle: h.export},
 		{Method: http.MethodGet, Path: "/teams", Live: &Live{View: h.teams, On: onAccess}},
-		{Method: http.MethodGet, Path: "/people/invite", Handle: h.showNew(fleet.PersonLocal)},
+		{Method: http.MethodGet, Path: "/people/invite", Handle: h.showNew(accounts.PersonLocal)},
 		{Method: http.MethodPost, Path: "/people/invite", Handle: h.invite},
-		{Method: http.MethodGet, Path: "/people/service", Handle: h.showNew(fleet.PersonService)},
+		{Method: http.MethodGet, Path: "/people/service", Handle: h.showNew(accounts.PersonService)},
 		{Method: http.MethodPost, Path: "/people/service", Handle: h.addService},
 	}, h.accountRoutes()...)
 }
@@ -33,29 +36,29 @@ func (h People) Routes() []Route {
 // Nav puts people in the navigation of those who look after them, and the rest in everyone's menu.
 func (People) Nav() []Nav {
 	return []Nav{
-		{NavLink: views.NavLink{Title: "People", Path: "/people", Icon: views.IconPerson}, Order: 70, For: fleet.Scope.SeesAll},
+		{NavLink: views.NavLink{Title: "People", Path: "/people", Icon: views.IconPerson}, Order: 70, For: auth.Scope.SeesAll},
 		{NavLink: views.NavLink{Title: "Account and tokens", Path: "/account"}, Order: 1, InMenu: true},
 		{NavLink: views.NavLink{Title: "Teams", Path: "/teams"}, Order: 2, InMenu: true},
 	}
 }
 
-func (h People) matching(ctx context.Context, scope fleet.Scope, search string) ([]fleet.Account, error) {
-	accounts, err := h.Access.People(ctx, scope)
-	return slices.DeleteFunc(accounts, func(account fleet.Account) bool {
-		return !holdsWords(search, append(account.Scope.RoleNames(), account.Name, account.Login, account.Standing.Words())...)
+func (h People) matching(ctx context.Context, scope auth.Scope, search string) ([]accounts.Account, error) {
+	everyone, err := h.Access.People(ctx, scope)
+	return slices.DeleteFunc(everyone, func(account accounts.Account) bool {
+		return !holdsWords(search, append(account.Scope.RoleNames(), account.Name, account.Login, account.Status.Words())...)
 	}), err
 }
 
-var accountColumns = []Column[fleet.Account]{
-	{"name", func(a fleet.Account) string { return a.Name }},
-	{"login", func(a fleet.Account) string { return a.Login }},
-	{"roles", func(a fleet.Account) string { return strings.Join(a.Scope.RoleNames(), "; ") }},
-	{"standing", func(a fleet.Account) string { return string(a.Standing) }},
-	{"signed in", func(a fleet.Account) string { return ExportTime(a.SignedIn) }},
+var accountColumns = []Column[accounts.Account]{
+	{"name", func(a accounts.Account) string { return a.Name }},
+	{"login", func(a accounts.Account) string { return a.Login }},
+	{"roles", func(a accounts.Account) string { return strings.Join(a.Scope.RoleNames(), "; ") }},
+	{"standing", func(a accounts.Account) string { return string(a.Status) }},
+	{"signed in", func(a accounts.Account) string { return ExportTime(a.SignedIn) }},
 }
 
 func (h People) export(c echo.Context) error {
-	return ExportCSV(c, "people", accountColumns, func(fleet.Paging) (fleet.Page[fleet.Account], error) {
+	return ExportCSV(c, "people", accountColumns, func(lists.Paging) (lists.Page[accounts.Account], error) {
 		accounts, err := h.matching(c.Request().Context(), Caller(c).Scope, c.QueryParam("q"))
 		return WholeList(accounts), err
 	})
@@ -68,11 +71,11 @@ func (h People) list(ctx context.Context, r Request) (views.Page, error) {
 }
 
 func (h People) teams(ctx context.Context, r Request) (views.Page, error) {
-	crews, err := h.Access.Crews(ctx, r.Caller.Scope)
+	crews, err := h.Access.TeamMembers(ctx, r.Caller.Scope)
 	return views.Page{Title: "Teams", Section: "/people", Body: views.Teams(crews, r.Caller.SeesAll())}, err
 }
 
-func (h People) showNew(kind fleet.PersonKind) echo.HandlerFunc {
+func (h People) showNew(kind accounts.PersonKind) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if !Caller(c).Manages() {
 			return access.ErrNotOperator
@@ -99,11 +102,11 @@ func (h People) addService(c echo.Context) error {
 	return Redirect(c, "/people/"+id)
 }
 
-func postedScope(c echo.Context) fleet.Scope {
-	scope := fleet.Scope{Operator: c.FormValue("reach") == "operator", Auditor: c.FormValue("reach") == "auditor", Roles: map[string]fleet.Role{}}
+func postedScope(c echo.Context) auth.Scope {
+	scope := auth.Scope{Operator: c.FormValue("reach") == "operator", Auditor: c.FormValue("reach") == "auditor", Roles: map[string]auth.Role{}}
 	for name := range c.Request().PostForm {
 		if team, isRole := strings.CutPrefix(name, "roles/"); isRole {
-			scope.Roles[team] = fleet.Role(c.FormValue(name))
+			scope.Roles[team] = auth.Role(c.FormValue(name))
 		}
 	}
 	return scope

@@ -5,8 +5,11 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/service/access"
 )
 
 // Resources adds accounts to the API. A change answers with the account as it then is, unless it makes a secret.
@@ -36,13 +39,13 @@ func (h People) Resources(api *API) {
 	Resource(api, post("/people/{id}/signout", "End all of an account's sessions"), h.apiEndSessions)
 }
 
-func apiMe(_ context.Context, caller fleet.Caller, _ *struct{}) (fleet.Caller, error) {
+func apiMe(_ context.Context, caller auth.Caller, _ *struct{}) (auth.Caller, error) {
 	return caller, nil
 }
 
-func (h People) profileAfter(ctx context.Context, caller fleet.Caller, id string, err error) (fleet.Profile, error) {
+func (h People) profileAfter(ctx context.Context, caller auth.Caller, id string, err error) (accounts.Profile, error) {
 	if err != nil {
-		return fleet.Profile{}, err
+		return accounts.Profile{}, err
 	}
 	return h.Access.Profile(ctx, caller, id)
 }
@@ -53,37 +56,37 @@ type PasswordChange struct {
 	Password string `json:"password"`
 }
 
-func (h People) apiChangePassword(ctx context.Context, caller fleet.Caller, in *struct{ Body PasswordChange }) (fleet.Profile, error) {
+func (h People) apiChangePassword(ctx context.Context, caller auth.Caller, in *struct{ Body PasswordChange }) (accounts.Profile, error) {
 	return h.profileAfter(ctx, caller, caller.ID, h.Access.ChangePassword(ctx, caller, in.Body.Current, in.Body.Password, peerFrom(ctx).Client))
 }
 
-func (h People) apiCrew(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Page[fleet.Crewmate], error) {
-	crews, err := h.Access.Crews(ctx, caller.Scope)
+func (h People) apiCrew(ctx context.Context, caller auth.Caller, in *ByID) (lists.Page[accounts.TeamMember], error) {
+	crews, err := h.Access.TeamMembers(ctx, caller.Scope)
 	if err != nil {
-		return fleet.Page[fleet.Crewmate]{}, err
+		return lists.Page[accounts.TeamMember]{}, err
 	}
 	for _, crew := range crews {
 		if crew.Name == in.ID {
 			return WholeList(crew.People), nil
 		}
 	}
-	return fleet.Page[fleet.Crewmate]{}, fleet.ErrNotFound
+	return lists.Page[accounts.TeamMember]{}, apperr.ErrNotFound
 }
 
-func (h People) apiList(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.Account], error) {
+func (h People) apiList(ctx context.Context, caller auth.Caller, _ *struct{}) (lists.Page[accounts.Account], error) {
 	accounts, err := h.Access.People(ctx, caller.Scope)
 	return WholeList(accounts), err
 }
 
 // Grant is the roles to give an account.
 type Grant struct {
-	Operator bool                  `json:"operator,omitempty"`
-	Auditor  bool                  `json:"auditor,omitempty"`
-	Roles    map[string]fleet.Role `json:"roles,omitempty" doc:"By team: viewer, member, on_call, member_on_call or admin."`
+	Operator bool                 `json:"operator,omitempty"`
+	Auditor  bool                 `json:"auditor,omitempty"`
+	Roles    map[string]auth.Role `json:"roles,omitempty" doc:"By team: viewer, member, on_call, member_on_call or admin."`
 }
 
-func (g Grant) scope() fleet.Scope {
-	return fleet.Scope{Operator: g.Operator, Auditor: g.Auditor, Roles: g.Roles}
+func (g Grant) scope() auth.Scope {
+	return auth.Scope{Operator: g.Operator, Auditor: g.Auditor, Roles: g.Roles}
 }
 
 // NewService describes an account for a program.
@@ -110,22 +113,22 @@ func passwordLink(ctx context.Context, link access.Issued) PasswordLink {
 	return PasswordLink{link.Person, outsideURL(ctx, access.LinkPath(link.Secret)), link.Expires}
 }
 
-func (h People) apiInvite(ctx context.Context, caller fleet.Caller, in *struct{ Body Invitation }) (PasswordLink, error) {
+func (h People) apiInvite(ctx context.Context, caller auth.Caller, in *struct{ Body Invitation }) (PasswordLink, error) {
 	link, err := h.Access.Invite(ctx, caller, in.Body.Login, in.Body.Name, in.Body.scope())
 	return passwordLink(ctx, link), err
 }
 
-func (h People) apiReset(ctx context.Context, caller fleet.Caller, in *ByID) (PasswordLink, error) {
+func (h People) apiReset(ctx context.Context, caller auth.Caller, in *ByID) (PasswordLink, error) {
 	link, err := h.Access.ResetPassword(ctx, caller, in.ID)
 	return passwordLink(ctx, link), err
 }
 
-func (h People) apiAddService(ctx context.Context, caller fleet.Caller, in *struct{ Body NewService }) (fleet.Profile, error) {
+func (h People) apiAddService(ctx context.Context, caller auth.Caller, in *struct{ Body NewService }) (accounts.Profile, error) {
 	id, err := h.Access.AddService(ctx, caller, in.Body.Name, in.Body.scope())
 	return h.profileAfter(ctx, caller, id, err)
 }
 
-func (h People) apiProfile(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Profile, error) {
+func (h People) apiProfile(ctx context.Context, caller auth.Caller, in *ByID) (accounts.Profile, error) {
 	return h.Access.Profile(ctx, caller, in.ID)
 }
 
@@ -140,12 +143,12 @@ type rolesRequest struct {
 	Body RolesChange
 }
 
-func (h People) apiSetRoles(ctx context.Context, caller fleet.Caller, in *rolesRequest) (fleet.Profile, error) {
+func (h People) apiSetRoles(ctx context.Context, caller auth.Caller, in *rolesRequest) (accounts.Profile, error) {
 	return h.profileAfter(ctx, caller, in.ID, h.Access.SetRoles(ctx, caller, in.ID, in.Body.scope(), in.Body.Revision))
 }
 
-func (h People) apiSetDisabled(isDisabled bool) func(context.Context, fleet.Caller, *ByID) (fleet.Profile, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Profile, error) {
+func (h People) apiSetDisabled(isDisabled bool) func(context.Context, auth.Caller, *ByID) (accounts.Profile, error) {
+	return func(ctx context.Context, caller auth.Caller, in *ByID) (accounts.Profile, error) {
 		return h.profileAfter(ctx, caller, in.ID, h.Access.SetDisabled(ctx, caller, in.ID, isDisabled))
 	}
 }
@@ -154,7 +157,7 @@ func (h People) apiSetDisabled(isDisabled bool) func(context.Context, fleet.Call
 type NewToken struct {
 	Name string `json:"name" doc:"What it is for."`
 	Days int    `json:"days" doc:"How long it lasts."`
-	fleet.Limit
+	auth.Limit
 }
 
 type tokenRequest struct {
@@ -162,7 +165,7 @@ type tokenRequest struct {
 	Body NewToken
 }
 
-func (h People) apiCreateToken(ctx context.Context, caller fleet.Caller, in *tokenRequest) (access.Issued, error) {
+func (h People) apiCreateToken(ctx context.Context, caller auth.Caller, in *tokenRequest) (access.Issued, error) {
 	return h.Access.CreateToken(ctx, caller, in.ID, access.TokenOrder(in.Body))
 }
 
@@ -176,11 +179,11 @@ type revokeRequest struct {
 	Body Revocation
 }
 
-func (h People) apiRevoke(ctx context.Context, caller fleet.Caller, in *revokeRequest) (fleet.Profile, error) {
+func (h People) apiRevoke(ctx context.Context, caller auth.Caller, in *revokeRequest) (accounts.Profile, error) {
 	_, err := h.Access.Revoke(ctx, caller, in.ID, in.Body.Credential)
 	return h.profileAfter(ctx, caller, in.ID, err)
 }
 
-func (h People) apiEndSessions(ctx context.Context, caller fleet.Caller, in *ByID) (fleet.Profile, error) {
+func (h People) apiEndSessions(ctx context.Context, caller auth.Caller, in *ByID) (accounts.Profile, error) {
 	return h.profileAfter(ctx, caller, in.ID, h.Access.EndSessions(ctx, caller, in.ID))
 }

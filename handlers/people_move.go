@@ -7,8 +7,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/revisions"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/store"
 	"example.com/watchbill/views"
 )
@@ -42,25 +45,25 @@ type moveRequest struct {
 // Resources adds it to the API.
 func (h Move) Resources(api *API) {
 	Resource(api, Endpoint{Method: http.MethodPost, Path: "/clusters/{id}/move", Summary: "Give a cluster to another team"},
-		func(ctx context.Context, caller fleet.Caller, in *moveRequest) (fleet.Cluster, error) {
+		func(ctx context.Context, caller auth.Caller, in *moveRequest) (fleet.Cluster, error) {
 			var revision string
 			if in.Body.From != nil {
-				revision = fleet.EncodeRevision(*in.Body.From)
+				revision = revisions.Encode(*in.Body.From)
 			}
 			if err := h.Mirror.MoveFrom(ctx, caller, in.ID, in.Body.Team, revision); err != nil {
 				return fleet.Cluster{}, err
 			}
-			return h.Store.Cluster(ctx, caller.Scope, in.ID)
+			return h.Store.Cache.Cluster(ctx, caller.Scope, in.ID)
 		})
 }
 
 func (h Move) form(c echo.Context) error {
-	cluster, err := h.Store.Cluster(c.Request().Context(), Caller(c).Scope, c.Param("id"))
+	cluster, err := h.Store.Cache.Cluster(c.Request().Context(), Caller(c).Scope, c.Param("id"))
 	if err != nil {
 		return err
 	}
-	if !Caller(c).Can(fleet.Administer, "") {
-		return fleet.Errorf(fleet.Forbidden, "Only operators move a cluster to another team.")
+	if !Caller(c).Can(auth.Administer, "") {
+		return apperr.Errorf(apperr.Forbidden, "Only operators move a cluster to another team.")
 	}
 	body := views.MoveCluster(cluster, h.Teams, ResultOf(c).Entry)
 	return Render(c, http.StatusOK, views.Page{Title: "Move " + cluster.Name, Body: body})
@@ -75,7 +78,7 @@ func (h Move) move(c echo.Context) error {
 		Flash(c, "The cluster has moved.")
 		return Redirect(c, views.ClusterPath(id))
 	}
-	cluster, err := h.Store.Cluster(ctx, Caller(c).Scope, id)
+	cluster, err := h.Store.Cache.Cluster(ctx, Caller(c).Scope, id)
 	if err != nil {
 		return refusal
 	}

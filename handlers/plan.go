@@ -8,8 +8,9 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/views"
 )
 
@@ -46,7 +47,7 @@ func (h planPage) submit(c echo.Context) error {
 		refusal = errors.Join(refusal, extension.ReadSubmission(c.Request().PostForm, &submission))
 	}
 	if refusal == nil {
-		var op fleet.Operation
+		var op ops.Operation
 		if op, refusal = h.change.Submit(ctx, Caller(c), submission); refusal == nil {
 			endDraft(c, op.Plan.Action)
 			return Redirect(c, views.OperationPath(op.ID))

@@ -8,11 +8,15 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/audit"
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
-	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/service/audit"
+	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/store"
 	"example.com/watchbill/views"
 )
@@ -41,22 +45,22 @@ func (h Repairs) Routes() []Route {
 	routes := []Route{
 		get("", &Live{
 			View:     h.queue,
-			On:       []fleet.Topic{fleet.TopicRepair, fleet.TopicFault, fleet.TopicConnection},
+			On:       []pubsub.Topic{pubsub.TopicRepair, pubsub.TopicFault, pubsub.TopicConnection},
 			Personal: true,
 		}),
 		get("/:id", &Live{
 			View: h.one,
-			On:   []fleet.Topic{fleet.TopicRepair, fleet.TopicAudit}, Personal: true,
-			Touches: func(r Request, e fleet.Event) bool { return e.ID == r.ID },
+			On:   []pubsub.Topic{pubsub.TopicRepair, pubsub.TopicAudit}, Personal: true,
+			Touches: func(r Request, e pubsub.Event) bool { return e.ID == r.ID },
 		}),
-		get("/coverage", &Live{View: h.coverage, On: []fleet.Topic{fleet.TopicFault, fleet.TopicConnection}}),
+		get("/coverage", &Live{View: h.coverage, On: []pubsub.Topic{pubsub.TopicFault, pubsub.TopicConnection}}),
 		page(".csv", h.export), page("/coverage.csv", h.exportCoverage),
 		post("/coverage/accept", h.acceptLoss),
 		post("/decisions", h.decideAll),
 		page("/new", h.openRequest), post("/new", h.ask),
-		get("/policy", &Live{View: h.policy, On: []fleet.Topic{fleet.TopicPolicy}}),
+		get("/policy", &Live{View: h.policy, On: []pubsub.Topic{pubsub.TopicPolicy}}),
 		post("/policy", h.setPolicy), post("/policy/pause", h.pause(true)), post("/policy/resume", h.pause(false)),
-		get("/fleet", &Live{View: h.fleetLimits, On: []fleet.Topic{fleet.TopicPolicy}}),
+		get("/fleet", &Live{View: h.fleetLimits, On: []pubsub.Topic{pubsub.TopicPolicy}}),
 		post("/fleet", h.setFleetLimits), post("/fleet/stop", h.stopWrites(true)), post("/fleet/resume", h.stopWrites(false)),
 	}
 	for _, verb := range repair.Verbs {
@@ -75,9 +79,9 @@ func (h Repairs) Nav() []Nav {
 }
 
 // Banner says that every write is stopped, while that is so.
-func (h Repairs) Banner(_ context.Context, scope fleet.Scope) (banner templ.Component, _ error) {
+func (h Repairs) Banner(_ context.Context, scope auth.Scope) (banner templ.Component, _ error) {
 	if stop := h.Store.WriteStop(); stop != nil {
-		banner = views.WriteStopBanner(*stop, scope.Can(fleet.Administer, ""))
+		banner = views.WriteStopBanner(*stop, scope.Can(auth.Administer, ""))
 	}
 	return banner, nil
 }
@@ -88,7 +92,7 @@ func (h Repairs) ClusterSection(ctx context.Context, r Request, cluster *fleet.D
 		return section, nil
 	}
 	c := views.ClusterRepairs{Detail: cluster}
-	if c.Repairs, err = h.Store.Repairs(ctx, r.Caller.Scope, fleet.RepairFilter{Cluster: cluster.ID, Paging: firstFew}); err != nil {
+	if c.Repairs, err = h.Store.Repairs(ctx, r.Caller.Scope, filters.Repairs{Cluster: cluster.ID, Paging: firstFew}); err != nil {
 		return nil, err
 	}
 	if c.Coverage, err = h.Store.CoverageOf(ctx, cluster.ID); err != nil {
@@ -98,7 +102,7 @@ func (h Repairs) ClusterSection(ctx context.Context, r Request, cluster *fleet.D
 	return views.ClusterRepairsSection(c), err
 }
 
-func (h Repairs) fleetOf(ctx context.Context, scope fleet.Scope) (views.Fleet, error) {
+func (h Repairs) fleetOf(ctx context.Context, scope auth.Scope) (views.Fleet, error) {
 	return console{h.Store, h.Mirror, h.Change}.fleetOf(ctx, scope)
 }
 
@@ -117,9 +121,9 @@ func (h Repairs) one(ctx context.Context, r Request) (views.Page, error) {
 }
 
 // teamToBreak picks the first team in which the scope does more than look.
-func (h Repairs) teamToBreak(scope fleet.Scope) string {
+func (h Repairs) teamToBreak(scope auth.Scope) string {
 	for _, team := range h.Mirror.Teams(scope) {
-		if scope.Can(fleet.Change, team.Name) || scope.Can(fleet.DecideRepairs, team.Name) {
+		if scope.Can(auth.Change, team.Name) || scope.Can(auth.DecideRepairs, team.Name) {
 			return team.Name
 		}
 	}
@@ -129,7 +133,7 @@ func (h Repairs) teamToBreak(scope fleet.Scope) string {
 func (h Repairs) breakMember(c echo.Context) error {
 	team := h.teamToBreak(Caller(c).Scope)
 	if team == "" {
-		return fleet.Errorf(fleet.Forbidden, "Your role only looks, so it cannot break anything.")
+		return apperr.Errorf(apperr.Forbidden, "Your role only looks, so it cannot break anything.")
 	}
 	said, err := h.Break(team, c.FormValue("what") == "zone")
 	if err != nil {

@@ -4,9 +4,14 @@ import (
 	"context"
 	"net/http"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
-	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/views"
 )
 
@@ -66,19 +71,19 @@ type repairsQuery struct {
 	Paged
 }
 
-func (h Repairs) apiList(ctx context.Context, caller fleet.Caller, in *repairsQuery) (fleet.Page[fleet.Repair], error) {
-	return h.Store.Repairs(ctx, caller.Scope, fleet.RepairFilter{
+func (h Repairs) apiList(ctx context.Context, caller auth.Caller, in *repairsQuery) (lists.Page[repairs.Repair], error) {
+	return h.Store.Repairs(ctx, caller.Scope, filters.Repairs{
 		Team: in.Team, Provider: in.Provider, Cluster: in.Cluster, State: in.State, Incident: in.Incident, Paging: in.Paging(),
 	})
 }
 
 // WholeRepair is a repair with what the caller may do about it.
 type WholeRepair struct {
-	fleet.Repair
-	Can fleet.RepairAbilities `json:"can"`
+	repairs.Repair
+	Can repairs.Abilities `json:"can"`
 }
 
-func (h Repairs) apiGet(ctx context.Context, caller fleet.Caller, in *ByID) (WholeRepair, error) {
+func (h Repairs) apiGet(ctx context.Context, caller auth.Caller, in *ByID) (WholeRepair, error) {
 	found, err := h.Store.Repair(ctx, caller.Scope, in.ID)
 	return WholeRepair{found, repair.Abilities(caller, found)}, err
 }
@@ -90,7 +95,7 @@ type RepairRequest struct {
 	Reason string         `json:"reason"`
 }
 
-func (h Repairs) apiAsk(ctx context.Context, caller fleet.Caller, in *struct{ Body RepairRequest }) (fleet.Repair, error) {
+func (h Repairs) apiAsk(ctx context.Context, caller auth.Caller, in *struct{ Body RepairRequest }) (repairs.Repair, error) {
 	return h.Repair.Ask(ctx, caller, in.Body.Action, in.Body.Values, in.Body.Reason)
 }
 
@@ -111,8 +116,8 @@ type repairDecisionRequest struct {
 	Body *RepairDecision
 }
 
-func (h Repairs) apiDecide(verb repair.Verb) func(context.Context, fleet.Caller, *repairDecisionRequest) (fleet.Repair, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *repairDecisionRequest) (fleet.Repair, error) {
+func (h Repairs) apiDecide(verb repair.Verb) func(context.Context, auth.Caller, *repairDecisionRequest) (repairs.Repair, error) {
+	return func(ctx context.Context, caller auth.Caller, in *repairDecisionRequest) (repairs.Repair, error) {
 		var decision RepairDecision
 		if in.Body != nil {
 			decision = *in.Body
@@ -132,12 +137,12 @@ type BulkDecision struct {
 
 // BulkResult is the state that one repair came to, or why it was refused.
 type BulkResult struct {
-	ID      string      `json:"id"`
-	State   fleet.State `json:"state,omitempty"`
-	Problem *Problem    `json:"problem,omitempty"`
+	ID      string    `json:"id"`
+	State   ops.State `json:"state,omitempty"`
+	Problem *Problem  `json:"problem,omitempty"`
 }
 
-func (h Repairs) apiDecideAll(ctx context.Context, caller fleet.Caller, in *struct{ Body BulkDecision }) (fleet.Page[BulkResult], error) {
+func (h Repairs) apiDecideAll(ctx context.Context, caller auth.Caller, in *struct{ Body BulkDecision }) (lists.Page[BulkResult], error) {
 	acts := make([]repair.Act, len(in.Body.Repairs))
 	for i, id := range in.Body.Repairs {
 		decision := RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes, Revision: in.Body.Revisions[id]}
@@ -153,13 +158,13 @@ func (h Repairs) apiDecideAll(ctx context.Context, caller fleet.Caller, in *stru
 	return WholeList(items), err
 }
 
-func (h Repairs) apiIncidents(ctx context.Context, caller fleet.Caller, in *InCluster) (fleet.Page[fleet.Incident], error) {
-	incidents, err := h.Store.Incidents(ctx, caller.Scope, fleet.RepairFilter{Team: in.Team, Cluster: in.Cluster})
+func (h Repairs) apiIncidents(ctx context.Context, caller auth.Caller, in *InCluster) (lists.Page[repairs.Incident], error) {
+	incidents, err := h.Store.Incidents(ctx, caller.Scope, filters.Repairs{Team: in.Team, Cluster: in.Cluster})
 	return WholeList(incidents), err
 }
 
-func (h Repairs) apiTrends(ctx context.Context, caller fleet.Caller, in *InCluster) (fleet.RepairTrends, error) {
-	filter := fleet.RepairFilter{Team: in.Team, Cluster: in.Cluster}
+func (h Repairs) apiTrends(ctx context.Context, caller auth.Caller, in *InCluster) (repairs.Trends, error) {
+	filter := filters.Repairs{Team: in.Team, Cluster: in.Cluster}
 	return h.Store.RepairTrends(ctx, caller.Scope, filter, views.TrendsBegin(h.Store.Now()))
 }
 
@@ -169,8 +174,8 @@ type coverageQuery struct {
 	Paged
 }
 
-func (h Repairs) apiCoverage(ctx context.Context, caller fleet.Caller, in *coverageQuery) (fleet.Page[fleet.Coverage], error) {
-	return h.Store.Coverage(ctx, caller.Scope, fleet.CoverageFilter{Team: in.Team, Cluster: in.Cluster, Mode: in.Mode, Paging: in.Paging()})
+func (h Repairs) apiCoverage(ctx context.Context, caller auth.Caller, in *coverageQuery) (lists.Page[repairs.Coverage], error) {
+	return h.Store.Coverage(ctx, caller.Scope, filters.Coverage{Team: in.Team, Cluster: in.Cluster, Mode: in.Mode, Paging: in.Paging()})
 }
 
 // InGroup is the input of a resource about a team, a cluster, or a cluster's group.
@@ -179,6 +184,6 @@ type InGroup struct {
 	Group string `query:"group" doc:"The key of one of the cluster's groups."`
 }
 
-func (in InGroup) target() fleet.PolicyTarget {
-	return fleet.PolicyTarget{Team: in.Team, Cluster: in.Cluster, Group: in.Group}
+func (in InGroup) target() repairs.PolicyTarget {
+	return repairs.PolicyTarget{Team: in.Team, Cluster: in.Cluster, Group: in.Group}
 }

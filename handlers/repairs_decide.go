@@ -9,8 +9,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/views"
 )
 
@@ -29,7 +30,7 @@ func postedNumber(c echo.Context, name string) (int, error) {
 	typed := strings.TrimSpace(c.FormValue(name))
 	number, err := strconv.Atoi(typed)
 	if typed != "" && (err != nil || number < 1) {
-		return 0, fleet.Invalidf("/"+name, "Give a whole number from 1 up.")
+		return 0, apperr.Invalidf("/"+name, "Give a whole number from 1 up.")
 	}
 	return number, nil
 }
@@ -87,17 +88,17 @@ func (h Repairs) decideAll(c echo.Context) error {
 		if result.Err == nil {
 			continue
 		}
-		if fleet.CodeOf(result.Err) == fleet.Internal {
+		if apperr.CodeOf(result.Err) == apperr.Internal {
 			siteOf(ctx).report(ctx, "deciding on a repair", result.Err)
 		}
 		found, _ := h.Store.Repair(ctx, Caller(c).Scope, acts[i].Repair) // the reason stands without a name
 		refused = append(refused, strings.TrimPrefix(found.MemberName+": "+ProblemOf(result.Err).Detail, ": "))
 	}
 	if len(refused) == 0 {
-		Flash(c, fmt.Sprintf(repairDone[verb], fleet.Count(len(acts), "member")))
+		Flash(c, fmt.Sprintf(repairDone[verb], english.Count(len(acts), "member")))
 		return Redirect(c, queue)
 	}
-	refusal := fleet.Errorf(fleet.Conflict, "Decided %d of %s. Not decided:", len(acts)-len(refused), fleet.Count(len(acts), "repair"))
+	refusal := apperr.Errorf(apperr.Conflict, "Decided %d of %s. Not decided:", len(acts)-len(refused), english.Count(len(acts), "repair"))
 	result, err := refusedResult(c, refusal)
 	if err != nil {
 		return err

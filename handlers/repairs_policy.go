@@ -9,15 +9,18 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/views"
 )
 
 // policyTarget reads a query, which without a target means the scope's first team.
-func (h Repairs) policyTarget(scope fleet.Scope, query url.Values) fleet.PolicyTarget {
-	target := fleet.PolicyTarget{Team: query.Get("team"), Cluster: query.Get("cluster"), Group: query.Get("group")}
-	if target == (fleet.PolicyTarget{}) {
+func (h Repairs) policyTarget(scope auth.Scope, query url.Values) repairs.PolicyTarget {
+	target := repairs.PolicyTarget{Team: query.Get("team"), Cluster: query.Get("cluster"), Group: query.Get("group")}
+	if target == (repairs.PolicyTarget{}) {
 		target.Team = fleet.Unowned
 		if teams := h.Mirror.Teams(scope); len(teams) > 0 {
 			target.Team = teams[0].Name
@@ -29,7 +32,7 @@ func (h Repairs) policyTarget(scope fleet.Scope, query url.Values) fleet.PolicyT
 func (h Repairs) policy(ctx context.Context, r Request) (_ views.Page, err error) {
 	scope := r.Caller.Scope
 	p := views.RepairPolicy{Entry: r.Result.Entry, Scope: scope, Teams: h.Mirror.Teams(scope)}
-	if p.RepairSetting, p.Inherited, err = h.Repair.Setting(ctx, scope, h.policyTarget(scope, r.Query)); err != nil {
+	if p.Setting, p.Inherited, err = h.Repair.Setting(ctx, scope, h.policyTarget(scope, r.Query)); err != nil {
 		return views.Page{}, err
 	}
 	p.All, err = h.Store.RepairSettings(ctx, scope)
@@ -64,9 +67,9 @@ func (h Repairs) setPolicy(c echo.Context) error {
 	if err := cmp.Or(waitErr, attemptsErr, lifeErr); err != nil {
 		return Refuse(c, views.PolicyAddress("", target), err)
 	}
-	setting, err := h.Repair.SetPolicy(c.Request().Context(), Caller(c), target, fleet.RepairPolicy{
-		Mode: fleet.RepairMode(c.FormValue("mode")), WaitMinutes: wait, MaxAttempts: attempts, ApprovalMinutes: life,
-		MaxInFlight: fleet.Bound(c.FormValue("maxInFlight")), MaxUnhealthy: fleet.Bound(c.FormValue("maxUnhealthy")),
+	setting, err := h.Repair.SetPolicy(c.Request().Context(), Caller(c), target, repairs.Policy{
+		Mode: repairs.Mode(c.FormValue("mode")), WaitMinutes: wait, MaxAttempts: attempts, ApprovalMinutes: life,
+		MaxInFlight: repairs.Bound(c.FormValue("maxInFlight")), MaxUnhealthy: repairs.Bound(c.FormValue("maxUnhealthy")),
 	}, c.FormValue("revision"))
 	if err != nil {
 		offerMerged(c, err)
@@ -100,7 +103,7 @@ func (h Repairs) setFleetLimits(c echo.Context) error {
 	if err != nil {
 		return Refuse(c, views.FleetLimitsPath, err)
 	}
-	limits := fleet.FleetLimits{MaxInFlight: inFlight, ZoneFailures: failures}
+	limits := repairs.FleetLimits{MaxInFlight: inFlight, ZoneFailures: failures}
 	kept, err := h.Repair.SetFleetLimits(c.Request().Context(), Caller(c), limits, c.FormValue("revision"))
 	if err != nil {
 		offerMerged(c, err)
@@ -122,7 +125,7 @@ func (h Repairs) stopWrites(stop bool) echo.HandlerFunc {
 
 func (h Repairs) coverage(ctx context.Context, r Request) (_ views.Page, err error) {
 	c := views.RepairCoverage{List: r.list()}
-	c.Filter, err = coverageFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}).Clean()
+	c.Filter, err = coverageFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")}).Clean()
 	if err != nil {
 		return views.Page{}, err
 	}

@@ -10,8 +10,11 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/views"
 )
 
@@ -21,16 +24,16 @@ const (
 	// rowsParam lists, with dots between them, the repairs that someone already has before them.
 	// They keep their order and stay on show whatever becomes of them. static/js/repairs.js sets it.
 	rowsParam = "rows"
-	mostRows  = 2 * fleet.PageSize
+	mostRows  = 2 * lists.PageSize
 )
 
 func (h Repairs) queue(ctx context.Context, r Request) (_ views.Page, err error) {
 	scope := r.Caller.Scope
-	filter, err := repairFilter(r.Query, fleet.Paging{Cursor: r.Query.Get("cursor")}).Clean()
+	filter, err := repairFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")}).Clean()
 	if err != nil {
 		return views.Page{}, err
 	}
-	filter.Lone = filter.State == fleet.AnyOpen && filter.Incident == ""
+	filter.Lone = filter.State == filters.AnyOpen && filter.Incident == ""
 	q := views.RepairQueue{
 		List:   views.List{Address: views.Address(r.Address, rowsParam, ""), Query: maps.Clone(r.Query)},
 		Filter: filter, Entry: r.Result.Entry, MayBreak: h.Break != nil && h.teamToBreak(scope) != "",
@@ -58,7 +61,7 @@ func (h Repairs) rows(ctx context.Context, r Request, q views.RepairQueue) (rows
 		}
 		isShown[found.ID] = true
 		row := views.Repair{Repair: found, Back: q.List.Address}
-		if i := slices.IndexFunc(listed, func(other fleet.Repair) bool { return other.ID == found.ID }); i >= 0 {
+		if i := slices.IndexFunc(listed, func(other repairs.Repair) bool { return other.ID == found.ID }); i >= 0 {
 			row.Repair, row.Can = listed[i], repair.Abilities(r.Caller, listed[i])
 		} else {
 			// Nothing is decided on a row that has left, but setting it aside can be undone.
@@ -69,7 +72,7 @@ func (h Repairs) rows(ctx context.Context, r Request, q views.RepairQueue) (rows
 	return rows, err
 }
 
-func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQueue) (err error) {
+func (h Repairs) load(ctx context.Context, scope auth.Scope, q *views.RepairQueue) (err error) {
 	now, filter := h.Store.Now(), q.Filter
 	if q.Fleet, err = h.fleetOf(ctx, scope); err != nil {
 		return err
@@ -81,10 +84,10 @@ func (h Repairs) load(ctx context.Context, scope fleet.Scope, q *views.RepairQue
 		return err
 	}
 	q.Trends, err = h.Store.RepairTrends(ctx, scope, filter, views.TrendsBegin(now))
-	if err != nil || filter.State != fleet.AnyOpen {
+	if err != nil || filter.State != filters.AnyOpen {
 		return err
 	}
-	flagged := fleet.CoverageFilter{Team: filter.Team, Cluster: filter.Cluster, Mode: fleet.NeedingAttention, Paging: firstFew}
+	flagged := filters.Coverage{Team: filter.Team, Cluster: filter.Cluster, Mode: filters.NeedingAttention, Paging: firstFew}
 	if q.Flagged, err = h.Store.Coverage(ctx, scope, flagged); err != nil || filter.Cursor != "" {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/views"
 )
 
@@ -27,10 +27,10 @@ func (h Repairs) openRequest(c echo.Context) error {
 		return err
 	}
 	request := views.RepairRequest{Form: filled, Consequences: plan.Consequences, Entry: result.Entry}
-	if known, isKnown := errors.AsType[*fleet.Error](err); err != nil && (!isKnown || len(known.Problems) == 0) {
+	if known, isKnown := errors.AsType[*apperr.Error](err); err != nil && (!isKnown || len(known.Problems) == 0) {
 		request.Obstacle = ProblemOf(err).Detail
 	}
-	cluster, err := h.Store.Detail(ctx, Caller(c).Scope, filled.Cluster.ID)
+	cluster, err := h.Store.Cache.Detail(ctx, Caller(c).Scope, filled.Cluster.ID)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/repair"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/model/revisions"
+	"example.com/watchbill/internal/service/repair"
 )
 
 // FromRevision is the part of a write that says what it was made from.
@@ -24,37 +28,37 @@ type acceptRequest struct {
 	Body *FromRevision
 }
 
-func (h Repairs) apiAcceptLoss(ctx context.Context, caller fleet.Caller, in *acceptRequest) (fleet.Coverage, error) {
+func (h Repairs) apiAcceptLoss(ctx context.Context, caller auth.Caller, in *acceptRequest) (repairs.Coverage, error) {
 	body := cmp.Or(in.Body, &FromRevision{})
 	return h.Repair.AcceptLoss(ctx, caller, in.Cluster, in.Group, body.Revision)
 }
 
-func (h Repairs) apiSettings(ctx context.Context, caller fleet.Caller, _ *struct{}) (fleet.Page[fleet.RepairSetting], error) {
+func (h Repairs) apiSettings(ctx context.Context, caller auth.Caller, _ *struct{}) (lists.Page[repairs.Setting], error) {
 	settings, err := h.Store.RepairSettings(ctx, caller.Scope)
 	return WholeList(settings), err
 }
 
 // EffectiveSetting is what is set for a target, with the policy in force there.
 type EffectiveSetting struct {
-	fleet.RepairSetting
-	Effective fleet.RepairPolicy `json:"effective"`
-	Revision  string             `json:"revision"`
-	Kept      []string           `json:"kept,omitempty" doc:"What others had changed since the revision, which the write left alone."`
+	repairs.Setting
+	Effective repairs.Policy `json:"effective"`
+	Revision  string         `json:"revision"`
+	Kept      []string       `json:"kept,omitempty" doc:"What others had changed since the revision, which the write left alone."`
 }
 
 func effectiveSetting(s repair.Saved) EffectiveSetting {
-	revision := fleet.EncodeRevision(fleet.PolicySnapshotOf(s.RepairSetting, s.Inherited))
-	return EffectiveSetting{s.RepairSetting, s.Policy.Over(s.Inherited), revision, s.Kept}
+	revision := revisions.Encode(repairs.PolicySnapshotOf(s.Setting, s.Inherited))
+	return EffectiveSetting{s.Setting, s.Policy.Over(s.Inherited), revision, s.Kept}
 }
 
-func (h Repairs) apiSetting(ctx context.Context, caller fleet.Caller, in *InGroup) (EffectiveSetting, error) {
+func (h Repairs) apiSetting(ctx context.Context, caller auth.Caller, in *InGroup) (EffectiveSetting, error) {
 	own, inherited, err := h.Repair.Setting(ctx, caller.Scope, in.target())
-	return effectiveSetting(repair.Saved{RepairSetting: own, Inherited: inherited}), err
+	return effectiveSetting(repair.Saved{Setting: own, Inherited: inherited}), err
 }
 
 // RepairPolicyRequest is the body that sets a policy.
 type RepairPolicyRequest struct {
-	fleet.RepairPolicy
+	repairs.Policy
 	FromRevision
 }
 
@@ -63,8 +67,8 @@ type policyRequest struct {
 	Body RepairPolicyRequest
 }
 
-func (h Repairs) apiSetPolicy(ctx context.Context, caller fleet.Caller, in *policyRequest) (EffectiveSetting, error) {
-	saved, err := h.Repair.SetPolicy(ctx, caller, in.target(), in.Body.RepairPolicy, in.Body.Revision)
+func (h Repairs) apiSetPolicy(ctx context.Context, caller auth.Caller, in *policyRequest) (EffectiveSetting, error) {
+	saved, err := h.Repair.SetPolicy(ctx, caller, in.target(), in.Body.Policy, in.Body.Revision)
 	return effectiveSetting(saved), err
 }
 
@@ -73,8 +77,8 @@ type pauseRequest struct {
 	Body *SwitchRequest
 }
 
-func (h Repairs) apiPause(pause bool) func(context.Context, fleet.Caller, *pauseRequest) (EffectiveSetting, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *pauseRequest) (EffectiveSetting, error) {
+func (h Repairs) apiPause(pause bool) func(context.Context, auth.Caller, *pauseRequest) (EffectiveSetting, error) {
+	return func(ctx context.Context, caller auth.Caller, in *pauseRequest) (EffectiveSetting, error) {
 		body := cmp.Or(in.Body, &SwitchRequest{})
 		saved, err := h.Repair.Pause(ctx, caller, in.target(), pause, body.Reason, body.Revision)
 		return effectiveSetting(saved), err
@@ -83,27 +87,27 @@ func (h Repairs) apiPause(pause bool) func(context.Context, fleet.Caller, *pause
 
 // FleetGuardrails are the operators' limits and their switch.
 type FleetGuardrails struct {
-	fleet.FleetLimits
-	WriteStop *fleet.WriteStop `json:"writeStop,omitempty"`
-	Revision  string           `json:"revision"`
-	Kept      []string         `json:"kept,omitempty" doc:"What others had changed since the revision, which the write left alone."`
+	repairs.FleetLimits
+	WriteStop *ops.WriteStop `json:"writeStop,omitempty"`
+	Revision  string         `json:"revision"`
+	Kept      []string       `json:"kept,omitempty" doc:"What others had changed since the revision, which the write left alone."`
 }
 
-func (h Repairs) apiFleet(ctx context.Context, _ fleet.Caller, _ *struct{}) (FleetGuardrails, error) {
+func (h Repairs) apiFleet(ctx context.Context, _ auth.Caller, _ *struct{}) (FleetGuardrails, error) {
 	limits, err := h.Store.FleetLimits(ctx)
 	stop := h.Store.WriteStop()
-	revision := fleet.EncodeRevision(fleet.FleetSnapshotOf(limits, stop))
+	revision := revisions.Encode(repairs.FleetSnapshotOf(limits, stop))
 	return FleetGuardrails{FleetLimits: limits, WriteStop: stop, Revision: revision}, err
 }
 
 // FleetLimitsRequest is the body that sets the fleet's limits.
 type FleetLimitsRequest struct {
-	fleet.FleetLimits
+	repairs.FleetLimits
 	FromRevision
 }
 
 func (h Repairs) apiSetFleetLimits(
-	ctx context.Context, caller fleet.Caller, in *struct{ Body FleetLimitsRequest },
+	ctx context.Context, caller auth.Caller, in *struct{ Body FleetLimitsRequest },
 ) (FleetGuardrails, error) {
 	kept, err := h.Repair.SetFleetLimits(ctx, caller, in.Body.FleetLimits, in.Body.Revision)
 	if err != nil {
@@ -116,8 +120,8 @@ func (h Repairs) apiSetFleetLimits(
 
 type stopRequest struct{ Body *SwitchRequest }
 
-func (h Repairs) apiStopWrites(stop bool) func(context.Context, fleet.Caller, *stopRequest) (FleetGuardrails, error) {
-	return func(ctx context.Context, caller fleet.Caller, in *stopRequest) (FleetGuardrails, error) {
+func (h Repairs) apiStopWrites(stop bool) func(context.Context, auth.Caller, *stopRequest) (FleetGuardrails, error) {
+	return func(ctx context.Context, caller auth.Caller, in *stopRequest) (FleetGuardrails, error) {
 		body := cmp.Or(in.Body, &SwitchRequest{})
 		if err := h.Change.StopWrites(ctx, caller, stop, body.Reason, body.Revision); err != nil {
 			return FleetGuardrails{}, err

@@ -12,7 +12,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/views"
 )
 
@@ -83,7 +85,7 @@ func ResultOf(c echo.Context) Result {
 
 // resultAt finds a result only for the session and the page that it was made for.
 // One that was made while nobody was signed in is for whoever has its address.
-func resultAt(ctx context.Context, caller fleet.Caller, address *url.URL) Result {
+func resultAt(ctx context.Context, caller auth.Caller, address *url.URL) Result {
 	if !strings.Contains(address.RawQuery, resultParam) {
 		return Result{}
 	}
@@ -110,11 +112,11 @@ func refusedResult(c echo.Context, refusal error) (Result, error) {
 // refusedEntry keeps what was posted, with each problem beside the input of its name.
 // It passes on an error that is not the person's to mend.
 func refusedEntry(c echo.Context, refusal error) (views.Entry, error) {
-	known, isKnown := errors.AsType[*fleet.Error](refusal)
-	if !isKnown || known.Code == fleet.NotFound {
+	known, isKnown := errors.AsType[*apperr.Error](refusal)
+	if !isKnown || known.Code == apperr.NotFound {
 		return views.Entry{}, refusal
 	}
-	shown := fleet.Error{Code: known.Code, Message: known.Message}
+	shown := apperr.Error{Code: known.Code, Message: known.Message}
 	for _, problem := range known.Problems {
 		if c.Request().PostForm.Has(strings.TrimPrefix(problem.Path, "/")) {
 			shown.Problems = append(shown.Problems, problem)

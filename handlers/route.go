@@ -11,7 +11,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
 
@@ -44,31 +45,31 @@ type Live struct {
 	// View draws the page from the store alone, with views.Live around what changes.
 	View func(ctx context.Context, r Request) (views.Page, error)
 	// On lists the topics that it depends on. Other teams' events never reach it.
-	On []fleet.Topic
+	On []pubsub.Topic
 	// Touches narrows On, if set. It is called for every event, so it only compares.
-	Touches func(r Request, event fleet.Event) bool
+	Touches func(r Request, event pubsub.Event) bool
 	// Personal gives View the caller's Actor, and so shares its rendering only between that session's tabs.
 	Personal bool
 }
 
 // DependsOn reports whether the event may change what the request is shown.
-func (l *Live) DependsOn(r Request, event fleet.Event) bool {
+func (l *Live) DependsOn(r Request, event pubsub.Event) bool {
 	return slices.Contains(l.On, event.Topic) && MayHear(r.Caller.Scope, event) && (l.Touches == nil || l.Touches(r, event))
 }
 
 // sharedTopics have events that concern every team.
-var sharedTopics = []fleet.Topic{fleet.TopicConnection, fleet.TopicPolicy, fleet.TopicAccess}
+var sharedTopics = []pubsub.Topic{pubsub.TopicConnection, pubsub.TopicPolicy, pubsub.TopicAccess}
 
 // MayHear reports whether the event is any business of the scope's.
-func MayHear(scope fleet.Scope, event fleet.Event) bool {
+func MayHear(scope auth.Scope, event pubsub.Event) bool {
 	forAll := event.Team == "" && slices.Contains(sharedTopics, event.Topic)
-	return forAll || scope.Can(fleet.See, event.Team)
+	return forAll || scope.Can(auth.See, event.Team)
 }
 
 // Request is all that a live view may depend on.
 type Request struct {
 	// Caller has only its Scope, unless the view is Personal.
-	Caller fleet.Caller
+	Caller auth.Caller
 	// Address is the page's path and query, without the sub-path.
 	Address string
 	// ID is the path's ":id".
@@ -79,11 +80,11 @@ type Request struct {
 }
 
 // Request describes a visit to the page at address.
-func (l *Live) Request(ctx context.Context, caller fleet.Caller, address *url.URL, id string) Request {
+func (l *Live) Request(ctx context.Context, caller auth.Caller, address *url.URL, id string) Request {
 	result, query := resultAt(ctx, caller, address), address.Query()
 	query.Del(resultParam)
 	if !l.Personal {
-		caller = fleet.Caller{Scope: caller.Scope}
+		caller = auth.Caller{Scope: caller.Scope}
 	}
 	return Request{Caller: caller, Address: withoutResult(address), ID: id, Query: query, Result: result}
 }
@@ -100,15 +101,15 @@ type Nav struct {
 	Order  int
 	InMenu bool
 	// For says who is shown it; everyone if nil.
-	For func(fleet.Scope) bool
+	For func(auth.Scope) bool
 	// Waiting counts what waits for a person there. It runs for every page, and again on each event of a FrameTopic.
-	Waiting func(ctx context.Context, scope fleet.Scope) (int, error)
+	Waiting func(ctx context.Context, scope auth.Scope) (int, error)
 }
 
 // Announcer is a feature that may put a banner above every page. It returns nil while it has none.
 type Announcer interface {
-	Banner(ctx context.Context, scope fleet.Scope) (templ.Component, error)
+	Banner(ctx context.Context, scope auth.Scope) (templ.Component, error)
 }
 
 // FrameTopics are what counts and banners may depend on.
-var FrameTopics = []fleet.Topic{fleet.TopicOperation, fleet.TopicRepair, fleet.TopicConnection, fleet.TopicPolicy}
+var FrameTopics = []pubsub.Topic{pubsub.TopicOperation, pubsub.TopicRepair, pubsub.TopicConnection, pubsub.TopicPolicy}

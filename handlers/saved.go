@@ -6,7 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/store"
 	"example.com/watchbill/views"
 )
@@ -36,15 +37,15 @@ func (h savedViews) show(c echo.Context) error {
 	return Render(c, http.StatusOK, views.Page{Title: "Saved views", Body: body})
 }
 
-func (h savedViews) edit(c echo.Context, edit func([]fleet.SavedView) ([]fleet.SavedView, error)) error {
+func (h savedViews) edit(c echo.Context, edit func([]lists.SavedView) ([]lists.SavedView, error)) error {
 	if Caller(c).ReadOnly {
-		return fleet.Errorf(fleet.Forbidden, "This token is read-only.")
+		return apperr.Errorf(apperr.Forbidden, "This token is read-only.")
 	}
 	return h.store.EditSavedViews(c.Request().Context(), Caller(c).ID, edit)
 }
 
 func (h savedViews) save(c echo.Context) error {
-	view := fleet.SavedView{Name: c.FormValue("name"), Address: localPath(c.FormValue("address"))}
+	view := lists.SavedView{Name: c.FormValue("name"), Address: localPath(c.FormValue("address"))}
 	if err := h.edit(c, view.AddTo); err != nil {
 		return Refuse(c, views.Address(savedViewsPath, "address", view.Address), err)
 	}
@@ -53,8 +54,8 @@ func (h savedViews) save(c echo.Context) error {
 }
 
 func (h savedViews) remove(c echo.Context) error {
-	err := h.edit(c, func(saved []fleet.SavedView) ([]fleet.SavedView, error) {
-		return slices.DeleteFunc(saved, func(view fleet.SavedView) bool { return view.Name == c.FormValue("name") }), nil
+	err := h.edit(c, func(saved []lists.SavedView) ([]lists.SavedView, error) {
+		return slices.DeleteFunc(saved, func(view lists.SavedView) bool { return view.Name == c.FormValue("name") }), nil
 	})
 	if err != nil {
 		return err

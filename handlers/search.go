@@ -9,7 +9,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/views"
 )
 
@@ -26,7 +29,7 @@ func (h searchPage) Routes() []Route {
 	return []Route{{Method: http.MethodGet, Path: "/search", Handle: h.show}}
 }
 
-type finder func(ctx context.Context, caller fleet.Caller, text string) ([]views.Hit, error)
+type finder func(ctx context.Context, caller auth.Caller, text string) ([]views.Hit, error)
 
 func (h searchPage) show(c echo.Context) error {
 	text := strings.TrimSpace(c.QueryParam("q"))
@@ -52,7 +55,7 @@ func (h searchPage) show(c echo.Context) error {
 	return Render(c, http.StatusOK, views.Page{Title: "Search", Body: views.SearchPage(text, found)})
 }
 
-func (h searchPage) pages(ctx context.Context, caller fleet.Caller, text string) (hits []views.Hit, err error) {
+func (h searchPage) pages(ctx context.Context, caller auth.Caller, text string) (hits []views.Hit, err error) {
 	saved, err := h.store.SavedViews(ctx, caller.ID)
 	for _, view := range saved {
 		if holdsWords(text, view.Name) {
@@ -67,12 +70,12 @@ func (h searchPage) pages(ctx context.Context, caller fleet.Caller, text string)
 	return hits, err
 }
 
-func (h searchPage) findClusters(ctx context.Context, scope fleet.Scope, text string, limit int) ([]fleet.Cluster, error) {
-	page, err := h.store.Clusters(ctx, scope, fleet.ClusterFilter{Search: text, Paging: fleet.Paging{Limit: limit, Uncounted: true}})
+func (h searchPage) findClusters(ctx context.Context, scope auth.Scope, text string, limit int) ([]fleet.Cluster, error) {
+	page, err := h.store.Cache.Clusters(ctx, scope, filters.Clusters{Search: text, Paging: lists.Paging{Limit: limit, Uncounted: true}})
 	return page.Items, err
 }
 
-func (h searchPage) clusters(ctx context.Context, caller fleet.Caller, text string) (hits []views.Hit, err error) {
+func (h searchPage) clusters(ctx context.Context, caller auth.Caller, text string) (hits []views.Hit, err error) {
 	clusters, err := h.findClusters(ctx, caller.Scope, text, hitsPerKind)
 	for _, c := range clusters {
 		hits = append(hits, views.Hit{Title: c.Name, About: c.Kind + " · " + c.Connection, Address: views.ClusterPath(c.ID), Status: views.Health(c.Health)})
@@ -80,7 +83,7 @@ func (h searchPage) clusters(ctx context.Context, caller fleet.Caller, text stri
 	return hits, err
 }
 
-func (h searchPage) actions(ctx context.Context, caller fleet.Caller, text string) (hits []views.Hit, err error) {
+func (h searchPage) actions(ctx context.Context, caller auth.Caller, text string) (hits []views.Hit, err error) {
 	offer := func(action fleet.Action, about string) {
 		if len(hits) < hitsPerKind && action.Unavailable == "" && holdsWords(text, action.Title, action.Name, about) {
 			hits = append(hits, views.Hit{Title: action.Title, About: about, Address: views.OfferAddress(action)})
@@ -91,7 +94,7 @@ func (h searchPage) actions(ctx context.Context, caller fleet.Caller, text strin
 		return nil, err
 	}
 	for _, listed := range clusters {
-		cluster, err := h.store.Detail(ctx, caller.Scope, listed.ID)
+		cluster, err := h.store.Cache.Detail(ctx, caller.Scope, listed.ID)
 		if err != nil {
 			continue // it has gone since it was listed
 		}
@@ -109,7 +112,7 @@ func (h searchPage) actions(ctx context.Context, caller fleet.Caller, text strin
 }
 
 // clustersNamedIn takes the longest word that is part of a cluster's name for that name, as in "scale shop".
-func (h searchPage) clustersNamedIn(ctx context.Context, scope fleet.Scope, text string) ([]fleet.Cluster, error) {
+func (h searchPage) clustersNamedIn(ctx context.Context, scope auth.Scope, text string) ([]fleet.Cluster, error) {
 	words := strings.Fields(text)
 	slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
 	for _, word := range words[:min(len(words), 4)] {
@@ -120,8 +123,8 @@ func (h searchPage) clustersNamedIn(ctx context.Context, scope fleet.Scope, text
 	return nil, nil
 }
 
-func (h searchPage) members(ctx context.Context, caller fleet.Caller, text string) (hits []views.Hit, err error) {
-	members, err := h.store.FindMembers(ctx, caller.Scope, text, hitsPerKind)
+func (h searchPage) members(ctx context.Context, caller auth.Caller, text string) (hits []views.Hit, err error) {
+	members, err := h.store.Cache.FindMembers(ctx, caller.Scope, text, hitsPerKind)
 	for _, m := range members {
 		address := views.Address(views.ClusterPath(m.ClusterID), "q", m.Name) + "#members"
 		hits = append(hits, views.Hit{Title: m.Name, About: m.ClusterName, Address: address, Status: views.Health(m.Health)})
@@ -129,8 +132,8 @@ func (h searchPage) members(ctx context.Context, caller fleet.Caller, text strin
 	return hits, err
 }
 
-func (h searchPage) operations(ctx context.Context, caller fleet.Caller, text string) (hits []views.Hit, err error) {
-	page, err := h.store.Operations(ctx, caller.Scope, fleet.OperationFilter{Search: text, Paging: fleet.Paging{Limit: hitsPerKind, Uncounted: true}})
+func (h searchPage) operations(ctx context.Context, caller auth.Caller, text string) (hits []views.Hit, err error) {
+	page, err := h.store.Operations(ctx, caller.Scope, filters.Operations{Search: text, Paging: lists.Paging{Limit: hitsPerKind, Uncounted: true}})
 	for _, op := range page.Items {
 		hits = append(hits, views.Hit{Title: op.Title, About: op.ClusterName, Address: views.OperationPath(op.ID), Status: views.State(op.State)})
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/revisions"
 )
 
 // settingsForm is a plain form that replaces some settings, and carries the revision that it was made from.
@@ -24,9 +25,9 @@ func (f settingsForm[T]) refuse(c echo.Context, address string, refusal error, c
 	if err != nil {
 		return err
 	}
-	typed, revision := result.Entry.Typed, fleet.EncodeRevision(current)
-	seen, err := fleet.DecodeRevision(typed.Get("revision"), current)
-	if fleet.CodeOf(refusal) != fleet.Conflict || err == nil && fleet.EncodeRevision(seen) == revision {
+	typed, revision := result.Entry.Typed, revisions.Encode(current)
+	seen, err := revisions.Decode(typed.Get("revision"), current)
+	if apperr.CodeOf(refusal) != apperr.Conflict || err == nil && revisions.Encode(seen) == revision {
 		return Show(c, address, result)
 	}
 	if err == nil {

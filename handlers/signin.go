@@ -8,8 +8,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/views"
 )
 
@@ -108,7 +108,7 @@ func (h SignIn) useLink(c echo.Context) error {
 
 func newPassword(c echo.Context) (string, error) {
 	if c.FormValue("password") != c.FormValue("again") {
-		return "", fleet.Invalidf("/again", "The two passwords differ.")
+		return "", apperr.Invalidf("/again", "The two passwords differ.")
 	}
 	return c.FormValue("password"), nil
 }

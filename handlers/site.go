@@ -8,7 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/views"
 )
 
@@ -44,7 +45,7 @@ func featuresOf[T any](s *Site) (found []T) {
 	return found
 }
 
-func (s *Site) navFor(scope fleet.Scope) []Nav {
+func (s *Site) navFor(scope auth.Scope) []Nav {
 	return slices.DeleteFunc(slices.Clone(s.nav), func(entry Nav) bool { return entry.For != nil && !entry.For(scope) })
 }
 
@@ -68,8 +69,8 @@ func (s *Site) LiveFrame() *Live {
 }
 
 // frame leaves out a count or banner that fails, so that an error page can still be drawn.
-func (s *Site) frame(ctx context.Context, caller fleet.Caller) views.Frame {
-	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: fleet.Sentence(cmp.Or(strings.Join(caller.RoleNames(), ", "), "no team yet"))}
+func (s *Site) frame(ctx context.Context, caller auth.Caller) views.Frame {
+	frame := views.Frame{Person: caller.Name, PersonID: caller.ID, Roles: english.Sentence(cmp.Or(strings.Join(caller.RoleNames(), ", "), "no team yet"))}
 	for _, entry := range s.navFor(caller.Scope) {
 		if entry.Waiting != nil {
 			var err error

@@ -7,7 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/service/access"
 )
 
 const (

@@ -7,12 +7,12 @@ import (
 	"net"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // notActed is a provider's word that a step had no effect, with what follows from that.
 type notActed struct {
-	state   fleet.State
+	state   ops.State
 	message string
 	wait    time.Duration
 }
@@ -21,26 +21,26 @@ func (n *notActed) Error() string { return n.message }
 
 // Refused says that the provider turned the step down without acting. The operation fails.
 func Refused(format string, args ...any) error {
-	return &notActed{state: fleet.StateFailed, message: fmt.Sprintf(format, args...)}
+	return &notActed{state: ops.StateFailed, message: fmt.Sprintf(format, args...)}
 }
 
 // Outdated says that a precondition failed, so nothing was done. The operation ends outdated.
 func Outdated(format string, args ...any) error {
-	return &notActed{state: fleet.StateOutdated, message: fmt.Sprintf(format, args...)}
+	return &notActed{state: ops.StateOutdated, message: fmt.Sprintf(format, args...)}
 }
 
 // Later says that the provider provably did not act, and that the step can be sent after
 // at least wait: it throttled the call, or is still busy with the step before.
 func Later(wait time.Duration, format string, args ...any) error {
-	return &notActed{fleet.StateRunning, fmt.Sprintf(format, args...), wait}
+	return &notActed{ops.StateRunning, fmt.Sprintf(format, args...), wait}
 }
 
 // ProgressOf says where an error leaves an operation, and how long to wait before trying again.
-func ProgressOf(err error) (fleet.Progress, time.Duration) {
+func ProgressOf(err error) (ops.Progress, time.Duration) {
 	if outcome, ok := errors.AsType[*notActed](err); ok {
-		return fleet.Progress{State: outcome.state, Message: err.Error()}, outcome.wait
+		return ops.Progress{State: outcome.state, Message: err.Error()}, outcome.wait
 	}
-	return fleet.Progress{State: fleet.StateRunning, Message: err.Error()}, 0
+	return ops.Progress{State: ops.StateRunning, Message: err.Error()}, 0
 }
 
 // looksBeforeUnknown gives a slow provider time to show a lost request's effect.
@@ -58,7 +58,7 @@ type Driver struct {
 
 // Advance goes as far as it can without waiting. While the state is running, the
 // caller saves Job.Run and calls it again, after wait at the soonest.
-func (d Driver) Advance(ctx context.Context) (progress fleet.Progress, wait time.Duration) {
+func (d Driver) Advance(ctx context.Context) (progress ops.Progress, wait time.Duration) {
 	ctx = Operating(ctx)
 	run, steps := d.Job.Run, d.Job.Plan.Steps
 	if run.Learned == nil {
@@ -77,15 +77,15 @@ func (d Driver) Advance(ctx context.Context) (progress fleet.Progress, wait time
 	}
 	progress, err := d.Provider.Follow(ctx, d.Job)
 	if err != nil {
-		progress = fleet.Progress{Message: "Its progress cannot be read just now: " + err.Error()}
+		progress = ops.Progress{Message: "Its progress cannot be read just now: " + err.Error()}
 	}
 	if progress.State == "" {
-		progress.State = fleet.StateRunning
+		progress.State = ops.StateRunning
 	}
 	return progress, 0
 }
 
-func (d Driver) send(ctx context.Context, step fleet.Step) error {
+func (d Driver) send(ctx context.Context, step ops.Step) error {
 	run := d.Job.Run
 	if run.Step == 0 {
 		if err := d.Verify(ctx); err != nil {
@@ -120,7 +120,7 @@ func hadNoEffect(err error) bool {
 	return said || blocked || failed && network.Op == "dial"
 }
 
-func (d Driver) find(ctx context.Context, step fleet.Step) error {
+func (d Driver) find(ctx context.Context, step ops.Step) error {
 	run := d.Job.Run
 	effect, err := d.Provider.Find(ctx, d.Job, step)
 	switch {
@@ -135,7 +135,7 @@ func (d Driver) find(ctx context.Context, step fleet.Step) error {
 	if run.Tries++; run.Tries < looksBeforeUnknown {
 		return Later(0, "The answer was lost, so Watchbill is looking for the effect.")
 	}
-	return &notActed{state: fleet.StateUnknown, message: fmt.Sprintf(
+	return &notActed{state: ops.StateUnknown, message: fmt.Sprintf(
 		"The answer to %q was lost, and the provider does not show whether it acted. Nothing was sent again.", step.Title)}
 }
 

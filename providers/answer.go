@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
 )
 
 // ErrTooLarge is the error of an answer past its limit.
@@ -41,9 +41,9 @@ func StatusOf(err error) int {
 	return 0
 }
 
-// TurnedDown reports whether a status proves that the server did not act on the request:
+// IsRejected reports whether a status proves that the server did not act on the request:
 // any 4xx but a timeout. After a 5xx it may have.
-func TurnedDown(status int) bool { return status/100 == 4 && status != http.StatusRequestTimeout }
+func IsRejected(status int) bool { return status/100 == 4 && status != http.StatusRequestTimeout }
 
 // The limits on the shape of JSON. Decoding takes far more memory than a short item does in the
 // text, and code that walks a tree far more time for each level.
@@ -74,7 +74,7 @@ func CheckNesting(encoded []byte) error {
 			open = open[:len(open)-1]
 		case c == ',' && open[len(open)-1] == '[':
 			if items++; items >= maxItems {
-				return fmt.Errorf("%w (%s list items)", ErrTooLarge, fleet.Number(maxItems))
+				return fmt.Errorf("%w (%s list items)", ErrTooLarge, english.Number(maxItems))
 			}
 		}
 	}

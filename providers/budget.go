@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
 // Budget is the most requests that one connection sends in any minute. Each purpose has a share
@@ -75,7 +75,7 @@ func (r rationed) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, overBudget{fleet.Errorf(fleet.TooMany, "Watchbill is at its limit of calls a minute to this provider. Try again shortly.")}
+		return nil, overBudget{apperr.Errorf(apperr.TooMany, "Watchbill is at its limit of calls a minute to this provider. Try again shortly.")}
 	}
 	return r.next.RoundTrip(request)
 }

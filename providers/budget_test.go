@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
 // sendTimes is a transport that notes when each request reached it.
@@ -43,7 +43,7 @@ func TestBudgetHoldsInAnyMinuteAndKeepsItsSharesApart(t *testing.T) {
 				t.Errorf("watching used up another share: %v", err)
 			}
 		}
-		if err := send(hurried); !hadNoEffect(err) || fleet.CodeOf(err) != fleet.TooMany || len(sent) != 202 {
+		if err := send(hurried); !hadNoEffect(err) || apperr.CodeOf(err) != apperr.TooMany || len(sent) != 202 {
 			t.Errorf("past its share, a request gave %v, and %d were sent", err, len(sent))
 		}
 	})

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Blocked is the error of a write that the guard kept from leaving Watchbill.
@@ -22,8 +22,8 @@ func WithoutEffect(ctx context.Context) context.Context {
 type stopping struct{}
 
 // Stopping marks the requests of a cancel or a pause, which the switch that stops writes lets through.
-func Stopping(ctx context.Context, control fleet.Control) context.Context {
-	return context.WithValue(ctx, stopping{}, control != fleet.Resume)
+func Stopping(ctx context.Context, control ops.Control) context.Context {
+	return context.WithValue(ctx, stopping{}, control != ops.Resume)
 }
 
 // GuardUnlessStopping is Guard for a switch that must not keep anyone from stopping what is under way.

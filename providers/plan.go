@@ -6,8 +6,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Fill builds the action's form over the values and validates it.
@@ -22,16 +23,16 @@ func Fill(ctx context.Context, p Provider, request Request, values form.Values) 
 }
 
 // Propose turns a filled form into a proposal, or into an Invalid error with each field's problem.
-func Propose(ctx context.Context, f *form.Field, draft Draft) (fleet.Proposal, error) {
+func Propose(ctx context.Context, f *form.Field, draft Draft) (ops.Proposal, error) {
 	if err := problemsOf(f); err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	proposal, err := draft.Plan(ctx)
 	if invalid := problemsOf(f); invalid != nil {
 		err = invalid
 	}
 	if err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	if proposal.Changes == nil {
 		proposal.Changes = f.Changes()
@@ -48,20 +49,20 @@ func problemsOf(f *form.Field) error {
 	if len(problems) == 0 {
 		return nil
 	}
-	return &fleet.Error{Code: fleet.Invalid, Message: "Some values need another look.", Problems: problems}
+	return &apperr.Error{Code: apperr.Invalid, Message: "Some values need another look.", Problems: problems}
 }
 
 // Verify plans again from the same values, and returns an Outdated error if the result
 // is not what was approved. Any other error means that it could not tell yet.
-func Verify(ctx context.Context, p Provider, request Request, values form.Values, approved fleet.Proposal) error {
+func Verify(ctx context.Context, p Provider, request Request, values form.Values, approved ops.Proposal) error {
 	f, draft, err := Fill(ctx, p, request, values)
-	var fresh fleet.Proposal
+	var fresh ops.Proposal
 	if err == nil {
 		fresh, err = Propose(ctx, f, draft)
 	}
-	switch fleet.CodeOf(err) {
+	switch apperr.CodeOf(err) {
 	case "":
-	case fleet.Internal, fleet.Unavailable, fleet.TooMany:
+	case apperr.Internal, apperr.Unavailable, apperr.TooMany:
 		return err
 	default:
 		if f != nil && len(f.Problems()) > 0 {
@@ -87,7 +88,7 @@ func Verify(ctx context.Context, p Provider, request Request, values form.Values
 	return nil
 }
 
-func sameStep(a, b fleet.Step) bool {
+func sameStep(a, b ops.Step) bool {
 	// Encoding removes the differences in spacing and escapes that storage makes.
 	first, _ := json.Marshal(a.Body)
 	second, _ := json.Marshal(b.Body)

@@ -5,8 +5,10 @@ import (
 	"context"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Provider is one open connection. Its methods are called concurrently.
@@ -28,12 +30,12 @@ type Provider interface {
 	// Send makes the step's one write, as the last request that it makes, and never
 	// repeats it. It notes the ids that it learns in job.Run. An error means "it may have
 	// happened", unless it is from Refused, Outdated or Later, or no connection was made.
-	Send(ctx context.Context, job Job, step fleet.Step) error
+	Send(ctx context.Context, job Job, step ops.Step) error
 	// Find looks for the effect of a step whose answer was lost, and learns what Send would have.
-	Find(ctx context.Context, job Job, step fleet.Step) (Effect, error)
+	Find(ctx context.Context, job Job, step ops.Step) (Effect, error)
 	// Follow is called now and then after the last step. It reports succeeded only
 	// once the asked state is reached. An error is shown, and Follow is called again.
-	Follow(ctx context.Context, job Job) (fleet.Progress, error)
+	Follow(ctx context.Context, job Job) (ops.Progress, error)
 }
 
 // Sink takes what a provider sees into the mirror. Records are fleet.Cluster, Group,
@@ -55,7 +57,7 @@ type Sink interface {
 	// (longer for a slow Poller).
 	Report(part string, err error)
 	// Note adds to the history what happened without a plan.
-	Note(activity fleet.Activity)
+	Note(activity ops.Activity)
 	// OpenActivities lists the keys of those noted as running, also by an earlier process, so that their ends can be noted.
 	OpenActivities(ctx context.Context) (keys []string, err error)
 }
@@ -70,7 +72,7 @@ type Request struct {
 	Group, Member string
 	// Fault is what a repair mends; nil when a person asked for it unprompted.
 	Fault *fleet.Fault
-	Scope Scope
+	Scope TeamScope
 	// PlanID and At stay the same when a plan is checked again. Make markers, default
 	// names and timestamps from them, never from chance or the clock.
 	// PlanID is empty while a form is only being shown, when cached metadata will do.
@@ -78,9 +80,9 @@ type Request struct {
 	At     time.Time
 }
 
-// Scope is what the team behind a request may touch. The connection's credential sees
+// TeamScope is what the team behind a request may touch. The connection's credential sees
 // every team, so each choice offered and each value that names an object is checked here.
-type Scope interface {
+type TeamScope interface {
 	// Owns reports whether the object is the team's. A deleted cluster is known by its UID alone.
 	Owns(object fleet.Identity) bool
 	// MayCreate reports whether the team may create in the place; parts left empty are not yet chosen.
@@ -92,18 +94,18 @@ type Draft struct {
 	// Notes go above the fields: prerequisites, metadata that was not understood.
 	Notes []fleet.Consequence
 	// Preview goes beside them, and follows the values.
-	Preview []fleet.Block
+	Preview []display.Block
 	// Plan is called only once the form is valid. It may ask for a dry run, and puts
 	// errors that belong to a field on it with Fail. An untouched form gives an empty proposal.
 	// A repair whose member has recovered or been replaced gives a Conflict.
-	Plan func(ctx context.Context) (fleet.Proposal, error)
+	Plan func(ctx context.Context) (ops.Proposal, error)
 }
 
 // Job is an operation as its provider sees it.
 type Job struct {
-	Plan *fleet.Plan
+	Plan *ops.Plan
 	// Run is saved after each call. Its Learned map is never nil.
-	Run *fleet.Run
+	Run *ops.Run
 	// IsTaken reports whether another operation owns one of the provider's tasks. Such a task is never adopted.
 	IsTaken func(ctx context.Context, task string) (bool, error)
 }
@@ -124,14 +126,14 @@ const (
 type Paneler interface {
 	// Panels lists those of a cluster with its groups and members, or of the connection
 	// if cluster is nil, without I/O.
-	Panels(cluster *fleet.Detail) []fleet.PanelRef
-	Panel(ctx context.Context, request Request) (fleet.Panel, error)
+	Panels(cluster *fleet.Detail) []display.PanelRef
+	Panel(ctx context.Context, request Request) (display.Panel, error)
 }
 
 // Controller is a provider that can cancel, pause or resume what Follow lists in Controls.
 // Follow then reports the outcome.
 type Controller interface {
-	Control(ctx context.Context, job Job, control fleet.Control) error
+	Control(ctx context.Context, job Job, control ops.Control) error
 }
 
 // Importer is a provider that fills a form from a file. The notes say what was left aside.

@@ -3,7 +3,7 @@ package providers
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // Recycler is a provider that keeps deleted clusters for a while.

@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// Reread calls read, which must change nothing, up to three times while its error is one that may pass.
+// RetryRead calls read, which must change nothing, up to three times while its error is one that may pass.
 // The pause doubles.
-func Reread(ctx context.Context, pause time.Duration, mayPass func(error) bool, read func() error) error {
+func RetryRead(ctx context.Context, pause time.Duration, mayPass func(error) bool, read func() error) error {
 	const tries = 3
 	for try := 1; ; try++ {
 		if err := read(); err == nil || try == tries || !mayPass(err) || !Sleep(ctx, pause<<(try-1)) {
@@ -22,8 +22,8 @@ func Reread(ctx context.Context, pause time.Duration, mayPass func(error) bool, 
 	}
 }
 
-// IsHiccup reports a fault on the way to the server: a gateway's, no answer, or one that was cut short.
-func IsHiccup(err error) bool {
+// IsTransient reports a fault on the way to the server: a gateway's, no answer, or one that was cut short.
+func IsTransient(err error) bool {
 	if status := StatusOf(err); status >= http.StatusMultipleChoices {
 		return status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
 	}
@@ -32,18 +32,18 @@ func IsHiccup(err error) bool {
 	return !blocked && (unanswered || errors.Is(err, io.ErrUnexpectedEOF))
 }
 
-// Quiet is the time for which a server has asked to be left alone. Its zero value is ready to use.
-type Quiet struct{ until atomic.Pointer[time.Time] }
+// Throttle is the time for which a server has asked to be left alone. Its zero value is ready to use.
+type Throttle struct{ until atomic.Pointer[time.Time] }
 
 // Keep starts the time that a 429 asks for, or usual if it names none, and returns it.
-func (q *Quiet) Keep(header http.Header, usual time.Duration) time.Duration {
+func (q *Throttle) Keep(header http.Header, usual time.Duration) time.Duration {
 	wait := cmp.Or(RetryAfter(header), usual)
 	q.until.Store(new(time.Now().Add(wait)))
 	return wait
 }
 
 // Left is how long no request may be sent yet.
-func (q *Quiet) Left() time.Duration {
+func (q *Throttle) Left() time.Duration {
 	if until := q.until.Load(); until != nil {
 		return max(time.Until(*until), 0)
 	}

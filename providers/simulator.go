@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
-	"example.com/watchbill/internal/disk"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/platform/disk"
 )
 
 // Simulator is a vendor's server in miniature. Each sim package exports

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // stallLimit is how long an operation is followed while it makes no progress, or cannot be read.
@@ -34,12 +34,12 @@ func (j Job) Lasted(key string, holds bool) time.Duration {
 
 // EndIfStalled passes on what Follow found, unless the operation has stood still for a day: then it is unknown.
 // One that is paused waits for a person, and so is left alone.
-func (j Job) EndIfStalled(progress fleet.Progress, err error) (fleet.Progress, error) {
+func (j Job) EndIfStalled(progress ops.Progress, err error) (ops.Progress, error) {
 	if j.Lasted(learnedUnreadable, err != nil) > stallLimit {
 		message := fmt.Sprintf("Its progress could not be read for a day, so Watchbill has stopped following it: %v", err)
-		return fleet.Progress{State: fleet.StateUnknown, Message: message}, nil
+		return ops.Progress{State: ops.StateUnknown, Message: message}, nil
 	}
-	if err != nil || progress.State != "" && progress.State != fleet.StateRunning {
+	if err != nil || progress.State != "" && progress.State != ops.StateRunning {
 		return progress, err
 	}
 	reached := fmt.Sprintf("%d of %d", progress.Done, progress.Total)
@@ -47,9 +47,9 @@ func (j Job) EndIfStalled(progress fleet.Progress, err error) (fleet.Progress, e
 		j.Run.Learned[learnedProgress] = reached
 		delete(j.Run.Learned, learnedStalled)
 	}
-	isPaused := slices.Contains(progress.Controls, fleet.Resume)
+	isPaused := slices.Contains(progress.Controls, ops.Resume)
 	if j.Lasted(learnedStalled, !isPaused) > stallLimit {
-		progress.State = fleet.StateUnknown
+		progress.State = ops.StateUnknown
 		progress.Message = "It has made no progress for a day, so Watchbill has stopped following it. " + progress.Message
 	}
 	return progress, nil

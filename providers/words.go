@@ -3,7 +3,7 @@ package providers
 import (
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // Facts takes names and values in turn, and leaves out those without a value.

@@ -7,11 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 // Audit records an entry with this transaction, and logs it once that has committed.
-func (tx *Tx) Audit(ctx context.Context, entry fleet.AuditEntry) error {
+func (tx *Tx) Audit(ctx context.Context, entry history.AuditEntry) error {
 	detail := toJSON(entry.Detail)
 	id, err := one(ctx, tx.main, column[int64],
 		`INSERT INTO audit (at, actor_id, actor_name, action, team, object, summary, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
@@ -20,13 +24,13 @@ func (tx *Tx) Audit(ctx context.Context, entry fleet.AuditEntry) error {
 		tx.store.log.InfoContext(ctx, "audit", "id", id, "action", entry.Action, "actor", entry.Actor.Name, "actor_id", entry.Actor.ID,
 			"team", entry.Team, "object", entry.Object, "summary", entry.Summary, "detail", json.RawMessage(detail))
 	})
-	tx.Publish(fleet.Event{Topic: fleet.TopicAudit, ID: entry.Object, Team: entry.Team})
+	tx.Publish(pubsub.Event{Topic: pubsub.TopicAudit, ID: entry.Object, Team: entry.Team})
 	return err
 }
 
 // AuditForTeams records the entry once for each team, which is how a team learns what was done to it from outside.
 // The entry must say nothing of any other team. The empty team is passed over.
-func (tx *Tx) AuditForTeams(ctx context.Context, entry fleet.AuditEntry, teams ...string) error {
+func (tx *Tx) AuditForTeams(ctx context.Context, entry history.AuditEntry, teams ...string) error {
 	for _, team := range teams {
 		if team == "" {
 			continue
@@ -41,7 +45,7 @@ func (tx *Tx) AuditForTeams(ctx context.Context, entry fleet.AuditEntry, teams .
 
 const auditColumns = `id, at, actor_id, audit.actor_name, action, team, object, audit.summary`
 
-func readAuditEntry(scan scanner) (e fleet.AuditEntry, err error) {
+func readAuditEntry(scan scanner) (e history.AuditEntry, err error) {
 	var detail []byte
 	err = scan(&e.ID, fromMillis{&e.At}, &e.Actor.ID, &e.Actor.Name, &e.Action, &e.Team, &e.Object, &e.Summary, &detail)
 	if len(detail) > 0 && string(detail) != "null" {
@@ -51,13 +55,13 @@ func readAuditEntry(scan scanner) (e fleet.AuditEntry, err error) {
 }
 
 // AuditOf lists the entries about one object, oldest first, without their detail.
-func (q Queries) AuditOf(ctx context.Context, scope fleet.Scope, object string) ([]fleet.AuditEntry, error) {
+func (q Queries) AuditOf(ctx context.Context, scope auth.Scope, object string) ([]history.AuditEntry, error) {
 	w := inScope(scope).and("object = ?", object)
 	return all(ctx, q.main, readAuditEntry, `SELECT `+auditColumns+`, NULL FROM audit INDEXED BY audit_by_object`+w.String()+` ORDER BY id`, w.args...)
 }
 
 // AuditAfter lists the next entries of every team, without their detail.
-func (q Queries) AuditAfter(ctx context.Context, id int64, limit int) ([]fleet.AuditEntry, error) {
+func (q Queries) AuditAfter(ctx context.Context, id int64, limit int) ([]history.AuditEntry, error) {
 	return all(ctx, q.main, readAuditEntry, `SELECT `+auditColumns+`, NULL FROM audit WHERE id > ? ORDER BY id LIMIT ?`, id, limit)
 }
 
@@ -75,7 +79,7 @@ func (q Queries) AuditActions(ctx context.Context) ([]string, error) {
 }
 
 // AuditLog lists entries, newest first. Each Detail is a json.RawMessage, or nil.
-func (q Queries) AuditLog(ctx context.Context, scope fleet.Scope, filter fleet.AuditFilter) (page fleet.Page[fleet.AuditEntry], err error) {
+func (q Queries) AuditLog(ctx context.Context, scope auth.Scope, filter filters.Audit) (page lists.Page[history.AuditEntry], err error) {
 	filter, first, last, err := filter.Clean()
 	if err != nil {
 		return page, err
@@ -94,7 +98,7 @@ func (q Queries) AuditLog(ctx context.Context, scope fleet.Scope, filter fleet.A
 		}
 		in(w, "action", slices.DeleteFunc(actions, func(action string) bool { return !strings.HasPrefix(action+".", filter.Action+".") }))
 	}
-	list := listing[fleet.AuditEntry]{
+	list := listing[history.AuditEntry]{
 		columns: auditColumns + ", detail", from: "audit INDEXED BY " + auditIndex(scope, filter), where: w,
 		order: []string{"at", "id"}, descending: true, read: readAuditEntry,
 	}
@@ -119,7 +123,7 @@ func (q Queries) AuditLog(ctx context.Context, scope fleet.Scope, filter fleet.A
 }
 
 // auditIndex names the index that fits a filter, since SQLite has no statistics to choose by.
-func auditIndex(scope fleet.Scope, filter fleet.AuditFilter) string {
+func auditIndex(scope auth.Scope, filter filters.Audit) string {
 	var parts []string
 	switch {
 	case filter.Object != "":

@@ -12,11 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/watchbill/internal/disk"
+	"example.com/watchbill/internal/platform/disk"
 )
 
 // Backup writes a consistent copy of watchbill.db to path. It replaces only an earlier backup, and only when the copy is whole.
-func (s *Store) Backup(ctx context.Context, path string) error {
+func (s *State) Backup(ctx context.Context, path string) error {
 	if err := checkBackupTarget(ctx, path); err != nil {
 		return fmt.Errorf("%w; give the backup another name", err)
 	}

@@ -7,32 +7,34 @@ import (
 	"hash/crc64"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 // Batch is one transaction on the cache.
 type Batch struct {
 	cache  conn
 	now    time.Time
-	events []fleet.Event
+	events []pubsub.Event
 	// touched holds the clusters whose parts changed.
 	touched map[touch]bool
 	// gone holds the clusters removed, by id, and added the ids of those that were not there before.
-	gone  map[string]fleet.DeletedCluster
+	gone  map[string]history.DeletedCluster
 	added []string
 	// endings are what cluster_words is yet to hold, by row.
 	endings map[int64]string
 }
 
 type touch struct {
-	topic               fleet.Topic
+	topic               pubsub.Topic
 	connection, cluster string
 }
 
-// Mirror runs change in one transaction on the cache, and publishes what really changed.
-func (s *Store) Mirror(ctx context.Context, change func(*Batch) error) error {
-	b := &Batch{now: s.Now(), touched: map[touch]bool{}, gone: map[string]fleet.DeletedCluster{}, endings: map[int64]string{}}
-	err := transact(ctx, s.cacheWriter, func(c conn) error {
+// Write runs change in one transaction on the cache, and publishes what really changed.
+func (cache *Cache) Write(ctx context.Context, change func(*Batch) error) error {
+	b := &Batch{now: cache.state.Now(), touched: map[touch]bool{}, gone: map[string]history.DeletedCluster{}, endings: map[int64]string{}}
+	err := transact(ctx, cache.writer, func(c conn) error {
 		b.cache = c
 		if err := change(b); err != nil {
 			return err
@@ -40,10 +42,10 @@ func (s *Store) Mirror(ctx context.Context, change func(*Batch) error) error {
 		if err := errors.Join(b.indexWords(ctx), b.announceParts(ctx)); err != nil {
 			return err
 		}
-		return s.recordDeletions(ctx, b.gone, b.added)
+		return cache.state.recordDeletions(ctx, b.gone, b.added)
 	})
 	if err == nil {
-		s.Publish(b.events...)
+		cache.state.Publish(b.events...)
 	}
 	return err
 }
@@ -95,9 +97,9 @@ func (b *Batch) Put(ctx context.Context, connection, source string, e Encoded) e
 }
 
 func (b *Batch) touch(connection string, ref fleet.Ref) {
-	b.touched[touch{fleet.TopicParts, connection, ref.Cluster}] = true
+	b.touched[touch{pubsub.TopicParts, connection, ref.Cluster}] = true
 	if ref.Kind == fleet.KindFault || ref.Kind == fleet.KindGate {
-		b.touched[touch{fleet.TopicFault, connection, ref.Cluster}] = true
+		b.touched[touch{pubsub.TopicFault, connection, ref.Cluster}] = true
 	}
 }
 
@@ -127,8 +129,8 @@ func (b *Batch) announceParts(ctx context.Context) error {
 	return nil
 }
 
-func (b *Batch) announce(topic fleet.Topic, id, team string) {
-	b.events = append(b.events, fleet.Event{Topic: topic, ID: id, Cluster: id, Team: team})
+func (b *Batch) announce(topic pubsub.Topic, id, team string) {
+	b.events = append(b.events, pubsub.Event{Topic: topic, ID: id, Cluster: id, Team: team})
 }
 
 // Remove deletes a record. A cluster takes its parts with it.
@@ -172,7 +174,7 @@ func (b *Batch) Forget(ctx context.Context, connection string) error {
 		b.cache.run(ctx, `DELETE FROM records WHERE connection = ?`, connection))
 }
 
-// SetFact stores a value for CacheFact.
+// SetFact stores a value for Fact.
 func (b *Batch) SetFact(ctx context.Context, name string, value any) error {
 	return b.cache.run(ctx, `REPLACE INTO facts VALUES (?, ?)`, name, toJSON(value))
 }

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 // listedCluster is what a write needs to know of the row that it replaces.
@@ -21,21 +22,21 @@ type listedCluster struct {
 }
 
 // kept lists what the row has in common with the one that replaces it.
-func (old *listedCluster) kept(row listedCluster) (kept fleet.Facets) {
+func (old *listedCluster) kept(row listedCluster) (kept pubsub.FieldMask) {
 	if old == nil {
 		return 0
 	}
 	if old.team == row.team && old.search == row.search && old.created == row.created {
-		kept |= fleet.FacetIdentity
+		kept |= pubsub.FieldIdentity
 	}
 	if old.health == row.health && old.trouble == row.trouble {
-		kept |= fleet.FacetHealth
+		kept |= pubsub.FieldHealth
 	}
 	if old.version == row.version {
-		kept |= fleet.FacetVersion
+		kept |= pubsub.FieldVersion
 	}
 	if old.team == row.team && old.digest == row.digest {
-		kept |= fleet.FacetRow
+		kept |= pubsub.FieldRow
 	}
 	return kept
 }
@@ -57,7 +58,7 @@ func (b *Batch) unlist(ctx context.Context, row *listedCluster) error {
 	}
 	b.gone[row.id] = deleted
 	delete(b.endings, row.n)
-	b.announce(fleet.TopicCluster, row.id, row.team)
+	b.announce(pubsub.TopicCluster, row.id, row.team)
 	return b.cache.run(ctx, `DELETE FROM clusters WHERE n = ?`, row.n)
 }
 
@@ -91,12 +92,12 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 	}
 	digest := int64(crc64.Checksum(fmt.Appendf(nil, "%#v", values), digestTable))
 	kept := old.kept(listedCluster{health: health, trouble: trouble, created: millis(c.Created), digest: digest, team: c.Team, search: search, version: c.Version})
-	b.events = append(b.events, fleet.Event{Topic: fleet.TopicCluster, ID: c.ID, Cluster: c.ID, Team: c.Team, Kept: kept})
-	if kept&fleet.FacetRow != 0 {
+	b.events = append(b.events, pubsub.Event{Topic: pubsub.TopicCluster, ID: c.ID, Cluster: c.ID, Team: c.Team, Unchanged: kept})
+	if kept&pubsub.FieldRow != 0 {
 		return nil
 	}
 	if old != nil && old.team != c.Team {
-		b.announce(fleet.TopicCluster, c.ID, old.team)
+		b.announce(pubsub.TopicCluster, c.ID, old.team)
 	}
 	n, err := one(ctx, b.cache, column[int64], upsertCluster, append(values, digest)...)
 	if old == nil || old.search != search {
@@ -149,8 +150,8 @@ func (b *Batch) Reassign(ctx context.Context, id string, owner func(fleet.Cluste
 	}, query+w.String(), w.args...)
 	for _, m := range moves {
 		err = errors.Join(err, b.cache.run(ctx, `UPDATE clusters SET team = ? WHERE id = ?`, m.to, m.id))
-		b.announce(fleet.TopicCluster, m.id, m.from)
-		b.announce(fleet.TopicCluster, m.id, m.to)
+		b.announce(pubsub.TopicCluster, m.id, m.from)
+		b.announce(pubsub.TopicCluster, m.id, m.to)
 	}
 	return err
 }

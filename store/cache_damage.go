@@ -10,17 +10,17 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
-// ErrCacheDamaged is the answer of everything that needs the cache, from when damage is met until RebuildCache.
+// ErrCacheDamaged is the answer of everything that needs the cache, from when damage is met until Rebuild.
 // Damage is not looked for at a start, since that would read the whole file.
-var ErrCacheDamaged = fleet.Errorf(fleet.Unavailable,
+var ErrCacheDamaged = apperr.Errorf(apperr.Unavailable,
 	"Watchbill's copy of the fleet was damaged, and is being rebuilt. Try again in a moment.")
 
 // cachePool is the cache's writer or its readers, whose file can be replaced while the store is in use.
 type cachePool struct {
-	store *Store
+	cache *Cache
 	db    atomic.Pointer[sql.DB]
 }
 
@@ -29,14 +29,14 @@ func (p *cachePool) ExecContext(ctx context.Context, statement string, args ...a
 }
 
 func (p *cachePool) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if p.store.isCacheDamaged.Load() {
+	if p.cache.isDamaged.Load() {
 		return nil, ErrCacheDamaged
 	}
 	return p.db.Load().QueryContext(ctx, query, args...)
 }
 
 func (p *cachePool) BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error) {
-	if p.store.isCacheDamaged.Load() {
+	if p.cache.isDamaged.Load() {
 		return nil, ErrCacheDamaged
 	}
 	return p.db.Load().BeginTx(ctx, options)
@@ -61,36 +61,36 @@ func noticeDamage(db any, err error) error {
 	if err == nil || !isCache {
 		return err
 	}
-	s := pool.store
+	cache := pool.cache
 	// SQLite has no checksums, so damage within a record shows only as it is decoded.
 	_, isGarbled := errors.AsType[*jsontext.SyntacticError](err)
-	if (isGarbled || isCorrupt(err)) && s.isCacheDamaged.CompareAndSwap(false, true) {
-		s.log.Warn("the cache is damaged, and will be rebuilt from the providers", "file", filepath.Join(s.dir, CacheFile), "error", err)
+	if (isGarbled || isCorrupt(err)) && cache.isDamaged.CompareAndSwap(false, true) {
+		cache.state.log.Warn("the cache is damaged, and will be rebuilt from the providers", "file", filepath.Join(cache.state.dir, CacheFile), "error", err)
 		select {
-		case s.cacheDamage <- struct{}{}:
+		case cache.damage <- struct{}{}:
 		default:
 		}
 	}
-	if s.isCacheDamaged.Load() {
+	if cache.isDamaged.Load() {
 		return ErrCacheDamaged
 	}
 	return err
 }
 
-// CacheDamage gets a token when the cache is found damaged. Whoever fills the cache then calls RebuildCache.
-func (s *Store) CacheDamage() <-chan struct{} { return s.cacheDamage }
+// Damage gets a token when the cache is found damaged. Whoever fills the cache then calls Rebuild.
+func (cache *Cache) Damage() <-chan struct{} { return cache.damage }
 
-// RebuildCache replaces the cache with an empty one. If it fails, it can be called again.
-func (s *Store) RebuildCache(ctx context.Context) error {
-	s.isCacheDamaged.Store(true)
-	_ = s.closeCache() // what it could not write is not wanted
-	if err := s.createCache(ctx); err != nil {
+// Rebuild replaces the cache with an empty one. If it fails, it can be called again.
+func (cache *Cache) Rebuild(ctx context.Context) error {
+	cache.isDamaged.Store(true)
+	_ = cache.close() // what it could not write is not wanted
+	if err := cache.create(ctx); err != nil {
 		return err
 	}
 	select {
-	case <-s.cacheDamage:
+	case <-cache.damage:
 	default:
 	}
-	s.isCacheDamaged.Store(false)
+	cache.isDamaged.Store(false)
 	return nil
 }

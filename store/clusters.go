@@ -3,7 +3,8 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 const wholeClusters = `
@@ -16,24 +17,24 @@ func scanWholeCluster(scan scanner) (c fleet.Cluster, err error) {
 }
 
 // Cluster returns one cluster without its parts.
-func (q Queries) Cluster(ctx context.Context, scope fleet.Scope, id string) (fleet.Cluster, error) {
+func (cache *Cache) Cluster(ctx context.Context, scope auth.Scope, id string) (fleet.Cluster, error) {
 	w := inScope(scope).and("c.id = ?", id)
-	return one(ctx, q.cache, scanWholeCluster, wholeClusters+w.String(), w.args...)
+	return one(ctx, cache.read, scanWholeCluster, wholeClusters+w.String(), w.args...)
 }
 
 // ClusterByKey returns the cluster that its provider addresses so, whoever owns it.
-func (q Queries) ClusterByKey(ctx context.Context, connection, key string) (fleet.Cluster, error) {
-	return one(ctx, q.cache, scanWholeCluster, wholeClusters+` WHERE (c.connection, c.key) = (?, ?)`, connection, key)
+func (cache *Cache) ClusterByKey(ctx context.Context, connection, key string) (fleet.Cluster, error) {
+	return one(ctx, cache.read, scanWholeCluster, wholeClusters+` WHERE (c.connection, c.key) = (?, ?)`, connection, key)
 }
 
 // Detail returns one cluster with its parts, each kind in the order of its keys.
-func (q Queries) Detail(ctx context.Context, scope fleet.Scope, id string) (*fleet.Detail, error) {
-	cluster, err := q.Cluster(ctx, scope, id)
+func (cache *Cache) Detail(ctx context.Context, scope auth.Scope, id string) (*fleet.Detail, error) {
+	cluster, err := cache.Cluster(ctx, scope, id)
 	if err != nil {
 		return nil, err
 	}
 	d := &fleet.Detail{Cluster: cluster, Groups: []fleet.Group{}, Members: []fleet.Member{}}
-	err = q.cache.each(ctx, func(scan scanner) error {
+	err = cache.read.each(ctx, func(scan scanner) error {
 		var kind string
 		var private, record []byte
 		if err := scan(&kind, &private, &record); err != nil {
@@ -59,10 +60,10 @@ func decodeOnto[T any](list *[]T, record []byte, start T) error {
 	return decode(record, &(*list)[len(*list)-1])
 }
 
-// Tallies counts the clusters in scope by team, connection and health.
-func (q Queries) Tallies(ctx context.Context, scope fleet.Scope) ([]fleet.Tally, error) {
+// HealthCounts counts the clusters in scope by team, connection and health.
+func (cache *Cache) HealthCounts(ctx context.Context, scope auth.Scope) ([]fleet.HealthCount, error) {
 	w := inScope(scope).and("count > 0")
-	return all(ctx, q.cache, func(scan scanner) (t fleet.Tally, err error) {
+	return all(ctx, cache.read, func(scan scanner) (t fleet.HealthCount, err error) {
 		var health int
 		err = scan(&t.Team, &t.Connection, &t.Provider, &health, &t.Count)
 		t.Health = fleet.Healths[health]
@@ -71,7 +72,7 @@ func (q Queries) Tallies(ctx context.Context, scope fleet.Scope) ([]fleet.Tally,
 }
 
 // ClustersByConnection counts the clusters in scope.
-func (q Queries) ClustersByConnection(ctx context.Context, scope fleet.Scope) (map[string]int, error) {
+func (cache *Cache) ClustersByConnection(ctx context.Context, scope auth.Scope) (map[string]int, error) {
 	w := inScope(scope)
-	return sums[string](ctx, q.cache, `SELECT connection, sum(count) FROM tallies`+w.String()+` GROUP BY connection`, w.args...)
+	return sums[string](ctx, cache.read, `SELECT connection, sum(count) FROM tallies`+w.String()+` GROUP BY connection`, w.args...)
 }

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/ops"
 )
 
-func scanDeletedCluster(scan scanner) (c fleet.DeletedCluster, err error) {
+func scanDeletedCluster(scan scanner) (c history.DeletedCluster, err error) {
 	err = scan(&c.ID, &c.Team, &c.Connection, &c.Name, &c.Kind, &c.Version, &c.Namespace, &c.Project, &c.Environment,
 		fromMillis{&c.Created}, fromMillis{&c.Deleted})
 	c.IsSeen = true
@@ -15,7 +19,7 @@ func scanDeletedCluster(scan scanner) (c fleet.DeletedCluster, err error) {
 }
 
 // recordDeletions remembers the clusters that have gone, and forgets that of any which have come back.
-func (s *Store) recordDeletions(ctx context.Context, gone map[string]fleet.DeletedCluster, added []string) (err error) {
+func (s *State) recordDeletions(ctx context.Context, gone map[string]history.DeletedCluster, added []string) (err error) {
 	var returned []string
 	if len(added) > 0 {
 		returned, err = all(ctx, s.main, column[string],
@@ -35,58 +39,58 @@ func (s *Store) recordDeletions(ctx context.Context, gone map[string]fleet.Delet
 	})
 }
 
-func (tx *Tx) addDeletedCluster(ctx context.Context, c fleet.DeletedCluster) error {
+func (tx *Tx) addDeletedCluster(ctx context.Context, c history.DeletedCluster) error {
 	return tx.main.run(ctx, `REPLACE INTO deleted_clusters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		c.ID, c.Team, c.Connection, c.Name, c.Kind, c.Version, c.Namespace, c.Project, c.Environment,
 		millis(c.Created), millis(c.Deleted))
 }
 
 // DeletedCluster returns what is known of a cluster that is not in the mirror, if the scope sees the team that last had it.
-func (q Queries) DeletedCluster(ctx context.Context, scope fleet.Scope, id string) (fleet.DeletedCluster, error) {
-	cluster, err := one(ctx, q.main, scanDeletedCluster, `SELECT * FROM deleted_clusters WHERE id = ?`, id)
-	if errors.Is(err, fleet.ErrNotFound) {
-		cluster, err = q.clusterFromHistory(ctx, id)
+func (s *Store) DeletedCluster(ctx context.Context, scope auth.Scope, id string) (history.DeletedCluster, error) {
+	cluster, err := one(ctx, s.main, scanDeletedCluster, `SELECT * FROM deleted_clusters WHERE id = ?`, id)
+	if errors.Is(err, apperr.ErrNotFound) {
+		cluster, err = s.clusterFromHistory(ctx, id)
 	}
 	if err != nil {
-		return fleet.DeletedCluster{}, err
+		return history.DeletedCluster{}, err
 	}
-	if !scope.Can(fleet.See, cluster.Team) {
-		return fleet.DeletedCluster{}, fleet.ErrNotFound
+	if !scope.Can(auth.See, cluster.Team) {
+		return history.DeletedCluster{}, apperr.ErrNotFound
 	}
-	if cluster.Deletion, err = q.deletionOf(ctx, scope, id); err != nil {
-		return fleet.DeletedCluster{}, err
+	if cluster.Deletion, err = s.deletionOf(ctx, scope, id); err != nil {
+		return history.DeletedCluster{}, err
 	}
-	if !cluster.IsSeen && cluster.Deletion != nil && cluster.Deletion.State == fleet.StateSucceeded {
+	if !cluster.IsSeen && cluster.Deletion != nil && cluster.Deletion.State == ops.StateSucceeded {
 		cluster.IsSeen, cluster.Deleted = true, cluster.Deletion.Ended
 	}
 	return cluster, nil
 }
 
 // clusterFromHistory tells what it can of a cluster whose going was not recorded, as when the cache was lost meanwhile.
-func (q Queries) clusterFromHistory(ctx context.Context, id string) (fleet.DeletedCluster, error) {
+func (s *Store) clusterFromHistory(ctx context.Context, id string) (history.DeletedCluster, error) {
 	// One that is mirrored is missing only from the caller's scope.
-	isMirrored, err := one(ctx, q.cache, column[bool], `SELECT EXISTS (SELECT 1 FROM clusters WHERE id = ?)`, id)
+	isMirrored, err := one(ctx, s.Cache.read, column[bool], `SELECT EXISTS (SELECT 1 FROM clusters WHERE id = ?)`, id)
 	if err != nil {
-		return fleet.DeletedCluster{}, err
+		return history.DeletedCluster{}, err
 	}
 	if isMirrored || id == "" {
-		return fleet.DeletedCluster{}, fleet.ErrNotFound
+		return history.DeletedCluster{}, apperr.ErrNotFound
 	}
-	last, err := one(ctx, q.main, document[fleet.Operation],
+	last, err := one(ctx, s.main, document[ops.Operation],
 		`SELECT operation FROM operations WHERE cluster_id = ? ORDER BY n DESC LIMIT 1`, id)
 	if err != nil {
-		return fleet.DeletedCluster{}, err
+		return history.DeletedCluster{}, err
 	}
-	team, err := q.LastOwner(ctx, id)
-	if errors.Is(err, fleet.ErrNotFound) {
+	team, err := s.LastOwner(ctx, id)
+	if errors.Is(err, apperr.ErrNotFound) {
 		team, err = last.Team, nil
 	}
-	return fleet.DeletedCluster{ID: id, Team: team, Connection: last.Connection, Name: last.ClusterName}, err
+	return history.DeletedCluster{ID: id, Team: team, Connection: last.Connection, Name: last.ClusterName}, err
 }
 
 // deletionOf finds the cluster's delete operation, unless a later change shows that the cluster came back.
-func (q Queries) deletionOf(ctx context.Context, scope fleet.Scope, id string) (*fleet.Operation, error) {
-	var op fleet.Operation
+func (q Queries) deletionOf(ctx context.Context, scope auth.Scope, id string) (*ops.Operation, error) {
+	var op ops.Operation
 	var action fleet.ActionID
 	w := inScope(scope).and("cluster_id = ? AND state IN ('succeeded', 'running') AND plan IS NOT NULL", id)
 	err := q.main.each(ctx, func(scan scanner) error { return scan(fromJSON{&op}, &action) },
@@ -99,10 +103,10 @@ func (q Queries) deletionOf(ctx context.Context, scope fleet.Scope, id string) (
 }
 
 // ClusterName names a cluster in scope, deleted or not, for a label. It is empty if that cannot be told.
-func (q Queries) ClusterName(ctx context.Context, scope fleet.Scope, id string) string {
-	if cluster, err := q.Cluster(ctx, scope, id); err == nil {
+func (s *Store) ClusterName(ctx context.Context, scope auth.Scope, id string) string {
+	if cluster, err := s.Cache.Cluster(ctx, scope, id); err == nil {
 		return cluster.Name
 	}
-	deleted, _ := q.DeletedCluster(ctx, scope, id)
+	deleted, _ := s.DeletedCluster(ctx, scope, id)
 	return deleted.Name
 }

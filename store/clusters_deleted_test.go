@@ -4,18 +4,21 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
 )
 
-func viewerOf(team string) fleet.Scope {
-	return fleet.Scope{Roles: map[string]fleet.Role{team: fleet.RoleViewer}}
+func viewerOf(team string) auth.Scope {
+	return auth.Scope{Roles: map[string]auth.Role{team: auth.RoleViewer}}
 }
 
 func unlist(t *testing.T, s *store.Store, c fleet.Cluster) {
 	t.Helper()
-	if err := s.Mirror(t.Context(), func(b *store.Batch) error { return b.Remove(t.Context(), "main", c.Ref()) }); err != nil {
+	if err := s.Cache.Write(t.Context(), func(b *store.Batch) error { return b.Remove(t.Context(), "main", c.Ref()) }); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -23,18 +26,18 @@ func unlist(t *testing.T, s *store.Store, c fleet.Cluster) {
 func isRememberedFor(t *testing.T, s *store.Store, team, id string) bool {
 	t.Helper()
 	_, err := s.DeletedCluster(t.Context(), viewerOf(team), id)
-	if err != nil && fleet.CodeOf(err) != fleet.NotFound {
+	if err != nil && apperr.CodeOf(err) != apperr.NotFound {
 		t.Fatal(err)
 	}
 	return err == nil
 }
 
-func addSucceeded(t *testing.T, s *store.Store, c fleet.Cluster, action, group string) fleet.Operation {
+func addSucceeded(t *testing.T, s *store.Store, c fleet.Cluster, action, group string) ops.Operation {
 	t.Helper()
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	op := fleet.Operation{
-		ID: fleet.NewID(), State: fleet.StateSucceeded, Connection: c.Connection, ClusterID: c.ID, ClusterName: c.Name, Team: c.Team,
-		Plan:    &fleet.Plan{Action: fleet.Target{Connection: c.Connection, Cluster: c.ID, Action: action, Group: group}.ID()},
+	op := ops.Operation{
+		ID: fleet.NewID(), State: ops.StateSucceeded, Connection: c.Connection, ClusterID: c.ID, ClusterName: c.Name, Team: c.Team,
+		Plan:    &ops.Plan{Action: fleet.Target{Connection: c.Connection, Cluster: c.ID, Action: action, Group: group}.ID()},
 		Created: time.Now(), Ended: now,
 	}
 	if err := s.Write(t.Context(), func(tx *store.Tx) error { return tx.AddOperation(t.Context(), op, nil) }); err != nil {

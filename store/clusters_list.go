@@ -4,7 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 )
 
 // clusterOrder is the columns of one sort, and the index that has each tally's clusters in that order.
@@ -26,12 +29,12 @@ var clusterOrders = map[string]clusterOrder{
 const fewMatches = 400
 
 // Clusters lists what lists show of the clusters in scope: no labels, conditions or facts.
-func (q Queries) Clusters(ctx context.Context, scope fleet.Scope, filter fleet.ClusterFilter) (page fleet.Page[fleet.Cluster], err error) {
+func (cache *Cache) Clusters(ctx context.Context, scope auth.Scope, filter filters.Clusters) (page lists.Page[fleet.Cluster], err error) {
 	if filter, err = filter.Clean(); err != nil {
 		return page, err
 	}
 	w := clusterConditions(scope, filter)
-	found, err := q.fewNamed(ctx, fold(filter.Search))
+	found, err := cache.fewNamed(ctx, fold(filter.Search))
 	if err != nil {
 		return page, err
 	}
@@ -57,14 +60,14 @@ func (q Queries) Clusters(ctx context.Context, scope fleet.Scope, filter fleet.C
 	}
 	total := -1
 	if !filter.Uncounted {
-		if total, err = one(ctx, q.cache, column[int], "SELECT "+counting+w.String(), w.args...); err != nil {
+		if total, err = one(ctx, cache.read, column[int], "SELECT "+counting+w.String(), w.args...); err != nil {
 			return page, err
 		}
 	}
 
 	switch {
 	case total == 0 && filter.Cursor == "":
-		return fleet.Page[fleet.Cluster]{Items: []fleet.Cluster{}}, nil
+		return lists.Page[fleet.Cluster]{Items: []fleet.Cluster{}}, nil
 	case found != "":
 		list.from = "clusters NOT INDEXED"
 	case filter.Version != "" && total >= 0 && total <= fewMatches:
@@ -79,12 +82,12 @@ func (q Queries) Clusters(ctx context.Context, scope fleet.Scope, filter fleet.C
 		// SQLite leaves each tally as soon as its next cluster would not make the page.
 		list.from = "tallies CROSS JOIN clusters INDEXED BY " + clusterOrders[sort].withinTally + " USING (team, connection, provider, health)"
 	}
-	page, err = list.page(ctx, q.cache, filter.Paging)
+	page, err = list.page(ctx, cache.read, filter.Paging)
 	page.Total = max(total, 0)
 	return page, err
 }
 
-func clusterConditions(scope fleet.Scope, filter fleet.ClusterFilter) *where {
+func clusterConditions(scope auth.Scope, filter filters.Clusters) *where {
 	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("connection", filter.Connection)
 	if healths := filter.Healths(); healths != nil {
 		ranks := make([]int64, len(healths))
@@ -104,12 +107,12 @@ func clusterConditions(scope fleet.Scope, filter fleet.ClusterFilter) *where {
 }
 
 // fewNamed lists in JSON the rows that may hold the text. It is empty unless the word index narrows them to a few.
-func (q Queries) fewNamed(ctx context.Context, text string) (found string, err error) {
+func (cache *Cache) fewNamed(ctx context.Context, text string) (found string, err error) {
 	query := endingsQuery(text)
 	if query == "" {
 		return "", nil
 	}
-	found, err = one(ctx, q.cache, column[string],
+	found, err = one(ctx, cache.read, column[string],
 		`SELECT json_group_array(docid) FROM (SELECT docid FROM cluster_words WHERE endings MATCH ?`+limit(fewMatches+1)+`)`, query)
 	if strings.Count(found, ",") >= fewMatches {
 		return "", err

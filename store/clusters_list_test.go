@@ -11,25 +11,29 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
 )
 
 var (
 	testTeams  = []string{"", "red", "blue"}
-	testScopes = []fleet.Scope{
-		fleet.Everything, {Roles: map[string]fleet.Role{"red": fleet.RoleViewer}},
-		{Roles: map[string]fleet.Role{"red": fleet.RoleAdmin, "blue": fleet.RoleMember}}, {},
+	testScopes = []auth.Scope{
+		auth.Everything, {Roles: map[string]auth.Role{"red": auth.RoleViewer}},
+		{Roles: map[string]auth.Role{"red": auth.RoleAdmin, "blue": auth.RoleMember}}, {},
 	}
 )
 
 func lets(filter, value string) bool { return filter == "" || filter == value }
 
 // checkPages walks a list forwards, and one page back from each.
-func checkPages[T any](r *rapid.T, want []string, paging fleet.Paging, id func(T) string, list func(fleet.Paging) (fleet.Page[T], error)) {
+func checkPages[T any](r *rapid.T, want []string, paging lists.Paging, id func(T) string, list func(lists.Paging) (lists.Page[T], error)) {
 	var got []string
-	var before fleet.Page[T]
+	var before lists.Page[T]
 	for isFirst := true; isFirst || paging.Cursor != ""; isFirst = false {
 		page, err := list(paging)
 		if err != nil || page.Total != len(want) && !paging.Uncounted {
@@ -60,14 +64,14 @@ func variedFleet(size int) (clusters []fleet.Cluster) {
 	return clusters
 }
 
-func drawClusterFilter(r *rapid.T) fleet.ClusterFilter {
-	return fleet.ClusterFilter{
+func drawClusterFilter(r *rapid.T) filters.Clusters {
+	return filters.Clusters{
 		Search:   rapid.SampledFrom([]string{"", "", "shop", "p-1", "edger", "7", "nothing"}).Draw(r, "search"),
 		Team:     rapid.SampledFrom([]string{"", "", "red", fleet.Unowned}).Draw(r, "team"),
-		Health:   rapid.SampledFrom([]string{"", "failed", fleet.NeedingAttention}).Draw(r, "health"),
+		Health:   rapid.SampledFrom([]string{"", "failed", filters.NeedingAttention}).Draw(r, "health"),
 		Provider: rapid.SampledFrom([]string{"", "", "capi", "ack"}).Draw(r, "provider"),
 		Version:  rapid.SampledFrom([]string{"", "", "1", "1.3"}).Draw(r, "version"),
-		Sort:     rapid.SampledFrom([]string{"", "-"}).Draw(r, "order") + rapid.SampledFrom(fleet.ClusterSorts).Draw(r, "sort"),
+		Sort:     rapid.SampledFrom([]string{"", "-"}).Draw(r, "order") + rapid.SampledFrom(filters.ClusterSorts).Draw(r, "sort"),
 	}
 }
 
@@ -93,7 +97,7 @@ func TestPagesHoldExactlyTheMatchesInScopeInOrder(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		scope, filter := rapid.SampledFrom(testScopes).Draw(r, "scope"), drawClusterFilter(r)
 		matches := slices.DeleteFunc(slices.Clone(clusters), func(c fleet.Cluster) bool {
-			return !scope.Can(fleet.See, c.Team) || !strings.Contains(c.Name, filter.Search) || !strings.HasPrefix(c.Version, filter.Version) ||
+			return !scope.Can(auth.See, c.Team) || !strings.Contains(c.Name, filter.Search) || !strings.HasPrefix(c.Version, filter.Version) ||
 				!lets(filter.Team, cmp.Or(c.Team, fleet.Unowned)) || !lets(filter.Provider, c.Provider) ||
 				filter.Health != "" && !slices.Contains(filter.Healths(), c.Health)
 		})
@@ -102,10 +106,10 @@ func TestPagesHoldExactlyTheMatchesInScopeInOrder(t *testing.T) {
 		for _, c := range matches {
 			want = append(want, c.Name)
 		}
-		paging := fleet.Paging{Limit: rapid.IntRange(20, 250).Draw(r, "limit"), Uncounted: rapid.Bool().Draw(r, "uncounted")}
-		checkPages(r, want, paging, func(c fleet.Cluster) string { return c.Name }, func(paging fleet.Paging) (fleet.Page[fleet.Cluster], error) {
+		paging := lists.Paging{Limit: rapid.IntRange(20, 250).Draw(r, "limit"), Uncounted: rapid.Bool().Draw(r, "uncounted")}
+		checkPages(r, want, paging, func(c fleet.Cluster) string { return c.Name }, func(paging lists.Paging) (lists.Page[fleet.Cluster], error) {
 			filter.Paging = paging
-			return s.Clusters(t.Context(), scope, filter)
+			return s.Cache.Clusters(t.Context(), scope, filter)
 		})
 	})
 }
@@ -113,13 +117,13 @@ func TestPagesHoldExactlyTheMatchesInScopeInOrder(t *testing.T) {
 func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 	s, clusters, spared := storetest.Open(t), variedFleet(30), 0
 	put(t, s, clusters...)
-	var events []fleet.Event
-	defer s.Subscribe(func(published []fleet.Event) { events = published })()
+	var events []pubsub.Event
+	defer s.Subscribe(func(published []pubsub.Event) { events = published })()
 	rapid.Check(t, func(r *rapid.T) {
 		filter := drawClusterFilter(r)
 		filter.Limit = 5
-		list := func() fleet.Page[fleet.Cluster] {
-			page, err := s.Clusters(t.Context(), fleet.Everything, filter)
+		list := func() lists.Page[fleet.Cluster] {
+			page, err := s.Cache.Clusters(t.Context(), auth.Everything, filter)
 			if err != nil {
 				r.Fatal(err)
 			}
@@ -135,7 +139,7 @@ func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 			}).Draw(r, "edit")()
 			c.Usage.CPU, c.Labels = float64(n/8), map[string]string{"round": fleet.NewID()}
 			put(t, s, *c)
-			if fleet.Watching(filter.Facets(), before.Items).Spares(events[0]) {
+			if pubsub.DependsOn(filter.Fields(), before.Items).AreUnaffectedBy(events[0]) {
 				if spared++; !reflect.DeepEqual(before, list()) {
 					r.Fatalf("%+v was spared a change to %s that alters it", filter, c.Name)
 				}
@@ -149,9 +153,9 @@ func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 
 func TestMembersAreFoundByTheirPresentNames(t *testing.T) {
 	s := storetest.Open(t)
-	find := func(scope fleet.Scope, text, want string) {
+	find := func(scope auth.Scope, text, want string) {
 		t.Helper()
-		members, err := s.FindMembers(t.Context(), scope, text, 5)
+		members, err := s.Cache.FindMembers(t.Context(), scope, text, 5)
 		got := ""
 		for _, m := range members {
 			got += m.Key
@@ -163,16 +167,16 @@ func TestMembersAreFoundByTheirPresentNames(t *testing.T) {
 	put[fleet.Record](t, s, cluster("shop", "blue"),
 		fleet.Member{Cluster: "shop", Key: "a", Name: "shop-web-x7k2p"}, fleet.Member{Cluster: "shop", Key: "b", Name: "Узел-web"})
 	for text, want := range map[string]string{"WEB": "ab", "web-x7": "a", "x7-web": "", "узел": "b", `"-*`: ""} {
-		find(fleet.Everything, text, want)
+		find(auth.Everything, text, want)
 	}
 	find(testScopes[1], "web", "")
 
 	put(t, s, fleet.Member{Cluster: "shop", Key: "a", Name: "shop-batch"})
-	find(fleet.Everything, "batch", "a")
-	if err := s.Mirror(t.Context(), func(b *store.Batch) error { return b.Forget(t.Context(), "main") }); err != nil {
+	find(auth.Everything, "batch", "a")
+	if err := s.Cache.Write(t.Context(), func(b *store.Batch) error { return b.Forget(t.Context(), "main") }); err != nil {
 		t.Fatal(err)
 	}
 	put[fleet.Record](t, s, cluster("shop", "blue"), fleet.Member{Cluster: "shop", Key: "c", Name: "other"})
-	find(fleet.Everything, "batch", "")
-	find(fleet.Everything, "other", "c")
+	find(auth.Everything, "batch", "")
+	find(auth.Everything, "other", "c")
 }

@@ -7,7 +7,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
 )
@@ -21,7 +25,7 @@ func cluster(name, team string) fleet.Cluster {
 
 func put[R fleet.Record](t testing.TB, s *store.Store, records ...R) {
 	t.Helper()
-	err := s.Mirror(t.Context(), func(b *store.Batch) error {
+	err := s.Cache.Write(t.Context(), func(b *store.Batch) error {
 		for _, record := range records {
 			encoded, err := store.Encode(record)
 			if err == nil {
@@ -38,9 +42,9 @@ func put[R fleet.Record](t testing.TB, s *store.Store, records ...R) {
 	}
 }
 
-func names(t testing.TB, s *store.Store, filter fleet.ClusterFilter) (names []string) {
+func names(t testing.TB, s *store.Store, filter filters.Clusters) (names []string) {
 	t.Helper()
-	page, err := s.Clusters(t.Context(), fleet.Everything, filter)
+	page, err := s.Cache.Clusters(t.Context(), auth.Everything, filter)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +66,7 @@ func TestClustersSearchAndSortAsPeopleExpect(t *testing.T) {
 		}
 		put(t, s, row)
 	}
-	for filter, want := range map[fleet.ClusterFilter]string{
+	for filter, want := range map[filters.Clusters]string{
 		{}:                                  "a_100% Billing-eu витрина Ёмкость Журнал",
 		{Sort: "-created"}:                  "Billing-eu a_100% Журнал витрина Ёмкость",
 		{Sort: " Version"}:                  "a_100% витрина Billing-eu Ёмкость Журнал",
@@ -84,8 +88,8 @@ func TestClustersSearchAndSortAsPeopleExpect(t *testing.T) {
 
 func TestOnlyRealChangesAreAnnounced(t *testing.T) {
 	s := storetest.Open(t)
-	var topics []fleet.Topic
-	defer s.Subscribe(func(events []fleet.Event) {
+	var topics []pubsub.Topic
+	defer s.Subscribe(func(events []pubsub.Event) {
 		for _, event := range events {
 			topics = append(topics, event.Topic)
 		}
@@ -94,7 +98,7 @@ func TestOnlyRealChangesAreAnnounced(t *testing.T) {
 		put(t, s, cluster("shop", "red"))
 		put(t, s, fleet.Member{Cluster: "shop", Key: "m1"})
 	}
-	if diff := cmp.Diff([]fleet.Topic{fleet.TopicCluster, fleet.TopicParts}, topics); diff != "" {
+	if diff := cmp.Diff([]pubsub.Topic{pubsub.TopicCluster, pubsub.TopicParts}, topics); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -107,10 +111,10 @@ func TestReusedNameInheritsNothing(t *testing.T) {
 	second.ID, second.Created = fleet.ClusterID("main", "another uid"), time.Now().Add(time.Second)
 	put(t, s, second)
 
-	if _, err := s.Detail(t.Context(), fleet.Everything, first.ID); fleet.CodeOf(err) != fleet.NotFound {
+	if _, err := s.Cache.Detail(t.Context(), auth.Everything, first.ID); apperr.CodeOf(err) != apperr.NotFound {
 		t.Errorf("the first cluster is still there: %v", err)
 	}
-	if detail, err := s.Detail(t.Context(), fleet.Everything, second.ID); err != nil || len(detail.Members) > 0 {
+	if detail, err := s.Cache.Detail(t.Context(), auth.Everything, second.ID); err != nil || len(detail.Members) > 0 {
 		t.Errorf("the second has %v: %v", detail, err)
 	}
 	if team, err := s.LastOwner(t.Context(), first.ID); team != "red" {

@@ -6,21 +6,28 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
 )
 
 // FuzzFilters holds every list to two things: no text is an internal error, and none shows another team's rows.
 func FuzzFilters(f *testing.F) {
-	s, red := storetest.Open(f), fleet.Scope{Roles: map[string]fleet.Role{"red": fleet.RoleViewer}}
+	s, red := storetest.Open(f), auth.Scope{Roles: map[string]auth.Role{"red": auth.RoleViewer}}
 	for name, team := range map[string]string{"shop": "red", "secret": "blue"} {
 		put[fleet.Record](f, s, cluster(name, team), fleet.Member{Cluster: name, Key: "m", Name: name + "-node"})
 		err := s.Write(f.Context(), func(tx *store.Tx) error {
 			return errors.Join(
-				tx.AddOperation(f.Context(), fleet.Operation{ID: name, Team: team, Title: "Scale " + name, State: fleet.StateRunning, Created: tx.Now}, nil),
-				tx.SaveRepair(f.Context(), fleet.Repair{ID: name, ClusterID: name, Team: team, State: fleet.StatePendingApproval}),
-				tx.Audit(f.Context(), fleet.AuditEntry{Team: team, Action: "operation.submit", Summary: "Scale " + name}))
+				tx.AddOperation(f.Context(), ops.Operation{ID: name, Team: team, Title: "Scale " + name, State: ops.StateRunning, Created: tx.Now}, nil),
+				tx.SaveRepair(f.Context(), repairs.Repair{ID: name, ClusterID: name, Team: team, State: ops.StatePendingApproval}),
+				tx.Audit(f.Context(), history.AuditEntry{Team: team, Action: "operation.submit", Summary: "Scale " + name}))
 		})
 		if err != nil {
 			f.Fatal(err)
@@ -32,16 +39,16 @@ func FuzzFilters(f *testing.F) {
 	f.Add(strings.Repeat("a ", 100), "", "", "", "", "")
 	f.Fuzz(func(t *testing.T, search, sort, cursor, text, team, state string) {
 		check := func(found any, err error) {
-			if fleet.CodeOf(err) == fleet.Internal || strings.Contains(fmt.Sprint(found), "secret") {
+			if apperr.CodeOf(err) == apperr.Internal || strings.Contains(fmt.Sprint(found), "secret") {
 				t.Error(found, err)
 			}
 		}
-		ctx, paging := t.Context(), fleet.Paging{Cursor: cursor}
-		check(s.Clusters(ctx, red, fleet.ClusterFilter{Search: search, Sort: sort, Version: text, Team: team, Health: state, Paging: paging}))
-		check(s.FindMembers(ctx, red, search, 5))
-		check(s.Operations(ctx, red, fleet.OperationFilter{Search: search, Team: team, State: state, Cluster: sort, Paging: paging}))
-		check(s.Repairs(ctx, red, fleet.RepairFilter{Team: team, State: state, Incident: sort, Paging: paging}))
-		check(s.Coverage(ctx, red, fleet.CoverageFilter{Team: team, Mode: state, Paging: paging}))
-		check(s.AuditLog(ctx, red, fleet.AuditFilter{Search: search, Team: team, Action: state, Since: text, Actor: sort, Paging: paging}))
+		ctx, paging := t.Context(), lists.Paging{Cursor: cursor}
+		check(s.Cache.Clusters(ctx, red, filters.Clusters{Search: search, Sort: sort, Version: text, Team: team, Health: state, Paging: paging}))
+		check(s.Cache.FindMembers(ctx, red, search, 5))
+		check(s.Operations(ctx, red, filters.Operations{Search: search, Team: team, State: state, Cluster: sort, Paging: paging}))
+		check(s.Repairs(ctx, red, filters.Repairs{Team: team, State: state, Incident: sort, Paging: paging}))
+		check(s.Coverage(ctx, red, filters.Coverage{Team: team, Mode: state, Paging: paging}))
+		check(s.AuditLog(ctx, red, filters.Audit{Search: search, Team: team, Action: state, Since: text, Actor: sort, Paging: paging}))
 	})
 }

@@ -3,7 +3,8 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // FoundMember is a member and the cluster that it belongs to.
@@ -13,9 +14,9 @@ type FoundMember struct {
 }
 
 // FindMembers lists the first few members in scope whose names hold the text from the start of a word.
-func (q Queries) FindMembers(ctx context.Context, scope fleet.Scope, text string, most int) ([]FoundMember, error) {
+func (cache *Cache) FindMembers(ctx context.Context, scope auth.Scope, text string, most int) ([]FoundMember, error) {
 	w := inScope(scope).and("member_words MATCH ? AND instr(r.name, ?)", wordsQuery(text), fold(text))
-	return all(ctx, q.cache, func(scan scanner) (m FoundMember, err error) {
+	return all(ctx, cache.read, func(scan scanner) (m FoundMember, err error) {
 		err = scan(fromJSON{&m.Member}, &m.ClusterID, &m.ClusterName)
 		return m, err
 	}, `SELECT r.record, c.id, c.name FROM member_words CROSS JOIN records r ON r.n = docid

@@ -14,7 +14,7 @@ import (
 var migrations embed.FS
 
 // schema returns the migrator, the file's version and this release's.
-func (s *Store) schema(ctx context.Context) (migrator *goose.Provider, has, wants int64, err error) {
+func (s *State) schema(ctx context.Context) (migrator *goose.Provider, has, wants int64, err error) {
 	files, _ := fs.Sub(migrations, "migrations") // the name is a constant
 	if migrator, err = goose.NewProvider(goose.DialectSQLite3, s.mainWriter, files); err != nil {
 		return nil, 0, 0, err
@@ -33,7 +33,7 @@ func (s *Store) schema(ctx context.Context) (migrator *goose.Provider, has, want
 	return migrator, has, wants, err
 }
 
-func (s *Store) migrate(ctx context.Context) error {
+func (s *State) migrate(ctx context.Context) error {
 	migrator, has, wants, err := s.schema(ctx)
 	if err != nil || has == wants {
 		return err
@@ -54,7 +54,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	return err
 }
 
-func (s *Store) requireCurrentSchema(ctx context.Context) error {
+func (s *State) requireCurrentSchema(ctx context.Context) error {
 	_, has, wants, err := s.schema(ctx)
 	if err == nil && has != wants {
 		return fmt.Errorf("%s is from an older Watchbill; start this one once to migrate it", s.dir)

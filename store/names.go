@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // seedsSetting holds, by connection, what its ids derive from where that is not its name.
@@ -12,7 +12,7 @@ const seedsSetting = "id_seeds"
 
 // IDSeed is what the ids of a connection's clusters and activities derive from: its first name,
 // so that they outlive a rename. It does no I/O.
-func (s *Store) IDSeed(connection string) string {
+func (s *State) IDSeed(connection string) string {
 	if seeds := s.seeds.Load(); seeds != nil {
 		return cmp.Or((*seeds)[connection], connection)
 	}
@@ -20,16 +20,16 @@ func (s *Store) IDSeed(connection string) string {
 }
 
 // ClusterID is the id of the connection's cluster with this UID. It does no I/O.
-func (s *Store) ClusterID(connection, uid string) string {
+func (s *State) ClusterID(connection, uid string) string {
 	return fleet.ClusterID(s.IDSeed(connection), uid)
 }
 
 // ActivityID is the id under which the connection's activity is kept among the operations. It does no I/O.
-func (s *Store) ActivityID(connection, key string) string {
+func (s *State) ActivityID(connection, key string) string {
 	return fleet.ActivityID(s.IDSeed(connection), key)
 }
 
-func (s *Store) loadSeeds(ctx context.Context) error {
+func (s *State) loadSeeds(ctx context.Context) error {
 	var seeds map[string]string
 	err := s.Setting(ctx, seedsSetting, &seeds)
 	s.seeds.Store(&seeds)

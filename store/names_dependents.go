@@ -4,7 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Dependents says in words, by name, what would be lost or stranded without a team or a connection:
@@ -57,7 +58,7 @@ func (q Queries) TeamDependents(ctx context.Context) (Dependents, error) {
 // ConnectionDependents lists the guards, moves and open work on each connection's clusters.
 func (q Queries) ConnectionDependents(ctx context.Context) (Dependents, error) {
 	found, err := q.dependents(ctx, connectionDependents)
-	delete(found, fleet.Builtin)
+	delete(found, ops.Builtin)
 	return found, err
 }
 
@@ -70,7 +71,7 @@ func (q Queries) dependents(ctx context.Context, queries []dependentQuery) (Depe
 		}
 		for name, count := range counts {
 			if !strings.HasSuffix(name, retiredSuffix) {
-				found[name] = append(found[name], fleet.Count(count, kind.noun))
+				found[name] = append(found[name], english.Count(count, kind.noun))
 			}
 		}
 	}

@@ -4,29 +4,33 @@ import (
 	"context"
 	"errors"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 // talliedOperations reads the newest few of each kind that the tallies say there is, so that no mix of filters is slow.
 const talliedOperations = "operation_tallies CROSS JOIN operations INDEXED BY operations_by_kind USING (team, state, provider)"
 
 // Operations lists the operations in scope, newest first, without their plans.
-func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet.OperationFilter) (page fleet.Page[fleet.Operation], err error) {
+func (q Queries) Operations(ctx context.Context, scope auth.Scope, filter filters.Operations) (page lists.Page[ops.Operation], err error) {
 	if filter, err = filter.Clean(); err != nil {
 		return page, err
 	}
 	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster)
-	list := listing[fleet.Operation]{
-		columns: "operation", from: "operations", where: w, order: []string{"n"}, descending: true, read: document[fleet.Operation],
+	list := listing[ops.Operation]{
+		columns: "operation", from: "operations", where: w, order: []string{"n"}, descending: true, read: document[ops.Operation],
 	}
-	isTallied, open := false, []fleet.State{fleet.StatePendingApproval, fleet.StateScheduled, fleet.StateRunning}
+	isTallied, open := false, []ops.State{ops.StatePendingApproval, ops.StateScheduled, ops.StateRunning}
 	switch filter.State {
-	case fleet.AnyOpen:
+	case filters.AnyOpen:
 		list.from = "operations INDEXED BY operations_unsettled"
 		in(w.and("unsettled = 1"), "state", open)
-	case fleet.NeedingAttention:
+	case filters.NeedingAttention:
 		list.from = "operations INDEXED BY operations_unsettled"
-		in(w.and("unsettled = 1 AND attention"), "state", append(open, fleet.StateUnknown))
+		in(w.and("unsettled = 1 AND attention"), "state", append(open, ops.StateUnknown))
 	default:
 		w.equal("state", filter.State)
 		if isTallied = filter.Cluster == ""; !isTallied {
@@ -53,7 +57,7 @@ func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet
 		page.Total, err = one(ctx, q.main, column[int], "SELECT coalesce(sum(count), 0) FROM operation_tallies"+w.String(), w.args...)
 		return page, err
 	}
-	if query != "" && filter.State != fleet.NeedingAttention {
+	if query != "" && filter.State != filters.NeedingAttention {
 		// The tags say all that the conditions do, so no row need be read.
 		list.from, list.where = "operation_words", (&where{}).and("words MATCH ?", query)
 	}
@@ -62,20 +66,20 @@ func (q Queries) Operations(ctx context.Context, scope fleet.Scope, filter fleet
 }
 
 // OperationCounts counts the operations in scope by state.
-func (q Queries) OperationCounts(ctx context.Context, scope fleet.Scope) (map[fleet.State]int, error) {
+func (q Queries) OperationCounts(ctx context.Context, scope auth.Scope) (map[ops.State]int, error) {
 	w := inScope(scope)
-	return sums[fleet.State](ctx, q.main, `SELECT state, sum(count) FROM operation_tallies`+w.String()+` GROUP BY state`, w.args...)
+	return sums[ops.State](ctx, q.main, `SELECT state, sum(count) FROM operation_tallies`+w.String()+` GROUP BY state`, w.args...)
 }
 
-func scanWholeOperation(scan scanner) (op fleet.Operation, err error) {
+func scanWholeOperation(scan scanner) (op ops.Operation, err error) {
 	err = scan(fromJSON{&op}, fromJSON{&op.Run}, fromJSON{&op.Plan})
 	return op, err
 }
 
 // Operation returns one operation with its plan, whole: see Plan.ForViewers.
-func (q Queries) Operation(ctx context.Context, scope fleet.Scope, id string) (fleet.Operation, error) {
+func (q Queries) Operation(ctx context.Context, scope auth.Scope, id string) (ops.Operation, error) {
 	w := inScope(scope).and("id = ?", id)
-	return one(ctx, q.main, func(scan scanner) (op fleet.Operation, err error) {
+	return one(ctx, q.main, func(scan scanner) (op ops.Operation, err error) {
 		var private []byte
 		if err := scan(fromJSON{&op}, fromJSON{&op.Run}, fromJSON{&op.Plan}, &private); err != nil {
 			return op, err
@@ -86,7 +90,7 @@ func (q Queries) Operation(ctx context.Context, scope fleet.Scope, id string) (f
 
 // UnsettledOperations lists, oldest first and without plans, those that are open or whose
 // outcome an admin has yet to settle.
-func (q Queries) UnsettledOperations(ctx context.Context) ([]fleet.Operation, error) {
+func (q Queries) UnsettledOperations(ctx context.Context) ([]ops.Operation, error) {
 	return all(ctx, q.main, scanWholeOperation, `SELECT operation, run, NULL FROM operations WHERE unsettled = 1 ORDER BY n`)
 }
 
@@ -96,7 +100,7 @@ func (q Queries) OperationSecrets(ctx context.Context, id string) ([]byte, error
 }
 
 // AddOperation stores a new operation with its plan.
-func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byte) (err error) {
+func (tx *Tx) AddOperation(ctx context.Context, op ops.Operation, sealed []byte) (err error) {
 	var plan, private any
 	if op.Plan != nil {
 		if plan, private, err = tx.encryptPlan(*op.Plan); err != nil {
@@ -122,7 +126,7 @@ func (tx *Tx) AddOperation(ctx context.Context, op fleet.Operation, sealed []byt
 }
 
 // SaveOperation stores all of an operation but its plan, which never changes. Its secrets are wiped once it has ended.
-func (tx *Tx) SaveOperation(ctx context.Context, op fleet.Operation) error {
+func (tx *Tx) SaveOperation(ctx context.Context, op ops.Operation) error {
 	err := tx.main.run(ctx, `
 		UPDATE operations SET state = ?, cluster_id = ?, attention = ?, unsettled = ?, operation = ?, run = ?, sealed = iif(?, sealed, NULL)
 		WHERE id = ?`,
@@ -130,17 +134,17 @@ func (tx *Tx) SaveOperation(ctx context.Context, op fleet.Operation) error {
 	return errors.Join(err, tx.changed(ctx, op))
 }
 
-func withoutPlan(op fleet.Operation) string {
+func withoutPlan(op ops.Operation) string {
 	op.Plan = nil
 	return toJSON(op)
 }
 
 // changed indexes and announces the operation, and drops the copy of any task of its own that the
 // provider listed before the operation had learned its id.
-func (tx *Tx) changed(ctx context.Context, op fleet.Operation) (err error) {
-	tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.ID, Cluster: op.ClusterID, Team: op.Team})
+func (tx *Tx) changed(ctx context.Context, op ops.Operation) (err error) {
+	tx.Publish(pubsub.Event{Topic: pubsub.TopicOperation, ID: op.ID, Cluster: op.ClusterID, Team: op.Team})
 	if op.PartOf != "" {
-		tx.Publish(fleet.Event{Topic: fleet.TopicOperation, ID: op.PartOf, Team: op.Team})
+		tx.Publish(pubsub.Event{Topic: pubsub.TopicOperation, ID: op.PartOf, Team: op.Team})
 	}
 	err = tx.indexOperation(ctx, op)
 	for _, task := range op.Run.Tasks {

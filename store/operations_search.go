@@ -5,11 +5,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // indexOperation brings the word index in line with the operation, if it is not.
-func (tx *Tx) indexOperation(ctx context.Context, op fleet.Operation) error {
+func (tx *Tx) indexOperation(ctx context.Context, op ops.Operation) error {
 	own := words(fold(strings.Join([]string{op.Title, op.ClusterName, op.Requester.Name, op.Note}, " ")))
 	tags := []string{op.ID, tag("team", op.Team), tag("provider", op.Provider), tag("state", op.State), tag("cluster_id", op.ClusterID)}
 	changed, err := tx.main.exec(ctx, `
@@ -35,7 +36,7 @@ const (
 func (q Queries) completedQuery(ctx context.Context, text string) (string, error) {
 	terms := words(fold(text))
 	if len(terms) > maxSearchWords {
-		return "", fleet.Invalidf("/q", "Search for at most %d words.", maxSearchWords)
+		return "", apperr.Invalidf("/q", "Search for at most %d words.", maxSearchWords)
 	}
 	for i, start := range terms {
 		if utf8.RuneCountInString(start) < shortestStart {

@@ -3,16 +3,17 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/notices"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Alerts lists what was announced as waiting for a person, and not yet as resolved.
-func (q Queries) Alerts(ctx context.Context) ([]fleet.Alert, error) {
-	return all(ctx, q.main, document[fleet.Alert], `SELECT alert FROM alerts`)
+func (q Queries) Alerts(ctx context.Context) ([]notices.Alert, error) {
+	return all(ctx, q.main, document[notices.Alert], `SELECT alert FROM alerts`)
 }
 
 // SaveAlert keeps an alert, or forgets one that is resolved.
-func (tx *Tx) SaveAlert(ctx context.Context, alert fleet.Alert) error {
+func (tx *Tx) SaveAlert(ctx context.Context, alert notices.Alert) error {
 	if alert.Resolved {
 		return tx.main.run(ctx, `DELETE FROM alerts WHERE key = ?`, alert.Key)
 	}
@@ -20,13 +21,13 @@ func (tx *Tx) SaveAlert(ctx context.Context, alert fleet.Alert) error {
 }
 
 // Post puts a notice in a destination's outbox.
-func (tx *Tx) Post(ctx context.Context, destination string, notice fleet.Notice) error {
+func (tx *Tx) Post(ctx context.Context, destination string, notice notices.Notice) error {
 	return tx.main.run(ctx, `INSERT INTO outbox (destination, notice) VALUES (?, ?)`, destination, toJSON(notice))
 }
 
 // Outbox lists the oldest notices that a destination has yet to take.
-func (q Queries) Outbox(ctx context.Context, destination string, most int) ([]fleet.Notice, error) {
-	return all(ctx, q.main, func(scan scanner) (n fleet.Notice, err error) {
+func (q Queries) Outbox(ctx context.Context, destination string, most int) ([]notices.Notice, error) {
+	return all(ctx, q.main, func(scan scanner) (n notices.Notice, err error) {
 		err = scan(fromJSON{&n}, &n.ID)
 		return n, err
 	}, `SELECT notice, id FROM outbox WHERE destination = ? ORDER BY id`+limit(most), destination)
@@ -48,7 +49,7 @@ func (tx *Tx) KeepOutboxes(ctx context.Context, destinations []string) error {
 }
 
 // OperationsForPeople lists, without plans, those that wait for approval or ask for attention.
-func (q Queries) OperationsForPeople(ctx context.Context) ([]fleet.Operation, error) {
-	return all(ctx, q.main, document[fleet.Operation],
-		`SELECT operation FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND (state = ? OR attention)`, string(fleet.StatePendingApproval))
+func (q Queries) OperationsForPeople(ctx context.Context) ([]ops.Operation, error) {
+	return all(ctx, q.main, document[ops.Operation],
+		`SELECT operation FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND (state = ? OR attention)`, string(ops.StatePendingApproval))
 }

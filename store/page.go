@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/lists"
 )
 
 // listing is a query that is paged by position, so that rows coming and going
@@ -34,7 +35,7 @@ func parseCursor(text string, columns int) (c cursor, err error) {
 	if text == "" {
 		return c, nil
 	}
-	invalid := fleet.Invalidf("/cursor", "This cursor does not belong to this list. Start again from the first page.")
+	invalid := apperr.Invalidf("/cursor", "This cursor does not belong to this list. Start again from the first page.")
 	decoded, err := base64.RawURLEncoding.DecodeString(text)
 	decoder := json.NewDecoder(strings.NewReader(string(decoded)))
 	decoder.UseNumber()
@@ -56,7 +57,7 @@ func parseCursor(text string, columns int) (c cursor, err error) {
 }
 
 // page reads one page. Total is left to the caller, unless this page is the whole list.
-func (l listing[T]) page(ctx context.Context, c conn, paging fleet.Paging) (page fleet.Page[T], err error) {
+func (l listing[T]) page(ctx context.Context, c conn, paging lists.Paging) (page lists.Page[T], err error) {
 	from, err := parseCursor(paging.Cursor, len(l.order))
 	if err != nil {
 		return page, err
@@ -117,7 +118,7 @@ func (l listing[T]) query(from cursor, limit int) (string, []any) {
 const maxCount = 1000
 
 // countUpToMax sets the page's total, or marks it as more than maxCount.
-func (l listing[T]) countUpToMax(ctx context.Context, c conn, page *fleet.Page[T]) (err error) {
+func (l listing[T]) countUpToMax(ctx context.Context, c conn, page *lists.Page[T]) (err error) {
 	query := fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM %s%s LIMIT %d)", l.from, l.where, maxCount+1)
 	page.Total, err = one(ctx, c, column[int], query, l.where.args...)
 	page.Total, page.TotalIsFloor = min(page.Total, maxCount), page.Total > maxCount

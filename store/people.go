@@ -3,41 +3,42 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 const selectPeople = `SELECT person, password FROM people`
 
-func readPerson(scan scanner) (person fleet.Person, err error) {
+func readPerson(scan scanner) (person accounts.Person, err error) {
 	err = scan(fromJSON{&person}, &person.Password)
 	return person, err
 }
 
 // identityOf is what no two accounts share. An address may pass to someone else, so sign-on ignores it.
-func identityOf(person fleet.Person) string {
-	if person.Kind == fleet.PersonSignOn {
+func identityOf(person accounts.Person) string {
+	if person.Kind == accounts.PersonSignOn {
 		return toJSON([]string{string(person.Kind), person.Issuer, person.Subject})
 	}
 	return toJSON([]string{string(person.Kind), fold(person.Login)})
 }
 
 // Person reads one account.
-func (q Queries) Person(ctx context.Context, id string) (fleet.Person, error) {
+func (q Queries) Person(ctx context.Context, id string) (accounts.Person, error) {
 	return one(ctx, q.main, readPerson, selectPeople+` WHERE id = ?`, id)
 }
 
 // PersonLike finds the account with the same kind and login, or for sign-on the same issuer and subject.
-func (q Queries) PersonLike(ctx context.Context, like fleet.Person) (fleet.Person, error) {
+func (q Queries) PersonLike(ctx context.Context, like accounts.Person) (accounts.Person, error) {
 	return one(ctx, q.main, readPerson, selectPeople+` WHERE identity = ?`, identityOf(like))
 }
 
 // People lists every account, oldest first.
-func (q Queries) People(ctx context.Context) ([]fleet.Person, error) {
+func (q Queries) People(ctx context.Context) ([]accounts.Person, error) {
 	return all(ctx, q.main, readPerson, selectPeople+` ORDER BY rowid`)
 }
 
 // SavePerson adds or replaces an account.
-func (tx *Tx) SavePerson(ctx context.Context, person fleet.Person) error {
+func (tx *Tx) SavePerson(ctx context.Context, person accounts.Person) error {
 	tx.accessChanged(person.ID)
 	return tx.main.run(ctx, `INSERT INTO people (id, identity, password, person) VALUES (?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET identity = excluded.identity, password = excluded.password, person = excluded.person`,
@@ -55,5 +56,5 @@ func (tx *Tx) SetRenewal(ctx context.Context, personID string, sealed []byte) er
 }
 
 func (tx *Tx) accessChanged(personID string) {
-	tx.Publish(fleet.Event{Topic: fleet.TopicAccess, ID: personID})
+	tx.Publish(pubsub.Event{Topic: pubsub.TopicAccess, ID: personID})
 }

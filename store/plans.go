@@ -4,12 +4,12 @@ import (
 	"context"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // SealedPlan is a stored plan and its encrypted secrets, if it has any.
 type SealedPlan struct {
-	fleet.Plan
+	ops.Plan
 	Sealed []byte
 }
 

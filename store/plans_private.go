@@ -6,8 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Cipher encrypts under a key that is kept outside the database.
@@ -17,22 +19,22 @@ type Cipher interface {
 }
 
 // UseKey gives the store the key for plans. Call it before any is read or written.
-func (s *Store) UseKey(key Cipher) { s.key = key }
+func (s *State) UseKey(key Cipher) { s.key = key }
 
 // privatePart is all of a plan that may hold a script or an env value: what Plan.ForViewers leaves out.
 // A request can carry such values without changing them, so it is encrypted in every plan.
 type privatePart struct {
 	Values  form.Values     `json:"values"`
 	Goal    json.RawMessage `json:"goal,omitempty"`
-	Blocks  []fleet.Block   `json:"blocks,omitempty"`
+	Blocks  []display.Block `json:"blocks,omitempty"`
 	Assumed []fleet.Fact    `json:"assumed"`
-	Steps   []fleet.Step    `json:"steps"`
+	Steps   []ops.Step      `json:"steps"`
 	// Changes has the sensitive ones, by their index.
 	Changes map[int]form.Change `json:"changes,omitempty"`
 	Parts   []privatePart       `json:"parts,omitempty"`
 }
 
-func splitPlan(plan fleet.Plan) (fleet.Plan, privatePart) {
+func splitPlan(plan ops.Plan) (ops.Plan, privatePart) {
 	private := privatePart{
 		Values: plan.Values, Goal: plan.Goal, Blocks: plan.Blocks, Assumed: plan.Assumed, Steps: plan.Steps,
 		Changes: map[int]form.Change{},
@@ -55,7 +57,7 @@ func splitPlan(plan fleet.Plan) (fleet.Plan, privatePart) {
 	return public, private
 }
 
-func (p privatePart) mergeInto(plan *fleet.Plan) {
+func (p privatePart) mergeInto(plan *ops.Plan) {
 	plan.Values, plan.Goal, plan.Blocks, plan.Assumed, plan.Steps = p.Values, p.Goal, p.Blocks, p.Assumed, p.Steps
 	for i, change := range p.Changes {
 		plan.Changes[i] = change
@@ -71,9 +73,9 @@ func privateOwner(planID string) string { return "private/" + planID }
 var errNoKey = errors.New("the store has no key to encrypt a plan with")
 
 // encryptPlan gives the two columns of a plan.
-func (q Queries) encryptPlan(plan fleet.Plan) (public string, private []byte, err error) {
+func (q Queries) encryptPlan(plan ops.Plan) (public string, private []byte, err error) {
 	// Rules hold no script, and have to be edited when a team is renamed.
-	if plan.Connection == fleet.Builtin && plan.Action.Target().Action == fleet.EditPolicy {
+	if plan.Connection == ops.Builtin && plan.Action.Target().Action == ops.EditPolicy {
 		return toJSON(plan), []byte{}, nil
 	}
 	if q.key == nil {
@@ -84,7 +86,7 @@ func (q Queries) encryptPlan(plan fleet.Plan) (public string, private []byte, er
 }
 
 // decryptPlan makes a plan whole. Under another key it stays as viewers see it, and is marked so.
-func (q Queries) decryptPlan(plan *fleet.Plan, private []byte) error {
+func (q Queries) decryptPlan(plan *ops.Plan, private []byte) error {
 	if len(private) == 0 {
 		return nil
 	}
@@ -109,7 +111,7 @@ func (q Queries) decryptPlan(plan *fleet.Plan, private []byte) error {
 const encryptionBatch = 200
 
 // EncryptPlans encrypts the plans that format 5 stored in clear, while the store stays in use.
-func (s *Store) EncryptPlans(ctx context.Context) error {
+func (s *State) EncryptPlans(ctx context.Context) error {
 	wasInClear := false
 	for ctx.Err() == nil {
 		plans, err := s.encryptBatch(ctx, "plans")
@@ -132,10 +134,10 @@ func (s *Store) EncryptPlans(ctx context.Context) error {
 	return conn{s.mainWriter}.run(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
 }
 
-func (s *Store) encryptBatch(ctx context.Context, table string) (count int, err error) {
+func (s *State) encryptBatch(ctx context.Context, table string) (count int, err error) {
 	type row struct {
 		id   string
-		plan fleet.Plan
+		plan ops.Plan
 	}
 	err = s.Write(ctx, func(tx *Tx) error {
 		rows, err := all(ctx, tx.main, func(scan scanner) (r row, err error) {

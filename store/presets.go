@@ -3,7 +3,8 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // PresetForm is the form that a preset belongs to: a team's, for one action of a connection.
@@ -17,15 +18,15 @@ func (f PresetForm) where() *where {
 type PresetValues struct{ Plain, Sealed []byte }
 
 // Presets lists a form's presets by name, without their values.
-func (q Queries) Presets(ctx context.Context, form PresetForm) ([]fleet.Preset, error) {
+func (q Queries) Presets(ctx context.Context, form PresetForm) ([]ops.Preset, error) {
 	w := form.where()
-	return all(ctx, q.main, document[fleet.Preset], `SELECT preset FROM presets`+w.String()+` ORDER BY name`, w.args...)
+	return all(ctx, q.main, document[ops.Preset], `SELECT preset FROM presets`+w.String()+` ORDER BY name`, w.args...)
 }
 
 // Preset returns one of a form's presets, and its values.
-func (q Queries) Preset(ctx context.Context, form PresetForm, id string) (preset fleet.Preset, values PresetValues, err error) {
+func (q Queries) Preset(ctx context.Context, form PresetForm, id string) (preset ops.Preset, values PresetValues, err error) {
 	w := form.where().and("id = ?", id)
-	preset, err = one(ctx, q.main, func(scan scanner) (p fleet.Preset, err error) {
+	preset, err = one(ctx, q.main, func(scan scanner) (p ops.Preset, err error) {
 		err = scan(fromJSON{&p}, &values.Plain, &values.Sealed)
 		return p, err
 	}, `SELECT preset, plain, sealed FROM presets`+w.String(), w.args...)
@@ -33,7 +34,7 @@ func (q Queries) Preset(ctx context.Context, form PresetForm, id string) (preset
 }
 
 // PresetUsage counts the presets that an account has saved for its present teams, and their bytes.
-func (q Queries) PresetUsage(ctx context.Context, author fleet.Caller) (count, bytes int, err error) {
+func (q Queries) PresetUsage(ctx context.Context, author auth.Caller) (count, bytes int, err error) {
 	w := inScope(author.Scope).and("author = ?", author.ID)
 	err = q.main.each(ctx, func(scan scanner) error { return scan(&count, &bytes) },
 		`SELECT count(*), coalesce(sum(preset ->> 'bytes'), 0) FROM presets INDEXED BY presets_by_author`+w.String(), w.args...)
@@ -41,7 +42,7 @@ func (q Queries) PresetUsage(ctx context.Context, author fleet.Caller) (count, b
 }
 
 // AddPreset stores a preset, and reports false if the form has one of that name already.
-func (tx *Tx) AddPreset(ctx context.Context, form PresetForm, preset fleet.Preset, values PresetValues) (bool, error) {
+func (tx *Tx) AddPreset(ctx context.Context, form PresetForm, preset ops.Preset, values PresetValues) (bool, error) {
 	preset.Values = nil
 	added, err := tx.main.exec(ctx, `
 		INSERT OR IGNORE INTO presets (id, team, connection, action, name, preset, author, plain, sealed)
@@ -52,13 +53,13 @@ func (tx *Tx) AddPreset(ctx context.Context, form PresetForm, preset fleet.Prese
 }
 
 // RemovePreset deletes one of a form's presets and returns it.
-func (tx *Tx) RemovePreset(ctx context.Context, form PresetForm, id string) (fleet.Preset, error) {
+func (tx *Tx) RemovePreset(ctx context.Context, form PresetForm, id string) (ops.Preset, error) {
 	w := form.where().and("id = ?", id)
-	return one(ctx, tx.main, document[fleet.Preset], `DELETE FROM presets`+w.String()+` RETURNING preset`, w.args...)
+	return one(ctx, tx.main, document[ops.Preset], `DELETE FROM presets`+w.String()+` RETURNING preset`, w.args...)
 }
 
 // SealOldPresets encrypts, one at a time, the presets from before scripts and env values were told from other values.
-func (s *Store) SealOldPresets(ctx context.Context, seal func(plain []byte, id string) []byte) error {
+func (s *State) SealOldPresets(ctx context.Context, seal func(plain []byte, id string) []byte) error {
 	ids, err := all(ctx, s.main, column[string], `SELECT id FROM presets INDEXED BY presets_to_seal WHERE needs_sealing = 1`)
 	if err != nil || len(ids) == 0 {
 		return err

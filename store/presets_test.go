@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/platform/secret"
 )
 
 func TestPresetsOfTheFirstReleaseAreEncryptedWhole(t *testing.T) {
@@ -34,7 +34,7 @@ func TestPresetsOfTheFirstReleaseAreEncryptedWhole(t *testing.T) {
 	if err != nil || string(opened) != values || preset.Name != "GPU" || !preset.Encrypted || preset.Author.Name != "A member" {
 		t.Errorf("%+v opens as %.60s: %v", preset, opened, err)
 	}
-	count, size, err := s.PresetUsage(ctx, fleet.Caller{Actor: preset.Author, Scope: fleet.Everything})
+	count, size, err := s.PresetUsage(ctx, auth.Caller{Actor: preset.Author, Scope: auth.Everything})
 	if err != nil || count != 1 || size != len(values) {
 		t.Errorf("its author has %d presets of %d bytes: %v", count, size, err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 const (
@@ -35,7 +35,7 @@ func (tx *Tx) PruneOperations(ctx context.Context, before time.Time, limit int) 
 	var ids, tasks, words []string
 	err := tx.main.each(ctx, func(scan scanner) error {
 		var id, connection, indexed string
-		var run fleet.Run
+		var run ops.Run
 		err := scan(&id, &connection, fromJSON{&run}, &indexed)
 		ids, words = append(ids, id), append(words, strings.Fields(indexed)...)
 		for _, task := range run.Tasks {
@@ -77,7 +77,7 @@ func (tx *Tx) notePruned(ctx context.Context, before time.Time) error {
 
 // MayBePruned reports whether an activity that the history lacks is old enough to have been deleted from it,
 // or to be the task of an operation that was. One that has ended and has no times counts as old.
-func (q Queries) MayBePruned(ctx context.Context, activity fleet.Activity) (bool, error) {
+func (q Queries) MayBePruned(ctx context.Context, activity ops.Activity) (bool, error) {
 	var pruned time.Time
 	if err := q.Setting(ctx, prunedSetting, &pruned); err != nil || pruned.IsZero() {
 		return false, err

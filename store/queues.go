@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Queue is how requests of one kind are getting on, over all teams.
@@ -36,7 +36,7 @@ func (q Queries) Queues(ctx context.Context, since time.Time) (operations, repai
 func (q Queries) queue(ctx context.Context, counts, waits string, since time.Time) (queue Queue, err error) {
 	err = q.main.each(ctx, func(scan scanner) error {
 		return scan(&queue.Waiting, &queue.Attention, fromMillis{&queue.Oldest})
-	}, counts, string(fleet.StatePendingApproval))
+	}, counts, string(ops.StatePendingApproval))
 	if err != nil {
 		return queue, err
 	}

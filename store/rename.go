@@ -7,7 +7,10 @@ import (
 	"net/url"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/policies"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // renaming is one change of name. Its field is "team" or "connection", as documents and filters call it.
@@ -117,7 +120,7 @@ func (tx *Tx) renameInPolicies(ctx context.Context, r renaming) error {
 		}
 	}
 	for i, rule := range own.Rules {
-		if slices.ContainsFunc(present.Rules, func(other fleet.PolicyRule) bool { return other.Name == rule.Name }) {
+		if slices.ContainsFunc(present.Rules, func(other policies.Rule) bool { return other.Name == rule.Name }) {
 			own.Rules[i].Name += " (" + r.from + ")"
 		}
 	}
@@ -128,7 +131,7 @@ func (tx *Tx) renameInPolicies(ctx context.Context, r renaming) error {
 
 // renameInRepairSettings lets what was set under the new name stand over the old, and keeps the pause of either.
 func (tx *Tx) renameInRepairSettings(ctx context.Context, r renaming) error {
-	moved, err := all(ctx, tx.main, document[fleet.RepairSetting],
+	moved, err := all(ctx, tx.main, document[repairs.Setting],
 		`DELETE FROM repair_settings WHERE team = ? RETURNING setting`, r.from)
 	if err != nil {
 		return err
@@ -156,13 +159,13 @@ func (tx *Tx) renameInRepairSettings(ctx context.Context, r renaming) error {
 
 // renameInRoles lets a role that was given under the new name stand.
 func (tx *Tx) renameInRoles(ctx context.Context, r renaming) error {
-	return tx.editRolesIn(ctx, r.from, func(roles map[string]fleet.Role) {
+	return tx.editRolesIn(ctx, r.from, func(roles map[string]auth.Role) {
 		roles[r.to] = cmp.Or(roles[r.to], roles[r.from])
 		delete(roles, r.from)
 	})
 }
 
-func (tx *Tx) editRolesIn(ctx context.Context, team string, edit func(map[string]fleet.Role)) error {
+func (tx *Tx) editRolesIn(ctx context.Context, team string, edit func(map[string]auth.Role)) error {
 	people, err := tx.People(ctx)
 	for _, person := range people {
 		if _, hasRole := person.Scope.Roles[team]; hasRole {
@@ -179,7 +182,7 @@ func (tx *Tx) renameInSavedViews(ctx context.Context, r renaming) error {
 		return err
 	}
 	for _, setting := range settings {
-		var views []fleet.SavedView
+		var views []lists.SavedView
 		if err := tx.Setting(ctx, setting, &views); err != nil {
 			return err
 		}

@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // rawObject is a document of which a few fields are edited. The rest stays byte for byte,
@@ -26,7 +27,7 @@ func (tx *Tx) renameInOperations(ctx context.Context, r renaming) error {
 	// Watchbill's own actions name other teams and connections than their own, in rules and parts.
 	const mentions = ` ->> ?1 = ?2 OR plan ->> 'connection' = ?3`
 	rows, err := all(ctx, tx.main, column[int64],
-		scans(`SELECT n FROM operations WHERE operation`+mentions, onRename), r.field, r.from, fleet.Builtin)
+		scans(`SELECT n FROM operations WHERE operation`+mentions, onRename), r.field, r.from, ops.Builtin)
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (tx *Tx) renameInOperations(ctx context.Context, r renaming) error {
 	}
 
 	ids, err := all(ctx, tx.main, column[string],
-		scans(`SELECT id FROM plans WHERE plan`+mentions, onRename), r.field, r.from, fleet.Builtin)
+		scans(`SELECT id FROM plans WHERE plan`+mentions, onRename), r.field, r.from, ops.Builtin)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (r renaming) inOperation(op rawObject) {
 		return
 	}
 	op.set(r.field, r.to)
-	var hold fleet.Hold
+	var hold ops.Lock
 	if json.Unmarshal(op["holds"], &hold) != nil {
 		return
 	}
@@ -94,7 +95,7 @@ func (r renaming) inPlan(plan rawObject) {
 		}
 		plan.set("parts", parts)
 	}
-	editsFloor := fleet.Target{Connection: fleet.Builtin, Action: fleet.EditPolicy}.ID()
+	editsFloor := fleet.Target{Connection: ops.Builtin, Action: ops.EditPolicy}.ID()
 	if r.field == "team" && plan.text("action") == string(editsFloor) {
 		plan["values"], plan["steps"] = r.inRules(plan["values"]), r.inRules(plan["steps"])
 	}

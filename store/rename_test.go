@@ -5,31 +5,37 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 func TestRenamingIntoANameInUseKeepsTheGuardsOfBoth(t *testing.T) {
 	ctx, s := t.Context(), started(t, t.TempDir())
-	pause := &fleet.RepairPause{Reason: "Looking."}
+	pause := &repairs.Pause{Reason: "Looking."}
 	must(t, s.Write(ctx, func(tx *Tx) error {
-		for team, setting := range map[string]fleet.RepairSetting{
-			"old": {Policy: fleet.RepairPolicy{Mode: fleet.AtOnce, MaxAttempts: 2}, Pause: pause},
-			"new": {Policy: fleet.RepairPolicy{Mode: fleet.ByApproval}},
+		for team, setting := range map[string]repairs.Setting{
+			"old": {Policy: repairs.Policy{Mode: repairs.AtOnce, MaxAttempts: 2}, Pause: pause},
+			"new": {Policy: repairs.Policy{Mode: repairs.ByApproval}},
 		} {
 			setting.Team = team
-			_, err := tx.AddPreset(ctx, PresetForm{team, "main", "create"}, fleet.Preset{ID: team, Name: "Small"}, PresetValues{})
+			_, err := tx.AddPreset(ctx, PresetForm{team, "main", "create"}, ops.Preset{ID: team, Name: "Small"}, PresetValues{})
 			must(t, err, tx.SaveRepairSetting(ctx, setting),
-				tx.SetChangePolicy(ctx, fleet.Policy{Team: team, Rules: []fleet.PolicyRule{{Name: "Guard", Protect: team == "old"}}}),
-				tx.AddOperation(ctx, fleet.Operation{ID: team, Team: team, Title: "Scale", State: fleet.StateFailed, Created: tx.Now}, nil),
-				tx.Audit(ctx, fleet.AuditEntry{Action: "test", Team: team, Summary: "Scaled."}))
+				tx.SetChangePolicy(ctx, policies.Policy{Team: team, Rules: []policies.Rule{{Name: "Guard", Protect: team == "old"}}}),
+				tx.AddOperation(ctx, ops.Operation{ID: team, Team: team, Title: "Scale", State: ops.StateFailed, Created: tx.Now}, nil),
+				tx.Audit(ctx, history.AuditEntry{Action: "test", Team: team, Summary: "Scaled."}))
 		}
-		roles := map[string]fleet.Role{"old": fleet.RoleAdmin, "new": fleet.RoleViewer}
-		must(t, tx.SavePerson(ctx, fleet.Person{ID: "both", Scope: fleet.Scope{Roles: roles}}),
-			tx.SetChangePolicy(ctx, fleet.Policy{Rules: []fleet.PolicyRule{{Name: "Floor", Teams: []string{"old", "new"}}}}))
+		roles := map[string]auth.Role{"old": auth.RoleAdmin, "new": auth.RoleViewer}
+		must(t, tx.SavePerson(ctx, accounts.Person{ID: "both", Scope: auth.Scope{Roles: roles}}),
+			tx.SetChangePolicy(ctx, policies.Policy{Rules: []policies.Rule{{Name: "Floor", Teams: []string{"old", "new"}}}}))
 		return tx.RenameTeam(ctx, "old", "new")
 	}))
 
-	scope := fleet.Scope{Roles: map[string]fleet.Role{"new": fleet.RoleViewer}}
+	scope := auth.Scope{Roles: map[string]auth.Role{"new": auth.RoleViewer}}
 	want := func(got any, err error) func(any) {
 		return func(wanted any) {
 			t.Helper()
@@ -38,21 +44,21 @@ func TestRenamingIntoANameInUseKeepsTheGuardsOfBoth(t *testing.T) {
 			}
 		}
 	}
-	want(s.ChangePolicy(ctx, "new"))(fleet.Policy{
-		Team: "new", Rules: []fleet.PolicyRule{{Name: "Guard"}, {Name: "Guard (old)", Protect: true}},
+	want(s.ChangePolicy(ctx, "new"))(policies.Policy{
+		Team: "new", Rules: []policies.Rule{{Name: "Guard"}, {Name: "Guard (old)", Protect: true}},
 	})
-	want(s.ChangePolicy(ctx, ""))(fleet.Policy{Rules: []fleet.PolicyRule{{Name: "Floor", Teams: []string{"new"}}}})
-	want(s.OperationCounts(ctx, scope))(map[fleet.State]int{fleet.StateFailed: 2})
-	settings, err := s.RepairSettings(ctx, fleet.Everything)
-	policy, paused := settings.For(fleet.PolicyTarget{Team: "new"})
-	want([]any{len(settings), policy.Mode, policy.MaxAttempts, paused != nil}, err)([]any{1, fleet.ByApproval, 2, true})
+	want(s.ChangePolicy(ctx, ""))(policies.Policy{Rules: []policies.Rule{{Name: "Floor", Teams: []string{"new"}}}})
+	want(s.OperationCounts(ctx, scope))(map[ops.State]int{ops.StateFailed: 2})
+	settings, err := s.RepairSettings(ctx, auth.Everything)
+	policy, paused := settings.For(repairs.PolicyTarget{Team: "new"})
+	want([]any{len(settings), policy.Mode, policy.MaxAttempts, paused != nil}, err)([]any{1, repairs.ByApproval, 2, true})
 	person, err := s.Person(ctx, "both")
 	want(person.Scope, err)(scope)
 	const presetNames = `SELECT preset ->> 'name' FROM presets WHERE team = 'new' ORDER BY 1`
 	want(all(ctx, s.main, column[string], presetNames))([]string{"Small", "Small (old)"})
-	operations, err := s.Operations(ctx, scope, fleet.OperationFilter{Search: "scale"})
+	operations, err := s.Operations(ctx, scope, filters.Operations{Search: "scale"})
 	want(len(operations.Items), err)(2)
-	entries, err := s.AuditLog(ctx, scope, fleet.AuditFilter{Search: "scaled"})
+	entries, err := s.AuditLog(ctx, scope, filters.Audit{Search: "scaled"})
 	want(len(entries.Items), err)(2)
 }
 

@@ -4,7 +4,12 @@ import (
 	"context"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // The shelves order the queue: what is stuck, then what can be decided, before the rest.
@@ -20,7 +25,7 @@ const (
 // Naming the partial index keeps the cost of the queue from growing with its history.
 const currentRepairs = "repairs INDEXED BY repairs_current"
 
-func shelfOf(r fleet.Repair) int {
+func shelfOf(r repairs.Repair) int {
 	switch {
 	case !r.Ended.IsZero():
 		return shelfEnded
@@ -37,12 +42,12 @@ func shelfOf(r fleet.Repair) int {
 }
 
 // SaveRepair stores a repair, new or not, and announces it.
-func (tx *Tx) SaveRepair(ctx context.Context, r fleet.Repair) error {
+func (tx *Tx) SaveRepair(ctx context.Context, r repairs.Repair) error {
 	var approved time.Time
-	if d := r.Decision; d != nil && d.Approved && d.By != fleet.Watchbill {
+	if d := r.Decision; d != nil && d.Approved && d.By != auth.Watchbill {
 		approved = d.At
 	}
-	tx.Publish(fleet.Event{Topic: fleet.TopicRepair, ID: r.ID, Cluster: r.ClusterID, Team: r.Team})
+	tx.Publish(pubsub.Event{Topic: pubsub.TopicRepair, ID: r.ID, Cluster: r.ClusterID, Team: r.Team})
 	if err := tx.main.run(ctx, `INSERT OR IGNORE INTO repair_kinds VALUES (?, ?, ?)`, r.Team, string(r.State), r.Provider); err != nil {
 		return err
 	}
@@ -55,24 +60,24 @@ func (tx *Tx) SaveRepair(ctx context.Context, r fleet.Repair) error {
 }
 
 // Repair returns one repair.
-func (q Queries) Repair(ctx context.Context, scope fleet.Scope, id string) (fleet.Repair, error) {
+func (q Queries) Repair(ctx context.Context, scope auth.Scope, id string) (repairs.Repair, error) {
 	w := inScope(scope).and("id = ?", id)
-	return one(ctx, q.main, document[fleet.Repair], `SELECT repair FROM repairs`+w.String(), w.args...)
+	return one(ctx, q.main, document[repairs.Repair], `SELECT repair FROM repairs`+w.String(), w.args...)
 }
 
 // RepairsByID returns those of the repairs that are in scope, in the order of the ids.
-func (q Queries) RepairsByID(ctx context.Context, scope fleet.Scope, ids []string) ([]fleet.Repair, error) {
+func (q Queries) RepairsByID(ctx context.Context, scope auth.Scope, ids []string) ([]repairs.Repair, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
 	w := inScope(scope)
-	return all(ctx, q.main, document[fleet.Repair],
+	return all(ctx, q.main, document[repairs.Repair],
 		`SELECT repair FROM json_each(?) wanted CROSS JOIN repairs ON repairs.id = wanted.value`+w.String()+` ORDER BY wanted.key`,
 		append([]any{toJSON(ids)}, w.args...)...)
 }
 
 // Repairs lists the repairs in scope: open ones in the order in which they want a person, others newest first.
-func (q Queries) Repairs(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter) (page fleet.Page[fleet.Repair], err error) {
+func (q Queries) Repairs(ctx context.Context, scope auth.Scope, filter filters.Repairs) (page lists.Page[repairs.Repair], err error) {
 	if filter, err = filter.Clean(); err != nil {
 		return page, err
 	}
@@ -80,15 +85,15 @@ func (q Queries) Repairs(ctx context.Context, scope fleet.Scope, filter fleet.Re
 	if filter.Lone {
 		w.and("incident = ''")
 	}
-	list := listing[fleet.Repair]{columns: "repair", from: currentRepairs, where: w, order: []string{"shelf", "n"}, read: document[fleet.Repair]}
+	list := listing[repairs.Repair]{columns: "repair", from: currentRepairs, where: w, order: []string{"shelf", "n"}, read: document[repairs.Repair]}
 	switch {
-	case filter.State == fleet.AnyOpen:
+	case filter.State == filters.AnyOpen:
 		w.and("ended = 0 AND shelf < ?", shelfAside)
-	case filter.State == fleet.NeedingAttention:
+	case filter.State == filters.NeedingAttention:
 		w.and("ended = 0 AND shelf = ?", shelfAttention)
-	case filter.State == fleet.SetAside:
+	case filter.State == repairs.SetAside:
 		w.and("ended = 0 AND shelf = ?", shelfAside)
-	case fleet.State(filter.State).IsOpen():
+	case ops.State(filter.State).IsOpen():
 		w.and("ended = 0 AND state = ?", filter.State)
 	default:
 		list.from, list.order, list.descending = repairHistory(filter, w), []string{"n"}, true
@@ -105,8 +110,8 @@ func (q Queries) Repairs(ctx context.Context, scope fleet.Scope, filter fleet.Re
 }
 
 // repairHistory adds a state that may have ended to w, and says where to read so that no mix of filters is slow.
-func repairHistory(filter fleet.RepairFilter, w *where) (from string) {
-	if filter.State == fleet.AnyEnded {
+func repairHistory(filter filters.Repairs, w *where) (from string) {
+	if filter.State == repairs.AnyEnded {
 		w.and("shelf = ?", shelfEnded)
 	} else {
 		w.equal("state", filter.State)
@@ -124,34 +129,34 @@ func repairHistory(filter fleet.RepairFilter, w *where) (from string) {
 }
 
 // RepairsEndedSince lists the last few that ended, the latest first.
-func (q Queries) RepairsEndedSince(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter, since time.Time) ([]fleet.Repair, error) {
+func (q Queries) RepairsEndedSince(ctx context.Context, scope auth.Scope, filter filters.Repairs, since time.Time) ([]repairs.Repair, error) {
 	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster).and("ended != 0 AND ended > ?", millis(since))
-	return all(ctx, q.main, document[fleet.Repair],
+	return all(ctx, q.main, document[repairs.Repair],
 		`SELECT repair FROM repairs INDEXED BY repairs_by_end`+w.String()+` ORDER BY ended DESC LIMIT 5`, w.args...)
 }
 
 // RepairsWaiting counts those that wait for a person.
-func (q Queries) RepairsWaiting(ctx context.Context, scope fleet.Scope) (int, error) {
+func (q Queries) RepairsWaiting(ctx context.Context, scope auth.Scope) (int, error) {
 	w := inScope(scope).and("ended = 0 AND waits")
 	return one(ctx, q.main, column[int], `SELECT count(*) FROM `+currentRepairs+w.String(), w.args...)
 }
 
 // Incidents lists the incidents that hold repairs in scope, oldest first. Their counts are of those repairs alone.
-func (q Queries) Incidents(ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter) ([]fleet.Incident, error) {
+func (q Queries) Incidents(ctx context.Context, scope auth.Scope, filter filters.Repairs) ([]repairs.Incident, error) {
 	filter, err := filter.Clean()
 	if err != nil {
 		return nil, err
 	}
 	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster)
 	w.equal("incident", filter.Incident).and("ended = 0 AND incident != ''")
-	return all(ctx, q.main, func(scan scanner) (incident fleet.Incident, err error) {
-		var first fleet.Repair
+	return all(ctx, q.main, func(scan scanner) (incident repairs.Incident, err error) {
+		var first repairs.Repair
 		err = scan(fromJSON{&first}, fromMillis{&incident.Since}, &incident.Repairs, &incident.Clusters)
 		incident.ID, incident.Title, incident.Reason = first.Incident, first.IncidentTitle(), first.IncidentHold().Reason
 		return incident, err
 	}, `SELECT repair, began, members, clusters FROM (
 			SELECT min(n) AS first, min(since) AS began, count(*) AS members, count(DISTINCT cluster_id) AS clusters
-			FROM `+currentRepairs+w.String()+` GROUP BY incident ORDER BY first`+limit(fleet.PageSize)+`
+			FROM `+currentRepairs+w.String()+` GROUP BY incident ORDER BY first`+limit(lists.PageSize)+`
 		) JOIN repairs ON n = first ORDER BY first`, w.args...)
 }
 
@@ -161,22 +166,22 @@ func (q Queries) IsKnownIncident(ctx context.Context, team, id string) (bool, er
 }
 
 // CurrentRepairs lists a cluster's repairs that have not ended, oldest first.
-func (q Queries) CurrentRepairs(ctx context.Context, clusterID string) ([]fleet.Repair, error) {
-	return all(ctx, q.main, document[fleet.Repair],
+func (q Queries) CurrentRepairs(ctx context.Context, clusterID string) ([]repairs.Repair, error) {
+	return all(ctx, q.main, document[repairs.Repair],
 		`SELECT repair FROM repairs INDEXED BY repairs_one_a_member WHERE cluster_id = ? AND ended = 0 ORDER BY n`, clusterID)
 }
 
 // EarlierRepairs lists a group's ended repairs since a time, newest first.
-func (q Queries) EarlierRepairs(ctx context.Context, clusterID, group string, since time.Time) ([]fleet.Repair, error) {
-	return all(ctx, q.main, document[fleet.Repair], `
-		SELECT repair FROM repairs INDEXED BY repairs_by_group WHERE (cluster_id, group_key) = (?, ?) AND ended > ? ORDER BY n DESC`+limit(fleet.MaxPageSize),
+func (q Queries) EarlierRepairs(ctx context.Context, clusterID, group string, since time.Time) ([]repairs.Repair, error) {
+	return all(ctx, q.main, document[repairs.Repair], `
+		SELECT repair FROM repairs INDEXED BY repairs_by_group WHERE (cluster_id, group_key) = (?, ?) AND ended > ? ORDER BY n DESC`+limit(lists.MaxPageSize),
 		clusterID, group, millis(since))
 }
 
 // RepairTrends sums up the repairs in scope that were raised since a time. Of the filter, it takes the team and the cluster.
 func (q Queries) RepairTrends(
-	ctx context.Context, scope fleet.Scope, filter fleet.RepairFilter, since time.Time,
-) (trends fleet.RepairTrends, err error) {
+	ctx context.Context, scope auth.Scope, filter filters.Repairs, since time.Time,
+) (trends repairs.Trends, err error) {
 	if filter, err = filter.Clean(); err != nil {
 		return trends, err
 	}
@@ -184,8 +189,8 @@ func (q Queries) RepairTrends(
 	within := func() *where {
 		return inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster).and("created >= ?", millis(since))
 	}
-	daily := func(end string, w *where) ([]fleet.DailyMean, error) {
-		return all(ctx, q.main, func(scan scanner) (mean fleet.DailyMean, err error) {
+	daily := func(end string, w *where) ([]repairs.DailyMean, error) {
+		return all(ctx, q.main, func(scan scanner) (mean repairs.DailyMean, err error) {
 			err = scan(fromMillis{&mean.Day}, &mean.Count, &mean.Seconds)
 			return mean, err
 		}, `SELECT created / 86400000 * 86400000 AS day, count(*), avg(`+end+` - created) / 1000`+recent+w.String()+` GROUP BY day ORDER BY day`, w.args...)
@@ -193,11 +198,11 @@ func (q Queries) RepairTrends(
 	if trends.ToApprove, err = daily("approved", within().and("approved != 0")); err != nil {
 		return trends, err
 	}
-	if trends.ToRepair, err = daily("ended", within().and("state = ?", string(fleet.StateSucceeded))); err != nil {
+	if trends.ToRepair, err = daily("ended", within().and("state = ?", string(ops.StateSucceeded))); err != nil {
 		return trends, err
 	}
 	w := within()
-	trends.Groups, err = all(ctx, q.main, func(scan scanner) (g fleet.BreakingGroup, err error) {
+	trends.Groups, err = all(ctx, q.main, func(scan scanner) (g repairs.BreakingGroup, err error) {
 		err = scan(&g.ClusterID, &g.ClusterName, &g.GroupName, &g.Count)
 		return g, err
 	}, `SELECT cluster_id, repair ->> 'clusterName', repair ->> 'groupName', requests FROM (

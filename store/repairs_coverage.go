@@ -6,7 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 const (
@@ -18,8 +24,8 @@ const (
 var coverageTallies = scans("coverage_tallies", "it has a few rows a team")
 
 // Outline returns a cluster with its gates and the keys and names of its groups, which costs far less than its Detail.
-func (q Queries) Outline(ctx context.Context, id string) (*fleet.Detail, error) {
-	d, err := one(ctx, q.cache, func(scan scanner) (d fleet.Detail, err error) {
+func (cache *Cache) Outline(ctx context.Context, id string) (*fleet.Detail, error) {
+	d, err := one(ctx, cache.read, func(scan scanner) (d fleet.Detail, err error) {
 		err = scan(&d.ID, &d.Connection, &d.Key, &d.Team, &d.Name)
 		return d, err
 	}, `SELECT id, connection, key, team, name FROM clusters WHERE id = ?`, id)
@@ -27,23 +33,23 @@ func (q Queries) Outline(ctx context.Context, id string) (*fleet.Detail, error) 
 		return nil, err
 	}
 	const ofKind = ` FROM records WHERE (connection, cluster, kind) = (?, ?, ?) ORDER BY key`
-	d.Groups, err = all(ctx, q.cache, func(scan scanner) (g fleet.Group, err error) {
+	d.Groups, err = all(ctx, cache.read, func(scan scanner) (g fleet.Group, err error) {
 		err = scan(&g.Key, &g.Name)
 		return g, err
 	}, `SELECT key, record ->> 'name'`+ofKind, d.Connection, d.Key, string(fleet.KindGroup))
 	if err != nil {
 		return nil, err
 	}
-	d.Gates, err = all(ctx, q.cache, document[fleet.Gate], `SELECT record`+ofKind, d.Connection, d.Key, string(fleet.KindGate))
+	d.Gates, err = all(ctx, cache.read, document[fleet.Gate], `SELECT record`+ofKind, d.Connection, d.Key, string(fleet.KindGate))
 	return &d, err
 }
 
 // ClustersToCover lists the mirrored clusters by connection, apart from the strays: those whose stored
 // coverage names another team, or which are no longer mirrored.
-func (q Queries) ClustersToCover(ctx context.Context) (byConnection map[string][]string, strays []string, err error) {
+func (s *Store) ClustersToCover(ctx context.Context) (byConnection map[string][]string, strays []string, err error) {
 	stored := map[string]string{}
 	var id, team, connection string
-	err = q.main.each(ctx, func(scan scanner) error {
+	err = s.main.each(ctx, func(scan scanner) error {
 		err := scan(&id, &team)
 		stored[id] = team
 		return err
@@ -52,7 +58,7 @@ func (q Queries) ClustersToCover(ctx context.Context) (byConnection map[string][
 		return nil, nil, err
 	}
 	byConnection = map[string][]string{}
-	err = q.cache.each(ctx, func(scan scanner) error {
+	err = s.Cache.read.each(ctx, func(scan scanner) error {
 		err := scan(&id, &team, &connection)
 		if was, isStored := stored[id]; !isStored || was == team {
 			byConnection[connection] = append(byConnection[connection], id)
@@ -64,12 +70,12 @@ func (q Queries) ClustersToCover(ctx context.Context) (byConnection map[string][
 }
 
 // CoverageOf returns what was last stored of a cluster's groups, in the order of their keys.
-func (q Queries) CoverageOf(ctx context.Context, clusterID string) ([]fleet.Coverage, error) {
-	return all(ctx, q.main, document[fleet.Coverage], `SELECT coverage FROM repair_coverage WHERE cluster_id = ? ORDER BY group_key`, clusterID)
+func (q Queries) CoverageOf(ctx context.Context, clusterID string) ([]repairs.Coverage, error) {
+	return all(ctx, q.main, document[repairs.Coverage], `SELECT coverage FROM repair_coverage WHERE cluster_id = ? ORDER BY group_key`, clusterID)
 }
 
 // SetCoverage replaces what is stored of a cluster's groups.
-func (tx *Tx) SetCoverage(ctx context.Context, clusterID string, coverage []fleet.Coverage) error {
+func (tx *Tx) SetCoverage(ctx context.Context, clusterID string, coverage []repairs.Coverage) error {
 	teams, err := all(ctx, tx.main, column[string], `DELETE FROM repair_coverage WHERE cluster_id = ? RETURNING team`, clusterID)
 	for i := 0; i < len(coverage) && err == nil; i++ {
 		c, calm := coverage[i], gateCalm
@@ -83,18 +89,18 @@ func (tx *Tx) SetCoverage(ctx context.Context, clusterID string, coverage []flee
 			clusterID, c.Group, c.Team, string(c.Mode), calm, fold(c.ClusterName), toJSON(c))
 	}
 	for _, team := range slices.Compact(teams) {
-		tx.Publish(fleet.Event{Topic: fleet.TopicFault, ID: clusterID, Cluster: clusterID, Team: team})
+		tx.Publish(pubsub.Event{Topic: pubsub.TopicFault, ID: clusterID, Cluster: clusterID, Team: team})
 	}
 	return err
 }
 
 // Coverage lists the groups in scope by their cluster's name, after those that need attention.
-func (q Queries) Coverage(ctx context.Context, scope fleet.Scope, filter fleet.CoverageFilter) (page fleet.Page[fleet.Coverage], err error) {
+func (q Queries) Coverage(ctx context.Context, scope auth.Scope, filter filters.Coverage) (page lists.Page[repairs.Coverage], err error) {
 	if filter, err = filter.Clean(); err != nil {
 		return page, err
 	}
 	w := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster)
-	if filter.Mode == fleet.NeedingAttention {
+	if filter.Mode == filters.NeedingAttention {
 		w.and("calm < ?", gateCalm)
 	} else {
 		w.equal("mode", filter.Mode)
@@ -107,8 +113,8 @@ func (q Queries) Coverage(ctx context.Context, scope fleet.Scope, filter fleet.C
 		// This reads the first few of each kind that the tallies say there is.
 		from = "(SELECT DISTINCT team, mode FROM " + coverageTallies + ") CROSS JOIN repair_coverage INDEXED BY repair_coverage_by_kind USING (team, mode)"
 	}
-	page, err = listing[fleet.Coverage]{
-		columns: "coverage", from: from, where: w, order: []string{"calm", "sort_name", "cluster_id", "group_key"}, read: document[fleet.Coverage],
+	page, err = listing[repairs.Coverage]{
+		columns: "coverage", from: from, where: w, order: []string{"calm", "sort_name", "cluster_id", "group_key"}, read: document[repairs.Coverage],
 	}.page(ctx, q.main, filter.Paging)
 	if err == nil && page.Total == 0 && !filter.Uncounted {
 		page.Total, err = one(ctx, q.main, column[int], "SELECT "+total+w.String(), w.args...)
@@ -117,7 +123,7 @@ func (q Queries) Coverage(ctx context.Context, scope fleet.Scope, filter fleet.C
 }
 
 // CoverageCounts counts the groups in scope by mode.
-func (q Queries) CoverageCounts(ctx context.Context, scope fleet.Scope, team string) (map[fleet.GateMode]int, error) {
+func (q Queries) CoverageCounts(ctx context.Context, scope auth.Scope, team string) (map[fleet.GateMode]int, error) {
 	w := inScope(scope).team(team).and("count > 0")
 	return sums[fleet.GateMode](ctx, q.main, `SELECT mode, sum(count) FROM `+coverageTallies+w.String()+` GROUP BY mode`, w.args...)
 }
@@ -125,11 +131,11 @@ func (q Queries) CoverageCounts(ctx context.Context, scope fleet.Scope, team str
 // WasUngatedHere reports whether an operation that takes a gate away has run on the cluster, or on its whole connection, since a time.
 // It looks only among the latest operations of each.
 func (q Queries) WasUngatedHere(ctx context.Context, connection, clusterID string, since time.Time) (bool, error) {
-	ops, err := all(ctx, q.main, scanWholeOperation, `
+	operations, err := all(ctx, q.main, scanWholeOperation, `
 		SELECT operation, run, NULL FROM operations WHERE plan ->> 'ungates' AND n IN (
-			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = ? ORDER BY n DESC`+limit(fleet.MaxPageSize)+`) UNION ALL
-			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = '' ORDER BY n DESC`+limit(fleet.MaxPageSize)+`))`, clusterID)
-	return slices.ContainsFunc(ops, func(op fleet.Operation) bool {
+			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = ? ORDER BY n DESC`+limit(lists.MaxPageSize)+`) UNION ALL
+			SELECT n FROM (SELECT n FROM operations WHERE cluster_id = '' ORDER BY n DESC`+limit(lists.MaxPageSize)+`))`, clusterID)
+	return slices.ContainsFunc(operations, func(op ops.Operation) bool {
 		return op.Connection == connection && op.Run.HasSent() && (op.State.IsOpen() || op.Ended.After(since))
 	}), err
 }

@@ -3,16 +3,18 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // lostGatesShown is how many lost gates a summary names.
 const lostGatesShown = 3
 
 // RepairSummary is what the overview and the wall say of repairs. While all is calm it costs two small counts.
-func (s *Store) RepairSummary(ctx context.Context, scope fleet.Scope) (fleet.RepairSummary, error) {
+func (s *State) RepairSummary(ctx context.Context, scope auth.Scope) (repairs.Summary, error) {
 	w := inScope(scope).and("ended = 0 AND waits")
-	summary, err := one(ctx, s.main, func(scan scanner) (summary fleet.RepairSummary, err error) {
+	summary, err := one(ctx, s.main, func(scan scanner) (summary repairs.Summary, err error) {
 		err = scan(&summary.Waiting, &summary.Held)
 		return summary, err
 	}, `SELECT count(*) FILTER (WHERE incident = ''), count(*) FILTER (WHERE incident != '')
@@ -22,7 +24,7 @@ func (s *Store) RepairSummary(ctx context.Context, scope fleet.Scope) (fleet.Rep
 	}
 	summary.WriteStop = s.WriteStop()
 	if summary.Held > 0 {
-		summary.Incidents, err = s.Incidents(ctx, scope, fleet.RepairFilter{})
+		summary.Incidents, err = s.Incidents(ctx, scope, filters.Repairs{})
 		if err != nil {
 			return summary, err
 		}
@@ -34,7 +36,7 @@ func (s *Store) RepairSummary(ctx context.Context, scope fleet.Scope) (fleet.Rep
 		return summary, err
 	}
 	summary.LostGates.Total = lost
-	summary.LostGates.Items, err = all(ctx, s.main, document[fleet.Coverage],
+	summary.LostGates.Items, err = all(ctx, s.main, document[repairs.Coverage],
 		`SELECT coverage FROM repair_coverage INDEXED BY repair_coverage_in_order`+w.String()+`
 		ORDER BY sort_name`+limit(lostGatesShown), w.args...)
 	return summary, err

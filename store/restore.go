@@ -11,8 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/disk"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/platform/disk"
 )
 
 // The database and a file beside it hold the same mark, which is replaced at each start and
@@ -85,7 +86,7 @@ func moveAside(dir string) (aside string, err error) {
 
 // NoticeRestore must follow Open, before anything acts on what the database says. Called
 // again before Close, it makes the backups taken meanwhile recognisable even in this same folder.
-func (s *Store) NoticeRestore(ctx context.Context) error {
+func (s *State) NoticeRestore(ctx context.Context) error {
 	mark, isLive, err := s.readMark(ctx)
 	if err != nil {
 		return err
@@ -101,7 +102,7 @@ func (s *Store) NoticeRestore(ctx context.Context) error {
 }
 
 // readMark returns the database's mark, and whether it is the one that was last used in this folder.
-func (s *Store) readMark(ctx context.Context) (mark string, isLive bool, err error) {
+func (s *State) readMark(ctx context.Context) (mark string, isLive bool, err error) {
 	if err := s.Setting(ctx, markSetting, &mark); err != nil {
 		return "", false, err
 	}
@@ -113,15 +114,15 @@ func (s *Store) readMark(ctx context.Context) (mark string, isLive bool, err err
 }
 
 // IsRestored reports whether the database came from a backup and has yet to be reviewed, also before NoticeRestore.
-func (s *Store) IsRestored(ctx context.Context) (bool, error) {
-	var stop *fleet.WriteStop
+func (s *State) IsRestored(ctx context.Context) (bool, error) {
+	var stop *ops.WriteStop
 	_, isLive, err := s.readMark(ctx)
 	err = errors.Join(err, s.Setting(ctx, writeStopSetting, &stop))
 	return !isLive || stop.IsForReview(), err
 }
 
 // renewMark lists both marks while it changes over, so that a crash is not taken for a restore.
-func (s *Store) renewMark(ctx context.Context, present string, with func(*Tx) error) error {
+func (s *State) renewMark(ctx context.Context, present string, with func(*Tx) error) error {
 	next := fleet.NewID()
 	list := func(marks string) error {
 		return disk.Write(filepath.Join(s.dir, markFile), []byte(marks+"\n"))

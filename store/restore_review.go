@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // awaitReview disarms all that a backup brings back: whatever was open in it may
@@ -30,23 +32,23 @@ func (tx *Tx) awaitReview(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, tx.SuspendAccess(ctx), tx.main.run(ctx, `DELETE FROM plans`),
-		tx.SetWriteStop(ctx, &fleet.WriteStop{By: fleet.Watchbill, Since: tx.Now,
+		tx.SetWriteStop(ctx, &ops.WriteStop{By: auth.Watchbill, Since: tx.Now,
 			Reason: gap + " Review people, tokens and unknown operations; resuming also lets the suspended tokens work again."}),
-		tx.Audit(ctx, fleet.AuditEntry{Actor: fleet.Watchbill, Action: "database.restore", Summary: gap, Detail: map[string]any{"unknown": unfinished}}))
+		tx.Audit(ctx, history.AuditEntry{Actor: auth.Watchbill, Action: "database.restore", Summary: gap, Detail: map[string]any{"unknown": unfinished}}))
 }
 
 // endAsRestored ends an operation that was open in the backup. One that nobody had approved holds nothing.
-func endAsRestored(op *fleet.Operation, now time.Time) {
-	wasPending := op.State == fleet.StatePendingApproval
-	op.Progress = fleet.Progress{}
+func endAsRestored(op *ops.Operation, now time.Time) {
+	wasPending := op.State == ops.StatePendingApproval
+	op.Progress = ops.Progress{}
 	if !wasPending {
-		op.End(fleet.StateUnknown, "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since.", now)
+		op.End(ops.StateUnknown, "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since.", now)
 		return
 	}
-	op.End(fleet.StateUnknown, "It waited for approval in the backup that Watchbill was restored from, and may have been decided since. "+
+	op.End(ops.StateUnknown, "It waited for approval in the backup that Watchbill was restored from, and may have been decided since. "+
 		"Make a fresh plan if it is still wanted.", now)
 	op.Attention = false
 }
 
 // AwaitsReview reports whether writes are stopped because of a restore. It does no I/O.
-func (s *Store) AwaitsReview() bool { return s.WriteStop().IsForReview() }
+func (s *State) AwaitsReview() bool { return s.WriteStop().IsForReview() }

@@ -12,8 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/platform/secret"
 )
 
 func must(t *testing.T, errs ...error) {
@@ -37,13 +40,13 @@ func started(t *testing.T, dir string) *Store {
 }
 
 // record commits an operation together with its audit entry.
-func record(t *testing.T, s *Store, id string, state fleet.State) error {
+func record(t *testing.T, s *Store, id string, state ops.State) error {
 	return s.Write(t.Context(), func(tx *Tx) error {
-		op := fleet.Operation{ID: id, State: state, Origin: fleet.FromRequest, Created: tx.Now, Plan: &fleet.Plan{}, Note: strings.Repeat("x", 2000)}
+		op := ops.Operation{ID: id, State: state, Origin: ops.FromRequest, Created: tx.Now, Plan: &ops.Plan{}, Note: strings.Repeat("x", 2000)}
 		if err := tx.AddOperation(t.Context(), op, []byte("sealed")); err != nil {
 			return err
 		}
-		return tx.Audit(t.Context(), fleet.AuditEntry{Action: "test", Object: id})
+		return tx.Audit(t.Context(), history.AuditEntry{Action: "test", Object: id})
 	})
 }
 
@@ -62,7 +65,7 @@ func TestBackupUnderWriteLoadRestoresWhole(t *testing.T) {
 	var done atomic.Bool
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		for !done.Load() && record(t, s, fmt.Sprint(written.Load()), fleet.StateSucceeded) == nil {
+		for !done.Load() && record(t, s, fmt.Sprint(written.Load()), ops.StateSucceeded) == nil {
 			written.Add(1)
 		}
 		done.Store(true)
@@ -101,20 +104,20 @@ func TestEveryWayOfRestoringIsNoticedAndARestartIsNot(t *testing.T) {
 			if s.AwaitsReview() {
 				t.Fatal("a restart is taken for a restore")
 			}
-			must(t, record(t, s, "asked", fleet.StatePendingApproval))
-			must(t, record(t, s, "waiting", fleet.StateScheduled), record(t, s, "done", fleet.StateSucceeded), s.Backup(ctx, backup))
+			must(t, record(t, s, "asked", ops.StatePendingApproval))
+			must(t, record(t, s, "waiting", ops.StateScheduled), record(t, s, "done", ops.StateSucceeded), s.Backup(ctx, backup))
 			must(t, s.NoticeRestore(ctx), s.Close(), restore(t, dir, backup), started(t, dir).Close())
 
 			s = started(t, dir)
-			waiting, err := s.Operation(ctx, fleet.Everything, "waiting")
-			done, doneErr := s.Operation(ctx, fleet.Everything, "done")
+			waiting, err := s.Operation(ctx, auth.Everything, "waiting")
+			done, doneErr := s.Operation(ctx, auth.Everything, "done")
 			sealed, sealedErr := s.OperationSecrets(ctx, "waiting")
-			asked, askedErr := s.Operation(ctx, fleet.Everything, "asked")
+			asked, askedErr := s.Operation(ctx, auth.Everything, "asked")
 			must(t, err, doneErr, sealedErr, askedErr)
-			if asked.State != fleet.StateUnknown || asked.IsUnsettled() {
+			if asked.State != ops.StateUnknown || asked.IsUnsettled() {
 				t.Errorf("a request that nobody had approved is %s, and left to be settled: %t", asked.State, asked.IsUnsettled())
 			}
-			if !s.AwaitsReview() || waiting.State != fleet.StateUnknown || !waiting.Attention || done.State != fleet.StateSucceeded || sealed != nil {
+			if !s.AwaitsReview() || waiting.State != ops.StateUnknown || !waiting.Attention || done.State != ops.StateSucceeded || sealed != nil {
 				t.Fatalf("the stop is %+v, and the operations are %s and %s", s.WriteStop(), waiting.State, done.State)
 			}
 			if !strings.Contains(s.WriteStop().Reason, "no record of what happened between") {
@@ -128,7 +131,7 @@ func TestABadRestoreLeavesTheFolderAsItWas(t *testing.T) {
 	ctx, dir, files := t.Context(), t.TempDir(), t.TempDir()
 	s := started(t, dir)
 	path := func(name string) string { return filepath.Join(files, name) }
-	must(t, record(t, s, "kept", fleet.StateSucceeded), s.Backup(ctx, path("good")))
+	must(t, record(t, s, "kept", ops.StateSucceeded), s.Backup(ctx, path("good")))
 	if _, err := Restore(ctx, dir, path("good")); !errors.Is(err, ErrInUse) {
 		t.Errorf("while serving: %v", err)
 	}
@@ -176,9 +179,9 @@ func TestAFullDiskIsNamedAndLosesNothingAcknowledged(t *testing.T) {
 	must(t, err, conn{s.mainWriter}.run(t.Context(), fmt.Sprintf(`PRAGMA max_page_count = %d`, pages+10)))
 	acknowledged := -1
 	for ; err == nil && acknowledged < 1000; acknowledged++ {
-		err = record(t, s, fmt.Sprint(acknowledged), fleet.StateSucceeded)
+		err = record(t, s, fmt.Sprint(acknowledged), ops.StateSucceeded)
 	}
-	if fleet.CodeOf(err) != fleet.Unavailable || !strings.Contains(err.Error(), "disk is full") {
+	if apperr.CodeOf(err) != apperr.Unavailable || !strings.Contains(err.Error(), "disk is full") {
 		t.Errorf("after %d writes: %v", acknowledged, err)
 	}
 	must(t, s.Close())

@@ -7,7 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // retiredSuffix makes a name that no config can have, under which history stays out of a later namesake's sight.
@@ -39,38 +43,38 @@ var connectionRemovals = []string{
 func (tx *Tx) RetireTeam(ctx context.Context, name string) error {
 	why := "The team " + name + " was retired"
 	return errors.Join(
-		tx.endOperations(ctx, ending{why: why, unstarted: fleet.StateCancelled, mustSettle: true, applies: func(op fleet.Operation) bool {
-			return op.Team == name && op.Kind != fleet.KindActivity && op.State.IsOpen()
+		tx.endOperations(ctx, ending{why: why, unstarted: ops.StateCancelled, mustSettle: true, applies: func(op ops.Operation) bool {
+			return op.Team == name && op.Kind != ops.KindActivity && op.State.IsOpen()
 		}}),
-		tx.endRepairs(ctx, why, func(r fleet.Repair) bool {
-			return r.Team == name && r.State == fleet.StatePendingApproval && !r.IsSetAside()
+		tx.endRepairs(ctx, why, func(r repairs.Repair) bool {
+			return r.Team == name && r.State == ops.StatePendingApproval && !r.IsSetAside()
 		}),
 		tx.main.runAll(ctx, teamRemovals, name),
 		tx.removeFromPolicies(ctx, name),
-		tx.editRolesIn(ctx, name, func(roles map[string]fleet.Role) { delete(roles, name) }),
+		tx.editRolesIn(ctx, name, func(roles map[string]auth.Role) { delete(roles, name) }),
 		tx.RenameTeam(ctx, name, name+retiredSuffix))
 }
 
 // RetireConnection is RetireTeam for a connection, whose history stays with the teams.
 func (tx *Tx) RetireConnection(ctx context.Context, name string) error {
 	why := "The connection " + name + " was retired"
-	isOnIt := func(plan fleet.Plan) bool { return plan.Connection == name }
+	isOnIt := func(plan ops.Plan) bool { return plan.Connection == name }
 	return errors.Join(
-		tx.endOperations(ctx, ending{why: why, unstarted: fleet.StateCancelled, applies: func(op fleet.Operation) bool {
+		tx.endOperations(ctx, ending{why: why, unstarted: ops.StateCancelled, applies: func(op ops.Operation) bool {
 			// A roll-out that has begun ends by itself, when it comes to such a part.
-			return op.Connection == name || op.Kind == fleet.KindRollout && !op.HasStarted && slices.ContainsFunc(op.Plan.Parts, isOnIt)
+			return op.Connection == name || op.Kind == ops.KindRollout && !op.HasStarted && slices.ContainsFunc(op.Plan.Parts, isOnIt)
 		}}),
-		tx.endRepairs(ctx, why, func(r fleet.Repair) bool { return r.Connection == name }),
+		tx.endRepairs(ctx, why, func(r repairs.Repair) bool { return r.Connection == name }),
 		tx.main.runAll(ctx, connectionRemovals, name),
 		tx.RenameConnection(ctx, name, name+retiredSuffix))
 }
 
 // ending says which unsettled operations can never go on, and why.
 type ending struct {
-	applies func(fleet.Operation) bool
+	applies func(ops.Operation) bool
 	why     string
 	// unstarted is the end of those that have not started. The rest end unknown.
-	unstarted fleet.State
+	unstarted ops.State
 	// mustSettle has those that end unknown keep their holds until someone settles them.
 	mustSettle bool
 }
@@ -81,7 +85,7 @@ func (tx *Tx) endOperations(ctx context.Context, e ending) error {
 		return err
 	}
 	for _, listed := range unsettled {
-		op, err := tx.Operation(ctx, fleet.Everything, listed.ID)
+		op, err := tx.Operation(ctx, auth.Everything, listed.ID)
 		if err == nil && e.applies(op) {
 			err = tx.endOperation(ctx, op, e)
 		}
@@ -92,25 +96,25 @@ func (tx *Tx) endOperations(ctx context.Context, e ending) error {
 	return nil
 }
 
-func (tx *Tx) endOperation(ctx context.Context, op fleet.Operation, e ending) error {
+func (tx *Tx) endOperation(ctx context.Context, op ops.Operation, e ending) error {
 	switch {
 	case !op.State.IsOpen():
 	case op.HasStarted:
 		const abandoned = " while this ran, so Watchbill stopped following it. What was sent may still take effect."
-		op.End(fleet.StateUnknown, e.why+abandoned, tx.Now)
+		op.End(ops.StateUnknown, e.why+abandoned, tx.Now)
 	default:
 		op.End(e.unstarted, e.why+" before anything was sent.", tx.Now)
 	}
 	op.Attention = op.Attention && e.mustSettle
 	op.Revision++
-	return errors.Join(tx.SaveOperation(ctx, op), tx.Audit(ctx, fleet.AuditEntry{
-		Actor: fleet.Watchbill, Action: "operation.end", Team: op.Team, Object: op.ID,
+	return errors.Join(tx.SaveOperation(ctx, op), tx.Audit(ctx, history.AuditEntry{
+		Actor: auth.Watchbill, Action: "operation.end", Team: op.Team, Object: op.ID,
 		Summary: fmt.Sprintf("%s, so “%s” on %s is left as %s.", e.why, op.Title, op.ClusterName, op.State),
 	}))
 }
 
-func (tx *Tx) endRepairs(ctx context.Context, why string, ends func(fleet.Repair) bool) error {
-	current, err := all(ctx, tx.main, document[fleet.Repair], `SELECT repair FROM `+currentRepairs+` WHERE ended = 0`)
+func (tx *Tx) endRepairs(ctx context.Context, why string, ends func(repairs.Repair) bool) error {
+	current, err := all(ctx, tx.main, document[repairs.Repair], `SELECT repair FROM `+currentRepairs+` WHERE ended = 0`)
 	if err != nil {
 		return err
 	}
@@ -119,16 +123,16 @@ func (tx *Tx) endRepairs(ctx context.Context, why string, ends func(fleet.Repair
 			continue
 		}
 		r.Outcome = why + "."
-		if r.State == fleet.StateRunning {
+		if r.State == ops.StateRunning {
 			r.Outcome = why + " while this ran, so its outcome is not known."
 		}
 		if r.State.IsOpen() {
-			r.State = fleet.StateClosed
+			r.State = repairs.StateClosed
 		}
 		r.Ended, r.AutomaticAt, r.SnoozedUntil = tx.Now, time.Time{}, time.Time{}
-		r.Holds, r.Incident, r.Failing, r.Attention, r.Progress = nil, "", false, false, fleet.Progress{}
-		err := errors.Join(tx.SaveRepair(ctx, r), tx.Audit(ctx, fleet.AuditEntry{
-			Actor: fleet.Watchbill, Action: "repair.close", Team: r.Team, Object: r.ID,
+		r.Holds, r.Incident, r.Failing, r.Attention, r.Progress = nil, "", false, false, ops.Progress{}
+		err := errors.Join(tx.SaveRepair(ctx, r), tx.Audit(ctx, history.AuditEntry{
+			Actor: auth.Watchbill, Action: "repair.close", Team: r.Team, Object: r.ID,
 			Summary: fmt.Sprintf("Closed the repair of %s in %s. %s", r.MemberName, r.ClusterName, r.Outcome),
 		}))
 		if err != nil {
@@ -145,7 +149,7 @@ func (tx *Tx) removeFromPolicies(ctx context.Context, team string) error {
 		return err
 	}
 	isTheTeam := func(name string) bool { return name == team }
-	kept := []fleet.PolicyRule{}
+	kept := []policies.Rule{}
 	for _, rule := range floor.Rules {
 		isForAll := len(rule.Teams) == 0
 		rule.Teams = slices.DeleteFunc(rule.Teams, isTheTeam)

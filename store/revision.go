@@ -3,15 +3,17 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/revisions"
 )
 
 // CheckRevision refuses to replace settings that are no longer as the revision has them. The refusal says how they
 // have changed, and who made the latest entry of history. Settings that are the same in words count as the same.
 func CheckRevision[T any](
-	ctx context.Context, tx *Tx, revision string, current T, inWords func(T) string, history fleet.AuditFilter,
+	ctx context.Context, tx *Tx, revision string, current T, inWords func(T) string, history filters.Audit,
 ) error {
-	seen, err := fleet.DecodeRevision(revision, current)
+	seen, err := revisions.Decode(revision, current)
 	if err != nil || inWords(seen) == inWords(current) {
 		return err
 	}
@@ -19,6 +21,6 @@ func CheckRevision[T any](
 	if err != nil {
 		return err
 	}
-	return fleet.Errorf(fleet.Conflict, "%s changed this since you saw it, from “%s” to “%s”, so nothing was saved.",
+	return apperr.Errorf(apperr.Conflict, "%s changed this since you saw it, from “%s” to “%s”, so nothing was saved.",
 		who, inWords(seen), inWords(current))
 }

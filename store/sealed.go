@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Sealed is an encrypted value, with the id that it was sealed for.
@@ -45,12 +45,12 @@ func (tx *Tx) EndUnreadable(ctx context.Context) error {
 		_, err := tx.key.Open(secrets.Value, secrets.Owner)
 		hasLostSecrets[secrets.Owner] = err != nil
 	}
-	isLost := func(op fleet.Operation) bool {
+	isLost := func(op ops.Operation) bool {
 		return op.State.IsOpen() && op.Plan != nil && (op.Plan.Unreadable || hasLostSecrets[op.ID] && !op.HasStarted)
 	}
 	return errors.Join(
 		tx.endOperations(ctx, ending{
-			why: "The key to its plan was lost", unstarted: fleet.StateOutdated, mustSettle: true, applies: isLost,
+			why: "The key to its plan was lost", unstarted: ops.StateOutdated, mustSettle: true, applies: isLost,
 		}),
 		tx.main.run(ctx, `DELETE FROM `+scans("plans", "only with a new key")))
 }

@@ -3,7 +3,8 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 // Setting reads a named value into a pointer, which it leaves alone if there is none.
@@ -19,22 +20,22 @@ func (tx *Tx) SetSetting(ctx context.Context, name string, value any) error {
 const writeStopSetting = "write_stop"
 
 // WriteStop returns why every write to providers is stopped, or nil if they are not. It does no I/O.
-func (s *Store) WriteStop() *fleet.WriteStop { return s.stop.Load() }
+func (s *State) WriteStop() *ops.WriteStop { return s.stop.Load() }
 
 // SetWriteStop stops every write to providers; nil lets them go on.
-func (tx *Tx) SetWriteStop(ctx context.Context, stop *fleet.WriteStop) error {
+func (tx *Tx) SetWriteStop(ctx context.Context, stop *ops.WriteStop) error {
 	tx.AfterCommit(func() { tx.store.stop.Store(stop) })
-	tx.Publish(fleet.Event{Topic: fleet.TopicPolicy, ID: writeStopSetting})
+	tx.Publish(pubsub.Event{Topic: pubsub.TopicPolicy, ID: writeStopSetting})
 	return tx.SetSetting(ctx, writeStopSetting, stop)
 }
 
 // StoredWriteStop is WriteStop for a transaction, which must not miss one that has only just committed.
-func (q Queries) StoredWriteStop(ctx context.Context) (stop *fleet.WriteStop, err error) {
+func (q Queries) StoredWriteStop(ctx context.Context) (stop *ops.WriteStop, err error) {
 	err = q.Setting(ctx, writeStopSetting, &stop)
 	return stop, err
 }
 
-func (s *Store) loadWriteStop(ctx context.Context) error {
+func (s *State) loadWriteStop(ctx context.Context) error {
 	stop, err := s.StoredWriteStop(ctx)
 	s.stop.Store(stop)
 	return err

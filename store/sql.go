@@ -16,7 +16,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 	"golang.org/x/text/cases"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
 // openFile gives a file its one writer and its pool of readers. Neither connects yet.
@@ -96,7 +96,7 @@ func one[T any](ctx context.Context, c conn, read func(scanner) (T, error), quer
 		return item, err
 	}
 	if len(items) == 0 {
-		return item, fleet.ErrNotFound
+		return item, apperr.ErrNotFound
 	}
 	return items[0], nil
 }
@@ -176,10 +176,10 @@ func fold(text string) string { return strings.ReplaceAll(cases.Fold().String(te
 
 func explain(err error) error {
 	if failure, ok := errors.AsType[sqlite3.Error](err); ok && (failure.Code == sqlite3.ErrFull || failure.Code == sqlite3.ErrIoErr) {
-		return fleet.Errorf(fleet.Unavailable, "Nothing was saved: Watchbill's disk is full or failing (%v).", failure)
+		return apperr.Errorf(apperr.Unavailable, "Nothing was saved: Watchbill's disk is full or failing (%v).", failure)
 	}
 	if isCorrupt(err) {
-		return fleet.Errorf(fleet.Unavailable, "%s is damaged, and must be restored from a backup (%v).", MainFile, err)
+		return apperr.Errorf(apperr.Unavailable, "%s is damaged, and must be restored from a backup (%v).", MainFile, err)
 	}
 	return err
 }

@@ -11,7 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
 )
@@ -30,7 +33,7 @@ func reopen(t *testing.T, dir string, use func(*store.Store)) {
 	}
 }
 
-func addOperations(t *testing.T, s *store.Store, ops ...fleet.Operation) {
+func addOperations(t *testing.T, s *store.Store, ops ...ops.Operation) {
 	t.Helper()
 	err := s.Write(t.Context(), func(tx *store.Tx) (err error) {
 		for _, op := range ops {
@@ -53,14 +56,14 @@ func TestBrokenCacheIsRebuiltAndHistoryKept(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "odd ?name#")
 	reopen(t, dir, func(s *store.Store) {
 		put(t, s, cluster("shop", ""))
-		addOperations(t, s, fleet.Operation{ID: "kept", Created: time.Now()})
+		addOperations(t, s, ops.Operation{ID: "kept", Created: time.Now()})
 	})
 	if err := os.WriteFile(filepath.Join(dir, store.CacheFile), bytes.Repeat([]byte("junk"), 2000), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	reopen(t, dir, func(s *store.Store) {
-		if _, err := s.Operation(t.Context(), fleet.Everything, "kept"); err != nil || names(t, s, fleet.ClusterFilter{}) != nil {
-			t.Error(err, names(t, s, fleet.ClusterFilter{}))
+		if _, err := s.Operation(t.Context(), auth.Everything, "kept"); err != nil || names(t, s, filters.Clusters{}) != nil {
+			t.Error(err, names(t, s, filters.Clusters{}))
 		}
 	})
 }
@@ -83,12 +86,12 @@ func TestDatabaseOfANewerReleaseIsRefusedUntouched(t *testing.T) {
 
 func TestFailedWriteKeepsAndAnnouncesNothing(t *testing.T) {
 	s := storetest.Open(t)
-	defer s.Subscribe(func(events []fleet.Event) { t.Error("announced", events) })()
+	defer s.Subscribe(func(events []pubsub.Event) { t.Error("announced", events) })()
 	failure := errors.New("no")
 	err := s.Write(t.Context(), func(tx *store.Tx) error {
-		return errors.Join(tx.AddOperation(t.Context(), fleet.Operation{ID: "lost", Created: tx.Now}, nil), failure)
+		return errors.Join(tx.AddOperation(t.Context(), ops.Operation{ID: "lost", Created: tx.Now}, nil), failure)
 	})
-	if _, found := s.Operation(t.Context(), fleet.Everything, "lost"); !errors.Is(err, failure) || found == nil {
+	if _, found := s.Operation(t.Context(), auth.Everything, "lost"); !errors.Is(err, failure) || found == nil {
 		t.Error(err, found)
 	}
 }

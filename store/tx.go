@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 // Tx is one durable transaction on watchbill.db.
@@ -14,17 +14,17 @@ type Tx struct {
 	// Now is the one time that the whole transaction uses.
 	Now time.Time
 
-	store     *Store
-	events    []fleet.Event
+	store     *State
+	events    []pubsub.Event
 	committed []func()
 }
 
 // Write runs change in a transaction, one at a time, and returns once it is on disk.
 // Nothing is kept or published if change fails. It must not call Write itself.
-func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
+func (s *State) Write(ctx context.Context, change func(*Tx) error) error {
 	tx := &Tx{store: s}
 	err := transact(ctx, s.mainWriter, func(c conn) error {
-		tx.Queries, tx.Now = Queries{main: c, cache: s.cache, key: s.key}, s.Now().Truncate(time.Millisecond)
+		tx.Queries, tx.Now = Queries{main: c, key: s.key}, s.Now().Truncate(time.Millisecond)
 		return change(tx)
 	})
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 }
 
 // Publish tells subscribers of a change once the transaction has committed.
-func (tx *Tx) Publish(events ...fleet.Event) { tx.events = append(tx.events, events...) }
+func (tx *Tx) Publish(events ...pubsub.Event) { tx.events = append(tx.events, events...) }
 
 // AfterCommit runs a function once the transaction has committed, before its events are published.
 func (tx *Tx) AfterCommit(run func()) { tx.committed = append(tx.committed, run) }

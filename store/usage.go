@@ -3,15 +3,15 @@ package store
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // Usage sums what the team's clusters use. If counts is not nil, it says which clusters do. See also Reservations.
-func (q Queries) Usage(ctx context.Context, team string, counts func(fleet.Identity) bool) (used fleet.Usage, err error) {
+func (cache *Cache) Usage(ctx context.Context, team string, counts func(fleet.Identity) bool) (used fleet.Usage, err error) {
 	if counts == nil {
-		return one(ctx, q.cache, scanUsage, `SELECT `+usageSums+` FROM clusters WHERE team = ?`, team)
+		return one(ctx, cache.read, scanUsage, `SELECT `+usageSums+` FROM clusters WHERE team = ?`, team)
 	}
-	err = q.cache.each(ctx, func(scan scanner) error {
+	err = cache.read.each(ctx, func(scan scanner) error {
 		cluster, err := scanWholeCluster(scan)
 		if cluster.Usage.Clusters = 1; counts(cluster.Identity) {
 			used = used.Plus(cluster.Usage)
@@ -22,8 +22,8 @@ func (q Queries) Usage(ctx context.Context, team string, counts func(fleet.Ident
 }
 
 // ClusterUsage is what one cluster counts for in the team's Usage: nothing if it is not mirrored, or not the team's.
-func (q Queries) ClusterUsage(ctx context.Context, team, clusterID string) (fleet.Usage, error) {
-	return one(ctx, q.cache, scanUsage, `SELECT `+usageSums+` FROM clusters WHERE id = ? AND +team = ?`, clusterID, team)
+func (cache *Cache) ClusterUsage(ctx context.Context, team, clusterID string) (fleet.Usage, error) {
+	return one(ctx, cache.read, scanUsage, `SELECT `+usageSums+` FROM clusters WHERE id = ? AND +team = ?`, clusterID, team)
 }
 
 const usageSums = `count(*), coalesce(sum(nodes), 0), total(cpu), total(memory), total(storage), coalesce(sum(unmeasured), 0)`

@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // growing is an unsettled operation, with the little of its plan that quotas need.
 type growing struct {
-	fleet.Operation
+	ops.Operation
 	own     growingPlan
 	parts   []growingPlan
 	creates bool
@@ -22,7 +23,7 @@ type growingPlan struct {
 
 // Reservations lists the growth that the team's unsettled operations have yet to bring, oldest first.
 // A roll-out's part counts under the roll-out until it has an operation of its own.
-func (q Queries) Reservations(ctx context.Context, team string) (reservations []fleet.Reservation, err error) {
+func (q Queries) Reservations(ctx context.Context, cache *Cache, team string) (reservations []fleet.Reservation, err error) {
 	operations, err := all(ctx, q.main, func(scan scanner) (g growing, err error) {
 		err = scan(fromJSON{&g.Operation}, fromJSON{&g.Run},
 			fromJSON{&g.own.Adds}, fromJSON{&g.own.Subject}, &g.creates, fromJSON{&g.parts})
@@ -36,7 +37,7 @@ func (q Queries) Reservations(ctx context.Context, team string) (reservations []
 	if err != nil {
 		return nil, err
 	}
-	if err := q.subtractMirrored(ctx, operations); err != nil {
+	if err := subtractMirrored(ctx, cache, operations); err != nil {
 		return nil, err
 	}
 	for _, op := range operations {
@@ -47,7 +48,7 @@ func (q Queries) Reservations(ctx context.Context, team string) (reservations []
 			if growth := plan.Adds.Growth(); growth != (fleet.Usage{}) {
 				reservations = append(reservations, fleet.Reservation{
 					Operation: op.ID, Subject: plan.Subject, Adds: growth,
-					Approved: op.State != fleet.StatePendingApproval, Started: len(op.parts) == 0 && op.isStarted(),
+					Approved: op.State != ops.StatePendingApproval, Started: len(op.parts) == 0 && op.isStarted(),
 				})
 			}
 		}
@@ -56,7 +57,7 @@ func (q Queries) Reservations(ctx context.Context, team string) (reservations []
 }
 
 func (g growing) isStarted() bool {
-	return g.HasStarted || g.UsageBefore != nil && g.State != fleet.StateScheduled
+	return g.HasStarted || g.UsageBefore != nil && g.State != ops.StateScheduled
 }
 
 // baseline is what the operation's cluster used before the operation began on it, if that is known.
@@ -71,7 +72,7 @@ func (g growing) baseline() (before fleet.Usage, isKnown bool) {
 }
 
 // subtractMirrored takes from each operation's growth what its cluster has grown by since it began.
-func (q Queries) subtractMirrored(ctx context.Context, operations []growing) error {
+func subtractMirrored(ctx context.Context, cache *Cache, operations []growing) error {
 	var latestFirst []*growing
 	for i := range operations {
 		latestFirst = append(latestFirst, &operations[i])
@@ -85,7 +86,7 @@ func (q Queries) subtractMirrored(ctx context.Context, operations []growing) err
 		if !isKnown {
 			continue
 		}
-		now, err := q.ClusterUsage(ctx, op.Team, op.ClusterID)
+		now, err := cache.ClusterUsage(ctx, op.Team, op.ClusterID)
 		if err != nil {
 			return err
 		}

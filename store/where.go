@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // where collects a query's conditions.
@@ -22,7 +23,7 @@ type choice struct {
 }
 
 // inScope starts the conditions of any query on rows that have a team.
-func inScope(scope fleet.Scope) *where {
+func inScope(scope auth.Scope) *where {
 	w := &where{}
 	if !scope.SeesAll() {
 		in(w, "team", scope.Teams())

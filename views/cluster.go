@@ -8,21 +8,25 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Cluster is what a cluster's pages show.
 type Cluster struct {
 	*fleet.Detail
-	Scope   fleet.Scope
+	Scope   auth.Scope
 	Sources Sources
 	Actions []fleet.Action
-	Panels  []fleet.PanelRef
+	Panels  []display.PanelRef
 
 	List List
 	// Shown is the page of members that List asks for.
-	Shown   fleet.Page[fleet.Member]
-	History fleet.Page[fleet.Operation]
+	Shown   lists.Page[fleet.Member]
+	History lists.Page[ops.Operation]
 	// Sections are what other features add.
 	Sections []templ.Component
 }
@@ -30,7 +34,7 @@ type Cluster struct {
 // offers is what can be done to, and opened on, a cluster, group or member.
 type offers struct {
 	actions []fleet.Action
-	panels  []fleet.PanelRef
+	panels  []display.PanelRef
 }
 
 // offersOn picks those of a member, or else of a group, or with neither those of the cluster itself.

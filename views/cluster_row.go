@@ -10,7 +10,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // clusterRows writes a live row for each cluster. It is the console's busiest markup, and

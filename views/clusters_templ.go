@@ -15,7 +15,11 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 )
 
 // Sources is the state of the connections that a page's data comes from.
@@ -25,7 +29,7 @@ type Sources []fleet.Connection
 func (s Sources) staleSince(connection string) (heard time.Time, isStale bool) {
 	for i := range s {
 		if s[i].ID == connection {
-			return s[i].Heard, s[i].State != fleet.Connected
+			return s[i].LastSync, s[i].State != fleet.Connected
 		}
 	}
 	return heard, false
@@ -47,7 +51,7 @@ func (s Sources) ProviderFilter() Filter {
 }
 
 // TeamFilter offers the teams that the scope sees.
-func TeamFilter(scope fleet.Scope, teams fleet.Teams) Filter {
+func TeamFilter(scope auth.Scope, teams fleet.Teams) Filter {
 	filter := Filter{"team", "Team", []Option{{"", "All teams"}}}
 	for _, team := range teams {
 		filter.Options = append(filter.Options, Option{team.Name, cmp.Or(team.Title, team.Name)})
@@ -61,22 +65,22 @@ func TeamFilter(scope fleet.Scope, teams fleet.Teams) Filter {
 const noTeam = "No team"
 
 var healthFilter = func() Filter {
-	filter := Filter{"health", "Health", []Option{{"", "Any health"}, {fleet.NeedingAttention, "Needs attention"}}}
+	filter := Filter{"health", "Health", []Option{{"", "Any health"}, {filters.NeedingAttention, "Needs attention"}}}
 	for _, health := range fleet.Healths {
-		filter.Options = append(filter.Options, Option{string(health), fleet.Sentence(string(health))})
+		filter.Options = append(filter.Options, Option{string(health), english.Sentence(string(health))})
 	}
 	return filter
 }()
 
 // Fleet is what a scope has, as the overview and the list share it.
 type Fleet struct {
-	Scope   fleet.Scope
+	Scope   auth.Scope
 	Sources Sources
 	Teams   fleet.Teams
 }
 
 func (f Fleet) mayChange() bool {
-	return len(f.Sources) > 0 && slices.ContainsFunc(f.Teams, func(t fleet.Team) bool { return f.Scope.Can(fleet.Change, t.Name) })
+	return len(f.Sources) > 0 && slices.ContainsFunc(f.Teams, func(t fleet.Team) bool { return f.Scope.Can(auth.Change, t.Name) })
 }
 
 // ClusterPath is the address of a cluster's page.
@@ -107,7 +111,7 @@ func createButton(f Fleet) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, "/create")).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 78, Col: 55}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 82, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 			if templ_7745c5c3_Err != nil {
@@ -131,7 +135,7 @@ func createButton(f Fleet) templ.Component {
 }
 
 // Clusters is the fleet as a table.
-func Clusters(f Fleet, list List, page fleet.Page[fleet.Cluster]) templ.Component {
+func Clusters(f Fleet, list List, page lists.Page[fleet.Cluster]) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -173,7 +177,7 @@ func Clusters(f Fleet, list List, page fleet.Page[fleet.Cluster]) templ.Componen
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, "/many", "q", list.Query.Get("q"), "team", list.Query.Get("team"))).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 91, Col: 114}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 95, Col: 114}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 				if templ_7745c5c3_Err != nil {
@@ -315,7 +319,7 @@ func Clusters(f Fleet, list List, page fleet.Page[fleet.Cluster]) templ.Componen
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = listEnd(Pager(list.Address, page), page.Next+page.Previous == "", fleet.Count(page.Total, "cluster")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = listEnd(Pager(list.Address, page), page.Next+page.Previous == "", english.Count(page.Total, "cluster")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -385,7 +389,7 @@ func listEnd(pager templ.Component, isOnlyPage bool, count string) templ.Compone
 				var templ_7745c5c3_Var11 string
 				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(count)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 135, Col: 34}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 139, Col: 34}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 				if templ_7745c5c3_Err != nil {
@@ -458,7 +462,7 @@ func noClusters(f Fleet) templ.Component {
 				var templ_7745c5c3_Var14 string
 				templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, "/connections")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 149, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 153, Col: 54}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 				if templ_7745c5c3_Err != nil {

@@ -6,7 +6,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/views"
 )
 
@@ -17,7 +18,7 @@ func TestAProvidersTextStaysTextInTheList(t *testing.T) {
 		Identity: fleet.Identity{Name: text, Place: fleet.Place{Namespace: text}},
 		Status:   fleet.Status{Health: text, Summary: text},
 	}
-	list := views.Clusters(views.Fleet{}, views.List{Address: "/clusters"}, fleet.Page[fleet.Cluster]{Items: []fleet.Cluster{cluster}})
+	list := views.Clusters(views.Fleet{}, views.List{Address: "/clusters"}, lists.Page[fleet.Cluster]{Items: []fleet.Cluster{cluster}})
 	page := render(t, list)
 	if strings.Contains(page, "<img") || strings.Contains(page, "<!--") || !strings.Contains(html.UnescapeString(page), text) {
 		t.Errorf("the text is not shown as text: %s", page)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // field is a form's field as the page shows it.

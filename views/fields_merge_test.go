@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 func fromJSON(t tester, text string) (value any) {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/views"
 )
 

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // The inputs with which an action's form is saved as a preset.
@@ -252,7 +252,7 @@ func presetMenu(f ActionForm) templ.Component {
 }
 
 // DeletePresetPage asks before a preset is deleted. The preset is nil once it has been.
-func DeletePresetPage(back FormAddress, preset *fleet.Preset) templ.Component {
+func DeletePresetPage(back FormAddress, preset *ops.Preset) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -6,7 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/model/screens"
 )
 
 // The paths of the wall screen, and of the pages that manage screens.
@@ -15,7 +19,7 @@ const (
 	ScreensPath = "/screens"
 )
 
-var screenViewTitles = map[fleet.ScreenView]string{fleet.ViewFleet: "Fleet", fleet.ViewRepairs: "Repairs", fleet.ViewOperations: "Operations"}
+var screenViewTitles = map[screens.View]string{screens.ViewFleet: "Fleet", screens.ViewRepairs: "Repairs", screens.ViewOperations: "Operations"}
 
 // census counts one team's clusters, or all, by health.
 type census struct {
@@ -24,7 +28,7 @@ type census struct {
 	total, troubled int
 }
 
-func (c *census) add(t fleet.Tally) {
+func (c *census) add(t fleet.HealthCount) {
 	if c.byHealth == nil {
 		c.byHealth = map[fleet.Health]int{}
 	}
@@ -36,15 +40,15 @@ func (c *census) add(t fleet.Tally) {
 
 // wall is a board with its sums.
 type wall struct {
-	fleet.Board
+	screens.Board
 	all census
 	// teams has the most troubled first.
 	teams []*census
 }
 
-func wallOf(b fleet.Board) wall {
+func wallOf(b screens.Board) wall {
 	w, byTeam := wall{Board: b}, map[string]*census{}
-	for _, t := range b.Tallies {
+	for _, t := range b.Counts {
 		if byTeam[t.Team] == nil {
 			byTeam[t.Team] = &census{team: w.teamTitle(t.Team)}
 			w.teams = append(w.teams, byTeam[t.Team])
@@ -83,13 +87,13 @@ func (w wall) alerts() (alerts []wallAlert) {
 		alerts = append(alerts, wallAlert{fleet.Failed, "Writes stopped", "for " + w.age(s.WriteStop.Since)})
 	}
 	if len(s.Incidents) > 0 {
-		largest := slices.MaxFunc(s.Incidents, func(a, b fleet.Incident) int { return a.Repairs - b.Repairs })
-		title := fleet.Count(len(s.Incidents), "incident") + " · " + fleet.Number(s.Held) + " held"
+		largest := slices.MaxFunc(s.Incidents, func(a, b repairs.Incident) int { return a.Repairs - b.Repairs })
+		title := english.Count(len(s.Incidents), "incident") + " · " + english.Number(s.Held) + " held"
 		alerts = append(alerts, wallAlert{fleet.Degraded, title, largest.Title})
 	}
 	if len(s.LostGates.Items) > 0 {
 		first := s.LostGates.Items[0]
-		title := fleet.Count(s.LostGates.Total, "repair gate") + " lost"
+		title := english.Count(s.LostGates.Total, "repair gate") + " lost"
 		alerts = append(alerts, wallAlert{fleet.Degraded, title, first.GroupName + " of " + first.ClusterName})
 	}
 	return alerts
@@ -106,7 +110,7 @@ func (w wall) verdict() (tone fleet.Health, figure, words string) {
 		if w.all.troubled == 1 {
 			words = "cluster needs attention"
 		}
-		return tone, fleet.Number(w.all.troubled), words
+		return tone, english.Number(w.all.troubled), words
 	case len(w.Silent) > 0:
 		return fleet.Unknown, "?", "Health is not known"
 	case len(w.alerts()) > 0:
@@ -123,9 +127,9 @@ func (w wall) silence() string {
 	first := w.Silent[0]
 	text := "Old data: no word from " + first.Name
 	if len(w.Silent) > 1 {
-		text += " and " + fleet.Count(len(w.Silent)-1, "other")
-	} else if !first.Heard.IsZero() {
-		text += " for " + w.age(first.Heard)
+		text += " and " + english.Count(len(w.Silent)-1, "other")
+	} else if !first.LastSync.IsZero() {
+		text += " for " + w.age(first.LastSync)
 	}
 	return text
 }
@@ -147,8 +151,8 @@ func (w wall) awaited(team string) string {
 }
 
 func (w wall) decisions() int {
-	waiting := w.OperationCounts[fleet.StatePendingApproval]
-	if slices.Contains(w.Views, fleet.ViewRepairs) {
+	waiting := w.OperationCounts[ops.StatePendingApproval]
+	if slices.Contains(w.Views, screens.ViewRepairs) {
 		waiting += w.RepairSummary.Waiting
 	}
 	return waiting
@@ -163,7 +167,7 @@ func (w wall) waitedOn() string {
 		}
 	}
 	for _, op := range w.Operations.Items {
-		if op.State == fleet.StatePendingApproval {
+		if op.State == ops.StatePendingApproval {
 			teams = append(teams, op.Team)
 		}
 	}
@@ -175,8 +179,8 @@ func (w wall) waitedOn() string {
 }
 
 // isEmpty marks a view that the rotation passes over.
-func (w wall) isEmpty(view fleet.ScreenView) bool {
-	return view == fleet.ViewRepairs && w.Repairs.Total == 0 || view == fleet.ViewOperations && w.Operations.Total == 0
+func (w wall) isEmpty(view screens.View) bool {
+	return view == screens.ViewRepairs && w.Repairs.Total == 0 || view == screens.ViewOperations && w.Operations.Total == 0
 }
 
 // wallTeams is how many teams get a strip of their own, and stripCells the width of one.

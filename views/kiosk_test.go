@@ -6,14 +6,15 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/screens"
 )
 
 func TestAStripHasItsSizeAndShowsEveryHealthThatIsThere(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var team census
 		for health, n := range rapid.MapOfN(rapid.SampledFrom(fleet.Healths), rapid.IntRange(1, 10_000), 1, 6).Draw(t, "counts") {
-			team.add(fleet.Tally{Health: health, Count: n})
+			team.add(fleet.HealthCount{Health: health, Count: n})
 		}
 		cells := team.strip()
 		for _, health := range fleet.Healths {
@@ -25,7 +26,7 @@ func TestAStripHasItsSizeAndShowsEveryHealthThatIsThere(t *testing.T) {
 }
 
 func TestAWallIsNotCalmWhileItsDataIsOld(t *testing.T) {
-	board := fleet.Board{Tallies: []fleet.Tally{{Health: fleet.Healthy, Count: 10}}}
+	board := screens.Board{Counts: []fleet.HealthCount{{Health: fleet.Healthy, Count: 10}}}
 	if tone, _, _ := wallOf(board).verdict(); tone != fleet.Healthy {
 		t.Errorf("a healthy fleet is %s", tone)
 	}

@@ -4,26 +4,31 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/model/screens"
 )
 
 func TestAHealthyFleetIsNotCalmWhileItsRepairsCannotBeDecided(t *testing.T) {
-	healthy := []fleet.Tally{{Health: fleet.Healthy, Count: 10}}
-	lost := fleet.Page[fleet.Coverage]{Total: 1, Items: []fleet.Coverage{{ClusterName: "shop", GroupName: "workers", Lost: true}}}
-	stop := &fleet.WriteStop{By: fleet.Actor{Name: "a private name"}, Reason: "a private reason"}
+	healthy := []fleet.HealthCount{{Health: fleet.Healthy, Count: 10}}
+	lost := lists.Page[repairs.Coverage]{Total: 1, Items: []repairs.Coverage{{ClusterName: "shop", GroupName: "workers", Lost: true}}}
+	stop := &ops.WriteStop{By: auth.Actor{Name: "a private name"}, Reason: "a private reason"}
 	for _, c := range []struct {
-		summary        fleet.RepairSummary
+		summary        repairs.Summary
 		overview, wall string
 	}{
-		{fleet.RepairSummary{Held: 7, Incidents: []fleet.Incident{{Title: "Zone x"}}}, "1 incident holds 7 repairs.", "Zone x"},
-		{fleet.RepairSummary{LostGates: lost}, "1 group has lost its repair gate.", "workers of shop"},
-		{fleet.RepairSummary{WriteStop: stop}, "Every write is stopped.", "Writes stopped"},
+		{repairs.Summary{Held: 7, Incidents: []repairs.Incident{{Title: "Zone x"}}}, "1 incident holds 7 repairs.", "Zone x"},
+		{repairs.Summary{LostGates: lost}, "1 group has lost its repair gate.", "workers of shop"},
+		{repairs.Summary{WriteStop: stop}, "Every write is stopped.", "Writes stopped"},
 	} {
 		if got := (Overview{Tallies: healthy, Repairs: c.summary}).headline(); got != c.overview {
 			t.Errorf("the overview says %q, want %q", got, c.overview)
 		}
 		var wall strings.Builder
-		if err := KioskBoard(fleet.Board{Tallies: healthy, RepairSummary: c.summary}).Render(t.Context(), &wall); err != nil {
+		if err := KioskBoard(screens.Board{Counts: healthy, RepairSummary: c.summary}).Render(t.Context(), &wall); err != nil {
 			t.Fatal(err)
 		}
 		if html := wall.String(); !strings.Contains(html, c.wall) || strings.Contains(html, "All is well") || strings.Contains(html, "private") {

@@ -16,11 +16,14 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
 )
 
 // PolicyPage shows the floor and each team's rules. edits holds the action for each that the viewer may edit.
-func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.Component {
+func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -75,7 +78,7 @@ func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(policy.Team)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 24, Col: 24}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 27, Col: 24}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 					if templ_7745c5c3_Err != nil {
@@ -94,7 +97,7 @@ func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, ActionAddress(id, nil))).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 27, Col: 71}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 30, Col: 71}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 					if templ_7745c5c3_Err != nil {
@@ -107,7 +110,7 @@ func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.
 					var templ_7745c5c3_Var5 string
 					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(policy.Team, "every team"))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 28, Col: 78}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 31, Col: 78}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 					if templ_7745c5c3_Err != nil {
@@ -136,7 +139,7 @@ func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.
 					var templ_7745c5c3_Var6 string
 					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(rule.Name)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 37, Col: 22}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 40, Col: 22}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 					if templ_7745c5c3_Err != nil {
@@ -163,7 +166,7 @@ func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.
 					var templ_7745c5c3_Var7 string
 					templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs("Last changed by " + policy.By.Name + " ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 43, Col: 50}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 46, Col: 50}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 					if templ_7745c5c3_Err != nil {
@@ -197,7 +200,7 @@ func PolicyPage(policies []fleet.Policy, edits map[string]fleet.ActionID) templ.
 	})
 }
 
-func ruleFacts(rule fleet.PolicyRule) (facts []fleet.Fact) {
+func ruleFacts(rule policies.Rule) (facts []fleet.Fact) {
 	add := func(name string, values ...string) {
 		if values = slices.DeleteFunc(values, func(value string) bool { return value == "" }); len(values) > 0 {
 			facts = append(facts, fleet.Fact{Name: name, Value: strings.Join(values, ", ")})
@@ -212,11 +215,11 @@ func ruleFacts(rule fleet.PolicyRule) (facts []fleet.Fact) {
 	add("Teams", slices.Clone(rule.Teams)...)
 	add("Covers", covers...)
 	add("Actions", slices.Clone(rule.Actions)...)
-	add("Approvals", onlyIf(rule.Approvals > 0, fleet.Count(rule.Approvals, "other admin")), onlyIf(rule.EvenHarmless, "for harmless changes too"))
+	add("Approvals", onlyIf(rule.Approvals > 0, english.Count(rule.Approvals, "other admin")), onlyIf(rule.EvenHarmless, "for harmless changes too"))
 	add("Deletion", onlyIf(rule.Protect, "refused"))
 	var limits []string
 	for _, meter := range rule.Quota.Limits() {
-		limits = append(limits, strings.TrimSpace(fmt.Sprintf("%s %s %s", meter.Name, fleet.Number(int(meter.Limit)), meter.Unit)))
+		limits = append(limits, strings.TrimSpace(fmt.Sprintf("%s %s %s", meter.Name, english.Number(int(meter.Limit)), meter.Unit)))
 	}
 	add("Quota", limits...)
 	for _, window := range rule.Windows {
@@ -231,7 +234,7 @@ func ruleFacts(rule fleet.PolicyRule) (facts []fleet.Fact) {
 }
 
 // OutdatedPolicyPlan says who has changed the policy since a plan for it was made, and leads back to the form.
-func OutdatedPolicyPlan(plan fleet.Plan, why string) templ.Component {
+func OutdatedPolicyPlan(plan ops.Plan, why string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -259,7 +262,7 @@ func OutdatedPolicyPlan(plan fleet.Plan, why string) templ.Component {
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, ActionAddress(plan.Action, nil), "plan", plan.ID)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 89, Col: 85}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 92, Col: 85}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 		if templ_7745c5c3_Err != nil {
@@ -313,7 +316,7 @@ func ManyPage(actions map[string]fleet.ActionID, values map[string]any) templ.Co
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, ActionAddress(actions[team], values))).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 100, Col: 75}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 103, Col: 75}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 			if templ_7745c5c3_Err != nil {
@@ -326,7 +329,7 @@ func ManyPage(actions map[string]fleet.ActionID, values map[string]any) templ.Co
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(team, noTeam))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 100, Col: 100}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 103, Col: 100}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {

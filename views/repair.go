@@ -6,7 +6,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // The addresses of the repair pages.
@@ -21,7 +24,7 @@ const (
 func RepairPath(id string) string { return RepairsPath + "/" + id }
 
 // PolicyAddress is the address of a target's policy, or of an act on it such as "/pause".
-func PolicyAddress(act string, target fleet.PolicyTarget) string {
+func PolicyAddress(act string, target repairs.PolicyTarget) string {
 	switch {
 	case target.Cluster != "":
 		target.Team = ""
@@ -33,8 +36,8 @@ func PolicyAddress(act string, target fleet.PolicyTarget) string {
 
 // Repair is a repair as one person is shown it.
 type Repair struct {
-	fleet.Repair
-	Can fleet.RepairAbilities
+	repairs.Repair
+	Can repairs.Abilities
 	// Back is the view of the queue to return to after a decision; empty on the repair's own page.
 	Back  string
 	Entry Entry
@@ -51,7 +54,7 @@ func (r Repair) isSelectable() bool {
 	return !r.HasLeft && (r.Can.Approve || r.Can.Reject || r.Can.Reopen)
 }
 
-func (r Repair) isUndecided() bool { return r.State == fleet.StatePendingApproval }
+func (r Repair) isUndecided() bool { return r.State == ops.StatePendingApproval }
 
 // isRefused reports whether the form of that name was just sent and turned down.
 func (r Repair) isRefused(form string) bool { return r.Entry.Typed.Get("form") == form }
@@ -84,13 +87,13 @@ func (r Repair) earlierInWords() string {
 	}
 }
 
-func headcountInWords(count fleet.Headcount) string {
-	return fleet.Number(count.Unhealthy) + " of " + fleet.Number(count.Total) + " unhealthy"
+func headcountInWords(count repairs.MemberCount) string {
+	return english.Number(count.Unhealthy) + " of " + english.Number(count.Total) + " unhealthy"
 }
 
 // RepairStatus says where a repair stands.
-func RepairStatus(r fleet.Repair) templ.Component {
-	isPending := r.State == fleet.StatePendingApproval
+func RepairStatus(r repairs.Repair) templ.Component {
+	isPending := r.State == ops.StatePendingApproval
 	switch {
 	case r.Attention:
 		return Status(ShapeBad, "Needs attention")
@@ -104,16 +107,16 @@ func RepairStatus(r fleet.Repair) templ.Component {
 	return repairState(r.State)
 }
 
-func repairState(state fleet.State) templ.Component {
+func repairState(state ops.State) templ.Component {
 	switch state {
-	case fleet.StateScheduled:
+	case ops.StateScheduled:
 		return Status(ShapeScheduled, "Approved")
-	case fleet.StateRunning:
+	case ops.StateRunning:
 		return Status(ShapeMoving, "Repairing")
-	case fleet.StateSucceeded:
+	case ops.StateSucceeded:
 		return Status(ShapeGood, "Repaired")
-	case fleet.StateKept, fleet.StateClosed:
-		return Status(ShapeStopped, fleet.Sentence(string(state)))
+	case repairs.StateKept, repairs.StateClosed:
+		return Status(ShapeStopped, english.Sentence(string(state)))
 	default:
 		return State(state)
 	}

@@ -12,7 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"cmp"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/filters"
 )
 
 type filterInWords struct{ name, label, value string }
@@ -33,20 +34,20 @@ func (q RepairQueue) activeFilters() (filters []filterInWords) {
 		filters = append(filters, filterInWords{"incident", "Incident", title})
 	}
 	if queueTabs[q.Filter.State] == "" {
-		filters = append(filters, filterInWords{"state", "State", fleet.Sentence(q.Filter.State)})
+		filters = append(filters, filterInWords{"state", "State", english.Sentence(q.Filter.State)})
 	}
 	return filters
 }
 
 // activeFilters lists what narrows the coverage, apart from the team and the four modes, which have their own controls.
-func (c RepairCoverage) activeFilters() (filters []filterInWords) {
+func (c RepairCoverage) activeFilters() (chosen []filterInWords) {
 	if c.Filter.Cluster != "" {
-		filters = append(filters, filterInWords{"cluster", "Cluster", c.ClusterName})
+		chosen = append(chosen, filterInWords{"cluster", "Cluster", c.ClusterName})
 	}
-	if c.Filter.Mode == fleet.NeedingAttention {
-		filters = append(filters, filterInWords{"mode", "Showing", "Lost gates and problems"})
+	if c.Filter.Mode == filters.NeedingAttention {
+		chosen = append(chosen, filterInWords{"mode", "Showing", "Lost gates and problems"})
 	}
-	return filters
+	return chosen
 }
 
 func (q RepairQueue) allClear() string {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // Shape picks a status's symbol and colour.
@@ -48,25 +50,25 @@ func healthMarkup(health fleet.Health) markup {
 	if health == "" {
 		health = fleet.Unknown
 	}
-	return statusMarkup(Shape(health), fleet.Sentence(string(health)))
+	return statusMarkup(Shape(health), english.Sentence(string(health)))
 }
 
-var stateShapes = map[fleet.State]Shape{
-	fleet.StatePendingApproval: ShapeWaiting,
-	fleet.StateScheduled:       ShapeScheduled,
-	fleet.StateRunning:         ShapeMoving,
-	fleet.StateSucceeded:       ShapeGood,
-	fleet.StateFailed:          ShapeBad,
-	fleet.StateRejected:        ShapeStopped,
-	fleet.StateCancelled:       ShapeStopped,
-	fleet.StateExpired:         ShapeStopped,
-	fleet.StateOutdated:        ShapeWarning,
-	fleet.StateUnknown:         ShapeUnknown,
+var stateShapes = map[ops.State]Shape{
+	ops.StatePendingApproval: ShapeWaiting,
+	ops.StateScheduled:       ShapeScheduled,
+	ops.StateRunning:         ShapeMoving,
+	ops.StateSucceeded:       ShapeGood,
+	ops.StateFailed:          ShapeBad,
+	ops.StateRejected:        ShapeStopped,
+	ops.StateCancelled:       ShapeStopped,
+	ops.StateExpired:         ShapeStopped,
+	ops.StateOutdated:        ShapeWarning,
+	ops.StateUnknown:         ShapeUnknown,
 }
 
 // State is the status of an operation.
-func State(state fleet.State) templ.Component {
-	return Status(stateShapes[state], fleet.Sentence(string(state)))
+func State(state ops.State) templ.Component {
+	return Status(stateShapes[state], english.Sentence(string(state)))
 }
 
 // Time shows how long ago something was, or how soon it is, with the exact time as its title.

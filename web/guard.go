@@ -10,8 +10,11 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/service/access"
 )
 
 // Guards returns what stands before every route, outermost first.
@@ -40,12 +43,12 @@ func authenticate(service *access.Service) Guard {
 		}
 		return func(c echo.Context) error {
 			kind, secret := credentialOf(c)
-			if secret == "" && kind == fleet.CredentialSession {
+			if secret == "" && kind == accounts.CredentialSession {
 				return challenge(c, next(c))
 			}
 			caller, err := identify(c.Request().Context(), kind, secret)
 			if err == nil {
-				handlers.SetCaller(c, caller, func(ctx context.Context) (fleet.Caller, error) { return service.Recheck(ctx, kind, secret) })
+				handlers.SetCaller(c, caller, func(ctx context.Context) (auth.Caller, error) { return service.Recheck(ctx, kind, secret) })
 			} else if !route.Public {
 				return challenge(c, err)
 			}
@@ -55,16 +58,16 @@ func authenticate(service *access.Service) Guard {
 }
 
 // credentialOf ignores other schemes of Authorization, which are meant for a proxy in front.
-func credentialOf(c echo.Context) (kind fleet.CredentialKind, secret string) {
+func credentialOf(c echo.Context) (kind accounts.CredentialKind, secret string) {
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 	if strings.EqualFold(scheme, "Bearer") {
-		return fleet.CredentialToken, strings.TrimSpace(token)
+		return accounts.CredentialToken, strings.TrimSpace(token)
 	}
-	return fleet.CredentialSession, handlers.SessionSecret(c)
+	return accounts.CredentialSession, handlers.SessionSecret(c)
 }
 
 func challenge(c echo.Context, err error) error {
-	if fleet.CodeOf(err) == fleet.Unauthenticated {
+	if apperr.CodeOf(err) == apperr.Unauthenticated {
 		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
 	}
 	return err
@@ -81,7 +84,7 @@ func refuseReadOnlyWrites(route handlers.Route, next echo.HandlerFunc) echo.Hand
 	}
 	return func(c echo.Context) error {
 		if handlers.Caller(c).ReadOnly {
-			return fleet.Errorf(fleet.Forbidden, "This credential can only read.")
+			return apperr.Errorf(apperr.Forbidden, "This credential can only read.")
 		}
 		return next(c)
 	}
@@ -100,7 +103,7 @@ func auditRefusals(service *access.Service) Guard {
 				if err != nil {
 					summary += ": " + handlers.ProblemOf(err).Detail
 				}
-				service.RecordRefusal(c.Request().Context(), handlers.PeerOf(c).Client, fleet.AuditEntry{
+				service.RecordRefusal(c.Request().Context(), handlers.PeerOf(c).Client, history.AuditEntry{
 					Actor: handlers.Caller(c).Actor, Action: "access.refuse", Object: objectOf(c), Summary: summary,
 				})
 			}

@@ -17,8 +17,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
 	"example.com/watchbill/web"
@@ -43,7 +44,7 @@ func (s *guardedSite) Routes() []handlers.Route {
 		return c.String(http.StatusOK, handlers.Caller(c).Name+" from "+peer.Address.String()+" at "+peer.Origin)
 	}
 	write := func(c echo.Context) error {
-		if err := handlers.Caller(c).Require(fleet.Change, "payments"); err != nil {
+		if err := handlers.Caller(c).Require(auth.Change, "payments"); err != nil {
 			return err
 		}
 		s.written = append(s.written, c.FormValue("note"))

@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/rounds"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/platform/reconcile"
 )
 
 // hub keeps one room for each view and scope that somebody is watching.
@@ -67,14 +68,14 @@ func newHub(site *handlers.Site, log *slog.Logger) *hub {
 	return h
 }
 
-func (h *hub) publish(events []fleet.Event) {
+func (h *hub) publish(events []pubsub.Event) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for i, event := range events {
-		if event.Topic == fleet.TopicAccess {
+		if event.Topic == pubsub.TopicAccess {
 			for v := range h.viewers {
 				if event.ID == "" || event.ID == v.caller.ID {
-					rounds.Signal(v.wake)
+					reconcile.Signal(v.wake)
 				}
 			}
 		}
@@ -101,9 +102,9 @@ func (h *hub) reserve(account string) error {
 	defer h.mu.Unlock()
 	switch {
 	case h.sockets[account] >= maxSocketsPerAccount:
-		return fleet.Errorf(fleet.TooMany, "An account has at most %d live connections. Close some first.", maxSocketsPerAccount)
+		return apperr.Errorf(apperr.TooMany, "An account has at most %d live connections. Close some first.", maxSocketsPerAccount)
 	case len(h.viewers) >= maxViewers:
-		return fleet.Errorf(fleet.TooMany, "Watchbill has as many live viewers as it serves.")
+		return apperr.Errorf(apperr.TooMany, "Watchbill has as many live viewers as it serves.")
 	}
 	h.sockets[account]++
 	return nil
@@ -187,7 +188,7 @@ func (h *hub) wake(r *room) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for v := range r.viewers {
-		rounds.Signal(v.wake)
+		reconcile.Signal(v.wake)
 	}
 }
 

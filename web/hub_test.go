@@ -21,7 +21,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 	"example.com/watchbill/web"
 )
@@ -55,20 +57,20 @@ func newBoard(t testing.TB) *board {
 }
 
 func (b *board) Routes() []handlers.Route {
-	return []handlers.Route{{Method: http.MethodGet, Path: "/board", Live: &handlers.Live{View: b.view, On: []fleet.Topic{fleet.TopicCluster}}}}
+	return []handlers.Route{{Method: http.MethodGet, Path: "/board", Live: &handlers.Live{View: b.view, On: []pubsub.Topic{pubsub.TopicCluster}}}}
 }
 
 func (b *board) guard(_ handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		person := c.Request().Header.Get("Person")
-		recheck := func(context.Context) (fleet.Caller, error) {
+		recheck := func(context.Context) (auth.Caller, error) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			if b.teamOf[person] == "" {
-				return fleet.Caller{}, fleet.Errorf(fleet.Unauthenticated, "Signed out.")
+				return auth.Caller{}, apperr.Errorf(apperr.Unauthenticated, "Signed out.")
 			}
-			scope := fleet.Scope{Roles: map[string]fleet.Role{b.teamOf[person]: fleet.RoleViewer}}
-			return fleet.Caller{Actor: fleet.Actor{ID: person, Name: person}, Scope: scope}, nil
+			scope := auth.Scope{Roles: map[string]auth.Role{b.teamOf[person]: auth.RoleViewer}}
+			return auth.Caller{Actor: auth.Actor{ID: person, Name: person}, Scope: scope}, nil
 		}
 		if caller, err := recheck(c.Request().Context()); err == nil {
 			handlers.SetCaller(c, caller, recheck)
@@ -96,7 +98,7 @@ func (b *board) view(_ context.Context, r handlers.Request) (views.Page, error) 
 	return views.Page{Title: "Board", Body: liveElement("rows", rows...)}, b.failure
 }
 
-func (b *board) change(edit func(), events ...fleet.Event) {
+func (b *board) change(edit func(), events ...pubsub.Event) {
 	b.mu.Lock()
 	edit()
 	b.mu.Unlock()
@@ -104,7 +106,7 @@ func (b *board) change(edit func(), events ...fleet.Event) {
 }
 
 func (b *board) set(team, id, text string) {
-	b.change(func() { b.rows[team][id] = text }, fleet.Event{Topic: fleet.TopicCluster, ID: id, Team: team})
+	b.change(func() { b.rows[team][id] = text }, pubsub.Event{Topic: pubsub.TopicCluster, ID: id, Team: team})
 }
 
 func (b *board) dial(t testing.TB, query string, header http.Header) (*websocket.Conn, int) {
@@ -228,7 +230,7 @@ func TestRightsAreCheckedBeforeEachPush(t *testing.T) {
 func TestAViewThatFailsSaysSoAndRecovers(t *testing.T) {
 	b := newBoard(t)
 	conn, _ := b.watch(t, "ann")
-	b.change(func() { b.failure = errors.New("disk says no") }, fleet.Event{Topic: fleet.TopicCluster, Team: "red"})
+	b.change(func() { b.failure = errors.New("disk says no") }, pubsub.Event{Topic: pubsub.TopicCluster, Team: "red"})
 	if got := next(t, conn, isPage).Problem; got == "" || strings.Contains(got, "disk") {
 		t.Errorf("the problem is %q, want one without the internal cause", got)
 	}
@@ -255,10 +257,10 @@ func TestProgramsGetTheirOwnTeamsEvents(t *testing.T) {
 	conn, _ := b.dial(t, "format=json", http.Header{"Person": {"eve"}})
 	next(t, conn, func(m received) bool { return m.Type == "hello" })
 	b.server.Publish(
-		fleet.Event{Topic: fleet.TopicCluster, ID: "theirs", Team: "red"},
-		fleet.Event{Topic: fleet.TopicCluster, ID: "unowned"},
-		fleet.Event{Topic: fleet.TopicAccess, ID: "ann", Team: "blue"},
-		fleet.Event{Topic: fleet.TopicOperation, ID: "ours", Team: "blue"},
+		pubsub.Event{Topic: pubsub.TopicCluster, ID: "theirs", Team: "red"},
+		pubsub.Event{Topic: pubsub.TopicCluster, ID: "unowned"},
+		pubsub.Event{Topic: pubsub.TopicAccess, ID: "ann", Team: "blue"},
+		pubsub.Event{Topic: pubsub.TopicOperation, ID: "ours", Team: "blue"},
 	)
 	if got := next(t, conn, func(m received) bool { return m.ID != "" }); got.ID != "ours" || got.Type != "operation" {
 		t.Errorf("the first event is %+v, want the team's own operation", got)

@@ -9,8 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/service/access"
 )
 
 const (
@@ -46,7 +46,7 @@ func limitRates(writesPerMinute int) Guard {
 			}
 			if !limiter.Allow(key, time.Now()) {
 				c.Response().Header().Set(echo.HeaderRetryAfter, "1")
-				return fleet.Errorf(fleet.TooMany, "That is too many requests in a short time. Nothing was done; wait a moment and send it again.")
+				return apperr.Errorf(apperr.TooMany, "That is too many requests in a short time. Nothing was done; wait a moment and send it again.")
 			}
 			return next(c)
 		}

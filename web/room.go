@@ -10,8 +10,9 @@ import (
 	"github.com/gorilla/websocket"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/rounds"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/platform/reconcile"
 	"example.com/watchbill/views"
 )
 
@@ -29,7 +30,7 @@ type room struct {
 	viewers map[*viewer]struct{} // guarded by the hub's lock
 	latest  atomic.Pointer[edition]
 	// watch is nil while the view is being drawn, as what it will show is not yet known.
-	watch atomic.Pointer[fleet.Watch]
+	watch atomic.Pointer[pubsub.Dependencies]
 }
 
 // edition is one state of a view.
@@ -42,9 +43,9 @@ type edition struct {
 	changes, whole func() *websocket.PreparedMessage
 }
 
-func (r *room) hear(event fleet.Event) {
-	if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) && !r.watch.Load().Spares(event) {
-		rounds.Signal(r.dirty)
+func (r *room) hear(event pubsub.Event) {
+	if len(r.dirty) == 0 && r.view.DependsOn(r.request, event) && !r.watch.Load().AreUnaffectedBy(event) {
+		reconcile.Signal(r.dirty)
 	}
 }
 
@@ -83,7 +84,7 @@ func (r *room) refresh(ctx context.Context) (retry <-chan time.Time) {
 	if err != nil {
 		problem := handlers.ProblemOf(err)
 		next.problem = problem.Detail
-		if problem.Code == fleet.Internal || problem.Code == fleet.Unavailable {
+		if problem.Code == apperr.Internal || problem.Code == apperr.Unavailable {
 			retry = time.After(retryAfter)
 			if previous.problem == "" {
 				r.hub.log.ErrorContext(ctx, "live view failed", "view", r.request.Address, "error", err)

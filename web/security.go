@@ -13,8 +13,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/service/access"
 )
 
 // Security says how Watchbill is reached. The zero value suits a browser on the same machine.
@@ -79,11 +79,11 @@ func (s Security) perimeter() (*perimeter, error) {
 var openInTheClear = []string{"/static/:version/*", "/healthz", "/readyz", "/metrics"}
 
 var (
-	errInTheClear = fleet.Errorf(fleet.Forbidden, "This connection is not encrypted, so Watchbill takes no password or token over it. "+
+	errInTheClear = apperr.Errorf(apperr.Forbidden, "This connection is not encrypted, so Watchbill takes no password or token over it. "+
 		"Give Watchbill a TLS certificate, or list the proxy in front of it under trusted_proxies.")
 	errForeignHost = echo.NewHTTPError(http.StatusForbidden,
 		"Watchbill does not answer to this host name. If it is Watchbill's own, set it as public_url.")
-	errCrossSite = fleet.Errorf(fleet.Forbidden, "This request came from another site, so nothing was done.")
+	errCrossSite = apperr.Errorf(apperr.Forbidden, "This request came from another site, so nothing was done.")
 )
 
 func (p *perimeter) guard(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {

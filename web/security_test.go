@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/web"
 )
 
@@ -150,11 +151,11 @@ func TestWritesAndSignInsAreRateLimited(t *testing.T) {
 
 func TestAReadOnlyTokenIsRefusedEveryWriteAndThatIsAudited(t *testing.T) {
 	s := newGuardedSite(t, web.Security{})
-	owner, err := s.access.Authenticate(t.Context(), fleet.CredentialToken, strings.TrimPrefix(s.token, "Bearer "))
+	owner, err := s.access.Authenticate(t.Context(), accounts.CredentialToken, strings.TrimPrefix(s.token, "Bearer "))
 	if err != nil {
 		t.Fatal(err)
 	}
-	token, err := s.access.CreateToken(t.Context(), owner, owner.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: fleet.Limit{ReadOnly: true}})
+	token, err := s.access.CreateToken(t.Context(), owner, owner.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: auth.Limit{ReadOnly: true}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/static"
 )
 
@@ -68,7 +69,7 @@ func New(options Options) *Server {
 func (s *Server) Routes() []handlers.Route { return s.routes }
 
 // Publish tells open pages what has changed. It never blocks.
-func (s *Server) Publish(events ...fleet.Event) { s.hub.publish(events) }
+func (s *Server) Publish(events ...pubsub.Event) { s.hub.publish(events) }
 
 // Close ends every websocket.
 func (s *Server) Close() { s.hub.close() }
@@ -100,7 +101,7 @@ func (s *Server) guarded(route handlers.Route, guards []Guard) echo.HandlerFunc 
 	next := func(c echo.Context) (err error) {
 		defer recoverInto(&err)
 		if _, isSignedIn := handlers.CallerFrom(c.Request().Context()); !isSignedIn && !route.Public {
-			return fleet.Errorf(fleet.Unauthenticated, "Sign in to go on.")
+			return apperr.Errorf(apperr.Unauthenticated, "Sign in to go on.")
 		}
 		return handle(c)
 	}
@@ -121,7 +122,7 @@ func recoverInto(err *error) {
 
 func serveAsset(c echo.Context) error {
 	if !static.Serve(c.Response(), c.Request(), c.Param("version"), c.Param("*")) {
-		return fleet.ErrNotFound
+		return apperr.ErrNotFound
 	}
 	return nil
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 const (
@@ -30,9 +32,9 @@ func (s *Server) serveSocket(c echo.Context) error {
 	var subjects []subject
 	switch c.QueryParam("format") {
 	case "json":
-		v.events, v.overflowed = make(chan *fleet.Event, maxBacklog), make(chan struct{}, 1)
+		v.events, v.overflowed = make(chan *pubsub.Event, maxBacklog), make(chan struct{}, 1)
 	case "":
-		subjects = []subject{{s.frame, handlers.Request{Caller: fleet.Caller{Scope: v.caller.Scope}}}}
+		subjects = []subject{{s.frame, handlers.Request{Caller: auth.Caller{Scope: v.caller.Scope}}}}
 		if address := c.QueryParam("view"); address != "" {
 			page, err := s.subjectAt(c.Request().Context(), address, v.caller)
 			if err != nil {
@@ -41,7 +43,7 @@ func (s *Server) serveSocket(c echo.Context) error {
 			subjects = append(subjects, page)
 		}
 	default:
-		return fleet.Invalidf("format", "The only format is json.")
+		return apperr.Invalidf("format", "The only format is json.")
 	}
 	err := s.hub.reserve(v.caller.ID)
 	if err != nil {
@@ -56,10 +58,10 @@ func (s *Server) serveSocket(c echo.Context) error {
 	return nil
 }
 
-func (s *Server) subjectAt(ctx context.Context, address string, caller fleet.Caller) (subject, error) {
+func (s *Server) subjectAt(ctx context.Context, address string, caller auth.Caller) (subject, error) {
 	page, err := url.Parse(address)
 	if err != nil || len(address) > maxViewAddress {
-		return subject{}, fleet.Invalidf("view", "The view must be a page's address, such as /clusters.")
+		return subject{}, apperr.Invalidf("view", "The view must be a page's address, such as /clusters.")
 	}
 	page.Path, page.RawPath = s.withoutBase(page.Path), ""
 	match := s.echo.NewContext(nil, nil)
@@ -69,5 +71,5 @@ func (s *Server) subjectAt(ctx context.Context, address string, caller fleet.Cal
 			return subject{route.Live, route.Live.Request(ctx, caller, page, match.Param("id"))}, nil
 		}
 	}
-	return subject{}, fleet.Errorf(fleet.NotFound, "No live page has that address.")
+	return subject{}, apperr.Errorf(apperr.NotFound, "No live page has that address.")
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/gorilla/websocket"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/rounds"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/platform/reconcile"
 	"example.com/watchbill/static"
 )
 
@@ -58,12 +60,12 @@ func prepared(content any) *websocket.PreparedMessage {
 // viewer is one websocket.
 type viewer struct {
 	conn    *websocket.Conn
-	caller  fleet.Caller
+	caller  auth.Caller
 	recheck handlers.Recheck
 	wake    chan struct{}
 	seats   []seat
 	// events and overflowed are nil unless it asked for format=json.
-	events     chan *fleet.Event
+	events     chan *pubsub.Event
 	overflowed chan struct{}
 }
 
@@ -73,14 +75,14 @@ type seat struct {
 	has  int
 }
 
-func (v *viewer) offer(event *fleet.Event) {
-	if event.Topic == fleet.TopicAccess || !handlers.MayHear(v.caller.Scope, *event) {
+func (v *viewer) offer(event *pubsub.Event) {
+	if event.Topic == pubsub.TopicAccess || !handlers.MayHear(v.caller.Scope, *event) {
 		return
 	}
 	select {
 	case v.events <- event:
 	default:
-		rounds.Signal(v.overflowed)
+		reconcile.Signal(v.overflowed)
 	}
 }
 
@@ -117,7 +119,7 @@ func (v *viewer) stillAllowed(ctx context.Context) bool {
 	caller, err := v.recheck(ctx)
 	var reason []byte
 	switch {
-	case fleet.CodeOf(err) == fleet.Internal || fleet.CodeOf(err) == fleet.Unavailable:
+	case apperr.CodeOf(err) == apperr.Internal || apperr.CodeOf(err) == apperr.Unavailable:
 		reason = websocket.FormatCloseMessage(websocket.CloseTryAgainLater, "rights could not be checked")
 	case err != nil:
 		reason = websocket.FormatCloseMessage(closeSignedOut, "signed out")

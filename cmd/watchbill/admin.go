@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/watchbill/internal/access"
+	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/store"
 )
 

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/store"
 )
 
@@ -50,7 +51,7 @@ func TestADamagedCacheIsRebuiltWhereverTheDamageIsMet(t *testing.T) {
 			}
 		}
 	}
-	if kept := api[fleet.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
+	if kept := api[repairs.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
 		t.Errorf("the kept member was taken for gone: %+v", kept)
 	}
 }

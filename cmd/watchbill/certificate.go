@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/app/config"
 )
 
 // certificate follows its files, so that a renewed one is served without a restart.

@@ -10,10 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/config"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
-	"example.com/watchbill/internal/rename"
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/rename"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -34,7 +37,7 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	// Stopped rather than read-only, so that the rights to write are still asked about.
-	connections, err := openConnections(cfg, func() *fleet.WriteStop { return &fleet.WriteStop{By: fleet.Watchbill} }, 0, log)
+	connections, err := openConnections(cfg, func() *ops.WriteStop { return &ops.WriteStop{By: auth.Watchbill} }, 0, log)
 	if err = errors.Join(err, checkFiles(cfg)); err != nil {
 		return err
 	}
@@ -125,7 +128,7 @@ func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams
 		if matching := teams.Matching(connection, cluster.Identity); len(matching) == 1 && !cluster.OperatorsOnly {
 			owner = "Team " + matching[0]
 		} else if len(matching) > 1 {
-			owner = "Matching " + fleet.Listed(matching) + ", so operators only"
+			owner = "Matching " + english.Listed(matching) + ", so operators only"
 		}
 		byOwner[owner] = append(byOwner[owner], fmt.Sprintf("%q", cluster.Name))
 	}
@@ -134,7 +137,7 @@ func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
 		names := slices.Sorted(slices.Values(byOwner[owner]))
-		shown := fleet.Some(names)
+		shown := english.Some(names)
 		if c.All {
 			shown = strings.Join(names, ", ")
 		}

@@ -8,7 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -79,6 +80,6 @@ func (l *listing) Report(part string, err error) {
 
 func (*listing) Remove(...fleet.Ref) {}
 
-func (*listing) Note(fleet.Activity) {}
+func (*listing) Note(ops.Activity) {}
 
 func (*listing) OpenActivities(context.Context) ([]string, error) { return nil, nil }

@@ -6,28 +6,29 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/watchbill/internal/config"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/providers"
 )
 
 // openConnections opens each provider behind the guards that keep it from writing. It calls none of them.
-func openConnections(cfg config.Config, writeStop func() *fleet.WriteStop, poll time.Duration, log *slog.Logger) (opened []mirror.Connection, err error) {
+func openConnections(cfg config.Config, writeStop func() *ops.WriteStop, poll time.Duration, log *slog.Logger) (opened []mirror.Connection, err error) {
 	unlessStopped := providers.GuardUnlessStopping(func() error {
 		if writeStop() != nil {
-			return fleet.Errorf(fleet.Conflict, "An operator has stopped all writes.")
+			return apperr.Errorf(apperr.Conflict, "An operator has stopped all writes.")
 		}
 		return nil
 	})
 	// After a restore not even a cancel gets through, so that a drill can never write.
 	unlessRestored := providers.Guard(func() error {
 		if writeStop().IsForReview() {
-			return fleet.Errorf(fleet.Conflict, "Writes are stopped until an operator has reviewed the restore.")
+			return apperr.Errorf(apperr.Conflict, "Writes are stopped until an operator has reviewed the restore.")
 		}
 		return nil
 	})
-	never := providers.Guard(func() error { return fleet.Errorf(fleet.Conflict, "This connection is read-only.") })
+	never := providers.Guard(func() error { return apperr.Errorf(apperr.Conflict, "This connection is read-only.") })
 
 	for _, entry := range cfg.Connections {
 		wrap := func(next http.RoundTripper) http.RoundTripper { return unlessRestored(unlessStopped(next)) }

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/app/demo"
 )
 
 type demoCommand struct {

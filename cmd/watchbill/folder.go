@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/watchbill/internal/disk"
+	"example.com/watchbill/internal/platform/disk"
 	"example.com/watchbill/store"
 )
 

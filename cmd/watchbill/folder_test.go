@@ -16,8 +16,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/store"
 )
 
@@ -165,7 +166,7 @@ func countClusters(t *testing.T, url, token string) int {
 	response, err := http.DefaultClient.Do(request)
 	check(t, err)
 	defer response.Body.Close()
-	var page fleet.Page[fleet.Cluster]
+	var page lists.Page[fleet.Cluster]
 	check(t, json.NewDecoder(response.Body).Decode(&page))
 	return page.Total
 }

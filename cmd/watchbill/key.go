@@ -11,9 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"example.com/watchbill/internal/disk"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/platform/disk"
+	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -115,7 +116,7 @@ func openKey(ctx context.Context, s *store.Store, configured string, log *slog.L
 		}
 		const summary = "Started with another encryption key. What was encrypted under the former one cannot be read."
 		log.Warn(summary, "file", k.path)
-		entry := fleet.AuditEntry{Actor: fleet.Watchbill, Action: "key.replace", Summary: summary}
+		entry := history.AuditEntry{Actor: auth.Watchbill, Action: "key.replace", Summary: summary}
 		return errors.Join(tx.EndUnreadable(ctx), tx.Audit(ctx, entry))
 	})
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/pubsub"
 )
 
 const shutdownDeadline = 10 * time.Second
@@ -23,7 +23,7 @@ const heapFloor = 16 << 20
 // serve answers on the listener and does the background work until ctx ends, then lets what is under way finish.
 func (a *app) serve(ctx context.Context, listener net.Listener, started func(context.Context) error) error {
 	defer runtime.KeepAlive(make([]byte, heapFloor))
-	defer a.store.Subscribe(func(events []fleet.Event) { a.server.Publish(events...) })()
+	defer a.store.Subscribe(func(events []pubsub.Event) { a.server.Publish(events...) })()
 	server := &http.Server{
 		Handler: a.server, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),

@@ -10,8 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/store"
 )
 
@@ -73,7 +74,7 @@ func TestALostOrWrongKeyStopsTheStartUntilItIsGivenUp(t *testing.T) {
 		s.wantRefused("secret.key is not the key that the database was used with")
 		s.write(key, "data", store.KeyFile)
 		s.serve()
-		s.wantStates(r, map[string]fleet.State{"secret": fleet.StatePendingApproval})
+		s.wantStates(r, map[string]ops.State{"secret": ops.StatePendingApproval})
 		db := s.database()
 		s.until("every plan is encrypted", func() bool {
 			return len(s.query(db, `SELECT id FROM operations WHERE plan NOT NULL AND private IS NULL`)) == 0
@@ -84,14 +85,14 @@ func TestALostOrWrongKeyStopsTheStartUntilItIsGivenUp(t *testing.T) {
 	check(t, os.Remove(s.path("data", store.KeyFile)))
 	s.run("admin", "replace-key")
 	wantWords(t, s.serve()(), "Started with another encryption key")
-	s.wantStates(r, map[string]fleet.State{
-		"secret": fleet.StateOutdated, "scheduled": fleet.StateOutdated, "running ack": fleet.StateUnknown,
-		"floor": fleet.StatePendingApproval, "succeeded": fleet.StateSucceeded,
+	s.wantStates(r, map[string]ops.State{
+		"secret": ops.StateOutdated, "scheduled": ops.StateOutdated, "running ack": ops.StateUnknown,
+		"floor": ops.StatePendingApproval, "succeeded": ops.StateSucceeded,
 	})
 	if past := s.operation(r.IDs["succeeded"]).Plan; !past.Unreadable || len(past.Changes) == 0 {
 		t.Errorf("a past plan is shown as %+v", past)
 	}
-	if entries := items[fleet.AuditEntry](s, "operator", "/audit?action=key.replace"); len(entries) != 1 {
+	if entries := items[history.AuditEntry](s, "operator", "/audit?action=key.replace"); len(entries) != 1 {
 		t.Errorf("the audit log has %v", entries)
 	}
 	s.stop()

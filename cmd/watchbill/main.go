@@ -14,7 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
-	"example.com/watchbill/internal/cli"
+	"example.com/watchbill/internal/app/cli"
 	"example.com/watchbill/web"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/providers"
 )
 

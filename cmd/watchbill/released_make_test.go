@@ -15,7 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/model/screens"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -67,7 +71,7 @@ func TestMakeTheReleasedFolder(t *testing.T) {
 	m.setClock(time.Now())
 	m.serve()
 	m.awaitConnections()
-	m.awaitEnd(m.IDs["expired"], fleet.StateExpired)
+	m.awaitEnd(m.IDs["expired"], ops.StateExpired)
 
 	m.addSettings()
 	m.addEndedOperations()
@@ -85,7 +89,7 @@ func (m *maker) addPeople() {
 		"member":   {"roles": object{"payments": "member", "search": "viewer"}},
 		"outsider": {"roles": object{"search": "admin"}},
 	} {
-		grant["login"], grant["name"] = login, fleet.Sentence(login)
+		grant["login"], grant["name"] = login, english.Sentence(login)
 		invited := api[struct{ Person, URL string }](m.site, "folder", "/people", grant)
 		link, err := url.Parse(invited.URL)
 		jar, jarErr := cookiejar.New(nil)
@@ -138,7 +142,7 @@ func (s *site) plan(who string, action fleet.ActionID, values object) string {
 	if values == nil {
 		values = object{}
 	}
-	return api[fleet.Plan](s, who, "/plans", object{"action": action, "values": values}).ID
+	return api[ops.Plan](s, who, "/plans", object{"action": action, "values": values}).ID
 }
 
 func (s *site) submit(who string, action fleet.ActionID, values, submission object) string {
@@ -147,7 +151,7 @@ func (s *site) submit(who string, action fleet.ActionID, values, submission obje
 		submission = object{}
 	}
 	submission["plan"] = s.plan(who, action, values)
-	return api[fleet.Operation](s, who, "/operations", submission).ID
+	return api[ops.Operation](s, who, "/operations", submission).ID
 }
 
 const workers = "machineDeployments/workers"
@@ -161,15 +165,15 @@ var (
 )
 
 func (m *maker) addSettings() {
-	m.awaitEnd(m.submit("admin", "Watchbill::policy:::payments", object{"rules": paymentsRules}, nil), fleet.StateSucceeded)
-	m.awaitEnd(m.submit("operator", "Watchbill::policy", object{"rules": floorRules}, nil), fleet.StateSucceeded)
+	m.awaitEnd(m.submit("admin", "Watchbill::policy:::payments", object{"rules": paymentsRules}, nil), ops.StateSucceeded)
+	m.awaitEnd(m.submit("operator", "Watchbill::policy", object{"rules": floorRules}, nil), ops.StateSucceeded)
 	m.post("operator", "/clusters/"+m.cluster("payments-ru-staging").ID+"/move", object{"team": "search"})
 	m.post("admin", "PUT /repairs/policy?team=payments", object{"maxAttempts": 4})
 	m.post("admin", "/repairs/policy/pause?cluster="+m.cluster("payments-hangzhou").ID,
 		object{"reason": "The pool is being looked into."})
 	m.post("member", "/presets",
 		object{"action": "databases::create:::payments", "name": "Reporting", "values": databaseWithEnv("reports")})
-	screen := object{"name": "Office", "teams": []string{"payments"}, "views": fleet.ScreenViews}
+	screen := object{"name": "Office", "teams": []string{"payments"}, "views": screens.Views}
 	m.ScreenKey = api[struct{ Key string }](m.site, "admin", "/screens", screen).Key
 }
 
@@ -200,18 +204,18 @@ func (m *maker) addEndedOperations() {
 	m.post("admin", "/operations/"+m.IDs["rejected"]+"/reject", object{"reason": "Not before the sale."})
 	m.post("member", "/operations/"+m.IDs["cancelled"]+"/cancel", object{})
 	m.IDs["succeeded"] = m.submit("admin", m.action("payments-edge-prod-eu", "scale", workers), object{"replicas": 6}, nil)
-	m.awaitEnd(m.IDs["succeeded"], fleet.StateSucceeded)
+	m.awaitEnd(m.IDs["succeeded"], ops.StateSucceeded)
 	m.post("admin", "/operations/"+m.IDs["outdated"]+"/approve", object{})
-	m.awaitEnd(m.IDs["outdated"], fleet.StateOutdated)
+	m.awaitEnd(m.IDs["outdated"], ops.StateOutdated)
 
-	for state, answer := range map[fleet.State]http.HandlerFunc{
-		fleet.StateFailed: func(w http.ResponseWriter, _ *http.Request) {
+	for state, answer := range map[ops.State]http.HandlerFunc{
+		ops.StateFailed: func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, `{"message": "No."}`, http.StatusBadRequest)
 		},
-		fleet.StateUnknown: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		ops.StateUnknown: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	} {
 		undo := m.onWrites("kbcloud", answer)
-		database := map[fleet.State]string{fleet.StateFailed: "payments-events", fleet.StateUnknown: "payments-sessions"}[state]
+		database := map[ops.State]string{ops.StateFailed: "payments-events", ops.StateUnknown: "payments-sessions"}[state]
 		m.IDs[string(state)] = m.submit("admin", m.action(database, "restart", ""), nil, nil)
 		m.awaitEnd(m.IDs[string(state)], state)
 		undo()
@@ -221,7 +225,7 @@ func (m *maker) addEndedOperations() {
 func (m *maker) addRepairs() {
 	for example, cluster := range map[string]string{"kept repair": "payments-orders", "waiting repair": "payments-web-prod-us"} {
 		m.until("a repair is raised in "+cluster, func() bool {
-			raised := items[fleet.Repair](m.site, "admin", "/repairs?state=open&cluster="+m.cluster(cluster).ID)
+			raised := items[repairs.Repair](m.site, "admin", "/repairs?state=open&cluster="+m.cluster(cluster).ID)
 			if len(raised) > 0 {
 				m.IDs[example] = raised[0].ID
 			}
@@ -308,7 +312,7 @@ func (m *maker) record() {
 		"member /me", "limited /me", "member /presets?action=databases::create:::payments",
 		"admin /plans/" + m.IDs["plan"], "member /operations/" + m.IDs["rejected"] + "/comments",
 	}
-	for _, op := range items[fleet.Operation](m.site, "operator", "/operations?limit=500") {
+	for _, op := range items[ops.Operation](m.site, "operator", "/operations?limit=500") {
 		questions = append(questions, "operator /operations/"+op.ID)
 	}
 	for _, question := range questions {

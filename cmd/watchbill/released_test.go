@@ -22,7 +22,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/store"
 )
 
@@ -134,11 +136,11 @@ func TestTheReleasedFolderOpensWhole(t *testing.T) {
 	s.silenceProviders()
 	s.serve()
 
-	states := map[fleet.State]bool{}
-	for _, op := range items[fleet.Operation](s, "operator", "/operations?limit=500") {
+	states := map[ops.State]bool{}
+	for _, op := range items[ops.Operation](s, "operator", "/operations?limit=500") {
 		states[op.State] = true
 	}
-	if len(states) != len(fleet.States) {
+	if len(states) != len(ops.States) {
 		t.Errorf("it has operations only in %v", states)
 	}
 	for question, answer := range r.Answers {
@@ -198,32 +200,32 @@ func (s *site) wantWorkToCarryOn(r released, renamed map[string]string) {
 	}
 
 	for _, example := range []string{"running kbcloud", "running ack", "running nubes", "roll-out", "scheduled"} {
-		s.awaitEnd(r.IDs[example], fleet.StateSucceeded)
+		s.awaitEnd(r.IDs[example], ops.StateSucceeded)
 	}
 	for example, approver := range map[string]string{"secret": "admin", "script": "admin", "env": "admin", "floor": "deputy"} {
 		s.post(approver, "/operations/"+r.IDs[example]+"/approve", object{})
-		s.awaitEnd(r.IDs[example], fleet.StateSucceeded)
+		s.awaitEnd(r.IDs[example], ops.StateSucceeded)
 	}
 
 	wantWords(s.T, sent(), releasedSecret, releasedEnv, base64.StdEncoding.EncodeToString([]byte(releasedScript)))
 
-	if op := s.operation(r.IDs["git"]); op.State != fleet.StateRunning {
+	if op := s.operation(r.IDs["git"]); op.State != ops.StateRunning {
 		s.Errorf("before the commit, the wait for Git is %s", op.State)
 	}
 	commit := []object{{"op": "replace", "path": "/spec/topology/workers/machineDeployments/0/replicas", "value": 7}}
 	s.patchCluster(s.cluster("payments-jobs-staging-ap").Cluster, "application/json-patch+json", commit)
-	s.awaitEnd(r.IDs["git"], fleet.StateSucceeded)
+	s.awaitEnd(r.IDs["git"], ops.StateSucceeded)
 
 	s.post("admin", "/operations/"+r.IDs["unknown"]+"/settle", object{"succeeded": false, "reason": "The pods are old."})
 	s.post("admin", "/repairs/"+r.IDs["waiting repair"]+"/approve", object{})
 	s.until("the repair has succeeded", func() bool {
-		return api[fleet.Repair](s, "admin", "/repairs/"+r.IDs["waiting repair"], nil).State == fleet.StateSucceeded
+		return api[repairs.Repair](s, "admin", "/repairs/"+r.IDs["waiting repair"], nil).State == ops.StateSucceeded
 	})
 	s.post("admin", "/operations", object{"plan": r.IDs["plan"]})
-	s.awaitEnd(r.IDs["plan"], fleet.StateSucceeded)
+	s.awaitEnd(r.IDs["plan"], ops.StateSucceeded)
 
 	// Its cluster's repairs are automatic, so a kept member that was forgotten would have been replaced by now.
-	kept := items[fleet.Repair](s, "admin", "/repairs?cluster="+s.cluster("payments-orders").ID)
+	kept := items[repairs.Repair](s, "admin", "/repairs?cluster="+s.cluster("payments-orders").ID)
 	if len(kept) != 1 || kept[0].ID != r.IDs["kept repair"] || !kept[0].IsSetAside() {
 		s.Errorf("the kept member has the repairs %+v", kept)
 	}

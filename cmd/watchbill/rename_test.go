@@ -12,8 +12,13 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/config"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/history"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/store"
 )
 
@@ -110,7 +115,7 @@ func TestAVanishedNameStopsTheStartAndChangesNothing(t *testing.T) {
 	}
 	s.renameInConfig(back, false)
 	s.serve()
-	if op := s.operation(r.IDs["secret"]); op.State != fleet.StatePendingApproval || op.Team != "payments" {
+	if op := s.operation(r.IDs["secret"]); op.State != ops.StatePendingApproval || op.Team != "payments" {
 		t.Errorf("after the refusal a request is %s, with %s", op.State, op.Team)
 	}
 }
@@ -123,7 +128,7 @@ func TestARenameCarriesEverythingOver(t *testing.T) {
 
 	s.config.Teams = append(s.config.Teams, fleet.Team{Name: "later"})
 	s.serve()
-	if entries := items[fleet.AuditEntry](s, "admin", "/audit?action=team.rename"); len(entries) != 1 {
+	if entries := items[history.AuditEntry](s, "admin", "/audit?action=team.rename"); len(entries) != 1 {
 		t.Errorf("after two starts the team's audit log has %v", entries)
 	}
 	for question, answer := range r.Answers {
@@ -131,7 +136,7 @@ func TestARenameCarriesEverythingOver(t *testing.T) {
 		if !strings.Contains(address, "?") || who == "operator" {
 			continue
 		}
-		var was fleet.Page[struct{ ID any }]
+		var was lists.Page[struct{ ID any }]
 		check(t, json.Unmarshal(answer, &was))
 		is := items[struct{ ID any }](s, who, strings.Replace(address, "databases::", "kb::", 1))
 		if lost := slices.DeleteFunc(was.Items, func(item struct{ ID any }) bool { return slices.Contains(is, item) }); len(lost) > 0 {
@@ -204,7 +209,7 @@ func TestARenameThatIsCutShortLeavesNoTrace(t *testing.T) {
 	s.wantNameGone("payments")
 }
 
-func (s *site) wantStates(r released, want map[string]fleet.State) {
+func (s *site) wantStates(r released, want map[string]ops.State) {
 	s.Helper()
 	for example, state := range want {
 		if op := s.operation(r.IDs[example]); op.State != state {
@@ -218,9 +223,9 @@ func TestARetiredTeamLeavesItsNamesakeNothing(t *testing.T) {
 	teams := s.config.Teams
 	s.config.Teams, s.config.Retired = teams[1:], config.Retired{Teams: []string{"payments"}}
 	s.serve()
-	s.wantStates(r, map[string]fleet.State{
-		"secret": fleet.StateCancelled, "scheduled": fleet.StateCancelled, "succeeded": fleet.StateSucceeded,
-		"running ack": fleet.StateUnknown, "git": fleet.StateUnknown, "roll-out": fleet.StateUnknown,
+	s.wantStates(r, map[string]ops.State{
+		"secret": ops.StateCancelled, "scheduled": ops.StateCancelled, "succeeded": ops.StateSucceeded,
+		"running ack": ops.StateUnknown, "git": ops.StateUnknown, "roll-out": ops.StateUnknown,
 	})
 	s.post("operator", "/operations/"+r.IDs["running ack"]+"/settle", object{"succeeded": true, "reason": "The node is there."})
 	s.stop()
@@ -245,11 +250,11 @@ func TestARetiredTeamLeavesItsNamesakeNothing(t *testing.T) {
 			t.Errorf("%s lists %v", address, inherited)
 		}
 	}
-	policies := items[fleet.Policy](s, "operator", "/policies")
+	policies := items[policies.Policy](s, "operator", "/policies")
 	if floor := policies[0].Rules; len(floor) != 1 || !slices.Equal(floor[0].Teams, []string{"search"}) || len(policies[1].Rules) > 0 {
 		t.Errorf("the policies are %+v", policies)
 	}
-	if kept := api[fleet.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
+	if kept := api[repairs.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
 		t.Errorf("the kept member is given up: %+v", kept)
 	}
 }
@@ -262,10 +267,10 @@ func TestARetiredConnectionLeavesItsNamesakeNothing(t *testing.T) {
 		s.config.Teams = append(s.config.Teams, fleet.Team{Name: team.Name, Title: team.Title})
 	}
 	s.serve()
-	s.wantStates(r, map[string]fleet.State{
-		"env": fleet.StateCancelled, "running nubes": fleet.StateUnknown, "git": fleet.StateUnknown, "floor": fleet.StatePendingApproval,
+	s.wantStates(r, map[string]ops.State{
+		"env": ops.StateCancelled, "running nubes": ops.StateUnknown, "git": ops.StateUnknown, "floor": ops.StatePendingApproval,
 	})
-	s.awaitEnd(r.IDs["roll-out"], fleet.StateFailed)
+	s.awaitEnd(r.IDs["roll-out"], ops.StateFailed)
 	for _, address := range []string{
 		"/operations?state=attention", "/repairs?state=open", "/repairs?state=aside", "/repairs/coverage",
 	} {

@@ -7,8 +7,12 @@ import (
 	"testing"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
 )
 
 // These share one demo, because it is slow to start under the race detector.
@@ -28,7 +32,7 @@ func TestTheWiredDemo(t *testing.T) {
 }
 
 func opensWithLittleTrouble(t *testing.T, w *walk) {
-	clusters, err := w.app.store.Clusters(t.Context(), fleet.Everything, fleet.ClusterFilter{Paging: fleet.Paging{Limit: fleet.MaxPageSize}})
+	clusters, err := w.app.store.Cache.Clusters(t.Context(), auth.Everything, filters.Clusters{Paging: lists.Paging{Limit: lists.MaxPageSize}})
 	w.must(err)
 	troubled := slices.DeleteFunc(clusters.Items, func(c fleet.Cluster) bool { return !c.Health.NeedsAttention() })
 	if len(troubled) < 1 || len(troubled) > 2 {
@@ -37,7 +41,7 @@ func opensWithLittleTrouble(t *testing.T, w *walk) {
 }
 
 func pagesOpenWithoutATeam(t *testing.T, w *walk) {
-	newcomer, err := w.app.access.EnsureDemoAccount(t.Context(), "newcomer", "Newcomer", fleet.Scope{})
+	newcomer, err := w.app.access.EnsureDemoAccount(t.Context(), "newcomer", "Newcomer", auth.Scope{})
 	w.must(err)
 	w.tokens["newcomer"], err = w.app.access.EnsureDemoToken(t.Context(), newcomer.Actor, "")
 	w.must(err)
@@ -50,7 +54,7 @@ func pagesOpenWithoutATeam(t *testing.T, w *walk) {
 
 func gateWarns(t *testing.T, w *walk) {
 	ctx := t.Context()
-	admin, err := w.app.access.Authenticate(ctx, fleet.CredentialToken, w.tokens["admin"])
+	admin, err := w.app.access.Authenticate(ctx, accounts.CredentialToken, w.tokens["admin"])
 	w.must(err)
 	warns := func(plan string) bool {
 		page := w.send("admin", reading("/plans/"+plan))
@@ -62,10 +66,10 @@ func gateWarns(t *testing.T, w *walk) {
 	if warns(w.guesses["plan"]) {
 		t.Error("a plan that only scales warns")
 	}
-	clusters, err := w.app.store.Clusters(ctx, admin.Scope, fleet.ClusterFilter{Provider: "capi"})
+	clusters, err := w.app.store.Cache.Clusters(ctx, admin.Scope, filters.Clusters{Provider: "capi"})
 	w.must(err)
 	for _, cluster := range clusters.Items {
-		detail, err := w.app.store.Detail(ctx, admin.Scope, cluster.ID)
+		detail, err := w.app.store.Cache.Detail(ctx, admin.Scope, cluster.ID)
 		w.must(err)
 		for _, action := range w.app.change.Actions(admin.Scope, detail) {
 			if action.Name != "approval" {

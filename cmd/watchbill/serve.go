@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/config"
-	"example.com/watchbill/internal/disk"
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/platform/disk"
 	"example.com/watchbill/store"
 )
 

@@ -20,9 +20,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/config"
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -232,7 +234,7 @@ func (s *site) post(who, address string, body object) { s.Helper(); api[any](s, 
 
 func items[T any](s *site, who, address string) []T {
 	s.Helper()
-	return api[fleet.Page[T]](s, who, address, nil).Items
+	return api[lists.Page[T]](s, who, address, nil).Items
 }
 
 func (s *site) awaitConnections() {
@@ -244,13 +246,13 @@ func (s *site) awaitConnections() {
 	})
 }
 
-func (s *site) operation(id string) fleet.Operation {
+func (s *site) operation(id string) ops.Operation {
 	s.Helper()
-	return api[fleet.Operation](s, "operator", "/operations/"+id, nil)
+	return api[ops.Operation](s, "operator", "/operations/"+id, nil)
 }
 
 // awaitEnd fails the test as soon as the operation ends in another way.
-func (s *site) awaitEnd(id string, want fleet.State) {
+func (s *site) awaitEnd(id string, want ops.State) {
 	s.Helper()
 	op := s.operation(id)
 	s.until("“"+op.Title+"” has ended", func() bool { op = s.operation(id); return !op.State.IsOpen() })

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/app/demo"
 	"example.com/watchbill/providers"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/config"
-	"example.com/watchbill/internal/disk"
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/platform/disk"
 )
 
 const (

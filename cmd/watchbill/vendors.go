@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/watchbill/internal/demo"
+	"example.com/watchbill/internal/app/demo"
 	"example.com/watchbill/providers/ack"
 	acksim "example.com/watchbill/providers/ack/sim"
 	"example.com/watchbill/providers/capi"

@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/store"
 )
 
@@ -187,7 +187,7 @@ type carelessFeature struct{ store *store.Store }
 
 func (f carelessFeature) Routes() []handlers.Route {
 	show := func(c echo.Context) error {
-		cluster, err := f.store.Cluster(c.Request().Context(), fleet.Everything, c.Param("id"))
+		cluster, err := f.store.Cache.Cluster(c.Request().Context(), auth.Everything, c.Param("id"))
 		if err != nil {
 			return err
 		}

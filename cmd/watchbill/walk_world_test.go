@@ -18,10 +18,15 @@ import (
 	"time"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/access"
-	"example.com/watchbill/internal/change"
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/access"
+	"example.com/watchbill/internal/service/change"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
@@ -106,11 +111,11 @@ func (w *walk) countProviderWrites() {
 	}
 }
 
-func (w *walk) askForRepair(scope fleet.Scope) {
-	clusters, err := w.app.store.Clusters(w.t.Context(), scope, fleet.ClusterFilter{Health: string(fleet.Healthy)})
+func (w *walk) askForRepair(scope auth.Scope) {
+	clusters, err := w.app.store.Cache.Clusters(w.t.Context(), scope, filters.Clusters{Health: string(fleet.Healthy)})
 	w.must(err)
 	for _, cluster := range clusters.Items {
-		detail, err := w.app.store.Detail(w.t.Context(), scope, cluster.ID)
+		detail, err := w.app.store.Cache.Detail(w.t.Context(), scope, cluster.ID)
 		w.must(err)
 		for _, action := range w.app.change.Actions(scope, detail) {
 			ask := probe{
@@ -127,20 +132,20 @@ func (w *walk) askForRepair(scope fleet.Scope) {
 
 // enlist adds a member who asked for nothing, and "reader", an operator's read-only token.
 func (w *walk) enlist() {
-	ctx, accounts, tokens := w.t.Context(), w.app.access, w.tokens
-	member, err := accounts.EnsureDemoAccount(ctx, "colleague", "Colleague", fleet.Scope{Roles: map[string]fleet.Role{walkedTeam: fleet.RoleMember}})
+	ctx, everyone, tokens := w.t.Context(), w.app.access, w.tokens
+	member, err := everyone.EnsureDemoAccount(ctx, "colleague", "Colleague", auth.Scope{Roles: map[string]auth.Role{walkedTeam: auth.RoleMember}})
 	w.must(err)
-	tokens["member"], err = accounts.EnsureDemoToken(ctx, member.Actor, "")
+	tokens["member"], err = everyone.EnsureDemoToken(ctx, member.Actor, "")
 	w.must(err)
-	operator, err := accounts.Authenticate(ctx, fleet.CredentialToken, tokens["operator"])
+	operator, err := everyone.Authenticate(ctx, accounts.CredentialToken, tokens["operator"])
 	w.must(err)
-	reader, err := accounts.CreateToken(ctx, operator, operator.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: fleet.Limit{ReadOnly: true}})
+	reader, err := everyone.CreateToken(ctx, operator, operator.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: auth.Limit{ReadOnly: true}})
 	w.must(err)
 	tokens["reader"] = reader.Secret
 }
 
 func (w *walk) renewToken(role string) {
-	caller, err := w.app.access.Authenticate(w.t.Context(), fleet.CredentialToken, w.tokens[role])
+	caller, err := w.app.access.Authenticate(w.t.Context(), accounts.CredentialToken, w.tokens[role])
 	w.must(err)
 	w.tokens[role], err = w.app.access.EnsureDemoToken(w.t.Context(), caller.Actor, "")
 	w.must(err)
@@ -150,7 +155,7 @@ func (w *walk) renewToken(role string) {
 // survey finds the team's objects. Any table with an id and a team counts, so a new kind is walked too.
 func (w *walk) survey(cast demo.Cast) {
 	ctx, a, author := w.t.Context(), w.app, cast["member"]
-	waiting, err := a.store.Operations(ctx, author.Scope, fleet.OperationFilter{State: string(fleet.StatePendingApproval)})
+	waiting, err := a.store.Operations(ctx, author.Scope, filters.Operations{State: string(ops.StatePendingApproval)})
 	w.must(err)
 	if len(waiting.Items) == 0 {
 		w.t.Fatal("the demo has no request that waits for approval")
@@ -186,8 +191,8 @@ func (w *walk) survey(cast demo.Cast) {
 	w.surveyClusters(cast["admin"].Scope)
 }
 
-func (w *walk) surveyClusters(scope fleet.Scope) {
-	all, err := w.app.store.Clusters(w.t.Context(), fleet.Everything, fleet.ClusterFilter{Paging: fleet.Paging{Limit: 500}})
+func (w *walk) surveyClusters(scope auth.Scope) {
+	all, err := w.app.store.Cache.Clusters(w.t.Context(), auth.Everything, filters.Clusters{Paging: lists.Paging{Limit: 500}})
 	w.must(err)
 	for _, cluster := range all.Items {
 		if cluster.Team != walkedTeam {
@@ -197,7 +202,7 @@ func (w *walk) surveyClusters(scope fleet.Scope) {
 		if !slices.ContainsFunc(all.Items, func(c fleet.Cluster) bool { return c.Team != walkedTeam && strings.Contains(c.Name, cluster.Name) }) {
 			w.marks = append(w.marks, cluster.Name)
 		}
-		detail, err := w.app.store.Detail(w.t.Context(), scope, cluster.ID)
+		detail, err := w.app.store.Cache.Detail(w.t.Context(), scope, cluster.ID)
 		w.must(err)
 		for _, panel := range w.app.change.Panels(scope, detail) {
 			w.guesses["id"], w.guesses["panel"] = string(panel.ID), string(panel.ID)

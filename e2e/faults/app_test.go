@@ -20,7 +20,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/config"
+	"example.com/watchbill/internal/app/config"
 )
 
 // patience bounds any one wait. It is generous because the machine may be busy.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	kbcloudsim "example.com/watchbill/providers/kbcloud/sim"
 )
 
@@ -31,7 +31,7 @@ const onItsWay = 10 * pace
 
 // permit is leave for one write: a step of an operation, between its approval and its end.
 type permit struct {
-	op        fleet.Operation
+	op        ops.Operation
 	signature string
 	from, to  time.Time
 	// required marks the last step of an operation that succeeded.
@@ -44,7 +44,7 @@ func (p permit) covers(w write) bool {
 	return p.signature == w.signature && !w.at.Before(p.from) && !w.at.After(p.to)
 }
 
-func describe(op fleet.Operation) string {
+func describe(op ops.Operation) string {
 	return fmt.Sprintf("%s %q on %s (%s, %s: %s)", op.Provider, op.Title, op.ClusterName, op.ID, op.State, op.Progress.Message)
 }
 
@@ -63,7 +63,7 @@ func (r *run) audit() {
 	r.checkWrites(writes, permits, history)
 }
 
-func (r *run) checkWrites(writes []write, permits []permit, history map[string]fleet.Operation) {
+func (r *run) checkWrites(writes []write, permits []permit, history map[string]ops.Operation) {
 	permitsOf, writesOf := make([][]int, len(writes)), make([][]int, len(permits))
 	var unpermitted []int
 	for i, w := range writes {
@@ -104,14 +104,14 @@ func (r *run) checkWrites(writes []write, permits []permit, history map[string]f
 }
 
 // nearestSender describes, of the operations that have such a step, the one that sent something closest in time.
-func (r *run) nearestSender(w write, history map[string]fleet.Operation) string {
-	senders := slices.DeleteFunc(slices.Collect(maps.Values(history)), func(op fleet.Operation) bool {
+func (r *run) nearestSender(w write, history map[string]ops.Operation) string {
+	senders := slices.DeleteFunc(slices.Collect(maps.Values(history)), func(op ops.Operation) bool {
 		return op.Plan == nil || !w.isStepOf(op)
 	})
 	if len(senders) == 0 {
 		return "no plan has it"
 	}
-	op := slices.MinFunc(senders, func(a, b fleet.Operation) int {
+	op := slices.MinFunc(senders, func(a, b ops.Operation) int {
 		return cmp.Compare(a.Run.SentAt.Sub(w.at).Abs(), b.Run.SentAt.Sub(w.at).Abs())
 	})
 	return fmt.Sprintf("the nearest is %s, which might send from %s to %s",
@@ -145,7 +145,7 @@ func unmatched(candidates [][]int) (left []int) {
 }
 
 // firstChance is the earliest that an operation's write may arrive. It is zero if the harness never allowed it.
-func (r *run) firstChance(op fleet.Operation) time.Time {
+func (r *run) firstChance(op ops.Operation) time.Time {
 	if req := cmp.Or(r.requests[op.ID], r.requests[op.PartOf]); req != nil && !req.allowed.IsZero() {
 		return r.thaw(op.Team, req.allowed)
 	}
@@ -153,7 +153,7 @@ func (r *run) firstChance(op fleet.Operation) time.Time {
 }
 
 // lastChance is the latest that an operation's write may arrive.
-func (r *run) lastChance(op fleet.Operation) time.Time {
+func (r *run) lastChance(op ops.Operation) time.Time {
 	if closed, seen := r.closed[op.ID]; seen {
 		return closed.Add(onItsWay)
 	}
@@ -161,21 +161,21 @@ func (r *run) lastChance(op fleet.Operation) time.Time {
 }
 
 // permitsOf lists the writes that an operation's record allows. The roll-out is the one that it is part of, if any.
-func (r *run) permitsOf(op, rollout fleet.Operation) (permits []permit) {
+func (r *run) permitsOf(op, rollout ops.Operation) (permits []permit) {
 	from := r.firstChance(op)
-	if op.Plan == nil || from.IsZero() || op.Connection == fleet.Builtin {
+	if op.Plan == nil || from.IsZero() || op.Connection == ops.Builtin {
 		return nil
 	}
-	steps, isRepair := op.Plan.Steps, op.Origin == fleet.FromRepair
-	if len(steps) > 0 && isRepair && op.State != fleet.StateSucceeded {
+	steps, isRepair := op.Plan.Steps, op.Origin == ops.FromRepair
+	if len(steps) > 0 && isRepair && op.State != ops.StateSucceeded {
 		steps = append(slices.Clip(steps), steps[len(steps)-1]) // Withdrawing an approval undoes its write with another.
 	}
 	for i, step := range steps {
 		p := permit{op: op, signature: stepSignature(op, step), from: from, to: r.lastChance(op)}
 		isLast := i == len(op.Plan.Steps)-1
-		p.required = isLast && op.State == fleet.StateSucceeded
+		p.required = isLast && op.State == ops.StateSucceeded
 		// Both of these states say that the change was not made.
-		isNotMade := op.State == fleet.StateOutdated || op.State == fleet.StateExpired && !isRepair
+		isNotMade := op.State == ops.StateOutdated || op.State == ops.StateExpired && !isRepair
 		if claimsNothingSent(op) || rollout.ID != "" && claimsNothingSent(rollout) || isLast && isNotMade {
 			p.breaks = noFalseDenial
 		}
@@ -192,7 +192,7 @@ func (r *run) permitsOf(op, rollout fleet.Operation) (permits []permit) {
 
 // cancelPermits allows one write for each time that the harness cancelled an operation. Of the actions that it asks for,
 // only KubeBlocks Cloud can stop one upstream.
-func (r *run) cancelPermits(op fleet.Operation) (permits []permit) {
+func (r *run) cancelPermits(op ops.Operation) (permits []permit) {
 	c := r.cancels[op.ID]
 	if c == nil || op.Provider != "kbcloud" || len(op.Run.Tasks) == 0 {
 		return nil

@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
 )
 
 // freeze is a time in which a team's changes must not start.
@@ -31,13 +33,13 @@ func (r *run) askForFreeze() {
 	}
 	const layout, margin = "2006-01-02 15:04", 72 * time.Hour
 	now := time.Now().UTC()
-	period := fleet.Freeze{From: now.Add(-margin).Format(layout), Until: now.Add(margin).Format(layout)}
-	rule := form.Values{"name": fmt.Sprint("Freeze ", len(r.requests)), "freezes": []fleet.Freeze{period}}
+	period := policies.Freeze{From: now.Add(-margin).Format(layout), Until: now.Add(margin).Format(layout)}
+	rule := form.Values{"name": fmt.Sprint("Freeze ", len(r.requests)), "freezes": []policies.Freeze{period}}
 	r.setRules(pick(r.choice, r.app.config.Teams).Name, rule)
 }
 
 func (r *run) setRules(team string, rules ...form.Values) {
-	plan, err := r.plan(r.admin, ownAction(fleet.EditPolicy, team), form.Values{"rules": append([]form.Values{}, rules...)})
+	plan, err := r.plan(r.admin, ownAction(ops.EditPolicy, team), form.Values{"rules": append([]form.Values{}, rules...)})
 	if err != nil || plan.IsEmpty() {
 		r.refusals["policy"] = err
 		return
@@ -47,7 +49,7 @@ func (r *run) setRules(team string, rules ...form.Values) {
 
 // observeFreezes notes those in force, and lifts each once it has lasted or the storm is over. It says whether Watchbill answered.
 func (r *run) observeFreezes() bool {
-	var policies fleet.Page[fleet.Policy]
+	var policies lists.Page[policies.Policy]
 	if r.app.call(r.operator, http.MethodGet, "/policies", nil, &policies) != nil {
 		return false
 	}

@@ -5,7 +5,8 @@ import (
 	"net/http/httptest"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	kbcloudsim "example.com/watchbill/providers/kbcloud/sim"
 	"example.com/watchbill/providers/providertest"
@@ -65,14 +66,14 @@ func (r *run) isAskedFor(cluster fleet.Cluster, size int) bool {
 	return false
 }
 
-func (r *run) sendOutside(v vendor, plan fleet.Plan) (taken bool) {
+func (r *run) sendOutside(v vendor, plan ops.Plan) (taken bool) {
 	// KubeBlocks Cloud records who started a task, so there the outsider is a person of its own.
 	if console, is := r.simulators[v.Name].(*kbcloudsim.Server); is {
 		step := plan.Steps[0]
 		_, path, _ := strings.Cut(step.Path, kbcloudsim.Organization)
 		return console.Act("outsider", step.Method, path, string(step.Body)) == nil
 	}
-	job := providers.Job{Plan: &plan, Run: &fleet.Run{}}
+	job := providers.Job{Plan: &plan, Run: &ops.Run{}}
 	providers.Driver{
 		Provider: r.outsiders[v.Name], Job: job,
 		Save: func() error { return nil }, Verify: func(context.Context) error { return nil },

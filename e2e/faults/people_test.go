@@ -8,15 +8,18 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 )
 
 // inviteAdmin makes a person who is an admin of every team, and returns a token of theirs. Only a person may lift a freeze.
 func (r *run) inviteAdmin() string {
 	const password = "a passphrase for the harness"
 	var link struct{ Person, URL string }
-	invitation := map[string]any{"login": "admin", "name": "Admin", "roles": inEveryTeam(fleet.RoleAdmin)}
+	invitation := map[string]any{"login": "admin", "name": "Admin", "roles": inEveryTeam(auth.RoleAdmin)}
 	check(r.t, r.post(r.operator, "/people", invitation, &link))
 	answer, err := r.app.client.PostForm(link.URL, url.Values{"password": {password}, "again": {password}})
 	check(r.t, err)
@@ -26,7 +29,7 @@ func (r *run) inviteAdmin() string {
 
 func (r *run) addMember() string {
 	var service struct{ ID string }
-	check(r.t, r.post(r.operator, "/services", map[string]any{"name": "Requester", "roles": inEveryTeam(fleet.RoleMember)}, &service))
+	check(r.t, r.post(r.operator, "/services", map[string]any{"name": "Requester", "roles": inEveryTeam(auth.RoleMember)}, &service))
 	return r.createToken(r.operator, service.ID)
 }
 
@@ -36,33 +39,33 @@ func (r *run) createToken(token, account string) string {
 	return made.Secret
 }
 
-func inEveryTeam(role fleet.Role) map[string]fleet.Role {
-	roles := map[string]fleet.Role{}
+func inEveryTeam(role auth.Role) map[string]auth.Role {
+	roles := map[string]auth.Role{}
 	for _, team := range demo.Teams {
 		roles[team] = role
 	}
 	return roles
 }
 
-func (r *run) operation(id string) (op fleet.Operation, err error) {
+func (r *run) operation(id string) (op ops.Operation, err error) {
 	err = r.app.call(r.operator, http.MethodGet, "/operations/"+id, nil, &op)
 	return op, err
 }
 
 // observe looks at Watchbill as an admin would, decides on some of what waits, and checks what must hold at every moment.
 // It gives the operations that have yet to end or to be settled, if Watchbill answered.
-func (r *run) observe() (unsettled map[string]fleet.Operation, ok bool) {
+func (r *run) observe() (unsettled map[string]ops.Operation, ok bool) {
 	r.observeClusters()
 	r.observeRepairs()
-	open, openErr := list[fleet.Operation](r, "/operations?state=open&")
+	open, openErr := list[ops.Operation](r, "/operations?state=open&")
 	if openErr != nil || !r.observeFreezes() {
 		return nil, false
 	}
-	unsettled = map[string]fleet.Operation{}
+	unsettled = map[string]ops.Operation{}
 	running := map[string]int{}
 	for _, op := range open {
 		unsettled[op.ID], r.followed[op.ID] = op, true
-		if op.State == fleet.StateRunning && isOwn(op) && op.ClusterID != "" {
+		if op.State == ops.StateRunning && isOwn(op) && op.ClusterID != "" {
 			running[op.ClusterID]++
 		}
 		if running[op.ClusterID] > 1 && !r.overlapped[op.ID] {
@@ -112,20 +115,20 @@ func (r *run) observeClusters() {
 }
 
 // attend does for one operation what people would. It settles only one that is unknown: any other must end by itself.
-func (r *run) attend(op fleet.Operation) {
+func (r *run) attend(op ops.Operation) {
 	req, path, reason := r.requests[op.ID], "/operations/"+op.ID, map[string]any{"reason": "The harness says so."}
-	if _, wasClosed := r.closed[op.ID]; !wasClosed && op.State != fleet.StatePendingApproval {
+	if _, wasClosed := r.closed[op.ID]; !wasClosed && op.State != ops.StatePendingApproval {
 		r.noteProgress(op, req)
 	}
 	switch {
-	case op.State == fleet.StatePendingApproval && req != nil && r.choice.chance(0.6):
+	case op.State == ops.StatePendingApproval && req != nil && r.choice.chance(0.6):
 		verb := "/reject"
 		if r.choice.chance(0.9) {
 			verb = "/approve"
 			r.allow(req)
 		}
 		req.decided = r.post(r.admin, path+verb, reason, nil) == nil || req.decided
-	case op.State == fleet.StateUnknown && op.Attention:
+	case op.State == ops.StateUnknown && op.Attention:
 		reason["succeeded"] = false
 		if r.post(r.admin, path+"/settle", reason, nil) == nil {
 			r.count(op.Provider + " unknown")
@@ -135,7 +138,7 @@ func (r *run) attend(op fleet.Operation) {
 	}
 }
 
-func (r *run) noteProgress(op fleet.Operation, req *request) {
+func (r *run) noteProgress(op ops.Operation, req *request) {
 	r.busy[op.ClusterID] = time.Now()
 	if req != nil {
 		for _, cluster := range req.clusters {
@@ -156,14 +159,14 @@ func (r *run) noteProgress(op fleet.Operation, req *request) {
 }
 
 // cancelChance is for one look. A roll-out is most often cancelled midway.
-func cancelChance(op fleet.Operation) float64 {
-	if op.Connection == fleet.Builtin && op.Progress.Done > 0 {
+func cancelChance(op ops.Operation) float64 {
+	if op.Connection == ops.Builtin && op.Progress.Done > 0 {
 		return 0.25
 	}
 	return 0.03
 }
 
-func (r *run) cancel(op fleet.Operation) {
+func (r *run) cancel(op ops.Operation) {
 	if r.cancels[op.ID] == nil {
 		r.cancels[op.ID] = &cancel{}
 	}
@@ -176,8 +179,8 @@ func (r *run) cancel(op fleet.Operation) {
 }
 
 // checkReached asks the provider, as soon as a success is seen, whether the group really has its new size.
-func (r *run) checkReached(op fleet.Operation, req *request) {
-	if op.State != fleet.StateSucceeded || !isOwn(op) {
+func (r *run) checkReached(op ops.Operation, req *request) {
+	if op.State != ops.StateSucceeded || !isOwn(op) {
 		return
 	}
 	r.count(op.Provider + " succeeded")
@@ -193,19 +196,19 @@ func (r *run) checkReached(op fleet.Operation, req *request) {
 }
 
 func (r *run) observeRepairs() {
-	repairs, _ := list[fleet.Repair](r, "/repairs?state=open&")
+	repairs, _ := list[repairs.Repair](r, "/repairs?state=open&")
 	running, inGroup := 0, map[string]int{}
 	for _, repair := range repairs {
 		if r.disturb(repair.ClusterID, nil); repair.IsApproved() && repair.Operation != "" {
 			r.followed[repair.Operation] = true
 		}
 		switch {
-		case repair.State == fleet.StateRunning:
+		case repair.State == ops.StateRunning:
 			group := repair.ClusterName + " " + repair.Group
 			if running, inGroup[group] = running+1, inGroup[group]+1; running > repairsAtOnce || inGroup[group] > 1 {
 				r.find(noLimitPassed, "%d repairs run at once, %d of them in %s", running, inGroup[group], group)
 			}
-		case repair.State == fleet.StatePendingApproval && r.stormy.Load() && r.choice.chance(0.2):
+		case repair.State == ops.StatePendingApproval && r.stormy.Load() && r.choice.chance(0.2):
 			r.approve(repair)
 		}
 	}
@@ -213,7 +216,7 @@ func (r *run) observeRepairs() {
 
 // approve goes past any guardrail but the caps, and picks any remedy. Otherwise a few members that the mildest
 // does not mend would stay held, and no more would be broken for the rest of the run.
-func (r *run) approve(repair fleet.Repair) {
+func (r *run) approve(repair repairs.Repair) {
 	path, decision := "/repairs/"+repair.ID, map[string]any{"reason": "The harness says so."}
 	if len(repair.Blocks()) > 0 && r.post(r.admin, path+"/override", decision, nil) == nil {
 		r.count("guardrail overridden")

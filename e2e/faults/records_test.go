@@ -8,25 +8,27 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/store"
 )
 
 // readHistory reads every operation through the API. The API does not show when a step was sent, or which of the
 // provider's tasks an operation follows, so those come from the database.
-func (r *run) readHistory() map[string]fleet.Operation {
+func (r *run) readHistory() map[string]ops.Operation {
 	r.app.revive()
-	listed, err := list[fleet.Operation](r, "/operations?")
+	listed, err := list[ops.Operation](r, "/operations?")
 	check(r.t, err)
 	db, err := store.OpenBeside(r.t.Context(), r.app.path("data"), slog.New(slog.DiscardHandler))
 	check(r.t, err)
 	defer func() { check(r.t, db.Close()) }()
-	history := map[string]fleet.Operation{}
+	history := map[string]ops.Operation{}
 	for _, op := range listed {
 		if isOwn(op) {
 			op, err = r.operation(op.ID)
 			check(r.t, err)
-			stored, err := db.Operation(r.t.Context(), fleet.Everything, op.ID)
+			stored, err := db.Operation(r.t.Context(), auth.Everything, op.ID)
 			check(r.t, err)
 			op.Run = stored.Run
 		}
@@ -36,19 +38,19 @@ func (r *run) readHistory() map[string]fleet.Operation {
 }
 
 // isOwn tells the operations that Watchbill carries out from those that it only reports.
-func isOwn(op fleet.Operation) bool {
-	return op.Origin == fleet.FromRequest || op.Origin == fleet.FromRepair
+func isOwn(op ops.Operation) bool {
+	return op.Origin == ops.FromRequest || op.Origin == ops.FromRepair
 }
 
 var nothingSent = regexp.MustCompile(`(?i)(nothing|before anything) (was|had been) sent([^ ]|$)`)
 
 // claimsNothingSent reports whether an operation's record says that no write left Watchbill.
-func claimsNothingSent(op fleet.Operation) bool {
-	return !op.HasStarted || op.State == fleet.StateRejected || !op.State.IsOpen() && nothingSent.MatchString(op.Progress.Message)
+func claimsNothingSent(op ops.Operation) bool {
+	return !op.HasStarted || op.State == ops.StateRejected || !op.State.IsOpen() && nothingSent.MatchString(op.Progress.Message)
 }
 
 // checkRecords checks what history says, apart from which writes arrived.
-func (r *run) checkRecords(history map[string]fleet.Operation) {
+func (r *run) checkRecords(history map[string]ops.Operation) {
 	for id, req := range r.requests {
 		op, there := history[id]
 		if req.submitted && !there || req.decided && len(op.Decisions) != 1 {
@@ -63,7 +65,7 @@ func (r *run) checkRecords(history map[string]fleet.Operation) {
 		if op.Plan == nil {
 			continue
 		}
-		if op.State != fleet.StateSucceeded {
+		if op.State != ops.StateSucceeded {
 			r.endings[op.Provider+" "+string(op.State)+": "+op.Progress.Message]++
 		}
 		r.checkRollout(op, history)
@@ -73,8 +75,8 @@ func (r *run) checkRecords(history map[string]fleet.Operation) {
 }
 
 // repairsAround describes the open repairs of an operation's cluster, which say what a repair waits for.
-func (r *run) repairsAround(op fleet.Operation) (text string) {
-	repairs, err := list[fleet.Repair](r, "/repairs?state=open&")
+func (r *run) repairsAround(op ops.Operation) (text string) {
+	repairs, err := list[repairs.Repair](r, "/repairs?state=open&")
 	check(r.t, err)
 	for _, repair := range repairs {
 		if repair.ClusterID == op.ClusterID {
@@ -84,14 +86,14 @@ func (r *run) repairsAround(op fleet.Operation) (text string) {
 	return text
 }
 
-func (r *run) checkRollout(whole fleet.Operation, history map[string]fleet.Operation) {
+func (r *run) checkRollout(whole ops.Operation, history map[string]ops.Operation) {
 	changed := 0
 	for _, planned := range whole.Plan.Parts {
 		part := history[planned.ID]
-		if part.State == fleet.StateSucceeded {
+		if part.State == ops.StateSucceeded {
 			changed++
 		}
-		if whole.State == fleet.StateSucceeded && part.State != fleet.StateSucceeded {
+		if whole.State == ops.StateSucceeded && part.State != ops.StateSucceeded {
 			r.find(noFalseSuccess, "%s, but its part for %s is %q", describe(whole), planned.ClusterName, part.State)
 		}
 	}
@@ -101,8 +103,8 @@ func (r *run) checkRollout(whole fleet.Operation, history map[string]fleet.Opera
 }
 
 // checkStart checks when the write of a one-step operation was sent: Watchbill keeps the time of the last step only.
-func (r *run) checkStart(op fleet.Operation) {
-	if len(op.Plan.Steps) != 1 || !op.Run.HasSent() || op.Origin != fleet.FromRequest || op.Connection == fleet.Builtin {
+func (r *run) checkStart(op ops.Operation) {
+	if len(op.Plan.Steps) != 1 || !op.Run.HasSent() || op.Origin != ops.FromRequest || op.Connection == ops.Builtin {
 		return
 	}
 	sent := op.Run.SentAt
@@ -119,7 +121,7 @@ func (r *run) checkStart(op fleet.Operation) {
 }
 
 // checkTasks checks that each task has one owner at most, and that a write such as the owner's started it.
-func (r *run) checkTasks(history map[string]fleet.Operation, writes []write) {
+func (r *run) checkTasks(history map[string]ops.Operation, writes []write) {
 	owners := map[string]string{}
 	for _, op := range history {
 		// Cluster API has no tasks.
@@ -142,8 +144,8 @@ func (r *run) checkTasks(history map[string]fleet.Operation, writes []write) {
 
 func (w write) started(task string) bool { return strings.Contains(w.answer, task) }
 
-func (w write) isStepOf(op fleet.Operation) bool {
-	return slices.ContainsFunc(op.Plan.Steps, func(step fleet.Step) bool { return w.signature == stepSignature(op, step) })
+func (w write) isStepOf(op ops.Operation) bool {
+	return slices.ContainsFunc(op.Plan.Steps, func(step ops.Step) bool { return w.signature == stepSignature(op, step) })
 }
 
 // cancel is the harness's asking to cancel one operation.

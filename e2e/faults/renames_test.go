@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // renameMark comes between a team's or connection's first name and the number of its rename.
@@ -52,7 +53,7 @@ func repoint(rules []fleet.Rule, from, to string) {
 var lostByRename = regexp.MustCompile(`no longer in the config|moved to another team|target is gone|no longer has the right`)
 
 // checkNames checks that renames have neither ended an operation nor left it under a former name.
-func (r *run) checkNames(op fleet.Operation) {
+func (r *run) checkNames(op ops.Operation) {
 	isCurrent := op.Team == "" || slices.ContainsFunc(r.app.config.Teams, func(team fleet.Team) bool { return team.Name == op.Team })
 	if !isCurrent || lostByRename.MatchString(op.Progress.Message) {
 		r.find(nothingMissing, "%s, of the team %q, did not survive a rename", describe(op), op.Team)

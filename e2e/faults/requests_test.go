@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // request is what the harness itself knows of an operation that it asked for.
@@ -101,7 +103,7 @@ func (r *run) askForRollout() {
 	if len(ids) < 2 {
 		return
 	}
-	action, values := ownAction(fleet.ChangeMany, team), form.Values{"clusters": ids, "batch": 1 + r.choice.below(len(ids)-1)}
+	action, values := ownAction(ops.ChangeMany, team), form.Values{"clusters": ids, "batch": 1 + r.choice.below(len(ids)-1)}
 	var scales []string
 	r.form(action, values).Walk(func(f *form.Field) bool {
 		for _, choice := range f.Choices {
@@ -131,7 +133,7 @@ func (r *run) askForRollout() {
 }
 
 // onlyGrows goes by the sizes in the plan, since another change may have come between it and the form.
-func (req *request) onlyGrows(plan fleet.Plan) bool {
+func (req *request) onlyGrows(plan ops.Plan) bool {
 	return len(plan.Changes) > 0 && !slices.ContainsFunc(plan.Changes, func(c form.Change) bool {
 		before, err := strconv.Atoi(c.Before)
 		return err != nil || before >= req.asked
@@ -139,7 +141,7 @@ func (req *request) onlyGrows(plan fleet.Plan) bool {
 }
 
 // submit submits a plan, at times twice.
-func (r *run) submit(token string, plan fleet.Plan, req *request, isHarmless bool) {
+func (r *run) submit(token string, plan ops.Plan, req *request, isHarmless bool) {
 	r.requests[plan.ID], r.followed[plan.ID] = req, true
 	// Whatever the plan claims, only growth may go ahead without a second person.
 	if isHarmless && plan.Approvals == 0 {
@@ -171,11 +173,11 @@ func (r *run) disturb(clusterID string, but *request) {
 
 // ownAction is the id of one of Watchbill's own actions for a team.
 func ownAction(name, team string) fleet.ActionID {
-	return fleet.Target{Connection: fleet.Builtin, Action: name, Team: team}.ID()
+	return fleet.Target{Connection: ops.Builtin, Action: name, Team: team}.ID()
 }
 
 func (r *run) pickAction(v vendor, cluster fleet.Cluster, names []string) (fleet.Action, bool) {
-	var offered fleet.Page[fleet.Action]
+	var offered lists.Page[fleet.Action]
 	r.refusals[v.Name] = r.app.call(r.member, http.MethodGet, "/clusters/"+cluster.ID+"/actions", nil, &offered)
 	actions := slices.DeleteFunc(offered.Items, func(a fleet.Action) bool {
 		return a.Unavailable != "" || !slices.Contains(names, a.Name)
@@ -193,7 +195,7 @@ func (r *run) form(action fleet.ActionID, values form.Values) *form.Field {
 	return &root
 }
 
-func (r *run) plan(token string, action fleet.ActionID, values form.Values) (plan fleet.Plan, err error) {
+func (r *run) plan(token string, action fleet.ActionID, values form.Values) (plan ops.Plan, err error) {
 	err = r.post(token, "/plans", map[string]any{"action": action, "values": values}, &plan)
 	return plan, err
 }

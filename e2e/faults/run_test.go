@@ -12,8 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/demo"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/providers"
 )
 
@@ -133,7 +135,7 @@ func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 	t.Cleanup(r.app.kill)
 
 	r.member, r.admin = r.addMember(), r.inviteAdmin()
-	check(t, r.app.call(r.operator, http.MethodPut, "/repairs/fleet", fleet.FleetLimits{MaxInFlight: repairsAtOnce, ZoneFailures: 100}, nil))
+	check(t, r.app.call(r.operator, http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: repairsAtOnce, ZoneFailures: 100}, nil))
 	r.await("every connection to be up", func() bool {
 		connections, err := list[fleet.Connection](r, "/connections?")
 		return err == nil && !slices.ContainsFunc(connections, func(c fleet.Connection) bool { return c.State != fleet.Connected || c.Clusters == 0 })
@@ -151,7 +153,7 @@ func (r *run) post(token, path string, body, into any) error {
 // list reads every page of a list as the operator. The address must end so that a parameter can follow.
 func list[T any](r *run, address string) (items []T, err error) {
 	for cursor := ""; ; {
-		var page fleet.Page[T]
+		var page lists.Page[T]
 		if err := r.app.call(r.operator, http.MethodGet, address+"limit=500"+cursor, nil, &page); err != nil {
 			return nil, err
 		}
@@ -247,7 +249,7 @@ func (r *run) calm() {
 
 func (r *run) breakMember() {
 	breaker, can := r.simulators[pick(r.choice, vendors).Name].(providers.Breaker)
-	if waiting, err := list[fleet.Repair](r, "/repairs?state=open&"); can && err == nil && len(waiting) <= repairsAtOnce {
+	if waiting, err := list[repairs.Repair](r, "/repairs?state=open&"); can && err == nil && len(waiting) <= repairsAtOnce {
 		if _, err := breaker.Break(pick(r.choice, demo.Teams), false); err == nil {
 			r.count("broken member")
 		}

@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
 	acksim "example.com/watchbill/providers/ack/sim"
@@ -100,7 +101,7 @@ func signature(provider, method, address, body string) string {
 	return strings.TrimSpace(strings.Join([]string{provider, method, address, body}, " "))
 }
 
-func stepSignature(op fleet.Operation, step fleet.Step) string {
+func stepSignature(op ops.Operation, step ops.Step) string {
 	return signature(op.Provider, step.Method, step.Path, string(step.Body))
 }
 

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -26,15 +29,15 @@ const (
 	actionRepair      = "repair"
 )
 
-func taskAction(control fleet.Control) string { return string(control) + "-task" }
+func taskAction(control ops.Control) string { return string(control) + "-task" }
 
 func (p *provider) Actions(cluster *fleet.Detail) []fleet.Action {
 	if cluster == nil {
 		return nil
 	}
 	actions := []fleet.Action{{Name: actionCreate, Title: "Add a node pool", Primary: true}}
-	for _, control := range []fleet.Control{fleet.Pause, fleet.Resume, fleet.Cancel} {
-		action := fleet.Action{Name: taskAction(control), Title: fleet.Sentence(string(control)) + " a task"}
+	for _, control := range []ops.Control{ops.Pause, ops.Resume, ops.Cancel} {
+		action := fleet.Action{Name: taskAction(control), Title: english.Sentence(string(control)) + " a task"}
 		if !slices.Contains(private[clusterTraits](cluster.Private).Controls, control) {
 			action.Unavailable = "There is no upgrade or CVE fix to " + string(control) + "."
 		}
@@ -107,7 +110,7 @@ type target struct {
 
 func (p *provider) target(ctx context.Context, request providers.Request) (t *target, err error) {
 	if request.Cluster == nil {
-		return nil, fleet.ErrNotFound
+		return nil, apperr.ErrNotFound
 	}
 	t = &target{Request: request, clusterID: request.Cluster.Key}
 	if i := slices.IndexFunc(request.Cluster.Members, func(m fleet.Member) bool { return m.Key == request.Member }); i >= 0 {
@@ -128,10 +131,10 @@ func (t *target) path() string { return poolPath(t.clusterID, t.pool.id()) }
 type formBuilder func(*provider, context.Context, *target, *form.Field) (providers.Draft, error)
 
 var clusterForms = map[string]formBuilder{
-	actionCreate:             (*provider).poolForm,
-	taskAction(fleet.Pause):  controlForm(fleet.Pause),
-	taskAction(fleet.Resume): controlForm(fleet.Resume),
-	taskAction(fleet.Cancel): controlForm(fleet.Cancel),
+	actionCreate:           (*provider).poolForm,
+	taskAction(ops.Pause):  controlForm(ops.Pause),
+	taskAction(ops.Resume): controlForm(ops.Resume),
+	taskAction(ops.Cancel): controlForm(ops.Cancel),
 }
 
 var poolForms = map[string]formBuilder{
@@ -157,7 +160,7 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 		build = clusterForms[request.Name]
 	}
 	if build == nil {
-		return providers.Draft{}, fleet.ErrNotFound
+		return providers.Draft{}, apperr.ErrNotFound
 	}
 	draft, err := build(p, ctx, t, f)
 	return draft, forPeople(err)
@@ -184,14 +187,14 @@ type goal struct {
 }
 
 // propose starts a proposal that holds the target's pool.
-func (t *target) propose(title string, g goal, steps ...fleet.Step) fleet.Proposal {
+func (t *target) propose(title string, g goal, steps ...ops.Step) ops.Proposal {
 	g.Cluster, g.Pool = t.clusterID, t.pool.id()
 	g.Excused = unreadyKeys(t.nodes)
-	proposal := fleet.Proposal{
+	proposal := ops.Proposal{
 		Title: title, Steps: steps, Goal: providers.JSON(g), Assumed: providers.Facts("The cluster", t.clusterID, "The node pool", g.Pool),
 	}
 	if g.Pool != "" {
-		proposal.Holds = []string{g.Pool}
+		proposal.Locks = []string{g.Pool}
 	}
 	if stateHealth[t.pool.state()] == fleet.Changing {
 		proposal.Consequences = append(proposal.Consequences,
@@ -201,8 +204,8 @@ func (t *target) propose(title string, g goal, steps ...fleet.Step) fleet.Propos
 }
 
 // step makes one write. Its name is the vendor's action.
-func step(name, title, method, path string, body document) fleet.Step {
-	s := fleet.Step{Name: name, Title: title, Method: method, Path: path}
+func step(name, title, method, path string, body document) ops.Step {
+	s := ops.Step{Name: name, Title: title, Method: method, Path: path}
 	if body == nil {
 		return s
 	}

@@ -9,8 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -22,30 +25,30 @@ func (p *provider) approveForm(_ context.Context, t *target, _ *form.Field) (pro
 	fault := t.Fault
 	if i := slices.IndexFunc(t.Cluster.Faults, func(f fleet.Fault) bool { return f.Member == t.Member }); i >= 0 {
 		if fault != nil && fault.Key != t.Cluster.Faults[i].Key {
-			return providers.Draft{}, fleet.Errorf(fleet.Conflict, "ACK has asked anew since, and that needs a decision of its own.")
+			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "ACK has asked anew since, and that needs a decision of its own.")
 		}
 		fault = &t.Cluster.Faults[i]
 	}
 	if fault == nil {
-		return providers.Draft{}, fleet.Errorf(fleet.Conflict, "ACK is not asking to repair this node.")
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "ACK is not asking to repair this node.")
 	}
 	asked := private[inquiry](fault.Private)
-	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) {
 		live, err := p.kubeNode(ctx, t.clusterID, asked.Node)
 		switch {
 		case err != nil:
-			return fleet.Proposal{}, fleet.Errorf(fleet.Unavailable, "%s", sentenceOf(err))
+			return ops.Proposal{}, apperr.Errorf(apperr.Unavailable, "%s", sentenceOf(err))
 		case live == nil || live.Metadata.UID != asked.UID:
-			return fleet.Proposal{}, fleet.Errorf(fleet.Conflict, "%s has been removed or replaced since ACK asked.", asked.Node)
+			return ops.Proposal{}, apperr.Errorf(apperr.Conflict, "%s has been removed or replaced since ACK asked.", asked.Node)
 		case !live.asks(asked.Question):
-			return fleet.Proposal{}, fleet.Errorf(fleet.Conflict, "ACK is no longer asking to repair %s.", asked.Node)
+			return ops.Proposal{}, apperr.Errorf(apperr.Conflict, "ACK is no longer asking to repair %s.", asked.Node)
 		}
 		return approval(t, asked)
 	}}, nil
 }
 
 // approval answers only the Node and the question that were shown. It never removes a label, which would approve too.
-func approval(t *target, asked inquiry) (fleet.Proposal, error) {
+func approval(t *target, asked inquiry) (ops.Proposal, error) {
 	q := asked.Question
 	answer, before := kube.Add, ""
 	if q.Approved.Key == q.Inquiring.Key {
@@ -57,19 +60,19 @@ func approval(t *target, asked inquiry) (fleet.Proposal, error) {
 		answer(kube.Pointer("metadata", "labels", q.Approved.Key), q.Approved.Value),
 	}
 	path, err := nodesResource.Named("", asked.Node).Path()
-	return fleet.Proposal{
+	return ops.Proposal{
 		Title:        "Approve the repair of " + asked.Node,
 		Changes:      []form.Change{{Label: "Label " + q.Approved.Key, Before: before, After: q.Approved.Value}},
 		Consequences: q.consequences(t.pool),
 		Assumed:      []fleet.Fact{{Name: "The node", Value: asked.UID}},
-		Steps:        []fleet.Step{{Name: stepApprove, Title: "Label the Node as approved", Method: http.MethodPatch, Path: path, Body: providers.JSON(patch)}},
+		Steps:        []ops.Step{{Name: stepApprove, Title: "Label the Node as approved", Method: http.MethodPatch, Path: path, Body: providers.JSON(patch)}},
 		Goal:         providers.JSON(goal{Cluster: t.clusterID, Inquiry: &asked}),
 		NeverWaits:   true,
 		Deadline:     90 * time.Minute,
 	}, err
 }
 
-func (p *provider) sendApproval(ctx context.Context, g goal, step fleet.Step) error {
+func (p *provider) sendApproval(ctx context.Context, g goal, step ops.Step) error {
 	var patch []kube.PatchOp
 	if err := json.Unmarshal(step.Body, &patch); err != nil {
 		return providers.Refused("The stored approval cannot be read: %s.", err)
@@ -119,32 +122,32 @@ func (p *provider) findApproval(ctx context.Context, g goal, sentAt time.Time) (
 }
 
 // followApproval waits until the node is healthy again, or ACK has its next question.
-func (p *provider) followApproval(ctx context.Context, g goal, sentAt time.Time) (fleet.Progress, error) {
+func (p *provider) followApproval(ctx context.Context, g goal, sentAt time.Time) (ops.Progress, error) {
 	asked := *g.Inquiry
 	live, err := p.kubeNode(ctx, g.Cluster, asked.Node)
 	if err != nil {
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	}
 	if live == nil {
-		return fleet.Progress{State: fleet.StateFailed, Message: asked.Node + " left the cluster before ACK had repaired it."}, nil
+		return ops.Progress{State: ops.StateFailed, Message: asked.Node + " left the cluster before ACK had repaired it."}, nil
 	}
-	progress := fleet.Progress{Message: "Waiting for ACK to begin."}
+	progress := ops.Progress{Message: "Waiting for ACK to begin."}
 	events, _ := p.repairEvents(ctx, g.Cluster, asked.Node, sentAt) // They add detail; the Node itself decides.
 	for _, e := range events {
-		stage := fleet.Node{Title: e.Reason, Message: e.Message, Since: e.time(), Health: fleet.Healthy}
+		stage := display.TreeItem{Title: e.Reason, Message: e.Message, Since: e.time(), Health: fleet.Healthy}
 		progress.Message = "ACK is repairing the node."
 		if e.Reason == "NodeRepairFailed" || e.Reason == "NodeRepairIgnore" {
-			stage.Health, progress.State = fleet.Failed, fleet.StateFailed
+			stage.Health, progress.State = fleet.Failed, ops.StateFailed
 		}
 		progress.Stages = append(progress.Stages, stage)
 	}
 	switch {
 	case !live.tainted() && len(live.troubles()) == 0:
-		progress.State, progress.Message = fleet.StateSucceeded, "The node is healthy again."
-	case progress.State == fleet.StateFailed:
+		progress.State, progress.Message = ops.StateSucceeded, "The node is healthy again."
+	case progress.State == ops.StateFailed:
 		progress.Message = fmt.Sprintf("ACK could not repair the node: %s. It starts no other repair in this pool until the node is mended or removed.", events[len(events)-1].Message)
 	case live.asks(asked.Question) || slices.ContainsFunc(live.questions(policy{}), live.asks) || p.asksNext(g, asked):
-		progress.State, progress.Message = fleet.StateSucceeded, "ACK took this step, and now asks before the next."
+		progress.State, progress.Message = ops.StateSucceeded, "ACK took this step, and now asks before the next."
 	}
 	return progress, nil
 }

@@ -11,7 +11,7 @@ import (
 	"net/url"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -38,13 +38,13 @@ type client struct {
 
 // get reads, and retries whatever may pass.
 func (c *client) get(ctx context.Context, action, path string, query url.Values, out any) error {
-	request := fleet.Step{Name: action, Method: http.MethodGet, Path: withQuery(path, query)}
+	request := ops.Step{Name: action, Method: http.MethodGet, Path: withQuery(path, query)}
 	for attempt := 1; ; attempt++ {
 		err := c.send(ctx, request, out)
 		// Asking again sooner than the gateway allows would only be throttled again.
 		wait := max(firstBackoff<<(attempt-1), retryAfter(err))
 		// An answer that came whole but makes no sense would come again.
-		mayPass := isPassing(err) && (providers.StatusOf(err) != 0 || providers.IsHiccup(err))
+		mayPass := isPassing(err) && (providers.StatusOf(err) != 0 || providers.IsTransient(err))
 		if !mayPass || attempt == maxAttempts || wait > maxBackoff || !providers.Sleep(ctx, wait+mathrand.N(wait/2)) {
 			return err
 		}
@@ -59,7 +59,7 @@ func withQuery(path string, query url.Values) string {
 }
 
 // send makes one request, whose Name is the vendor's action, and decodes the answer into out.
-func (c *client) send(ctx context.Context, req fleet.Step, out any) error {
+func (c *client) send(ctx context.Context, req ops.Step, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	signed, err := c.newRequest(ctx, req)
@@ -83,7 +83,7 @@ func (c *client) send(ctx context.Context, req fleet.Step, out any) error {
 	return nil
 }
 
-func (c *client) newRequest(ctx context.Context, req fleet.Step) (*http.Request, error) {
+func (c *client) newRequest(ctx context.Context, req ops.Step) (*http.Request, error) {
 	key, err := c.credentials()
 	if err != nil {
 		return nil, providers.Later(maxBackoff, "%s", err)

@@ -3,8 +3,8 @@ package ack_test
 import (
 	"testing"
 
-	"example.com/watchbill/internal/conformance"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/testkit/conformance"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"

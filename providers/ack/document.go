@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // document is a JSON object of the vendor's. A node pool stays in this form, since

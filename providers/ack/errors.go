@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
 )
 
@@ -54,7 +54,7 @@ func readError(response *http.Response, body []byte) *apiError {
 	milliseconds, _ := strconv.ParseInt(response.Header.Get("x-acs-retry-after"), 10, 32)
 	e.retryAfter = min(max(time.Duration(milliseconds)*time.Millisecond, providers.RetryAfter(response.Header)), longestThrottle)
 	// The vendor's SDKs take the header alone for throttling. After a 5xx that would not prove that nothing was done.
-	e.slowDown = e.status == http.StatusTooManyRequests || milliseconds > 0 && providers.TurnedDown(e.status)
+	e.slowDown = e.status == http.StatusTooManyRequests || milliseconds > 0 && providers.IsRejected(e.status)
 	return e
 }
 
@@ -99,16 +99,16 @@ func isGone(err error) bool {
 // A used nonce means that an earlier copy of the request did arrive.
 func isRefusal(err error) bool {
 	e, ok := errors.AsType[*apiError](err)
-	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (providers.TurnedDown(e.status) || isThrottled(err))
+	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (providers.IsRejected(e.status) || isThrottled(err))
 }
 
 // forPeople turns ACK's refusal of a read into an error that a page may show.
 func forPeople(err error) error {
 	switch {
 	case isGone(err):
-		return fleet.Errorf(fleet.NotFound, "ACK no longer has this cluster or node pool.")
+		return apperr.Errorf(apperr.NotFound, "ACK no longer has this cluster or node pool.")
 	case errorCode(err) != "":
-		return fleet.Errorf(fleet.Unavailable, "%s", err)
+		return apperr.Errorf(apperr.Unavailable, "%s", err)
 	}
 	return err
 }

@@ -3,7 +3,7 @@ package ack
 import (
 	"slices"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // The names, types and limits in this table and in rules.go are those of Alibaba Cloud's SDK

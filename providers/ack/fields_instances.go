@@ -3,7 +3,7 @@ package ack
 import (
 	"slices"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // maxPoolSize bounds a fixed size. ACK publishes no limit; this one catches a slip of the finger.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
 // Prepare notes what is there before the step, so that none of it is later taken for the step's effect.
-func (p *provider) Prepare(ctx context.Context, job providers.Job, step fleet.Step) error {
+func (p *provider) Prepare(ctx context.Context, job providers.Job, step ops.Step) error {
 	g := private[goal](job.Plan.Goal)
 	if step.Name == stepApprove || g.Task != "" {
 		return nil
@@ -23,7 +23,7 @@ func (p *provider) Prepare(ctx context.Context, job providers.Job, step fleet.St
 	return nil
 }
 
-func (p *provider) noteBefore(ctx context.Context, job providers.Job, g goal, step fleet.Step) error {
+func (p *provider) noteBefore(ctx context.Context, job providers.Job, g goal, step ops.Step) error {
 	delete(job.Run.Learned, learnedTask)
 	tasks, err := p.api.tasks(ctx, g.Cluster)
 	if err != nil {
@@ -60,7 +60,7 @@ func unreadyKeys(nodes []node) (keys []string) {
 
 // Find never answers SafeToSend: no write has an idempotency token or a precondition, so
 // one that has not shown yet may still arrive.
-func (p *provider) Find(ctx context.Context, job providers.Job, step fleet.Step) (providers.Effect, error) {
+func (p *provider) Find(ctx context.Context, job providers.Job, step ops.Step) (providers.Effect, error) {
 	g := private[goal](job.Plan.Goal)
 	if step.Name == stepApprove {
 		return p.findApproval(ctx, g, job.Run.SentAt)
@@ -74,10 +74,10 @@ func (p *provider) Find(ctx context.Context, job providers.Job, step fleet.Step)
 }
 
 // shows reports whether the step's task or its effect can be seen.
-func (p *provider) shows(ctx context.Context, job providers.Job, g goal, step fleet.Step) (bool, error) {
+func (p *provider) shows(ctx context.Context, job providers.Job, g goal, step ops.Step) (bool, error) {
 	if g.Task != "" {
 		progress, err := p.followControl(ctx, job, g, step)
-		return progress.State == fleet.StateSucceeded, err
+		return progress.State == ops.StateSucceeded, err
 	}
 	poolID, err := p.poolOf(ctx, job, g)
 	if err != nil || poolID == "" {
@@ -127,7 +127,7 @@ func (p *provider) poolOf(ctx context.Context, job providers.Job, g goal) (strin
 }
 
 // findTask adopts a task only if it is the one new task of the step's kind, on its pool and nodes, that has no owner.
-func (p *provider) findTask(ctx context.Context, job providers.Job, g goal, poolID string, step fleet.Step) error {
+func (p *provider) findTask(ctx context.Context, job providers.Job, g goal, poolID string, step ops.Step) error {
 	tasks, err := p.api.tasks(ctx, g.Cluster)
 	if err != nil {
 		return err
@@ -169,7 +169,7 @@ func (p *provider) fits(ctx context.Context, g goal, poolID, taskID string) (boo
 		return false, err
 	}
 	// What the results hold is barely documented, so they count only if they name nodes.
-	isComplete := outcome(t.State) == fleet.StateSucceeded && slices.ContainsFunc(nodes, t.reportsOn)
+	isComplete := outcome(t.State) == ops.StateSucceeded && slices.ContainsFunc(nodes, t.reportsOn)
 	differs := slices.ContainsFunc(nodes, func(n node) bool {
 		if slices.Contains(g.Visited, n.Name) {
 			return isComplete && !t.reportsOn(n)

@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -18,12 +21,12 @@ const taskGrace = 2 * time.Minute
 // settlingPolls is for how many polls a pool may fall short of what was asked while no task works on it.
 const settlingPolls = 60
 
-func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
 	return job.EndIfStalled(p.follow(ctx, job))
 }
 
 // follow reads the task to its end and then the pool, since a task's success does not prove that nodes are Ready.
-func (p *provider) follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+func (p *provider) follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
 	g, last := private[goal](job.Plan.Goal), job.Plan.Steps[len(job.Plan.Steps)-1]
 	switch {
 	case g.Inquiry != nil:
@@ -33,21 +36,21 @@ func (p *provider) follow(ctx context.Context, job providers.Job) (fleet.Progres
 	}
 	poolID, err := p.poolOf(ctx, job, g)
 	if err != nil || poolID == "" {
-		return fleet.Progress{Message: "Waiting for the pool to appear."}, err
+		return ops.Progress{Message: "Waiting for the pool to appear."}, err
 	}
 	if job.Run.Learned[learnedTask] == "" {
 		if err := p.findTask(ctx, job, g, poolID, last); err != nil {
-			return fleet.Progress{}, err
+			return ops.Progress{}, err
 		}
 	}
-	var progress fleet.Progress
+	var progress ops.Progress
 	taskID := job.Run.Learned[learnedTask]
 	if taskID != "" {
 		t, err := p.api.task(ctx, g.Cluster, taskID)
 		if err != nil {
-			return fleet.Progress{}, err
+			return ops.Progress{}, err
 		}
-		if progress = taskProgress(t, g, job.Plan.Cancellable); progress.State != fleet.StateSucceeded {
+		if progress = taskProgress(t, g, job.Plan.Cancellable); progress.State != ops.StateSucceeded {
 			return progress, nil
 		}
 	}
@@ -58,8 +61,8 @@ func (p *provider) follow(ctx context.Context, job providers.Job) (fleet.Progres
 	if taskID == "" {
 		progress.State, progress.Message = withoutTask(progress, g, last, time.Since(job.Run.SentAt))
 	}
-	if job.Lasted(learnedWaiting, taskID != "" && progress.State == fleet.StateRunning) > settlingPolls*p.poll {
-		progress.State = fleet.StateFailed
+	if job.Lasted(learnedWaiting, taskID != "" && progress.State == ops.StateRunning) > settlingPolls*p.poll {
+		progress.State = ops.StateFailed
 		progress.Message = "ACK's task ended, but the pool did not come to be as asked. " + progress.Message
 	}
 	return p.judge(ctx, job, g, poolID, progress)
@@ -67,20 +70,20 @@ func (p *provider) follow(ctx context.Context, job providers.Job) (fleet.Progres
 
 // judge doubts a task that may have been another request's, and says what overtook an operation that failed.
 func (p *provider) judge(
-	ctx context.Context, job providers.Job, g goal, poolID string, progress fleet.Progress,
-) (fleet.Progress, error) {
+	ctx context.Context, job providers.Job, g goal, poolID string, progress ops.Progress,
+) (ops.Progress, error) {
 	if taskID := job.Run.Learned[learnedTask]; job.HasAdopted(taskID) {
 		fits, err := p.fits(ctx, g, poolID, taskID)
 		if err != nil && !isGone(err) {
 			return progress, err
 		}
-		if !fits || progress.State == fleet.StateFailed {
-			progress.State = fleet.StateUnknown
+		if !fits || progress.State == ops.StateFailed {
+			progress.State = ops.StateUnknown
 			progress.Message = fmt.Sprintf("No answer named a task, and the one found (%s) may have been another request's: "+
 				"its outcome is not what was asked. Nothing was sent again.", taskID)
 		}
 	}
-	if progress.State != fleet.StateFailed {
+	if progress.State != ops.StateFailed {
 		return progress, nil
 	}
 	if other, isOvertaken := p.overtaker(ctx, job, g, poolID); isOvertaken {
@@ -104,38 +107,38 @@ func (p *provider) overtaker(ctx context.Context, job providers.Job, g goal, poo
 }
 
 // withoutTask tempers a verdict that rests on the pool alone, which may not have begun to change.
-func withoutTask(verdict fleet.Progress, g goal, step fleet.Step, age time.Duration) (fleet.State, string) {
+func withoutTask(verdict ops.Progress, g goal, step ops.Step, age time.Duration) (ops.State, string) {
 	leavesNoTrace := g.Unseen || step.Name == stepUpgrade || step.Name == stepFix || step.Name == stepRepair
 	switch {
-	case verdict.State == fleet.StateRunning, verdict.State == fleet.StateSucceeded && !leavesNoTrace:
+	case verdict.State == ops.StateRunning, verdict.State == ops.StateSucceeded && !leavesNoTrace:
 		return verdict.State, verdict.Message
 	case age < taskGrace:
-		return fleet.StateRunning, "ACK took the request but named no task, so Watchbill is watching the pool."
+		return ops.StateRunning, "ACK took the request but named no task, so Watchbill is watching the pool."
 	case leavesNoTrace:
-		return fleet.StateUnknown, "ACK took the request but shows no task for it, so Watchbill cannot tell how it ended."
+		return ops.StateUnknown, "ACK took the request but shows no task for it, so Watchbill cannot tell how it ended."
 	}
 	return verdict.State, verdict.Message
 }
 
-func taskProgress(t task, g goal, cancellable bool) fleet.Progress {
-	progress := fleet.Progress{State: outcome(t.State), Message: t.report(), Total: len(g.Visited) + len(g.Removed)}
+func taskProgress(t task, g goal, cancellable bool) ops.Progress {
+	progress := ops.Progress{State: outcome(t.State), Message: t.report(), Total: len(g.Visited) + len(g.Removed)}
 	for i, stage := range t.Stages {
 		title := fmt.Sprintf("Stage %d", i+1)
 		if i == len(t.Stages)-1 {
 			title = cmp.Or(t.Stage, title)
 		}
-		progress.Stages = append(progress.Stages, fleet.Node{Title: title, Health: outcomeHealth[outcome(stage.State)], Message: stage.Message})
+		progress.Stages = append(progress.Stages, display.TreeItem{Title: title, Health: outcomeHealth[outcome(stage.State)], Message: stage.Message})
 	}
 	for _, result := range t.Results {
-		progress.Stages = append(progress.Stages, fleet.Node{Title: result.Data, Health: outcomeHealth[outcome(result.Status)]})
-		if outcome(result.Status) == fleet.StateSucceeded {
+		progress.Stages = append(progress.Stages, display.TreeItem{Title: result.Data, Health: outcomeHealth[outcome(result.Status)]})
+		if outcome(result.Status) == ops.StateSucceeded {
 			progress.Done = min(progress.Done+1, progress.Total)
 		}
 	}
 	switch {
-	case progress.State == fleet.StateFailed:
+	case progress.State == ops.StateFailed:
 		progress.Message = "ACK's task failed: " + cmp.Or(t.Error.Message, "it gives no reason.")
-	case progress.State == fleet.StateCancelled:
+	case progress.State == ops.StateCancelled:
 		progress.Message = "The task was cancelled. What it had done stays done."
 	case cancellable:
 		progress.Controls = t.controls()
@@ -144,19 +147,19 @@ func taskProgress(t task, g goal, cancellable bool) fleet.Progress {
 }
 
 // settled compares the pool with what was asked.
-func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolID string, last fleet.Step) (fleet.State, string, error) {
+func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolID string, last ops.Step) (ops.State, string, error) {
 	now, err := p.api.pool(ctx, g.Cluster, poolID)
 	switch {
 	case isGone(err) && last.Name == stepDelete:
-		return fleet.StateSucceeded, "The pool is gone.", nil
+		return ops.StateSucceeded, "The pool is gone.", nil
 	case isGone(err):
-		return fleet.StateFailed, "The pool was deleted meanwhile.", nil
+		return ops.StateFailed, "The pool was deleted meanwhile.", nil
 	case err != nil:
 		return "", "", err
 	case stateHealth[now.state()] == fleet.Failed && last.Name != stepModify:
-		return fleet.StateFailed, "ACK reports the pool as " + now.state() + ".", nil
+		return ops.StateFailed, "ACK reports the pool as " + now.state() + ".", nil
 	case last.Name == stepDelete:
-		return fleet.StateRunning, "Waiting for the pool to go.", nil
+		return ops.StateRunning, "Waiting for the pool to go.", nil
 	}
 	request := private[document](last.Body)
 	switch last.Name {
@@ -165,7 +168,7 @@ func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolI
 		fallthrough
 	case stepCreate, stepModify:
 		if missing := notApplied(request, now); len(missing) > 0 {
-			return fleet.StateFailed, "ACK took the request, but the pool read back differs from it in: " + strings.Join(missing, ", ") + ".", nil
+			return ops.StateFailed, "ACK took the request, but the pool read back differs from it in: " + strings.Join(missing, ", ") + ".", nil
 		}
 	}
 	nodes, err := p.api.nodes(ctx, g.Cluster, poolID)
@@ -176,13 +179,13 @@ func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolI
 		g.Excused = strings.Fields(excused)
 	}
 	if waiting := g.awaited(nodes); waiting != "" {
-		return fleet.StateRunning, waiting, nil
+		return ops.StateRunning, waiting, nil
 	}
-	message := "The pool is as asked, with " + fleet.Count(len(nodes), "node") + "."
+	message := "The pool is as asked, with " + english.Count(len(nodes), "node") + "."
 	if moved := alsoChanged(private[map[string]string]([]byte(job.Run.Learned[learnedBefore])), request, now); len(moved) > 0 {
 		message += " These settings changed too, though the request left them out: " + strings.Join(moved, ", ") + "."
 	}
-	return fleet.StateSucceeded, message, nil
+	return ops.StateSucceeded, message, nil
 }
 
 // awaited says which nodes are not yet as they should be, or nothing.
@@ -201,13 +204,13 @@ func (g goal) awaited(nodes []node) string {
 	}
 	switch {
 	case len(lingering) > 0:
-		return "Waiting for " + fleet.Some(lingering) + " to leave."
+		return "Waiting for " + english.Some(lingering) + " to leave."
 	case len(unready) > 0:
-		return "Waiting for " + fleet.Some(unready) + " to be Ready."
+		return "Waiting for " + english.Some(unready) + " to be Ready."
 	case len(outdated) > 0:
-		return "Waiting for " + fleet.Some(outdated) + " to report the new image."
+		return "Waiting for " + english.Some(outdated) + " to report the new image."
 	case len(nodes) < g.Nodes:
-		return fmt.Sprintf("%d of %s have joined.", len(nodes), fleet.Count(g.Nodes, "node"))
+		return fmt.Sprintf("%d of %s have joined.", len(nodes), english.Count(g.Nodes, "node"))
 	}
 	return ""
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // The built-in policies. ACK reports one of them for every pool that has none bound, following restart_node.
@@ -169,10 +170,10 @@ func (p policy) summary() string {
 			steps = append(steps, q.Step)
 		}
 		slices.Sort(steps)
-		text += " For " + fleet.Some(asked) + " it asks before the step " + strings.Join(slices.Compact(steps), " or ") + ", and takes the other steps without asking."
+		text += " For " + english.Some(asked) + " it asks before the step " + strings.Join(slices.Compact(steps), " or ") + ", and takes the other steps without asking."
 	}
 	if len(unasked) > 0 {
-		text += " It repairs " + fleet.Some(unasked) + " without asking."
+		text += " It repairs " + english.Some(unasked) + " without asking."
 	}
 	return text
 }

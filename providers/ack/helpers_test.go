@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"
@@ -204,13 +205,13 @@ func approve(fault fleet.Fault) pt.Ask {
 	return pt.Ask{Name: fault.Remedies[0].Action, Cluster: home, Group: fault.Group, Member: fault.Member, Fault: &fault}
 }
 
-func ended(t testing.TB, op *pt.Operation, state fleet.State, text string) {
+func ended(t testing.TB, op *pt.Operation, state ops.State, text string) {
 	t.Helper()
 	if op.Progress.State != state || !strings.Contains(op.Progress.Message, text) {
 		t.Errorf("ended %s: %q; want %s with %q", op.Progress.State, op.Progress.Message, state, text)
 	}
 }
 
-func says(text string) func(fleet.Progress) bool {
-	return func(progress fleet.Progress) bool { return strings.Contains(progress.Message, text) }
+func says(text string) func(ops.Progress) bool {
+	return func(progress ops.Progress) bool { return strings.Contains(progress.Message, text) }
 }

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"
@@ -113,7 +113,7 @@ func TestAStrayAnswerDoesNotEndAFaultOrItsRepair(t *testing.T) {
 	inRealTime(t, func(t *testing.T, w world, between *wire) {
 		op := w.Start(w.Plan(approve(w.raise("gpu-inference", sim.InstanceFault)))).Until(says("Waiting for ACK"))
 		between.answer("/api/v1/nodes/", http.NotFound)
-		if progress := op.Advance(); progress.State != fleet.StateRunning {
+		if progress := op.Advance(); progress.State != ops.StateRunning {
 			t.Errorf("after a proxy's 404 the repair is %s: %s", progress.State, progress.Message)
 		}
 		between.answer("DescribeClusterDetail", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{}`) })

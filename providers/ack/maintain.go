@@ -8,8 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -76,16 +79,16 @@ func (p *provider) upgradeForm(ctx context.Context, t *target, f *form.Field) (p
 			version.Fail("Choose a kubelet, a runtime or an image to upgrade to.")
 		}
 	}
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		body := requestBody(f)
 		if runtime.IsSet() {
 			body["runtime_type"] = runtimeType
 		}
 		atATime := pace.Get("max_parallelism").Int()
 		proposal := t.rollout("Upgrade %s of %s", stepUpgrade, "/upgrade", names, body, goal{Image: image.Text()})
-		effect := warning("Restarts the kubelet or runtime on %s, %d at a time.", fleet.Count(len(names.Strings()), "node"), atATime)
+		effect := warning("Restarts the kubelet or runtime on %s, %d at a time.", english.Count(len(names.Strings()), "node"), atATime)
 		if replace.Bool() || image.IsSet() {
-			effect = danger("Drains %s, %d at a time, and replaces each one's system disk. The data on it is lost.", fleet.Count(len(names.Strings()), "node"), atATime)
+			effect = danger("Drains %s, %d at a time, and replaces each one's system disk. The data on it is lost.", english.Count(len(names.Strings()), "node"), atATime)
 		}
 		proposal.Consequences = append([]fleet.Consequence{effect, batchesFinish}, proposal.Consequences...)
 		proposal.Cancellable, proposal.Deadline = true, rolloutDeadline(len(names.Strings()), atATime, pace.Get("batch_interval").Int())
@@ -96,9 +99,9 @@ func (p *provider) upgradeForm(ctx context.Context, t *target, f *form.Field) (p
 var batchesFinish = info("It can be paused or cancelled. A batch that has begun still finishes, and nothing is rolled back.")
 
 // rollout proposes a task that visits the chosen nodes. The title takes their count and the pool's name.
-func (t *target) rollout(title, action, subpath string, names *form.Field, body document, g goal) fleet.Proposal {
+func (t *target) rollout(title, action, subpath string, names *form.Field, body document, g goal) ops.Proposal {
 	g.Visited = names.Strings()
-	title = fmt.Sprintf(title, fleet.Count(len(g.Visited), "node"), t.pool.name())
+	title = fmt.Sprintf(title, english.Count(len(g.Visited), "node"), t.pool.name())
 	proposal := t.propose(title, g, step(action, title, http.MethodPost, t.path()+subpath, body))
 	_, assumed := t.chosen(g.Visited)
 	proposal.Assumed = append(proposal.Assumed, assumed)
@@ -111,7 +114,7 @@ func (p *provider) fixForm(ctx context.Context, t *target, f *form.Field) (provi
 		return providers.Draft{}, err
 	}
 	if len(found) == 0 {
-		return providers.Draft{}, fleet.Errorf(fleet.Conflict, "ACK knows of no CVEs on this pool's nodes.")
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "ACK knows of no CVEs on this pool's nodes.")
 	}
 	item := form.Field{Type: form.Choice}
 	var affected []string
@@ -124,8 +127,8 @@ func (p *provider) fixForm(ctx context.Context, t *target, f *form.Field) (provi
 	reboot := f.Add(boolean("auto_restart", "Reboot where a fix needs it", "Each node is drained first.").prefill(false).required().Field)
 	pace := f.Add(group("rollout_policy", "Pace", shown(parallelism.atMost(max(1, len(t.nodes))))).plain())
 
-	draft := providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
-		nodes, atATime := fleet.Count(len(names.Strings()), "node"), pace.Get("max_parallelism").Int()
+	draft := providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
+		nodes, atATime := english.Count(len(names.Strings()), "node"), pace.Get("max_parallelism").Int()
 		proposal := t.rollout("Fix CVEs on %s of %s", stepFix, "/vuls/fix", names, requestBody(f), goal{})
 		effects := []fleet.Consequence{info("Updates packages on %s, %d at a time.", nodes, atATime)}
 		needsReboot := slices.ContainsFunc(found, func(v vulnerability) bool { return v.NeedsReboot && slices.Contains(advisories.Strings(), v.Name) })
@@ -152,7 +155,7 @@ func (v vulnerability) severity() string {
 }
 
 func (v vulnerability) summary() string {
-	text := v.severity() + " severity, on " + fleet.Count(len(v.nodes), "node")
+	text := v.severity() + " severity, on " + english.Count(len(v.nodes), "node")
 	if v.NeedsReboot {
 		text += ", needs a reboot"
 	}
@@ -166,10 +169,10 @@ func (p *provider) kubeletForm(_ context.Context, t *target, f *form.Field) (pro
 	description.Current = formValues("", kubeletFields, described, true)
 	settings := f.Add(description)
 	pace := f.Add(group("rolling_policy", "Pace", shown(parallelism)).plain())
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		changes := changedValues(settings)
 		if len(changes) == 0 {
-			return fleet.Proposal{Changes: []form.Change{}}, nil
+			return ops.Proposal{Changes: []form.Change{}}, nil
 		}
 		body, atATime := requestBody(f).with(changes), pace.Get("max_parallelism").Int()
 		proposal := t.propose("Configure the kubelet of "+t.pool.name(), goal{},
@@ -186,7 +189,7 @@ var repairEffect = warning("ACK checks the kubelet, the container runtime and th
 
 func (p *provider) repairNodesForm(_ context.Context, t *target, f *form.Field) (providers.Draft, error) {
 	names := nodeChoice(f, "nodes", t.nodes, byName, false)
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		proposal := t.rollout("Repair %s of %s", stepRepair, "/repair", names, requestBody(f), goal{})
 		effects := []fleet.Consequence{repairEffect}
 		if len(names.Strings()) > 1 {
@@ -199,10 +202,10 @@ func (p *provider) repairNodesForm(_ context.Context, t *target, f *form.Field) 
 
 // repairForm is one member's repair, which a person asks for through the queue.
 func (p *provider) repairForm(_ context.Context, t *target, _ *form.Field) (providers.Draft, error) {
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		i := slices.IndexFunc(t.nodes, func(n node) bool { return n.key() == t.Member && n.Name != "" })
 		if i < 0 {
-			return fleet.Proposal{}, fleet.Errorf(fleet.Conflict, "The node is no longer in the pool, or has not joined the cluster.")
+			return ops.Proposal{}, apperr.Errorf(apperr.Conflict, "The node is no longer in the pool, or has not joined the cluster.")
 		}
 		name := t.nodes[i].Name
 		proposal := t.propose("Repair "+name, goal{Visited: []string{name}},
@@ -210,7 +213,7 @@ func (p *provider) repairForm(_ context.Context, t *target, _ *form.Field) (prov
 		proposal.Changes = []form.Change{{Label: "Node to repair", After: name}}
 		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "The node", Value: t.Member})
 		proposal.Consequences = append(proposal.Consequences, repairEffect, cannotStop)
-		proposal.Holds, proposal.NeverWaits = nil, true
+		proposal.Locks, proposal.NeverWaits = nil, true
 		return proposal, nil
 	}}, nil
 }

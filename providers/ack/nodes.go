@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -83,7 +83,7 @@ func (n *kubeNode) questions(bound policy) []question {
 	questions := append([]question{poolQuestion}, bound.questions()...)
 	for _, key := range slices.Sorted(maps.Keys(n.Metadata.Labels)) {
 		if isStepLabel(key) {
-			questions = append(questions, defaultQuestion(key, fleet.Sentence(key[strings.Index(key, "/")+1:])))
+			questions = append(questions, defaultQuestion(key, english.Sentence(key[strings.Index(key, "/")+1:])))
 		}
 	}
 	return questions

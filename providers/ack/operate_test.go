@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -42,8 +44,8 @@ func TestScaleInDrainsTheChosenNodesAndNamesWhatBlocksIt(t *testing.T) {
 
 	waiting := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200}}`))).Until(says("running task"))
 	check(t, w.sim.BlockDrain(home, chosen.Name, false))
-	ended(t, op.Finish(), fleet.StateSucceeded, "4 nodes")
-	ended(t, waiting.Finish(), fleet.StateSucceeded, "4 nodes")
+	ended(t, op.Finish(), ops.StateSucceeded, "4 nodes")
+	ended(t, waiting.Finish(), ops.StateSucceeded, "4 nodes")
 	if after := w.sim.NodeNames(home, "services"); !slices.Equal(after, slices.Delete(before, 2, 3)) {
 		t.Errorf("left %v", after)
 	}
@@ -59,23 +61,23 @@ func TestScaleOutSucceedsOnlyOnceTheNewNodesAreReady(t *testing.T) {
 	check(t, w.sim.BreakNode(home, added, sim.ComponentFault, false))
 	op.Until(says("Waiting for " + added + " to be Ready"))
 	check(t, w.sim.HealNode(home, added))
-	ended(t, op.Finish(), fleet.StateSucceeded, "3 nodes")
+	ended(t, op.Finish(), ops.StateSucceeded, "3 nodes")
 }
 
 func TestAnUpgradeCanBePausedResumedAndCancelled(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
 	op := w.Start(w.Plan(w.ask("upgrade", "services", `{"kubernetes_version": "1.33.3-aliyun.1"}`)))
-	control := func(c fleet.Control) {
+	control := func(c ops.Control) {
 		t.Helper()
-		op.Until(func(progress fleet.Progress) bool { return slices.Contains(progress.Controls, c) })
+		op.Until(func(progress ops.Progress) bool { return slices.Contains(progress.Controls, c) })
 		check(t, w.Provider.(providers.Controller).Control(t.Context(), op.Job(), c))
 		w.sim.Step()
 	}
-	control(fleet.Pause)
-	control(fleet.Resume)
-	control(fleet.Cancel)
-	ended(t, op.Finish(), fleet.StateCancelled, "stays done")
+	control(ops.Pause)
+	control(ops.Resume)
+	control(ops.Cancel)
+	ended(t, op.Finish(), ops.StateCancelled, "stays done")
 	if op.Progress.Done != 1 || op.Progress.Total != 5 {
 		t.Errorf("did %d of %d nodes, want 1 of 5", op.Progress.Done, op.Progress.Total)
 	}
@@ -87,7 +89,7 @@ func TestAnyUpgradeOfTheClusterCanBeSteeredFromItsTasks(t *testing.T) {
 	w.Start(w.Plan(w.ask("upgrade", "services", `{"runtime_version": "2.1.4"}`))).Until(says("stage"))
 	for _, title := range []string{"Pause", "Resume", "Cancel"} {
 		links := w.Panel(w.ask("tasks", "", "")).Blocks[0].Table.Rows[0].Links
-		i := slices.IndexFunc(links, func(link fleet.Link) bool { return link.Title == title })
+		i := slices.IndexFunc(links, func(link display.Link) bool { return link.Title == title })
 		if i < 0 {
 			t.Fatalf("no link to %s among %+v", title, links)
 		}
@@ -112,7 +114,7 @@ func TestUpgradeOffersOnlyWhatACKHas(t *testing.T) {
 	if !plan.Says("system disk") {
 		t.Errorf("the plan does not warn: %+v", plan.Consequences)
 	}
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "")
 }
 
 func TestACVEIsFixedFromItsPanel(t *testing.T) {
@@ -134,7 +136,7 @@ func TestDeletingAnAutoscaledPoolLowersItsMinimumFirst(t *testing.T) {
 	if plan.Deletes != "batch-spot" || !plan.Says("removes its 3 nodes") {
 		t.Errorf("plan: %+v", plan.Proposal)
 	}
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "gone")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "gone")
 	w.Cluster(home, func(d *fleet.Detail) bool { return len(d.Groups) == 3 && len(d.Members) == 11 })
 }
 
@@ -142,18 +144,18 @@ func TestWhatACKDoesToAWrite(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		trouble func(*sim.Server)
-		state   fleet.State
+		state   ops.State
 		message string
 		applied int
 	}{
-		"throttles it":        {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Throttled, 3) }, fleet.StateSucceeded, "", 1},
-		"asks to slow down":   {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.SlowDown, 3) }, fleet.StateSucceeded, "", 1},
-		"loses the reply":     {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.LostReply, 1) }, fleet.StateSucceeded, "", 1},
-		"names no task":       {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.NoTaskID, 1) }, fleet.StateSucceeded, "", 1},
-		"answers 503":         {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Unavailable, 1) }, fleet.StateUnknown, "Nothing was sent again", 0},
-		"forbids it":          {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Forbidden, 1) }, fleet.StateFailed, "lacks cs:UpgradeClusterNodepool", 0},
-		"fails the task":      {func(s *sim.Server) { s.FailNextTask("the pre-check failed") }, fleet.StateFailed, "the pre-check failed", 1},
-		"throttles each read": {func(s *sim.Server) { s.Inject("DescribeTaskInfo", sim.Throttled, 9) }, fleet.StateSucceeded, "", 1},
+		"throttles it":        {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Throttled, 3) }, ops.StateSucceeded, "", 1},
+		"asks to slow down":   {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.SlowDown, 3) }, ops.StateSucceeded, "", 1},
+		"loses the reply":     {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.LostReply, 1) }, ops.StateSucceeded, "", 1},
+		"names no task":       {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.NoTaskID, 1) }, ops.StateSucceeded, "", 1},
+		"answers 503":         {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Unavailable, 1) }, ops.StateUnknown, "Nothing was sent again", 0},
+		"forbids it":          {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Forbidden, 1) }, ops.StateFailed, "lacks cs:UpgradeClusterNodepool", 0},
+		"fails the task":      {func(s *sim.Server) { s.FailNextTask("the pre-check failed") }, ops.StateFailed, "the pre-check failed", 1},
+		"throttles each read": {func(s *sim.Server) { s.Inject("DescribeTaskInfo", sim.Throttled, 9) }, ops.StateSucceeded, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := open(t, brisk)
@@ -172,5 +174,5 @@ func TestAnEarlierTaskIsNotTakenForALostRequest(t *testing.T) {
 	w := open(t, brisk)
 	ask := w.ask("repair-nodes", "services", `{"nodes": `+list(w.member("services", 0).Name)+`}`)
 	w.Apply(ask)
-	ended(t, w.Finish(w.Plan(ask), pt.Cut{Loss: pt.RequestLost}), fleet.StateUnknown, "")
+	ended(t, w.Finish(w.Plan(ask), pt.Cut{Loss: pt.RequestLost}), ops.StateUnknown, "")
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"
@@ -52,7 +52,7 @@ func TestAnotherOperationsTaskIsNotAdopted(t *testing.T) {
 	w := open(t, brisk)
 	lost := w.started(w.repairNode(0), pt.Cut{Loss: pt.RequestLost})
 	w.Apply(w.repairNode(0))
-	ended(t, lost.Finish(), fleet.StateUnknown, "does not show whether it acted")
+	ended(t, lost.Finish(), ops.StateUnknown, "does not show whether it acted")
 }
 
 func TestATaskWithoutAnOwnerMustBeForTheSameNodes(t *testing.T) {
@@ -65,7 +65,7 @@ func TestATaskWithoutAnOwnerMustBeForTheSameNodes(t *testing.T) {
 			lost.Advance() // While the task runs, nothing shows which nodes it is for.
 		}
 		w.sim.Settle()
-		ended(t, lost.Finish(), fleet.StateUnknown, message)
+		ended(t, lost.Finish(), ops.StateUnknown, message)
 	}
 }
 
@@ -76,12 +76,12 @@ func TestAnOvertakenScaleFailsAndSaysByWhat(t *testing.T) {
 	w.sim.Settle()
 	second := w.started(w.ask("scale", "services", `{"desired_size": 8}`))
 	w.sim.Settle()
-	ended(t, first.Finish(), fleet.StateFailed, second.Run.Tasks[0])
+	ended(t, first.Finish(), ops.StateFailed, second.Run.Tasks[0])
 }
 
 func TestAScaleEndsThoughANodeFails(t *testing.T) {
 	t.Parallel()
-	for isBrokenFirst, want := range map[bool]fleet.State{true: fleet.StateSucceeded, false: fleet.StateFailed} {
+	for isBrokenFirst, want := range map[bool]ops.State{true: ops.StateSucceeded, false: ops.StateFailed} {
 		s := setup(t, manual)
 		s.Poll = 5 * time.Millisecond
 		w := of(pt.Open(t, s))

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -49,7 +51,7 @@ func TestASimplePoolTakesOneScreen(t *testing.T) {
 	if !plan.Harmless || plan.Adds.Nodes != 2 {
 		t.Errorf("harmless %v, adds %+v", plan.Harmless, plan.Adds)
 	}
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "2 nodes")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "2 nodes")
 }
 
 func TestManagingAPoolSwitchesOnNothingUnasked(t *testing.T) {
@@ -64,7 +66,7 @@ func TestManagingAPoolSwitchesOnNothingUnasked(t *testing.T) {
 		t.Errorf("a new pool sends %v", got)
 	}
 	for pool, plan := range map[string]*pt.Plan{"default-nodepool": edit, "web": create} {
-		ended(t, w.Finish(plan), fleet.StateSucceeded, "")
+		ended(t, w.Finish(plan), ops.StateSucceeded, "")
 		w.Cluster(home, func(d *fleet.Detail) bool { return gateOf(d, pool).Mode == fleet.Gated })
 	}
 }
@@ -117,7 +119,7 @@ func TestAnEditSendsOnlyWhatChanged(t *testing.T) {
 	} {
 		plan := w.Plan(w.ask("edit", c.pool, c.values))
 		w.sends(plan, c.body)
-		ended(t, w.Finish(plan), fleet.StateSucceeded, "as asked")
+		ended(t, w.Finish(plan), ops.StateSucceeded, "as asked")
 	}
 }
 
@@ -136,7 +138,7 @@ func TestEditsThatWouldEmptyAPoolAreRefused(t *testing.T) {
 	if action, _ := w.Action(scale); !strings.Contains(action.Unavailable, "autoscal") {
 		t.Errorf("an autoscaled pool offers a fixed size: %+v", action)
 	}
-	if _, err := w.TryPlan(scale); fleet.CodeOf(err) != fleet.Conflict {
+	if _, err := w.TryPlan(scale); apperr.CodeOf(err) != apperr.Conflict {
 		t.Errorf("a fixed size for an autoscaled pool: %v", err)
 	}
 }
@@ -182,7 +184,7 @@ func TestScriptsAreEditedAsText(t *testing.T) {
 	encoded := base64.StdEncoding.EncodeToString([]byte(script))
 	plan := w.Plan(w.ask("edit", "services", `{"kubernetes_config": {"user_data": "\ufeff#!/bin/sh\r\necho token-4711\r\n"}}`))
 	w.sends(plan, `{"kubernetes_config": {"user_data": "`+encoded+`"}}`)
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "")
 	if f, _ := w.Form(w.ask("edit", "services", "")); f.Get("kubernetes_config/user_data").Text() != script {
 		t.Errorf("the form shows %q", f.Get("kubernetes_config/user_data").Text())
 	}
@@ -211,7 +213,7 @@ func TestBindingAPolicyLeavesOutTheRebootSwitch(t *testing.T) {
 	if body := string(plan.Steps[0].Body); !strings.Contains(body, id) || at(object(t, body), "management.auto_repair_policy.restart_node") != nil {
 		t.Errorf("sends %s", body)
 	}
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "")
 	w.Cluster(home, func(d *fleet.Detail) bool { return strings.Contains(gateOf(d, "gpu-inference").Note, "ask-first") })
 }
 
@@ -221,7 +223,7 @@ func TestAnEditIsReadBack(t *testing.T) {
 	op := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200, "scaling_policy": "recycle"}}`))).Until(says("UpdateNodePool"))
 	check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"system_disk_size": 120}}`)))
 	w.sim.Settle()
-	ended(t, op.Finish(), fleet.StateFailed, "differs from it in: scaling_group.system_disk_size.")
+	ended(t, op.Finish(), ops.StateFailed, "differs from it in: scaling_group.system_disk_size.")
 }
 
 func TestASettingThatMovesUnaskedIsReported(t *testing.T) {
@@ -230,7 +232,7 @@ func TestASettingThatMovesUnaskedIsReported(t *testing.T) {
 	op := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200}}`))).Until(says("UpdateNodePool"))
 	check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"key_pair": ""}}`)))
 	w.sim.Settle()
-	ended(t, op.Finish(), fleet.StateSucceeded, "the request left them out: scaling_group.key_pair.")
+	ended(t, op.Finish(), ops.StateSucceeded, "the request left them out: scaling_group.key_pair.")
 }
 
 func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {
@@ -240,7 +242,7 @@ func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {
 		`{"management": {"auto_upgrade_policy": {"auto_upgrade_os": true}}}`,
 		`{"scaling_group": {"instance_types": ["ecs.c7.2xlarge", "ecs.c8i.2xlarge"]}}`,
 	} {
-		ended(t, w.Finish(w.Plan(w.ask("edit", "batch-spot", values)), pt.Cut{Loss: pt.RequestLost}), fleet.StateUnknown, "")
+		ended(t, w.Finish(w.Plan(w.ask("edit", "batch-spot", values)), pt.Cut{Loss: pt.RequestLost}), ops.StateUnknown, "")
 	}
 }
 
@@ -250,7 +252,7 @@ func TestKubeletMapsKeepTheirDottedKeys(t *testing.T) {
 	w.Apply(w.create(`{"node_config": {"kubelet_configuration": {"maxPods": 64, "evictionHard": {"memory.available": "300Mi"}}}}`))
 	plan := w.Plan(w.ask("kubelet", "web", `{"kubelet_config": {"evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}}`))
 	w.sends(plan, `{"kubelet_config": {"maxPods": 64, "evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}, "rolling_policy": {"max_parallelism": 1}}`)
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "as asked")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "as asked")
 }
 
 func TestTheOtherKindsOfPool(t *testing.T) {

@@ -9,11 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
-func (pf *poolForm) planCreate(context.Context) (fleet.Proposal, error) {
+func (pf *poolForm) planCreate(context.Context) (ops.Proposal, error) {
 	body := changedValues(pf.form)
 	created := pool{body}
 	proposal := pf.propose("Create the node pool "+created.name(), goal{Name: created.name(), Nodes: created.desired()},
@@ -24,9 +26,9 @@ func (pf *poolForm) planCreate(context.Context) (fleet.Proposal, error) {
 		proposal.Consequences = append(proposal.Consequences, info("Creates an empty pool. Its nodes are attached outside Watchbill."))
 	case created.autoscaled():
 		proposal.Consequences = append(proposal.Consequences,
-			info("Starts %s now, and up to %d as pods need them. Each is billed while it exists.", fleet.Count(created.desired(), "node"), created.ceiling()))
+			info("Starts %s now, and up to %d as pods need them. Each is billed while it exists.", english.Count(created.desired(), "node"), created.ceiling()))
 	default:
-		proposal.Consequences = append(proposal.Consequences, info("Starts %s, billed from now on.", fleet.Count(created.desired(), "node")))
+		proposal.Consequences = append(proposal.Consequences, info("Starts %s, billed from now on.", english.Count(created.desired(), "node")))
 	}
 	if !created.flag(pathAutoMode) {
 		proposal.Consequences = append(proposal.Consequences, pf.upkeep(created)...)
@@ -36,15 +38,15 @@ func (pf *poolForm) planCreate(context.Context) (fleet.Proposal, error) {
 	proposal.Harmless, proposal.Adds.Nodes = len(cautions) == 0, created.ceiling()
 	proposal.Gates = created.gate(pf.policies).Mode == fleet.Gated
 	// It holds a group that does not exist yet, so that work on the other pools goes on.
-	proposal.Holds, proposal.Deadline = []string{"new/" + created.name()}, 90*time.Minute
+	proposal.Locks, proposal.Deadline = []string{"new/" + created.name()}, 90*time.Minute
 	return proposal, nil
 }
 
-func (pf *poolForm) planEdit(context.Context) (fleet.Proposal, error) {
+func (pf *poolForm) planEdit(context.Context) (ops.Proposal, error) {
 	changes := changedValues(pf.form)
 	changed := slices.Sorted(maps.Keys(changes.leaves()))
 	if len(changed) == 0 || slices.Equal(changed, []string{"concurrency"}) {
-		return fleet.Proposal{Changes: []form.Change{}}, nil
+		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
 	body := modifyRequest(pf.pool, changes)
 	after := pool{pf.pool.with(body)}
@@ -75,9 +77,9 @@ func (pf *poolForm) editEffects(after pool, changes document, excess int) (effec
 	switch added := after.desired() - pf.pool.desired(); {
 	case excess > 0:
 		effects = append(effects, danger("The new maximum of %d is below the pool's %s, so ACK removes %d of them, of its own choosing.",
-			after.ceiling(), fleet.Count(pf.pool.total(), "node"), excess))
+			after.ceiling(), english.Count(pf.pool.total(), "node"), excess))
 	case added > 0:
-		effects = append(effects, info("Adds %s at once, billed from now on. None is removed or restarted.", fleet.Count(added, "node")))
+		effects = append(effects, info("Adds %s at once, billed from now on. None is removed or restarted.", english.Count(added, "node")))
 	default:
 		effects = append(effects, info("No node is added, removed or restarted by this change."))
 	}

@@ -9,8 +9,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -114,14 +116,14 @@ func TestAnyEditOfOneFieldLeavesEveryOtherAsItWas(t *testing.T) {
 		field := f.Get(rapid.Permutation(inputs).Draw(t, "fields")[len(inputs)/2])
 		ask.Values = w.Posted(f, map[string]string{field.Path: drawInput(t, field)})
 		plan, err := w.TryPlan(ask)
-		if fleet.CodeOf(err) == fleet.Invalid || err == nil && plan.IsEmpty() {
+		if apperr.CodeOf(err) == apperr.Invalid || err == nil && plan.IsEmpty() {
 			t.Skip("not an edit that can be made")
 		}
 		check(w.T, err)
 
 		before, nodes := settingsOf("", w.sim.PoolSettings(id, ask.Group), map[string]any{}), w.sim.NodeNames(id, ask.Group)
-		op := w.Start(plan).Until(func(fleet.Progress) bool { w.sim.Settle(); return true }).Finish()
-		if op.Progress.State != fleet.StateSucceeded {
+		op := w.Start(plan).Until(func(ops.Progress) bool { w.sim.Settle(); return true }).Finish()
+		if op.Progress.State != ops.StateSucceeded {
 			t.Fatalf("%s ended %s: %s\n%s", field.Path, op.Progress.State, op.Progress.Message, plan.Steps[0].Body)
 		}
 		after := settingsOf("", w.sim.PoolSettings(id, ask.Group), map[string]any{})

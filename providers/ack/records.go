@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -40,7 +42,7 @@ func identifiers(pairs ...string) []fleet.Fact {
 
 // clusterTraits and poolTraits are what Actions needs to know without asking ACK.
 type clusterTraits struct {
-	Controls []fleet.Control `json:"controls,omitempty"`
+	Controls []ops.Control `json:"controls,omitempty"`
 }
 
 type poolTraits struct {
@@ -151,9 +153,9 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 	case len(troubled) == 1:
 		group.Health, group.Summary = fleet.Degraded, troubled[0]+" needs attention."
 	case len(troubled) > 1:
-		group.Health, group.Summary = fleet.Degraded, fleet.Count(len(troubled), "node")+" need attention."
+		group.Health, group.Summary = fleet.Degraded, english.Count(len(troubled), "node")+" need attention."
 	case group.Ready < group.Desired:
-		group.Health, group.Summary = fleet.Degraded, "It is "+fleet.Count(group.Desired-group.Ready, "node")+" short."
+		group.Health, group.Summary = fleet.Degraded, "It is "+english.Count(group.Desired-group.Ready, "node")+" short."
 	}
 	return group
 }
@@ -161,7 +163,7 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 func (p pool) facts() []fleet.Fact {
 	var size, billing, repairs string
 	if p.autoscaled() {
-		size = fmt.Sprintf("%d to %s", p.number(pathMin), fleet.Count(p.number(pathMax), "node"))
+		size = fmt.Sprintf("%d to %s", p.number(pathMin), english.Count(p.number(pathMax), "node"))
 	}
 	if p.flag(pathAutoMode) {
 		size += ", in auto mode"
@@ -178,7 +180,7 @@ func (p pool) facts() []fleet.Fact {
 			repairs += ", none above " + threshold + " faulty"
 		}
 	}
-	return providers.Facts("Autoscaling", size, "Instance types", fleet.Some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
+	return providers.Facts("Autoscaling", size, "Instance types", english.Some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
 }
 
 func (r *reading) member(n node) fleet.Member {

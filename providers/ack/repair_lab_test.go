@@ -11,7 +11,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack/sim"
 	"example.com/watchbill/providers/capi/labtest"
@@ -85,7 +86,7 @@ func TestLabBothLabelFlows(t *testing.T) {
 			stale := raise(fleet.Fault{})
 			plan := w.Plan(approve(stale))
 			fault := raise(stale)
-			err := w.Provider.Send(t.Context(), providers.Job{Plan: &plan.Plan, Run: &fleet.Run{}}, plan.Steps[0])
+			err := w.Provider.Send(t.Context(), providers.Job{Plan: &plan.Plan, Run: &ops.Run{}}, plan.Steps[0])
 			if err == nil || !strings.Contains(err.Error(), "no longer asking") || labels()[flow.key] != flow.inquiring {
 				t.Fatalf("a stale approval gave %v, and left %v", err, labels())
 			}
@@ -104,7 +105,7 @@ func TestLabBothLabelFlows(t *testing.T) {
 			op.Until(says("ACK is repairing"))
 			cluster.kubectl("", "patch", "node", member.Name, "--subresource=status", "--type=merge", "-p", `{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`)
 			cluster.kubectl("", "patch", "node", member.Name, "--type=merge", "-p", `{"metadata": {"labels": {"`+flow.key+`": null}}, "spec": {"taints": null}}`)
-			ended(t, op.Finish(), fleet.StateSucceeded, "healthy again")
+			ended(t, op.Finish(), ops.StateSucceeded, "healthy again")
 			w.Cluster(home, noFaults)
 
 			raise(fault)

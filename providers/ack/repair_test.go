@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -47,7 +49,7 @@ func TestApprovalLetsTheRepairGoAhead(t *testing.T) {
 				t.Errorf("waiting wrote %v", writes)
 			}
 
-			op := w.Start(w.Plan(approve(fault))).Until(func(fleet.Progress) bool { return w.applied("PatchNode") > 0 })
+			op := w.Start(w.Plan(approve(fault))).Until(func(ops.Progress) bool { return w.applied("PatchNode") > 0 })
 			pointer := "/metadata/labels/" + strings.ReplaceAll(flow.key, "/", "~1")
 			want := `{"op":"test","path":"` + pointer + `","value":"` + flow.inquiring + `"},{"op":"replace","path":"` + pointer + `","value":"` + flow.approved + `"}]`
 			if patch := w.sim.Writes()[0].Body; !strings.HasPrefix(patch, `[{"op":"test","path":"/metadata/uid"`) || !strings.HasSuffix(patch, want) {
@@ -59,11 +61,11 @@ func TestApprovalLetsTheRepairGoAhead(t *testing.T) {
 					t.Errorf("during the repair the fault is %+v", during)
 				}
 			}
-			if op.Advance().State != fleet.StateRunning {
+			if op.Advance().State != ops.StateRunning {
 				t.Errorf("ended before the node was healthy: %+v", op.Progress)
 			}
 			w.sim.Settle()
-			ended(t, op.Finish(), fleet.StateSucceeded, "healthy again")
+			ended(t, op.Finish(), ops.StateSucceeded, "healthy again")
 			w.Cluster(home, noFaults, pt.Is(fleet.Healthy))
 		})
 	}
@@ -80,7 +82,7 @@ func TestAnApprovalFromOutsideIsReported(t *testing.T) {
 			w.awaitFault(outside)
 			w.Restart()
 			w.awaitFault(outside)
-			if _, err := w.TryPlan(approve(fault)); fleet.CodeOf(err) != fleet.Conflict {
+			if _, err := w.TryPlan(approve(fault)); apperr.CodeOf(err) != apperr.Conflict {
 				t.Errorf("approving it again: %v", err)
 			}
 		})
@@ -116,7 +118,7 @@ func TestANodeThatRecoversIsLeftAlone(t *testing.T) {
 		return noFaults(d)
 	})
 	// Even past the check before sending, the patch's own test stops it.
-	err := w.Provider.Send(t.Context(), providers.Job{Plan: &plan.Plan, Run: &fleet.Run{}}, plan.Steps[0])
+	err := w.Provider.Send(t.Context(), providers.Job{Plan: &plan.Plan, Run: &ops.Run{}}, plan.Steps[0])
 	if err == nil || !strings.Contains(err.Error(), "no longer asking") || w.applied("PatchNode") > 0 {
 		t.Errorf("a stale approval gave %v after %v", err, w.sim.Writes())
 	}
@@ -126,7 +128,7 @@ func TestAFailedRepairSaysSo(t *testing.T) {
 	t.Parallel()
 	w := open(t, brisk)
 	check(t, w.sim.BreakNode(home, w.member("gpu-inference", 0).Name, sim.InstanceFault, true))
-	ended(t, w.Finish(w.Plan(approve(w.awaitFault(anyFault)))), fleet.StateFailed, "starts no other repair")
+	ended(t, w.Finish(w.Plan(approve(w.awaitFault(anyFault)))), ops.StateFailed, "starts no other repair")
 }
 
 func TestAPolicyWithItsOwnLabelsMayAskTwice(t *testing.T) {
@@ -145,15 +147,15 @@ func TestAPolicyWithItsOwnLabelsMayAskTwice(t *testing.T) {
 				"repair_procedure": [`+ask("Evict", "example.com/incident", "example.com/incident")+`, `+second+`]}]}`))
 			check(t, w.sim.EditPool(home, "services", object(t, `{"management": {"auto_repair_policy": {"auto_repair_policy_id": "`+id+`"}}}`)))
 			first := w.raise("services", sim.ComponentFault)
-			ended(t, w.Finish(w.Plan(approve(first))), fleet.StateSucceeded, "asks before the next")
+			ended(t, w.Finish(w.Plan(approve(first))), ops.StateSucceeded, "asks before the next")
 			next := w.awaitFault(func(f fleet.Fault) bool { return f.Key != first.Key })
 			if !strings.Contains(strings.ToLower(first.Remedies[0].Title), "evict") || !strings.Contains(strings.ToLower(next.Remedies[0].Title), "repair") {
 				t.Errorf("asked %q and then %q", first.Remedies[0].Title, next.Remedies[0].Title)
 			}
-			if _, err := w.TryPlan(approve(first)); fleet.CodeOf(err) != fleet.Conflict {
+			if _, err := w.TryPlan(approve(first)); apperr.CodeOf(err) != apperr.Conflict {
 				t.Errorf("the first approval also answers the second question: %v", err)
 			}
-			ended(t, w.Finish(w.Plan(approve(next))), fleet.StateSucceeded, "healthy again")
+			ended(t, w.Finish(w.Plan(approve(next))), ops.StateSucceeded, "healthy again")
 		})
 	}
 }
@@ -216,5 +218,5 @@ func TestAPersonCanAskForOneNodesRepair(t *testing.T) {
 	}
 	plan := w.Plan(ask)
 	w.sends(plan, `{"nodes": `+list(member.Name)+`}`)
-	ended(t, w.Finish(plan), fleet.StateSucceeded, "")
+	ended(t, w.Finish(plan), ops.StateSucceeded, "")
 }

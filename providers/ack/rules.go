@@ -9,7 +9,7 @@ import (
 
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // rule ties settings together. With no severity it refuses the form, beside the field at its

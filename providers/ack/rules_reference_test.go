@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers/ack/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -276,7 +276,7 @@ func TestReferenceEveryRuleHolds(t *testing.T) {
 }
 
 func problems(err error) (messages []string) {
-	if fleet.CodeOf(err) == fleet.Invalid {
+	if apperr.CodeOf(err) == apperr.Invalid {
 		for _, message := range pt.Problems(err) {
 			messages = append(messages, message)
 		}

@@ -9,20 +9,23 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
 // scaleForm asks for an absolute size, since a repeated request to add nodes would add them twice.
 func (p *provider) scaleForm(_ context.Context, t *target, f *form.Field) (providers.Draft, error) {
 	if why := (poolTraits{Kind: t.pool.kind(), Autoscaled: t.pool.autoscaled()}).whyNoFixedSize(); why != "" {
-		return providers.Draft{}, fleet.Errorf(fleet.Conflict, "%s", why)
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s", why)
 	}
 	was := t.pool.desired()
 	f.Current = form.Values{"desired_size": float64(was)}
 	size := f.Add(form.Field{
-		Name: "desired_size", Type: form.Number, Label: "Nodes", Help: "The pool has " + fleet.Count(t.pool.total(), "node") + " now.",
+		Name: "desired_size", Type: form.Number, Label: "Nodes", Help: "The pool has " + english.Count(t.pool.total(), "node") + " now.",
 		Integer: true, Min: form.Limit(0), Max: form.Limit(maxPoolSize), Required: true, Ordinary: true,
 		Check: func(size *form.Field) {
 			if size.Changed() && size.Int() < t.pool.total() {
@@ -30,16 +33,16 @@ func (p *provider) scaleForm(_ context.Context, t *target, f *form.Field) (provi
 			}
 		},
 	})
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		if !size.Changed() {
-			return fleet.Proposal{}, nil
+			return ops.Proposal{}, nil
 		}
 		body := document{}
 		body.set(pathSize, size.Data())
 		proposal := t.propose(fmt.Sprintf("Scale %s from %d to %d", t.pool.name(), was, size.Int()), goal{Nodes: size.Int()},
 			step(stepModify, "Set the pool's size", http.MethodPut, t.path(), body))
 		proposal.Consequences = append(proposal.Consequences,
-			info("Adds %s, billed from now on. None is removed or restarted.", fleet.Count(size.Int()-t.pool.total(), "node")), cannotStop)
+			info("Adds %s, billed from now on. None is removed or restarted.", english.Count(size.Int()-t.pool.total(), "node")), cannotStop)
 		proposal.Harmless, proposal.Adds.Nodes = true, size.Int()-was
 		if t.pool.text(pathBilling) == "PrePaid" {
 			proposal.Harmless = false
@@ -102,15 +105,15 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 	instances.Label, instances.Max = "Nodes to remove", form.Limit(maxRemoved)
 	drain := f.Add(boolean("drain_node", "Drain them first", "Pods are evicted within their disruption budgets.").prefill(true).required().Field)
 	release := f.Add(boolean("release_node", "Release their instances", "Otherwise they keep running, and are billed, outside the cluster.").prefill(true).required().Field)
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		nodes, assumed := t.chosen(instances.Strings())
 		left := len(t.nodes) - len(nodes)
 		query := url.Values{"instance_ids": {string(providers.JSON(instances.Strings()))}, "drain_node": {drain.Text()}, "release_node": {release.Text()}}
-		proposal := t.propose(fmt.Sprintf("Remove %s from %s", fleet.Count(len(nodes), "node"), t.pool.name()), goal{Removed: instances.Strings()},
+		proposal := t.propose(fmt.Sprintf("Remove %s from %s", english.Count(len(nodes), "node"), t.pool.name()), goal{Removed: instances.Strings()},
 			step(stepRemove, "Remove the nodes", http.MethodDelete, withQuery(t.path()+"/nodes", query), nil))
 		proposal.Assumed = append(proposal.Assumed, assumed, fleet.Fact{Name: "Whether any node is left", Value: yesOrNo(left > 0)})
 
-		effects := []fleet.Consequence{warning("Removes %s, which leaves %s.", fleet.Some(titles(nodes)), fleet.Count(left, "node"))}
+		effects := []fleet.Consequence{warning("Removes %s, which leaves %s.", english.Some(titles(nodes)), english.Count(left, "node"))}
 		if left == 0 {
 			effects[0] = danger("Removes every node of the pool.")
 		}
@@ -135,15 +138,15 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 func releaseEffects(nodes []node) []fleet.Consequence {
 	effects := []fleet.Consequence{warning("Their instances are released, and the data on their disks is lost.")}
 	if subscribed := slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return n.Billing != "PrePaid" }); len(subscribed) > 0 {
-		effects = append(effects, info("ACK does not release subscriptions. Release these in the ECS console: %s.", fleet.Some(titles(subscribed))))
+		effects = append(effects, info("ACK does not release subscriptions. Release these in the ECS console: %s.", english.Some(titles(subscribed))))
 	}
 	return effects
 }
 
 func (p *provider) deleteForm(_ context.Context, t *target, _ *form.Field) (providers.Draft, error) {
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		size := max(t.pool.total(), len(t.nodes))
-		var steps []fleet.Step
+		var steps []ops.Step
 		if t.pool.autoscaled() && t.pool.number(pathMin) > 0 {
 			// Deleting a pool that must keep a minimum is known to end in delete_failed.
 			changes := document{}
@@ -158,7 +161,7 @@ func (p *provider) deleteForm(_ context.Context, t *target, _ *form.Field) (prov
 
 		effects := []fleet.Consequence{warning("Deletes the pool, which has no nodes.")}
 		if size > 0 {
-			effects = append([]fleet.Consequence{danger("Deletes the pool and removes its %s. Their pods need room in the other pools.", fleet.Count(size, "node"))},
+			effects = append([]fleet.Consequence{danger("Deletes the pool and removes its %s. Their pods need room in the other pools.", english.Count(size, "node"))},
 				releaseEffects(t.nodes)...)
 		}
 		if len(t.Cluster.Groups) == 1 {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -41,7 +41,7 @@ const (
 	busyWait = 10 * time.Second
 )
 
-func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step) error {
+func (p *provider) Send(ctx context.Context, job providers.Job, step ops.Step) error {
 	g := private[goal](job.Plan.Goal)
 	if step.Name == stepApprove {
 		return p.sendApproval(ctx, g, step)
@@ -68,7 +68,7 @@ func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step)
 }
 
 // withoutPassword keeps a refusal that quotes the request from revealing it.
-func withoutPassword(message string, step fleet.Step) string {
+func withoutPassword(message string, step ops.Step) string {
 	if password := private[document](step.Body).text(pathPassword); password != "" {
 		return strings.ReplaceAll(message, password, "the password")
 	}

@@ -3,7 +3,7 @@ package ack
 import (
 	"slices"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // spec is one entry of the table of a pool's settings: a form field, and what ACK lets be done with it.

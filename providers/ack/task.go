@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // task is a piece of ACK's asynchronous work. A list of tasks fills in only the first fields.
@@ -34,24 +36,24 @@ func (t task) reportsOn(n node) bool {
 
 // outcome reads a task's or a stage's state. The service writes both fail and failed, and
 // documents no spelling for cancelled; a state that is not known counts as still running.
-func outcome(state string) fleet.State {
+func outcome(state string) ops.State {
 	switch state = strings.ToLower(state); {
 	case strings.HasPrefix(state, "succe"):
-		return fleet.StateSucceeded
+		return ops.StateSucceeded
 	case strings.HasPrefix(state, "fail"):
-		return fleet.StateFailed
+		return ops.StateFailed
 	case strings.HasPrefix(state, "cancel") && !strings.HasSuffix(state, "ing"):
-		return fleet.StateCancelled
+		return ops.StateCancelled
 	}
-	return fleet.StateRunning
+	return ops.StateRunning
 }
 
-var outcomeHealth = map[fleet.State]fleet.Health{
-	fleet.StateSucceeded: fleet.Healthy, fleet.StateFailed: fleet.Failed,
-	fleet.StateCancelled: fleet.Stopped, fleet.StateRunning: fleet.Changing,
+var outcomeHealth = map[ops.State]fleet.Health{
+	ops.StateSucceeded: fleet.Healthy, ops.StateFailed: fleet.Failed,
+	ops.StateCancelled: fleet.Stopped, ops.StateRunning: fleet.Changing,
 }
 
-func (t task) open() bool   { return outcome(t.State) == fleet.StateRunning }
+func (t task) open() bool   { return outcome(t.State) == ops.StateRunning }
 func (t task) paused() bool { return strings.HasPrefix(strings.ToLower(t.State), "pause") }
 
 // is reports whether the task's type has one of the words; the types themselves are not documented.
@@ -60,18 +62,18 @@ func (t task) is(words ...string) bool {
 }
 
 func (t task) title() string {
-	return fleet.Sentence(strings.Replace(t.Type, "nodepool", "node pool", 1))
+	return english.Sentence(strings.Replace(t.Type, "nodepool", "node pool", 1))
 }
 
 // controls are those that the task takes now. ACK documents them for upgrades and CVE fixes.
-func (t task) controls() []fleet.Control {
+func (t task) controls() []ops.Control {
 	switch {
 	case !t.open():
 		return nil
 	case t.paused():
-		return []fleet.Control{fleet.Resume, fleet.Cancel}
+		return []ops.Control{ops.Resume, ops.Cancel}
 	}
-	return []fleet.Control{fleet.Pause, fleet.Cancel}
+	return []ops.Control{ops.Pause, ops.Cancel}
 }
 
 func (t task) steerable() bool { return t.is("upgrade", "vul", "cve") }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 

@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -32,7 +33,7 @@ type watched struct {
 	record   fleet.Cluster
 	polled   time.Time
 	episodes map[string]*episode
-	noted    map[string]fleet.State
+	noted    map[string]ops.State
 }
 
 func (p *provider) watched(id string) *watched {
@@ -209,7 +210,7 @@ const claimTime = 30 * time.Second
 
 // noteTasks adds the cluster's tasks to its history, each time that one moves on.
 func (w *watched) noteTasks(sink providers.Sink, tasks []task, now time.Time) {
-	noted := map[string]fleet.State{}
+	noted := map[string]ops.State{}
 	for _, t := range tasks {
 		state := outcome(t.State)
 		if now.Sub(t.Created.Time) < claimTime {
@@ -218,8 +219,8 @@ func (w *watched) noteTasks(sink providers.Sink, tasks []task, now time.Time) {
 		if noted[t.ID] = state; w.noted[t.ID] == state {
 			continue
 		}
-		activity := fleet.Activity{
-			Cluster: w.listed.ID, Key: t.ID, Origin: fleet.FromOutside, Title: t.title(), Message: t.Error.Message, State: state, Started: t.Created.Time,
+		activity := ops.Activity{
+			Cluster: w.listed.ID, Key: t.ID, Origin: ops.FromOutside, Title: t.title(), Message: t.Error.Message, State: state, Started: t.Created.Time,
 		}
 		if !t.open() {
 			activity.Ended = t.Updated.Time

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack"
 	"example.com/watchbill/providers/ack/sim"
@@ -41,11 +43,11 @@ func TestTasksFromElsewhereJoinTheHistory(t *testing.T) {
 	t.Parallel()
 	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 6, Pace: brisk}))
 	w := of(pt.Open(t, pt.Simulated(t, ack.Definition, s)))
-	if notes := w.Sink.Notes(); len(notes) != 1 || notes[0].Title != "Node pool upgrade" || notes[0].State != fleet.StateRunning {
+	if notes := w.Sink.Notes(); len(notes) != 1 || notes[0].Title != "Node pool upgrade" || notes[0].State != ops.StateRunning {
 		t.Fatalf("noted %+v", notes)
 	}
 	w.Apply(w.askIn("payments-sandbox", "resume-task", "", ""))
-	w.Await("the task's end to be noted", func() bool { return w.Sink.Notes()[0].State == fleet.StateSucceeded })
+	w.Await("the task's end to be noted", func() bool { return w.Sink.Notes()[0].State == ops.StateSucceeded })
 }
 
 func TestUnknownStatesAreShownAsTheyAre(t *testing.T) {
@@ -96,7 +98,7 @@ func TestCredentialsAreReadAgainAndTheirFaultsNamed(t *testing.T) {
 	// This one is a 404, which must not be taken for a cluster that is gone.
 	write("ack_access_key_id", "mistyped")
 	w.awaitDown("Check the connection's access key ID")
-	if _, _, err := w.TryForm(w.ask("edit", "services", "")); fleet.CodeOf(err) != fleet.Unavailable || len(w.Clusters()) != 2 {
+	if _, _, err := w.TryForm(w.ask("edit", "services", "")); apperr.CodeOf(err) != apperr.Unavailable || len(w.Clusters()) != 2 {
 		t.Errorf("with a bad key a form gives %v, and %d clusters are left", err, len(w.Clusters()))
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // ReadReference is exported so that the external tests can use it too.

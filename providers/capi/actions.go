@@ -3,8 +3,9 @@ package capi
 import (
 	"context"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -118,7 +119,7 @@ func (p *provider) Actions(cluster *fleet.Detail) (offers []fleet.Action) {
 	return append(offers, repairActions(cluster)...)
 }
 
-var errNoSuchAction = fleet.Errorf(fleet.NotFound, "Cluster API has no such action here.")
+var errNoSuchAction = apperr.Errorf(apperr.NotFound, "Cluster API has no such action here.")
 
 func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
 	if request.Cluster == nil {
@@ -150,9 +151,9 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 			return providers.Draft{}, err
 		}
 		if offer, shown := a.in(s); !shown {
-			return providers.Draft{}, fleet.Errorf(fleet.Conflict, "%q no longer applies here.", a.Title)
+			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%q no longer applies here.", a.Title)
 		} else if offer.Unavailable != "" {
-			return providers.Draft{}, fleet.Errorf(fleet.Conflict, "%s", offer.Unavailable)
+			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s", offer.Unavailable)
 		}
 		return a.form(e, ctx)
 	}

@@ -11,8 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -67,8 +68,8 @@ func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
 
 func TestStrayAnswerToACreateIsNotTakenForTheNewCluster(t *testing.T) {
 	p := must(canned(t, v1beta2, map[string][]byte{"clusters": []byte(`{}`)}).Provider())
-	plan := &fleet.Plan{Proposal: fleet.Proposal{Goal: providers.JSON(goal{Subject: api{version: v1beta2}.resource("clusters").Named(pt.Team, "tug")})}}
-	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &fleet.Run{}}, fleet.Step{Name: stepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
+	plan := &ops.Plan{Proposal: ops.Proposal{Goal: providers.JSON(goal{Subject: api{version: v1beta2}.resource("clusters").Named(pt.Team, "tug")})}}
+	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &ops.Run{}}, ops.Step{Name: stepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,7 +17,8 @@ import (
 	"sync"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -121,7 +122,7 @@ func (p *provider) discover(ctx context.Context) (api, error) {
 	found := api{namespaces: p.settings.Namespaces}
 	switch {
 	case kube.IsNotFound(err):
-		return api{}, fleet.Errorf(fleet.Unavailable, "Cluster API is not installed at %s: the server has no CRDs of %s.", p.client.Server(), apiGroup)
+		return api{}, apperr.Errorf(apperr.Unavailable, "Cluster API is not installed at %s: the server has no CRDs of %s.", p.client.Server(), apiGroup)
 	case err != nil:
 		return api{}, explain(err)
 	case slices.Contains(served, v1beta2):
@@ -129,7 +130,7 @@ func (p *provider) discover(ctx context.Context) (api, error) {
 	case slices.Contains(served, v1beta1):
 		found.version = v1beta1
 	default:
-		return api{}, fleet.Errorf(fleet.Unavailable, "The server offers Cluster API as %s; Watchbill speaks %s and %s.", fleet.Some(served), v1beta1, v1beta2)
+		return api{}, apperr.Errorf(apperr.Unavailable, "The server offers Cluster API as %s; Watchbill speaks %s and %s.", english.Some(served), v1beta1, v1beta2)
 	}
 	if len(found.namespaces) > 0 {
 		return found, nil
@@ -153,14 +154,14 @@ func (p *provider) mayList(ctx context.Context, resource kube.Resource, namespac
 
 // explain words an error of the API server for people.
 func explain(err error) error {
-	if _, worded := errors.AsType[*fleet.Error](err); worded || err == nil {
+	if _, worded := errors.AsType[*apperr.Error](err); worded || err == nil {
 		return err
 	}
 	switch kube.Code(err) {
 	case http.StatusUnauthorized:
-		return fleet.Errorf(fleet.Unavailable, "The management cluster does not accept Watchbill's credentials; they may have expired.")
+		return apperr.Errorf(apperr.Unavailable, "The management cluster does not accept Watchbill's credentials; they may have expired.")
 	case http.StatusForbidden:
-		return fleet.Errorf(fleet.Conflict, "Watchbill lacks a permission on the management cluster: %v. \"watchbill manifests\" prints the roles that it needs.", err)
+		return apperr.Errorf(apperr.Conflict, "Watchbill lacks a permission on the management cluster: %v. \"watchbill manifests\" prints the roles that it needs.", err)
 	}
 	return err
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )

@@ -5,9 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/conformance"
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/testkit/conformance"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/sim"
 	"example.com/watchbill/providers/kube"
@@ -95,7 +96,7 @@ func TestRepairWithdrawnBetweenItsStepsLeavesNoAnnotation(t *testing.T) {
 		t.Fatalf("the first step gave %v", err)
 	}
 	job.Run.Step = 1
-	if err := c.Provider.(providers.Controller).Control(t.Context(), job, fleet.Cancel); err != nil || isAsked() {
+	if err := c.Provider.(providers.Controller).Control(t.Context(), job, ops.Cancel); err != nil || isAsked() {
 		t.Errorf("withdrawing gave %v, and left the annotation: %t", err, isAsked())
 	}
 }
@@ -103,13 +104,13 @@ func TestRepairWithdrawnBetweenItsStepsLeavesNoAnnotation(t *testing.T) {
 func TestUpgradingClusterIsChangingAndNeverDegraded(t *testing.T) {
 	simulator := must(sim.Start(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: 20 * time.Millisecond}))
 	c := pt.Open(t, pt.Simulated(t, Definition, simulator))
-	c.Start(c.Plan(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})).Until(func(p fleet.Progress) bool {
+	c.Start(c.Plan(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})).Until(func(p ops.Progress) bool {
 		cluster := c.Find(simCluster)
 		for _, status := range []fleet.Status{cluster.Status, cluster.Groups[0].Status, cluster.Groups[1].Status} {
 			if status.Health.NeedsAttention() {
 				t.Fatalf("it is %s: %s", status.Health, status.Summary)
 			}
 		}
-		return p.State == fleet.StateSucceeded
+		return p.State == ops.StateSucceeded
 	})
 }

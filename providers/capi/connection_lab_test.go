@@ -10,8 +10,9 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
 	"example.com/watchbill/providers/kube"
@@ -55,7 +56,7 @@ func TestLabNamespacedCredentialsWorkAndMissingPermissionIsNamed(t *testing.T) {
 	}
 
 	setup = labSetup(lab, lab.Kubeconfig(labtest.FullWithKubeconfigs))
-	if _, err := pt.Open(t, setup).TryPanel(pt.Ask{Name: "kubeconfig", Cluster: "shop"}); fleet.CodeOf(err) != fleet.Forbidden {
+	if _, err := pt.Open(t, setup).TryPanel(pt.Ask{Name: "kubeconfig", Cluster: "shop"}); apperr.CodeOf(err) != apperr.Forbidden {
 		t.Errorf("the kubeconfig before it is enabled: %v", err)
 	}
 	setup.Settings["kubeconfig_download"] = true

@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -56,10 +58,10 @@ func (p *provider) newEditor(ctx context.Context, request providers.Request, f *
 	if s.cluster.Spec.Topology != nil {
 		namespace, name := s.cluster.class()
 		class, err := p.readClass(ctx, s.api, namespace, name)
-		switch fleet.CodeOf(err) {
+		switch apperr.CodeOf(err) {
 		case "":
 			e.class = class
-		case fleet.Conflict:
+		case apperr.Conflict:
 			e.classErr = err
 		default:
 			return nil, err
@@ -118,7 +120,7 @@ func (e *editor) edited() document {
 
 // draft plans the form's edits under a title that may depend on them.
 func (e *editor) draft(title func() string) providers.Draft {
-	return providers.Draft{Notes: e.notes(), Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Notes: e.notes(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		return e.propose(ctx, title(), e.edited())
 	}}
 }

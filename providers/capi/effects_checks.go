@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // keepHealthChecks copies the class's health check into a group that sets part of

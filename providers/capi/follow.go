@@ -9,7 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -21,37 +24,37 @@ const learnedShown = "shown"
 // has changed. While it still has machines from before, they are trusted only after this long.
 var countersLag = map[certainty]time.Duration{cannotTell: 15 * time.Second, certain: 2 * time.Minute}
 
-func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
 	if own := p.ownJobOf(job); own != nil {
 		return own.follow(ctx)
 	}
 	g, err := goalOf(job)
 	if err != nil {
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	}
 	if job.Run.Learned[learnedCancelled] != "" {
-		return fleet.Progress{State: fleet.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
+		return ops.Progress{State: ops.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
 	}
 	s, err := p.read(ctx, g.Cluster, cmp.Or(g.ClusterUID, job.Run.CreatedUID))
 	switch {
 	case errors.Is(err, errClusterGone) && g.Deletes:
-		return fleet.Progress{State: fleet.StateSucceeded, Message: "The cluster is gone."}, nil
+		return ops.Progress{State: ops.StateSucceeded, Message: "The cluster is gone."}, nil
 	case errors.Is(err, errClusterGone), err == nil && s.cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
-		return fleet.Progress{State: fleet.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
+		return ops.Progress{State: ops.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
 	case err != nil:
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	}
 	shown, err := p.isShown(ctx, g, s)
 	switch {
 	case err != nil:
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	case !shown && g.Git != "" && job.Run.Learned[learnedShown] == "":
-		return fleet.Progress{Message: "Waiting for the change to be committed, and for " + g.Git + " to apply it.", Controls: []fleet.Control{fleet.Cancel}}, nil
+		return ops.Progress{Message: "Waiting for the change to be committed, and for " + g.Git + " to apply it.", Controls: []ops.Control{ops.Cancel}}, nil
 	case !shown:
-		return fleet.Progress{State: fleet.StateFailed, Message: "The change was made, but something else changed the same settings again before it was finished."}, nil
+		return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else changed the same settings again before it was finished."}, nil
 	}
 	if problem := g.brokenHold(s); problem != "" {
-		return fleet.Progress{State: fleet.StateFailed, Message: problem}, nil
+		return ops.Progress{State: ops.StateFailed, Message: problem}, nil
 	}
 	since, err := time.Parse(time.RFC3339, job.Run.Learned[learnedShown])
 	if err != nil {
@@ -60,7 +63,7 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progres
 	}
 	if len(g.Groups) > 0 || g.Deletes {
 		if err := p.readMachines(ctx, s); err != nil {
-			return fleet.Progress{}, err
+			return ops.Progress{}, err
 		}
 	}
 	if g.Deletes {
@@ -102,8 +105,8 @@ func (g goal) brokenHold(s *snapshot) string {
 	return ""
 }
 
-func deletionProgress(s *snapshot, total int) fleet.Progress {
-	progress := fleet.Progress{Done: max(0, total-len(s.machines)), Total: total, Stages: s.tree()}
+func deletionProgress(s *snapshot, total int) ops.Progress {
+	progress := ops.Progress{Done: max(0, total-len(s.machines)), Total: total, Stages: s.tree()}
 	detail := cmp.Or(blockerAmong(s.allMachines()), plainMessage(s.cluster.conditions().Get("Deleting").Message))
 	if s.cluster.paused() {
 		detail, progress.Attention = "The cluster is paused, so the deletion waits.", true
@@ -114,8 +117,8 @@ func deletionProgress(s *snapshot, total int) fleet.Progress {
 
 // progress judges by the groups and machines themselves: the Cluster's own
 // conditions say that all is well for a moment after it has been changed.
-func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
-	var progress fleet.Progress
+func (g goal) progress(s *snapshot, since time.Time) ops.Progress {
+	var progress ops.Progress
 	var waits []string
 	broken := 0
 	for _, group := range g.Groups {
@@ -123,7 +126,7 @@ func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
 		done, total, wait := group.progress(s, since)
 		broken += group.brokenKept(s.machinesOf(id))
 		progress.Done, progress.Total = progress.Done+done, progress.Total+total
-		stage := fleet.Node{Title: cmp.Or(id.name, "Control plane"), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
+		stage := display.TreeItem{Title: cmp.Or(id.name, "Control plane"), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
 		if wait != "" {
 			stage.Health, stage.Message = fleet.Changing, upperFirst(wait)+"."
 			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+blockerAmong(s.machinesOf(id))))
@@ -155,9 +158,9 @@ func (g goal) progress(s *snapshot, since time.Time) fleet.Progress {
 		progress.Message = sentence("Waiting for the cluster to be available", plainMessage(availability(c).Message))
 	}
 	if progress.Message == "" {
-		progress.State, progress.Message = fleet.StateSucceeded, "The cluster is as asked."
+		progress.State, progress.Message = ops.StateSucceeded, "The cluster is as asked."
 		if broken > 0 {
-			progress.Message += " It has " + fleet.Count(broken, "unhealthy machine") + " from before this change."
+			progress.Message += " It has " + english.Count(broken, "unhealthy machine") + " from before this change."
 		}
 	}
 	return progress

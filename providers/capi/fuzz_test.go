@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 

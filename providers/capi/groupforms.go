@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -54,7 +54,7 @@ func (e *editor) scaleForm(ctx context.Context) (providers.Draft, error) {
 	if field.Current = valueAt(e.before, replicasPath); field.Current == nil {
 		count, known := e.size(group.groupID)
 		if !known {
-			return providers.Draft{}, fleet.Errorf(fleet.Conflict, "%s has no number of machines to set.", upperFirst(group.title()))
+			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s has no number of machines to set.", upperFirst(group.title()))
 		}
 		field.Current = count
 	}
@@ -128,7 +128,7 @@ func (e *editor) addGroupForm(ctx context.Context) (providers.Draft, error) {
 		}
 	}
 	if len(kinds.Choices) == 0 {
-		return providers.Draft{}, fleet.Errorf(fleet.Conflict, "The class of this cluster defines no workers.")
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "The class of this cluster defines no workers.")
 	}
 	kinds.Default, kinds.Advanced = kinds.Choices[0].Value, len(kinds.Choices) == 1
 	id := groupID{kind: machineDeployment, managed: true}

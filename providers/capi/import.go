@@ -7,8 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -19,7 +20,7 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	}
 	object, notes, err := readManifest(file)
 	if err != nil {
-		return nil, nil, fleet.Errorf(fleet.Invalid, "%s.", upperFirst(err.Error()))
+		return nil, nil, apperr.Errorf(apperr.Invalid, "%s.", upperFirst(err.Error()))
 	}
 	found, err := p.api(ctx)
 	if err != nil {
@@ -29,9 +30,9 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	name, namespace := form.Format(dig(object, "metadata.name")), form.Format(dig(object, "metadata.namespace"))
 	switch c := request.Cluster; {
 	case c == nil && dig(object, "spec.topology") == nil:
-		return nil, nil, fleet.Errorf(fleet.Invalid, "This Cluster has no spec.topology. Watchbill creates clusters from a ClusterClass, and would not apply the other objects that it needs.")
+		return nil, nil, apperr.Errorf(apperr.Invalid, "This Cluster has no spec.topology. Watchbill creates clusters from a ClusterClass, and would not apply the other objects that it needs.")
 	case c != nil && (name != c.Name || namespace != "" && namespace != c.Namespace):
-		return nil, nil, fleet.Errorf(fleet.Invalid, "This manifest describes %s, not %s.", classChoice("", namespace, name), c.Key)
+		return nil, nil, apperr.Errorf(apperr.Invalid, "This manifest describes %s, not %s.", classChoice("", namespace, name), c.Key)
 	case c != nil:
 		namespace = c.Namespace
 		notes = append(notes, "Settings that the manifest leaves out keep their present values.")
@@ -57,7 +58,7 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	// Without its class the form lacks most fields; the values wait for one to be chosen.
 	if class := f.Get("class"); class == nil || class.IsSet() {
 		if unknown := fitTo(f, values, nil); len(unknown) > 0 {
-			notes = append(notes, "Left out, because this management cluster or class would drop or refuse them: "+fleet.Some(unknown)+".")
+			notes = append(notes, "Left out, because this management cluster or class would drop or refuse them: "+english.Some(unknown)+".")
 		}
 	} else {
 		notes = append(notes, fmt.Sprintf("The class %v is not on offer in that namespace.", cmp.Or(values["class"], any("that it names"))))

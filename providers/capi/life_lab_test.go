@@ -6,8 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
 	pt "example.com/watchbill/providers/providertest"
@@ -114,10 +115,10 @@ func TestLabUpgradeLeavesADeferredGroupUntilItIsReleased(t *testing.T) {
 
 	upgrade := c.Plan(on("upgrade", "", form.Values{"version": "v1.34.1", "machineDeployments": document{"batch": "defer"}}))
 	wantSaid(t, upgrade, "Replaces 1 machine of the control plane", "Replaces 1 machine of web", "batch stays at v1.33.0")
-	op := c.Start(upgrade).Until(func(p fleet.Progress) bool {
+	op := c.Start(upgrade).Until(func(p ops.Progress) bool {
 		return len(p.Stages) == 2 && len(p.Stages[0].Children) > 0 && p.Total == 2
 	})
-	if op.Finish().Progress.State != fleet.StateSucceeded {
+	if op.Finish().Progress.State != ops.StateSucceeded {
 		t.Fatal(op.Progress.Message)
 	}
 	wantMachines(t, lab, "shop", labtest.ControlPlane, 1, "v1.34.1")
@@ -162,9 +163,9 @@ func TestLabClusterWithoutTopologyIsScaledPausedAndDeleted(t *testing.T) {
 	c.Cluster("old", pt.Is(fleet.Stopped))
 	wantRefusal(c, on("delete", "", nil), "", "Resume it first")
 	scale := c.Start(c.Plan(on("scale", "MachineDeployment/old-web", form.Values{"replicas": 0})))
-	scale.Until(func(p fleet.Progress) bool { return strings.Contains(p.Message, "paused") })
+	scale.Until(func(p ops.Progress) bool { return strings.Contains(p.Message, "paused") })
 	carryOut(c, on("resume", "", nil))
-	if scale.Finish().Progress.State != fleet.StateSucceeded {
+	if scale.Finish().Progress.State != ops.StateSucceeded {
 		t.Fatal(scale.Progress.Message)
 	}
 	wantMachines(t, lab, "old", "web", 0, "")
@@ -177,7 +178,7 @@ func TestLabBlockedDrainIsNamedByTheOperationAndTheDiagnosis(t *testing.T) {
 	machine := lab.Machines("shop", "web")[0].Name()
 	unblock := lab.BlockDrain(machine)
 	op := c.Start(c.Plan(pt.Ask{Name: "scale", Cluster: "shop", Group: webGroup, Values: form.Values{"replicas": 0}}), pt.Cut{Loss: pt.CrashAfter})
-	op.Until(func(p fleet.Progress) bool {
+	op.Until(func(p ops.Progress) bool {
 		return strings.Contains(p.Message, machine) && strings.Contains(p.Message, "ledger")
 	})
 
@@ -186,7 +187,7 @@ func TestLabBlockedDrainIsNamedByTheOperationAndTheDiagnosis(t *testing.T) {
 		t.Errorf("want the blocked machine first, then events: %s", providers.JSON(panel))
 	}
 	unblock()
-	if op.Finish().Progress.State != fleet.StateSucceeded || len(c.Writes()) != 1 {
+	if op.Finish().Progress.State != ops.StateSucceeded || len(c.Writes()) != 1 {
 		t.Errorf("ended %s after the writes %v", op.Progress.State, c.Writes())
 	}
 }

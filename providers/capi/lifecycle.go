@@ -5,20 +5,21 @@ import (
 	"net/http"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
 
 // fixedDraft is the draft of an action without fields. Its own consequences come first.
 func (e *editor) fixedDraft(title string, edit func(after document), change form.Change, consequences ...fleet.Consequence) providers.Draft {
-	return providers.Draft{Notes: e.notes(), Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Notes: e.notes(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		after := clone(e.before)
 		edit(after)
 		proposal, err := e.propose(ctx, title, after)
 		if err != nil || proposal.Title == "" {
-			return fleet.Proposal{}, err
+			return ops.Proposal{}, err
 		}
 		proposal.Changes, proposal.Consequences = []form.Change{change}, append(consequences, proposal.Consequences...)
 		return proposal, nil
@@ -59,9 +60,9 @@ func (e *editor) deleteForm(context.Context) (providers.Draft, error) {
 	return providers.Draft{Notes: e.notes(), Plan: e.proposeDeletion}, nil
 }
 
-func (e *editor) proposeDeletion(ctx context.Context) (fleet.Proposal, error) {
+func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 	if err := e.readMachines(ctx, e.snapshot); err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	count := len(e.machines)
 	for _, g := range e.groups {
@@ -70,7 +71,7 @@ func (e *editor) proposeDeletion(ctx context.Context) (fleet.Proposal, error) {
 			count += g.Status.Replicas
 		}
 	}
-	proposal := fleet.Proposal{
+	proposal := ops.Proposal{
 		Title: "Delete " + e.meta.Name, Deletes: e.meta.Name,
 		Changes: []form.Change{{Label: "Cluster", Before: e.meta.Name, After: "deleted"}},
 		Consequences: []fleet.Consequence{
@@ -89,10 +90,10 @@ func (e *editor) proposeDeletion(ctx context.Context) (fleet.Proposal, error) {
 		return proposal, nil
 	}
 	if err := e.client.Delete(providers.WithoutEffect(ctx), e.subject, kube.DeleteOptions{UID: e.meta.UID, DryRun: true}); err != nil {
-		return fleet.Proposal{}, e.refusal(err, e.before)
+		return ops.Proposal{}, e.refusal(err, e.before)
 	}
 	path, err := e.subject.Path()
-	proposal.Goal, proposal.Steps = providers.JSON(target), []fleet.Step{{
+	proposal.Goal, proposal.Steps = providers.JSON(target), []ops.Step{{
 		Name: stepDelete, Title: "Delete the Cluster", Method: http.MethodDelete, Path: path,
 		Body: providers.JSON(document{"preconditions": document{"uid": e.meta.UID}}),
 	}}

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -22,60 +24,60 @@ const (
 	mostEventsShown = 10
 )
 
-func (p *provider) Panels(cluster *fleet.Detail) []fleet.PanelRef {
+func (p *provider) Panels(cluster *fleet.Detail) []display.PanelRef {
 	if cluster == nil {
 		return nil
 	}
-	diagnosis := fleet.PanelRef{Name: "diagnosis", Title: diagnosisTitle}
+	diagnosis := display.PanelRef{Name: "diagnosis", Title: diagnosisTitle}
 	if cluster.Health == fleet.Healthy {
 		diagnosis.Title = "Tree and events"
 	}
-	kubeconfig := fleet.PanelRef{Name: "kubeconfig", Title: "Kubeconfig", Secret: true}
+	kubeconfig := display.PanelRef{Name: "kubeconfig", Title: "Kubeconfig", Secret: true}
 	if !p.settings.KubeconfigDownload {
 		kubeconfig.Unavailable = kubeconfigsOff
 	}
-	return []fleet.PanelRef{diagnosis, {Name: "status", Title: "Full status"}, {Name: "yaml", Title: "YAML", Sensitive: true}, kubeconfig}
+	return []display.PanelRef{diagnosis, {Name: "status", Title: "Full status"}, {Name: "yaml", Title: "YAML", Sensitive: true}, kubeconfig}
 }
 
-func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.Panel, error) {
-	show, known := map[string]func(context.Context, *snapshot) (fleet.Panel, error){
+func (p *provider) Panel(ctx context.Context, request providers.Request) (display.Panel, error) {
+	show, known := map[string]func(context.Context, *snapshot) (display.Panel, error){
 		"diagnosis": p.diagnosis, "status": statusPanel, "yaml": p.export, "kubeconfig": p.kubeconfig,
 	}[request.Name]
 	if !known || request.Cluster == nil {
-		return fleet.Panel{}, fleet.ErrNotFound
+		return display.Panel{}, apperr.ErrNotFound
 	}
 	s, err := p.read(ctx, request.Cluster.Key, request.Cluster.UID)
 	if err != nil {
-		return fleet.Panel{}, err
+		return display.Panel{}, err
 	}
 	return show(ctx, s)
 }
 
 // diagnosis leads with the deepest condition that fails, then events, then the whole tree.
-func (p *provider) diagnosis(ctx context.Context, s *snapshot) (fleet.Panel, error) {
+func (p *provider) diagnosis(ctx context.Context, s *snapshot) (display.Panel, error) {
 	if err := p.readMachines(ctx, s); err != nil {
-		return fleet.Panel{}, err
+		return display.Panel{}, err
 	}
 	status := clusterStatus(s.cluster)
-	root := fleet.Node{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.tree()}
-	panel := fleet.Panel{Title: diagnosisTitle, Blocks: []fleet.Block{{Text: "Nothing is stuck."}, p.events(ctx, s), {Title: "Groups and machines", Tree: []fleet.Node{root}}}}
+	root := display.TreeItem{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.tree()}
+	panel := display.Panel{Title: diagnosisTitle, Blocks: []display.Block{{Text: "Nothing is stuck."}, p.events(ctx, s), {Title: "Groups and machines", Tree: []display.TreeItem{root}}}}
 	if causes := s.causes(status); len(causes) > 0 {
-		panel.Blocks[0] = fleet.Block{Title: "Deepest causes", Tree: causes}
+		panel.Blocks[0] = display.Block{Title: "Deepest causes", Tree: causes}
 	} else {
 		panel.Title = "Tree and events"
 	}
 	return panel, nil
 }
 
-func (s *snapshot) causes(status fleet.Status) (causes []fleet.Node) {
+func (s *snapshot) causes(status fleet.Status) (causes []display.TreeItem) {
 	const mostCauses = 5
 	if s.cluster.paused() {
-		causes = append(causes, fleet.Node{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary})
+		causes = append(causes, display.TreeItem{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary})
 	}
 	ofCluster := func(names ...string) {
 		for _, name := range names {
 			if c, said := inWords(s.cluster.conditions().Get(name)); said && c.Health != fleet.Healthy {
-				causes = append(causes, fleet.Node{Title: s.cluster.Metadata.Name, Health: c.Health, Message: sentence(c.Title, c.Message), Since: c.Since})
+				causes = append(causes, display.TreeItem{Title: s.cluster.Metadata.Name, Health: c.Health, Message: sentence(c.Title, c.Message), Since: c.Since})
 			}
 		}
 	}
@@ -112,7 +114,7 @@ func (e event) time() time.Time {
 }
 
 // events keeps to the cluster's own objects, by UID: other teams may share its namespace.
-func (p *provider) events(ctx context.Context, s *snapshot) fleet.Block {
+func (p *provider) events(ctx context.Context, s *snapshot) display.Block {
 	own := map[string]bool{s.cluster.Metadata.UID: true}
 	for _, g := range s.groups {
 		own[g.Metadata.UID] = true
@@ -131,27 +133,27 @@ func (p *provider) events(ctx context.Context, s *snapshot) fleet.Block {
 		return nil
 	})
 	if err != nil && !kube.IsNotFound(err) {
-		return fleet.Block{Title: "Recent events", Text: fmt.Sprintf("They cannot be read. %v", explain(err))}
+		return display.Block{Title: "Recent events", Text: fmt.Sprintf("They cannot be read. %v", explain(err))}
 	}
 	slices.SortStableFunc(events, func(a, b *event) int { return b.time().Compare(a.time()) })
-	table := &fleet.Table{Columns: []string{"When", "Object", "Event", "Message"}, Empty: "None. Kubernetes keeps events for about an hour."}
+	table := &display.Table{Columns: []string{"When", "Object", "Event", "Message"}, Empty: "None. Kubernetes keeps events for about an hour."}
 	for _, e := range events[:min(len(events), mostEventsShown)] {
-		reason := fleet.Cell{Text: humanize(e.Reason)}
+		reason := display.Cell{Text: humanize(e.Reason)}
 		if e.Type == "Warning" {
 			reason.Health = fleet.Degraded
 		}
 		if e.Count > 1 {
 			reason.Text += fmt.Sprintf(" (%d times)", e.Count)
 		}
-		table.Rows = append(table.Rows, fleet.Row{Cells: []fleet.Cell{{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: plainMessage(e.Message)}}})
+		table.Rows = append(table.Rows, display.Row{Cells: []display.Cell{{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: plainMessage(e.Message)}}})
 	}
-	return fleet.Block{Title: "Recent events", Table: table}
+	return display.Block{Title: "Recent events", Table: table}
 }
 
 // statusPanel shows whatever the status holds, so that no field of any release is left out.
-func statusPanel(_ context.Context, s *snapshot) (fleet.Panel, error) {
+func statusPanel(_ context.Context, s *snapshot) (display.Panel, error) {
 	var facts []fleet.Fact
-	var tables []fleet.Block
+	var tables []display.Block
 	var walk func(value any, path []string)
 	walk = func(value any, path []string) {
 		title := strings.Join(path, " › ")
@@ -165,17 +167,17 @@ func statusPanel(_ context.Context, s *snapshot) (fleet.Panel, error) {
 				walk(value[key], under(path, label))
 			}
 		case []any:
-			tables = append(tables, fleet.Block{Title: title, Table: tableOf(value)})
+			tables = append(tables, display.Block{Title: title, Table: tableOf(value)})
 		default:
 			facts = append(facts, fleet.Fact{Name: title, Value: form.Format(value)})
 		}
 	}
 	walk(digAs[document](s.object, "status"), nil)
-	head := fleet.Block{Text: "As the management cluster reports it, in " + s.api.version + ".", Facts: facts}
-	return fleet.Panel{Title: "Full status", Blocks: slices.Insert(tables, 0, head)}, nil
+	head := display.Block{Text: "As the management cluster reports it, in " + s.api.version + ".", Facts: facts}
+	return display.Panel{Title: "Full status", Blocks: slices.Insert(tables, 0, head)}, nil
 }
 
-func tableOf(list []any) *fleet.Table {
+func tableOf(list []any) *display.Table {
 	columns := &schema{Properties: map[string]*schema{}}
 	rows := make([]document, len(list))
 	for i, item := range list {
@@ -188,12 +190,12 @@ func tableOf(list []any) *fleet.Table {
 		}
 	}
 	names := columns.names("name", "type", "version", "status", "reason", "message")
-	table := &fleet.Table{Empty: "None."}
+	table := &display.Table{Empty: "None."}
 	for _, name := range names {
 		table.Columns = append(table.Columns, humanize(name))
 	}
 	for _, row := range rows {
-		cells := make([]fleet.Cell, len(names))
+		cells := make([]display.Cell, len(names))
 		for i, name := range names {
 			text := form.Format(row[name])
 			if at, err := time.Parse(time.RFC3339, text); err == nil {
@@ -202,32 +204,32 @@ func tableOf(list []any) *fleet.Table {
 				cells[i].Text = text
 			}
 		}
-		table.Rows = append(table.Rows, fleet.Row{Cells: cells})
+		table.Rows = append(table.Rows, display.Row{Cells: cells})
 	}
 	return table
 }
 
-func (p *provider) export(ctx context.Context, s *snapshot) (fleet.Panel, error) {
+func (p *provider) export(ctx context.Context, s *snapshot) (display.Panel, error) {
 	manifest := declared(s.object)
-	block := fleet.Block{Text: "The Cluster without its status, and without what controllers and deployment tools have added."}
+	block := display.Block{Text: "The Cluster without its status, and without what controllers and deployment tools have added."}
 	if s.cluster.Spec.Topology != nil {
 		namespace, name := s.cluster.class()
 		class, err := p.readClass(ctx, s.api, namespace, name)
 		if err != nil {
-			return fleet.Panel{}, err
+			return display.Panel{}, err
 		}
 		if len(class.concealPasswords(manifest, passwordPlaceholder)) > 0 {
 			block.Text += " Passwords are replaced by " + passwordPlaceholder + "."
 		}
 	}
 	content, err := toYAML(manifest)
-	block.File = &fleet.File{Name: s.cluster.Metadata.Name + ".yaml", Content: content}
-	return fleet.Panel{Title: "YAML", Blocks: []fleet.Block{block}}, err
+	block.File = &display.File{Name: s.cluster.Metadata.Name + ".yaml", Content: content}
+	return display.Panel{Title: "YAML", Blocks: []display.Block{block}}, err
 }
 
-func (p *provider) kubeconfig(ctx context.Context, s *snapshot) (fleet.Panel, error) {
+func (p *provider) kubeconfig(ctx context.Context, s *snapshot) (display.Panel, error) {
 	if !p.settings.KubeconfigDownload {
-		return fleet.Panel{}, fleet.Errorf(fleet.Forbidden, kubeconfigsOff)
+		return display.Panel{}, apperr.Errorf(apperr.Forbidden, kubeconfigsOff)
 	}
 	meta := s.cluster.Metadata
 	var secret struct {
@@ -237,12 +239,12 @@ func (p *provider) kubeconfig(ctx context.Context, s *snapshot) (fleet.Panel, er
 	err := p.client.Get(ctx, kube.Resource{Version: "v1", Plural: "secrets"}.Named(meta.Namespace, meta.Name+"-kubeconfig"), &secret)
 	// Without the label it is some other Secret, whose name a cluster was chosen to fit.
 	if kube.IsNotFound(err) || err == nil && (secret.Metadata.Labels[labelCluster] != meta.Name || len(secret.Data.Value) == 0) {
-		return fleet.Panel{}, fleet.Errorf(fleet.Conflict, "This cluster has no kubeconfig yet.")
+		return display.Panel{}, apperr.Errorf(apperr.Conflict, "This cluster has no kubeconfig yet.")
 	} else if err != nil {
-		return fleet.Panel{}, explain(err)
+		return display.Panel{}, explain(err)
 	}
-	return fleet.Panel{Title: "Kubeconfig", Blocks: []fleet.Block{{
+	return display.Panel{Title: "Kubeconfig", Blocks: []display.Block{{
 		Text: "This usually gives full control of the cluster, and cannot be revoked before it expires. Keep it as you would a password.",
-		File: &fleet.File{Name: meta.Name + ".kubeconfig", Content: string(secret.Data.Value)},
+		File: &display.File{Name: meta.Name + ".kubeconfig", Content: string(secret.Data.Value)},
 	}}}, nil
 }

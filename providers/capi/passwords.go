@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -78,7 +78,7 @@ func (e *editor) spareConcealed(patch []kube.PatchOp) ([]kube.PatchOp, error) {
 	patch = slices.DeleteFunc(patch, func(op kube.PatchOp) bool { return op.Op == "test" && holdsOne(op.Path) })
 	for _, op := range patch {
 		if op.Op != "remove" && holdsOne(op.Path) && !slices.Contains(e.concealed, op.Path) {
-			return nil, fleet.Errorf(fleet.Invalid, "This would rewrite %s, and lose the password stored in it. Change that list with kubectl.", op.Path)
+			return nil, apperr.Errorf(apperr.Invalid, "This would rewrite %s, and lose the password stored in it. Change that list with kubectl.", op.Path)
 		}
 	}
 	return patch, nil

@@ -9,8 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
 	pt "example.com/watchbill/providers/providertest"
@@ -229,7 +230,7 @@ func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	} {
 		plan := c.Plan(move.ask)
 		lab.Patch("Cluster", "tug", move.patch)
-		if op := c.Finish(plan); op.Progress.State != fleet.StateOutdated {
+		if op := c.Finish(plan); op.Progress.State != ops.StateOutdated {
 			t.Errorf("%s: ended %s", name, op.Progress.State)
 		}
 		// As if it had moved between the last check and the write.
@@ -239,7 +240,7 @@ func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	}
 	plan := c.Plan(onTug("edit-group", webGroup, form.Values{"minReadySeconds": 9}))
 	carryOut(c, onTug("scale", batchGroup, form.Values{"max": 8}))
-	if op := c.Finish(plan); op.Progress.State != fleet.StateSucceeded {
+	if op := c.Finish(plan); op.Progress.State != ops.StateSucceeded {
 		t.Errorf("a change to another group ended it %s: %s", op.Progress.State, op.Progress.Message)
 	}
 }
@@ -249,7 +250,7 @@ func gitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T, lab *labtest.Lab, c *pt.Co
 	c.Cluster("tug", func(d *fleet.Detail) bool {
 		return strings.Contains(strings.Join(d.Notices, " "), "Argo CD application fleet")
 	})
-	waiting := func(p fleet.Progress) bool { return strings.Contains(p.Message, "to be committed") }
+	waiting := func(p ops.Progress) bool { return strings.Contains(p.Message, "to be committed") }
 
 	plan := c.Plan(onTug("scale", webGroup, form.Values{"replicas": 1}))
 	op := c.Start(plan).Until(waiting)
@@ -258,13 +259,13 @@ func gitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T, lab *labtest.Lab, c *pt.Co
 		t.Errorf("the manifest is:\n%s", manifest)
 	}
 	lab.Apply(strings.Replace(manifest, passwordPlaceholder, "stored-password", 1))
-	if op.Finish().Progress.State != fleet.StateSucceeded {
+	if op.Finish().Progress.State != ops.StateSucceeded {
 		t.Fatal(op.Progress.Message)
 	}
 	wantMachines(t, lab, "tug", "web", 1, "v1.33.0")
 
 	op = c.Start(c.Plan(onTug("delete", "", nil))).Until(waiting)
-	if err := c.Provider.(providers.Controller).Control(t.Context(), op.Job(), fleet.Cancel); err != nil || op.Finish().Progress.State != fleet.StateCancelled || len(c.Writes()) > 0 {
+	if err := c.Provider.(providers.Controller).Control(t.Context(), op.Job(), ops.Cancel); err != nil || op.Finish().Progress.State != ops.StateCancelled || len(c.Writes()) > 0 {
 		t.Errorf("ended %s (%v) after the writes %v", op.Progress.State, err, c.Writes())
 	}
 }

@@ -10,28 +10,32 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
 
 // propose turns an edited object into a plan: Watchbill's own checks, the
 // server's dry run, the effect on machines, and one guarded write.
-func (e *editor) propose(ctx context.Context, title string, after document) (fleet.Proposal, error) {
+func (e *editor) propose(ctx context.Context, title string, after document) (ops.Proposal, error) {
 	if sameJSON(e.before, after) {
-		return fleet.Proposal{Changes: []form.Change{}}, nil
+		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
 	copied := e.keepHealthChecks(after)
 	warnings, err := e.checkEdit(ctx, after, e.effects(after))
 	if err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	} else if len(e.form.Problems()) > 0 {
-		return fleet.Proposal{}, errInvalid
+		return ops.Proposal{}, errInvalid
 	}
 	step, stored, serverWarnings, err := e.dryRun(ctx, after)
 	if err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 
 	// From here on, what counts is the object as the server would store it, defaults and all.
@@ -40,9 +44,9 @@ func (e *editor) propose(ctx context.Context, title string, after document) (fle
 	var dropped []fleet.Consequence
 	target.Changes, dropped = e.outcome(asked, result)
 	if len(target.Changes) == 0 && len(dropped) == 0 && !e.form.HasSecrets() {
-		return fleet.Proposal{Changes: []form.Change{}}, nil
+		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
-	proposal := fleet.Proposal{Title: title, Steps: []fleet.Step{step}, Harmless: len(dropped) == 0}
+	proposal := ops.Proposal{Title: title, Steps: []ops.Step{step}, Harmless: len(dropped) == 0}
 	e.addIdentity(&proposal, after)
 	e.addEffects(&proposal, &target, e.effects(e.withTypedPasswords(result, stored)))
 	repairs := e.repairChanges(result)
@@ -54,7 +58,7 @@ func (e *editor) propose(ctx context.Context, title string, after document) (fle
 		warnings, dropped, serverWarnings, copied, defaulted(asked, result))
 	if target.Git = e.gitOwner(); target.Git != "" {
 		if err := e.offerForGit(&proposal, after); err != nil {
-			return fleet.Proposal{}, err
+			return ops.Proposal{}, err
 		}
 	}
 	proposal.Goal = providers.JSON(target)
@@ -75,7 +79,7 @@ func (e *editor) withTypedPasswords(result, stored document) document {
 	return result
 }
 
-func (e *editor) dryRun(ctx context.Context, after document) (step fleet.Step, stored document, warnings []fleet.Consequence, err error) {
+func (e *editor) dryRun(ctx context.Context, after document) (step ops.Step, stored document, warnings []fleet.Consequence, err error) {
 	var body any
 	var answer json.RawMessage
 	var said []string
@@ -86,7 +90,7 @@ func (e *editor) dryRun(ctx context.Context, after document) (step fleet.Step, s
 	if e.creating() {
 		object := clone(after)
 		put(object, e.request.PlanID, "metadata", "annotations", annotationCreatedBy)
-		body, step = object, fleet.Step{Name: stepCreate, Title: "Create the Cluster", Method: http.MethodPost, Path: path.Dir(step.Path)}
+		body, step = object, ops.Step{Name: stepCreate, Title: "Create the Cluster", Method: http.MethodPost, Path: path.Dir(step.Path)}
 		said, err = e.client.Create(ctx, e.subject.Resource, e.subject.Namespace, object, dry, &answer)
 	} else {
 		var patch []kube.PatchOp
@@ -94,7 +98,7 @@ func (e *editor) dryRun(ctx context.Context, after document) (step fleet.Step, s
 			return step, nil, nil, err
 		}
 		patch = slices.Insert(patch, 0, kube.Test("/metadata/uid", e.meta.UID))
-		body, step = patch, fleet.Step{Name: stepPatch, Title: fmt.Sprintf("Patch the %s", e.before["kind"]), Method: http.MethodPatch, Path: step.Path}
+		body, step = patch, ops.Step{Name: stepPatch, Title: fmt.Sprintf("Patch the %s", e.before["kind"]), Method: http.MethodPatch, Path: step.Path}
 		said, err = e.client.Patch(ctx, e.subject, patch, dry, &answer)
 	}
 	if err != nil {
@@ -103,7 +107,7 @@ func (e *editor) dryRun(ctx context.Context, after document) (step fleet.Step, s
 	for _, text := range said {
 		switch {
 		case strings.Contains(text, "not been fully validated"):
-			return step, nil, nil, fleet.Errorf(fleet.Conflict, "The class is not ready, so Cluster API cannot check this plan. It says: %s", text)
+			return step, nil, nil, apperr.Errorf(apperr.Conflict, "The class is not ready, so Cluster API cannot check this plan. It says: %s", text)
 		case !strings.HasPrefix(text, apiGroup+"/"+v1beta1+" "): // every v1beta1 request is warned of its end
 			warnings = append(warnings, warning("The management cluster warns: %s", text))
 		}
@@ -147,10 +151,10 @@ func defaulted(asked, result document) []fleet.Consequence {
 	if len(filled) == 0 {
 		return nil
 	}
-	return []fleet.Consequence{info("The class fills in its defaults: %s.", fleet.Some(filled))}
+	return []fleet.Consequence{info("The class fills in its defaults: %s.", english.Some(filled))}
 }
 
-func (e *editor) addIdentity(proposal *fleet.Proposal, after document) {
+func (e *editor) addIdentity(proposal *ops.Proposal, after document) {
 	labels := map[string]string{}
 	for key, value := range digAs[document](after, "metadata.labels") {
 		labels[key] = form.Format(value)
@@ -168,14 +172,14 @@ func (e *editor) addIdentity(proposal *fleet.Proposal, after document) {
 		proposal.Labels = labels
 	}
 	if e.request.Group != "" {
-		proposal.Holds = []string{e.request.Group}
+		proposal.Locks = []string{e.request.Group}
 	}
 }
 
 // timePerMachine is allowed for each replacement before an operation asks for attention.
 const timePerMachine = 10 * time.Minute
 
-func (e *editor) addEffects(proposal *fleet.Proposal, target *goal, effects []effect) {
+func (e *editor) addEffects(proposal *ops.Proposal, target *goal, effects []effect) {
 	var grows, moves bool
 	var removed []string
 	for _, ef := range effects {
@@ -211,7 +215,7 @@ func (e *editor) addEffects(proposal *fleet.Proposal, target *goal, effects []ef
 	}
 }
 
-func (e *editor) pauseNotes(proposal *fleet.Proposal, target *goal, result document) []fleet.Consequence {
+func (e *editor) pauseNotes(proposal *ops.Proposal, target *goal, result document) []fleet.Consequence {
 	was := e.cluster.paused()
 	target.Paused = was
 	if e.plain.kind == "" {
@@ -240,9 +244,9 @@ func kustomizePatch(patch []kube.PatchOp) []kube.PatchOp {
 }
 
 // offerForGit replaces the write, which would be reverted, with the YAML to commit.
-func (e *editor) offerForGit(proposal *fleet.Proposal, after document) error {
+func (e *editor) offerForGit(proposal *ops.Proposal, after document) error {
 	if e.form.HasSecrets() {
-		return fleet.Errorf(fleet.Invalid, "%s manages this cluster, and Watchbill does not put a password into YAML. Change it at its source.", e.gitOwner())
+		return apperr.Errorf(apperr.Invalid, "%s manages this cluster, and Watchbill does not put a password into YAML. Change it at its source.", e.gitOwner())
 	}
 	if e.classErr != nil {
 		return e.classErr // without the class, passwords cannot be told from other variables
@@ -267,9 +271,9 @@ func (e *editor) offerForGit(proposal *fleet.Proposal, after document) error {
 	proposal.Steps, proposal.Cancellable, proposal.Deadline = nil, true, gitDeadline
 	proposal.Consequences = slices.Insert(proposal.Consequences, 0,
 		warning("%s would revert a direct change, so Watchbill writes nothing. Commit the YAML below; this operation waits until the cluster shows it.", e.gitOwner()))
-	proposal.Blocks = []fleet.Block{
-		{Title: "The manifest to commit", File: &fleet.File{Name: e.meta.Name + ".yaml", Content: whole}},
-		{Title: "Or just the change, as a Kustomize patch", File: &fleet.File{Name: e.meta.Name + "-patch.yaml", Content: change}},
+	proposal.Blocks = []display.Block{
+		{Title: "The manifest to commit", File: &display.File{Name: e.meta.Name + ".yaml", Content: whole}},
+		{Title: "Or just the change, as a Kustomize patch", File: &display.File{Name: e.meta.Name + "-patch.yaml", Content: change}},
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -24,7 +24,7 @@ type snapshot struct {
 	machines []machine
 }
 
-var errClusterGone = fleet.Errorf(fleet.NotFound, "This cluster no longer exists.")
+var errClusterGone = apperr.Errorf(apperr.NotFound, "This cluster no longer exists.")
 
 // read fetches the cluster with that Key and UID, and then its groups, so that
 // they are at least as new as what the cluster says of them.
@@ -66,7 +66,7 @@ func (p *provider) readObject(ctx context.Context, ref kube.Ref, narrow any) (wh
 		return nil, err
 	}
 	if err := providers.CheckNesting(encoded); err != nil {
-		return nil, fleet.Errorf(fleet.Conflict, "%s cannot be read: %v.", ref.Name, err)
+		return nil, apperr.Errorf(apperr.Conflict, "%s cannot be read: %v.", ref.Name, err)
 	}
 	if err := json.Unmarshal(encoded, narrow); err != nil {
 		return nil, err
@@ -139,7 +139,7 @@ func (p *provider) resolve(ctx context.Context, namespace string, ref objectRef)
 			return kube.Ref{}, err
 		}
 	}
-	return kube.Ref{}, fleet.Errorf(fleet.NotFound, "The management cluster has no kind %s in %s.", ref.Kind, group)
+	return kube.Ref{}, apperr.Errorf(apperr.NotFound, "The management cluster has no kind %s in %s.", ref.Kind, group)
 }
 
 // groupRef is the address of a group's own object.
@@ -154,13 +154,13 @@ func (p *provider) groupRef(ctx context.Context, s *snapshot, id groupID) (kube.
 	return kube.Ref{}, errGroupGone
 }
 
-var errGroupGone = fleet.Errorf(fleet.NotFound, "This group no longer exists.")
+var errGroupGone = apperr.Errorf(apperr.NotFound, "This group no longer exists.")
 
 func (p *provider) readClass(ctx context.Context, found api, namespace, name string) (*clusterClass, error) {
 	class := &clusterClass{}
 	_, err := p.readObject(ctx, found.resource("clusterclasses").Named(namespace, name), class)
 	if kube.IsNotFound(err) {
-		return nil, fleet.Errorf(fleet.Conflict, "The ClusterClass %s does not exist in %s.", name, namespace)
+		return nil, apperr.Errorf(apperr.Conflict, "The ClusterClass %s does not exist in %s.", name, namespace)
 	}
 	return class, explain(err)
 }

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -52,7 +54,7 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 	}
 	for _, d := range differences(e.before, after) {
 		if unfilled := unfilledVariables(d.After); len(unfilled) > 0 && len(e.typedPasswords()) == 0 {
-			warnings = append(warnings, warning("%s holds %s, which is sent as it is.", showPath(d.Path), fleet.Some(unfilled)))
+			warnings = append(warnings, warning("%s holds %s, which is sent as it is.", showPath(d.Path), english.Some(unfilled)))
 		}
 	}
 	return warnings, nil
@@ -161,14 +163,14 @@ func (e *editor) checkTemplate(ctx context.Context, path []string, after documen
 	switch {
 	case kube.IsForbidden(err):
 		return []fleet.Consequence{warning("Watchbill may not look for the %s %s. If it is missing, nothing is repaired.", template.Kind, template.Name)}, nil
-	case kube.IsNotFound(err) || fleet.CodeOf(err) == fleet.NotFound:
+	case kube.IsNotFound(err) || apperr.CodeOf(err) == apperr.NotFound:
 		e.fail(under(path, "name"), "There is no %s %s in %s, so nothing would be repaired.", template.Kind, template.Name, e.meta.Namespace)
 		return nil, nil
 	}
 	return nil, explain(err)
 }
 
-var errInvalid = fleet.Errorf(fleet.Invalid, "Some values need another look.")
+var errInvalid = apperr.Errorf(apperr.Invalid, "Some values need another look.")
 
 // refusal puts the causes of a failed dry run beside their fields.
 func (e *editor) refusal(err error, sent document) error {
@@ -190,7 +192,7 @@ func (e *editor) refusal(err error, sent document) error {
 	case status.Code == http.StatusNotFound:
 		return errClusterGone
 	case status.Code == http.StatusConflict || kube.IsTestFailed(err) && !strings.Contains(status.Message, "denied"):
-		return fleet.Errorf(fleet.Unavailable, "The cluster changed just now. Try again.")
+		return apperr.Errorf(apperr.Unavailable, "The cluster changed just now. Try again.")
 	case status.Code == http.StatusUnprocessableEntity && len(status.Details.Causes) > 0:
 		for _, cause := range status.Details.Causes {
 			field, exact := e.fieldAt(parsePath(cause.Field, sent))

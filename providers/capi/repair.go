@@ -4,7 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -46,9 +47,9 @@ func repairActions(cluster *fleet.Detail) []fleet.Action {
 
 // ownJob is an operation that is not a single edit of a cluster, and so runs by its own rules.
 type ownJob interface {
-	send(context.Context, fleet.Step) error
-	find(context.Context, fleet.Step) (providers.Effect, error)
-	follow(context.Context) (fleet.Progress, error)
+	send(context.Context, ops.Step) error
+	find(context.Context, ops.Step) (providers.Effect, error)
+	follow(context.Context) (ops.Progress, error)
 	cancel(context.Context) error
 }
 

@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -49,22 +51,22 @@ func (p *provider) repairForm(request providers.Request) providers.Draft {
 	if fault := request.Fault; fault != nil {
 		goal.Machine, goal.UID, goal.Group = fault.MemberName, fault.MemberUID, fault.Group
 	}
-	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) { return p.planRepair(ctx, goal) }}
+	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) { return p.planRepair(ctx, goal) }}
 }
 
-func (p *provider) planRepair(ctx context.Context, goal repairGoal) (fleet.Proposal, error) {
+func (p *provider) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal, error) {
 	c, err := p.readCase(ctx, goal)
 	if err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	if reason := c.refusal(goal.Asked); reason != "" {
-		return fleet.Proposal{}, fleet.Errorf(fleet.Conflict, "%s", reason)
+		return ops.Proposal{}, apperr.Errorf(apperr.Conflict, "%s", reason)
 	}
 	path, err := c.ref().Path()
 	if err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
-	proposal := fleet.Proposal{
+	proposal := ops.Proposal{
 		Title:        "Replace " + goal.Machine,
 		Changes:      []form.Change{{Label: "Machine", Before: goal.Machine, After: "a new machine"}},
 		Consequences: c.consequences(),
@@ -72,19 +74,19 @@ func (p *provider) planRepair(ctx context.Context, goal repairGoal) (fleet.Propo
 		Goal:         providers.JSON(goal), NeverWaits: true, Cancellable: !c.inPool(), Deadline: repairDeadline,
 	}
 	if c.inPool() {
-		proposal.Steps = []fleet.Step{{
+		proposal.Steps = []ops.Step{{
 			Name: stepRemove, Title: "Delete the machine", Method: http.MethodDelete, Path: path,
 			Body: providers.JSON(document{"preconditions": document{"uid": goal.UID}}),
 		}}
 		return proposal, nil
 	}
 	if goal.Asked {
-		proposal.Steps = append(proposal.Steps, fleet.Step{
+		proposal.Steps = append(proposal.Steps, ops.Step{
 			Name: stepAsk, Title: "Have the health check fail the machine", Method: http.MethodPatch, Path: path, Body: providers.JSON(askPatch(goal.UID, "")),
 		})
 	}
 	if !c.automatic() || !goal.Asked {
-		proposal.Steps = append(proposal.Steps, fleet.Step{
+		proposal.Steps = append(proposal.Steps, ops.Step{
 			Name: stepApprove, Title: "Tell the machine's owner to replace it", Method: http.MethodPatch, Path: path + "/status",
 			Body: providers.JSON([]kube.PatchOp{kube.Test("/metadata/uid", goal.UID), kube.Add("/status/conditions/-", approval(time.Time{}))}),
 		})
@@ -166,7 +168,7 @@ type repairJob struct {
 }
 
 // send reads everything again, and makes its write only if the Machine has not changed since.
-func (j repairJob) send(ctx context.Context, step fleet.Step) error {
+func (j repairJob) send(ctx context.Context, step ops.Step) error {
 	c, err := j.readCase(ctx, j.goal)
 	if err != nil {
 		return providers.Later(0, "The machine cannot be read just now: %v", err)
@@ -227,7 +229,7 @@ func (c repairCase) setApproval(conditions ...kube.Condition) []kube.PatchOp {
 }
 
 // find can always tell: each write carries the Machine's resource version, so at most one of them lands.
-func (j repairJob) find(ctx context.Context, step fleet.Step) (providers.Effect, error) {
+func (j repairJob) find(ctx context.Context, step ops.Step) (providers.Effect, error) {
 	c, err := j.readCase(ctx, j.goal)
 	if err != nil {
 		return providers.CannotTell, err

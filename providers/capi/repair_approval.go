@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
@@ -54,9 +56,9 @@ func (e *editor) approvalForm(ctx context.Context) (providers.Draft, error) {
 		}
 	}
 	required := e.form.Add(approvalField(gated))
-	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) {
 		if !required.Changed() {
-			return fleet.Proposal{}, nil
+			return ops.Proposal{}, nil
 		}
 		return a.plan(ctx, required.Bool())
 	}}, nil
@@ -80,10 +82,10 @@ func (h *healthCheck) managed() bool {
 	return owned
 }
 
-func (a groupApproval) plan(ctx context.Context, on bool) (fleet.Proposal, error) {
+func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) {
 	plan := a.newGatePlan(a.ward.api, on, a.id.title())
 	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = a.request.Cluster.Key, a.meta.UID, a.id.key()
-	plan.Holds, plan.Assumed = []string{a.id.key()}, []fleet.Fact{{Name: "The cluster", Value: a.meta.UID}}
+	plan.Locks, plan.Assumed = []string{a.id.key()}, []fleet.Fact{{Name: "The cluster", Value: a.meta.UID}}
 	if !on {
 		plan.warnOfFailing(len(slices.DeleteFunc(a.ward.machinesOf(a.id), func(m *machine) bool { return !m.suspect() })))
 	}
@@ -99,7 +101,7 @@ func (a groupApproval) plan(ctx context.Context, on bool) (fleet.Proposal, error
 		}
 		for _, name := range templates {
 			if err := plan.ensureTemplate(ctx, a.meta.Namespace, name); err != nil {
-				return fleet.Proposal{}, err
+				return ops.Proposal{}, err
 			}
 		}
 	}
@@ -108,12 +110,12 @@ func (a groupApproval) plan(ctx context.Context, on bool) (fleet.Proposal, error
 			plan.say(warning("%s %s no longer decides on these repairs.", check.template().Kind, check.template().Name))
 		}
 		if err := a.editCheck(ctx, plan, check); err != nil {
-			return fleet.Proposal{}, err
+			return ops.Proposal{}, err
 		}
 	}
 	if len(a.checks) == 0 {
 		if err := a.addCheck(ctx, plan); err != nil {
-			return fleet.Proposal{}, err
+			return ops.Proposal{}, err
 		}
 	}
 	return plan.proposal(), nil
@@ -127,11 +129,11 @@ func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *hea
 		return a.editTopology(ctx, plan)
 	}
 	if others := slices.DeleteFunc(a.ward.groupsOf(check), func(key string) bool { return key == a.id.key() }); len(others) > 0 {
-		plan.Holds = append(plan.Holds, others...)
+		plan.Locks = append(plan.Locks, others...)
 		for i, key := range others {
 			others[i] = parseGroupKey(key).title()
 		}
-		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, fleet.Some(others)))
+		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, english.Some(others)))
 	}
 	ref := a.ward.api.resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
 	before, err := a.readObject(ctx, ref, &kube.Object{})

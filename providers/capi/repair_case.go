@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
 )

@@ -11,7 +11,7 @@ import (
 	kubelabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
 )

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
@@ -29,7 +31,7 @@ func (p *provider) classApprovalForm(ctx context.Context, f *form.Field) (provid
 	slices.Sort(names)
 	class := f.Add(form.Field{Name: "class", Type: form.Choice, Label: "Class", Required: true, Choices: form.Options(names...)})
 	required := f.Add(approvalField(nil))
-	return providers.Draft{Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) {
 		return p.planClassApproval(ctx, found, class.Text(), required.Bool())
 	}}, nil
 }
@@ -44,11 +46,11 @@ func eachObject[T any](ctx context.Context, p *provider, found api, plural strin
 	return nil
 }
 
-func (p *provider) planClassApproval(ctx context.Context, found api, key string, on bool) (fleet.Proposal, error) {
+func (p *provider) planClassApproval(ctx context.Context, found api, key string, on bool) (ops.Proposal, error) {
 	ref, class := found.resource("clusterclasses").Named(splitKey(key)), &clusterClass{}
 	before, err := p.readObject(ctx, ref, class)
 	if err != nil {
-		return fleet.Proposal{}, explain(err)
+		return ops.Proposal{}, explain(err)
 	}
 	plan := p.newGatePlan(found, on, "the class "+key)
 	plan.goal.Class, plan.Assumed = key, []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
@@ -67,21 +69,21 @@ func (p *provider) planClassApproval(ctx context.Context, found api, key string,
 		}
 	}
 	if len(plan.Changes) == 0 {
-		return fleet.Proposal{Changes: []form.Change{}}, nil
+		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
 	if len(unchecked) > 0 {
-		plan.say(info("The class has no health check for %s, and gets none.", fleet.Some(unchecked)))
+		plan.say(info("The class has no health check for %s, and gets none.", english.Some(unchecked)))
 	}
 	use, err := p.readClassUse(ctx, found, key, class)
 	if err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 	plan.say(info("Groups that follow the class's health checks: %d. Groups that keep one of their own: %d.", len(use.following), use.overriding))
 	if on {
 		plan.say(info("A namespace that starts to use the class later needs the template %s too; its gates will say so.", manifests.TemplateName))
 		for _, namespace := range slices.Sorted(maps.Keys(use.namespaces)) {
 			if err := plan.ensureTemplate(ctx, namespace, manifests.TemplateName); err != nil {
-				return fleet.Proposal{}, err
+				return ops.Proposal{}, err
 			}
 		}
 	} else {
@@ -142,21 +144,21 @@ func (p *provider) readClassUse(ctx context.Context, found api, key string, clas
 }
 
 // classProgress waits for Cluster API to carry the class's change to every health check that follows it.
-func (p *provider) classProgress(ctx context.Context, goal gateGoal) (fleet.Progress, error) {
+func (p *provider) classProgress(ctx context.Context, goal gateGoal) (ops.Progress, error) {
 	found, err := p.api(ctx)
 	if err != nil {
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	}
 	namespace, name := splitKey(goal.Class)
 	class, err := p.readClass(ctx, found, namespace, name)
 	if err != nil {
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	}
 	use, err := p.readClassUse(ctx, found, goal.Class, class)
 	if err != nil {
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	}
-	progress := fleet.Progress{Total: len(use.following)}
+	progress := ops.Progress{Total: len(use.following)}
 	for _, mode := range use.following {
 		if mode == goal.Mode || mode != fleet.Gated && mode != fleet.Automatic {
 			progress.Done++
@@ -164,7 +166,7 @@ func (p *provider) classProgress(ctx context.Context, goal gateGoal) (fleet.Prog
 	}
 	progress.Message = fmt.Sprintf("%d of %d groups have the change.", progress.Done, progress.Total)
 	if progress.Done == progress.Total {
-		progress.State = fleet.StateSucceeded
+		progress.State = ops.StateSucceeded
 	} else {
 		progress.Message += " A paused cluster takes it up only when it is resumed."
 	}

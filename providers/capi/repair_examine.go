@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -169,16 +170,16 @@ func (r *repairWatch) examine(ctx context.Context, key string) error {
 }
 
 // replacement is the history entry of a Machine that was repaired without Watchbill.
-func (c repairCase) replacement() fleet.Activity {
+func (c repairCase) replacement() ops.Activity {
 	member, removed := memberRecord(c.machine), cmp.Or(c.Metadata.DeletionTimestamp, c.ward.now)
-	activity := fleet.Activity{
-		Cluster: member.Cluster, Group: member.Group, Member: member.Key, Key: repairTask(member.UID), State: fleet.StateSucceeded,
-		Origin: fleet.FromOutside, Title: "The repair of " + member.Name + " was approved outside Watchbill",
+	activity := ops.Activity{
+		Cluster: member.Cluster, Group: member.Group, Member: member.Key, Key: repairTask(member.UID), State: ops.StateSucceeded,
+		Origin: ops.FromOutside, Title: "The repair of " + member.Name + " was approved outside Watchbill",
 		Message: plainMessage(c.conditions().Get(conditionChecked).Message),
 		Started: cmp.Or(c.conditions().Get(conditionApproval).LastTransitionTime, removed), Ended: removed,
 	}
 	if c.automatic() {
-		activity.Origin, activity.Title = fleet.FromChecks, "A health check removed "+member.Name+" without asking"
+		activity.Origin, activity.Title = ops.FromChecks, "A health check removed "+member.Name+" without asking"
 	}
 	return activity
 }

@@ -6,21 +6,24 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/kube"
 )
 
 // repairStages are what a repair goes through once it is approved.
 var repairStages = []string{"Wait for the machine's owner", "Drain and delete the machine", "Start the replacement"}
 
-func (j repairJob) follow(ctx context.Context) (fleet.Progress, error) {
+func (j repairJob) follow(ctx context.Context) (ops.Progress, error) {
 	goal := j.goal
 	c, err := j.readCase(ctx, goal)
 	switch {
 	case err != nil:
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	case c.ward == nil || c.ward.cluster.Metadata.Deleting():
-		return fleet.Progress{State: fleet.StateCancelled, Message: "The cluster was deleted."}, nil
+		return ops.Progress{State: ops.StateCancelled, Message: "The cluster was deleted."}, nil
 	case c.machine == nil:
 		return c.ward.replacementProgress(goal), nil
 	case c.Metadata.Deleting():
@@ -28,25 +31,25 @@ func (j repairJob) follow(ctx context.Context) (fleet.Progress, error) {
 	case c.approved() || goal.Asked && c.asked():
 		answer := c.conditions().Get(conditionApproval)
 		progress := atRepairStage(0, answer, "Waiting for the owner of "+goal.Machine+" to replace it.")
-		progress.Controls, progress.Attention = []fleet.Control{fleet.Cancel}, answer.Reason == "CannotBeRemediated"
+		progress.Controls, progress.Attention = []ops.Control{ops.Cancel}, answer.Reason == "CannotBeRemediated"
 		if c.ward.cluster.paused() {
 			progress.Message += " The cluster is paused."
 		}
 		return progress, nil
 	case c.serving():
-		return fleet.Progress{State: fleet.StateCancelled, Message: goal.Machine + " is healthy, and was not replaced."}, nil
+		return ops.Progress{State: ops.StateCancelled, Message: goal.Machine + " is healthy, and was not replaced."}, nil
 	}
-	return fleet.Progress{State: fleet.StateCancelled, Message: "The approval was withdrawn before " + goal.Machine + " was replaced."}, nil
+	return ops.Progress{State: ops.StateCancelled, Message: "The approval was withdrawn before " + goal.Machine + " was replaced."}, nil
 }
 
 // replacementProgress takes the group's newest machine for the replacement. It does not wait for the
 // whole group to be healthy: another failed machine may be waiting for this repair to end.
-func (w *ward) replacementProgress(goal repairGoal) fleet.Progress {
+func (w *ward) replacementProgress(goal repairGoal) ops.Progress {
 	id := parseGroupKey(goal.Group)
 	desired, sized := w.size(id)
 	members := slices.DeleteFunc(w.machinesOf(id), func(m *machine) bool { return m.Metadata.Deleting() })
 	if !sized && len(members) == 0 {
-		return fleet.Progress{State: fleet.StateCancelled, Message: "The machine's group was removed."}
+		return ops.Progress{State: ops.StateCancelled, Message: "The machine's group was removed."}
 	}
 	if len(members) < desired {
 		scaling := w.cluster.conditions()
@@ -63,18 +66,18 @@ func (w *ward) replacementProgress(goal repairGoal) fleet.Progress {
 		}
 	}
 	progress := atRepairStage(len(repairStages), kube.Condition{}, goal.Machine+" was replaced.")
-	progress.State = fleet.StateSucceeded
+	progress.State = ops.StateSucceeded
 	return progress
 }
 
 // atRepairStage adds to message what Cluster API says that it is waiting for.
-func atRepairStage(stage int, upstream kube.Condition, message string) fleet.Progress {
-	progress := fleet.Progress{State: fleet.StateRunning, Message: message, Done: stage, Total: len(repairStages)}
+func atRepairStage(stage int, upstream kube.Condition, message string) ops.Progress {
+	progress := ops.Progress{State: ops.StateRunning, Message: message, Done: stage, Total: len(repairStages)}
 	if upstream.Message != "" && upstream.Reason != "WaitingForRemediation" {
 		progress.Message += " Cluster API says: " + plainMessage(upstream.Message)
 	}
 	for i, title := range repairStages {
-		node := fleet.Node{Title: title}
+		node := display.TreeItem{Title: title}
 		switch cmp.Compare(i, stage) {
 		case -1:
 			node.Health = fleet.Healthy
@@ -104,7 +107,7 @@ func (p *provider) withdraw(ctx context.Context, goal repairGoal) error {
 	}
 	// The owner says MachineDeleting just before it deletes, and does not look again.
 	if c.machine == nil || c.Metadata.Deleting() || c.conditions().Get(conditionApproval).Reason == "MachineDeleting" {
-		return fleet.Errorf(fleet.Conflict, "The machine's deletion has started, and cannot be stopped.")
+		return apperr.Errorf(apperr.Conflict, "The machine's deletion has started, and cannot be stopped.")
 	}
 	if _, err := p.client.Patch(ctx, c.ref().Status(), c.setApproval(), kube.WriteOptions{}, nil); err != nil || !goal.Asked {
 		return err

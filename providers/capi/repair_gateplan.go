@@ -7,7 +7,10 @@ import (
 	"path"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
@@ -28,7 +31,7 @@ type gateGoal struct {
 // gatePlan gathers the writes that turn approval on or off. Unlike other plans it can have several.
 type gatePlan struct {
 	*provider
-	fleet.Proposal
+	ops.Proposal
 	version string
 	goal    gateGoal
 }
@@ -58,7 +61,7 @@ func (g *gatePlan) warnOfFailing(count int) {
 	}
 }
 
-func (g *gatePlan) proposal() fleet.Proposal {
+func (g *gatePlan) proposal() ops.Proposal {
 	g.Goal = providers.JSON(g.goal)
 	return g.Proposal
 }
@@ -105,13 +108,13 @@ func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec d
 	object := document{"apiVersion": ref.APIVersion(), "kind": kind, "metadata": document{"namespace": ref.Namespace, "name": ref.Name}, "spec": spec}
 	_, err := g.client.Create(providers.WithoutEffect(ctx), ref.Resource, ref.Namespace, object, kube.WriteOptions{DryRun: true}, nil)
 	if kube.IsNotFound(err) {
-		return fleet.Errorf(fleet.Conflict, "The management cluster lacks the kind %s. An operator installs it with \"watchbill manifests\".", kind)
+		return apperr.Errorf(apperr.Conflict, "The management cluster lacks the kind %s. An operator installs it with \"watchbill manifests\".", kind)
 	} else if err != nil {
 		return gateRefusal(err)
 	}
 	address, err := ref.Path()
 	g.goal.Writes = append(g.goal.Writes, goal{Subject: ref})
-	g.Steps = append(g.Steps, fleet.Step{
+	g.Steps = append(g.Steps, ops.Step{
 		Name: stepCreate, Title: fmt.Sprintf("Create the %s %s", kind, ref.Name), Method: http.MethodPost, Path: path.Dir(address), Body: providers.JSON(object),
 	})
 	return err
@@ -120,7 +123,7 @@ func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec d
 func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, before, after document) error {
 	patch, kind := jsonPatch(before, after, ""), digAs[string](before, "kind")
 	if len(patch) == 0 {
-		return fleet.Errorf(fleet.Conflict, "The %s already has this setting, and Cluster API has yet to apply it.", kind)
+		return apperr.Errorf(apperr.Conflict, "The %s already has this setting, and Cluster API has yet to apply it.", kind)
 	}
 	guarded := slices.Insert(slices.Clone(patch), 0, kube.Test("/metadata/uid", meta.UID))
 	var stored document
@@ -135,12 +138,12 @@ func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, 
 		change, err := toYAML(kustomizePatch(patch))
 		g.goal.Commits, g.Cancellable, g.Deadline = append(g.goal.Commits, target), true, gitDeadline
 		g.say(warning("%s would revert a direct change to the %s. Commit the patch below; this operation waits until it shows.", target.Git, kind))
-		g.Blocks = append(g.Blocks, fleet.Block{Title: "The change, as a Kustomize patch", File: &fleet.File{Name: meta.Name + "-patch.yaml", Content: change}})
+		g.Blocks = append(g.Blocks, display.Block{Title: "The change, as a Kustomize patch", File: &display.File{Name: meta.Name + "-patch.yaml", Content: change}})
 		return err
 	}
 	address, err := ref.Path()
 	g.goal.Writes = append(g.goal.Writes, target)
-	g.Steps = append(g.Steps, fleet.Step{
+	g.Steps = append(g.Steps, ops.Step{
 		Name: stepPatch, Title: fmt.Sprintf("Patch the %s %s", kind, ref.Name), Method: http.MethodPatch, Path: address, Body: providers.JSON(guarded),
 	})
 	return err
@@ -148,7 +151,7 @@ func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, 
 
 func gateRefusal(err error) error {
 	if code := kube.Code(err); code == http.StatusUnprocessableEntity || code == http.StatusBadRequest || code == http.StatusConflict {
-		return fleet.Errorf(fleet.Conflict, "The management cluster refuses the change: %v", err)
+		return apperr.Errorf(apperr.Conflict, "The management cluster refuses the change: %v", err)
 	}
 	return explain(err)
 }
@@ -160,7 +163,7 @@ type gateJob struct {
 	goal gateGoal
 }
 
-func (j gateJob) send(ctx context.Context, step fleet.Step) (err error) {
+func (j gateJob) send(ctx context.Context, step ops.Step) (err error) {
 	subject := j.goal.Writes[j.job.Run.Step].Subject
 	if step.Name == stepCreate {
 		_, err = j.client.Create(ctx, subject.Resource, subject.Namespace, step.Body, kube.WriteOptions{}, nil)
@@ -175,7 +178,7 @@ func (j gateJob) send(ctx context.Context, step fleet.Step) (err error) {
 }
 
 // find may always allow another try: a name can be taken only once, and a patch tests what it replaces.
-func (j gateJob) find(ctx context.Context, _ fleet.Step) (providers.Effect, error) {
+func (j gateJob) find(ctx context.Context, _ ops.Step) (providers.Effect, error) {
 	shown, err := j.shows(ctx, j.goal.Writes[j.job.Run.Step])
 	if shown {
 		return providers.Happened, nil
@@ -191,18 +194,18 @@ func (j gateJob) shows(ctx context.Context, write goal) (bool, error) {
 	return err == nil && write.shownBy(object), explain(err)
 }
 
-func (j gateJob) follow(ctx context.Context) (fleet.Progress, error) {
+func (j gateJob) follow(ctx context.Context) (ops.Progress, error) {
 	if j.job.Run.Learned[learnedCancelled] != "" {
-		return fleet.Progress{State: fleet.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
+		return ops.Progress{State: ops.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
 	}
 	for _, write := range slices.Concat(j.goal.Writes, j.goal.Commits) {
 		switch shown, err := j.shows(ctx, write); {
 		case err != nil:
-			return fleet.Progress{}, err
+			return ops.Progress{}, err
 		case !shown && write.Git != "":
-			return fleet.Progress{Message: "Waiting for the change to be committed, and for " + write.Git + " to apply it.", Controls: []fleet.Control{fleet.Cancel}}, nil
+			return ops.Progress{Message: "Waiting for the change to be committed, and for " + write.Git + " to apply it.", Controls: []ops.Control{ops.Cancel}}, nil
 		case !shown:
-			return fleet.Progress{State: fleet.StateFailed, Message: "The change was made, but something else has since changed or deleted " + write.Subject.Name + "."}, nil
+			return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else has since changed or deleted " + write.Subject.Name + "."}, nil
 		}
 	}
 	if j.goal.Class != "" {
@@ -211,20 +214,20 @@ func (j gateJob) follow(ctx context.Context) (fleet.Progress, error) {
 	w, err := j.readWardAfresh(ctx, j.goal.Cluster, j.goal.ClusterUID)
 	switch {
 	case err != nil:
-		return fleet.Progress{}, err
+		return ops.Progress{}, err
 	case w == nil:
-		return fleet.Progress{State: fleet.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
+		return ops.Progress{State: ops.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
 	case allInMode(w.checksOf(parseGroupKey(j.goal.Group)), j.goal.Mode):
-		return fleet.Progress{State: fleet.StateSucceeded, Message: "The group's health check is as asked."}, nil
+		return ops.Progress{State: ops.StateSucceeded, Message: "The group's health check is as asked."}, nil
 	case w.cluster.paused():
-		return fleet.Progress{Message: "The cluster is paused, so this waits until it is resumed."}, nil
+		return ops.Progress{Message: "The cluster is paused, so this waits until it is resumed."}, nil
 	}
-	return fleet.Progress{Message: "Waiting for Cluster API to update the group's health check."}, nil
+	return ops.Progress{Message: "Waiting for Cluster API to update the group's health check."}, nil
 }
 
 func (j gateJob) cancel(context.Context) error {
 	if len(j.goal.Commits) == 0 {
-		return fleet.Errorf(fleet.Conflict, "The change is made. To undo it, plan it the other way.")
+		return apperr.Errorf(apperr.Conflict, "The change is made. To undo it, plan it the other way.")
 	}
 	j.job.Run.Learned[learnedCancelled] = "true"
 	return nil

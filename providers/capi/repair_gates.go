@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unique"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // gate is the little that is remembered of a health check. Its record also depends on its group and

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/capi/labtest"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -75,7 +76,7 @@ func TestLabGateOfAWholeClass(t *testing.T) {
 	if !plan.Says("follow the class's health checks: 2. Groups that keep one of their own: 1") || !plan.Says("no health check for unchecked") {
 		t.Errorf("the plan says %+v", plan.Consequences)
 	}
-	r.ends(r.Start(plan, pt.Cut{Step: 0, Loss: pt.CrashAfter}, pt.Cut{Step: 1, Loss: pt.RequestLost}), fleet.StateSucceeded)
+	r.ends(r.Start(plan, pt.Cut{Step: 0, Loss: pt.CrashAfter}, pt.Cut{Step: 1, Loss: pt.RequestLost}), ops.StateSucceeded)
 	if r.checkOf("spot").Value("spec", "remediation", "templateRef") == nil {
 		t.Error("it succeeded before the group's check had the template")
 	}
@@ -114,7 +115,7 @@ func TestLabManualApprovesAndLiftsEveryGateWithKubectl(t *testing.T) {
 	r.fail(first)
 	unblock := r.lab.BlockDrain(first)
 	runManual(t, r.lab, "Approve a repair", "NAMESPACE="+r.lab.Namespace, "MACHINE="+first)
-	r.Await("the approval to be noticed", func() bool { return r.fault(first, "").ApprovedOutside && r.noted(fleet.FromOutside, first) })
+	r.Await("the approval to be noticed", func() bool { return r.fault(first, "").ApprovedOutside && r.noted(ops.FromOutside, first) })
 	unblock()
 	r.lab.WaitGone("Machine", first)
 

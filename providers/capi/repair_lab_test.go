@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi"
 	"example.com/watchbill/providers/capi/labtest"
@@ -67,7 +69,7 @@ func (r labRepairs) isUntouched(name string) {
 }
 
 func (r labRepairs) withdraw(op *pt.Operation) error {
-	return r.Provider.(providers.Controller).Control(r.T.Context(), op.Job(), fleet.Cancel)
+	return r.Provider.(providers.Controller).Control(r.T.Context(), op.Job(), ops.Cancel)
 }
 
 func TestLabRepairIsFollowedUntilTheReplacementIsReady(t *testing.T) {
@@ -84,21 +86,21 @@ func TestLabRepairIsFollowedUntilTheReplacementIsReady(t *testing.T) {
 	unblock := r.lab.BlockDrain(broken)
 	r.lab.HoldMachines(r.cluster, true)
 	op := r.Start(plan, pt.Cut{Loss: pt.CrashAfter}).Until(waitingFor("disruption budget"))
-	if err := r.withdraw(op); fleet.CodeOf(err) != fleet.Conflict {
+	if err := r.withdraw(op); apperr.CodeOf(err) != apperr.Conflict {
 		t.Errorf("withdrawing during the drain gave %v", err)
 	}
 	unblock()
 	op.Until(waitingFor("Waiting for the new machine"))
 	r.Restart()
 	r.lab.HoldMachines(r.cluster, false)
-	r.ends(op, fleet.StateSucceeded)
+	r.ends(op, ops.StateSucceeded)
 	for _, machine := range r.lab.Machines(r.cluster, "web") {
 		if machine.Name() == broken || !machine.Is("NodeReady", "True") {
 			t.Errorf("it succeeded with %s broken or not ready", machine.Name())
 		}
 	}
 	r.awaitFaults(0)
-	if r.noted(fleet.FromOutside, broken) || r.noted(fleet.FromChecks, broken) {
+	if r.noted(ops.FromOutside, broken) || r.noted(ops.FromChecks, broken) {
 		t.Errorf("Watchbill's own repair was recorded as another's: %+v", r.Sink.Notes())
 	}
 }
@@ -121,7 +123,7 @@ func TestLabRepairOfARecoveredOrPausedMachineSendsNothing(t *testing.T) {
 
 	r.lab.HealNode(machine)
 	r.awaitFaults(0)
-	r.ends(r.Start(plan), fleet.StateOutdated)
+	r.ends(r.Start(plan), ops.StateOutdated)
 	r.isUntouched(machine)
 	if writes := r.Writes(); len(writes) > 0 {
 		t.Errorf("it wrote %v", writes)
@@ -135,7 +137,7 @@ func TestLabRepairKeepsToMaxUnhealthyAndNeverTrustsAStaleVerdict(t *testing.T) {
 	r.lab.BreakNode(second)
 	r.fault(first, "2 of 3 machines count as unhealthy")
 	held := r.fault(second, "maxUnhealthy 50%")
-	r.ends(r.Start(plan), fleet.StateOutdated)
+	r.ends(r.Start(plan), ops.StateOutdated)
 	r.isUntouched(first)
 
 	// The second was failed while the check was stopped, so it has no request, and keeps the verdict once it heals.
@@ -147,7 +149,7 @@ func TestLabRepairKeepsToMaxUnhealthyAndNeverTrustsAStaleVerdict(t *testing.T) {
 	r.lab.WaitCondition("Machine", second, "HealthCheckSucceeded", "True")
 	r.lab.WaitGone("RepairRequest", second)
 	r.isUntouched(second)
-	if !r.noted(fleet.FromUpkeep, "clear its verdict on "+second) {
+	if !r.noted(ops.FromUpkeep, "clear its verdict on "+second) {
 		t.Errorf("the upkeep is not in the history: %+v", r.Sink.Notes())
 	}
 }
@@ -177,9 +179,9 @@ func TestLabRepairWaitsForMaxInFlightAndCanBeWithdrawn(t *testing.T) {
 	if err := r.withdraw(deferred); err != nil {
 		t.Fatal(err)
 	}
-	r.ends(deferred, fleet.StateCancelled)
+	r.ends(deferred, ops.StateCancelled)
 	unblock()
-	r.ends(running, fleet.StateSucceeded)
+	r.ends(running, ops.StateSucceeded)
 	r.isUntouched(second)
 }
 
@@ -206,7 +208,7 @@ func TestLabRepairUpkeepRaisesMissingRequestsAndRemovesStaleOnes(t *testing.T) {
 	for _, machine := range web {
 		r.fault(machine.Name(), "")
 	}
-	if !r.noted(fleet.FromUpkeep, "Removed the stale repair request of "+web[0].Name()) {
+	if !r.noted(ops.FromUpkeep, "Removed the stale repair request of "+web[0].Name()) {
 		t.Errorf("the upkeep is not in the history: %+v", r.Sink.Notes())
 	}
 }
@@ -217,7 +219,7 @@ func TestLabRepairIsNotSentWhenReadOnlyNorOfferedWhenUnreachable(t *testing.T) {
 	})
 	machine := r.names("web")[0]
 	fault := r.fail(machine)
-	if progress := r.Start(r.Plan(r.mend(fault))).Advance(); progress.Done > 0 || progress.State == fleet.StateSucceeded {
+	if progress := r.Start(r.Plan(r.mend(fault))).Advance(); progress.Done > 0 || progress.State == ops.StateSucceeded {
 		t.Errorf("the approval went ahead: %+v", progress)
 	}
 	r.isUntouched(machine)
@@ -238,7 +240,7 @@ func TestLabRepairCanBeAskedForAHealthyMachine(t *testing.T) {
 	r.refuses(ask("bare", "machineDeployments/bare"), "Turn on repair approval")
 	r.refuses(ask(labtest.ControlPlane, "control-plane"), "control plane of one")
 	for _, asked := range []pt.Ask{ask("web", labWeb), ask("spot", "machineDeployments/spot")} {
-		r.ends(r.Start(r.Plan(asked), pt.Cut{Loss: pt.AnswerLost}), fleet.StateSucceeded)
+		r.ends(r.Start(r.Plan(asked), pt.Cut{Loss: pt.AnswerLost}), ops.StateSucceeded)
 		if r.lab.Get("Machine", asked.Member) != nil {
 			t.Errorf("%s is still there", asked.Member)
 		}
@@ -246,7 +248,7 @@ func TestLabRepairCanBeAskedForAHealthyMachine(t *testing.T) {
 
 	unasked := r.lab.WaitReady(r.cluster, "spot", 1)[0].Name()
 	r.lab.BreakNode(unasked)
-	r.Await("the automatic repair to be recorded", func() bool { return r.noted(fleet.FromChecks, unasked) })
+	r.Await("the automatic repair to be recorded", func() bool { return r.noted(ops.FromChecks, unasked) })
 }
 
 func TestLabRepairOfAControlPlaneIsLeftToItsOwner(t *testing.T) {
@@ -258,7 +260,7 @@ func TestLabRepairOfAControlPlaneIsLeftToItsOwner(t *testing.T) {
 		t.Fatalf("with quorum at stake: %+v", op.Progress)
 	}
 	r.lab.HealNode(members[1])
-	r.ends(op, fleet.StateSucceeded)
+	r.ends(op, ops.StateSucceeded)
 	r.isUntouched(members[1])
 	if writes := r.Writes(); strings.Contains(strings.Join(writes, " "), "DELETE") || r.lab.Get("Machine", members[0]) != nil {
 		t.Errorf("the machine is still there, or Watchbill deleted it: %v", writes)
@@ -270,7 +272,7 @@ func TestLabRepairOfAPoolMember(t *testing.T) {
 	r.Apply(r.approval("machinePools/batch", true))
 	r.gate("machinePools/batch", fleet.Gated, "")
 	pool := r.names("batch")
-	r.ends(r.Start(r.Plan(r.mend(r.fail(pool[0]))), pt.Cut{Loss: pt.AnswerLost}), fleet.StateSucceeded)
+	r.ends(r.Start(r.Plan(r.mend(r.fail(pool[0]))), pt.Cut{Loss: pt.AnswerLost}), ops.StateSucceeded)
 	r.isUntouched(pool[1])
 	if now := r.names("batch"); len(now) != 2 || r.lab.Get("Machine", pool[0]) != nil {
 		t.Errorf("the pool has %v after the repair of %s", now, pool[0])

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi"
 	"example.com/watchbill/providers/capi/sim"
@@ -59,28 +61,28 @@ func (r repairs) approval(group string, required bool) pt.Ask {
 	return pt.Ask{Name: "approval", Cluster: r.cluster, Group: group, Values: form.Values{"required": required}}
 }
 
-func (r repairs) noted(origin fleet.Origin, text string) bool {
-	return slices.ContainsFunc(r.Sink.Notes(), func(note fleet.Activity) bool {
+func (r repairs) noted(origin ops.Origin, text string) bool {
+	return slices.ContainsFunc(r.Sink.Notes(), func(note ops.Activity) bool {
 		return note.Origin == origin && strings.Contains(note.Title, text)
 	})
 }
 
 func (r repairs) refuses(ask pt.Ask, text string) {
 	r.T.Helper()
-	if _, err := r.TryPlan(ask); fleet.CodeOf(err) != fleet.Conflict || !strings.Contains(err.Error(), text) {
+	if _, err := r.TryPlan(ask); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), text) {
 		r.T.Fatalf("planning %s gave %v, want a conflict that says %q", ask, err, text)
 	}
 }
 
-func (r repairs) ends(op *pt.Operation, want fleet.State) {
+func (r repairs) ends(op *pt.Operation, want ops.State) {
 	r.T.Helper()
 	if progress := op.Finish().Progress; progress.State != want {
 		r.T.Fatalf("the operation ended %s (%s), want %s", progress.State, progress.Message, want)
 	}
 }
 
-func waitingFor(text string) func(fleet.Progress) bool {
-	return func(progress fleet.Progress) bool { return strings.Contains(progress.Message, text) }
+func waitingFor(text string) func(ops.Progress) bool {
+	return func(progress ops.Progress) bool { return strings.Contains(progress.Message, text) }
 }
 
 const simulatedWorkers = "machineDeployments/workers"
@@ -111,7 +113,7 @@ func TestARepairReplacesOneMachineWhateverIsLost(t *testing.T) {
 			r, breaker := simulatedRepairs(t, 1)
 			before := r.Cluster(r.cluster).Members
 			fault := r.breakOne(breaker)
-			r.ends(r.Start(r.Plan(r.mend(fault)), pt.Cut{Loss: loss}), fleet.StateSucceeded)
+			r.ends(r.Start(r.Plan(r.mend(fault)), pt.Cut{Loss: loss}), ops.StateSucceeded)
 			r.awaitFaults(0)
 			r.Cluster(r.cluster, func(c *fleet.Detail) bool {
 				kept := slices.DeleteFunc(slices.Clone(before), func(old fleet.Member) bool {
@@ -143,17 +145,17 @@ func TestTurningApprovalOffSaysWhatIsReplacedAtOnce(t *testing.T) {
 	r, breaker := simulatedRepairs(t, 1)
 	early := r.Plan(r.approval(simulatedWorkers, false))
 	fault := r.breakOne(breaker)
-	r.ends(r.Start(early), fleet.StateOutdated)
+	r.ends(r.Start(early), ops.StateOutdated)
 
 	plan := r.Plan(r.approval(simulatedWorkers, false))
 	if plan.Harmless || !plan.Ungates || !plan.Says("replaced at once, even where a repair was rejected: 1 machine") {
 		t.Errorf("the plan is %+v", plan.Proposal)
 	}
-	r.ends(r.Start(plan, pt.Cut{Loss: pt.AnswerLost}), fleet.StateSucceeded)
+	r.ends(r.Start(plan, pt.Cut{Loss: pt.AnswerLost}), ops.StateSucceeded)
 	if gate := r.gate(simulatedWorkers, fleet.Automatic, ""); gate.MaxUnhealthy != "50%" {
 		t.Errorf("the class's limit became %q", gate.MaxUnhealthy)
 	}
-	r.Await("the replacement to be recorded", func() bool { return r.noted(fleet.FromChecks, fault.MemberName) })
+	r.Await("the replacement to be recorded", func() bool { return r.noted(ops.FromChecks, fault.MemberName) })
 }
 
 func TestAZoneOutageRaisesAFaultInEachCluster(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"
 )
@@ -133,8 +133,8 @@ func (r *repairWatch) do(ctx context.Context, w *ward, due chore, nudge bool) er
 
 // record keeps one history entry for a chore, however often it is repeated.
 func (r *repairWatch) record(w *ward, done chore, times choreTimes) {
-	activity := fleet.Activity{
-		Cluster: clusterKey(w.cluster.Metadata.Namespace, w.cluster.Metadata.Name), Key: fmt.Sprint("upkeep/", done.key, "/", times.first.Unix()), Origin: fleet.FromUpkeep, State: fleet.StateSucceeded,
+	activity := ops.Activity{
+		Cluster: clusterKey(w.cluster.Metadata.Namespace, w.cluster.Metadata.Name), Key: fmt.Sprint("upkeep/", done.key, "/", times.first.Unix()), Origin: ops.FromUpkeep, State: ops.StateSucceeded,
 		Title: done.title, Message: done.why, Started: times.first, Ended: times.last,
 	}
 	if done.machine != nil {

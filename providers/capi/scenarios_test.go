@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/sim"
 	"example.com/watchbill/providers/kube"
@@ -171,7 +172,7 @@ func TestScaleDoesNotWaitForTheRepairOfAMachineThatItKeeps(t *testing.T) {
 	must(c.Upstream.(providers.Breaker).Break(pt.Team, false))
 	progress := c.Finish(plan).Progress
 	isCounted := strings.Contains(progress.Message, "1 unhealthy machine from before")
-	if progress.State != fleet.StateSucceeded || progress.Done != 8 || !isCounted {
+	if progress.State != ops.StateSucceeded || progress.Done != 8 || !isCounted {
 		t.Errorf("it is %s with %d machines ready: %s", progress.State, progress.Done, progress.Message)
 	}
 	c.Cluster(simCluster, func(d *fleet.Detail) bool { return d.Summary == "1 of 9 workers is not ready." })
@@ -204,7 +205,7 @@ func TestUpgradeFailsIfAGroupThatWasToStayIsUpgraded(t *testing.T) {
 	})
 	job.Run.Learned = map[string]string{}
 	progress := must(c.Provider.Follow(t.Context(), job))
-	if progress.State != fleet.StateFailed || !strings.Contains(progress.Message, "workers was to stay at v1.33.2") {
+	if progress.State != ops.StateFailed || !strings.Contains(progress.Message, "workers was to stay at v1.33.2") {
 		t.Errorf("it is %q: %s", progress.State, progress.Message)
 	}
 }

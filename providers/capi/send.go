@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -81,7 +82,7 @@ func (g goal) shownBy(object document) bool {
 	return !slices.ContainsFunc(g.Changes, func(d difference) bool { return !contains(valueAt(object, d.Path), d.After) })
 }
 
-func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step) error {
+func (p *provider) Send(ctx context.Context, job providers.Job, step ops.Step) error {
 	if own := p.ownJobOf(job); own != nil {
 		return own.send(ctx, step)
 	}
@@ -111,7 +112,7 @@ func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step)
 }
 
 // patchIn reads a step's patch with each value exactly as it was approved.
-func patchIn(step fleet.Step) ([]kube.PatchOp, error) {
+func patchIn(step ops.Step) ([]kube.PatchOp, error) {
 	var stored []struct {
 		Op, Path string
 		Value    json.RawMessage
@@ -145,7 +146,7 @@ func writeOutcome(err error, secret bool) error {
 
 // Find relies on each write being guarded: a name can be taken only once, and a
 // patch tests what it replaces, so a first request that arrives late cannot double it.
-func (p *provider) Find(ctx context.Context, job providers.Job, step fleet.Step) (providers.Effect, error) {
+func (p *provider) Find(ctx context.Context, job providers.Job, step ops.Step) (providers.Effect, error) {
 	if own := p.ownJobOf(job); own != nil {
 		return own.find(ctx, step)
 	}
@@ -181,12 +182,12 @@ func (p *provider) Find(ctx context.Context, job providers.Job, step fleet.Step)
 const learnedCancelled = "cancelled"
 
 // Control stops the wait for a commit. Cluster API itself has no way to cancel a change.
-func (p *provider) Control(ctx context.Context, job providers.Job, control fleet.Control) error {
-	if own := p.ownJobOf(job); own != nil && control == fleet.Cancel {
+func (p *provider) Control(ctx context.Context, job providers.Job, control ops.Control) error {
+	if own := p.ownJobOf(job); own != nil && control == ops.Cancel {
 		return own.cancel(ctx)
 	}
-	if g, err := goalOf(job); err != nil || g.Git == "" || control != fleet.Cancel || job.Run.Learned[learnedShown] != "" {
-		return fleet.Errorf(fleet.Conflict, "Cluster API cannot stop a change once it is made. Pause the cluster, or plan the change back.")
+	if g, err := goalOf(job); err != nil || g.Git == "" || control != ops.Cancel || job.Run.Learned[learnedShown] != "" {
+		return apperr.Errorf(apperr.Conflict, "Cluster API cannot stop a change once it is made. Pause the cluster, or plan the change back.")
 	}
 	job.Run.Learned[learnedCancelled] = "true"
 	return nil

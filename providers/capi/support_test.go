@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -87,7 +87,7 @@ func carryOut(c *pt.Conn, ask pt.Ask, says ...string) *pt.Plan {
 	c.T.Helper()
 	plan := c.Plan(ask)
 	wantSaid(c.T, plan, says...)
-	if op := c.Finish(plan); op.Progress.State != fleet.StateSucceeded {
+	if op := c.Finish(plan); op.Progress.State != ops.StateSucceeded {
 		c.T.Fatalf("%s ended %s: %s", ask, op.Progress.State, op.Progress.Message)
 	}
 	return plan

@@ -6,20 +6,21 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // mostMachinesShown bounds a group's part of a tree. Those in trouble come first.
 const mostMachinesShown = 30
 
-func worstFirst(a, b fleet.Node) int {
+func worstFirst(a, b display.TreeItem) int {
 	return cmp.Compare(slices.Index(fleet.Healths, a.Health), slices.Index(fleet.Healths, b.Health))
 }
 
 // deepest is the condition furthest down that explains a machine's state, with the server's own words.
-func deepest(m *machine) fleet.Node {
+func deepest(m *machine) display.TreeItem {
 	status := machineStatus(m)
-	node := fleet.Node{Title: m.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since}
+	node := display.TreeItem{Title: m.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since}
 	if status.Health == fleet.Healthy {
 		node.Message = m.Spec.Version
 		if m.conditions().Get("UpToDate").False() {
@@ -38,22 +39,22 @@ func deepest(m *machine) fleet.Node {
 	return node
 }
 
-func machineNodes(members []*machine) []fleet.Node {
-	nodes := make([]fleet.Node, len(members))
+func machineNodes(members []*machine) []display.TreeItem {
+	nodes := make([]display.TreeItem, len(members))
 	for i, m := range members {
 		nodes[i] = deepest(m)
 	}
 	slices.SortStableFunc(nodes, worstFirst)
 	if len(nodes) > mostMachinesShown {
 		rest := nodes[mostMachinesShown:]
-		return append(nodes[:mostMachinesShown:mostMachinesShown], fleet.Node{Title: fmt.Sprintf("and %d more", len(rest)), Health: rest[0].Health})
+		return append(nodes[:mostMachinesShown:mostMachinesShown], display.TreeItem{Title: fmt.Sprintf("and %d more", len(rest)), Health: rest[0].Health})
 	}
 	return nodes
 }
 
 // blockerAmong names the machine that has been holding things up the longest.
 func blockerAmong(members []*machine) string {
-	var blocker fleet.Node
+	var blocker display.TreeItem
 	for _, m := range members {
 		if node := deepest(m); node.Health != fleet.Healthy && (blocker.Title == "" || node.Since.Before(blocker.Since)) {
 			blocker = node
@@ -77,7 +78,7 @@ func (s *snapshot) allMachines() []*machine {
 }
 
 // tree is the cluster's groups with their machines, the worst first.
-func (s *snapshot) tree() (nodes []fleet.Node) {
+func (s *snapshot) tree() (nodes []display.TreeItem) {
 	records := []fleet.Group{controlPlaneRecord(s.cluster)}
 	for i := range s.groups {
 		records = append(records, groupRecord(&s.groups[i]))
@@ -92,10 +93,10 @@ func (s *snapshot) tree() (nodes []fleet.Node) {
 	}
 	for _, g := range records {
 		message := cmp.Or(g.Summary, fmt.Sprintf("%d of %d ready.", g.Ready, g.Desired))
-		nodes = append(nodes, fleet.Node{Title: g.Name, Health: g.Health, Message: message, Since: g.Since, Children: machineNodes(members[g.Key])})
+		nodes = append(nodes, display.TreeItem{Title: g.Name, Health: g.Health, Message: message, Since: g.Since, Children: machineNodes(members[g.Key])})
 	}
 	if loose := machineNodes(members[""]); len(loose) > 0 {
-		nodes = append(nodes, fleet.Node{Title: "machines outside any group", Health: loose[0].Health, Children: loose})
+		nodes = append(nodes, display.TreeItem{Title: "machines outside any group", Health: loose[0].Health, Children: loose})
 	}
 	slices.SortStableFunc(nodes, worstFirst)
 	return nodes

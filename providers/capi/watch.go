@@ -11,7 +11,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
 	"example.com/watchbill/providers/kube"

@@ -14,7 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -203,7 +203,7 @@ func TestDeeplyNestedClassIsRefused(t *testing.T) {
 	deep := strings.Repeat(`{"additionalProperties":`, 5000) + "{}" + strings.Repeat("}", 5000)
 	class := `{"metadata":{"name":"deep"},"spec":{"variables":[{"name":"deep","schema":{"openAPIV3Schema":` + deep + `}}]}}`
 	p := must(canned(t, v1beta2, map[string][]byte{"deep": []byte(class)}).Provider()).(*provider)
-	if _, err := p.readClass(t.Context(), api{version: v1beta2}, pt.Team, "deep"); fleet.CodeOf(err) != fleet.Conflict || !strings.Contains(err.Error(), "nesting") {
+	if _, err := p.readClass(t.Context(), api{version: v1beta2}, pt.Team, "deep"); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
 		t.Errorf("got %v", err)
 	}
 }

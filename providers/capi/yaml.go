@@ -14,7 +14,7 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
 )
@@ -48,19 +48,19 @@ func readManifest(data []byte) (object document, notes []string, err error) {
 	case len(documents) == 0:
 		return nil, nil, errors.New("the manifest is empty")
 	case len(clusters) == 0:
-		return nil, nil, fmt.Errorf("the manifest has no Cluster of %s, only: %s", apiGroup, fleet.Some(others))
+		return nil, nil, fmt.Errorf("the manifest has no Cluster of %s, only: %s", apiGroup, english.Some(others))
 	case len(clusters) > 1:
-		return nil, nil, fmt.Errorf("the manifest has %d Clusters (%s); give one at a time", len(clusters), fleet.Some(clusterNames))
+		return nil, nil, fmt.Errorf("the manifest has %d Clusters (%s); give one at a time", len(clusters), english.Some(clusterNames))
 	}
 	object = clusters[0]
 	if version := object["apiVersion"]; version != apiGroup+"/"+v1beta1 && version != apiGroup+"/"+v1beta2 {
 		return nil, nil, fmt.Errorf("the Cluster's apiVersion is %v; Watchbill reads %s and %s", version, v1beta1, v1beta2)
 	}
 	if len(others) > 0 {
-		notes = append(notes, "Left aside, and not applied: "+fleet.Some(others)+".")
+		notes = append(notes, "Left aside, and not applied: "+english.Some(others)+".")
 	}
 	if unfilled := unfilledVariables(object); len(unfilled) > 0 {
-		notes = append(notes, "Still to be filled in: "+fleet.Some(unfilled)+".")
+		notes = append(notes, "Still to be filled in: "+english.Some(unfilled)+".")
 	}
 	return object, notes, nil
 }

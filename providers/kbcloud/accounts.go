@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -30,7 +32,7 @@ var createAccountAction = &action{
 	name: "create-account", title: "Add an account",
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Create }, form: (*editor).createAccountForm,
 	find:   func(ps *pursuit) providers.Effect { return happenedIf(ps.accountExists()) },
-	follow: func(ps *pursuit) fleet.Progress { return ps.expect(ps.accountExists(), "the account to be listed") },
+	follow: func(ps *pursuit) ops.Progress { return ps.expect(ps.accountExists(), "the account to be listed") },
 }
 
 // A password cannot be read back. The server sets it before it answers, and a lost answer cannot be looked for.
@@ -45,13 +47,13 @@ var deleteAccountAction = &action{
 	name: "delete-account", title: "Delete an account", destructive: true,
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Delete }, form: (*editor).deleteAccountForm,
 	find:   func(ps *pursuit) providers.Effect { return happenedIf(!ps.accountExists()) },
-	follow: func(ps *pursuit) fleet.Progress { return ps.expect(!ps.accountExists(), "the account to go") },
+	follow: func(ps *pursuit) ops.Progress { return ps.expect(!ps.accountExists(), "the account to go") },
 }
 
 func (r *reader) accounts(db database) []account {
 	accounts, there := readIfThere[[]account](r, r.api.data(db, "accounts"))
 	if !there {
-		r.fail(fleet.Errorf(fleet.Conflict, "This engine keeps its accounts behind an API of its own, which Watchbill does not speak."))
+		r.fail(apperr.Errorf(apperr.Conflict, "This engine keeps its accounts behind an API of its own, which Watchbill does not speak."))
 	}
 	return accounts
 }
@@ -69,7 +71,7 @@ func (e *editor) addPassword() *form.Field {
 }
 
 // secretStep is a step whose body holds a password, with a masked copy for people.
-func (e *editor) secretStep(method, path string, body object, password *form.Field) []fleet.Step {
+func (e *editor) secretStep(method, path string, body object, password *form.Field) []ops.Step {
 	shown := maps.Clone(body)
 	body["password"], shown["password"] = password.Text(), form.Mask
 	steps := e.step(method, path, body)
@@ -101,12 +103,12 @@ func (e *editor) createAccountForm() providers.Draft {
 			{Name: "privileges", Label: "Access", Type: form.Choice, Required: true, Choices: form.Options(option.Privileges...)},
 		}},
 	})
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		body := object{"name": name.Text(), "role": role.Text()}
 		if privileges.IsSet() {
 			body["privilegesList"] = privileges.Data()
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title:        "Add the account " + name.Text() + " to " + e.Name,
 			Consequences: []fleet.Consequence{warning("Whoever has the password can then sign in%s.", when(role.Text() == superuser, ", and read or change everything"))},
 			Steps:        e.secretStep(http.MethodPost, e.api.data(e.database, "accounts"), body, password), Goal: e.goal(goal{Name: name.Text()}),
@@ -129,8 +131,8 @@ func (e *editor) chooseAccount() account {
 
 func (e *editor) resetPasswordForm() providers.Draft {
 	a, password := e.chooseAccount(), e.addPassword()
-	return local(func() fleet.Proposal {
-		return fleet.Proposal{
+	return local(func() ops.Proposal {
+		return ops.Proposal{
 			Title:        "Set the password of " + a.Name + " in " + e.Name,
 			Consequences: []fleet.Consequence{warning("Clients that use the old password can no longer sign in.")},
 			Steps:        e.secretStep(http.MethodPatch, e.api.data(e.database, "accounts", a.Name), object{"name": a.Name, "role": cmp.Or(a.Role, basicUser)}, password),
@@ -141,8 +143,8 @@ func (e *editor) resetPasswordForm() providers.Draft {
 
 func (e *editor) deleteAccountForm() providers.Draft {
 	a := e.chooseAccount()
-	return local(func() fleet.Proposal {
-		return fleet.Proposal{
+	return local(func() ops.Proposal {
+		return ops.Proposal{
 			Title: "Delete the account " + a.Name + " from " + e.Name, Changes: change("Account", a.Name, ""), Deletes: a.Name,
 			Consequences: []fleet.Consequence{danger("Clients that use this account can no longer sign in.")},
 			Steps:        e.step(http.MethodDelete, e.api.data(e.database, "accounts", a.Name), nil), Goal: e.goal(goal{Name: a.Name}),

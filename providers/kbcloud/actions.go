@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -50,11 +52,11 @@ type action struct {
 	// prepare notes, just before the write, what find will need.
 	prepare func(*pursuit)
 	// learn notes what the answer to another kind of write says.
-	learn func(run *fleet.Run, id string)
+	learn func(run *ops.Run, id string)
 	// find looks for another kind of write whose answer was lost.
 	find func(*pursuit) providers.Effect
 	// follow says how far the database is from the asked state, after the task if there is one.
-	follow func(*pursuit) fleet.Progress
+	follow func(*pursuit) ops.Progress
 }
 
 var actions = []*action{
@@ -168,7 +170,7 @@ func (*provider) Actions(cluster *fleet.Detail) (offered []fleet.Action) {
 // readSubject reads afresh what a request is about, and checks that the engine still offers it.
 func (r *reader) readSubject(request providers.Request, at level, offered func(subject) bool) subject {
 	if (at == onConnection) != (request.Cluster == nil) {
-		r.fail(fleet.ErrNotFound)
+		r.fail(apperr.ErrNotFound)
 	}
 	if request.Cluster == nil {
 		return subject{}
@@ -185,11 +187,11 @@ func (r *reader) readSubject(request providers.Request, at level, offered func(s
 	}
 	switch {
 	case !there && request.Fault != nil:
-		r.fail(fleet.Errorf(fleet.Conflict, "The instance %s has been replaced.", request.Member))
+		r.fail(apperr.Errorf(apperr.Conflict, "The instance %s has been replaced.", request.Member))
 	case !there:
-		r.fail(fleet.Errorf(fleet.NotFound, "%s no longer has %s.", on.Name, cmp.Or(request.Member, request.Group)))
+		r.fail(apperr.Errorf(apperr.NotFound, "%s no longer has %s.", on.Name, cmp.Or(request.Member, request.Group)))
 	case offered != nil && !offered(on):
-		r.fail(fleet.Errorf(fleet.Conflict, "The engine %s does not offer this here.", on.engine.title()))
+		r.fail(apperr.Errorf(apperr.Conflict, "The engine %s does not offer this here.", on.engine.title()))
 	}
 	return on
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -37,7 +38,7 @@ type pursuit struct {
 	action *action
 	goal   goal
 	job    providers.Job
-	run    *fleet.Run
+	run    *ops.Run
 	// missing is what this look expected to see, and did not.
 	missing string
 }
@@ -56,7 +57,7 @@ func (p *provider) pursue(ctx context.Context, job providers.Job) (*pursuit, err
 // earliest is the first moment, on the server's clock, at which the write can have arrived.
 func (ps *pursuit) earliest() time.Time { return ps.api.clock.Earliest(ps.run.SentAt) }
 
-func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step) error {
+func (p *provider) Send(ctx context.Context, job providers.Job, step ops.Step) error {
 	ps, err := p.pursue(ctx, job)
 	if err != nil {
 		return err
@@ -85,7 +86,7 @@ func (p *provider) Send(ctx context.Context, job providers.Job, step fleet.Step)
 }
 
 // outcome tells a write that provably did nothing from one that may have happened.
-func (ps *pursuit) outcome(err error, step fleet.Step) error {
+func (ps *pursuit) outcome(err error, step ops.Step) error {
 	r, answered := errors.AsType[*refusal](err)
 	if !answered {
 		return err
@@ -103,15 +104,15 @@ func (ps *pursuit) outcome(err error, step fleet.Step) error {
 			return providers.Later(ps.poll, "%s", ahead)
 		}
 		return providers.Refused("%s", message)
-	case providers.TurnedDown(r.status):
+	case providers.IsRejected(r.status):
 		return providers.Refused("%s", message)
 	}
 	return errors.New(message)
 }
 
-func (p *provider) Control(ctx context.Context, job providers.Job, control fleet.Control) error {
-	if control != fleet.Cancel || len(job.Run.Tasks) == 0 {
-		return fleet.Errorf(fleet.Conflict, "KubeBlocks Cloud cannot %s this operation.", control)
+func (p *provider) Control(ctx context.Context, job providers.Job, control ops.Control) error {
+	if control != ops.Cancel || len(job.Run.Tasks) == 0 {
+		return apperr.Errorf(apperr.Conflict, "KubeBlocks Cloud cannot %s this operation.", control)
 	}
 	return p.api.do(ctx, http.MethodPost, p.api.org("tasks", job.Run.Tasks[0], "cancel"), nil, nil)
 }

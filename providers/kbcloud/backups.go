@@ -11,8 +11,11 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -33,7 +36,7 @@ func hasBackups(on subject) bool {
 var backupAction = &action{
 	name: "backup", title: "Take a backup", primary: true, offered: hasBackups, form: (*editor).backupForm,
 	prepare: nameBackup,
-	learn:   func(run *fleet.Run, id string) { run.Learned[learnedBackup] = id },
+	learn:   func(run *ops.Run, id string) { run.Learned[learnedBackup] = id },
 	find: func(ps *pursuit) providers.Effect {
 		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool {
 			return b.Name == ps.backupName() && !b.Created.Before(ps.earliest())
@@ -41,7 +44,7 @@ var backupAction = &action{
 		ps.run.Learned[learnedBackup] = b.ID
 		return happenedIf(there)
 	},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		b := read[backup](ps.reader, ps.api.org("backups", ps.run.Learned[learnedBackup]))
 		if b.Status == statusFailed {
 			return failed("The backup failed. %s", b.Failure)
@@ -87,7 +90,7 @@ var deleteBackupAction = &action{
 		}
 		return ps.notYet()
 	},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		_, there := readIfThere[backup](ps.reader, ps.api.org("backups", ps.goal.Name))
 		return reachedIf(!there, "the backup to go")
 	},
@@ -95,7 +98,7 @@ var deleteBackupAction = &action{
 
 var backupPolicyAction = &action{
 	name: "backupPolicy", title: "Change the backup policy", offered: hasBackups, form: (*editor).backupPolicyForm, find: findByResult,
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		have := map[string]string{}
 		for key, value := range ps.policyOf(ps.current().database) {
 			have[key] = when(value != false, form.Format(value))
@@ -155,7 +158,7 @@ func (e *editor) backupForm() providers.Draft {
 		Name: "backupMethod", Label: "Method", Type: form.Choice, Required: true, Ordinary: true, Choices: methods, Default: suggest(methods, e.engine.Backup.DefaultMethod),
 	})
 	retention := e.form.Add(retentionField(form.Field{Default: usualRetention, Required: true, Ordinary: true}))
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		steps := e.post("backups", object{
 			"name": chosen, "backupType": "Full", "backupMethod": method.Text(), "retentionPeriod": retention.Text(),
 		})
@@ -164,10 +167,10 @@ func (e *editor) backupForm() providers.Draft {
 			steps[0].Shown = withName(steps[0].Body, e.Name+"-{date}-{time}")
 			consequence = info("Takes a full backup while the database keeps running. It is named after the time at which it starts.")
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Take a backup of " + e.Name, Consequences: []fleet.Consequence{consequence}, Steps: steps,
 			Goal:     e.goal(goal{Name: chosen, NamedWhenSent: !name.IsSet()}),
-			Harmless: true, Deadline: dataDeadline, Holds: []string{"backups"},
+			Harmless: true, Deadline: dataDeadline, Locks: []string{"backups"},
 		}
 	})
 }
@@ -179,12 +182,12 @@ func (e *editor) deleteBackupForm() providers.Draft {
 		Name: "backupId", Label: "Backup", Type: form.Choice, Required: true, Refers: "backup",
 		Choices: mapped(backups, func(b backup) form.Option { return b.option(b.ID) }),
 	})
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		b, _ := find(backups, func(b backup) bool { return b.ID == field.Text() })
 		left := len(filter(backups, func(other backup) bool { return other.ID != b.ID && other.isComplete() }))
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Delete the backup " + b.Name, Changes: change("Backup", b.Name, ""), Deletes: b.Name,
-			Consequences: []fleet.Consequence{danger("The backup is gone for good. That leaves %s.", fleet.Count(left, "completed backup"))},
+			Consequences: []fleet.Consequence{danger("The backup is gone for good. That leaves %s.", english.Count(left, "completed backup"))},
 			Steps:        e.step(http.MethodDelete, e.api.org("backups", b.ID), nil), Goal: e.goal(goal{Name: b.ID}),
 		}
 	})
@@ -235,7 +238,7 @@ func addBackupPolicy(group *form.Field, s *state, start backupPolicy, exists boo
 func (r *reader) policyOf(db database) object {
 	policy := read[object](r, r.api.cluster(db.Name, "backupPolicy"))
 	if len(policy) == 0 && db.Backup != nil && *db.Backup != (backupPolicy{}) {
-		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than the backup policy of %s.", db.Name))
+		r.fail(apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud answered with something other than the backup policy of %s.", db.Name))
 	}
 	return policy
 }
@@ -249,7 +252,7 @@ func (e *editor) backupPolicyForm() providers.Draft {
 		PITR: upstream["pitrEnabled"] == true, ContinuousMethod: text("continuousBackupMethod"),
 	}
 	after := addBackupPolicy(e.form, e.state, before, true)
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		// Whether PATCH merges is not documented, so it carries the whole policy, with the keys that the form does not know.
 		body, want := object{}, map[string]string{}
 		maps.Copy(body, upstream)
@@ -258,7 +261,7 @@ func (e *editor) backupPolicyForm() providers.Draft {
 			body[key], want[key] = value, when(value != false, form.Format(value))
 		}
 		if !e.form.Changed() || (!before.Auto && !after.Auto) {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
 		consequences := []fleet.Consequence{info("Backups run at %q and are kept for %s.", after.Cron, after.Retention)}
 		if !after.Auto {
@@ -267,7 +270,7 @@ func (e *editor) backupPolicyForm() providers.Draft {
 		if before.PITR && !after.PITR {
 			consequences = append(consequences, danger("Moments after this change can no longer be restored."))
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Change the backup policy of " + e.Name, Consequences: consequences,
 			Steps: e.step(http.MethodPatch, path, body), Goal: e.goal(goal{Values: want}),
 		}

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud"
 	"example.com/watchbill/providers/kbcloud/sim"
@@ -40,7 +42,7 @@ func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
 }
 
 func TestALostAnswerIsFoundByTheTaskTypeThatTheVendorNames(t *testing.T) {
-	for subtype, want := range map[string]fleet.State{"": fleet.StateSucceeded, "scaleOut": fleet.StateSucceeded, "VerticalScaling": fleet.StateUnknown} {
+	for subtype, want := range map[string]ops.State{"": ops.StateSucceeded, "scaleOut": ops.StateSucceeded, "VerticalScaling": ops.StateUnknown} {
 		c := rewriting(t, "/tasks", func(answer values) {
 			tasks, _ := answer["items"].([]any)
 			for _, task := range tasks {
@@ -75,7 +77,7 @@ func TestAnAnswerPastALimitIsRefused(t *testing.T) {
 		sized(`"compNum":2000000000`): "cannot have", sized(`"replicas":-3`): "cannot have", sized(`"replicas":9,"cpu":1e308`): "cannot have",
 	} {
 		answer.Store(&text)
-		if _, _, err := c.TryForm(pt.Ask{Name: "copy", Cluster: mysql}); fleet.CodeOf(err) != fleet.Unavailable || !strings.Contains(err.Error(), want) {
+		if _, _, err := c.TryForm(pt.Ask{Name: "copy", Cluster: mysql}); apperr.CodeOf(err) != apperr.Unavailable || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -106,10 +108,10 @@ func TestAnEmptyAnswerOutdatesNoPlan(t *testing.T) {
 		c := rewritingWhere(t, func(p string) bool { return empty.Load() && strings.HasSuffix(p, path) }, func(answer values) { clear(answer) })
 		op := c.Start(c.Plan(ask))
 		empty.Store(true)
-		if progress := op.Advance(); progress.State != fleet.StateRunning || op.Run.HasSent() {
+		if progress := op.Advance(); progress.State != ops.StateRunning || op.Run.HasSent() {
 			t.Errorf("with %s empty: %+v", path, progress)
 		}
 		empty.Store(false)
-		ends(t, op.Finish(), fleet.StateSucceeded, "")
+		ends(t, op.Finish(), ops.StateSucceeded, "")
 	}
 }

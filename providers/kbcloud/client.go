@@ -15,7 +15,7 @@ import (
 
 	"github.com/icholy/digest"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
 )
 
@@ -33,7 +33,7 @@ type client struct {
 	bearer       func() (string, error)
 	// pause comes before a read's second try.
 	pause time.Duration
-	quiet providers.Quiet
+	quiet providers.Throttle
 	clock providers.Clock
 }
 
@@ -47,7 +47,7 @@ func newClient(options providers.Options, s settings) (*client, error) {
 	read := func(key string, credential providers.Credential) (string, error) {
 		secret, err := options.Read(credential)
 		if err != nil {
-			return "", &refusal{status: http.StatusUnauthorized, shown: fleet.Errorf(fleet.Unavailable, "%s: %v", key, err)}
+			return "", &refusal{status: http.StatusUnauthorized, shown: apperr.Errorf(apperr.Unavailable, "%s: %v", key, err)}
 		}
 		return secret, nil
 	}
@@ -90,7 +90,7 @@ func (r *refusal) Unwrap() error { return r.shown }
 func (r *refusal) HTTPStatus() int { return r.status }
 
 func throttled(wait time.Duration) error {
-	return &refusal{http.StatusTooManyRequests, wait, fleet.Errorf(fleet.TooMany,
+	return &refusal{http.StatusTooManyRequests, wait, apperr.Errorf(apperr.TooMany,
 		"KubeBlocks Cloud is limiting requests. Watchbill waits %s before it asks again.", max(wait.Round(time.Second), time.Second))}
 }
 
@@ -137,7 +137,7 @@ func into(value any) decoder {
 }
 
 func (c *client) get(ctx context.Context, path string, decode decoder) error {
-	return providers.Reread(ctx, c.pause, providers.IsHiccup, func() error { return c.do(ctx, http.MethodGet, path, nil, decode) })
+	return providers.RetryRead(ctx, c.pause, providers.IsTransient, func() error { return c.do(ctx, http.MethodGet, path, nil, decode) })
 }
 
 func (c *client) do(ctx context.Context, method, path string, body []byte, decode decoder) error {
@@ -168,14 +168,14 @@ func (c *client) do(ctx context.Context, method, path string, body []byte, decod
 		return c.refused(answer)
 	}
 	content, err := providers.ReadAnswer(answer, maxAnswerBytes)
-	if providers.IsHiccup(err) {
+	if providers.IsTransient(err) {
 		return err
 	}
 	if err == nil && decode != nil && answer.StatusCode != http.StatusNoContent {
 		err = decode(content)
 	}
 	if err != nil {
-		return &refusal{status: answer.StatusCode, shown: fleet.Errorf(fleet.Unavailable,
+		return &refusal{status: answer.StatusCode, shown: apperr.Errorf(apperr.Unavailable,
 			"The answer of KubeBlocks Cloud to %s %s cannot be read: %v", method, request.URL.Path, err)}
 	}
 	return nil
@@ -185,7 +185,7 @@ func (c *client) refused(answer *http.Response) error {
 	status := answer.StatusCode
 	switch status {
 	case http.StatusUnauthorized: // The Digest transport may have closed this body.
-		return &refusal{status: status, shown: fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud does not accept the connection's credentials (401).")}
+		return &refusal{status: status, shown: apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud does not accept the connection's credentials (401).")}
 	case http.StatusTooManyRequests:
 		if seconds := answer.Header.Get("X-Ratelimit-Reset"); seconds != "" {
 			answer.Header.Set("Retry-After", seconds)
@@ -194,9 +194,9 @@ func (c *client) refused(answer *http.Response) error {
 	}
 	var body struct{ Reason, Message string }
 	_ = json.NewDecoder(io.LimitReader(answer.Body, maxErrorBytes)).Decode(&body) // A proxy's error page is not JSON.
-	code := cmp.Or(map[int]fleet.Code{
-		http.StatusBadRequest: fleet.Invalid, http.StatusUnprocessableEntity: fleet.Invalid,
-		http.StatusNotFound: fleet.NotFound, http.StatusConflict: fleet.Conflict,
-	}[status], fleet.Unavailable)
-	return &refusal{status: status, shown: fleet.Errorf(code, "KubeBlocks Cloud answered %d: %s", status, cmp.Or(body.Message, body.Reason, http.StatusText(status)))}
+	code := cmp.Or(map[int]apperr.Code{
+		http.StatusBadRequest: apperr.Invalid, http.StatusUnprocessableEntity: apperr.Invalid,
+		http.StatusNotFound: apperr.NotFound, http.StatusConflict: apperr.Conflict,
+	}[status], apperr.Unavailable)
+	return &refusal{status: status, shown: apperr.Errorf(code, "KubeBlocks Cloud answered %d: %s", status, cmp.Or(body.Message, body.Reason, http.StatusText(status)))}
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/conformance"
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/testkit/conformance"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -129,7 +129,7 @@ func TestEveryActionEndsAsItDeclaresWhenAWriteIsLost(t *testing.T) {
 				for _, write := range vendor(c).Received()[before:] {
 					sent = append(sent, write.URL)
 				}
-				if loss.Arrives() || want == fleet.StateSucceeded {
+				if loss.Arrives() || want == ops.StateSucceeded {
 					wantSent = []string{plan.Steps[0].Path}
 				}
 				if !slices.Equal(sent, wantSent) || len(plan.Changes) == 0 || len(plan.Consequences) == 0 {

@@ -8,8 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -30,7 +34,7 @@ const maxNameLength = 32
 
 func (e *editor) createForm(like database) providers.Draft {
 	b := e.addDatabase(like, false)
-	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		proposal, err := b.plan(ctx)
 		proposal.Title = fmt.Sprintf("Create %s database %s", b.engine.title(), b.Name)
 		proposal.Steps = e.step(http.MethodPost, e.api.org("clusters"), b.database)
@@ -182,43 +186,43 @@ func ifOffered(choices []string, value string) any {
 	return optional(when(slices.Contains(choices, value), value))
 }
 
-func (b *blueprint) preview() []fleet.Block {
+func (b *blueprint) preview() []display.Block {
 	if len(b.Components) == 0 {
 		return nil
 	}
-	return []fleet.Block{placement(nil, b.state, b.zones)}
+	return []display.Block{placement(nil, b.state, b.zones)}
 }
 
 // plan asks for the vendor's dry run, and proposes all but the title and the step.
-func (b *blueprint) plan(ctx context.Context) (fleet.Proposal, error) {
+func (b *blueprint) plan(ctx context.Context) (ops.Proposal, error) {
 	e := b.editor
 	err := e.api.do(providers.WithoutEffect(ctx), http.MethodPost, e.api.org("clusters", "validate"), providers.JSON(b.database), nil)
-	switch fleet.CodeOf(err) {
-	case fleet.Conflict:
+	switch apperr.CodeOf(err) {
+	case apperr.Conflict:
 		e.form.Get("name").Fail("This name is taken, perhaps by a database in the recycle bin.")
-	case fleet.Invalid, fleet.NotFound:
+	case apperr.Invalid, apperr.NotFound:
 		e.form.Fail("The dry run was refused. %s", err)
 	default:
 	}
 	usage, identity := b.usage(), b.identity()
 	usage.Clusters = 1
 	consequences := []fleet.Consequence{info("Starts %s in %s, with %s CPU, %s of memory and %s of storage in all.",
-		fleet.Count(b.instanceCount(), "instance"), identity.Where(), decimal(usage.CPU), gib(usage.MemoryGiB), gib(usage.StorageGiB))}
+		english.Count(b.instanceCount(), "instance"), identity.Where(), decimal(usage.CPU), gib(usage.MemoryGiB), gib(usage.StorageGiB))}
 	if slices.ContainsFunc(b.Components, func(c component) bool { return len(c.Templates) > 0 }) {
 		consequences = append(consequences, info("A template's zone, storage class, variables, labels and annotations cannot be changed afterwards."))
 	}
 	if b.Backup == nil || !b.Backup.Auto {
 		consequences = append(consequences, warning("It will have no automatic backups."))
 	}
-	return fleet.Proposal{
+	return ops.Proposal{
 		Consequences: append(consequences, e.notes...), Blocks: b.preview(), Adds: usage, Creates: &identity,
-		Goal: e.goal(goal{Database: b.database}), Holds: []string{"new/" + b.Name},
+		Goal: e.goal(goal{Database: b.database}), Locks: []string{"new/" + b.Name},
 		// A class is sent by its code, and the approver saw its size.
-		Assumed: providers.Facts("The database's size", fleet.Listed(mapped(b.Components, b.shape))),
+		Assumed: providers.Facts("The database's size", english.Listed(mapped(b.Components, b.shape))),
 	}, err
 }
 
-func learnDatabase(run *fleet.Run, id string) { run.CreatedUID = id }
+func learnDatabase(run *ops.Run, id string) { run.CreatedUID = id }
 
 // findDatabase relies on names being unique: a request that arrives twice makes one database.
 func findDatabase(ps *pursuit) providers.Effect {
@@ -234,18 +238,18 @@ func findDatabase(ps *pursuit) providers.Effect {
 	return providers.Happened
 }
 
-func followCreation(ps *pursuit) fleet.Progress {
+func followCreation(ps *pursuit) ops.Progress {
 	s := ps.current()
 	progress := ps.instancesRun(s, s.Components...)
 	hasFailed := ps.hasFailedForLong(learnedFailing, s.Status == statusFailed)
 	switch {
 	case s.Status == statusFailed:
-		progress.State, progress.Message = fleet.StateRunning, s.status(trouble(s.instances)).Summary
+		progress.State, progress.Message = ops.StateRunning, s.status(trouble(s.instances)).Summary
 		if hasFailed {
-			progress.State, progress.Message = fleet.StateFailed, progress.Message+" The database exists, and can be deleted."
+			progress.State, progress.Message = ops.StateFailed, progress.Message+" The database exists, and can be deleted."
 		}
-	case s.Status != statusRunning && progress.State != fleet.StateFailed:
-		progress.State = fleet.StateRunning
+	case s.Status != statusRunning && progress.State != ops.StateFailed:
+		progress.State = ops.StateRunning
 		progress.Message = strings.TrimSpace("The database is " + strings.ToLower(s.Status) + ". " + progress.Message)
 	}
 	return progress

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -22,7 +24,7 @@ var deleteAction = &action{
 		db, there := ps.live()
 		return happenedIf(!there || db.Status == statusDeleting || ps.isRecycled())
 	},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		const what = "the database to stop and move to the recycle bin"
 		db, there := ps.live()
 		isGone := !there || ps.isRecycled()
@@ -44,7 +46,7 @@ var undeleteAction = &action{
 		ps.run.CreatedUID = ps.goal.Database.ID
 		return providers.Happened
 	},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		if _, there := ps.live(); !there || ps.isRecycled() {
 			return ps.expect(false, "the database to leave the recycle bin")
 		}
@@ -55,7 +57,7 @@ var undeleteAction = &action{
 var purgeAction = &action{
 	name: "purge", title: "Erase a database in the recycle bin", level: onConnection, destructive: true, form: (*editor).purgeForm,
 	find:   func(ps *pursuit) providers.Effect { return happenedIf(ps.isErased()) },
-	follow: func(ps *pursuit) fleet.Progress { return reachedIf(ps.isErased(), "the database to be erased") },
+	follow: func(ps *pursuit) ops.Progress { return reachedIf(ps.isErased(), "the database to be erased") },
 }
 
 type recycled struct {
@@ -67,7 +69,7 @@ func (r *reader) recycleBin() []recycled {
 	return read[wholeList[recycled]](r, r.api.org("recycleBin", "clusters"))
 }
 
-func ownedBy(scope providers.Scope, bin []recycled) []recycled {
+func ownedBy(scope providers.TeamScope, bin []recycled) []recycled {
 	return filter(bin, func(item recycled) bool {
 		return item.ClusterID != "" && scope.Owns(fleet.Identity{UID: item.ClusterID})
 	})
@@ -94,11 +96,11 @@ func (e *editor) deleteForm() providers.Draft {
 			kept = info("Its newest backup is from %s. Backups stay the team's until they expire.", moment(backups[0].Created))
 		}
 	}
-	return local(func() fleet.Proposal {
-		return fleet.Proposal{
+	return local(func() ops.Proposal {
+		return ops.Proposal{
 			Title: "Delete " + e.Name, Changes: change("Database", e.Name, ""), Deletes: e.Name,
 			Consequences: []fleet.Consequence{
-				danger("Shuts down %s. Nobody can connect any more.", fleet.Count(e.instanceCount(), "instance")),
+				danger("Shuts down %s. Nobody can connect any more.", english.Count(e.instanceCount(), "instance")),
 				info("It moves to the recycle bin, and can be brought back until KubeBlocks Cloud erases it."), kept,
 			},
 			Steps: e.step(http.MethodDelete, e.api.cluster(e.Name), nil), Goal: e.goal(goal{}), Adds: growth(e.usage(), fleet.Usage{Clusters: -1}),
@@ -129,11 +131,11 @@ func (e *editor) chooseRecycled() *state {
 
 func (e *editor) undeleteForm() providers.Draft {
 	s := e.chooseRecycled()
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		identity := s.identity()
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Bring " + s.Name + " back", Changes: change(s.Name, "in the recycle bin", statusRunning), Assumed: providers.Facts("The database's identity", s.ID),
-			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", fleet.Count(s.instanceCount(), "instance"))},
+			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", english.Count(s.instanceCount(), "instance"))},
 			Steps:        e.step(http.MethodPost, e.api.org("recycleBin", "clusters", s.Name, "restore"), nil), Goal: e.goal(goal{Database: s.database}),
 			Adds: s.usage().Plus(fleet.Usage{Clusters: 1}), Creates: &identity,
 		}
@@ -143,12 +145,12 @@ func (e *editor) undeleteForm() providers.Draft {
 func (e *editor) purgeForm() providers.Draft {
 	s := e.chooseRecycled()
 	withBackups := e.form.Add(form.Field{Name: "isDeleteBackup", Label: "Erase its backups too", Type: form.Boolean, Required: true, Default: false})
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		backups := info("Its backups are kept until they expire.")
 		if withBackups.Bool() {
 			backups = danger("Its backups are erased too, so nothing of it can ever be restored.")
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Erase " + s.Name, Deletes: s.Name, Assumed: providers.Facts("The database's identity", s.ID),
 			Consequences: []fleet.Consequence{danger("Its volumes are erased for good."), backups},
 			Steps:        e.step(http.MethodDelete, e.api.org("recycleBin", "clusters", s.Name)+query("isDeleteBackup", withBackups.Bool()), nil),

@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -39,7 +41,7 @@ type goal struct {
 func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
 	a := actionNamed(request.Name)
 	if a == nil {
-		return providers.Draft{}, fleet.ErrNotFound
+		return providers.Draft{}, apperr.ErrNotFound
 	}
 	age := metadataAge
 	if request.PlanID != "" {
@@ -56,10 +58,10 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 	draft := a.form(e)
 	draft.Notes = e.notes
 	plan := draft.Plan
-	draft.Plan = func(ctx context.Context) (fleet.Proposal, error) {
+	draft.Plan = func(ctx context.Context) (ops.Proposal, error) {
 		proposal, err := plan(ctx)
 		if err != nil || len(proposal.Steps) == 0 {
-			return fleet.Proposal{Changes: []form.Change{}}, err
+			return ops.Proposal{Changes: []form.Change{}}, err
 		}
 		return e.finish(ctx, proposal)
 	}
@@ -68,11 +70,11 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 
 func (e *editor) applies() error {
 	if e.request.Fault != nil && !isFailed(e.instance) {
-		return fleet.Errorf(fleet.Conflict, "The instance %s is no longer failed.", e.instance.Name)
+		return apperr.Errorf(apperr.Conflict, "The instance %s is no longer failed.", e.instance.Name)
 	}
 	now := private{Protected: e.TerminationPolicy == protected, Leads: e.engine.leads(e.instance)}
 	if why := e.action.unavailable(e.Status, now, e.instance.health()); why != "" {
-		return fleet.Errorf(fleet.Conflict, "%s", why)
+		return apperr.Errorf(apperr.Conflict, "%s", why)
 	}
 	return nil
 }
@@ -81,7 +83,7 @@ func (e *editor) applies() error {
 var labelNoise = strings.NewReplacer(componentsLabel+" › ", "", templatesLabel+" › ", "")
 
 // finish adds what every plan has.
-func (e *editor) finish(ctx context.Context, proposal fleet.Proposal) (_ fleet.Proposal, err error) {
+func (e *editor) finish(ctx context.Context, proposal ops.Proposal) (_ ops.Proposal, err error) {
 	proposal.Steps[0].Title = proposal.Title
 	if e.request.Cluster != nil {
 		proposal.Assumed = append(providers.Facts("The database's identity", e.request.Cluster.UID), proposal.Assumed...)
@@ -99,20 +101,20 @@ func (e *editor) finish(ctx context.Context, proposal fleet.Proposal) (_ fleet.P
 }
 
 // local makes a draft whose plan needs nothing more from the server.
-func local(plan func() fleet.Proposal) providers.Draft {
-	return providers.Draft{Plan: func(context.Context) (fleet.Proposal, error) { return plan(), nil }}
+func local(plan func() ops.Proposal) providers.Draft {
+	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) { return plan(), nil }}
 }
 
-func (e *editor) step(method, path string, body any) []fleet.Step {
-	step := fleet.Step{Name: e.action.name, Method: method, Path: path}
+func (e *editor) step(method, path string, body any) []ops.Step {
+	step := ops.Step{Name: e.action.name, Method: method, Path: path}
 	if body != nil {
 		step.Body = providers.JSON(body)
 	}
-	return []fleet.Step{step}
+	return []ops.Step{step}
 }
 
 // post is the step that posts to one of the database's own endpoints.
-func (e *editor) post(endpoint string, body any) []fleet.Step {
+func (e *editor) post(endpoint string, body any) []ops.Step {
 	return e.step(http.MethodPost, e.api.cluster(e.Name, endpoint), body)
 }
 
@@ -166,7 +168,7 @@ func (e *editor) chooseComponent(fits func(component) bool) {
 		return form.Option{Value: c.Type, Label: e.engine.componentTitle(c.Type)}
 	})
 	if len(choices) == 0 {
-		e.fail(fleet.Errorf(fleet.Conflict, "No component of %s offers this.", e.Name))
+		e.fail(apperr.Errorf(apperr.Conflict, "No component of %s offers this.", e.Name))
 	}
 	field := e.form.Add(form.Field{
 		Name: "component", Label: "Component", Type: form.Choice, Required: true, Ordinary: true, Selects: true,

@@ -6,12 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
 // Prepare notes what is there before the write, so that none of it is later taken for the write's effect.
-func (p *provider) Prepare(ctx context.Context, job providers.Job, _ fleet.Step) error {
+func (p *provider) Prepare(ctx context.Context, job providers.Job, _ ops.Step) error {
 	ps, err := p.pursue(ctx, job)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (ps *pursuit) noteInstances() {
 // pod tells an instance's pods apart, which all have the same name.
 func (in instance) pod() string { return in.Name + "@" + in.Created }
 
-func (p *provider) Find(ctx context.Context, job providers.Job, _ fleet.Step) (providers.Effect, error) {
+func (p *provider) Find(ctx context.Context, job providers.Job, _ ops.Step) (providers.Effect, error) {
 	ps, err := p.pursue(ctx, job)
 	if err != nil {
 		return providers.CannotTell, err
@@ -55,7 +56,7 @@ func (p *provider) Find(ctx context.Context, job providers.Job, _ fleet.Step) (p
 		look = (*pursuit).findTask
 	}
 	effect := look(ps)
-	if fleet.CodeOf(ps.err) == fleet.NotFound {
+	if apperr.CodeOf(ps.err) == apperr.NotFound {
 		return providers.CannotTell, nil
 	}
 	return effect, ps.err
@@ -81,7 +82,7 @@ func (ps *pursuit) findTask() providers.Effect {
 
 // findByResult is the find of a write whose effect shows at once, and that would do no harm if it arrived twice.
 func findByResult(ps *pursuit) providers.Effect {
-	if ps.action.follow(ps).State == fleet.StateSucceeded {
+	if ps.action.follow(ps).State == ops.StateSucceeded {
 		return providers.Happened
 	}
 	return ps.notYet()

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -17,22 +20,22 @@ const (
 	showingPolls = 30
 )
 
-func (p *provider) Follow(ctx context.Context, job providers.Job) (fleet.Progress, error) {
+func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
 	ps, err := p.pursue(ctx, job)
 	if err != nil {
-		return job.EndIfStalled(fleet.Progress{}, err)
+		return job.EndIfStalled(ops.Progress{}, err)
 	}
 	return job.EndIfStalled(ps.follow())
 }
 
-func (ps *pursuit) follow() (fleet.Progress, error) {
-	var stages []fleet.Node
+func (ps *pursuit) follow() (ops.Progress, error) {
+	var stages []display.TreeItem
 	if len(ps.run.Tasks) > 0 {
 		progress := ps.followTask(ps.run.Tasks[0])
-		if ps.job.Lasted(learnedTaskGone, fleet.CodeOf(ps.err) == fleet.NotFound) > failingPolls*ps.poll {
+		if ps.job.Lasted(learnedTaskGone, apperr.CodeOf(ps.err) == apperr.NotFound) > failingPolls*ps.poll {
 			return unknown("KubeBlocks Cloud no longer has the task %s, so Watchbill cannot tell how it ended.", ps.run.Tasks[0]), nil
 		}
-		if progress.State != fleet.StateSucceeded {
+		if progress.State != ops.StateSucceeded {
 			return progress, ps.err
 		}
 		stages = progress.Stages
@@ -41,7 +44,7 @@ func (ps *pursuit) follow() (fleet.Progress, error) {
 	if ps.err == nil {
 		progress = ps.judge(progress)
 	}
-	if fleet.CodeOf(ps.err) == fleet.NotFound {
+	if apperr.CodeOf(ps.err) == apperr.NotFound {
 		return failed("%s", ps.err), nil
 	}
 	if progress.Stages == nil {
@@ -51,11 +54,11 @@ func (ps *pursuit) follow() (fleet.Progress, error) {
 }
 
 // judge ends a wait that cannot end by itself, and doubts a task that may have been another request's.
-func (ps *pursuit) judge(progress fleet.Progress) fleet.Progress {
+func (ps *pursuit) judge(progress ops.Progress) ops.Progress {
 	isAdopted := slices.ContainsFunc(ps.run.Tasks, ps.job.HasAdopted)
 	if isAdopted && ps.action.replaces != nil {
 		if kept := ps.keptPods(); len(kept) > 0 {
-			return ps.doubt("it did not restart " + fleet.Some(kept))
+			return ps.doubt("it did not restart " + english.Some(kept))
 		}
 	}
 	// A read may lag behind the task, so the first look is never the last.
@@ -77,7 +80,7 @@ func (ps *pursuit) judge(progress fleet.Progress) fleet.Progress {
 		"Something else may have changed the same settings.", ps.missing)
 }
 
-func (ps *pursuit) doubt(why string) fleet.Progress {
+func (ps *pursuit) doubt(why string) ops.Progress {
 	return unknown("The answer was lost, and the task %s may have been another request's: %s. Nothing was sent again.",
 		ps.run.Tasks[0], why)
 }
@@ -100,7 +103,7 @@ func (ps *pursuit) overtaker() (task, bool) {
 	}
 	others := filter(ps.newTasks(), func(t task) bool {
 		isRival := slices.ContainsFunc(rivals, func(a *action) bool { return a.started(t) })
-		hasActed := t.Status != taskPending && t.state() != fleet.StateCancelled
+		hasActed := t.Status != taskPending && t.state() != ops.StateCancelled
 		if !isRival || !hasActed || slices.Contains(ps.run.Tasks, t.ID) {
 			return false
 		}
@@ -115,28 +118,28 @@ func (ps *pursuit) overtaker() (task, bool) {
 	return slices.MaxFunc(others, byCreation), true
 }
 
-func waiting(format string, args ...any) fleet.Progress {
-	return fleet.Progress{State: fleet.StateRunning, Message: fmt.Sprintf(format, args...)}
+func waiting(format string, args ...any) ops.Progress {
+	return ops.Progress{State: ops.StateRunning, Message: fmt.Sprintf(format, args...)}
 }
 
-func failed(format string, args ...any) fleet.Progress {
-	return fleet.Progress{State: fleet.StateFailed, Message: fmt.Sprintf(format, args...)}
+func failed(format string, args ...any) ops.Progress {
+	return ops.Progress{State: ops.StateFailed, Message: fmt.Sprintf(format, args...)}
 }
 
-func unknown(format string, args ...any) fleet.Progress {
-	return fleet.Progress{State: fleet.StateUnknown, Message: fmt.Sprintf(format, args...)}
+func unknown(format string, args ...any) ops.Progress {
+	return ops.Progress{State: ops.StateUnknown, Message: fmt.Sprintf(format, args...)}
 }
 
 // reachedIf succeeds if the state is as asked, and otherwise waits for work that the server is still doing.
-func reachedIf(reached bool, what string) fleet.Progress {
+func reachedIf(reached bool, what string) ops.Progress {
 	if reached {
-		return fleet.Progress{State: fleet.StateSucceeded}
+		return ops.Progress{State: ops.StateSucceeded}
 	}
 	return waiting("Waiting for %s.", what)
 }
 
 // expect is reachedIf for a state that should show by now. The operation fails if it stays away.
-func (ps *pursuit) expect(reached bool, what string) fleet.Progress {
+func (ps *pursuit) expect(reached bool, what string) ops.Progress {
 	ps.missing = when(!reached, what)
 	return reachedIf(reached, what)
 }
@@ -151,16 +154,16 @@ func (ps *pursuit) excused() []string {
 
 // instancesRun succeeds once the components have all their instances running, but for those that are excused.
 // It fails if another stays failed.
-func (ps *pursuit) instancesRun(s *state, components ...component) fleet.Progress {
+func (ps *pursuit) instancesRun(s *state, components ...component) ops.Progress {
 	if s.Status == statusStopped {
 		return ps.expect(false, "the database to run")
 	}
-	progress, excused := fleet.Progress{State: fleet.StateSucceeded}, ps.excused()
+	progress, excused := ops.Progress{State: ops.StateSucceeded}, ps.excused()
 	var awaited []instance
 	for _, c := range components {
 		progress.Total += c.instanceCount()
 		for _, in := range s.instancesOf(c) {
-			stage := fleet.Node{Title: in.Name, Health: in.health(), Message: when(!isHealthy(in), in.problem())}
+			stage := display.TreeItem{Title: in.Name, Health: in.health(), Message: when(!isHealthy(in), in.problem())}
 			progress.Stages = append(progress.Stages, stage)
 			if isHealthy(in) {
 				progress.Done++
@@ -170,12 +173,12 @@ func (ps *pursuit) instancesRun(s *state, components ...component) fleet.Progres
 		}
 	}
 	if len(awaited) > 0 || len(progress.Stages) != progress.Total {
-		progress.State = fleet.StateRunning
-		progress.Message = fmt.Sprintf("%d of %s are running.", progress.Done, fleet.Count(progress.Total, "instance"))
+		progress.State = ops.StateRunning
+		progress.Message = fmt.Sprintf("%d of %s are running.", progress.Done, english.Count(progress.Total, "instance"))
 	}
 	broken, isBroken := find(awaited, isFailed)
 	if ps.hasFailedForLong(learnedBroken, isBroken) {
-		progress.State = fleet.StateFailed
+		progress.State = ops.StateFailed
 		progress.Message = fmt.Sprintf("The change was made, but %s has failed since. %s %s",
 			broken.Name, broken.problem(), progress.Message)
 	}
@@ -187,8 +190,8 @@ func (ps *pursuit) hasFailedForLong(key string, isFailing bool) bool {
 }
 
 // followComponent waits until the component is as asked and its instances run.
-func followComponent(what string, asAsked func(s *state, have component, g goal) bool) func(*pursuit) fleet.Progress {
-	return func(ps *pursuit) fleet.Progress {
+func followComponent(what string, asAsked func(s *state, have component, g goal) bool) func(*pursuit) ops.Progress {
+	return func(ps *pursuit) ops.Progress {
 		s := ps.current()
 		have, _ := s.findComponent(ps.goal.Component.Type)
 		if !asAsked(s, have, ps.goal) {

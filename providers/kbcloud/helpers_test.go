@@ -13,8 +13,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/kbcloud"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -34,7 +36,7 @@ const (
 
 type (
 	values = form.Values
-	row    = fleet.Row
+	row    = display.Row
 )
 
 // held is a pace at which nothing ends until the simulator is told to finish.
@@ -177,7 +179,7 @@ func says(t testing.TB, plan *pt.Plan, texts ...string) {
 	}
 }
 
-func ends(t testing.TB, op *pt.Operation, state fleet.State, message string) {
+func ends(t testing.TB, op *pt.Operation, state ops.State, message string) {
 	t.Helper()
 	if op.Progress.State != state || !strings.Contains(op.Progress.Message, message) {
 		t.Errorf("ended %s (%s), want %s (%s)", op.Progress.State, op.Progress.Message, state, message)

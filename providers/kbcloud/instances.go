@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"net/http"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -35,7 +37,7 @@ var promoteAction = &action{
 		return when(health != fleet.Healthy, "Only a healthy replica can become the primary.")
 	},
 	form: (*editor).promoteForm, taskTypes: []string{"switchover", "promote"},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		s := ps.current()
 		in, _ := s.findInstance(ps.goal.Name)
 		return ps.expect(s.engine.leads(in), ps.goal.Name+" to become the primary")
@@ -55,7 +57,7 @@ func (s *state) leadersRestart(instances []instance) []fleet.Consequence {
 	if len(leaders) == 0 {
 		return nil
 	}
-	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", fleet.Listed(instanceNames(leaders)), leaders[0].Role)}
+	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", english.Listed(instanceNames(leaders)), leaders[0].Role)}
 }
 
 func (on subject) restartConsequences() []fleet.Consequence {
@@ -83,26 +85,26 @@ func (on subject) rebuildConsequences() []fleet.Consequence {
 }
 
 // instanceProposal has what the plans for one instance share. The instance itself is not excused from running.
-func (e *editor) instanceProposal(verb, after string, consequences []fleet.Consequence, steps []fleet.Step) fleet.Proposal {
+func (e *editor) instanceProposal(verb, after string, consequences []fleet.Consequence, steps []ops.Step) ops.Proposal {
 	in := e.instance
 	others := filter(e.instances, func(other instance) bool { return other.Name != in.Name && isFailed(other) })
-	return fleet.Proposal{
+	return ops.Proposal{
 		Title: verb + " " + in.Name, Consequences: consequences, Steps: steps,
 		Changes: append(change(in.Name, in.Status.Phase, after), e.form.Changes()...),
 		Assumed: providers.Facts("When the instance's pod started", in.Created, "The instance's role", in.Role),
 		Goal:    e.goal(goal{Database: e.database, Component: e.component, Name: in.Name, Was: in.Created, Failed: instanceNames(others)}),
-		Holds:   e.component.groupKeys(), NeverWaits: e.action.repair,
+		Locks:   e.component.groupKeys(), NeverWaits: e.action.repair,
 	}
 }
 
 func (e *editor) restartInstanceForm() providers.Draft {
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		return e.instanceProposal("Restart", "Restarted", e.restartConsequences(),
 			e.step(http.MethodPost, e.api.cluster(e.Name, "instances", e.instance.Name, "restart"), nil))
 	})
 }
 
-func followInstanceRestart(ps *pursuit) fleet.Progress {
+func followInstanceRestart(ps *pursuit) ops.Progress {
 	in, there := ps.current().findInstance(ps.goal.Name)
 	if !there || in.Created == ps.goal.Was {
 		return ps.expect(false, ps.goal.Name+" to get a new pod")
@@ -118,7 +120,7 @@ func (e *editor) rebuildForm() providers.Draft {
 	if e.rebuildsFromBackup() {
 		from = e.addBackupChoice("withRebuildInstance", "Rebuild from", false)
 	}
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		request := object{"instances": []object{{"name": e.instance.Name}}}
 		if from.IsSet() {
 			request["backupName"] = from.Text()
@@ -128,7 +130,7 @@ func (e *editor) rebuildForm() providers.Draft {
 }
 
 func (e *editor) promoteForm() providers.Draft {
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		in := e.instance
 		old, _ := find(e.instances, func(other instance) bool { return other.ComponentName == in.ComponentName && e.engine.leads(other) })
 		proposal := e.instanceProposal("Switch over to", "", []fleet.Consequence{

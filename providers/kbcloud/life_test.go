@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -46,7 +48,7 @@ func TestExpansionChecksTheStorageClassFirst(t *testing.T) {
 	vendor(c).Inject(sim.Fault{PathSuffix: "/storageClasses", Status: 403})
 	plan := c.Plan(grow)
 	says(t, plan, "could not check whether the storage class local-disk")
-	ends(t, c.Finish(plan), fleet.StateFailed, "does not allow volume expansion")
+	ends(t, c.Finish(plan), ops.StateFailed, "does not allow volume expansion")
 }
 
 func TestAWaitingOperationNamesTheTaskAheadOfIt(t *testing.T) {
@@ -54,13 +56,13 @@ func TestAWaitingOperationNamesTheTaskAheadOfIt(t *testing.T) {
 		c := open(t, sim.Options{Pace: time.Hour, RefuseWhileBusy: refuse})
 		outside(c, "POST", "/clusters/"+postgres+"/restart", `{"component":"postgresql"}`)
 		op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})))
-		op.Until(func(p fleet.Progress) bool {
+		op.Until(func(p ops.Progress) bool {
 			return strings.Contains(p.Message, `Waiting for the task "Restart"`) && strings.Contains(p.Message, "Database on-call")
 		})
 		check(t, vendor(c).Finish())
-		op.Until(func(fleet.Progress) bool { return op.Run.HasSent() })
+		op.Until(func(ops.Progress) bool { return op.Run.HasSent() })
 		check(t, vendor(c).Finish())
-		ends(t, op.Finish(), fleet.StateSucceeded, "")
+		ends(t, op.Finish(), ops.StateSucceeded, "")
 	}
 }
 
@@ -77,14 +79,14 @@ func TestCancelIsOfferedExactlyWhereTheVendorSupportsIt(t *testing.T) {
 	} {
 		plan := c.Plan(tc.ask)
 		op := c.Start(plan)
-		if offered := slices.Contains(op.Advance().Controls, fleet.Cancel); plan.Cancellable != tc.can || offered != tc.can {
+		if offered := slices.Contains(op.Advance().Controls, ops.Cancel); plan.Cancellable != tc.can || offered != tc.can {
 			t.Errorf("%s: the plan says %v and the operation %v", action, plan.Cancellable, offered)
 		}
-		if err := c.Provider.(providers.Controller).Control(t.Context(), op.Job(), fleet.Cancel); (err == nil) != tc.can {
+		if err := c.Provider.(providers.Controller).Control(t.Context(), op.Job(), ops.Cancel); (err == nil) != tc.can {
 			t.Errorf("%s: cancelling gave %v", action, err)
 		}
 		check(t, vendor(c).Finish())
-		ends(t, op.Finish(), map[bool]fleet.State{true: fleet.StateCancelled, false: fleet.StateSucceeded}[tc.can], "")
+		ends(t, op.Finish(), map[bool]ops.State{true: ops.StateCancelled, false: ops.StateSucceeded}[tc.can], "")
 	}
 }
 
@@ -95,12 +97,12 @@ func TestSucceededMeansTheAskedStateWasReached(t *testing.T) {
 	} {
 		op := c.Start(c.Plan(ask))
 		for range 3 {
-			if progress := op.Advance(); progress.State != fleet.StateRunning || !op.Run.HasSent() {
+			if progress := op.Advance(); progress.State != ops.StateRunning || !op.Run.HasSent() {
 				t.Fatalf("%s before the vendor has finished: %+v", ask, progress)
 			}
 		}
 		check(t, vendor(c).Finish())
-		ends(t, op.Finish(), fleet.StateSucceeded, "")
+		ends(t, op.Finish(), ops.StateSucceeded, "")
 	}
 }
 
@@ -113,7 +115,7 @@ func TestFailuresUpstreamEndTheOperationWithTheirCause(t *testing.T) {
 		"Restoring the data failed": {Name: "restore", Cluster: mysql, Values: values{"name": "again"}},
 	} {
 		check(t, vendor(c).FailNext(message))
-		ends(t, c.Finish(c.Plan(ask)), fleet.StateFailed, message)
+		ends(t, c.Finish(c.Plan(ask)), ops.StateFailed, message)
 	}
 }
 
@@ -142,7 +144,7 @@ func TestActionsFollowTheEngineOptionAndTheStatus(t *testing.T) {
 		{pt.Ask{Name: "delete", Cluster: redis}, "listed: It is protected"},
 	} {
 		c.Await(tc.ask.String()+" to be "+tc.want, func() bool { return strings.HasPrefix(why(tc.ask), tc.want) })
-		if _, err := c.TryPlan(tc.ask); fleet.CodeOf(err) != fleet.Conflict {
+		if _, err := c.TryPlan(tc.ask); apperr.CodeOf(err) != apperr.Conflict {
 			t.Errorf("%s can be planned all the same: %v", tc.ask, err)
 		}
 	}
@@ -163,7 +165,7 @@ func TestAFailedInstanceRaisesAFaultWithTheEnginesRemedies(t *testing.T) {
 	ask := pt.Ask{Name: "restart-instance", Cluster: mysql, Group: fault.Group, Member: primary, Fault: fault}
 	plan := c.Plan(ask)
 	says(t, plan, "is the primary", "data is kept")
-	ends(t, c.Finish(plan), fleet.StateFailed, "failed again")
+	ends(t, c.Finish(plan), ops.StateFailed, "failed again")
 
 	ask.Name = "rebuildInstance"
 	says(t, c.Plan(ask), "is the primary", "is replaced")
@@ -218,7 +220,7 @@ func TestDeleteNeverForces(t *testing.T) {
 	c := open(t, sim.Options{})
 	plan := c.Plan(pt.Ask{Name: "delete", Cluster: mysql})
 	says(t, plan, "recycle bin", "newest backup")
-	ends(t, c.Finish(plan), fleet.StateSucceeded, "")
+	ends(t, c.Finish(plan), ops.StateSucceeded, "")
 	if plan.Deletes != mysql || strings.Contains(lastWrite(c).URL, "force") || len(upstream[listed](c, "/recycleBin/clusters").Items) != 1 {
 		t.Errorf("deletes %q with %s", plan.Deletes, lastWrite(c).URL)
 	}

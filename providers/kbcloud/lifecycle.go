@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -23,9 +25,9 @@ var stopAction = &action{
 	name: "stop", title: "Stop", help: "Shut every instance down and keep the data.",
 	offered: forAnyComponent(func(e engine) abilities { return e.Stop }), taskTypes: []string{"stop"},
 	form: func(e *editor) providers.Draft {
-		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", fleet.Count(e.instanceCount(), "instance")))
+		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", english.Count(e.instanceCount(), "instance")))
 	},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		return ps.expect(ps.current().Status == statusStopped, "the database to stop")
 	},
 }
@@ -34,7 +36,7 @@ var startAction = &action{
 	name: "start", title: "Start", statuses: []string{statusStopped},
 	offered: forAnyComponent(func(e engine) abilities { return e.Start }), taskTypes: []string{"start"},
 	form: func(e *editor) providers.Draft {
-		return e.powerForm("Start", statusRunning, info("Starts %s on the data they had.", fleet.Count(e.instanceCount(), "instance")))
+		return e.powerForm("Start", statusRunning, info("Starts %s on the data they had.", english.Count(e.instanceCount(), "instance")))
 	},
 	follow: followCreation,
 }
@@ -42,7 +44,7 @@ var startAction = &action{
 var upgradeAction = &action{
 	name: "upgrade", title: "Upgrade",
 	offered: forAnyComponent(func(e engine) abilities { return e.Upgrade }), form: (*editor).upgradeForm, taskTypes: []string{"upgrade"},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		s := ps.current()
 		if current, _ := ps.upgrades(s, ps.goal.Component); current != ps.goal.Name {
 			return ps.expect(false, "version "+ps.goal.Name+" to show")
@@ -58,7 +60,7 @@ var exposeAction = &action{
 		return slices.ContainsFunc(on.engine.mode(on.Mode).Components, func(c modeComponent) bool { return len(on.engine.networks(c.Type)) > 0 })
 	},
 	form: (*editor).exposeForm, taskTypes: []string{"expose"},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		exposed := exposedTo(ps.endpoints(ps.current().Name), ps.goal.Component.Type, ps.goal.Name)
 		return ps.expect(strconv.FormatBool(exposed) != ps.goal.Was, "the endpoints to change")
 	},
@@ -67,7 +69,7 @@ var exposeAction = &action{
 var settingsAction = &action{
 	name: "settings", title: "Rename or protect", help: "The display name, and protection from deletion.", statuses: whileItLasts,
 	form: (*editor).settingsForm, find: findByResult,
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		s := ps.current()
 		return ps.expect(holdsAll(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, ps.goal.Values), "the settings to show")
 	},
@@ -84,20 +86,20 @@ func holdsAll(have, want map[string]string) bool {
 
 func (e *editor) restartForm() providers.Draft {
 	e.chooseComponentWith(e.engine.Restart)
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		c := e.component
-		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", fleet.Count(c.instanceCount(), "instance"))}
-		return fleet.Proposal{
+		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", english.Count(c.instanceCount(), "instance"))}
+		return ops.Proposal{
 			Title: "Restart " + e.componentTitle(), Changes: change(e.engine.componentTitle(c.Type), "", "Restarted"),
 			Consequences: append(consequences, e.leadersRestart(e.instancesOf(c))...),
-			Steps:        e.post("restart", object{"component": c.Type}), Goal: e.goal(goal{Component: c}), Holds: c.groupKeys(),
+			Steps:        e.post("restart", object{"component": c.Type}), Goal: e.goal(goal{Component: c}), Locks: c.groupKeys(),
 		}
 	})
 }
 
 func (e *editor) powerForm(verb, status string, consequence fleet.Consequence) providers.Draft {
-	return local(func() fleet.Proposal {
-		return fleet.Proposal{
+	return local(func() ops.Proposal {
+		return ops.Proposal{
 			Title: verb + " " + e.Name, Changes: change("Status", cmp.Or(when(status == statusRunning, statusStopped), statusRunning), status),
 			Consequences: []fleet.Consequence{consequence}, Steps: e.post(e.action.name, object{}), Goal: e.goal(goal{}),
 		}
@@ -120,14 +122,14 @@ func (e *editor) upgradeForm() providers.Draft {
 		e.notes = append(e.notes, info("KubeBlocks Cloud offers no upgrade from version %s.", current))
 	}
 	version := e.form.Add(form.Field{Name: "version", Label: "Version", Type: form.Choice, Required: true, Current: current, Choices: form.Options(offered...)})
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		if !version.Changed() {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: fmt.Sprintf("Upgrade %s to %s", e.componentTitle(), version.Text()),
 			Consequences: append([]fleet.Consequence{
-				warning("Restarts %s on the new version. There may be no way back but a backup.", fleet.Count(c.instanceCount(), "instance")),
+				warning("Restarts %s on the new version. There may be no way back but a backup.", english.Count(c.instanceCount(), "instance")),
 			}, e.leadersRestart(e.instancesOf(c))...),
 			Steps: e.post("upgrade", object{"component": c.Type, "version": version.Text()}), Goal: e.goal(goal{Component: c, Name: version.Text()}),
 		}
@@ -179,9 +181,9 @@ func (e *editor) exposeForm() providers.Draft {
 	if len(changed) > 1 {
 		changed[1].Fail("Change one network at a time.")
 	}
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		if len(changed) == 0 {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
 		network, enable := changed[0].Name, changed[0].Bool()
 		body := object{"component": c.Type, "type": network, "enable": enable}
@@ -193,9 +195,9 @@ func (e *editor) exposeForm() providers.Draft {
 			title, consequence = "Open %s to the %s", warning("Adds a load balancer that everything in the private network can reach.")
 			body["vpcServiceType"] = "LoadBalancer"
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: fmt.Sprintf(title, e.componentTitle(), networkTitles[network]), Consequences: []fleet.Consequence{consequence},
-			Steps: e.post("expose", body), Goal: e.goal(goal{Component: c, Name: network, Was: strconv.FormatBool(!enable)}), Holds: c.groupKeys(),
+			Steps: e.post("expose", body), Goal: e.goal(goal{Component: c, Name: network, Was: strconv.FormatBool(!enable)}), Locks: c.groupKeys(),
 		}
 	})
 }
@@ -209,12 +211,12 @@ func protectionField(field form.Field) form.Field {
 func (e *editor) settingsForm() providers.Draft {
 	e.form.Add(form.Field{Name: "displayName", Label: "Display name", Type: form.Text, Current: optional(e.DisplayName), Max: form.Limit(64)})
 	protection := e.form.Add(protectionField(form.Field{Current: cmp.Or(e.TerminationPolicy, unprotected)}))
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		changed := changedValues(e.form)
 		if len(changed) == 0 {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
-		proposal := fleet.Proposal{
+		proposal := ops.Proposal{
 			Title: "Change the settings of " + e.Name, Consequences: []fleet.Consequence{info("Nothing restarts.")},
 			Steps: e.step(http.MethodPatch, e.api.cluster(e.Name), changed), Goal: e.goal(goal{Values: changed}),
 		}

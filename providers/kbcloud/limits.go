@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // limits are an engine's resource constraints for one component of one mode.

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	logPeriod       = time.Hour
 )
 
-func (v viewer) events(instances []instance) []fleet.Block {
+func (v viewer) events(instances []instance) []display.Block {
 	type event struct {
 		InstanceName, Type, Reason, Message string
 		EventTime                           time.Time
@@ -28,23 +29,23 @@ func (v viewer) events(instances []instance) []fleet.Block {
 		events = append(events, read[list[event]](v.reader, v.api.cluster(v.Name, "instances", in.Name, "events")+query("returnNumber", 20)).Items...)
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return b.EventTime.Compare(a.EventTime) })
-	block := table("", "There are no recent events.", mapped(events, func(e event) fleet.Row {
-		row := fleet.Row{Cells: cells("", e.InstanceName, e.Reason, e.Message)}
+	block := table("", "There are no recent events.", mapped(events, func(e event) display.Row {
+		row := display.Row{Cells: cells("", e.InstanceName, e.Reason, e.Message)}
 		if row.Cells[0].Time = e.EventTime; e.Type == "Warning" {
 			row.Cells[2].Health = fleet.Degraded
 		}
 		return row
 	}), "When", "Instance", "Event", "Message")
 	block.Text = when(len(instances) > maxEventSources, fmt.Sprintf("These are of %d instances, those in trouble first. Each instance also has its own list.", maxEventSources))
-	return []fleet.Block{block}
+	return []display.Block{block}
 }
 
-func (v viewer) instanceLog() []fleet.Block {
+func (v viewer) instanceLog() []display.Block {
 	log := read[struct{ Log string }](v.reader, v.api.cluster(v.Name, "instances", v.instance.Name, "log")+query("tailLines", logLines)).Log
-	return []fleet.Block{{Log: log, Text: when(log == "", "The instance has logged nothing.")}}
+	return []display.Block{{Log: log, Text: when(log == "", "The instance has logged nothing.")}}
 }
 
-func (v viewer) logs() (blocks []fleet.Block) {
+func (v viewer) logs() (blocks []display.Block) {
 	offered := map[string]bool{}
 	for _, l := range v.engine.Logs {
 		if _, has := v.findComponent(l.Component); has {
@@ -54,7 +55,7 @@ func (v viewer) logs() (blocks []fleet.Block) {
 	for _, kind := range []struct{ name, title string }{{"error", "Errors"}, {"slow", "Slow queries"}, {"running", "Server log"}} {
 		if offered[kind.name] {
 			log := v.log(kind.name)
-			blocks = append(blocks, fleet.Block{Title: kind.title, Log: log, Text: when(log == "", "Nothing in the last hour.")})
+			blocks = append(blocks, display.Block{Title: kind.title, Log: log, Text: when(log == "", "Nothing in the last hour.")})
 		}
 	}
 	return blocks

@@ -20,7 +20,7 @@ import (
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"sigs.k8s.io/yaml"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -155,7 +155,7 @@ func TestReferenceEveryRequestAndAnswerFitsTheDocument(t *testing.T) {
 			}
 			op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})))
 			op.Advance()
-			check(t, c.Provider.(providers.Controller).Control(t.Context(), op.Job(), fleet.Cancel))
+			check(t, c.Provider.(providers.Controller).Control(t.Context(), op.Job(), ops.Cancel))
 			k.mu.Lock()
 			defer k.mu.Unlock()
 			t.Logf("%d operations were exercised", len(k.seen))

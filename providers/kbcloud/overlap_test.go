@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -33,7 +33,7 @@ func TestAnotherOperationsTaskIsNotAdopted(t *testing.T) {
 				c := open(t, sim.Options{})
 				lost := started(c, asks[0], pt.Cut{Loss: loss})
 				c.Apply(asks[1])
-				ends(t, lost.Finish(), fleet.StateUnknown, "")
+				ends(t, lost.Finish(), ops.StateUnknown, "")
 				if len(lost.Run.Tasks) > 0 {
 					t.Errorf("adopted %v", lost.Run.Tasks)
 				}
@@ -47,7 +47,7 @@ func TestATaskWithoutAnOwnerMustHaveDoneWhatWasAsked(t *testing.T) {
 	lost := started(c, restart("kafka-broker"), pt.Cut{Loss: pt.RequestLost})
 	// Its answer is lost too, so nobody owns this task yet.
 	started(c, restart("kafka-controller"), pt.Cut{Loss: pt.AnswerLost})
-	ends(t, lost.Finish(), fleet.StateUnknown, "did not restart "+kafka+"-kafka-broker")
+	ends(t, lost.Finish(), ops.StateUnknown, "did not restart "+kafka+"-kafka-broker")
 }
 
 func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
@@ -61,7 +61,7 @@ func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 				started(c, restart("kafka-broker"), pt.Cut{Loss: pt.AnswerLost})
 				op := c.Finish(c.Plan(restart("kafka-broker")), pt.Cut{Loss: loss})
 				ends(t, op, want, "")
-				if want == fleet.StateUnknown && len(op.Run.Tasks) > 0 {
+				if want == ops.StateUnknown && len(op.Run.Tasks) > 0 {
 					t.Errorf("adopted %v", op.Run.Tasks)
 				}
 			})
@@ -87,8 +87,8 @@ func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
 			op := started(c, tc.ask)
 			outside(c, "POST", "/clusters/"+postgres+tc.path, tc.body)
 			check(t, vendor(c).Finish())
-			ends(t, op.Finish(), fleet.StateFailed, `changed the same settings: the task "`+tc.task+`"`)
-			ends(t, op, fleet.StateFailed, "Database on-call")
+			ends(t, op.Finish(), ops.StateFailed, `changed the same settings: the task "`+tc.task+`"`)
+			ends(t, op, ops.StateFailed, "Database on-call")
 		})
 	}
 }
@@ -99,14 +99,14 @@ func TestAChangeThatNeverShowsFails(t *testing.T) {
 	c := pt.Open(t, s)
 	vendor(c).Inject(sim.Fault{Method: http.MethodPatch, Status: http.StatusOK})
 	op := c.Finish(c.Plan(pt.Ask{Name: "settings", Cluster: redis, Values: values{"displayName": "Ledger"}}))
-	ends(t, op, fleet.StateFailed, "waited in vain for the settings to show")
+	ends(t, op, ops.StateFailed, "waited in vain for the settings to show")
 }
 
 func TestATaskThatVanishesEndsUnknown(t *testing.T) {
 	c := open(t, held)
 	op := started(c, restart("kafka-broker"))
 	vendor(c).Inject(sim.Fault{PathSuffix: "/tasks/" + op.Run.Tasks[0], Status: http.StatusNotFound})
-	ends(t, op.Finish(), fleet.StateUnknown, "no longer has the task")
+	ends(t, op.Finish(), ops.StateUnknown, "no longer has the task")
 }
 
 func TestAScaleEndsThoughAnInstanceFails(t *testing.T) {
@@ -115,14 +115,14 @@ func TestAScaleEndsThoughAnInstanceFails(t *testing.T) {
 		c := open(t, sim.Options{})
 		plan := c.Plan(grow)
 		breakInstance(c, postgres, broken, false)
-		ends(t, c.Finish(plan), fleet.StateSucceeded, "")
+		ends(t, c.Finish(plan), ops.StateSucceeded, "")
 	})
 	t.Run("after sending", func(t *testing.T) {
 		c := open(t, held)
 		op := started(c, grow)
 		breakInstance(c, postgres, broken, false)
 		check(t, vendor(c).Finish())
-		ends(t, op.Finish(), fleet.StateFailed, broken+" has failed")
+		ends(t, op.Finish(), ops.StateFailed, broken+" has failed")
 	})
 }
 
@@ -138,7 +138,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 			c := open(t, sim.Options{})
 			lost := started(c, ask, pt.Cut{Loss: pt.RequestLost})
 			replace(c)
-			ends(t, lost.Finish(), fleet.StateUnknown, "")
+			ends(t, lost.Finish(), ops.StateUnknown, "")
 		})
 	}
 	t.Run("a restart that was under way", func(t *testing.T) {
@@ -146,13 +146,13 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 		started(c, pt.Ask{Name: "restart", Cluster: postgres})
 		lost := started(c, ask, pt.Cut{Loss: pt.CrashBefore})
 		check(t, vendor(c).Finish())
-		ends(t, lost.Finish(), fleet.StateUnknown, "")
+		ends(t, lost.Finish(), ops.StateUnknown, "")
 	})
 	t.Run("an audit trail that cannot be read holds no repair up", func(t *testing.T) {
 		c := open(t, sim.Options{})
 		vendor(c).Inject(sim.Fault{PathSuffix: sim.Organization + "/events", Status: http.StatusForbidden})
 		c.Apply(ask)
-		ends(t, c.Finish(c.Plan(ask), pt.Cut{Loss: pt.AnswerLost}), fleet.StateUnknown, "")
+		ends(t, c.Finish(c.Plan(ask), pt.Cut{Loss: pt.AnswerLost}), ops.StateUnknown, "")
 	})
 }
 
@@ -163,7 +163,7 @@ func TestABackupIsNamedAfterTheTimeAtWhichItStarts(t *testing.T) {
 	names := map[string]bool{}
 	for _, plan := range []*pt.Plan{first, second} {
 		before := time.Now().Truncate(time.Second)
-		ends(t, c.Finish(plan, pt.Cut{Loss: pt.CrashAfter}), fleet.StateSucceeded, "")
+		ends(t, c.Finish(plan, pt.Cut{Loss: pt.CrashAfter}), ops.StateSucceeded, "")
 		var sent struct{ Name string }
 		check(t, json.Unmarshal(lastWrite(c).Body, &sent))
 		dated, err := time.Parse("20060102-150405", strings.TrimPrefix(sent.Name, mysql+"-"))

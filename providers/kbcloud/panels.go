@@ -10,8 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -21,14 +23,14 @@ type panel struct {
 	secret, sensitive bool
 	// offered says whether the engine option offers it; nil means always.
 	offered func(subject) bool
-	blocks  func(viewer) []fleet.Block
+	blocks  func(viewer) []display.Block
 }
 
 // viewer reads one panel.
 type viewer struct {
 	*reader
 	subject
-	scope providers.Scope
+	scope providers.TeamScope
 }
 
 var panels = []panel{
@@ -39,80 +41,80 @@ var panels = []panel{
 	{name: "accounts", title: "Accounts", offered: hasAccounts, blocks: viewer.accountList},
 	{name: "parameters", title: "Parameters", offered: hasParameters, blocks: viewer.parameterList},
 	{name: "templates", title: "Instance templates", sensitive: true, offered: hasTemplates, blocks: viewer.templateList},
-	{name: "events", title: "Events", blocks: func(v viewer) []fleet.Block { return v.events(v.instances) }},
+	{name: "events", title: "Events", blocks: func(v viewer) []display.Block { return v.events(v.instances) }},
 	{name: "logs", title: "Logs", sensitive: true, offered: func(on subject) bool { return len(on.engine.Logs) > 0 }, blocks: viewer.logs},
 	{name: "password", title: "Root password", secret: true, offered: hasAccounts, blocks: viewer.rootPassword},
-	{name: "instance-events", title: "Events", level: onMember, blocks: func(v viewer) []fleet.Block { return v.events([]instance{v.instance}) }},
+	{name: "instance-events", title: "Events", level: onMember, blocks: func(v viewer) []display.Block { return v.events([]instance{v.instance}) }},
 	{name: "instance-log", title: "Log", level: onMember, sensitive: true, blocks: viewer.instanceLog},
 	{name: "deleted", title: "Deleted databases", level: onConnection, blocks: viewer.deletedList},
 }
 
-func (*provider) Panels(cluster *fleet.Detail) (refs []fleet.PanelRef) {
+func (*provider) Panels(cluster *fleet.Detail) (refs []display.PanelRef) {
 	for _, t := range targetsOf(cluster) {
 		for _, p := range panels {
 			if t.has(p.name, p.level, p.offered) {
-				refs = append(refs, fleet.PanelRef{Name: p.name, Title: p.title, Group: t.group, Member: t.member, Secret: p.secret, Sensitive: p.sensitive})
+				refs = append(refs, display.PanelRef{Name: p.name, Title: p.title, Group: t.group, Member: t.member, Secret: p.secret, Sensitive: p.sensitive})
 			}
 		}
 	}
 	return refs
 }
 
-func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.Panel, error) {
+func (p *provider) Panel(ctx context.Context, request providers.Request) (display.Panel, error) {
 	wanted, known := find(panels, func(p panel) bool { return p.name == request.Name })
 	if !known {
-		return fleet.Panel{}, fleet.ErrNotFound
+		return display.Panel{}, apperr.ErrNotFound
 	}
 	r := p.reader(ctx, metadataAge)
 	v := viewer{r, r.readSubject(request, wanted.level, wanted.offered), request.Scope}
 	if r.err != nil {
-		return fleet.Panel{}, r.err
+		return display.Panel{}, r.err
 	}
 	blocks := wanted.blocks(v)
 	if r.err != nil {
-		return fleet.Panel{}, r.err
+		return display.Panel{}, r.err
 	}
-	return fleet.Panel{Title: wanted.title, Blocks: blocks}, nil
+	return display.Panel{Title: wanted.title, Blocks: blocks}, nil
 }
 
-func table(title, empty string, rows []fleet.Row, columns ...string) fleet.Block {
-	return fleet.Block{Title: title, Table: &fleet.Table{Columns: columns, Rows: rows, Empty: empty}}
+func table(title, empty string, rows []display.Row, columns ...string) display.Block {
+	return display.Block{Title: title, Table: &display.Table{Columns: columns, Rows: rows, Empty: empty}}
 }
 
-func cells(texts ...string) []fleet.Cell {
-	return mapped(texts, func(text string) fleet.Cell { return fleet.Cell{Text: text} })
+func cells(texts ...string) []display.Cell {
+	return mapped(texts, func(text string) display.Cell { return display.Cell{Text: text} })
 }
 
-func (v viewer) placement() []fleet.Block {
+func (v viewer) placement() []display.Block {
 	block := placement(nil, v.state, v.zones(v.Environment))
 	block.Title = ""
 	block.Text = strings.Join(mapped(v.placementWarnings(), func(c fleet.Consequence) string { return c.Text }), " ")
-	return []fleet.Block{block}
+	return []display.Block{block}
 }
 
 // connect writes each endpoint as a URL whose scheme is the engine's name, which is what most drivers take.
-func (v viewer) connect() (blocks []fleet.Block) {
+func (v viewer) connect() (blocks []display.Block) {
 	for _, ep := range v.endpoints(v.Name) {
 		addresses := strings.Join(mapped(ep.Hosts, func(host string) string { return net.JoinHostPort(host, strconv.Itoa(ep.Port)) }), ",")
-		blocks = append(blocks, fleet.Block{
+		blocks = append(blocks, display.Block{
 			Title: cmp.Or(ep.Title, ep.Component) + ", from the " + networkTitles[ep.network()],
 			Facts: []fleet.Fact{{Name: "Address", Value: addresses, Copy: true}, {Name: "Connection string", Value: v.Engine + "://" + addresses, Copy: true}},
 		})
 	}
 	if blocks == nil {
-		return []fleet.Block{{Text: "The database has no endpoint just now."}}
+		return []display.Block{{Text: "The database has no endpoint just now."}}
 	}
 	return blocks
 }
 
-func (v viewer) meters() (blocks []fleet.Block) {
+func (v viewer) meters() (blocks []display.Block) {
 	type usage struct {
 		InstanceName, CPUUsage, MemoryUsage string
 		DiskUsageItems                      []struct{ VolumeName, DiskUsage string }
 	}
 	measured := read[list[usage]](v.reader, v.api.cluster(v.Name, "instances", "metrics")).Items
 	for _, in := range v.instances {
-		block := fleet.Block{Title: in.Name + when(in.Role != "", " ("+in.Role+")")}
+		block := display.Block{Title: in.Name + when(in.Role != "", " ("+in.Role+")")}
 		add := func(name, used, limit, unit string) {
 			if used != "" {
 				block.Meters = append(block.Meters, fleet.Meter{Name: name, Used: quantity(used), Limit: quantity(limit), Unit: unit})
@@ -129,19 +131,19 @@ func (v viewer) meters() (blocks []fleet.Block) {
 		blocks = append(blocks, block)
 	}
 	if blocks == nil {
-		return []fleet.Block{{Text: "No instance is running."}}
+		return []display.Block{{Text: "No instance is running."}}
 	}
 	return blocks
 }
 
 var backupColumns = []string{"Name", "Status", "Taken", "Kind", "Size", "Kept for"}
 
-func (b backup) row(links ...fleet.Link) fleet.Row {
+func (b backup) row(links ...display.Link) display.Row {
 	health := cmp.Or(map[string]fleet.Health{backupCompleted: fleet.Healthy, statusFailed: fleet.Failed}[b.Status], fleet.Changing)
 	if b.Type == continuousBackup && b.Status == statusRunning {
 		health = fleet.Healthy
 	}
-	row := fleet.Row{Cells: cells(b.Name, strings.TrimSpace(b.Status+" "+b.Failure), "", b.Type+when(b.Auto, ", automatic"), b.Size, b.Retention)}
+	row := display.Row{Cells: cells(b.Name, strings.TrimSpace(b.Status+" "+b.Failure), "", b.Type+when(b.Auto, ", automatic"), b.Size, b.Retention)}
 	row.Cells[1].Health, row.Cells[2].Time = health, b.Created
 	if health == fleet.Healthy {
 		row.Links = links
@@ -149,74 +151,74 @@ func (b backup) row(links ...fleet.Link) fleet.Row {
 	return row
 }
 
-func (v viewer) backupList() []fleet.Block {
+func (v viewer) backupList() []display.Block {
 	policy := read[backupPolicy](v.reader, v.api.cluster(v.Name, "backupPolicy"))
-	rows := mapped(v.backups(v.ID), func(b backup) fleet.Row {
+	rows := mapped(v.backups(v.ID), func(b backup) display.Row {
 		values := form.Values{"backupId": b.ID}
-		row := b.row(fleet.Link{Title: "Restore", Action: restoreAction.name, Values: values})
+		row := b.row(display.Link{Title: "Restore", Action: restoreAction.name, Values: values})
 		if b.Type != continuousBackup {
-			row.Links = append(row.Links, fleet.Link{Title: "Delete", Action: deleteBackupAction.name, Values: values})
+			row.Links = append(row.Links, display.Link{Title: "Delete", Action: deleteBackupAction.name, Values: values})
 		}
 		return row
 	})
-	return []fleet.Block{table("", "No backup has been taken yet.", rows, backupColumns...), {Title: "Policy", Facts: providers.Facts(
+	return []display.Block{table("", "No backup has been taken yet.", rows, backupColumns...), {Title: "Policy", Facts: providers.Facts(
 		"Automatic backups", cmp.Or(when(policy.Auto, policy.Cron), "Off"),
 		"Kept for", when(policy.Auto, policy.Retention),
 		"Point-in-time recovery", cmp.Or(when(policy.PITR, "On"), "Off"),
 	)}}
 }
 
-func (v viewer) deletedList() []fleet.Block {
-	bin := mapped(ownedBy(v.scope, v.recycleBin()), func(item recycled) fleet.Row {
+func (v viewer) deletedList() []display.Block {
+	bin := mapped(ownedBy(v.scope, v.recycleBin()), func(item recycled) display.Row {
 		values := form.Values{"clusterID": item.ClusterID}
-		return fleet.Row{
-			Cells: append(cells(item.Name, item.Engine, item.EnvironmentName), fleet.Cell{Time: item.StoppedAt}, fleet.Cell{Time: item.ExpiredAt}),
-			Links: []fleet.Link{{Title: "Bring back", Action: undeleteAction.name, Values: values}, {Title: "Erase", Action: purgeAction.name, Values: values}},
+		return display.Row{
+			Cells: append(cells(item.Name, item.Engine, item.EnvironmentName), display.Cell{Time: item.StoppedAt}, display.Cell{Time: item.ExpiredAt}),
+			Links: []display.Link{{Title: "Bring back", Action: undeleteAction.name, Values: values}, {Title: "Erase", Action: purgeAction.name, Values: values}},
 		}
 	})
 	orphans, complete := v.orphans(v.scope)
-	backups := table("Their backups", "No deleted database has a backup.", mapped(orphans, func(b backup) fleet.Row {
-		row := b.row(fleet.Link{Title: "Restore", Action: restoreDeletedAction.name, Values: form.Values{"clusterID": b.ClusterID, "backupId": b.ID}})
+	backups := table("Their backups", "No deleted database has a backup.", mapped(orphans, func(b backup) display.Row {
+		row := b.row(display.Link{Title: "Restore", Action: restoreDeletedAction.name, Values: form.Values{"clusterID": b.ClusterID, "backupId": b.ID}})
 		row.Cells = append(cells(b.Source), row.Cells...)
 		return row
 	}), append([]string{"Database"}, backupColumns...)...)
 	backups.Text = when(!complete, tooManyBackups)
-	return []fleet.Block{table("Recycle bin", "The recycle bin is empty.", bin, "Name", "Engine", "Environment", "Deleted", "Erased"), backups}
+	return []display.Block{table("Recycle bin", "The recycle bin is empty.", bin, "Name", "Engine", "Environment", "Deleted", "Erased"), backups}
 }
 
-func (v viewer) accountList() []fleet.Block {
-	rows := mapped(v.accounts(v.database), func(a account) fleet.Row {
+func (v viewer) accountList() []display.Block {
+	rows := mapped(v.accounts(v.database), func(a account) display.Row {
 		privileges := mapped(a.PrivilegesList, func(p struct{ DatabaseName, Privileges string }) string { return p.DatabaseName + ": " + p.Privileges })
 		role := cmp.Or(map[string]string{rootUser: "Root", superuser: "Superuser", basicUser: "Basic user"}[a.Role], a.Role)
-		row := fleet.Row{Cells: cells(a.Name, role, strings.Join(privileges, ", "))}
+		row := display.Row{Cells: cells(a.Name, role, strings.Join(privileges, ", "))}
 		for _, change := range []*action{resetPasswordAction, deleteAccountAction} {
 			if v.mayChange(a) && change.offered(v.subject) {
-				row.Links = append(row.Links, fleet.Link{Title: cmp.Or(when(change.destructive, "Delete"), "Set password"), Action: change.name, Values: form.Values{"name": a.Name}})
+				row.Links = append(row.Links, display.Link{Title: cmp.Or(when(change.destructive, "Delete"), "Set password"), Action: change.name, Values: form.Values{"name": a.Name}})
 			}
 		}
 		return row
 	})
-	return []fleet.Block{table("", "The database has no accounts.", rows, "Name", "Role", "Privileges")}
+	return []display.Block{table("", "The database has no accounts.", rows, "Name", "Role", "Privileges")}
 }
 
-func (v viewer) rootPassword() (blocks []fleet.Block) {
+func (v viewer) rootPassword() (blocks []display.Block) {
 	for _, a := range filter(v.accounts(v.database), func(a account) bool { return a.Role == rootUser }) {
 		password := read[string](v.reader, v.api.data(v.database, "root-password")+query("accountName", a.Name))
-		blocks = append(blocks, fleet.Block{Facts: []fleet.Fact{{Name: "Account", Value: a.Name, Copy: true}, {Name: "Password", Value: password, Copy: true}}})
+		blocks = append(blocks, display.Block{Facts: []fleet.Fact{{Name: "Account", Value: a.Name, Copy: true}, {Name: "Password", Value: password, Copy: true}}})
 	}
 	if blocks == nil {
-		return []fleet.Block{{Text: "KubeBlocks Cloud shows no root account for this database."}}
+		return []display.Block{{Text: "KubeBlocks Cloud shows no root account for this database."}}
 	}
 	return blocks
 }
 
-func (v viewer) parameterList() (blocks []fleet.Block) {
+func (v viewer) parameterList() (blocks []display.Block) {
 	for _, c := range filter(v.Components, func(c component) bool { return v.engine.Parameters.offers(v.Mode, c.Type) }) {
 		for _, file := range v.parameters(v.Name, c) {
-			rows := mapped(file.Props, func(p parameter) fleet.Row {
+			rows := mapped(file.Props, func(p parameter) display.Row {
 				least, most := form.Format(p.Minimum), form.Format(p.Maximum)
 				allowed := cmp.Or(strings.Join(mapped(p.Enum, form.Format), ", "), when(least+most != "", cmp.Or(least, "any")+" to "+cmp.Or(most, "any")))
-				return fleet.Row{Cells: cells(p.Name, strings.TrimSpace(form.Format(p.Value)+" "+p.Unit), form.Format(p.Default), allowed,
+				return display.Row{Cells: cells(p.Name, strings.TrimSpace(form.Format(p.Value)+" "+p.Unit), form.Format(p.Default), allowed,
 					cmp.Or(when(p.Immutable, "Not possible"), when(p.NeedRestart, "Needs a restart"), "Live"))}
 			})
 			blocks = append(blocks, table(v.engine.componentTitle(c.Type)+": "+file.FileName, "This file has no parameters.", rows, "Name", "Value", "Default", "Allowed", "Change"))
@@ -229,17 +231,17 @@ func hasTemplates(on subject) bool {
 	return slices.ContainsFunc(on.engine.mode(on.Mode).Components, func(c modeComponent) bool { return c.Templates != nil })
 }
 
-func (v viewer) templateList() (blocks []fleet.Block) {
+func (v viewer) templateList() (blocks []display.Block) {
 	pairs := func(entries map[string]string) string {
 		return strings.Join(mapped(slices.Sorted(maps.Keys(entries)), func(key string) string { return key + "=" + entries[key] }), ", ")
 	}
 	for _, c := range filter(v.Components, func(c component) bool { return v.declaration(c) != nil }) {
 		title := v.engine.componentTitle(c.Type)
 		if len(c.Templates) == 0 {
-			blocks = append(blocks, fleet.Block{Title: title, Text: "KubeBlocks Cloud does not report its templates, and the instances do not show them."})
+			blocks = append(blocks, display.Block{Title: title, Text: "KubeBlocks Cloud does not report its templates, and the instances do not show them."})
 		}
 		for _, t := range c.Templates {
-			blocks = append(blocks, fleet.Block{Title: title + ": " + t.Name, Facts: providers.Facts(
+			blocks = append(blocks, display.Block{Title: title + ": " + t.Name, Facts: providers.Facts(
 				replicasLabel(c.Shards > 1), fmt.Sprint(t.Replicas),
 				"Class", v.class(c, t).title()+when(t.ClassCode == "", " (inherited)"),
 				"Storage class", cmp.Or(t.StorageClass, when(c.StorageClass != "", c.StorageClass+" (inherited)")),

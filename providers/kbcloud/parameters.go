@@ -6,8 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -16,7 +18,7 @@ var hasParameters = forAnyComponent(func(e engine) abilities { return e.Paramete
 var reconfigureAction = &action{
 	name: "reconfigure", title: "Edit parameters",
 	offered: hasParameters, form: (*editor).reconfigureForm, taskTypes: []string{"reconfiguring", "reconfigure"},
-	follow: func(ps *pursuit) fleet.Progress {
+	follow: func(ps *pursuit) ops.Progress {
 		s, have := ps.current(), map[string]string{}
 		file, _ := find(ps.parameters(s.Name, ps.goal.Component), func(f parameterFile) bool { return f.FileName == ps.goal.Name })
 		for _, p := range file.Props {
@@ -68,7 +70,7 @@ func (e *editor) parameterWarnings(source database) []fleet.Consequence {
 	case !isThere || r.err != nil:
 		return []fleet.Consequence{warning("The parameters of %s cannot be read. %s", source.Name, advice)}
 	case len(changed) > 0:
-		return []fleet.Consequence{warning("%s differs from the engine's defaults in %s. %s", source.Name, fleet.Some(changed), advice)}
+		return []fleet.Consequence{warning("%s differs from the engine's defaults in %s. %s", source.Name, english.Some(changed), advice)}
 	}
 	return nil
 }
@@ -137,21 +139,21 @@ func (e *editor) reconfigureForm() providers.Draft {
 			restarting = append(restarting, p.Name)
 		}
 	}
-	return local(func() fleet.Proposal {
+	return local(func() ops.Proposal {
 		changed := changedValues(group)
 		if len(changed) == 0 {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
 		consequences := []fleet.Consequence{info("The new values take effect without a restart.")}
 		if len(restarting) > 0 {
-			consequences = append([]fleet.Consequence{warning("Restarts %s, because of %s.", fleet.Count(c.instanceCount(), "instance"), fleet.Listed(restarting))},
+			consequences = append([]fleet.Consequence{warning("Restarts %s, because of %s.", english.Count(c.instanceCount(), "instance"), english.Listed(restarting))},
 				e.leadersRestart(e.instancesOf(c))...)
 		}
-		return fleet.Proposal{
-			Title: "Change " + fleet.Count(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
-			Assumed: providers.Facts("What needs a restart", cmp.Or(fleet.Listed(restarting), "nothing")),
+		return ops.Proposal{
+			Title: "Change " + english.Count(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
+			Assumed: providers.Facts("What needs a restart", cmp.Or(english.Listed(restarting), "nothing")),
 			Steps:   e.post("reconfigure", object{"component": c.Type, "configFileName": name, "parameters": changed}),
-			Goal:    e.goal(goal{Component: c, Name: name, Values: changed}), Holds: c.groupKeys(),
+			Goal:    e.goal(goal{Component: c, Name: name, Values: changed}), Locks: c.groupKeys(),
 		}
 	})
 }

@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // undecided stands for the zone of a replica that the scheduler has yet to place.
@@ -51,18 +52,18 @@ func (s *state) spots() (spots []spot) {
 }
 
 // placement pictures a database in the environment's zones, with its totals beside those of before, if any.
-func placement(before, after *state, zones []string) fleet.Block {
+func placement(before, after *state, zones []string) display.Block {
 	spots := after.spots()
 	zones = slices.Clone(zones)
 	for _, at := range spots {
 		zones = append(zones, at.zone)
 	}
 	slices.SortFunc(zones, func(a, b string) int { return cmp.Compare(cmp.Or(a, "\xff"), cmp.Or(b, "\xff")) })
-	picture := &fleet.Placement{Totals: totals(before, after)}
+	picture := &display.Placement{Totals: totals(before, after)}
 	for _, zone := range slices.Compact(zones) {
-		column := fleet.Zone{Name: zone, IfLost: after.ifLost(spots, zone)}
+		column := display.Zone{Name: zone, IfLost: after.ifLost(spots, zone)}
 		if zone == undecided {
-			column = fleet.Zone{Name: "Decided by the scheduler", Undecided: true}
+			column = display.Zone{Name: "Decided by the scheduler", Undecided: true}
 		}
 		for _, at := range spots {
 			if at.zone != zone {
@@ -73,16 +74,16 @@ func placement(before, after *state, zones []string) fleet.Block {
 				group = after.engine.componentTitle(at.component) + ": " + group
 			}
 			if !addTo(column.Replicas, group, at.count) {
-				column.Replicas = append(column.Replicas, fleet.Replicas{Group: group, Count: at.count, Pinned: at.pinned})
+				column.Replicas = append(column.Replicas, display.Replicas{Group: group, Count: at.count, Pinned: at.pinned})
 			}
 		}
 		picture.Zones = append(picture.Zones, column)
 	}
-	return fleet.Block{Title: "Placement", Placement: picture}
+	return display.Block{Title: "Placement", Placement: picture}
 }
 
-func addTo(replicas []fleet.Replicas, group string, count int) bool {
-	i := slices.IndexFunc(replicas, func(r fleet.Replicas) bool { return r.Group == group })
+func addTo(replicas []display.Replicas, group string, count int) bool {
+	i := slices.IndexFunc(replicas, func(r display.Replicas) bool { return r.Group == group })
 	if i >= 0 {
 		replicas[i].Count += count
 	}
@@ -120,15 +121,15 @@ func (s *state) ifLost(spots []spot, zone string) string {
 	return "Without this zone" + cmp.Or(when(len(sentences) > 1, " – "), ", ") + strings.Join(sentences, " ")
 }
 
-func totals(before, after *state) []fleet.Total {
+func totals(before, after *state) []display.Total {
 	figures := func(s *state) []string {
 		u := s.usage()
 		return []string{strconv.Itoa(s.instanceCount()), decimal(u.CPU), gib(u.MemoryGiB), gib(u.StorageGiB)}
 	}
 	was, now := figures(cmp.Or(before, after)), figures(after)
-	var list []fleet.Total
+	var list []display.Total
 	for i, name := range []string{"Instances", "CPU", "Memory", "Storage"} {
-		list = append(list, fleet.Total{Name: name, Before: when(was[i] != now[i], was[i]), After: now[i]})
+		list = append(list, display.Total{Name: name, Before: when(was[i] != now[i], was[i]), After: now[i]})
 	}
 	return list
 }

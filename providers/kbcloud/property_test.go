@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud"
 	"example.com/watchbill/providers/kbcloud/sim"
@@ -98,7 +98,7 @@ func TestFormOffersTheDeclaredOverlaysAndTheSimulatorAcceptsWhatItAccepts(t *tes
 			t.Fatalf("%s: %v %v", ask, err, pt.Problems(err))
 		}
 		if !proposal.IsEmpty() {
-			if op := c.Finish(c.Plan(ask)); op.Progress.State != fleet.StateSucceeded {
+			if op := c.Finish(c.Plan(ask)); op.Progress.State != ops.StateSucceeded {
 				t.Fatalf("%s ended %s: %s\n%s", ask, op.Progress.State, op.Progress.Message, proposal.Steps[0].Body)
 			}
 			accepted[ask.Name]++

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
 )
 
@@ -105,7 +105,7 @@ func paged[T any](r *reader, path, pageKey string) (items []T, complete bool) {
 		}](r, path+"&"+query(pageKey, number, "pageSize", pageSize)[1:])
 		var more []T
 		if r.err == nil && json.Unmarshal(page.Items, &more) != nil {
-			r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud answered with something other than a list."))
+			r.fail(apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud answered with something other than a list."))
 		}
 		items = append(items, more...)
 		total := page.Pagination.Total + page.PageResult.TotalSize
@@ -126,10 +126,10 @@ func (r *reader) databases() []database {
 		}
 	}](r, r.api.org("clusters"))
 	if more := all.PageResult; all.Items == nil || more.TotalSize > len(all.Items) || (more.TotalSize == 0 && more.Next != "") {
-		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud listed only %d of its databases.", len(all.Items)))
+		r.fail(apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud listed only %d of its databases.", len(all.Items)))
 	}
 	if slices.ContainsFunc(all.Items, func(db database) bool { return db.ID == "" || db.Name == "" }) {
-		r.fail(fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud listed a database without an id or a name."))
+		r.fail(apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud listed a database without an id or a name."))
 	}
 	return all.Items
 }

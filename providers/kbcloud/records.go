@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 

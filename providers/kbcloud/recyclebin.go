@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 func (p *provider) RecycleBin(ctx context.Context) (fleet.RecycleBin, error) {

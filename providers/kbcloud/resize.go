@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -56,14 +58,14 @@ func (e *editor) vscaleForm() providers.Draft {
 		after.Templates = mapped(before.Templates, func(t template) template {
 			field := classField(classes)
 			field.Inherited = optional(after.ClassCode)
-			t.ClassCode = templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: fleet.Count(t.Replicas, "replica"), Type: form.Group}).Add(field).Text()
+			t.ClassCode = templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: english.Count(t.Replicas, "replica"), Type: form.Group}).Add(field).Text()
 			return t
 		})
 	}
 	blocks := e.preview(after)
-	draft := local(func() fleet.Proposal {
+	draft := local(func() ops.Proposal {
 		if !e.form.Changed() {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
 		body := object{"component": before.Type}
 		if own.Changed() {
@@ -72,11 +74,11 @@ func (e *editor) vscaleForm() providers.Draft {
 		if byTemplate {
 			body["instanceTemplates"] = templateClasses(before, after)
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Change the class of " + e.componentTitle(), Changes: e.classChanges(after), Consequences: e.vscaleConsequences(after), Blocks: blocks,
 			Steps: e.post("vscale", body), Goal: e.goal(goal{Component: after}),
 			Assumed: providers.Facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
-			Adds:    growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
+			Adds:    growth(e.usage(), e.with(after).usage()), Locks: before.groupKeys(),
 		}
 	})
 	draft.Preview = blocks
@@ -114,7 +116,7 @@ func (e *editor) vscaleConsequences(after component) (consequences []fleet.Conse
 			continue
 		}
 		consequences = append(consequences, warning("Restarts %s%s, going from %s to %s.",
-			fleet.Count(t.Replicas*after.shardCount(), "instance"), when(t.Name != "", " of "+t.Name), from.title(), to.title()))
+			english.Count(t.Replicas*after.shardCount(), "instance"), when(t.Name != "", " of "+t.Name), from.title(), to.title()))
 		if to.Memory < from.Memory {
 			consequences = append(consequences, warning("With less memory, an instance whose data no longer fits may fail to start."))
 		}
@@ -147,7 +149,7 @@ func (e *editor) expandForm() providers.Draft {
 		}
 		targets = append(targets, object{"name": v.Name, "storage": size.Text() + "Gi"})
 		consequences = append(consequences, warning("Grows the volume %s of %s from %s to %s. This is one-way: a volume can never shrink again.",
-			v.Name, fleet.Count(before.instanceCount(), "instance"), gib(v.Gi), gib(size.Float())))
+			v.Name, english.Count(before.instanceCount(), "instance"), gib(v.Gi), gib(size.Float())))
 		return volume{v.Name, size.Float()}
 	})
 	consequences = append(consequences, e.checkExpandable(volumes)...)
@@ -156,15 +158,15 @@ func (e *editor) expandForm() providers.Draft {
 		body["instanceTemplates"] = mapped(d.Names, func(name string) object { return object{"name": name, "volumes": targets} })
 	}
 	blocks := e.preview(after)
-	draft := local(func() fleet.Proposal {
+	draft := local(func() ops.Proposal {
 		if len(targets) == 0 {
-			return fleet.Proposal{}
+			return ops.Proposal{}
 		}
-		return fleet.Proposal{
+		return ops.Proposal{
 			Title: "Expand the volumes of " + e.componentTitle(), Consequences: consequences, Blocks: blocks,
 			Steps: e.post("volume-expand", body), Goal: e.goal(goal{Component: after}),
 			Assumed:  providers.Facts(presentShape, e.shape(before)),
-			Harmless: true, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
+			Harmless: true, Adds: growth(e.usage(), e.with(after).usage()), Locks: before.groupKeys(),
 		}
 	})
 	draft.Preview = blocks

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -25,7 +27,7 @@ var restoreDeletedAction = &action{
 }
 
 // orphans lists the backups of a team's deleted databases: a backup belongs to its source's team, also afterwards.
-func (r *reader) orphans(scope providers.Scope) (backups []backup, complete bool) {
+func (r *reader) orphans(scope providers.TeamScope) (backups []backup, complete bool) {
 	owned := map[string]bool{}
 	for _, db := range r.databases() {
 		owned[db.ID] = false
@@ -56,7 +58,7 @@ func (e *editor) restoreDeletedForm() providers.Draft {
 	}
 	source := e.form.Add(form.Field{Name: "clusterID", Label: "Deleted database", Type: form.Choice, Required: true, Refers: "cluster", Choices: choices})
 	if !source.IsSet() {
-		return local(func() fleet.Proposal { return fleet.Proposal{} })
+		return local(func() ops.Proposal { return ops.Proposal{} })
 	}
 	return e.restoreForm(e.deleted(source.Text()).database)
 }
@@ -82,7 +84,7 @@ func (e *editor) restoreForm(source database) providers.Draft {
 	point := e.addPointInTime(archive, archive.ID == "" || from.Text() != archive.ID)
 	b := e.addDatabase(source, true)
 	b.checkHolds(source)
-	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (fleet.Proposal, error) {
+	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		proposal, err := b.plan(ctx)
 		body := object{"environmentName": b.Environment, "backupId": from.Text(), "cluster": b.database}
 		chosen, _ := find(backups, func(b backup) bool { return b.ID == from.Text() })
@@ -104,7 +106,7 @@ func (b *blueprint) checkHolds(source database) {
 	for _, c := range source.Components {
 		fields := b.editor.form.Get("components/" + c.Type)
 		if shards := fields.Get("compNum"); shards.IsSet() && shards.Int() != c.shardCount() {
-			shards.Fail("The backup has %s.", fleet.Count(c.shardCount(), "shard"))
+			shards.Fail("The backup has %s.", english.Count(c.shardCount(), "shard"))
 		}
 		for _, v := range c.Volumes {
 			if size := fields.Get("volumes/" + v.Name); size.IsSet() && size.Float() < v.Gi {
@@ -141,7 +143,7 @@ func parseMoment(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-func followRestore(ps *pursuit) fleet.Progress {
+func followRestore(ps *pursuit) ops.Progress {
 	progress := followCreation(ps)
 	type record struct {
 		Status struct {
@@ -156,7 +158,7 @@ func followRestore(ps *pursuit) fleet.Progress {
 	}
 	// The records come later than the database, so having none is not the end.
 	restored := len(records) > 0 && !slices.ContainsFunc(records, func(r record) bool { return r.Status.Phase != backupCompleted })
-	if progress.State == fleet.StateSucceeded && !restored {
+	if progress.State == ops.StateSucceeded && !restored {
 		return reachedIf(false, "the data to be restored")
 	}
 	return progress

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -51,14 +55,14 @@ func (e *editor) byTemplate(op string) bool {
 	}
 	have := mapped(e.component.Templates, func(t template) string { return t.Name })
 	if !slices.Equal(slices.Sorted(slices.Values(have)), slices.Sorted(slices.Values(d.Names))) {
-		e.fail(fleet.Errorf(fleet.Conflict, "The replicas of the templates %s are unknown: KubeBlocks Cloud does not report them, "+
-			"and the instances do not show them. Watchbill will not guess.", fleet.Listed(d.Names)))
+		e.fail(apperr.Errorf(apperr.Conflict, "The replicas of the templates %s are unknown: KubeBlocks Cloud does not report them, "+
+			"and the instances do not show them. Watchbill will not guess.", english.Listed(d.Names)))
 	}
 	return true
 }
 
-func (e *editor) preview(after component) []fleet.Block {
-	return []fleet.Block{placement(e.state, e.with(after), e.zones(e.Environment))}
+func (e *editor) preview(after component) []display.Block {
+	return []display.Block{placement(e.state, e.with(after), e.zones(e.Environment))}
 }
 
 func (e *editor) hscaleForm() providers.Draft {
@@ -96,12 +100,12 @@ func (e *editor) hscaleForm() providers.Draft {
 	if e.hscale().BackupRequired {
 		seed = e.addBackupChoice("withHScale", "New replicas start from", !replicas.Changed() || !grows(before, after))
 	}
-	return e.scaleDraft(after, func(body object, proposal *fleet.Proposal) {
+	return e.scaleDraft(after, func(body object, proposal *ops.Proposal) {
 		if seed.IsSet() {
 			body["backupName"] = seed.Text()
 		}
 		if !shards.Changed() && !replicas.Changed() {
-			*proposal = fleet.Proposal{}
+			*proposal = ops.Proposal{}
 		}
 	})
 }
@@ -127,18 +131,18 @@ func grows(before, after component) bool {
 }
 
 // scaleDraft plans new counts. It sends every template and their sum, which both dialects accept; adjust adds the rest.
-func (e *editor) scaleDraft(after component, adjust func(body object, proposal *fleet.Proposal)) providers.Draft {
+func (e *editor) scaleDraft(after component, adjust func(body object, proposal *ops.Proposal)) providers.Draft {
 	before, blocks := e.component, e.preview(after)
 	body := object{"component": before.Type, "replicas": after.Replicas}
-	proposal := fleet.Proposal{
-		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, fleet.Count(after.Replicas, "replica")),
-		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Holds: before.groupKeys(),
+	proposal := ops.Proposal{
+		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, english.Count(after.Replicas, "replica")),
+		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Locks: before.groupKeys(),
 		Assumed: providers.Facts(presentShape, e.shape(before)),
 	}
 	switch {
 	case after.Shards != before.Shards:
 		body = object{"component": before.Type, "shards": after.Shards}
-		proposal.Title = fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.shardCount(), fleet.Count(after.Shards, "shard"))
+		proposal.Title = fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.shardCount(), english.Count(after.Shards, "shard"))
 	case e.declaration(before).has("hscale"):
 		body["instanceTemplates"] = mapped(after.Templates, func(t template) template { return template{Name: t.Name, Replicas: t.Replicas} })
 		if after.Replicas == before.Replicas {
@@ -146,7 +150,7 @@ func (e *editor) scaleDraft(after component, adjust func(body object, proposal *
 		}
 	}
 	proposal.Consequences, proposal.Harmless = e.scaleConsequences(after)
-	draft := local(func() fleet.Proposal {
+	draft := local(func() ops.Proposal {
 		proposal.Steps, proposal.Goal = e.post("hscale", nil), e.goal(goal{Component: after})
 		if adjust(body, &proposal); len(proposal.Steps) > 0 {
 			proposal.Steps[0].Body = providers.JSON(body)
@@ -162,10 +166,10 @@ func (e *editor) scaleConsequences(after component) (consequences []fleet.Conseq
 	onlyGrows = true
 	say := func(difference int, where string) {
 		if difference > 0 {
-			consequences = append(consequences, info("Adds %s%s. Nothing restarts.", fleet.Count(difference, "instance"), where))
+			consequences = append(consequences, info("Adds %s%s. Nothing restarts.", english.Count(difference, "instance"), where))
 		} else if difference < 0 {
 			onlyGrows = false
-			consequences = append(consequences, warning("Removes %s%s. Connections there are cut, and the data there goes too.", fleet.Count(-difference, "instance"), where))
+			consequences = append(consequences, warning("Removes %s%s. Connections there are cut, and the data there goes too.", english.Count(-difference, "instance"), where))
 		}
 	}
 	if after.Shards != before.Shards || len(after.Templates) == 0 {
@@ -205,7 +209,7 @@ func (e *editor) counted(in instance, difference int) (after component, problem 
 		}
 	}
 	problem = cmp.Or(when(after.Replicas < 1, "One must stay."), e.limits(e.database, after.Type).Replicas.problem(after.Replicas))
-	return after, when(problem != "", fmt.Sprintf("That would leave %s. %s", fleet.Count(after.Replicas, "replica"), problem))
+	return after, when(problem != "", fmt.Sprintf("That would leave %s. %s", english.Count(after.Replicas, "replica"), problem))
 }
 
 func (e *editor) offlineForm() providers.Draft {
@@ -214,11 +218,11 @@ func (e *editor) offlineForm() providers.Draft {
 	if problem != "" {
 		e.form.Fail("%s", problem)
 	}
-	return e.scaleDraft(after, func(body object, proposal *fleet.Proposal) {
+	return e.scaleDraft(after, func(body object, proposal *ops.Proposal) {
 		body["onlineInstancesToOffline"] = []string{in.Name}
 		proposal.Title, proposal.Changes = "Take "+in.Name+" offline", change(in.Name, "online", "offline")
 		proposal.Consequences = append([]fleet.Consequence{
-			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, fleet.Count(after.Replicas, "replica")),
+			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, english.Count(after.Replicas, "replica")),
 		}, e.leaderWarning()...)
 		proposal.Assumed = append(proposal.Assumed, providers.Facts("The instance's role", in.Role)...)
 		proposal.Goal = e.goal(goal{Component: after, Was: in.Name})
@@ -239,7 +243,7 @@ func (e *editor) onlineForm() providers.Draft {
 			field.Fail("%s", problem)
 		}
 	}
-	return e.scaleDraft(after, func(body object, proposal *fleet.Proposal) {
+	return e.scaleDraft(after, func(body object, proposal *ops.Proposal) {
 		body["OfflineInstancesToOnline"] = []string{field.Text()}
 		proposal.Title, proposal.Changes = "Bring "+field.Text()+" back", change(field.Text(), "offline", "online")
 		proposal.Goal = e.goal(goal{Component: after, Name: field.Text()})

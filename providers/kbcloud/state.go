@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 // state is one database as it is now, or as a form describes it.
@@ -23,7 +24,7 @@ type state struct {
 func (r *reader) databaseNamed(name string) (database, bool) {
 	db, there := readIfThere[database](r, r.api.cluster(name))
 	if slices.ContainsFunc(db.Components, component.isAbsurd) {
-		r.fail(&refusal{status: http.StatusOK, shown: fleet.Errorf(fleet.Unavailable, "KubeBlocks Cloud gives the database %s a size that it cannot have.", name)})
+		r.fail(&refusal{status: http.StatusOK, shown: apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud gives the database %s a size that it cannot have.", name)})
 		return database{}, there
 	}
 	return db, there
@@ -43,7 +44,7 @@ func isSize(n float64) bool { return n >= 0 && n < 1e15 }
 func (r *reader) readState(id, name string) *state {
 	db, there := r.databaseNamed(name)
 	if !there || db.ID != id {
-		r.fail(fleet.Errorf(fleet.NotFound, "The database %s no longer exists.", name))
+		r.fail(apperr.Errorf(apperr.NotFound, "The database %s no longer exists.", name))
 	}
 	return r.complete(db, read[wholeList[instance]](r, r.api.cluster(name, "instances")))
 }

@@ -8,7 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -17,15 +19,15 @@ const taskPending = "Pending"
 var unfinished = []string{taskPending, statusRunning, "Cancelling"}
 
 // taskEnds has the final statuses of the API document, and those that the vendor's Terraform provider also takes as final.
-var taskEnds = map[string]fleet.State{
-	"Succeed": fleet.StateSucceeded, "Finished": fleet.StateSucceeded,
-	statusFailed: fleet.StateFailed, statusStopped: fleet.StateFailed, "Deleted": fleet.StateFailed,
-	"Cancelled": fleet.StateCancelled, "RebuildCanceled": fleet.StateCancelled,
+var taskEnds = map[string]ops.State{
+	"Succeed": ops.StateSucceeded, "Finished": ops.StateSucceeded,
+	statusFailed: ops.StateFailed, statusStopped: ops.StateFailed, "Deleted": ops.StateFailed,
+	"Cancelled": ops.StateCancelled, "RebuildCanceled": ops.StateCancelled,
 }
 
-func stateOfTask(status string) fleet.State { return cmp.Or(taskEnds[status], fleet.StateRunning) }
+func stateOfTask(status string) ops.State { return cmp.Or(taskEnds[status], ops.StateRunning) }
 
-func (t task) state() fleet.State { return stateOfTask(t.Status) }
+func (t task) state() ops.State { return stateOfTask(t.Status) }
 
 func (t task) id() string { return t.ID }
 
@@ -98,9 +100,9 @@ func (t task) title() string {
 	return words.String()
 }
 
-func (t task) activity() fleet.Activity {
-	activity := fleet.Activity{
-		Cluster: t.ResourceID, Key: t.ID, Origin: fleet.FromOutside, Title: t.title(), Message: t.Message,
+func (t task) activity() ops.Activity {
+	activity := ops.Activity{
+		Cluster: t.ResourceID, Key: t.ID, Origin: ops.FromOutside, Title: t.title(), Message: t.Message,
 		Actor: t.Operator, State: t.state(), Started: t.Created,
 	}
 	if !activity.State.IsOpen() {
@@ -109,14 +111,14 @@ func (t task) activity() fleet.Activity {
 	return activity
 }
 
-func (ps *pursuit) followTask(id string) fleet.Progress {
+func (ps *pursuit) followTask(id string) ops.Progress {
 	t := read[task](ps.reader, ps.api.org("tasks", id))
-	progress := fleet.Progress{State: t.state(), Message: t.Message, Done: t.Progress, Total: 100}
+	progress := ops.Progress{State: t.state(), Message: t.Message, Done: t.Progress, Total: 100}
 	for _, step := range t.Steps {
-		health := map[fleet.State]fleet.Health{
-			fleet.StateSucceeded: fleet.Healthy, fleet.StateFailed: fleet.Failed, fleet.StateCancelled: fleet.Stopped, fleet.StateRunning: fleet.Changing,
+		health := map[ops.State]fleet.Health{
+			ops.StateSucceeded: fleet.Healthy, ops.StateFailed: fleet.Failed, ops.StateCancelled: fleet.Stopped, ops.StateRunning: fleet.Changing,
 		}[stateOfTask(step.Status)]
-		progress.Stages = append(progress.Stages, fleet.Node{Title: step.Name, Health: health, Message: step.Message})
+		progress.Stages = append(progress.Stages, display.TreeItem{Title: step.Name, Health: health, Message: step.Message})
 		if health == fleet.Failed {
 			progress.Message = cmp.Or(progress.Message, step.Message, fmt.Sprintf("The step %q failed.", step.Name))
 		}
@@ -129,7 +131,7 @@ func (ps *pursuit) followTask(id string) fleet.Progress {
 	if ps.err == nil && (t.Status == taskPending || t.Status == statusRunning) {
 		can, err := ps.canCancel(ps.ctx, func(name string) bool { return name == t.Type || name == t.SubType })
 		if ps.fail(err); can {
-			progress.Controls = []fleet.Control{fleet.Cancel}
+			progress.Controls = []ops.Control{ops.Cancel}
 		}
 	}
 	return progress

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -210,7 +211,7 @@ func TestPlacement(t *testing.T) {
 	pinned := func(core, reporting any) pt.Ask {
 		return create("mysql", templates(values{"core": values{"availabilityZone": core}, "reporting": values{"availabilityZone": reporting}}))
 	}
-	picture := func(blocks []fleet.Block) []byte { return providers.JSON(blocks[0].Placement) }
+	picture := func(blocks []display.Block) []byte { return providers.JSON(blocks[0].Placement) }
 
 	// P1, P3, P4: a pinned template is in its zone, and one with an empty zone is left to the scheduler.
 	_, draft := c.Form(pinned(zoneA, ""))
@@ -248,7 +249,7 @@ func TestPlacement(t *testing.T) {
 	}
 
 	sharded := c.Panel(pt.Ask{Name: "placement", Cluster: mongo}).Blocks[0].Placement.Zones
-	if want := (fleet.Replicas{Group: "Shards: analytics", Count: 2, Pinned: true}); !slices.Contains(sharded[2].Replicas, want) ||
+	if want := (display.Replicas{Group: "Shards: analytics", Count: 2, Pinned: true}); !slices.Contains(sharded[2].Replicas, want) ||
 		!strings.Contains(sharded[2].IfLost, "Shards: 2 of 3 would survive in each shard.") {
 		t.Errorf("%s of the sharded database: %+v", zoneC, sharded[2])
 	}

@@ -13,7 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kbcloud"
 	"example.com/watchbill/providers/kbcloud/sim"
@@ -45,18 +47,18 @@ func awaitState(c *pt.Conn, want fleet.ConnectionState, cause string) {
 func TestTroubleWithAWrite(t *testing.T) {
 	for name, tc := range map[string]struct {
 		fault   sim.Fault
-		state   fleet.State
+		state   ops.State
 		message string
 		writes  int
 	}{
-		"401 fails at once":           {sim.Fault{Status: 401}, fleet.StateFailed, "credentials", 0},
-		"400 fails with the message":  {sim.Fault{Status: 400}, fleet.StateFailed, "simulated fault", 0},
-		"429 is sent again":           {sim.Fault{Status: 429, Times: 2}, fleet.StateSucceeded, "", 1},
-		"500 after acting is found":   {sim.Fault{Status: 500, AfterActing: true}, fleet.StateSucceeded, "", 1},
-		"503 is never sent again":     {sim.Fault{Status: 503, Times: 1}, fleet.StateUnknown, "", 0},
-		"a dropped answer is found":   {sim.Fault{Drop: true, AfterActing: true}, fleet.StateSucceeded, "", 1},
-		"a dropped request is not":    {sim.Fault{Drop: true, Times: 1}, fleet.StateUnknown, "", 0},
-		"a slow answer is waited for": {sim.Fault{Delay: 100 * time.Millisecond}, fleet.StateSucceeded, "", 1},
+		"401 fails at once":           {sim.Fault{Status: 401}, ops.StateFailed, "credentials", 0},
+		"400 fails with the message":  {sim.Fault{Status: 400}, ops.StateFailed, "simulated fault", 0},
+		"429 is sent again":           {sim.Fault{Status: 429, Times: 2}, ops.StateSucceeded, "", 1},
+		"500 after acting is found":   {sim.Fault{Status: 500, AfterActing: true}, ops.StateSucceeded, "", 1},
+		"503 is never sent again":     {sim.Fault{Status: 503, Times: 1}, ops.StateUnknown, "", 0},
+		"a dropped answer is found":   {sim.Fault{Drop: true, AfterActing: true}, ops.StateSucceeded, "", 1},
+		"a dropped request is not":    {sim.Fault{Drop: true, Times: 1}, ops.StateUnknown, "", 0},
+		"a slow answer is waited for": {sim.Fault{Delay: 100 * time.Millisecond}, ops.StateSucceeded, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t, sim.Options{})
@@ -77,7 +79,7 @@ func TestAnotherPersonsTaskIsNotAdopted(t *testing.T) {
 	op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})), pt.Cut{Loss: pt.RequestLost})
 	op.Advance()
 	outside(c, "POST", "/clusters/"+postgres+"/hscale", `{"component":"postgresql","replicas":5}`)
-	ends(t, op.Finish(), fleet.StateUnknown, "")
+	ends(t, op.Finish(), ops.StateUnknown, "")
 }
 
 func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
@@ -97,7 +99,7 @@ func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
 			c := open(t, sim.Options{})
 			plan := c.Plan(tc.ask)
 			editEngine(c, "mysql", tc.old, tc.new)
-			ends(t, c.Finish(plan), fleet.StateOutdated, "")
+			ends(t, c.Finish(plan), ops.StateOutdated, "")
 			if writes := vendor(c).Received(); len(writes) > 0 {
 				t.Errorf("sent %s", writes[0].URL)
 			}
@@ -111,11 +113,11 @@ func TestA429SilencesTheWholeConnection(t *testing.T) {
 	vendor(c).Inject(sim.Fault{PathSuffix: "/clusters", Status: 429, RetryAfter: 10 * time.Minute, Times: 1})
 	awaitState(c, fleet.Down, "limiting requests")
 	before := vendor(c).Requests()
-	if _, _, err := c.TryForm(create("mysql", nil)); fleet.CodeOf(err) != fleet.TooMany {
+	if _, _, err := c.TryForm(create("mysql", nil)); apperr.CodeOf(err) != apperr.TooMany {
 		t.Errorf("a form gives %v", err)
 	}
 	op := c.Start(plan)
-	if progress := op.Advance(); progress.State != fleet.StateRunning || op.Run.HasSent() || vendor(c).Requests() != before {
+	if progress := op.Advance(); progress.State != ops.StateRunning || op.Run.HasSent() || vendor(c).Requests() != before {
 		t.Errorf("%d requests while asked to wait; the operation is %+v", vendor(c).Requests()-before, progress)
 	}
 }
@@ -208,10 +210,10 @@ func TestOutsideTasksJoinTheHistory(t *testing.T) {
 	c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
 	outside(c, "POST", "/clusters/"+postgres+"/hscale", `{"component":"postgresql","replicas":5}`)
 	key := c.Cluster(postgres).Key
-	for _, state := range []fleet.State{fleet.StateRunning, fleet.StateSucceeded} {
+	for _, state := range []ops.State{ops.StateRunning, ops.StateSucceeded} {
 		c.Await("the task to be noted as "+string(state), func() bool {
-			return slices.ContainsFunc(c.Sink.Notes(), func(a fleet.Activity) bool {
-				return a.Cluster == key && a.State == state && a.Origin == fleet.FromOutside && a.Title == "Horizontal scaling" && a.Actor == "Database on-call"
+			return slices.ContainsFunc(c.Sink.Notes(), func(a ops.Activity) bool {
+				return a.Cluster == key && a.State == state && a.Origin == ops.FromOutside && a.Title == "Horizontal scaling" && a.Actor == "Database on-call"
 			})
 		})
 		check(t, vendor(c).Finish())
@@ -272,7 +274,7 @@ func TestAPasswordIsKeptOutOfTheServersMessage(t *testing.T) {
 		s.ServeHTTP(w, r)
 	}))
 	op := c.Finish(c.Plan(pt.Ask{Name: "create-account", Cluster: mysql, Values: values{"name": "app", "password": password}}))
-	ends(t, op, fleet.StateFailed, "400: •••••• is too weak")
+	ends(t, op, ops.StateFailed, "400: •••••• is too weak")
 }
 
 // rewriting is a connection on which edit may change the simulator's answers to the reads whose path has a part.
@@ -307,11 +309,11 @@ func TestTheServersOrderOfComponentsDoesNotOutdateAPlan(t *testing.T) {
 	})
 	plan := c.Plan(scale(kafka, "kafka-broker/rack-a", templates(values{"rack-a": values{"replicas": 2}})))
 	reversed.Store(true)
-	ends(t, c.Finish(plan), fleet.StateSucceeded, "")
+	ends(t, c.Finish(plan), ops.StateSucceeded, "")
 }
 
 func TestTaskStatusesBeyondTheDocument(t *testing.T) {
-	for status, want := range map[string]fleet.State{"Finished": fleet.StateSucceeded, "Stopped": fleet.StateFailed, "Pondering": fleet.StateRunning} {
+	for status, want := range map[string]ops.State{"Finished": ops.StateSucceeded, "Stopped": ops.StateFailed, "Pondering": ops.StateRunning} {
 		c := rewriting(t, "/tasks/", func(answer values) { answer["status"] = status })
 		progress := c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
 		if progress.State != want || progress.Attention != want.IsOpen() {
@@ -333,7 +335,7 @@ func TestAnEmptyAnswerEndsNoOperation(t *testing.T) {
 		op := c.Start(c.Plan(pt.Ask{Name: action, Cluster: redis}), pt.Cut{Loss: pt.AnswerLost})
 		op.Advance()
 		empty.Store(true)
-		if progress := op.Advance(); progress.State != fleet.StateRunning || !strings.Contains(progress.Message, "KubeBlocks Cloud") {
+		if progress := op.Advance(); progress.State != ops.StateRunning || !strings.Contains(progress.Message, "KubeBlocks Cloud") {
 			t.Errorf("%s: %+v", action, progress)
 		}
 	}
@@ -347,9 +349,9 @@ func TestARestoreWaitsForItsRecord(t *testing.T) {
 		}
 	})
 	op := c.Start(c.Plan(pt.Ask{Name: "restore", Cluster: mysql, Values: values{"name": "again"}}))
-	op.Until(func(p fleet.Progress) bool { return strings.Contains(p.Message, "the data to be restored") })
+	op.Until(func(p ops.Progress) bool { return strings.Contains(p.Message, "the data to be restored") })
 	shown.Store(true)
-	ends(t, op.Finish(), fleet.StateSucceeded, "")
+	ends(t, op.Finish(), ops.StateSucceeded, "")
 }
 
 // BenchmarkPollOf2000Databases is a connection's first cycle, with the simulator's share of the work.

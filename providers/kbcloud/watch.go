@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 
@@ -148,7 +149,7 @@ func (w *watcher) choose(listed []database) []string {
 func (w *watcher) readDetail(ctx context.Context, id string, known *glimpse) error {
 	r := w.reader(ctx, pollMetadata)
 	s := r.readState(id, known.name)
-	if fleet.CodeOf(r.err) == fleet.NotFound {
+	if apperr.CodeOf(r.err) == apperr.NotFound {
 		known.read = time.Now()
 		return nil
 	}

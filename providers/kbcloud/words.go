@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 )
 
 var info, warning, danger = fleet.Info.Says, fleet.Warning.Says, fleet.Danger.Says
@@ -34,7 +35,7 @@ func (s *state) shape(c component) string {
 	parts := mapped(c.groups(), func(t template) string {
 		return fmt.Sprintf("%s: %d × (%s)", cmp.Or(t.Name, c.Type), t.Replicas, s.class(c, t).title())
 	})
-	return strings.Join(parts, ", ") + when(c.Shards > 1, " in each of "+fleet.Count(c.Shards, "shard")) +
+	return strings.Join(parts, ", ") + when(c.Shards > 1, " in each of "+english.Count(c.Shards, "shard")) +
 		when(len(c.Volumes) > 0, ", with "+gib(c.storageGiB())+" of storage each")
 }
 

@@ -95,7 +95,7 @@ func NotApplied(err error) bool {
 	if _, ok := errors.AsType[unsentError](err); ok {
 		return true
 	}
-	return providers.TurnedDown(Code(err))
+	return providers.IsRejected(Code(err))
 }
 
 // unsentError marks a request of which no byte was sent.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 )
 
 const noCreate = "Nubes offers no create operation for this service."

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes"
 	"example.com/watchbill/providers/nubes/sim"

@@ -23,7 +23,7 @@ type client struct {
 	token              func() (string, error)
 	userAgent, referer string
 	pause              time.Duration // before a read's second try; it doubles
-	quiet              providers.Quiet
+	quiet              providers.Throttle
 }
 
 func (c *client) call(ctx context.Context, method, target string, body []byte) (http.Header, []byte, error) {
@@ -73,9 +73,9 @@ func (c *client) call(ctx context.Context, method, target string, body []byte) (
 func (c *client) read(ctx context.Context, target string) (answer []byte, err error) {
 	mayPass := func(err error) bool {
 		status := providers.StatusOf(err)
-		return providers.IsHiccup(err) || status == http.StatusUnauthorized || status == http.StatusTooManyRequests && c.quiet.Left() <= c.pause
+		return providers.IsTransient(err) || status == http.StatusUnauthorized || status == http.StatusTooManyRequests && c.quiet.Left() <= c.pause
 	}
-	err = providers.Reread(ctx, c.pause, mayPass, func() (err error) {
+	err = providers.RetryRead(ctx, c.pause, mayPass, func() (err error) {
 		_, answer, err = c.call(ctx, http.MethodGet, target, nil)
 		return err
 	})

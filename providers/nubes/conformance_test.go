@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/watchbill/internal/conformance"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/testkit/conformance"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
 )

@@ -3,8 +3,8 @@ package nubes_test
 import (
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/nubes/sim"
 )
 
@@ -25,5 +25,5 @@ func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
 	pass(100)
 	c.Start(c.Plan(modify(form.Values{"workersCount": 8}))).Advance()
 	pass(100)
-	wantEnd(t, first.Finish(), fleet.StateFailed, `Something else changed it meanwhile: the operation "modify"`)
+	wantEnd(t, first.Finish(), ops.StateFailed, `Something else changed it meanwhile: the operation "modify"`)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
 // apiError is an answer other than a success.
@@ -25,14 +25,14 @@ func (e *apiError) Error() string {
 }
 
 // Unwrap makes the message fit to show, and keeps a failed read from passing for a refusal.
-func (e *apiError) Unwrap() error { return fleet.Errorf(fleet.Unavailable, "%s", e.Error()) }
+func (e *apiError) Unwrap() error { return apperr.Errorf(apperr.Unavailable, "%s", e.Error()) }
 
 func (e *apiError) says(text string) bool { return strings.Contains(strings.ToLower(e.message), text) }
 
 func (e *apiError) HTTPStatus() int { return e.status }
 
 func unexpected(format string, args ...any) error {
-	return fleet.Errorf(fleet.Unavailable, "Nubes answered in a way that Watchbill does not understand: %s.", fmt.Sprintf(format, args...))
+	return apperr.Errorf(apperr.Unavailable, "Nubes answered in a way that Watchbill does not understand: %s.", fmt.Sprintf(format, args...))
 }
 
 type secretsKey struct{}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 var (

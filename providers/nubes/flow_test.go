@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -43,14 +45,14 @@ func TestAllSevenOperations(t *testing.T) {
 		t.Errorf("resume is offered as %+v", resume)
 	}
 	plan := c.Plan(pt.Ask{Name: "delete", Cluster: "shop"})
-	if wantEnd(t, c.Finish(plan), fleet.StateSucceeded, ""); plan.Deletes != "shop" || runs(c) != 7 {
+	if wantEnd(t, c.Finish(plan), ops.StateSucceeded, ""); plan.Deletes != "shop" || runs(c) != 7 {
 		t.Errorf("deletes %q after %d runs", plan.Deletes, runs(c))
 	}
 	c.Await("the cluster to go", func() bool { return c.Find("shop") == nil })
 
 	again := c.Plan(createFlat(c, site(c, "payments-msk-b")))
 	wantSaid(t, again, "A deleted instance had the name")
-	wantEnd(t, c.Finish(again), fleet.StateFailed, "The name is taken")
+	wantEnd(t, c.Finish(again), ops.StateFailed, "The name is taken")
 }
 
 func TestStagesAreTheProgress(t *testing.T) {
@@ -63,7 +65,7 @@ func TestStagesAreTheProgress(t *testing.T) {
 		t.Errorf("the stages are %+v", stages)
 	}
 	pass(1)
-	wantEnd(t, op.Finish(), fleet.StateSucceeded, "")
+	wantEnd(t, op.Finish(), ops.StateSucceeded, "")
 }
 
 func TestOnlyALostRunRequestEndsUnknown(t *testing.T) {
@@ -74,9 +76,9 @@ func TestOnlyALostRunRequestEndsUnknown(t *testing.T) {
 		for step := range plan.Steps {
 			cuts = append(cuts, pt.Cut{Step: step, Loss: loss})
 		}
-		state, ran := fleet.StateSucceeded, 1
+		state, ran := ops.StateSucceeded, 1
 		if loss == pt.RequestLost || loss == pt.CrashBefore {
-			state, ran = fleet.StateUnknown, 0
+			state, ran = ops.StateUnknown, 0
 		}
 		if op := c.Finish(plan, cuts...); op.Progress.State != state || runs(c) != ran || op.Run.Step < len(plan.Steps)-1 {
 			t.Errorf("%s at every step: %s at step %d with %d runs", loss, op.Progress.State, op.Run.Step, runs(c))
@@ -91,30 +93,30 @@ func TestFaultsOfTheAPI(t *testing.T) {
 	for name, each := range map[string]struct {
 		fault sim.Fault
 		fate  sim.Fate
-		state fleet.State
+		state ops.State
 		says  string
 		runs  int
 	}{
-		"500 from a run that started":  {fault: sim.RunFails(true), state: fleet.StateSucceeded, runs: 1},
-		"500 from a run that did not":  {fault: sim.RunFails(false), state: fleet.StateUnknown, says: "Nothing was sent again"},
-		"200 from a run that did not":  {fault: post(runPath, 200, 1, ""), state: fleet.StateUnknown, says: "as a draft"},
-		"422 from a run that started":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true, Status: 422, Text: "Concurrent operations"}, state: fleet.StateSucceeded, runs: 1},
-		"422 from somebody else's run": {fault: post(runPath, 422, 2, "Concurrent operations"), state: fleet.StateSucceeded, runs: 1},
-		"connection closed after run":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true}, state: fleet.StateSucceeded, runs: 1},
-		"a passing 401":                {fault: sim.Passing401(), state: fleet.StateSucceeded, runs: 1},
-		"401 on the run":               {fault: post(runPath, 401, 1, ""), state: fleet.StateSucceeded, runs: 1},
-		"429 on the run":               {fault: sim.Fault{Path: runPath, Times: 1, Status: 429, RetryAfter: "1"}, state: fleet.StateSucceeded, runs: 1},
-		"424 on a value":               {fault: post(valuesPath, 424, 3, ""), state: fleet.StateSucceeded, runs: 1},
-		"a value refused":              {fault: post(valuesPath, 400, 0, "integer > 0"), state: fleet.StateFailed, says: "integer > 0"},
-		"a value that always faults":   {fault: post(valuesPath, 500, 0, "boom"), state: fleet.StateFailed, says: "boom"},
-		"a draft without its uid":      {fault: post("/instanceOperations", 201, 0, ""), state: fleet.StateFailed, says: "does not name"},
-		"validation fails":             {fault: sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Text: "нет"}, state: fleet.StateFailed, says: "нет"},
-		"validation always faults":     {fault: sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 500}, state: fleet.StateFailed, says: "nothing was run"},
-		"500 on the draft's form":      {fault: sim.Fault{Path: "/instanceOperations/*", Query: "fields", Times: 1, Status: 500}, state: fleet.StateSucceeded, runs: 1},
-		"no default form":              {fault: sim.Fault{Path: "/instanceOperations/default/*", Status: 404}, state: fleet.StateSucceeded, runs: 1},
-		"a failed stage":               {fate: sim.FailsAStage, state: fleet.StateFailed, says: "квота 'vCPU'", runs: 1},
-		"a refused submission":         {fate: sim.IsRefused, state: fleet.StateFailed, says: "could not start", runs: 1},
-		"success without effect":       {fate: sim.HasNoEffect, state: fleet.StateFailed, says: "reports success, but workersCount", runs: 1},
+		"500 from a run that started":  {fault: sim.RunFails(true), state: ops.StateSucceeded, runs: 1},
+		"500 from a run that did not":  {fault: sim.RunFails(false), state: ops.StateUnknown, says: "Nothing was sent again"},
+		"200 from a run that did not":  {fault: post(runPath, 200, 1, ""), state: ops.StateUnknown, says: "as a draft"},
+		"422 from a run that started":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true, Status: 422, Text: "Concurrent operations"}, state: ops.StateSucceeded, runs: 1},
+		"422 from somebody else's run": {fault: post(runPath, 422, 2, "Concurrent operations"), state: ops.StateSucceeded, runs: 1},
+		"connection closed after run":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true}, state: ops.StateSucceeded, runs: 1},
+		"a passing 401":                {fault: sim.Passing401(), state: ops.StateSucceeded, runs: 1},
+		"401 on the run":               {fault: post(runPath, 401, 1, ""), state: ops.StateSucceeded, runs: 1},
+		"429 on the run":               {fault: sim.Fault{Path: runPath, Times: 1, Status: 429, RetryAfter: "1"}, state: ops.StateSucceeded, runs: 1},
+		"424 on a value":               {fault: post(valuesPath, 424, 3, ""), state: ops.StateSucceeded, runs: 1},
+		"a value refused":              {fault: post(valuesPath, 400, 0, "integer > 0"), state: ops.StateFailed, says: "integer > 0"},
+		"a value that always faults":   {fault: post(valuesPath, 500, 0, "boom"), state: ops.StateFailed, says: "boom"},
+		"a draft without its uid":      {fault: post("/instanceOperations", 201, 0, ""), state: ops.StateFailed, says: "does not name"},
+		"validation fails":             {fault: sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Text: "нет"}, state: ops.StateFailed, says: "нет"},
+		"validation always faults":     {fault: sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 500}, state: ops.StateFailed, says: "nothing was run"},
+		"500 on the draft's form":      {fault: sim.Fault{Path: "/instanceOperations/*", Query: "fields", Times: 1, Status: 500}, state: ops.StateSucceeded, runs: 1},
+		"no default form":              {fault: sim.Fault{Path: "/instanceOperations/default/*", Status: 404}, state: ops.StateSucceeded, runs: 1},
+		"a failed stage":               {fate: sim.FailsAStage, state: ops.StateFailed, says: "квота 'vCPU'", runs: 1},
+		"a refused submission":         {fate: sim.IsRefused, state: ops.StateFailed, says: "could not start", runs: 1},
+		"success without effect":       {fate: sim.HasNoEffect, state: ops.StateFailed, says: "reports success, but workersCount", runs: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t)
@@ -137,7 +139,7 @@ func TestEveryErrorShapeIsRead(t *testing.T) {
 		if shape >= sim.HTMLPage {
 			want = "blocked by the gateway"
 		}
-		if _, _, err := c.TryForm(act("modify")); !strings.Contains(fmt.Sprint(err), want) || fleet.CodeOf(err) != fleet.Unavailable {
+		if _, _, err := c.TryForm(act("modify")); !strings.Contains(fmt.Sprint(err), want) || apperr.CodeOf(err) != apperr.Unavailable {
 			t.Errorf("shape %d: got %v, want %q", shape, err, want)
 		}
 	}
@@ -148,7 +150,7 @@ func TestAJobThatNeverReportsEndsUnknown(t *testing.T) {
 	server(c).Set(sim.Behaviour{Fate: sim.StaysPending})
 	op := c.Start(c.Plan(act("reconcile"))).Until(saying("Waiting for Nubes to start"))
 	op.Run.SentAt = op.Run.SentAt.Add(-7 * time.Hour)
-	wantEnd(t, op.Finish(), fleet.StateUnknown, "no end")
+	wantEnd(t, op.Finish(), ops.StateUnknown, "no end")
 }
 
 func TestADraftThatCannotBeReadBackIsReplaced(t *testing.T) {
@@ -156,7 +158,7 @@ func TestADraftThatCannotBeReadBackIsReplaced(t *testing.T) {
 	server(c).Set(unconfirmed)
 	server(c).Inject(sim.Fault{Method: http.MethodGet, Path: valuesPath, Status: 404})
 	op := c.Finish(c.Plan(createFlat(c, nil)), pt.Cut{Step: 5, Loss: pt.AnswerLost})
-	if wantEnd(t, op, fleet.StateSucceeded, ""); len(op.Run.Tasks) != 2 || runs(c) != 1 {
+	if wantEnd(t, op, ops.StateSucceeded, ""); len(op.Run.Tasks) != 2 || runs(c) != 1 {
 		t.Errorf("drafts %v, %d runs", op.Run.Tasks, runs(c))
 	}
 }
@@ -166,7 +168,7 @@ func TestAStrangersInstanceIsNotAdopted(t *testing.T) {
 	op := c.Start(c.Plan(createFlat(c, nil)), pt.Cut{Loss: pt.RequestLost})
 	op.Advance()
 	server(c).Add(sim.ServiceShturval, "shop", nil)
-	if wantEnd(t, op.Finish(), fleet.StateOutdated, "taken"); op.Run.CreatedUID != "" || runs(c) != 0 {
+	if wantEnd(t, op.Finish(), ops.StateOutdated, "taken"); op.Run.CreatedUID != "" || runs(c) != 0 {
 		t.Errorf("the run is %+v", op.Run)
 	}
 }
@@ -180,7 +182,7 @@ func TestARegistrationThatArrivesLateIsAdopted(t *testing.T) {
 	if err := c.Provider.Send(t.Context(), c.Start(plan).Job(), plan.Steps[0]); err != nil {
 		t.Fatal(err)
 	}
-	if wantEnd(t, op.Finish(), fleet.StateSucceeded, ""); op.Run.CreatedUID != upstream(c, "shop").UID {
+	if wantEnd(t, op.Finish(), ops.StateSucceeded, ""); op.Run.CreatedUID != upstream(c, "shop").UID {
 		t.Errorf("the run is %+v", op.Run)
 	}
 }
@@ -190,7 +192,7 @@ func TestAChangeMadeWhileTheDraftIsFilledIsNotUndone(t *testing.T) {
 	op := c.Start(c.Plan(modify(form.Values{"workersCount": 5})), pt.Cut{Step: 3, Loss: pt.CrashAfter})
 	op.Advance()
 	edit(c, prod, func(in *sim.Instance) { in.Params["accessIpListAPI"] = []any{"192.0.2.9"} })
-	if wantEnd(t, op.Finish(), fleet.StateOutdated, "accessIpListAPI was changed"); runs(c) != 0 {
+	if wantEnd(t, op.Finish(), ops.StateOutdated, "accessIpListAPI was changed"); runs(c) != 0 {
 		t.Error("it was run")
 	}
 }
@@ -202,14 +204,14 @@ func TestAnOperationWaitsForABusyInstance(t *testing.T) {
 	pass(3)
 	second.Until(saying("Waiting for Nubes to start"))
 	pass(3)
-	wantEnd(t, second.Finish(), fleet.StateSucceeded, "")
+	wantEnd(t, second.Finish(), ops.StateSucceeded, "")
 }
 
 func TestAFailedCreateCanBeFinished(t *testing.T) {
 	c := open(t)
 	server(c).Set(sim.Behaviour{Fate: sim.FailsAStage})
 	op := c.Finish(c.Plan(createFlat(c, nil)))
-	if wantEnd(t, op, fleet.StateFailed, "holds the name"); op.Progress.Stages[1].Health != fleet.Failed {
+	if wantEnd(t, op, ops.StateFailed, "holds the name"); op.Progress.Stages[1].Health != fleet.Failed {
 		t.Errorf("the stages are %+v", op.Progress.Stages)
 	}
 	c.Cluster("shop", pt.Is(fleet.Failed))
@@ -223,7 +225,7 @@ func TestDeletingASuspendedClusterIsNeverTurnedIntoSomethingElse(t *testing.T) {
 	c.Apply(act("suspend"))
 	plan := c.Plan(act("delete"))
 	wantSaid(t, plan, "14 days")
-	if wantEnd(t, c.Finish(plan), fleet.StateFailed, "14 дней"); upstream(c, prod).Status != "suspended" {
+	if wantEnd(t, c.Finish(plan), ops.StateFailed, "14 дней"); upstream(c, prod).Status != "suspended" {
 		t.Error("it is no longer suspended")
 	}
 }
@@ -237,7 +239,7 @@ func TestASecretThatNubesEchoesIsMasked(t *testing.T) {
 
 	server(c).Heal()
 	server(c).Set(sim.Behaviour{Fate: sim.FailsAStage})
-	wantEnd(t, c.Finish(plan), fleet.StateFailed, "could hold a secret")
+	wantEnd(t, c.Finish(plan), ops.StateFailed, "could hold a secret")
 }
 
 func TestADraftWhoseAnswerWasLostCountsAsSent(t *testing.T) {

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -23,14 +25,14 @@ const (
 	maxStages     = 100
 )
 
-func (p *provider) Follow(ctx context.Context, submitted providers.Job) (fleet.Progress, error) {
+func (p *provider) Follow(ctx context.Context, submitted providers.Job) (ops.Progress, error) {
 	return submitted.EndIfStalled(p.follow(ctx, submitted))
 }
 
-func (p *provider) follow(ctx context.Context, submitted providers.Job) (fleet.Progress, error) {
+func (p *provider) follow(ctx context.Context, submitted providers.Job) (ops.Progress, error) {
 	ctx, f := p.flowOf(ctx, submitted)
 	j, err := p.api.job(ctx, f.draftUID())
-	progress := fleet.Progress{Stages: f.stages(j)}
+	progress := ops.Progress{Stages: f.stages(j)}
 	// A delete is confirmed on the instance alone: its job can fail although it worked.
 	if err == nil && j.IsSuccessful.isTrue() && j.DtFinish.isSet() || f.goal.Operation == opDelete {
 		missing, readErr := f.missing(ctx)
@@ -39,7 +41,7 @@ func (p *provider) follow(ctx context.Context, submitted providers.Job) (fleet.P
 		}
 		if missing == "" {
 			p.Refresh(f.instanceUID())
-			progress.State = fleet.StateSucceeded
+			progress.State = ops.StateSucceeded
 			return progress, nil
 		}
 		progress.Message = missing
@@ -48,43 +50,43 @@ func (p *provider) follow(ctx context.Context, submitted providers.Job) (fleet.P
 		return progress, err
 	}
 	progress.State, progress.Message = f.standing(j, progress.Message)
-	if progress.State == fleet.StateFailed && j.IsSuccessful.isTrue() {
+	if progress.State == ops.StateFailed && j.IsSuccessful.isTrue() {
 		progress.Message += f.overtaker(ctx)
 	}
-	if progress.State != fleet.StateRunning {
+	if progress.State != ops.StateRunning {
 		p.Refresh(f.instanceUID())
 	}
 	return progress, nil
 }
 
 // standing judges a job whose asked state has not been reached; missing says in what way.
-func (f flow) standing(j job, missing string) (fleet.State, string) {
+func (f flow) standing(j job, missing string) (ops.State, string) {
 	leftover := ""
 	if f.goal.Operation == opCreate {
 		leftover = leftBehind
 	}
 	switch {
 	case j.DtFinish.isSet() && j.IsSuccessful.isSet() && !j.IsSuccessful.isTrue():
-		return fleet.StateFailed, "Nubes reports a failure: " + cmp.Or(f.jobText(j.ErrorLog), "it gives no reason.") + leftover
+		return ops.StateFailed, "Nubes reports a failure: " + cmp.Or(f.jobText(j.ErrorLog), "it gives no reason.") + leftover
 	case j.wasRefused():
-		return fleet.StateFailed, fmt.Sprintf("Nubes could not start the job (its scheduler answered %s).%s", redact(j.SubmitResult.text()), leftover)
+		return ops.StateFailed, fmt.Sprintf("Nubes could not start the job (its scheduler answered %s).%s", redact(j.SubmitResult.text()), leftover)
 	case j.wasSent() && !j.DtFinish.isSet():
 		delete(f.Run.Learned, learnedDoubt)
 		if time.Since(f.Run.SentAt) > giveUpAfter {
-			return fleet.StateUnknown, fmt.Sprintf("Nubes has reported no end after %.0f hours. The job may have died; look at the instance in Nubes.", giveUpAfter.Hours())
+			return ops.StateUnknown, fmt.Sprintf("Nubes has reported no end after %.0f hours. The job may have died; look at the instance in Nubes.", giveUpAfter.Hours())
 		}
 		if len(j.Stages) == 0 {
-			return fleet.StateRunning, "Waiting for Nubes to start the job."
+			return ops.StateRunning, "Waiting for Nubes to start the job."
 		}
-		return fleet.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text()) + "”."
+		return ops.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text()) + "”."
 	case f.Lasted(learnedDoubt, true) <= settlingPolls*f.poll:
-		return fleet.StateRunning, "Waiting for Nubes' records to show the outcome."
+		return ops.StateRunning, "Waiting for Nubes' records to show the outcome."
 	case !j.wasSent():
-		return fleet.StateUnknown, "Nubes took the request to run, but still shows the operation as a draft. Nothing was sent again."
+		return ops.StateUnknown, "Nubes took the request to run, but still shows the operation as a draft. Nothing was sent again."
 	case !j.IsSuccessful.isSet():
-		return fleet.StateUnknown, "Nubes ended the job without saying whether it succeeded."
+		return ops.StateUnknown, "Nubes ended the job without saying whether it succeeded."
 	}
-	return fleet.StateFailed, "Nubes reports success, but " + missing + "." + leftover
+	return ops.StateFailed, "Nubes reports success, but " + missing + "." + leftover
 }
 
 // overtaker is a sentence about the job that ran on the instance after this one, if Nubes shows one.
@@ -137,15 +139,15 @@ func (f flow) missing(ctx context.Context) (string, error) {
 // jobText is what a job printed. After the last step the request's secrets are no
 // longer at hand to be masked, so for a request that had any, the text is withheld.
 func (f flow) jobText(text scalar) string {
-	if text.isSet() && slices.ContainsFunc(f.Plan.Steps, func(s fleet.Step) bool { return s.Shown != nil }) {
+	if text.isSet() && slices.ContainsFunc(f.Plan.Steps, func(s ops.Step) bool { return s.Shown != nil }) {
 		return "its message could hold a secret from the request, so read it in Nubes."
 	}
 	return redact(text.text())
 }
 
-func (f flow) stages(j job) (stages []fleet.Node) {
+func (f flow) stages(j job) (stages []display.TreeItem) {
 	for _, stage := range j.Stages[:min(len(j.Stages), maxStages)] {
-		node := fleet.Node{Title: redact(stage.Stage.text()), Health: fleet.Changing, Since: stage.DtStart.time()}
+		node := display.TreeItem{Title: redact(stage.Stage.text()), Health: fleet.Changing, Since: stage.DtStart.time()}
 		if stage.DtFinish.isSet() && stage.IsSuccessful.isTrue() {
 			node.Health = fleet.Healthy
 		} else if stage.DtFinish.isSet() {

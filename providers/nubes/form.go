@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -60,17 +61,17 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 func (d *draft) findCreate(ctx context.Context) (err error) {
 	i := slices.IndexFunc(d.services, func(id int) bool { return d.createAction(id) == d.request.Name })
 	if i < 0 {
-		return fleet.ErrNotFound
+		return apperr.ErrNotFound
 	}
 	if !d.request.Scope.MayCreate(fleet.Place{}) {
-		return fleet.Errorf(fleet.Forbidden, "The team may not create on this connection.")
+		return apperr.Errorf(apperr.Forbidden, "The team may not create on this connection.")
 	}
 	if d.service, err = d.api.service(ctx, d.services[i]); err != nil {
 		return err
 	}
 	var offered bool
 	if d.op, offered = findOperation(d.service.Operations, opCreate); !offered {
-		return fleet.Errorf(fleet.Conflict, "%s", noCreate)
+		return apperr.Errorf(apperr.Conflict, "%s", noCreate)
 	}
 	return nil
 }
@@ -86,15 +87,15 @@ func (d *draft) findOperation(ctx context.Context) error {
 	case offered:
 		return nil
 	case in.isBusy():
-		return fleet.Errorf(fleet.Unavailable, "Nubes is running another operation on it, and does not offer this one until that ends.")
+		return apperr.Errorf(apperr.Unavailable, "Nubes is running another operation on it, and does not offer this one until that ends.")
 	}
-	return fleet.Errorf(fleet.Conflict, "%s", notOffered(in.Status.text()))
+	return apperr.Errorf(apperr.Conflict, "%s", notOffered(in.Status.text()))
 }
 
 func (p *provider) liveInstance(ctx context.Context, uid string) (instance, error) {
 	in, err := p.api.instance(ctx, uid)
 	if providers.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted() {
-		return in, fleet.Errorf(fleet.NotFound, "Nubes no longer has this instance.")
+		return in, apperr.Errorf(apperr.NotFound, "Nubes no longer has this instance.")
 	}
 	return in, err
 }
@@ -123,7 +124,7 @@ func (d *draft) addFields() {
 func (d *draft) addPresentValues() error {
 	state := d.target.State.Params
 	if state == nil {
-		return fleet.Errorf(fleet.Conflict, "Nubes does not report this instance's present settings. A change could reset them, so none is offered.")
+		return apperr.Errorf(apperr.Conflict, "Nubes does not report this instance's present settings. A change could reset them, so none is offered.")
 	}
 	var unreported []string
 	for _, p := range inFormOrder(d.params) {

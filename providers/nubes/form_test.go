@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -75,7 +76,7 @@ func TestModifyKeepsAllThatWasNotTouched(t *testing.T) {
 	plan := c.Plan(modify(c.Posted(f, map[string]string{"/workersCount": " 4 "})))
 	wantJSON(t, plan.Changes, `[{"path":"/workersCount","label":"Worker nodes","before":"3","after":"4"}]`)
 	wantJSON(t, plan.Adds, `{"nodes":1,"storageGiB":80}`)
-	wantEnd(t, c.Finish(plan), fleet.StateSucceeded, "")
+	wantEnd(t, c.Finish(plan), ops.StateSucceeded, "")
 	wantJSON(t, upstream(c, prod).Params, string(providers.JSON(want)))
 }
 
@@ -257,10 +258,10 @@ func TestOddMetadata(t *testing.T) {
 		t.Error("raw JSON, and only that, should be kept from viewers")
 	}
 	wantJSON(t, names, `["displayName","stores","slow","untyped","size","raw/json","lock"]`)
-	if i := slices.IndexFunc(plan.Steps, func(s fleet.Step) bool { return strings.Contains(string(s.Shown), "4711") }); i >= 0 {
+	if i := slices.IndexFunc(plan.Steps, func(s ops.Step) bool { return strings.Contains(string(s.Shown), "4711") }); i >= 0 {
 		t.Errorf("step %d shows the pin", i)
 	}
-	wantEnd(t, c.Finish(plan, pt.Cut{Step: len(plan.Steps) - 2, Loss: pt.AnswerLost}), fleet.StateSucceeded, "")
+	wantEnd(t, c.Finish(plan, pt.Cut{Step: len(plan.Steps) - 2, Loss: pt.AnswerLost}), ops.StateSucceeded, "")
 	params := upstream(c, "odd").Params
 	wantJSON(t, []any{params["untyped"], params["size"], params["raw/json"], params["lock"]}, `["-1",0,{},{"pin":4711}]`)
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // noteJob puts the instance's last job in the history, and reports whether it has ended.
@@ -16,7 +16,7 @@ func (w watcher) noteJob(ctx context.Context, row listed) bool {
 	activity := j.activity(strings.ToLower(row.LastJob.text()))
 	activity.Cluster, activity.Title = row.UID, describeOperation(j.Operation.text()).titleFor(row.Name.text())
 	w.sink.Note(activity)
-	return activity.State != fleet.StateRunning
+	return activity.State != ops.StateRunning
 }
 
 // noteEndedJobs ends the entries of jobs that polling has lost sight of: another job has followed,
@@ -30,21 +30,21 @@ func (w watcher) noteEndedJobs(ctx context.Context) {
 			continue
 		}
 		j, err := w.api.job(ctx, key)
-		if activity := j.activity(key); err == nil && activity.State != fleet.StateRunning {
+		if activity := j.activity(key); err == nil && activity.State != ops.StateRunning {
 			w.sink.Note(activity)
 		}
 	}
 }
 
-func (j job) activity(key string) fleet.Activity {
-	activity := fleet.Activity{
-		Key: key, Origin: fleet.FromOutside, State: fleet.StateRunning,
+func (j job) activity(key string) ops.Activity {
+	activity := ops.Activity{
+		Key: key, Origin: ops.FromOutside, State: ops.StateRunning,
 		Actor: j.UpdaterLogin.text(), Started: j.DtSubmit.time(), Ended: j.DtFinish.time(),
 	}
 	if j.DtFinish.isSet() && j.IsSuccessful.isTrue() {
-		activity.State = fleet.StateSucceeded
+		activity.State = ops.StateSucceeded
 	} else if j.DtFinish.isSet() || j.wasRefused() {
-		activity.State = fleet.StateFailed
+		activity.State = ops.StateFailed
 	}
 	return activity
 }

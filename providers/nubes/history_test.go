@@ -7,9 +7,11 @@ import (
 	"sync"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
-	"example.com/watchbill/internal/mirror"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/mirror"
 	pt "example.com/watchbill/providers/providertest"
 	"example.com/watchbill/store/storetest"
 )
@@ -19,7 +21,7 @@ func TestAJobThatEndsWhileWatchbillIsDownEndsInTheHistory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			elsewhere, pass := paced(t)
 			history := storetest.Open(t)
-			watchUntil := func(state fleet.State) {
+			watchUntil := func(state ops.State) {
 				provider, err := elsewhere.Setup.Provider()
 				if err != nil {
 					t.Fatal(err)
@@ -35,17 +37,17 @@ func TestAJobThatEndsWhileWatchbillIsDownEndsInTheHistory(t *testing.T) {
 				defer stop()
 				running.Go(func() { m.Run(ctx) })
 				elsewhere.Await("the job to be "+string(state), func() bool {
-					page, _ := history.Operations(ctx, fleet.Everything, fleet.OperationFilter{})
-					return slices.ContainsFunc(page.Items, func(op fleet.Operation) bool { return op.State == state })
+					page, _ := history.Operations(ctx, auth.Everything, filters.Operations{})
+					return slices.ContainsFunc(page.Items, func(op ops.Operation) bool { return op.State == state })
 				})
 			}
 			elsewhere.Start(elsewhere.Plan(modify(form.Values{"workersCount": 7}))).Advance()
-			watchUntil(fleet.StateRunning)
+			watchUntil(ops.StateRunning)
 			pass(100)
 			if isFollowed {
 				elsewhere.Start(elsewhere.Plan(act("suspend"))).Advance()
 			}
-			watchUntil(fleet.StateSucceeded)
+			watchUntil(ops.StateSucceeded)
 		})
 	}
 }

@@ -84,7 +84,7 @@ func (m *memory) sitesInUse() map[string]bool {
 }
 
 // sizingPolicies are those of the team's own clusters, since Nubes does not list them.
-func (m *memory) sizingPolicies(scope providers.Scope) []string {
+func (m *memory) sizingPolicies(scope providers.TeamScope) []string {
 	const examples = 20
 	users := map[string][]listed{}
 	m.each(func(r recalled) {

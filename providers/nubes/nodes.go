@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 )
 
 const (
@@ -76,7 +78,7 @@ func (g nodeGroup) String() string {
 	return fmt.Sprintf("the group “%s”", g.name)
 }
 
-func nodes(n int) string { return fleet.Count(n, "node") }
+func nodes(n int) string { return english.Count(n, "node") }
 
 // usageOf counts an autoscaled group at its most.
 func usageOf(groups []nodeGroup) (usage fleet.Usage) {
@@ -88,7 +90,7 @@ func usageOf(groups []nodeGroup) (usage fleet.Usage) {
 }
 
 // planShturval says what happens to the nodes, and whether the cluster only grows.
-func (d *draft) planShturval(ctx context.Context, plan *fleet.Proposal, values map[string]any) error {
+func (d *draft) planShturval(ctx context.Context, plan *ops.Proposal, values map[string]any) error {
 	state := map[string]any{}
 	if d.target != nil {
 		maps.Copy(state, d.target.State.Params)

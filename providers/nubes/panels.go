@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -18,24 +20,24 @@ const (
 	maxSecrets    = 50
 )
 
-func (p *provider) Panels(cluster *fleet.Detail) []fleet.PanelRef {
+func (p *provider) Panels(cluster *fleet.Detail) []display.PanelRef {
 	if cluster == nil {
 		return nil
 	}
-	secrets := fleet.PanelRef{Name: panelSecrets, Title: "Secrets", Secret: true}
+	secrets := display.PanelRef{Name: panelSecrets, Title: "Secrets", Secret: true}
 	if !privateOf(cluster).HasSecrets {
 		secrets.Unavailable = "Nubes keeps no secrets for this instance."
 	}
-	return []fleet.PanelRef{{Name: panelSettings, Title: "Settings", Sensitive: true}, secrets}
+	return []display.PanelRef{{Name: panelSettings, Title: "Settings", Sensitive: true}, secrets}
 }
 
-func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.Panel, error) {
+func (p *provider) Panel(ctx context.Context, request providers.Request) (display.Panel, error) {
 	if request.Cluster == nil || request.Name != panelSettings && request.Name != panelSecrets {
-		return fleet.Panel{}, fleet.ErrNotFound
+		return display.Panel{}, apperr.ErrNotFound
 	}
 	in, err := p.liveInstance(ctx, request.Cluster.UID)
 	if err != nil {
-		return fleet.Panel{}, err
+		return display.Panel{}, err
 	}
 	if request.Name == panelSecrets {
 		return p.secretsPanel(ctx, in)
@@ -43,14 +45,14 @@ func (p *provider) Panel(ctx context.Context, request providers.Request) (fleet.
 	return p.settingsPanel(ctx, in)
 }
 
-func (p *provider) settingsPanel(ctx context.Context, in instance) (fleet.Panel, error) {
+func (p *provider) settingsPanel(ctx context.Context, in instance) (display.Panel, error) {
 	service := in.Service.integer()
 	described, err := p.describeSettings(ctx, service)
 	if err != nil {
-		return fleet.Panel{}, err
+		return display.Panel{}, err
 	}
-	block := func(title string, values map[string]any) fleet.Block {
-		table := &fleet.Table{Columns: []string{"Name", "Value", "Code in Nubes"}, Empty: "Nubes reports none for this instance."}
+	block := func(title string, values map[string]any) display.Block {
+		table := &display.Table{Columns: []string{"Name", "Value", "Code in Nubes"}, Empty: "Nubes reports none for this instance."}
 		leaves(values, nil, func(path []string, value any) {
 			text, labels := "", make([]string, len(path))
 			for i, code := range path {
@@ -60,11 +62,11 @@ func (p *provider) settingsPanel(ctx context.Context, in instance) (fleet.Panel,
 				}
 				text = showSetting(service, described[code], value)
 			}
-			table.Rows = append(table.Rows, fleet.Row{Cells: []fleet.Cell{{Text: strings.Join(labels, " › ")}, {Text: text}, {Text: strings.Join(path, ".")}}})
+			table.Rows = append(table.Rows, display.Row{Cells: []display.Cell{{Text: strings.Join(labels, " › ")}, {Text: text}, {Text: strings.Join(path, ".")}}})
 		})
-		return fleet.Block{Title: title, Table: table}
+		return display.Block{Title: title, Table: table}
 	}
-	return fleet.Panel{Title: "Settings", Blocks: []fleet.Block{block("Parameters", in.State.Params), block("Outputs", in.State.Out)}}, nil
+	return display.Panel{Title: "Settings", Blocks: []display.Block{block("Parameters", in.State.Params), block("Outputs", in.State.Out)}}, nil
 }
 
 // describeSettings finds by code the parameters that an instance's state can hold. Of two with one code, a secret counts.
@@ -105,29 +107,29 @@ func showSetting(service int, p param, value any) string {
 	return redact(shape.Describe(lowerUUIDs(value)))
 }
 
-func (p *provider) secretsPanel(ctx context.Context, in instance) (fleet.Panel, error) {
+func (p *provider) secretsPanel(ctx context.Context, in instance) (display.Panel, error) {
 	names := in.State.Vault.Fields
 	if len(names) > maxSecrets {
-		return fleet.Panel{}, fleet.Errorf(fleet.Conflict, "The instance has more than %d secrets. Read them in Nubes.", maxSecrets)
+		return display.Panel{}, apperr.Errorf(apperr.Conflict, "The instance has more than %d secrets. Read them in Nubes.", maxSecrets)
 	}
 	var short []fleet.Fact
-	panel := fleet.Panel{Title: "Secrets"}
+	panel := display.Panel{Title: "Secrets"}
 	for _, name := range names {
 		if strings.Trim(name.text(), ".") == "" {
 			continue // it would name another path
 		}
 		answer, err := p.api.read(ctx, "/instances/"+in.UID+"/vault/"+url.PathEscape(name.text()))
 		if err != nil {
-			return fleet.Panel{}, err
+			return display.Panel{}, err
 		}
 		if value := secretText(answer); strings.Contains(value, "\n") {
-			panel.Blocks = append(panel.Blocks, fleet.Block{Title: name.text(), File: &fleet.File{Name: name.text(), Content: value}})
+			panel.Blocks = append(panel.Blocks, display.Block{Title: name.text(), File: &display.File{Name: name.text(), Content: value}})
 		} else {
 			short = append(short, fleet.Fact{Name: name.text(), Value: value, Copy: true})
 		}
 	}
 	if short != nil {
-		panel.Blocks = slices.Insert(panel.Blocks, 0, fleet.Block{Facts: short})
+		panel.Blocks = slices.Insert(panel.Blocks, 0, display.Block{Facts: short})
 	}
 	return panel, nil
 }

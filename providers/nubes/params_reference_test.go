@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -111,7 +111,7 @@ func (r row) check(t *testing.T, c *pt.Conn, ask pt.Ask, path string) {
 			continue
 		}
 		sent := fmt.Sprintf(`"svcOperationCfsParamId":%s,"paramValue":%q`, r["ID"], probe)
-		if err != nil || !slices.ContainsFunc(plan.Steps, func(s fleet.Step) bool { return strings.Contains(string(s.Body), sent) }) {
+		if err != nil || !slices.ContainsFunc(plan.Steps, func(s ops.Step) bool { return strings.Contains(string(s.Body), sent) }) {
 			t.Errorf("%q: no step holds %s (%v)", probe, sent, err)
 		}
 	}

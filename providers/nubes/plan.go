@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -56,9 +58,9 @@ type goal struct {
 	After  map[string]any `json:"after,omitempty"`
 }
 
-func (d *draft) plan(ctx context.Context) (fleet.Proposal, error) {
+func (d *draft) plan(ctx context.Context) (ops.Proposal, error) {
 	if d.op.Name == opModify && !d.form.Changed() {
-		return fleet.Proposal{}, nil
+		return ops.Proposal{}, nil
 	}
 	d.form.Walk(func(f *form.Field) bool {
 		if f.Type == form.Secret && !f.IsSet() && slices.Contains(d.reenter, f.Name) {
@@ -67,16 +69,16 @@ func (d *draft) plan(ctx context.Context) (fleet.Proposal, error) {
 		return !f.Hidden && (f.Type != form.Group || f.IsSet())
 	})
 	if err := d.checkTypedUIDs(ctx); err != nil {
-		return fleet.Proposal{}, err
+		return ops.Proposal{}, err
 	}
 
-	plan := fleet.Proposal{Changes: d.changes(), Deadline: time.Hour}
+	plan := ops.Proposal{Changes: d.changes(), Deadline: time.Hour}
 	g := goal{Operation: d.op.Name}
 	name := d.name()
 	plan.Title = describeOperation(d.op.Name).titleFor(name)
 	if d.target == nil {
 		if err := d.planRegistration(ctx, &plan, name); err != nil {
-			return fleet.Proposal{}, err
+			return ops.Proposal{}, err
 		}
 	} else {
 		g.Instance = d.target.UID
@@ -95,7 +97,7 @@ func (d *draft) plan(ctx context.Context) (fleet.Proposal, error) {
 	broad := d.explainAccess(&plan)
 	if d.service.ID == serviceShturval {
 		if err := d.planShturval(ctx, &plan, values); err != nil {
-			return fleet.Proposal{}, err
+			return ops.Proposal{}, err
 		}
 	}
 	plan.Harmless = plan.Harmless && !broad
@@ -122,7 +124,7 @@ func (d *draft) changes() []form.Change {
 }
 
 // planRegistration checks the name first: a record that is registered and then fails keeps it.
-func (d *draft) planRegistration(ctx context.Context, plan *fleet.Proposal, name string) error {
+func (d *draft) planRegistration(ctx context.Context, plan *ops.Proposal, name string) error {
 	marker := "Created with Watchbill, plan " + d.request.PlanID
 	rows, err := d.api.instances(ctx, url.Values{"search": {name}})
 	if err != nil {
@@ -148,7 +150,7 @@ func (d *draft) planRegistration(ctx context.Context, plan *fleet.Proposal, name
 
 // planSteps drafts the operation, sets every value that the form holds and runs
 // it. It returns those values by code, with secrets masked.
-func (d *draft) planSteps(plan *fleet.Proposal, instance string) map[string]any {
+func (d *draft) planSteps(plan *ops.Proposal, instance string) map[string]any {
 	plan.Steps = append(plan.Steps, step(stepDraft, "Draft the "+d.op.Name+" operation", "/instanceOperations",
 		draftRequest{instance, d.op.Name, d.op.ID.integer()}))
 	values := map[string]any{}
@@ -182,9 +184,9 @@ func paramValue(f *form.Field, value any) string {
 	return jsonText(value)
 }
 
-func step(name, title, path string, body any) fleet.Step {
+func step(name, title, path string, body any) ops.Step {
 	encoded := providers.JSON(body)
-	return fleet.Step{Name: name, Title: title, Method: http.MethodPost, Path: path, Body: encoded, Shown: encoded}
+	return ops.Step{Name: name, Title: title, Method: http.MethodPost, Path: path, Body: encoded, Shown: encoded}
 }
 
 func (d *draft) beforeAndAfter(values map[string]any) (before, after map[string]any) {
@@ -206,7 +208,7 @@ func isAccessList(f *form.Field) bool {
 }
 
 // explainAccess says who can connect afterwards, and reports whether the plan lets a great many in.
-func (d *draft) explainAccess(plan *fleet.Proposal) (broad bool) {
+func (d *draft) explainAccess(plan *ops.Proposal) (broad bool) {
 	d.form.Walk(func(f *form.Field) bool {
 		if isAccessList(f) && !f.Hidden {
 			broad = broad || isBroad(f.Strings()) && (f.Current == nil || f.Changed())
@@ -240,18 +242,18 @@ func accessConsequences(f *form.Field) (said []fleet.Consequence) {
 		if wasOpen || isBroad(after) {
 			severity = fleet.Warning
 		}
-		return append(said, severity.Says("Only %s can reach %s.", fleet.Some(after), guarded))
+		return append(said, severity.Says("Only %s can reach %s.", english.Some(after), guarded))
 	}
 	if gained := notCovered(after, before); len(gained) > 0 {
-		said = append(said, fleet.Warning.Says("Access to %s is given to %s.", guarded, fleet.Some(gained)))
+		said = append(said, fleet.Warning.Says("Access to %s is given to %s.", guarded, english.Some(gained)))
 	}
 	if lost := notCovered(before, after); len(lost) > 0 {
-		said = append(said, fleet.Warning.Says("Access to %s is taken from %s.", guarded, fleet.Some(lost)))
+		said = append(said, fleet.Warning.Says("Access to %s is taken from %s.", guarded, english.Some(lost)))
 	}
 	return said
 }
 
-func (d *draft) explainOperation(plan *fleet.Proposal) {
+func (d *draft) explainOperation(plan *ops.Proposal) {
 	if first := describeOperation(d.op.Name).consequence; first.Text != "" {
 		plan.Consequences = append(plan.Consequences, first)
 	}

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 
@@ -79,7 +80,7 @@ func (p *provider) records(in instance) (fleet.Cluster, []fleet.Record) {
 	for _, code := range []string{"accessIpListAPI", "accessIpListIngress"} {
 		if list := setting(params, code); list != nil {
 			entries := scalar(jsonText(list)).items()
-			who := fleet.Some(entries)
+			who := english.Some(entries)
 			if admitsEveryone(entries) {
 				who = "Everyone"
 			}

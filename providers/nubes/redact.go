@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 )
 
 // The kinds of object that a field can refer to.

@@ -12,8 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -42,7 +43,7 @@ func (p *provider) flowOf(ctx context.Context, j providers.Job) (context.Context
 }
 
 // secretsOf finds the values that the steps carry and do not show.
-func secretsOf(steps []fleet.Step) (secrets []string) {
+func secretsOf(steps []ops.Step) (secrets []string) {
 	for _, s := range steps {
 		var sent, shown valueRequest
 		if json.Unmarshal(s.Body, &sent) != nil || json.Unmarshal(s.Shown, &shown) != nil || sent == shown {
@@ -68,7 +69,7 @@ func (f flow) instanceUID() string { return cmp.Or(f.goal.Instance, f.Run.Create
 
 func (f flow) draftUID() string { return f.Run.Learned[learnedDraft] }
 
-func (p *provider) Send(ctx context.Context, j providers.Job, s fleet.Step) error {
+func (p *provider) Send(ctx context.Context, j providers.Job, s ops.Step) error {
 	ctx, f := p.flowOf(ctx, j)
 	if f.faults() >= maxFaults {
 		return f.refused("Nubes failed %d times, last at the step %q, so nothing was run. %s", maxFaults, s.Title, j.Run.Learned[learnedFault])
@@ -88,7 +89,7 @@ func (p *provider) Send(ctx context.Context, j providers.Job, s fleet.Step) erro
 
 // post sends the step with the uids learned so far. Each stands first in its
 // body, so a value that happens to hold the same text is left alone.
-func (f flow) post(ctx context.Context, s fleet.Step, uidKey string) (string, error) {
+func (f flow) post(ctx context.Context, s ops.Step, uidKey string) (string, error) {
 	placeholder, uid := newDraft, f.draftUID()
 	if s.Name == stepDraft {
 		placeholder, uid = newInstance, f.instanceUID()
@@ -144,7 +145,7 @@ const leftBehind = " (The instance's record stays in Nubes and holds the name: f
 
 var errNoUID = unexpected("the answer does not name what it created")
 
-func (f flow) register(ctx context.Context, s fleet.Step) error {
+func (f flow) register(ctx context.Context, s ops.Step) error {
 	uid, err := f.post(ctx, s, "instanceUid")
 	if answer, ok := errors.AsType[*apiError](err); ok && answer.says("not unique") {
 		// The holder of the name may be this operation's own earlier request, arriving late.
@@ -165,7 +166,7 @@ func (f flow) register(ctx context.Context, s fleet.Step) error {
 }
 
 // adopt looks for the instance that has the planned name and this plan's marker.
-func (f flow) adopt(ctx context.Context, s fleet.Step) (bool, error) {
+func (f flow) adopt(ctx context.Context, s ops.Step) (bool, error) {
 	var planned registration
 	if err := json.Unmarshal(s.Body, &planned); err != nil {
 		return false, err
@@ -178,7 +179,7 @@ func (f flow) adopt(ctx context.Context, s fleet.Step) (bool, error) {
 	return f.Run.CreatedUID != "", err
 }
 
-func (f flow) draft(ctx context.Context, s fleet.Step) error {
+func (f flow) draft(ctx context.Context, s ops.Step) error {
 	if _, err := f.idleInstance(ctx); err != nil {
 		return err
 	}
@@ -198,7 +199,7 @@ func (f flow) idleInstance(ctx context.Context) (instance, error) {
 	in, err := f.liveInstance(ctx, f.instanceUID())
 	_, offered := findOperation(in.Available, f.goal.Operation)
 	switch fresh := f.goal.Instance == ""; {
-	case fleet.CodeOf(err) == fleet.NotFound && !fresh:
+	case apperr.CodeOf(err) == apperr.NotFound && !fresh:
 		return in, providers.Outdated("%v", err)
 	case err != nil:
 		return in, f.later(err)
@@ -210,7 +211,7 @@ func (f flow) idleInstance(ctx context.Context) (instance, error) {
 	return in, nil
 }
 
-func (f flow) setValue(ctx context.Context, s fleet.Step) error {
+func (f flow) setValue(ctx context.Context, s ops.Step) error {
 	_, err := f.post(ctx, s, "")
 	if status := providers.StatusOf(err); status == http.StatusBadRequest || status == http.StatusConflict {
 		// It may be refused as the twin of an earlier request that arrived late.
@@ -221,7 +222,7 @@ func (f flow) setValue(ctx context.Context, s fleet.Step) error {
 	return f.outcome(err)
 }
 
-func (f flow) draftHas(ctx context.Context, s fleet.Step) (bool, error) {
+func (f flow) draftHas(ctx context.Context, s ops.Step) (bool, error) {
 	var planned valueRequest
 	if err := json.Unmarshal(s.Body, &planned); err != nil {
 		return false, err
@@ -244,7 +245,7 @@ func (f flow) draftHas(ctx context.Context, s fleet.Step) (bool, error) {
 	return true, nil
 }
 
-func (f flow) run(ctx context.Context, s fleet.Step) error {
+func (f flow) run(ctx context.Context, s ops.Step) error {
 	in, err := f.idleInstance(ctx)
 	if err == nil && f.goal.Operation == opModify {
 		err = f.checkNothingIsReset(ctx, in)
@@ -290,21 +291,21 @@ func (f flow) checkNothingIsReset(ctx context.Context, in instance) error {
 
 // validate is skipped for a draft without values, for which the call is not known to work.
 func (f flow) validate(ctx context.Context) error {
-	if !slices.ContainsFunc(f.Plan.Steps, func(s fleet.Step) bool { return s.Name == stepValue }) {
+	if !slices.ContainsFunc(f.Plan.Steps, func(s ops.Step) bool { return s.Name == stepValue }) {
 		return nil
 	}
 	_, err := f.api.read(ctx, "/instanceOperations/"+f.draftUID()+"/validate-cfs")
 	switch status := providers.StatusOf(err); {
 	case err == nil:
 		return nil
-	case providers.TurnedDown(status):
+	case providers.IsRejected(status):
 		return f.outcome(err)
 	}
 	f.countFault(err)
 	return f.later(err)
 }
 
-func (p *provider) Find(ctx context.Context, j providers.Job, s fleet.Step) (providers.Effect, error) {
+func (p *provider) Find(ctx context.Context, j providers.Job, s ops.Step) (providers.Effect, error) {
 	ctx, f := p.flowOf(ctx, j)
 	var happened bool
 	var err error
@@ -317,10 +318,10 @@ func (p *provider) Find(ctx context.Context, j providers.Job, s fleet.Step) (pro
 		// A draft cannot be proved ours, and changes nothing until it is run: make another.
 		j.Run.Restarted = true
 	case stepValue:
-		if happened, err = f.draftHas(ctx, s); fleet.CodeOf(err) == fleet.Unavailable {
+		if happened, err = f.draftHas(ctx, s); apperr.CodeOf(err) == apperr.Unavailable {
 			// What the draft holds is in doubt, so it is left unrun and a new one is filled.
 			j.Run.Restarted = true
-			j.Run.Step, err = slices.IndexFunc(j.Plan.Steps, func(s fleet.Step) bool { return s.Name == stepDraft }), nil
+			j.Run.Step, err = slices.IndexFunc(j.Plan.Steps, func(s ops.Step) bool { return s.Name == stepDraft }), nil
 		}
 	case stepRun:
 		// A run is not known to be idempotent, so it is never sent again.

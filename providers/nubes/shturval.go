@@ -3,7 +3,7 @@ package nubes
 import (
 	"strings"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // Shturval is Nubes' Kubernetes service; a cluster lives in a vDC, behind an Edge gateway.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 

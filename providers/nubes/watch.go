@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 
@@ -152,7 +153,7 @@ func (w watcher) lookAtAll(ctx context.Context, rows []listed, put func(...fleet
 func (w watcher) look(ctx context.Context, row listed, put func(...fleet.Record)) error {
 	r := w.seen.recall(row.UID)
 	in, err := w.liveInstance(ctx, row.UID)
-	if fleet.CodeOf(err) == fleet.NotFound {
+	if apperr.CodeOf(err) == apperr.NotFound {
 		w.sink.Remove(fleet.Ref{Kind: fleet.KindCluster, Cluster: row.UID})
 		w.seen.forget(row.UID)
 		return nil

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -92,9 +93,9 @@ func TestAJobStartedElsewhereJoinsTheHistory(t *testing.T) {
 	c := open(t)
 	op := c.Apply(act("suspend"))
 	c.Await("the note", func() bool {
-		return slices.ContainsFunc(c.Sink.Notes(), func(a fleet.Activity) bool {
+		return slices.ContainsFunc(c.Sink.Notes(), func(a ops.Activity) bool {
 			// The key is what lets the mirror leave out Watchbill's own jobs.
-			return a.Key == op.Run.Tasks[0] && a.State == fleet.StateSucceeded && a.Title == "Suspend "+prod && !a.Ended.IsZero()
+			return a.Key == op.Run.Tasks[0] && a.State == ops.StateSucceeded && a.Title == "Suspend "+prod && !a.Ended.IsZero()
 		})
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/nubes"
 	"example.com/watchbill/providers/nubes/sim"
@@ -119,7 +119,7 @@ func wantProblem(t *testing.T, c *pt.Conn, ask pt.Ask, path, text string) {
 	}
 }
 
-func wantEnd(t *testing.T, op *pt.Operation, state fleet.State, text string) {
+func wantEnd(t *testing.T, op *pt.Operation, state ops.State, text string) {
 	t.Helper()
 	if op.Progress.State != state || !strings.Contains(op.Progress.Message, text) {
 		t.Errorf("ended %s: %q; want %s: %q", op.Progress.State, op.Progress.Message, state, text)
@@ -142,6 +142,6 @@ func wantJSON(t *testing.T, got any, want string) {
 	}
 }
 
-func saying(text string) func(fleet.Progress) bool {
-	return func(progress fleet.Progress) bool { return strings.Contains(progress.Message, text) }
+func saying(text string) func(ops.Progress) bool {
+	return func(progress ops.Progress) bool { return strings.Contains(progress.Message, text) }
 }

@@ -10,8 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -111,7 +114,7 @@ func (c *Conn) Posted(f *form.Field, edits map[string]string) form.Values {
 
 // Plan is a plan as it comes back from storage, with the form that made it.
 type Plan struct {
-	fleet.Plan
+	ops.Plan
 	Form *form.Field
 
 	ask   Ask
@@ -130,7 +133,7 @@ func (c *Conn) TryPlan(ask Ask) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := fleet.Plan{
+	plan := ops.Plan{
 		ID: request.PlanID, Connection: Connection, Provider: c.Definition.Name, Team: cmp.Or(ask.Team, Team),
 		Values: f.EditsWithoutSecrets(), Proposal: proposal, Fault: ask.Fault, Created: request.At,
 	}
@@ -160,7 +163,7 @@ func (c *Conn) Plan(ask Ask) *Plan {
 // Problems gives an error's messages by field path; it is empty for other errors.
 func Problems(err error) map[string]string {
 	messages := map[string]string{}
-	if invalid, ok := errors.AsType[*fleet.Error](err); ok {
+	if invalid, ok := errors.AsType[*apperr.Error](err); ok {
 		for _, problem := range invalid.Problems {
 			messages[problem.Path] = problem.Message
 		}
@@ -174,7 +177,7 @@ func (p *Plan) Says(text string) bool {
 }
 
 // visible is the part of the plan that is stored in the clear and shown.
-func (p *Plan) visible() fleet.Plan {
+func (p *Plan) visible() ops.Plan {
 	plan := p.Plan
 	if p.Form.HasSecrets() {
 		plan.Steps = slices.Clone(plan.Steps)
@@ -186,7 +189,7 @@ func (p *Plan) visible() fleet.Plan {
 }
 
 // TryPanel opens a panel.
-func (c *Conn) TryPanel(ask Ask) (fleet.Panel, error) {
+func (c *Conn) TryPanel(ask Ask) (display.Panel, error) {
 	c.T.Helper()
 	paneler, ok := c.Provider.(providers.Paneler)
 	if !ok {
@@ -196,7 +199,7 @@ func (c *Conn) TryPanel(ask Ask) (fleet.Panel, error) {
 }
 
 // Panel is TryPanel where an error fails the test.
-func (c *Conn) Panel(ask Ask) fleet.Panel {
+func (c *Conn) Panel(ask Ask) display.Panel {
 	c.T.Helper()
 	panel, err := c.TryPanel(ask)
 	if err != nil {

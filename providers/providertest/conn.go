@@ -15,7 +15,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 
@@ -96,7 +97,7 @@ const ReadOnlyMessage = "The connection is read-only."
 func (s Setup) Through(wrap func(http.RoundTripper) http.RoundTripper) (providers.Provider, error) {
 	guard := providers.Guard(func() error {
 		if s.ReadOnly {
-			return fleet.Errorf(fleet.Forbidden, ReadOnlyMessage)
+			return apperr.Errorf(apperr.Forbidden, ReadOnlyMessage)
 		}
 		return nil
 	})
@@ -241,7 +242,7 @@ func (c *Conn) owner(object fleet.Identity) string {
 }
 
 // Scope is what the team may touch: what its rules match, and what it created through this Conn.
-func (c *Conn) Scope(team string) providers.Scope { return scope{c, team} }
+func (c *Conn) Scope(team string) providers.TeamScope { return scope{c, team} }
 
 type scope struct {
 	conn *Conn

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 

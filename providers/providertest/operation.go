@@ -5,18 +5,18 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
 // Operation is a submitted plan, which moves only when it is told to.
 type Operation struct {
-	Progress fleet.Progress
-	Run      fleet.Run
+	Progress ops.Progress
+	Run      ops.Run
 
 	conn  *Conn
 	plan  *Plan
-	saved fleet.Run
+	saved ops.Run
 
 	mu      sync.Mutex
 	step    int // the step whose intent was last saved
@@ -27,7 +27,7 @@ type Operation struct {
 // Start submits the plan, with the cuts that it is to meet.
 func (c *Conn) Start(plan *Plan, cuts ...Cut) *Operation {
 	op := &Operation{
-		Progress: fleet.Progress{State: fleet.StateRunning}, Run: fleet.Run{Learned: map[string]string{}},
+		Progress: ops.Progress{State: ops.StateRunning}, Run: ops.Run{Learned: map[string]string{}},
 		conn: c, plan: plan, cuts: slices.Clone(cuts),
 	}
 	c.started = append(c.started, op)
@@ -44,7 +44,7 @@ func (c *Conn) Finish(plan *Plan, cuts ...Cut) *Operation {
 func (c *Conn) Apply(ask Ask) *Operation {
 	c.T.Helper()
 	op := c.Finish(c.Plan(ask))
-	if op.Progress.State != fleet.StateSucceeded {
+	if op.Progress.State != ops.StateSucceeded {
 		c.T.Fatalf("%s ended %s: %s", ask, op.Progress.State, op.Progress.Message)
 	}
 	return op
@@ -67,13 +67,13 @@ func (o *Operation) isTaken(_ context.Context, task string) (bool, error) {
 // Finish advances the operation until it ends.
 func (o *Operation) Finish() *Operation {
 	o.conn.T.Helper()
-	return o.Until(func(progress fleet.Progress) bool { return progress.State != fleet.StateRunning })
+	return o.Until(func(progress ops.Progress) bool { return progress.State != ops.StateRunning })
 }
 
 // Until advances the operation until its progress meets the condition; ending without that fails the test.
-func (o *Operation) Until(holds func(fleet.Progress) bool) *Operation {
+func (o *Operation) Until(holds func(ops.Progress) bool) *Operation {
 	o.conn.T.Helper()
-	o.conn.Eventually(func() bool { return holds(o.Advance()) || o.Progress.State != fleet.StateRunning })
+	o.conn.Eventually(func() bool { return holds(o.Advance()) || o.Progress.State != ops.StateRunning })
 	if !holds(o.Progress) {
 		o.conn.T.Fatalf("%s is %s after %d of %d steps, which is not what the test waits for: %s",
 			o.plan.ask, o.Progress.State, o.Run.Step, len(o.plan.Steps), o.Progress.Message)
@@ -82,16 +82,16 @@ func (o *Operation) Until(holds func(fleet.Progress) bool) *Operation {
 }
 
 // Advance takes the operation as far as it goes without waiting, once.
-func (o *Operation) Advance() fleet.Progress {
+func (o *Operation) Advance() ops.Progress {
 	c := o.conn
 	c.T.Helper()
-	if o.Progress.State != fleet.StateRunning {
+	if o.Progress.State != ops.StateRunning {
 		return o.Progress
 	}
 	driver := providers.Driver{Provider: c.Provider, Job: o.Job(), Save: o.save, Verify: o.verify}
 	o.Progress, _ = driver.Advance(c.asking(o))
 	if o.save() != nil {
-		o.Run, o.Progress, o.crashed = stored(o.saved), fleet.Progress{State: fleet.StateRunning}, false
+		o.Run, o.Progress, o.crashed = stored(o.saved), ops.Progress{State: ops.StateRunning}, false
 		c.Restart()
 	}
 	return o.Progress

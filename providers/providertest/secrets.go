@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -20,7 +21,7 @@ type Sink struct {
 	records map[fleet.Ref]sourced
 	inOrder []fleet.Ref // nil once the set of records has changed
 	reports map[string]error
-	notes   []fleet.Activity
+	notes   []ops.Activity
 }
 
 type sourced struct {
@@ -94,10 +95,10 @@ func (s *Sink) Report(part string, err error) {
 }
 
 // Note adds an activity, or updates the one with its key.
-func (s *Sink) Note(activity fleet.Activity) {
+func (s *Sink) Note(activity ops.Activity) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.notes = append(slices.DeleteFunc(s.notes, func(old fleet.Activity) bool {
+	s.notes = append(slices.DeleteFunc(s.notes, func(old ops.Activity) bool {
 		return old.Key == activity.Key
 	}), activity)
 }
@@ -113,7 +114,7 @@ func (s *Sink) OpenActivities(context.Context) (keys []string, _ error) {
 }
 
 // Notes lists the activities.
-func (s *Sink) Notes() []fleet.Activity {
+func (s *Sink) Notes() []ops.Activity {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.notes)

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers/providertest"
 )
 
@@ -30,7 +31,7 @@ func TestReplaceRemovesOnlyAfterAWholeListingOfItsOwnSource(t *testing.T) {
 func TestDumpReachesWhereASecretCouldHide(t *testing.T) {
 	var sink providertest.Sink
 	sink.Put("all", fleet.Cluster{Key: "a", Facts: []fleet.Fact{{Value: "in-a-fact"}}, Private: []byte(`"in-private"`)})
-	sink.Note(fleet.Activity{Message: "in-a-note"})
+	sink.Note(ops.Activity{Message: "in-a-note"})
 	sink.Report("all", errors.New("in-an-error"))
 	for _, text := range []string{"in-a-fact", "in-private", "in-a-note", "in-an-error"} {
 		if !strings.Contains(sink.Dump(), text) {

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 )
 
@@ -50,25 +51,25 @@ type Change struct {
 }
 
 // OutcomesOf gives the outcomes that are declared for one of the plan's steps.
-func (c Change) OutcomesOf(step fleet.Step) Outcomes {
+func (c Change) OutcomesOf(step ops.Step) Outcomes {
 	return cmp.Or(c.StepOutcomes[step.Name], c.Outcomes)
 }
 
 // Outcomes says how an operation ends when a write is lost on its way there, and on its way back.
-type Outcomes struct{ RequestLost, AnswerLost fleet.State }
+type Outcomes struct{ RequestLost, AnswerLost ops.State }
 
 // The outcomes that a write can have.
 var (
 	// SentAgain is for a write that is found if it arrived, and that is safe to repeat if not.
-	SentAgain = Outcomes{RequestLost: fleet.StateSucceeded, AnswerLost: fleet.StateSucceeded}
+	SentAgain = Outcomes{RequestLost: ops.StateSucceeded, AnswerLost: ops.StateSucceeded}
 	// Found is for a write that is found if it arrived, and is never repeated.
-	Found = Outcomes{RequestLost: fleet.StateUnknown, AnswerLost: fleet.StateSucceeded}
+	Found = Outcomes{RequestLost: ops.StateUnknown, AnswerLost: ops.StateSucceeded}
 	// Untraceable is for a write that leaves nothing to find.
-	Untraceable = Outcomes{RequestLost: fleet.StateUnknown, AnswerLost: fleet.StateUnknown}
+	Untraceable = Outcomes{RequestLost: ops.StateUnknown, AnswerLost: ops.StateUnknown}
 )
 
 // After is the outcome of a loss. A crash counts as the loss of the request or of the answer.
-func (o Outcomes) After(loss Loss) fleet.State {
+func (o Outcomes) After(loss Loss) ops.State {
 	if loss.Arrives() {
 		return o.AnswerLost
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/form"
 )
 
 // clearedNumberIsRefused leaves out numbers that fall back on a known value, and those that the suite lists as Clearable.

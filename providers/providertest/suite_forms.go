@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/watchbill/internal/fleet"
-	"example.com/watchbill/internal/form"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 )
 
@@ -66,7 +67,7 @@ func panels(c *Conn) (asks []panelAsk) {
 func blankForm(t *testing.T, c *Conn, ask Ask) *form.Field {
 	t.Helper()
 	f, _, err := c.TryForm(ask)
-	if code := fleet.CodeOf(err); code == fleet.Internal || code == fleet.Unavailable {
+	if code := apperr.CodeOf(err); code == apperr.Internal || code == apperr.Unavailable {
 		t.Errorf("the form of %s: %v", ask, err)
 	}
 	return f
@@ -94,7 +95,7 @@ func (s Suite) untouchedFormIsAnEmptyPlan(t *testing.T) {
 				empty++
 			case err == nil:
 				t.Errorf("%s, %s, changes %+v in %d steps", ask, how, plan.Changes, len(plan.Steps))
-			case len(f.Problems()) == 0 && fleet.CodeOf(err) != fleet.Conflict:
+			case len(f.Problems()) == 0 && apperr.CodeOf(err) != apperr.Conflict:
 				t.Errorf("%s, %s: %v %v", ask, how, err, Problems(err))
 			}
 		}
@@ -121,7 +122,7 @@ func (s Suite) lookingWritesAndRevealsNothing(t *testing.T) {
 	}
 	for _, ask := range panels(c) {
 		panel, err := c.TryPanel(ask.Ask)
-		if code := fleet.CodeOf(err); code == fleet.Internal || code == fleet.Unavailable {
+		if code := apperr.CodeOf(err); code == apperr.Internal || code == apperr.Unavailable {
 			t.Errorf("the panel %s: %v", ask, err)
 		}
 		if !ask.secret {
@@ -222,10 +223,10 @@ func (s Suite) tryForeign(t *testing.T, c *Conn, ask Ask, f *form.Field, ref ref
 		ask.Values = Edited(f, ref.path, value)
 		_, err := c.TryPlan(ask)
 		problems := Problems(err)
-		switch code := fleet.CodeOf(err); {
+		switch code := apperr.CodeOf(err); {
 		case err == nil:
 			t.Errorf("%s: %s accepts %v, which is another team's", ask, ref.path, value)
-		case code == fleet.Internal || code == fleet.Unavailable || code == fleet.Conflict:
+		case code == apperr.Internal || code == apperr.Unavailable || code == apperr.Conflict:
 			return fmt.Sprintf("planning failed with %q", err)
 		case len(problems) > 0 && problems[ref.path] == "" && problems[strings.TrimSuffix(ref.path, "/0")] == "":
 			return fmt.Sprintf("other problems came first: %v", problems)

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"testing"
 
-	"example.com/watchbill/internal/secret"
+	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/store"
 )
 

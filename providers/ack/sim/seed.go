@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
 const (
@@ -201,7 +201,7 @@ func (s *Server) Break(team string, wholeZone bool) (string, error) {
 			return fmt.Sprintf("The node %s of %s has failed.", broken[0].Name, c.Name), nil
 		}
 	}
-	return "", fleet.Errorf(fleet.Conflict, "The team has no healthy ACK node whose repair needs approval.")
+	return "", apperr.Errorf(apperr.Conflict, "The team has no healthy ACK node whose repair needs approval.")
 }
 
 func breakGated(c *cluster, wholeZone bool) (broken []*node) {

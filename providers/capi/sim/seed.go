@@ -12,7 +12,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
 )
 
 //go:embed class.yaml
@@ -165,7 +165,7 @@ func (s *simulator) Break(team string, wholeZone bool) (string, error) {
 		}
 	}
 	if broken == 0 {
-		return "", fleet.Errorf(fleet.Conflict, "The team has no healthy, gated worker left to break.")
+		return "", apperr.Errorf(apperr.Conflict, "The team has no healthy, gated worker left to break.")
 	}
 	return fmt.Sprintf("Zone %s is down for five minutes, and %d nodes with it.", zones[0], broken), s.options.SaveState(s.state)
 }

@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 

@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/watchbill/internal/fleet"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 )
 
@@ -66,7 +67,7 @@ func (s *Server) Break(team string, wholeZone bool) (string, error) {
 	}
 	switch {
 	case len(victims) == 0:
-		return "", fleet.Errorf(fleet.Conflict, "The team %s has no running database left to break.", team)
+		return "", apperr.Errorf(apperr.Conflict, "The team %s has no running database left to break.", team)
 	case wholeZone:
 		return fmt.Sprintf("Every instance of %s in %s has failed.", name, zone), nil
 	}

@@ -1,0 +1,64 @@
+// Package cli is the command-line client of the API.
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"example.com/watchbill/internal/model/apperr"
+)
+
+// Commands are the client's commands, as kong reads them.
+type Commands struct {
+	Clusters   clustersCommand   `cmd:"" group:"Client" help:"List clusters."`
+	Actions    actionsCommand    `cmd:"" group:"Client" help:"List what can be asked of a cluster, or created."`
+	Plan       planCommand       `cmd:"" group:"Client" help:"Show what a change file would do."`
+	Apply      applyCommand      `cmd:"" group:"Client" help:"Plan a change file and submit it."`
+	Operations operationsCommand `cmd:"" group:"Client" help:"List operations, or show one."`
+	Repairs    repairsCommand    `cmd:"" group:"Client" help:"List repairs."`
+	Approve    approveCommand    `cmd:"" group:"Client" help:"Approve an operation or a repair."`
+	Reject     rejectCommand     `cmd:"" group:"Client" help:"Reject an operation or a repair."`
+	Watch      watchCommand      `cmd:"" group:"Client" help:"Print changes as they happen."`
+}
+
+// The exit codes, beside 0 and kong's 80 for a wrong command line.
+const (
+	ExitFailed   = 1 // anything else, such as no answer
+	ExitInvalid  = 2 // the file or its values were refused
+	ExitDenied   = 3
+	ExitNotFound = 4
+	ExitConflict = 5
+	ExitEnded    = 6 // the operation ended, but did not succeed
+	ExitTimeout  = 7 // it is still open
+)
+
+var exitCodes = map[apperr.Code]int{
+	apperr.Invalid: ExitInvalid, apperr.Unauthenticated: ExitDenied, apperr.Forbidden: ExitDenied,
+	apperr.NotFound: ExitNotFound, apperr.Conflict: ExitConflict,
+}
+
+// outcome is an error with an exit code of its own.
+type outcome struct {
+	code    int
+	message string
+}
+
+func (o *outcome) Error() string { return o.message }
+
+// Explain returns an error as a terminal may show it, with each field's problem, and its exit code.
+func Explain(err error) (message string, code int) {
+	message, code = err.Error(), ExitFailed
+	if own, is := errors.AsType[*outcome](err); is {
+		code = own.code
+	}
+	if known, is := errors.AsType[*apperr.Error](err); is {
+		code = max(exitCodes[known.Code], ExitFailed)
+		for _, problem := range known.Problems {
+			if problem.Message != known.Message {
+				message += fmt.Sprintf("\n  %s: %s", cmp.Or(problem.Path, "values"), problem.Message)
+			}
+		}
+	}
+	return printable(message), code
+}

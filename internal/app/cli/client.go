@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/providers"
+)
+
+// client holds the flags that every client command has.
+type client struct {
+	URL       string `default:"http://127.0.0.1:8080" help:"Watchbill's address, with any sub-path."`
+	Token     string `help:"An API token. Prefer the variable or a file, which others cannot see." placeholder:"TOKEN"`
+	TokenFile string `help:"A file that holds the token." placeholder:"FILE"`
+	Output    string `short:"o" default:"table" enum:"table,json,yaml" help:"table, json or yaml."`
+}
+
+// AfterApply is called by kong once the flags are read.
+func (c *client) AfterApply() (err error) {
+	if c.URL, err = providers.BaseURL(c.URL); err != nil {
+		return fmt.Errorf("--%w", err)
+	}
+	if c.TokenFile != "" {
+		file, err := os.ReadFile(c.TokenFile)
+		if err != nil {
+			return err
+		}
+		c.Token = providers.Text(file)
+	}
+	c.Token = strings.TrimSpace(c.Token)
+	return nil
+}
+
+var httpClient = &http.Client{
+	Timeout:       time.Minute,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+func (c *client) header() (http.Header, error) {
+	if c.Token == "" {
+		return nil, apperr.Errorf(apperr.Unauthenticated, "Give an API token in WATCHBILL_TOKEN or --token-file. Make one on your account page.")
+	}
+	return http.Header{"Authorization": {"Bearer " + c.Token}, "Content-Type": {"application/json"}}, nil
+}
+
+// call makes one request under /api/v1. With a body it is a POST.
+func call[T any](ctx context.Context, c *client, path string, body any) (answer T, err error) {
+	method, sent := http.MethodGet, io.Reader(nil)
+	if body != nil {
+		method, sent = http.MethodPost, bytes.NewReader(providers.JSON(body))
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+"/api/v1"+path, sent)
+	if err != nil {
+		return answer, err
+	}
+	if request.Header, err = c.header(); err != nil {
+		return answer, err
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return answer, refusal(response)
+	}
+	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
+		return answer, fmt.Errorf("%s did not answer as Watchbill does: %w", c.URL, err)
+	}
+	return answer, nil
+}
+
+func refusal(response *http.Response) error {
+	var problem struct {
+		Code   apperr.Code
+		Detail string
+		Errors []form.Problem
+	}
+	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
+		return fmt.Errorf("%s answered %s", response.Request.URL.Host, response.Status)
+	}
+	return &apperr.Error{Code: problem.Code, Message: problem.Detail, Problems: problem.Errors}
+}
+
+// list follows the cursors until it has limit items, or all if limit is 0. The filters are names and values in turn.
+func list[T any](ctx context.Context, c *client, path string, limit int, filters ...string) (whole lists.Page[T], err error) {
+	query := url.Values{}
+	for i := 0; i < len(filters); i += 2 {
+		if filters[i+1] != "" {
+			query.Set(filters[i], filters[i+1])
+		}
+	}
+	for whole.Items = []T{}; ; query.Set("cursor", whole.Next) {
+		size := lists.MaxPageSize
+		if limit > 0 {
+			size = min(size, limit-len(whole.Items))
+		}
+		query.Set("limit", strconv.Itoa(size))
+		page, err := call[lists.Page[T]](ctx, c, path+"?"+query.Encode(), nil)
+		page.Items, page.Previous = append(whole.Items, page.Items...), ""
+		if whole = page; err != nil || page.Next == "" || len(whole.Items) == limit {
+			return whole, err
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/ops"
+)
+
+const followGap = 500 * time.Millisecond
+
+type waitFlags struct {
+	Wait    bool          `help:"Follow the operation to its end, and fail unless it succeeds."`
+	Timeout time.Duration `help:"With --wait, give up after this long. The operation goes on."`
+}
+
+// follow shows an operation: at once, or with --wait at its end.
+func (c *client) follow(ctx context.Context, op ops.Operation, flags waitFlags) (err error) {
+	if flags.Wait {
+		op, err = c.awaitEnd(ctx, op, flags.Timeout)
+	}
+	if showErr := c.show(op, func() { say("Operation %s is %s\n%s/operations/%s", op.ID, statusOf(op), c.URL, op.ID) }); err == nil {
+		err = showErr
+	}
+	if err == nil && flags.Wait && op.State != ops.StateSucceeded {
+		return &outcome{ExitEnded, fmt.Sprintf("operation %s ended %s", op.ID, op.State)}
+	}
+	return err
+}
+
+// awaitEnd outlasts a restart of Watchbill, as the operation does.
+func (c *client) awaitEnd(ctx context.Context, op ops.Operation, timeout time.Duration) (ops.Operation, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	for said, status := "", statusOf(op); op.State.IsOpen(); {
+		if status != said {
+			remark("%s  %s  %s", time.Now().Format(time.TimeOnly), op.ID, status)
+			said = status
+		}
+		select {
+		case <-ctx.Done():
+			return op, &outcome{ExitTimeout, fmt.Sprintf("stopped waiting; operation %s goes on", op.ID)}
+		case <-time.After(followGap):
+		}
+		switch latest, err := call[ops.Operation](ctx, c, "/operations/"+op.ID, nil); apperr.CodeOf(err) {
+		case "":
+			op, status = latest, statusOf(latest)
+		case apperr.Internal, apperr.Unavailable, apperr.TooMany:
+			if ctx.Err() == nil {
+				status = "Watchbill does not answer; still trying."
+			}
+		default:
+			return op, err
+		}
+	}
+	return op, nil
+}
+
+func statusOf(op ops.Operation) string {
+	status := string(op.State)
+	if op.Progress.Total > 0 && op.State.IsOpen() {
+		status += fmt.Sprintf(" (%d of %d)", op.Progress.Done, op.Progress.Total)
+	}
+	return strings.TrimSuffix(status+": "+op.Progress.Message, ": ")
+}

@@ -1,0 +1,88 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/store"
+)
+
+// episode is a past change to a group's size. From and to are counted from its size now.
+type episode struct {
+	from, to     int
+	state        ops.State
+	note, reason string
+}
+
+var episodes = []episode{
+	{-1, 0, ops.StateSucceeded, "More room before the month-end run.", ""},
+	{2, 0, ops.StateSucceeded, "The load test is over.", "Fine, the graphs are flat."},
+	{-1, 0, ops.StateSucceeded, "", ""},
+	{0, -1, ops.StateRejected, "It looks idle at night.", "The nightly batch needs all of them."},
+	{1, 0, ops.StateSucceeded, "Saving on the bill.", ""},
+	{0, 4, ops.StateFailed, "Getting ready for the sale.", "The zone had no capacity left for this machine size."},
+	{-1, 0, ops.StateSucceeded, "Queue times have doubled.", ""},
+}
+
+// writeHistory makes up the last few days so that they end in the fleet as it is.
+func (s Story) writeHistory(ctx context.Context, tx *store.Tx, clusters []*fleet.Detail) (err error) {
+	for i, cluster := range clusters {
+		if len(cluster.Groups) == 0 {
+			continue
+		}
+		group, e := cluster.Groups[len(cluster.Groups)-1], episodes[i%len(episodes)]
+		if group.Desired+min(e.from, e.to) < 1 {
+			continue
+		}
+		age := time.Duration(50+i*977%5700) * time.Minute
+		err = errors.Join(err, tx.AddOperation(ctx, s.pastOperation(cluster, group, e, tx.Now.Add(-age)), nil))
+	}
+	return err
+}
+
+func (s Story) pastOperation(cluster *fleet.Detail, group fleet.Group, e episode, asked time.Time) ops.Operation {
+	asker, decider := s.Cast["operator"], s.Cast["operator"]
+	switch cluster.Team {
+	case Teams[0]:
+		asker, decider = s.Cast["member"], s.Cast["admin"]
+	case Teams[1]:
+		asker = s.Cast["outsider"]
+	}
+	from, to := group.Desired+e.from, group.Desired+e.to
+	op := ops.Operation{
+		ID: fleet.NewID(), State: e.state, Origin: ops.FromRequest, Title: fmt.Sprintf("Scale %s from %d to %d", group.Name, from, to),
+		Connection: cluster.Connection, Provider: cluster.Provider, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
+		Kind: ops.KindSteps, Revision: 1, HasStarted: e.state != ops.StateRejected,
+		Requester: asker.Actor, Note: e.note, Created: asked, Started: asked.Add(6 * time.Minute), Ended: asked.Add(11 * time.Minute),
+	}
+	if e.state == ops.StateRejected || to < from && !asker.Can(auth.Administer, cluster.Team) {
+		if decider.ID == asker.ID {
+			op.Requester = auth.Actor{Name: "Analytics member"}
+		}
+		op.Approvals, op.Decisions = 1, []ops.Decision{{By: decider.Actor, Approved: e.state != ops.StateRejected, Reason: e.reason, At: op.Started}}
+	}
+	if e.state == ops.StateRejected {
+		op.Started, op.Ended = time.Time{}, op.Started
+	}
+	if e.state != ops.StateSucceeded {
+		op.Progress.Message = e.reason
+	}
+	op.Plan = &ops.Plan{
+		ID: op.ID, Operation: op.ID, Action: fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: "scale", Group: group.Key}.ID(),
+		Connection: op.Connection, Provider: op.Provider, ClusterID: op.ClusterID, ClusterName: op.ClusterName, Team: op.Team,
+		Author: op.Requester, Values: form.Values{}, Approvals: op.Approvals, Created: asked, Expires: asked.Add(time.Hour),
+		Proposal: ops.Proposal{
+			Title:        op.Title,
+			Changes:      []form.Change{{Path: "/replicas", Label: "Size", Before: strconv.Itoa(from), After: strconv.Itoa(to)}},
+			Consequences: []fleet.Consequence{{Severity: fleet.Info, Text: "This entry is part of the demo's made-up past."}},
+		},
+	}
+	return op
+}

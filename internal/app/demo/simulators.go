@@ -1,0 +1,163 @@
+// Package demo runs the real product against simulators, and gives it a story to show.
+package demo
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers"
+)
+
+// Vendor is a provider with its simulator.
+type Vendor struct {
+	providers.Definition
+	Simulate func(providers.SimOptions) (providers.Simulator, error)
+	// Connection is its connection's name, and Share its part of the usual demo fleet.
+	Connection string
+	Share      int
+}
+
+// Teams are the demo's. The first is the one that its member, admin and viewer are in.
+var Teams = []string{"payments", "search", "analytics"}
+
+// roomyQuota lets a demo team, which starts with a third of the fleet, still create and grow.
+var roomyQuota = fleet.Quota{
+	Clusters: new(30), Nodes: new(250), CPU: new(1000.0), MemoryGiB: new(4000.0), StorageGiB: new(20000.0),
+}
+
+// World is a set of running simulators.
+type World struct {
+	// Config is what serve needs to use all of them.
+	Config     config.Config
+	simulators []providers.Simulator
+	servers    []*http.Server
+}
+
+// NewWorld returns one without simulators.
+func NewWorld() *World {
+	w := &World{}
+	for _, name := range Teams {
+		w.Config.Teams = append(w.Config.Teams, fleet.Team{Name: name, Title: english.Sentence(name), Quota: roomyQuota})
+	}
+	return w
+}
+
+// Start runs every vendor's simulator on loopback, keeping their state in dir. Clusters
+// beyond the usual fleet go to the first vendor.
+func Start(vendors []Vendor, dir string, clusters int, pace time.Duration) (*World, error) {
+	usual := 0
+	for _, vendor := range vendors {
+		usual += vendor.Share
+	}
+	if clusters == 0 {
+		clusters = usual
+	}
+	counts := make([]int, len(vendors))
+	counts[0] = clusters
+	for i := 1; i < len(vendors); i++ {
+		counts[i] = vendors[i].Share * min(clusters, usual) / usual
+		counts[0] -= counts[i]
+	}
+
+	w := NewWorld()
+	for i, vendor := range vendors {
+		if counts[i] == 0 {
+			continue
+		}
+		home := filepath.Join(dir, vendor.Name)
+		options := providers.SimOptions{Clusters: counts[i], StateFile: filepath.Join(home, "state.json"), Pace: pace}
+		if _, err := w.Add(vendor, options, "127.0.0.1:0", home); err != nil {
+			return nil, errors.Join(err, w.Close())
+		}
+	}
+	return w, nil
+}
+
+// Add starts one simulator at a loopback address, writes its credentials into dir, and returns its URL.
+func (w *World) Add(vendor Vendor, options providers.SimOptions, address, dir string) (url string, err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	options.Teams = Teams
+	simulator, err := vendor.Simulate(options)
+	if err != nil {
+		return "", fmt.Errorf("%s simulator: %w", vendor.Title, err)
+	}
+	w.simulators = append(w.simulators, simulator)
+	listener, err := ListenOnLoopback(address)
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: simulator, ReadHeaderTimeout: 10 * time.Second}
+	w.servers = append(w.servers, server)
+	go func() { _ = server.Serve(listener) }() // ends with Close
+
+	url = "http://" + listener.Addr().String()
+	settings, err := simulator.Settings(url, dir)
+	if err != nil {
+		return "", err
+	}
+	connection, err := config.NewConnection(vendor.Connection, vendor.Name, settings)
+	w.Config.Connections = append(w.Config.Connections, connection)
+	for i := range w.Config.Teams {
+		team := &w.Config.Teams[i]
+		owns, creates := simulator.Rules(team.Name)
+		team.Owns, team.Creates = append(team.Owns, on(connection.Name, owns)...), append(team.Creates, on(connection.Name, creates)...)
+	}
+	return url, err
+}
+
+func on(connection string, rules []fleet.Rule) (placed []fleet.Rule) {
+	for _, rule := range rules {
+		rule.Connection = connection
+		placed = append(placed, rule)
+	}
+	return placed
+}
+
+// ListenOnLoopback refuses any other address, because the demo and the simulators let anyone in.
+func ListenOnLoopback(address string) (net.Listener, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, fmt.Errorf("--listen: %s is not a loopback address, such as 127.0.0.1:8080; this command lets anyone in", address)
+	}
+	return net.Listen("tcp", address)
+}
+
+// Break fails a member of the team's, or a whole zone, in the first simulator that can.
+func (w *World) Break(team string, wholeZone bool) (said string, err error) {
+	for _, simulator := range w.simulators {
+		if breaker, ok := simulator.(providers.Breaker); ok {
+			if said, err = breaker.Break(team, wholeZone); err == nil {
+				return said, nil
+			}
+		}
+	}
+	return "", apperr.Errorf(apperr.Conflict, "Nothing is left to break: %v", err)
+}
+
+// Close stops the simulators.
+func (w *World) Close() (err error) {
+	for _, server := range w.servers {
+		err = errors.Join(err, server.Close())
+	}
+	for _, simulator := range w.simulators {
+		err = errors.Join(err, simulator.Close())
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/store"
+)
+
+const toldSetting = "demo_story"
+
+// Story gives a fresh demo its past, and a request that waits for approval.
+type Story struct {
+	Store  *store.Store
+	Mirror *mirror.Mirror
+	Change *change.Service
+	Cast   Cast
+}
+
+// Tell waits until the simulators are mirrored, and tells the story once for a data folder.
+func (s Story) Tell(ctx context.Context) error {
+	if err := s.awaitMirror(ctx); err != nil {
+		return err
+	}
+	var isTold bool
+	if err := s.Store.Setting(ctx, toldSetting, &isTold); err != nil || isTold {
+		return err
+	}
+	clusters, err := s.someClusters(ctx)
+	if err != nil {
+		return err
+	}
+	err = s.Store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(s.writeHistory(ctx, tx, clusters), tx.SetSetting(ctx, toldSetting, true))
+	})
+	if err != nil {
+		return err
+	}
+	return s.askForFewerWorkers(ctx, clusters)
+}
+
+func (s Story) awaitMirror(ctx context.Context) error {
+	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		connections, err := s.Mirror.Connections(ctx, auth.Everything)
+		i := slices.IndexFunc(connections, func(c fleet.Connection) bool { return c.State != fleet.Connected })
+		if err = errors.Join(err, ctx.Err()); err != nil || i < 0 {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the simulator behind %s does not answer: %s", connections[i].Name, connections[i].LastError)
+		}
+	}
+}
+
+func (s Story) someClusters(ctx context.Context) (clusters []*fleet.Detail, err error) {
+	for _, team := range Teams {
+		page, err := s.Store.Cache.Clusters(ctx, auth.Everything, filters.Clusters{Team: team, Health: string(fleet.Healthy), Paging: lists.Paging{Limit: 12}})
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range page.Items {
+			cluster, err := s.Store.Cache.Detail(ctx, auth.Everything, row.ID)
+			if err != nil {
+				return nil, err
+			}
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters, nil
+}
+
+// askForFewerWorkers makes a real request, which an admin can approve and follow. It takes
+// the last fitting cluster, so that the first ones that a visitor tries are free.
+func (s Story) askForFewerWorkers(ctx context.Context, clusters []*fleet.Detail) error {
+	member := s.Cast["member"]
+	for _, cluster := range slices.Backward(clusters) {
+		for _, action := range s.Change.Actions(member.Scope, cluster) {
+			if action.Name != "scale" || !strings.HasSuffix(action.Group, "workers") {
+				continue
+			}
+			filled, err := s.Change.Form(ctx, member.Scope, action.ID, nil)
+			if err != nil || filled.Root.Get("replicas").Int() < 2 {
+				continue
+			}
+			_, plan, err := s.Change.Plan(ctx, member, action.ID, form.Values{"replicas": filled.Root.Get("replicas").Int() - 1})
+			if err != nil {
+				continue
+			}
+			_, err = s.Change.Submit(ctx, member, change.Submission{Plan: plan.ID, Note: "Traffic is back to normal after the sale."})
+			return err
+		}
+	}
+	return nil // a fleet this small has nothing to shrink
+}

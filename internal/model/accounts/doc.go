@@ -1,0 +1,2 @@
+// Package accounts describes people, service accounts and their credentials.
+package accounts

@@ -1,0 +1,2 @@
+// Package apperr is the errors that are fit to show to a person.
+package apperr

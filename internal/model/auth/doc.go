@@ -1,0 +1,2 @@
+// Package auth says who is calling, and decides what they may do.
+package auth

@@ -1,0 +1,28 @@
+package auth
+
+// Limit narrows a token to part of what its owner may do. The zero Limit takes nothing away.
+type Limit struct {
+	// Team is the only team that the token reaches, if set.
+	Team     string `json:"team,omitempty"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+}
+
+// Within returns what is left of the scope under the limit.
+func (s Scope) Within(limit Limit) Scope {
+	if limit.Team != "" {
+		role := s.Roles[limit.Team]
+		if s.Operator {
+			role = RoleAdmin
+		} else if s.Auditor {
+			role = role.With(RoleViewer)
+		}
+		if s = (Scope{ReadOnly: s.ReadOnly}); role != "" {
+			s.Roles = map[string]Role{limit.Team: role}
+		}
+	}
+	if limit.ReadOnly {
+		// Without Operator, code that asks only "is this an operator?" refuses it too.
+		s.Operator, s.Auditor, s.ReadOnly = false, s.SeesAll(), true
+	}
+	return s
+}

@@ -1,0 +1,2 @@
+// Package display describes what a provider shows beyond the inventory: panels, tables and trees.
+package display

@@ -1,0 +1,2 @@
+// Package english writes numbers, counts and lists as English text.
+package english

@@ -1,0 +1,65 @@
+package filters
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/pubsub"
+)
+
+// ClusterSorts lists the orders of the cluster list; "-" in front turns one round.
+// "unhealthy" puts the oldest trouble first.
+var ClusterSorts = []string{"name", "created", "version", "health", "unhealthy", "team"}
+
+// Clusters narrows the cluster list. Empty parts leave it alone.
+type Clusters struct {
+	// Search holds words that must all be part of the name, kind or place.
+	Search                             string
+	Team, Provider, Connection, Health string
+	// Version matches whole numbers from the start: 1.3 finds 1.3.7, not 1.31.0.
+	Version string
+	Sort    string
+	lists.Paging
+}
+
+// Clean accepts the filter however it was typed, or says what is wrong with it.
+func (f Clusters) Clean() (Clusters, error) {
+	lower(&f.Team, &f.Provider, &f.Connection, &f.Health, &f.Version, &f.Sort)
+	if f.Sort == "" {
+		f.Sort = ClusterSorts[0]
+	}
+	if !slices.Contains(ClusterSorts, strings.TrimPrefix(f.Sort, "-")) {
+		return f, apperr.Invalidf("/sort", "Sort by one of %s, with - in front for the reverse.", strings.Join(ClusterSorts, ", "))
+	}
+	if f.Health != "" && f.Healths() == nil {
+		return f, apperr.Invalidf("/health", "The health must be %s or one of %v.", NeedingAttention, fleet.Healths)
+	}
+	err := cleanSearch(&f.Search)
+	return f, err
+}
+
+// Healths lists those that the filter lets through; nil if it does not filter by health.
+func (f Clusters) Healths() (healths []fleet.Health) {
+	for _, health := range fleet.Healths {
+		if f.Health == string(health) || f.Health == NeedingAttention && health.NeedsAttention() {
+			healths = append(healths, health)
+		}
+	}
+	return healths
+}
+
+// Fields are those that decide which clusters the filter lets through, and in what order.
+func (f Clusters) Fields() pubsub.FieldMask {
+	lower(&f.Sort)
+	facets, sort := pubsub.FieldIdentity, strings.TrimPrefix(f.Sort, "-")
+	if f.Health != "" || sort == "health" || sort == "unhealthy" {
+		facets |= pubsub.FieldHealth
+	}
+	if f.Version != "" || sort == "version" {
+		facets |= pubsub.FieldVersion
+	}
+	return facets
+}

@@ -1,0 +1,28 @@
+package filters
+
+import (
+	"slices"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/repairs"
+)
+
+// Repairs narrows the repairs. Empty parts leave it alone.
+type Repairs struct {
+	Team, Provider, Cluster, State, Incident string
+	// Lone leaves out those that an incident holds.
+	Lone bool
+	lists.Paging
+}
+
+// Clean accepts the filter however it was typed, or says what is wrong with it.
+func (f Repairs) Clean() (Repairs, error) {
+	lower(&f.Team, &f.Provider, &f.Cluster, &f.State, &f.Incident)
+	words := []string{AnyOpen, NeedingAttention, repairs.SetAside, repairs.AnyEnded}
+	if f.State != "" && !slices.Contains(words, f.State) && !slices.Contains(repairs.States, ops.State(f.State)) {
+		return f, apperr.Invalidf("/state", "The state must be one of %v or of %v.", words, repairs.States)
+	}
+	return f, nil
+}

@@ -1,0 +1,2 @@
+// Package history describes the audit log, and clusters that are gone.
+package history

@@ -1,0 +1,2 @@
+// Package lists has paging, and the lists that people save.
+package lists

@@ -1,0 +1,2 @@
+// Package notices describes what people are notified of.
+package notices

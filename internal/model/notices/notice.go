@@ -1,0 +1,59 @@
+package notices
+
+import "time"
+
+// Kind is what a notice is about. Destinations choose by it.
+type Kind string
+
+// The kinds of notice.
+const (
+	Request Kind = "request"
+	// Escalation is a request or incident that nobody has answered in time.
+	Escalation Kind = "escalation"
+	Decision   Kind = "decision"
+	Failure    Kind = "failure"
+	Incident   Kind = "incident"
+	Connection Kind = "connection"
+	// Emergency is a guardrail that was overridden, lost or thrown.
+	Emergency Kind = "emergency"
+	// Test is sent only to the destination that an operator tries.
+	Test Kind = "test"
+)
+
+// Kinds lists those that a destination can choose.
+var Kinds = []Kind{Request, Escalation, Decision, Failure, Incident, Connection, Emergency}
+
+// Notice tells people outside Watchbill of one thing. It holds names and a link, and never a form's values.
+type Notice struct {
+	// ID stays the same when a delivery is repeated.
+	ID   int64     `json:"id"`
+	At   time.Time `json:"at"`
+	Kind Kind      `json:"kind"`
+	// Key is the same for the notice that opens an alert and the one that resolves it.
+	Key      string `json:"key"`
+	Resolved bool   `json:"resolved"`
+	// Teams are those that it concerns; none means operators alone.
+	Teams []string `json:"teams"`
+	Text  string   `json:"text"`
+	URL   string   `json:"url"`
+}
+
+// Alert is something that waits for a person, with the notice that announced it.
+type Alert struct {
+	Notice
+	Escalated bool `json:"escalated"`
+}
+
+// Destination is where notices go, and how that is going.
+type Destination struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Teams is empty for a destination that hears of all.
+	Teams  []string `json:"teams"`
+	Events []Kind   `json:"events"`
+	// Waiting counts the notices that it has yet to take.
+	Waiting int `json:"waiting"`
+	// Delivered and Problem tell of the latest attempts since Watchbill started.
+	Delivered time.Time `json:"delivered,omitzero"`
+	Problem   string    `json:"problem,omitempty"`
+}

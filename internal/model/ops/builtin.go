@@ -1,0 +1,10 @@
+package ops
+
+// Builtin is the connection of Watchbill's own actions. No configured name has a capital letter.
+const Builtin = "Watchbill"
+
+// Watchbill's own actions.
+const (
+	EditPolicy = "policy"
+	ChangeMany = "many"
+)

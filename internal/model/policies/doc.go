@@ -1,0 +1,2 @@
+// Package policies has the rules for changes: approvals, protection, quotas, windows and freezes.
+package policies

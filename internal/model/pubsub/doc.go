@@ -1,0 +1,2 @@
+// Package pubsub describes the events that say what has changed.
+package pubsub

@@ -1,0 +1,2 @@
+// Package repairs describes repairs, their policy and their guardrails.
+package repairs

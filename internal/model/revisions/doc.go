@@ -1,0 +1,2 @@
+// Package revisions encodes what the author of a write saw.
+package revisions

@@ -1,0 +1,2 @@
+// Package screens describes wall screens and what they show.
+package screens

@@ -1,0 +1,181 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/watchbill/internal/model/accounts"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/policies"
+	"example.com/watchbill/store"
+)
+
+// rulesOf lists the floor's rules and the team's own.
+func rulesOf(ctx context.Context, q store.Queries, team string) ([]policies.Rule, error) {
+	floor, err := q.ChangePolicy(ctx, "")
+	if err != nil || team == "" {
+		return floor.Rules, err
+	}
+	own, err := q.ChangePolicy(ctx, team)
+	return append(floor.Rules, own.Rules...), err
+}
+
+// covering narrows rules to those for a plan's cluster: as it is now, or as the plan would leave it.
+func (s *Service) covering(ctx context.Context, rules []policies.Rule, plan *ops.Plan) []policies.Rule {
+	if len(rules) == 0 {
+		return nil
+	}
+	present := plan.Subject
+	if cluster, err := s.store.Cache.Cluster(ctx, auth.Everything, plan.ClusterID); err == nil {
+		present = cluster.Identity
+	}
+	// What is in no cluster, such as a database in the recycle bin, cannot be told apart, so every rule covers it.
+	isPlaceless := plan.ClusterID == "" && plan.Creates == nil
+	return slices.DeleteFunc(slices.Clone(rules), func(rule policies.Rule) bool {
+		if isPlaceless {
+			rule.Environment, rule.Labels = "", nil
+		}
+		return !rule.Covers(plan.Team, present) && !rule.Covers(plan.Team, plan.Subject)
+	})
+}
+
+// applyPolicy refuses what policy forbids, and settles how many approvals the rest needs, and why.
+func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author auth.Caller, plan *ops.Plan) error {
+	account, err := s.accountOf(ctx, q, author.Actor)
+	if err != nil {
+		return err
+	}
+	account.Scope = author.Scope // a token may be limited
+	if isPolicyChange(plan) {
+		if err := checkPolicyPlan(ctx, q, plan); err != nil {
+			return err
+		}
+		return s.applyLoosening(ctx, q, account, plan)
+	}
+	rules, err := rulesOf(ctx, q, plan.Team)
+	if err != nil {
+		return err
+	}
+	asked, rule, err := s.demands(ctx, rules, partsOf(plan))
+	if err != nil {
+		return err
+	}
+	use, err := s.measureQuotas(ctx, q, plan, isAsked)
+	if err = cmp.Or(err, use.refuseOver()); err != nil {
+		return err
+	}
+	if doubt := use.doubt(); doubt != "" {
+		return apperr.Errorf(apperr.Conflict, "%s Try again in a few minutes.", doubt)
+	}
+	plan.Quota = use.meters()
+
+	// This fails closed: only what the provider calls harmless, and the quota allows, goes without.
+	plan.Approvals, plan.AsAdmin, plan.Why = 1, false, "It does more than create, grow or back up with ordinary settings."
+	meter, isOver := use.selfService.over()
+	switch {
+	case asked > 0:
+		plan.Approvals = asked
+		plan.Why, err = s.whyRuleAsks(ctx, q, account, plan, rule)
+	case !author.IsPerson() && s.removesGuard(ctx, q, plan):
+		plan.Why = "It takes a cluster out of a rule, a team or repair approval, which needs a person."
+	case plan.Harmless && !isOver && use.selfService.doubt == "":
+		plan.Approvals, plan.Why = 0, "It only creates, grows or backs up, with ordinary settings and within the team's quota."
+	case author.Can(auth.Administer, plan.Team) && !author.Service:
+		plan.Approvals, plan.AsAdmin, plan.Why = 0, true, "You are an admin of this team, so your confirmation is enough."
+	case plan.Harmless && !isOver:
+		plan.Why = use.selfService.doubt
+	case plan.Harmless:
+		plan.Why = fmt.Sprintf("It takes the team past its quota: %s.", meter)
+	}
+	return err
+}
+
+// whyRuleAsks names the rule, and warns if too few people are left to meet it.
+func (s *Service) whyRuleAsks(
+	ctx context.Context, q store.Queries, author accounts.Person, plan *ops.Plan, rule string,
+) (string, error) {
+	why := fmt.Sprintf("The rule “%s” asks for it.", rule)
+	accounts, err := s.activeAccounts(ctx, q)
+	if available := countApprovers(accounts, plan.Team, author); available < plan.Approvals {
+		why += fmt.Sprintf(" When it was asked, %s. An operator can add admins or loosen the rule.", whoIsLeft(available))
+	}
+	return why, err
+}
+
+// removesGuard reports whether a plan takes a cluster out of a rule, its team or repair approval. In doubt it does.
+func (s *Service) removesGuard(ctx context.Context, q store.Queries, plan *ops.Plan) bool {
+	rules, err := rulesOf(ctx, q, plan.Team)
+	return err != nil || slices.ContainsFunc(partsOf(plan), func(part *ops.Plan) bool {
+		return part.Creates == nil && (part.Ungates || part.Labels != nil && s.labelsEscape(ctx, q, rules, part))
+	})
+}
+
+func (s *Service) labelsEscape(ctx context.Context, q store.Queries, rules []policies.Rule, plan *ops.Plan) bool {
+	cluster, err := s.store.Cache.Cluster(ctx, auth.Everything, plan.ClusterID)
+	teams := s.mirror.Teams(auth.Everything)
+	if err != nil || teams.Owner(plan.Connection, cluster.Identity) != teams.Owner(plan.Connection, plan.Subject) {
+		return true
+	}
+	return slices.ContainsFunc(rules, func(rule policies.Rule) bool {
+		return rule.Covers(plan.Team, cluster.Identity) && !rule.Covers(plan.Team, plan.Subject)
+	})
+}
+
+// approvalsByRule is how many approvals the rules ask of a plan now, apart from the defaults.
+func (s *Service) approvalsByRule(ctx context.Context, q store.Queries, plan *ops.Plan) (int, error) {
+	if isPolicyChange(plan) {
+		rule, err := strictestLoosened(ctx, q, plan)
+		if rule == nil {
+			return 0, err
+		}
+		return rule.Approvals, err
+	}
+	rules, err := rulesOf(ctx, q, plan.Team)
+	if err != nil {
+		return 0, err
+	}
+	asked, _, err := s.demands(ctx, rules, partsOf(plan))
+	return asked, err
+}
+
+// demands returns the most approvals that a rule asks of any part, and that rule's name. It refuses a protected deletion.
+func (s *Service) demands(ctx context.Context, rules []policies.Rule, parts []*ops.Plan) (approvals int, name string, err error) {
+	for _, part := range parts {
+		for _, rule := range s.covering(ctx, rules, part) {
+			if rule.Protect && part.Deletes != "" {
+				return 0, "", apperr.Errorf(apperr.Conflict, "The rule “%s” protects %s from deletion. Change the policy first.", rule.Name, part.Deletes)
+			}
+			if asked := rule.ApprovalsFor(part.Action.Target().Action, part.Harmless); asked > approvals {
+				approvals, name = asked, rule.Name
+			}
+		}
+	}
+	return approvals, name, nil
+}
+
+// checkPolicy keeps a rule made since the approval from being passed by. It is the last check before sending.
+func (s *Service) checkPolicy(ctx context.Context, op ops.Operation) error {
+	err := s.checkApprovers(ctx, s.store.Queries, op)
+	if apperr.CodeOf(err) == apperr.Forbidden {
+		return apperr.Errorf(apperr.Conflict, "%s", err)
+	}
+	if err != nil || op.Connection == ops.Builtin {
+		return err
+	}
+	rules, err := rulesOf(ctx, s.store.Queries, op.Team)
+	if err != nil {
+		return err
+	}
+	asked, rule, err := s.demands(ctx, rules, []*ops.Plan{op.Plan})
+	if err != nil {
+		return err
+	}
+	if asked > len(op.Decisions) {
+		return apperr.Errorf(apperr.Conflict, "The rule “%s” now asks for more approvals.", rule)
+	}
+	return s.claimQuota(ctx, op)
+}

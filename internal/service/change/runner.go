@@ -1,0 +1,193 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/store"
+)
+
+// errMoved stops a write that was decided on an operation as it no longer is.
+var errMoved = errors.New("the operation has moved on")
+
+// runner is the state of Run.
+type runner struct {
+	*Service
+	changes *reconcile.Queue
+	agenda  *agenda
+	// swept is when every operation was last looked at.
+	swept   time.Time
+	running sync.WaitGroup
+}
+
+// Run carries operations to their ends until ctx does, and resumes those that an earlier process left.
+func (s *Service) Run(ctx context.Context) {
+	r := &runner{Service: s, changes: reconcile.NewQueue(), agenda: newAgenda()}
+	defer s.store.Subscribe(r.hear)()
+	defer r.running.Wait()
+	r.running.Go(func() {
+		if err := s.store.EncryptPlans(ctx); err != nil {
+			s.log.ErrorContext(ctx, "cannot encrypt older plans; will try again at the next start", "error", err)
+		}
+	})
+	r.changes.Run(ctx, 0, r.round, func(err error) { s.log.ErrorContext(ctx, "cannot move operations on", "error", err) })
+}
+
+func (r *runner) hear(events []pubsub.Event) {
+	r.working.Lock()
+	defer r.working.Unlock()
+	changed := map[string]bool{}
+	for _, event := range events {
+		switch event.Topic {
+		case pubsub.TopicOperation:
+			r.changes.Mark(event.ID)
+		case pubsub.TopicPolicy:
+			r.changes.Mark("")
+		case pubsub.TopicAccess:
+			if event.ID == "" || r.agenda.concerns(event.ID) {
+				r.changes.Mark("")
+			}
+		case pubsub.TopicCluster, pubsub.TopicParts:
+			if len(r.workers) > 0 {
+				changed[event.Cluster] = true
+			}
+		}
+	}
+	if len(changed) == 0 {
+		return
+	}
+	for _, w := range r.workers {
+		if changed[w.clusterID] {
+			reconcile.Signal(w.wake)
+		}
+	}
+}
+
+// round looks at what has changed or is due, and says how soon the next thing is. Now and then it looks
+// at everything, since no event says that a freeze has begun or that the clock has jumped.
+func (r *runner) round(ctx context.Context) (_ time.Duration, err error) {
+	var unsettled []ops.Operation
+	now := r.store.Now()
+	if changed, all := r.changes.Take(); all || time.Since(r.swept) >= reconcile.ResyncPeriod {
+		r.swept = time.Now()
+		unsettled, err = r.agenda.readAll(ctx, r.store, now)
+		err = errors.Join(err, r.store.Write(ctx, func(tx *store.Tx) error { return tx.PrunePlans(ctx) }))
+	} else {
+		unsettled, err = r.agenda.readLines(ctx, r.store, now, changed)
+	}
+	err = errors.Join(err, r.dispatch(ctx, unsettled, now))
+	return min(r.agenda.due.Wait(r.store.Now()), reconcile.ResyncPeriod-time.Since(r.swept)), err
+}
+
+// dispatch expires, queues and starts what is due among whole lines of operations.
+func (r *runner) dispatch(ctx context.Context, unsettled []ops.Operation, now time.Time) (err error) {
+	d := dispatcher{runner: r, now: now, rules: rulebook{}, rights: cachedRights(r.rightsOf), holders: map[string][]ops.Operation{}}
+	for _, op := range unsettled {
+		if op.Lock != nil && !op.Released && (op.State == ops.StateRunning || op.State == ops.StateUnknown) {
+			d.holders[lineOf(op)] = append(d.holders[lineOf(op)], op)
+		}
+	}
+	for _, op := range unsettled {
+		if op.State.IsOpen() {
+			err = errors.Join(err, d.noteRights(ctx, op), d.dispatch(ctx, op))
+		}
+	}
+	return err
+}
+
+// dispatcher is the state of one call of dispatch.
+type dispatcher struct {
+	*runner
+	now    time.Time
+	rules  rulebook
+	rights rightsFunc
+	// holders are the operations that are ahead in each line.
+	holders map[string][]ops.Operation
+}
+
+func (d dispatcher) dispatch(ctx context.Context, op ops.Operation) error {
+	hasExpired := !op.Expires.IsZero() && !op.Expires.After(d.now)
+	switch {
+	case hasExpired && (!op.HasStarted || op.Kind == ops.KindActivity):
+		return d.move(ctx, op, expire)
+	case op.Kind == ops.KindActivity, op.State == ops.StatePendingApproval, op.Queued:
+		return nil
+	case op.State == ops.StateScheduled && op.RunAt.After(d.now):
+		return d.holdBack(ctx, op, waitForTime(&op))
+	case op.Kind == ops.KindRollout:
+		return d.advanceRollout(ctx, op.ID)
+	case op.HasStarted:
+		d.ensureWorker(ctx, op)
+		return nil
+	}
+	return d.startOrHold(ctx, op)
+}
+
+// startOrHold starts an operation that is due, unless a window, a freeze, another operation or the write stop holds it back.
+func (d dispatcher) startOrHold(ctx context.Context, op ops.Operation) error {
+	opening, err := d.opening(ctx, d.rules, op)
+	switch {
+	case err != nil:
+		return err
+	case opening.Reason != "":
+		return d.holdBack(ctx, op, waitForOpening(opening))
+	case op.State == ops.StateRunning:
+		d.ensureWorker(ctx, op)
+		return nil
+	}
+	ahead := d.holders[lineOf(op)]
+	d.holders[lineOf(op)] = append(ahead, op) // waiting ones keep their place in the line too
+	for _, holder := range ahead {
+		if op.Lock.Overlaps(holder.Lock) {
+			return d.holdBack(ctx, op, waitForOperation(&op, &holder))
+		}
+	}
+	if d.isWriteStopped(op) {
+		return d.holdBack(ctx, op, waitForWrites)
+	}
+	return d.move(ctx, op, func(_ context.Context, tx *store.Tx, op *ops.Operation) error {
+		wait{}.applyTo(op)
+		op.State, op.Started = ops.StateRunning, tx.Now
+		op.Deadline = tx.Now.Add(cmp.Or(op.Plan.Deadline, defaultDeadline))
+		return nil
+	})
+}
+
+func (s *Service) isWriteStopped(op ops.Operation) bool {
+	return s.store.WriteStop() != nil && op.Kind != ops.KindPolicy
+}
+
+// move changes an operation unless a person has got there first.
+func (s *Service) move(ctx context.Context, seen ops.Operation, change func(context.Context, *store.Tx, *ops.Operation) error) error {
+	_, err := s.update(ctx, auth.Everything, seen.ID, func(tx *store.Tx, op *ops.Operation) error {
+		if op.State != seen.State || op.HasStarted != seen.HasStarted || op.Emergency != seen.Emergency {
+			return errMoved
+		}
+		return change(ctx, tx, op)
+	})
+	if errors.Is(err, errMoved) || errors.Is(err, apperr.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+func expire(ctx context.Context, tx *store.Tx, op *ops.Operation) error {
+	switch {
+	case op.Kind == ops.KindActivity:
+		end(tx, op, ops.StateUnknown, "The provider has stopped reporting on it.")
+		return nil
+	case op.State == ops.StatePendingApproval:
+		end(tx, op, ops.StateExpired, "Nobody decided on it in time.")
+	default:
+		end(tx, op, ops.StateExpired, "It could not start in time, so nothing was sent.")
+	}
+	return audit(ctx, tx, auth.Watchbill, "expire", op, name(op)+" expired.", nil)
+}

@@ -1,0 +1,86 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/providers"
+)
+
+// verify checks, just before an operation starts, that what was approved is still what would be applied.
+func (s *Service) verify(ctx context.Context, op ops.Operation, plan ops.Plan, values form.Values) error {
+	if s.isWriteStopped(op) {
+		return providers.Later(0, "%s", waitForWrites.message)
+	}
+	sub, err := s.locate(ctx, auth.Everything, auth.Change, plan.Action.Target())
+	switch {
+	case errors.Is(err, apperr.ErrNotFound) && s.mirror.State(op.Connection) != fleet.Connected:
+		return providers.Later(0, "Waiting for %s to answer.", op.Connection) // the cache may be being rebuilt
+	case errors.Is(err, apperr.ErrNotFound):
+		return providers.Outdated("Its target is gone, or the team may no longer create there.")
+	case err != nil:
+		return err
+	case sub.team != op.Team:
+		return providers.Outdated("The cluster has moved to another team.")
+	case sub.connection.ReadOnly:
+		return providers.Outdated("The connection is now read-only.")
+	}
+
+	// A commit may have been made ahead of its operation, and a change of policy is checked as it is stored.
+	if op.Kind != ops.KindGit && op.Kind != ops.KindPolicy {
+		if err := s.planAgain(ctx, sub, plan, values); err != nil {
+			return err
+		}
+	}
+	if lost, err := lostRights(ctx, s.rightsOf, op); err != nil || lost != "" {
+		return cmp.Or(err, providers.Outdated("%s", lost))
+	}
+	if opening, err := s.opening(ctx, rulebook{}, op); err != nil || opening.Reason != "" {
+		return cmp.Or(err, providers.Later(0, "%s", waitForOpening(opening).message)) // the runner puts it back in the line
+	}
+	if op.Kind == ops.KindRepair {
+		return s.guardRepair(ctx, op)
+	}
+	if err := s.checkRequester(ctx, op, sub); err != nil {
+		return err
+	}
+	if err := s.checkRollout(ctx, op); err != nil {
+		return err
+	}
+	return outdatedBy(s.checkPolicy(ctx, op))
+}
+
+// planAgain gives an Outdated error if the same values no longer give the same plan.
+func (s *Service) planAgain(ctx context.Context, sub subject, plan ops.Plan, values form.Values) error {
+	request := s.request(ctx, sub, plan.ID)
+	request.At, request.Fault = plan.Created, plan.Fault
+	return providers.Verify(ctx, sub.connection.Provider, request, values, plan.Proposal)
+}
+
+// outdatedBy turns a refusal into the end of the operation, and leaves other errors to be tried again.
+func outdatedBy(err error) error {
+	if code := apperr.CodeOf(err); code == apperr.Invalid || code == apperr.Conflict {
+		return providers.Outdated("%s", err)
+	}
+	return err
+}
+
+func (s *Service) checkRequester(ctx context.Context, op ops.Operation, sub subject) error {
+	scope, err := s.rightsOf(ctx, op.Requester.ID)
+	if err != nil {
+		return err
+	}
+	isKeptForOperators := func(action fleet.Action) bool { return action.Name == sub.Action && action.OperatorsOnly }
+	if op.Plan.AsAdmin && !scope.Can(auth.Administer, op.Team) ||
+		!scope.Operator && slices.ContainsFunc(sub.connection.Provider.Actions(sub.cluster), isKeptForOperators) {
+		return providers.Outdated("%s", requesterLostRights(op))
+	}
+	return outdatedBy(s.checkOwnership(ctx, scope, sub, op.Plan.Proposal))
+}

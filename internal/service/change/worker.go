@@ -1,0 +1,148 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"time"
+
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/platform/reconcile"
+)
+
+const (
+	callsAtOnce  = 8
+	callDeadline = 2 * time.Minute
+	// shutdownGrace lets a write in flight get its answer, so that it need not be looked for.
+	shutdownGrace = 5 * time.Second
+	// slowestPoll is how many times the shortest interval a quiet operation waits between looks.
+	slowestPoll = 5
+)
+
+// worker drives one running operation.
+type worker struct {
+	clusterID string
+	wake      chan struct{}
+	// turn holds a token while the operation is being advanced, or undone.
+	turn chan struct{}
+}
+
+func (r *runner) ensureWorker(ctx context.Context, op ops.Operation) {
+	r.working.Lock()
+	defer r.working.Unlock()
+	if w := r.workers[op.ID]; w != nil {
+		w.clusterID = op.ClusterID
+		return
+	}
+	if r.calls[op.Connection] == nil {
+		r.calls[op.Connection] = make(chan struct{}, callsAtOnce)
+	}
+	w, calls := &worker{op.ClusterID, make(chan struct{}, 1), make(chan struct{}, 1)}, r.calls[op.Connection]
+	r.workers[op.ID] = w
+	r.running.Go(func() {
+		r.work(ctx, op.ID, w, calls)
+		r.working.Lock()
+		defer r.working.Unlock()
+		delete(r.workers, op.ID)
+		r.changes.Mark(op.ID) // it may have been started again while this worker was leaving
+	})
+}
+
+func (s *Service) nudge(id string) {
+	s.working.Lock()
+	defer s.working.Unlock()
+	if w := s.workers[id]; w != nil {
+		reconcile.Signal(w.wake)
+	}
+}
+
+// keepStill keeps an operation's worker, if it has one, from advancing it until release is called.
+func (s *Service) keepStill(ctx context.Context, id string) (release func(), err error) {
+	s.working.Lock()
+	w := s.workers[id]
+	s.working.Unlock()
+	if w == nil {
+		return func() {}, nil
+	}
+	select {
+	case w.turn <- struct{}{}:
+		return func() { <-w.turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (s *Service) work(ctx context.Context, id string, w *worker, calls chan struct{}) {
+	for quiet := 1; ctx.Err() == nil; quiet = min(quiet+1, slowestPoll) {
+		calls <- struct{}{}
+		w.turn <- struct{}{}
+		turn, err := s.advance(ctx, id)
+		<-w.turn
+		<-calls
+		if errors.Is(err, errMoved) {
+			return
+		}
+		if err != nil {
+			s.log.ErrorContext(ctx, "cannot record an operation's progress", "operation", id, "error", err)
+		}
+		if turn.isNews {
+			quiet = 1
+		}
+		// Only following is hurried by a change in the mirror: looks for a lost write must be spread out.
+		atLeast, hurry := max(turn.wait, s.poll), w.wake
+		if turn.isFollowing {
+			atLeast = s.poll / 4
+		}
+		reconcile.Sleep(ctx, atLeast, nil)
+		reconcile.Sleep(ctx, s.poll*time.Duration(quiet)-atLeast, hurry)
+	}
+}
+
+// turn is what one call of advance came to.
+type turn struct {
+	wait                time.Duration
+	isNews, isFollowing bool
+}
+
+// advance takes the operation as far as it can go now, starting from what is on disk. It gives errMoved once that has ended.
+func (s *Service) advance(stopping context.Context, id string) (t turn, err error) {
+	defer func() {
+		// A provider's odd answer must not take the console down, again at each restart.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	op, err := s.store.Operation(stopping, auth.Everything, id)
+	if err != nil {
+		return t, err
+	}
+	if op.State != ops.StateRunning || stopping.Err() != nil {
+		return t, errMoved
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(stopping), callDeadline)
+	defer cancel()
+	defer context.AfterFunc(stopping, func() { time.AfterFunc(shutdownGrace, cancel) })()
+
+	e := &execution{Service: s, op: op, learned: maps.Clone(op.Run.Learned)}
+	var progress ops.Progress
+	progress, t.wait = e.drive(ctx)
+	op = e.op
+	if isRepairBetweenSteps(op) {
+		progress.Controls = []ops.Control{ops.Cancel}
+	}
+	t.isFollowing = op.Run.Step == len(op.Plan.Steps)
+	t.isNews, err = e.report(ctx, progress)
+	if t.isNews {
+		if cluster, err := s.store.Cache.Cluster(ctx, auth.Everything, op.ClusterID); err == nil {
+			s.mirror.Refresh(cluster)
+		}
+	}
+	if err == nil && progress.State != ops.StateRunning {
+		s.warnWaiting(ctx, op)
+		err = errMoved
+	}
+	return t, err
+}

@@ -1,0 +1,197 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/english"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+const (
+	heardFact = "heard"
+	// silenceLimit is how long a provider may report nothing before its data counts as old, unless it polls more slowly.
+	silenceLimit = 2 * time.Minute
+	silenceCheck = 15 * time.Second
+)
+
+// The parts on which the mirror itself reports. They can take a connection down, but only its provider brings it up.
+const (
+	silencePart = "silence"
+	cachePart   = "cache"
+)
+
+// contact is how a connection has been answering.
+type contact struct {
+	state fleet.ConnectionState
+	// heard is when its data was last current, and reported when its provider last said anything.
+	heard, reported time.Time
+	// hasAnswered means that the provider has reported a part as current since its watch began.
+	hasAnswered bool
+	failing     map[string]bool
+	lastError   string
+	lastErrorAt time.Time
+}
+
+func newContact(heard, now time.Time) contact {
+	return contact{state: fleet.Connecting, heard: heard, reported: now, failing: map[string]bool{}}
+}
+
+func (c *contact) note(part string, err error, now time.Time) {
+	delete(c.failing, part)
+	if err != nil {
+		c.failing[part], c.lastError, c.lastErrorAt = true, err.Error(), now
+	}
+	switch {
+	case len(c.failing) > 0:
+		c.state = fleet.Down
+	case c.hasAnswered:
+		c.state, c.heard = fleet.Connected, c.reported
+	default:
+		c.state = fleet.Connecting
+	}
+}
+
+func (f *feed) Report(part string, err error) {
+	if errors.Is(err, context.Canceled) {
+		return
+	}
+	f.updateContact(func(now time.Time) {
+		f.reported, f.hasAnswered = now, f.hasAnswered || err == nil
+		delete(f.failing, silencePart)
+		f.note(part, err, now)
+	})
+}
+
+// reportOwn is Report for one of the mirror's own parts.
+func (f *feed) reportOwn(part string, err error) {
+	f.updateContact(func(now time.Time) { f.note(part, err, now) })
+}
+
+func (f *feed) updateContact(update func(now time.Time)) {
+	f.mu.Lock()
+	was := f.contact
+	update(f.mirror.store.Now())
+	is := f.contact
+	f.mu.Unlock()
+
+	if is.state != was.state {
+		var problem any
+		if is.state == fleet.Down {
+			problem = is.lastError
+		}
+		f.mirror.log.Info("connection changed", "connection", f.Name, "state", is.state, "error", problem)
+	}
+	if was.heard.IsZero() && is.state == fleet.Connected {
+		reconcile.Signal(f.mirror.firstHeard)
+	}
+	if is.state != was.state || is.lastError != was.lastError {
+		f.mirror.store.Publish(pubsub.Event{Topic: pubsub.TopicConnection, ID: f.Name})
+	}
+}
+
+// allowedSilence gives a poller the time to rest, and as long again and a minute to read.
+func (f *feed) allowedSilence() time.Duration {
+	if poller, ok := f.Provider.(providers.Poller); ok {
+		return max(silenceLimit, 2*poller.PollInterval()+time.Minute)
+	}
+	return silenceLimit
+}
+
+func (f *feed) checkSilence() {
+	limit := f.allowedSilence()
+	f.updateContact(func(now time.Time) {
+		if now.Sub(f.reported) > limit {
+			f.note(silencePart, fmt.Errorf("nothing has been heard for %s", english.Count(int(limit.Minutes()), "minute")), now)
+		}
+	})
+}
+
+// watchForSilence also saves when each connection was heard, so that after a restart the data's age is known.
+func (m *Mirror) watchForSilence(ctx context.Context) {
+	ticker := time.NewTicker(silenceCheck)
+	defer ticker.Stop()
+	for isOver := false; !isOver; {
+		select {
+		case <-ticker.C:
+		case <-m.firstHeard:
+		case <-ctx.Done():
+			isOver = true
+		}
+		heard := map[string]time.Time{}
+		for _, f := range m.feeds {
+			f.checkSilence()
+			f.mu.Lock()
+			heard[f.Name] = f.heard
+			f.mu.Unlock()
+		}
+		// This fails only as the watch ends.
+		_ = m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, heardFact, heard) })
+	}
+}
+
+// Connections lists those on which the scope's teams have or may have clusters.
+func (m *Mirror) Connections(ctx context.Context, scope auth.Scope) ([]fleet.Connection, error) {
+	counts, err := m.store.Cache.ClustersByConnection(ctx, scope)
+	connections := []fleet.Connection{}
+	for _, f := range m.feeds {
+		if counts[f.Name] == 0 && !scope.SeesAll() && !m.isNamedFor(scope, f.Name) {
+			continue
+		}
+		f.mu.Lock()
+		c := fleet.Connection{
+			ID: f.Name, Name: f.Name, Provider: f.Definition.Name, ProviderTitle: f.Definition.Title, ReadOnly: f.ReadOnly,
+			State: f.state, LastSync: f.heard, LastError: f.lastError, LastErrorAt: f.lastErrorAt, Clusters: counts[f.Name],
+		}
+		f.mu.Unlock()
+		if scope.SeesAll() {
+			c.Endpoint = f.Provider.Endpoint()
+		} else if c.LastError != "" {
+			// The provider's own words may name another team's objects.
+			c.LastError = "Watchbill could not read from it. Operators can see why."
+		}
+		connections = append(connections, c)
+	}
+	return connections, err
+}
+
+func (m *Mirror) isNamedFor(scope auth.Scope, connection string) bool {
+	names := func(rule fleet.Rule) bool { return rule.Connection == connection }
+	return slices.ContainsFunc(m.Teams(scope), func(team fleet.Team) bool {
+		return slices.ContainsFunc(team.Owns, names) || slices.ContainsFunc(team.Creates, names)
+	})
+}
+
+// Unlisted names a connection on which the team may have clusters that have never been mirrored, if there is one.
+func (m *Mirror) Unlisted(team string) string {
+	scope := auth.Scope{Roles: map[string]auth.Role{team: auth.RoleViewer}}
+	for _, f := range m.feeds {
+		f.mu.Lock()
+		wasHeard := !f.heard.IsZero()
+		f.mu.Unlock()
+		if !wasHeard && m.isNamedFor(scope, f.Name) {
+			return f.Name
+		}
+	}
+	return ""
+}
+
+// State says whether the connection's data is current.
+func (m *Mirror) State(connection string) fleet.ConnectionState {
+	for _, f := range m.feeds {
+		if f.Name == connection {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			return f.state
+		}
+	}
+	return fleet.Down
+}

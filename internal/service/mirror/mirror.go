@@ -1,0 +1,142 @@
+// Package mirror keeps the cache current with every connection, and decides which team owns each cluster.
+package mirror
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+// Connection is an open provider and what the config says of it.
+type Connection struct {
+	Name       string
+	Definition providers.Definition
+	Provider   providers.Provider
+	ReadOnly   bool
+	// Settings stands for what it is connected to. What was mirrored under other settings is dropped.
+	Settings string
+}
+
+// Mirror copies what providers see into the store.
+type Mirror struct {
+	store  *store.Store
+	teams  fleet.Teams
+	log    *slog.Logger
+	feeds  []*feed
+	writes chan write
+	// firstHeard asks for the times of contact to be saved at once.
+	firstHeard chan struct{}
+
+	claiming sync.RWMutex
+	claims   map[string]string
+}
+
+// New brings the cache in line with the config, so that nothing is served under earlier rules.
+func New(ctx context.Context, s *store.Store, teams fleet.Teams, connections []Connection, log *slog.Logger) (*Mirror, error) {
+	claims, err := s.Claims(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize), firstHeard: make(chan struct{}, 1)}
+	for _, connection := range connections {
+		m.feeds = append(m.feeds, newFeed(m, connection))
+	}
+	err = m.applyConfig(ctx)
+	if errors.Is(err, store.ErrCacheDamaged) {
+		err = m.rebuild(ctx)
+	}
+	return m, err
+}
+
+// Run watches every connection until ctx ends, and fills a new cache whenever one is found damaged.
+func (m *Mirror) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		m.watch(ctx)
+		m.rebuildOrRetry(ctx)
+	}
+}
+
+// watch returns when ctx ends, or the cache is found damaged.
+func (m *Mirror) watch(ctx context.Context) {
+	var watchers, writer sync.WaitGroup
+	watching, stopWatching := context.WithCancel(ctx)
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	writer.Go(func() { m.writeUntil(writing, watching.Done()) })
+	for _, f := range m.feeds {
+		watchers.Go(func() { f.Provider.Watch(watching, f) })
+	}
+	watchers.Go(func() { m.watchForSilence(watching) })
+	select {
+	case <-ctx.Done():
+	case <-m.store.Cache.Damage():
+	}
+	stopWatching()
+	watchers.Wait()
+	stopWriting()
+	writer.Wait()
+}
+
+func (m *Mirror) rebuildOrRetry(ctx context.Context) {
+	for ctx.Err() == nil {
+		err := m.rebuild(ctx)
+		if err == nil {
+			return
+		}
+		m.log.Error("cannot rebuild the cache; will try again", "error", err)
+		m.reportCache(err)
+		reconcile.Sleep(ctx, retryAfter, nil)
+	}
+}
+
+// rebuild starts over with an empty cache, in which no connection has been read.
+func (m *Mirror) rebuild(ctx context.Context) error {
+	for _, f := range m.feeds {
+		f.updateContact(func(now time.Time) { f.contact = newContact(time.Time{}, now) })
+	}
+	// A transaction that took a connection for current would take an empty cache for an empty fleet. This waits for it.
+	if err := m.store.Write(ctx, func(*store.Tx) error { return nil }); err != nil {
+		return err
+	}
+	if err := m.store.Cache.Rebuild(ctx); err != nil {
+		return err
+	}
+	return m.applyConfig(ctx)
+}
+
+// Connection returns the connection of that name.
+func (m *Mirror) Connection(name string) (Connection, error) {
+	for _, f := range m.feeds {
+		if f.Name == name {
+			return f.Connection, nil
+		}
+	}
+	return Connection{}, apperr.ErrNotFound
+}
+
+// Teams lists the teams that the scope may see.
+func (m *Mirror) Teams(scope auth.Scope) (visible fleet.Teams) {
+	for _, team := range m.teams {
+		if scope.Can(auth.See, team.Name) {
+			visible = append(visible, team)
+		}
+	}
+	return visible
+}
+
+// Refresh asks a polling provider to look at the cluster soon. It returns at once.
+func (m *Mirror) Refresh(cluster fleet.Cluster) {
+	if connection, err := m.Connection(cluster.Connection); err == nil {
+		if refresher, ok := connection.Provider.(providers.Refresher); ok {
+			refresher.Refresh(cluster.Key)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package repair
+
+import (
+	"cmp"
+
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/repairs"
+)
+
+// roll is a cluster's members, indexed and counted once, so that a storm in one large pool stays cheap.
+// The zero roll is that of a cluster that is gone.
+type roll struct {
+	// members and faults are by the member's UID. Of several faults of one member, the first counts.
+	members map[string]*fleet.Member
+	faults  map[string]*fleet.Fault
+	zones   map[string]repairs.MemberCount
+	groups  map[string]groupRoll
+}
+
+// groupRoll counts a group's members: all, those with a fault, and those that are unwell without one.
+type groupRoll struct{ total, flagged, unflagged int }
+
+func rollOf(cluster *fleet.Detail) roll {
+	r := roll{map[string]*fleet.Member{}, map[string]*fleet.Fault{}, map[string]repairs.MemberCount{}, map[string]groupRoll{}}
+	for i := range cluster.Faults {
+		if fault := &cluster.Faults[i]; r.faults[fault.MemberUID] == nil {
+			group := r.groups[fault.Group]
+			group.flagged++
+			r.faults[fault.MemberUID], r.groups[fault.Group] = fault, group
+		}
+	}
+	for i := range cluster.Members {
+		m := &cluster.Members[i]
+		zone, group, isFlagged := r.zones[m.Zone], r.groups[m.Group], r.faults[uidOf(m)] != nil
+		if zone.Total++; isFlagged || m.Health.NeedsAttention() {
+			zone.Unhealthy++
+		}
+		if group.total++; !isFlagged && m.Health.NeedsAttention() {
+			group.unflagged++
+		}
+		r.members[uidOf(m)], r.zones[m.Zone], r.groups[m.Group] = m, zone, group
+	}
+	return r
+}
+
+func uidOf(m *fleet.Member) string { return cmp.Or(m.UID, m.Key) }
