@@ -8,11 +8,14 @@ formatters:
   enable: [gofmt]
 linters:
   default: standard
-  enable: [depguard, errorlint, unconvert]
+  enable: [depguard, errorlint, lll, unconvert]
   exclusions:
     generated: lax
     presets: [std-error-handling]
   settings:
+    lll:
+      line-length: 140
+      tab-width: 1
     # Imports point down the table in docs/architecture.md.
     depguard:
       rules:
@@ -65,7 +68,7 @@ linters:
           files: ["!**/store/**", "!$test"]
           deny: [{pkg: database/sql, desc: all SQL is in the store}]
         simulators:
-          files: ["!**/cmd/watchbill/vendors.go", "!$test"]
+          files: ["!**/internal/app/command/vendors.go", "!$test"]
           deny:
             - {pkg: example.com/watchbill/providers/capi/sim, desc: "only the demo, simulate and tests use a simulator"}
             - {pkg: example.com/watchbill/providers/kbcloud/sim, desc: "only the demo, simulate and tests use a simulator"}

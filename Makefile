@@ -39,7 +39,7 @@ dist: $(ARCHES:%=static-%)
 static-%:
 	$(call need,go $(compiler_$*))
 	CGO_ENABLED=1 GOOS=linux GOARCH=$* CC=$(compiler_$*) go build -trimpath -tags netgo,osusergo,sqlite_omit_load_extension \
-		-ldflags '-s -X main.release=$(VERSION) -linkmode external -extldflags -static' -o dist/watchbill-linux-$* ./cmd/watchbill
+		-ldflags '-s -X example.com/watchbill/internal/app/command.release=$(VERSION) -linkmode external -extldflags -static' -o dist/watchbill-linux-$* ./cmd/watchbill
 
 # What the Dockerfile's last stage holds.
 image-root: static-$(NATIVE)

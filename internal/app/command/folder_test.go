@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"bufio"
@@ -31,7 +31,7 @@ const (
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
-		main()
+		Main()
 		return
 	}
 	m.Run()

@@ -1,4 +1,4 @@
-package main
+package command
 
 import (
 	"cmp"
@@ -176,7 +176,7 @@ func TestARenamedConnectionKeepsItsClustersWhileItsProviderIsSilent(t *testing.T
 func TestEveryTableOfNamesIsRenamed(t *testing.T) {
 	s := newSite(t)
 	s.run("admin", "token")
-	source, err := os.ReadFile("../../store/rename.go")
+	source, err := os.ReadFile("../../../store/rename.go")
 	check(t, err)
 	for _, found := range s.query(s.database(), `SELECT t.name || ' ' || c.name FROM pragma_table_list t, pragma_table_info(t.name) c
 		WHERE t.schema = 'main' AND t.type = 'table' AND (c.name LIKE '%team%' OR c.name LIKE '%connection%')`) {
