@@ -57,7 +57,8 @@ func readAuditEntry(scan scanner) (e history.AuditEntry, err error) {
 // AuditOf lists the entries about one object, oldest first, without their detail.
 func (q Queries) AuditOf(ctx context.Context, scope auth.Scope, object string) ([]history.AuditEntry, error) {
 	w := inScope(scope).and("object = ?", object)
-	return all(ctx, q.main, readAuditEntry, `SELECT `+auditColumns+`, NULL FROM audit INDEXED BY audit_by_object`+w.String()+` ORDER BY id`, w.args...)
+	return all(ctx, q.main, readAuditEntry,
+		`SELECT `+auditColumns+`, NULL FROM audit INDEXED BY audit_by_object`+w.String()+` ORDER BY id`, w.args...)
 }
 
 // AuditAfter lists the next entries of every team, without their detail.

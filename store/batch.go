@@ -106,7 +106,8 @@ func (b *Batch) touch(connection string, ref fleet.Ref) {
 // indexWords comes last and in bulk, because any statement in between has FTS write out what it has gathered.
 func (b *Batch) indexWords(ctx context.Context) (err error) {
 	if len(b.endings) > 0 {
-		err = b.cache.run(ctx, `REPLACE INTO cluster_words (docid, endings) SELECT key + 0, value FROM json_each(?) ORDER BY 1`, toJSON(b.endings))
+		err = b.cache.run(ctx, `REPLACE INTO cluster_words (docid, endings) SELECT key + 0, value FROM json_each(?) ORDER BY 1`,
+			toJSON(b.endings))
 	}
 	if len(b.touched) == 0 {
 		return err
@@ -147,7 +148,8 @@ func (b *Batch) Remove(ctx context.Context, connection string, ref fleet.Ref) er
 	if err != nil || row == nil {
 		return err
 	}
-	return errors.Join(b.unlist(ctx, row), b.cache.run(ctx, `DELETE FROM records WHERE (connection, cluster) = (?, ?)`, connection, ref.Cluster))
+	return errors.Join(b.unlist(ctx, row),
+		b.cache.run(ctx, `DELETE FROM records WHERE (connection, cluster) = (?, ?)`, connection, ref.Cluster))
 }
 
 // Sweep removes the source's records that keep does not hold.

@@ -21,31 +21,33 @@ type listedCluster struct {
 	since                               time.Time
 }
 
-// kept lists what the row has in common with the one that replaces it.
-func (old *listedCluster) kept(row listedCluster) (kept pubsub.FieldMask) {
+// unchanged lists what the row has in common with the one that replaces it.
+func (old *listedCluster) unchanged(row listedCluster) (unchanged pubsub.FieldMask) {
 	if old == nil {
 		return 0
 	}
 	if old.team == row.team && old.search == row.search && old.created == row.created {
-		kept |= pubsub.FieldIdentity
+		unchanged |= pubsub.FieldIdentity
 	}
 	if old.health == row.health && old.trouble == row.trouble {
-		kept |= pubsub.FieldHealth
+		unchanged |= pubsub.FieldHealth
 	}
 	if old.version == row.version {
-		kept |= pubsub.FieldVersion
+		unchanged |= pubsub.FieldVersion
 	}
 	if old.team == row.team && old.digest == row.digest {
-		kept |= pubsub.FieldRow
+		unchanged |= pubsub.FieldRow
 	}
-	return kept
+	return unchanged
 }
 
 func (b *Batch) listed(ctx context.Context, connection, key string) (row *listedCluster, err error) {
 	err = b.cache.each(ctx, func(scan scanner) error {
 		row = &listedCluster{}
-		return scan(&row.n, &row.health, &row.trouble, &row.created, &row.digest, &row.id, &row.team, &row.search, &row.version, fromMillis{&row.since})
-	}, `SELECT n, health, sort_trouble, created, digest, id, team, search, version, since FROM clusters WHERE (connection, key) = (?, ?)`, connection, key)
+		return scan(&row.n, &row.health, &row.trouble, &row.created, &row.digest, &row.id, &row.team,
+			&row.search, &row.version, fromMillis{&row.since})
+	}, `SELECT n, health, sort_trouble, created, digest, id, team, search, version, since FROM clusters
+		WHERE (connection, key) = (?, ?)`, connection, key)
 	return row, err
 }
 
@@ -91,9 +93,11 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 		c.Ready, c.Desired, c.Usage.Nodes, c.Usage.CPU, c.Usage.MemoryGiB, c.Usage.StorageGiB, c.Usage.Unmeasured,
 	}
 	digest := int64(crc64.Checksum(fmt.Appendf(nil, "%#v", values), digestTable))
-	kept := old.kept(listedCluster{health: health, trouble: trouble, created: millis(c.Created), digest: digest, team: c.Team, search: search, version: c.Version})
-	b.events = append(b.events, pubsub.Event{Topic: pubsub.TopicCluster, ID: c.ID, Cluster: c.ID, Team: c.Team, Unchanged: kept})
-	if kept&pubsub.FieldRow != 0 {
+	unchanged := old.unchanged(listedCluster{
+		health: health, trouble: trouble, created: millis(c.Created), digest: digest, team: c.Team, search: search, version: c.Version,
+	})
+	b.events = append(b.events, pubsub.Event{Topic: pubsub.TopicCluster, ID: c.ID, Cluster: c.ID, Team: c.Team, Unchanged: unchanged})
+	if unchanged&pubsub.FieldRow != 0 {
 		return nil
 	}
 	if old != nil && old.team != c.Team {
@@ -107,7 +111,8 @@ func (b *Batch) listCluster(ctx context.Context, c fleet.Cluster) error {
 }
 
 const upsertCluster = `
-	INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28)
+	INSERT INTO clusters VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14,
+		?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28)
 	ON CONFLICT (id) DO UPDATE SET
 		(team, name, sort_name, search, kind, namespace, project, environment, version, sort_version, health,
 		 phase, summary, since, sort_trouble, created, ready, desired, nodes, cpu, memory, storage, unmeasured, digest) =
@@ -124,7 +129,8 @@ func (b *Batch) displace(ctx context.Context, c fleet.Cluster) (*listedCluster, 
 	if old != nil {
 		// Parts written since the newcomer was made are its own, and came first.
 		err = errors.Join(b.unlist(ctx, old), b.cache.run(ctx,
-			`DELETE FROM records WHERE (connection, cluster) = (?, ?) AND kind != 'cluster' AND written < ?`, c.Connection, c.Key, millis(c.Created)))
+			`DELETE FROM records WHERE (connection, cluster) = (?, ?) AND kind != 'cluster' AND written < ?`,
+			c.Connection, c.Key, millis(c.Created)))
 	}
 	formerKeys, lookupErr := all(ctx, b.cache, column[string], `SELECT key FROM clusters WHERE id = ?`, c.ID)
 	for _, key := range formerKeys {

@@ -7,7 +7,7 @@ var cacheRenames = []string{
 		record = iif(kind = 'cluster', CAST(json_set(CAST(record AS TEXT), '$.connection', ?2) AS BLOB), record)
 		WHERE connection = ?1`,
 	`UPDATE clusters SET connection = ?2 WHERE connection = ?1`,
-	// The new name may have tallies of nothing left over.
+	// The new name may have counts of zero left over.
 	`UPDATE OR REPLACE tallies SET connection = ?2 WHERE connection = ?1`,
 }
 

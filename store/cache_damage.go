@@ -65,7 +65,8 @@ func noticeDamage(db any, err error) error {
 	// SQLite has no checksums, so damage within a record shows only as it is decoded.
 	_, isGarbled := errors.AsType[*jsontext.SyntacticError](err)
 	if (isGarbled || isCorrupt(err)) && cache.isDamaged.CompareAndSwap(false, true) {
-		cache.state.log.Warn("the cache is damaged, and will be rebuilt from the providers", "file", filepath.Join(cache.state.dir, CacheFile), "error", err)
+		cache.state.log.Warn("the cache is damaged, and will be rebuilt from the providers", "file",
+			filepath.Join(cache.state.dir, CacheFile), "error", err)
 		select {
 		case cache.damage <- struct{}{}:
 		default:

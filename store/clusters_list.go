@@ -10,10 +10,10 @@ import (
 	"example.com/watchbill/internal/model/lists"
 )
 
-// clusterOrder is the columns of one sort, and the index that has each tally's clusters in that order.
+// clusterOrder is the columns of one sort, and the index that has the clusters of each team, connection and health in that order.
 type clusterOrder struct {
 	columns     []string
-	withinTally string
+	withinCount string
 }
 
 var clusterOrders = map[string]clusterOrder{
@@ -79,8 +79,8 @@ func (cache *Cache) Clusters(ctx context.Context, scope auth.Scope, filter filte
 	case ofOneTeam && (sort == "name" || sort == "team"):
 		list.from = "clusters INDEXED BY clusters_by_team"
 	default:
-		// SQLite leaves each tally as soon as its next cluster would not make the page.
-		list.from = "tallies CROSS JOIN clusters INDEXED BY " + clusterOrders[sort].withinTally + " USING (team, connection, provider, health)"
+		// SQLite leaves each such set as soon as its next cluster would not make the page.
+		list.from = "tallies CROSS JOIN clusters INDEXED BY " + clusterOrders[sort].withinCount + " USING (team, connection, provider, health)"
 	}
 	page, err = list.page(ctx, cache.read, filter.Paging)
 	page.Total = max(total, 0)

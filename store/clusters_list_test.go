@@ -39,7 +39,8 @@ func checkPages[T any](r *rapid.T, want []string, paging lists.Paging, id func(T
 		if err != nil || page.Total != len(want) && !paging.Uncounted {
 			r.Fatalf("total %d, want %d: %v", page.Total, len(want), err)
 		}
-		if paging.Cursor = page.Previous; !isFirst {
+		paging.Cursor = page.Previous
+		if !isFirst {
 			if back, _ := list(paging); !slices.EqualFunc(back.Items, before.Items, func(a, b T) bool { return id(a) == id(b) }) {
 				r.Fatal("going back gives another page")
 			}
@@ -133,14 +134,17 @@ func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 			before, c := list(), &clusters[rapid.IntRange(0, len(clusters)-1).Draw(r, "cluster")]
 			n := rapid.IntRange(0, 8).Draw(r, "value")
 			rapid.SampledFrom([]func(){
-				func() { c.Health = fleet.Healths[n%len(fleet.Healths)] }, func() { c.Version = fmt.Sprint("1.", n) }, func() { c.Team = testTeams[n%3] },
-				func() { c.Name = fmt.Sprint("shop-", n) }, func() { c.Since = time.Unix(int64(n+1), 0) }, func() { c.Created = time.Unix(int64(n+1), 0) },
+				func() { c.Health = fleet.Healths[n%len(fleet.Healths)] }, func() { c.Version = fmt.Sprint("1.", n) },
+				func() { c.Team = testTeams[n%3] },
+				func() { c.Name = fmt.Sprint("shop-", n) }, func() { c.Since = time.Unix(int64(n+1), 0) },
+				func() { c.Created = time.Unix(int64(n+1), 0) },
 				func() { c.Ready = n }, func() { c.Summary = fmt.Sprint(n) }, func() {},
 			}).Draw(r, "edit")()
 			c.Usage.CPU, c.Labels = float64(n/8), map[string]string{"round": fleet.NewID()}
 			put(t, s, *c)
 			if pubsub.DependsOn(filter.Fields(), before.Items).AreUnaffectedBy(events[0]) {
-				if spared++; !reflect.DeepEqual(before, list()) {
+				spared++
+				if !reflect.DeepEqual(before, list()) {
 					r.Fatalf("%+v was spared a change to %s that alters it", filter, c.Name)
 				}
 			}

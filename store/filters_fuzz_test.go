@@ -25,7 +25,8 @@ func FuzzFilters(f *testing.F) {
 		put[fleet.Record](f, s, cluster(name, team), fleet.Member{Cluster: name, Key: "m", Name: name + "-node"})
 		err := s.Write(f.Context(), func(tx *store.Tx) error {
 			return errors.Join(
-				tx.AddOperation(f.Context(), ops.Operation{ID: name, Team: team, Title: "Scale " + name, State: ops.StateRunning, Created: tx.Now}, nil),
+				tx.AddOperation(f.Context(),
+					ops.Operation{ID: name, Team: team, Title: "Scale " + name, State: ops.StateRunning, Created: tx.Now}, nil),
 				tx.SaveRepair(f.Context(), repairs.Repair{ID: name, ClusterID: name, Team: team, State: ops.StatePendingApproval}),
 				tx.Audit(f.Context(), history.AuditEntry{Team: team, Action: "operation.submit", Summary: "Scale " + name}))
 		})

@@ -11,8 +11,8 @@ import (
 	"example.com/watchbill/internal/model/pubsub"
 )
 
-// talliedOperations reads the newest few of each kind that the tallies say there is, so that no mix of filters is slow.
-const talliedOperations = "operation_tallies CROSS JOIN operations INDEXED BY operations_by_kind USING (team, state, provider)"
+// countedOperations reads the newest few of each kind that the counts say there is, so that no mix of filters is slow.
+const countedOperations = "operation_tallies CROSS JOIN operations INDEXED BY operations_by_kind USING (team, state, provider)"
 
 // Operations lists the operations in scope, newest first, without their plans.
 func (q Queries) Operations(ctx context.Context, scope auth.Scope, filter filters.Operations) (page lists.Page[ops.Operation], err error) {
@@ -23,7 +23,7 @@ func (q Queries) Operations(ctx context.Context, scope auth.Scope, filter filter
 	list := listing[ops.Operation]{
 		columns: "operation", from: "operations", where: w, order: []string{"n"}, descending: true, read: document[ops.Operation],
 	}
-	isTallied, open := false, []ops.State{ops.StatePendingApproval, ops.StateScheduled, ops.StateRunning}
+	hasCounts, open := false, []ops.State{ops.StatePendingApproval, ops.StateScheduled, ops.StateRunning}
 	switch filter.State {
 	case filters.AnyOpen:
 		list.from = "operations INDEXED BY operations_unsettled"
@@ -33,10 +33,11 @@ func (q Queries) Operations(ctx context.Context, scope auth.Scope, filter filter
 		in(w.and("unsettled = 1 AND attention"), "state", append(open, ops.StateUnknown))
 	default:
 		w.equal("state", filter.State)
-		if isTallied = filter.Cluster == ""; !isTallied {
+		hasCounts = filter.Cluster == ""
+		if !hasCounts {
 			list.from = "operations INDEXED BY operations_by_cluster"
 		} else if len(w.choices) > 0 {
-			list.from = talliedOperations
+			list.from = countedOperations
 		}
 	}
 	query, err := q.completedQuery(ctx, filter.Search)
@@ -45,15 +46,17 @@ func (q Queries) Operations(ctx context.Context, scope auth.Scope, filter filter
 	}
 	if query != "" {
 		// CROSS JOIN keeps the word index outermost, where it yields the newest first.
-		list.from, list.order, isTallied = "operation_words CROSS JOIN operations ON n = docid", []string{"docid"}, false
+		list.from, list.order, hasCounts = "operation_words CROSS JOIN operations ON n = docid", []string{"docid"}, false
 		query += tagsQuery(w)
 		w.and("words MATCH ?", query)
 	}
 
-	if page, err = list.page(ctx, q.main, filter.Paging); err != nil || page.Total > 0 || filter.Uncounted || len(page.Items) == 0 && filter.Cursor == "" {
+	page, err = list.page(ctx, q.main, filter.Paging)
+	isEmpty := len(page.Items) == 0 && filter.Cursor == ""
+	if err != nil || page.Total > 0 || filter.Uncounted || isEmpty {
 		return page, err
 	}
-	if isTallied {
+	if hasCounts {
 		page.Total, err = one(ctx, q.main, column[int], "SELECT coalesce(sum(count), 0) FROM operation_tallies"+w.String(), w.args...)
 		return page, err
 	}

@@ -9,7 +9,8 @@ import (
 // UnsettledAmong is UnsettledOperations for some ids only.
 func (q Queries) UnsettledAmong(ctx context.Context, ids []string) ([]ops.Operation, error) {
 	return all(ctx, q.main, scanWholeOperation,
-		`SELECT operation, run, NULL FROM json_each(?) wanted CROSS JOIN operations o ON o.id = wanted.value WHERE +unsettled = 1 ORDER BY n`, toJSON(ids))
+		`SELECT operation, run, NULL FROM json_each(?) wanted CROSS JOIN operations o ON o.id = wanted.value
+			WHERE +unsettled = 1 ORDER BY n`, toJSON(ids))
 }
 
 // OperationsByID returns those of the operations that exist, without their plans.

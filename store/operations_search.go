@@ -47,7 +47,8 @@ func (q Queries) completedQuery(ctx context.Context, text string) (string, error
 		if err != nil {
 			return "", err
 		}
-		if terms[i] = start + "*"; len(completions) <= maxCompletions {
+		terms[i] = start + "*"
+		if len(completions) <= maxCompletions {
 			terms[i] = anyOf(append(completions, start))
 		}
 	}

@@ -23,7 +23,8 @@ import (
 func TestHistoryIsSearchedNewestFirstWithinScope(t *testing.T) {
 	s, now := storetest.Open(t), time.Now()
 	addOperations(t, s,
-		ops.Operation{ID: "b", Team: "red", State: ops.StateRunning, Title: "Scale workers", ClusterName: "Витрина", ClusterID: "c1", Created: now},
+		ops.Operation{ID: "b", Team: "red", State: ops.StateRunning, Title: "Scale workers", ClusterName: "Витрина",
+			ClusterID: "c1", Created: now},
 		ops.Operation{ID: "c", Team: "red", State: ops.StateUnknown, Attention: true, Title: "Delete", ClusterName: "shop-eu", Created: now},
 		ops.Operation{ID: "a", Team: "red", State: ops.StateFailed, Title: "Scale batch", ClusterName: "shop-eu", Created: now.Add(-time.Hour)},
 		ops.Operation{ID: "d", Team: "blue", State: ops.StateRunning, Title: "Scale workers", Created: now})
@@ -41,7 +42,8 @@ func TestHistoryIsSearchedNewestFirstWithinScope(t *testing.T) {
 			for _, op := range page.Items {
 				got += op.ID
 			}
-			if filter.Cursor = page.Next; page.Next == "" {
+			filter.Cursor = page.Next
+			if page.Next == "" {
 				break
 			}
 		}
@@ -56,8 +58,10 @@ func TestHistoryHoldsExactlyTheMatchesNewestFirst(t *testing.T) {
 	var history []ops.Operation
 	for i := range 300 {
 		history = append(history, ops.Operation{
-			ID: fmt.Sprint("op", i), State: ops.StateRunning, Team: testTeams[i%3], Provider: []string{"capi", "ack"}[i%2], ClusterID: fmt.Sprint("c", i%7),
-			Title: []string{"Scale to 3", "Scaled to 30", "Delete", "Upgrade"}[i%4], Note: fmt.Sprint("ticket", i%40), Created: now.Add(-time.Duration(i) * time.Hour),
+			ID: fmt.Sprint("op", i), State: ops.StateRunning, Team: testTeams[i%3], Provider: []string{"capi", "ack"}[i%2],
+			ClusterID: fmt.Sprint("c", i%7),
+			Title:     []string{"Scale to 3", "Scaled to 30", "Delete", "Upgrade"}[i%4], Note: fmt.Sprint("ticket", i%40),
+			Created: now.Add(-time.Duration(i) * time.Hour),
 		})
 	}
 	addOperations(t, s, history...)
@@ -98,9 +102,10 @@ func TestHistoryHoldsExactlyTheMatchesNewestFirst(t *testing.T) {
 				want = append(want, op.ID)
 			}
 		}
-		checkPages(r, want, filter.Paging, func(op ops.Operation) string { return op.ID }, func(paging lists.Paging) (lists.Page[ops.Operation], error) {
-			filter.Paging = paging
-			return s.Operations(t.Context(), scope, filter)
-		})
+		checkPages(r, want, filter.Paging, func(op ops.Operation) string { return op.ID },
+			func(paging lists.Paging) (lists.Page[ops.Operation], error) {
+				filter.Paging = paging
+				return s.Operations(t.Context(), scope, filter)
+			})
 	})
 }

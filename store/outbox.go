@@ -45,11 +45,13 @@ func (tx *Tx) ClearOutbox(ctx context.Context, destination string, through int64
 
 // KeepOutboxes removes the notices of every other destination.
 func (tx *Tx) KeepOutboxes(ctx context.Context, destinations []string) error {
-	return tx.main.run(ctx, `DELETE FROM `+scans("outbox", "once at a start")+` WHERE destination NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`, toJSON(destinations))
+	return tx.main.run(ctx, `DELETE FROM `+scans("outbox", "once at a start")+`
+		WHERE destination NOT IN (SELECT value FROM json_each(?) WHERE value IS NOT NULL)`, toJSON(destinations))
 }
 
 // OperationsForPeople lists, without plans, those that wait for approval or ask for attention.
 func (q Queries) OperationsForPeople(ctx context.Context) ([]ops.Operation, error) {
 	return all(ctx, q.main, document[ops.Operation],
-		`SELECT operation FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND (state = ? OR attention)`, string(ops.StatePendingApproval))
+		`SELECT operation FROM operations INDEXED BY operations_unsettled WHERE unsettled = 1 AND (state = ? OR attention)`,
+		string(ops.StatePendingApproval))
 }

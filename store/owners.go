@@ -25,5 +25,6 @@ func (tx *Tx) Claim(ctx context.Context, clusterID, team string) error {
 }
 
 func (tx *Tx) rememberOwner(ctx context.Context, clusterID, team string) error {
-	return tx.main.run(ctx, `INSERT INTO owners VALUES (?, ?, false) ON CONFLICT DO UPDATE SET team = excluded.team WHERE NOT claimed`, clusterID, team)
+	return tx.main.run(ctx, `INSERT INTO owners VALUES (?, ?, false) ON CONFLICT DO UPDATE SET team = excluded.team WHERE NOT claimed`,
+		clusterID, team)
 }

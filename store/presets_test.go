@@ -21,8 +21,10 @@ func TestPresetsOfTheFirstReleaseAreEncryptedWhole(t *testing.T) {
 	values := `{"size":2,"user_data":"` + strings.Repeat("planted é ", 2000) + `"}`
 	writer := conn{old.mainWriter}
 	must(t, err,
-		writer.run(ctx, `INSERT INTO presets (id, team, connection, action, name, preset) VALUES ('p', 'red', 'main', 'create', 'gpu', ?)`, `{"id":"p","name":"GPU","values":`+values+`}`),
-		writer.run(ctx, `INSERT INTO audit (at, actor_id, actor_name, action, team, object, summary) VALUES (1, 'a', 'A member', 'preset.save', 'red', 'p', '')`),
+		writer.run(ctx, `INSERT INTO presets (id, team, connection, action, name, preset)
+			VALUES ('p', 'red', 'main', 'create', 'gpu', ?)`, `{"id":"p","name":"GPU","values":`+values+`}`),
+		writer.run(ctx, `INSERT INTO audit (at, actor_id, actor_name, action, team, object, summary)
+			VALUES (1, 'a', 'A member', 'preset.save', 'red', 'p', '')`),
 		old.Close())
 
 	s := started(t, old.dir)

@@ -26,7 +26,8 @@ func (q Queries) Queues(ctx context.Context, since time.Time) (operations, repai
 		WHERE n > ? * 1000 AND operation ->> '$.origin' = 'request' AND operation ->> '$.decisions[#-1].approved'`, since)
 	if err == nil {
 		repairs, err = q.queue(ctx,
-			`SELECT count(*) FILTER (WHERE waits AND state = ?1), count(*) FILTER (WHERE repair ->> '$.attention'), min(created) FILTER (WHERE waits AND state = ?1)
+			`SELECT count(*) FILTER (WHERE waits AND state = ?1), count(*) FILTER (WHERE repair ->> '$.attention'),
+				min(created) FILTER (WHERE waits AND state = ?1)
 			FROM `+currentRepairs+` WHERE ended = 0`,
 			`SELECT approved - created FROM repairs WHERE created > ? AND approved > 0`, since)
 	}

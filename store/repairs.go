@@ -12,33 +12,33 @@ import (
 	"example.com/watchbill/internal/model/repairs"
 )
 
-// The shelves order the queue: what is stuck, then what can be decided, before the rest.
+// The ranks, which the column shelf holds, order the queue: what is stuck, then what can be decided, before the rest.
 const (
-	shelfAttention = iota
-	shelfDecidable
-	shelfApproved
-	shelfHeld
-	shelfAside
-	shelfEnded
+	rankAttention = iota
+	rankDecidable
+	rankApproved
+	rankHeld
+	rankSetAside
+	rankEnded
 )
 
 // Naming the partial index keeps the cost of the queue from growing with its history.
 const currentRepairs = "repairs INDEXED BY repairs_current"
 
-func shelfOf(r repairs.Repair) int {
+func queueRank(r repairs.Repair) int {
 	switch {
 	case !r.Ended.IsZero():
-		return shelfEnded
+		return rankEnded
 	case r.IsSetAside():
-		return shelfAside
+		return rankSetAside
 	case r.Attention:
-		return shelfAttention
+		return rankAttention
 	case r.IsApproved():
-		return shelfApproved
+		return rankApproved
 	case len(r.Blocks()) > 0:
-		return shelfHeld
+		return rankHeld
 	}
-	return shelfDecidable
+	return rankDecidable
 }
 
 // SaveRepair stores a repair, new or not, and announces it.
@@ -55,7 +55,7 @@ func (tx *Tx) SaveRepair(ctx context.Context, r repairs.Repair) error {
 		INSERT INTO repairs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
 		ON CONFLICT (id) DO UPDATE SET (team, zone, state, shelf, waits, failing, incident, since, approved, ended, repair) =
 			(?2, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?15, ?16, ?17)`,
-		r.ID, r.Team, r.Provider, r.ClusterID, r.Group, r.MemberUID, r.Zone, string(r.State), shelfOf(r), r.WaitsForPerson(),
+		r.ID, r.Team, r.Provider, r.ClusterID, r.Group, r.MemberUID, r.Zone, string(r.State), queueRank(r), r.WaitsForPerson(),
 		r.Failing, r.Incident, millis(r.Since), millis(r.Created), millis(approved), millis(r.Ended), toJSON(r))
 }
 
@@ -81,18 +81,21 @@ func (q Queries) Repairs(ctx context.Context, scope auth.Scope, filter filters.R
 	if filter, err = filter.Clean(); err != nil {
 		return page, err
 	}
-	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster).equal("incident", filter.Incident)
+	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster)
+	w.equal("incident", filter.Incident)
 	if filter.Lone {
 		w.and("incident = ''")
 	}
-	list := listing[repairs.Repair]{columns: "repair", from: currentRepairs, where: w, order: []string{"shelf", "n"}, read: document[repairs.Repair]}
+	list := listing[repairs.Repair]{
+		columns: "repair", from: currentRepairs, where: w, order: []string{"shelf", "n"}, read: document[repairs.Repair],
+	}
 	switch {
 	case filter.State == filters.AnyOpen:
-		w.and("ended = 0 AND shelf < ?", shelfAside)
+		w.and("ended = 0 AND shelf < ?", rankSetAside)
 	case filter.State == filters.NeedingAttention:
-		w.and("ended = 0 AND shelf = ?", shelfAttention)
+		w.and("ended = 0 AND shelf = ?", rankAttention)
 	case filter.State == repairs.SetAside:
-		w.and("ended = 0 AND shelf = ?", shelfAside)
+		w.and("ended = 0 AND shelf = ?", rankSetAside)
 	case ops.State(filter.State).IsOpen():
 		w.and("ended = 0 AND state = ?", filter.State)
 	default:
@@ -112,7 +115,7 @@ func (q Queries) Repairs(ctx context.Context, scope auth.Scope, filter filters.R
 // repairHistory adds a state that may have ended to w, and says where to read so that no mix of filters is slow.
 func repairHistory(filter filters.Repairs, w *where) (from string) {
 	if filter.State == repairs.AnyEnded {
-		w.and("shelf = ?", shelfEnded)
+		w.and("shelf = ?", rankEnded)
 	} else {
 		w.equal("state", filter.State)
 	}
@@ -129,8 +132,11 @@ func repairHistory(filter filters.Repairs, w *where) (from string) {
 }
 
 // RepairsEndedSince lists the last few that ended, the latest first.
-func (q Queries) RepairsEndedSince(ctx context.Context, scope auth.Scope, filter filters.Repairs, since time.Time) ([]repairs.Repair, error) {
-	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster).and("ended != 0 AND ended > ?", millis(since))
+func (q Queries) RepairsEndedSince(
+	ctx context.Context, scope auth.Scope, filter filters.Repairs, since time.Time,
+) ([]repairs.Repair, error) {
+	w := inScope(scope).team(filter.Team).equal("provider", filter.Provider).equal("cluster_id", filter.Cluster)
+	w.and("ended != 0 AND ended > ?", millis(since))
 	return all(ctx, q.main, document[repairs.Repair],
 		`SELECT repair FROM repairs INDEXED BY repairs_by_end`+w.String()+` ORDER BY ended DESC LIMIT 5`, w.args...)
 }
@@ -162,7 +168,8 @@ func (q Queries) Incidents(ctx context.Context, scope auth.Scope, filter filters
 
 // IsKnownIncident reports whether any repair of the team is held by the incident.
 func (q Queries) IsKnownIncident(ctx context.Context, team, id string) (bool, error) {
-	return one(ctx, q.main, column[bool], `SELECT EXISTS (SELECT 1 FROM `+currentRepairs+` WHERE ended = 0 AND team = ? AND incident = ?)`, team, id)
+	return one(ctx, q.main, column[bool],
+		`SELECT EXISTS (SELECT 1 FROM `+currentRepairs+` WHERE ended = 0 AND team = ? AND incident = ?)`, team, id)
 }
 
 // CurrentRepairs lists a cluster's repairs that have not ended, oldest first.
@@ -174,7 +181,8 @@ func (q Queries) CurrentRepairs(ctx context.Context, clusterID string) ([]repair
 // EarlierRepairs lists a group's ended repairs since a time, newest first.
 func (q Queries) EarlierRepairs(ctx context.Context, clusterID, group string, since time.Time) ([]repairs.Repair, error) {
 	return all(ctx, q.main, document[repairs.Repair], `
-		SELECT repair FROM repairs INDEXED BY repairs_by_group WHERE (cluster_id, group_key) = (?, ?) AND ended > ? ORDER BY n DESC`+limit(lists.MaxPageSize),
+		SELECT repair FROM repairs INDEXED BY repairs_by_group WHERE (cluster_id, group_key) = (?, ?) AND ended > ?
+		ORDER BY n DESC`+limit(lists.MaxPageSize),
 		clusterID, group, millis(since))
 }
 
@@ -193,7 +201,8 @@ func (q Queries) RepairTrends(
 		return all(ctx, q.main, func(scan scanner) (mean repairs.DailyMean, err error) {
 			err = scan(fromMillis{&mean.Day}, &mean.Count, &mean.Seconds)
 			return mean, err
-		}, `SELECT created / 86400000 * 86400000 AS day, count(*), avg(`+end+` - created) / 1000`+recent+w.String()+` GROUP BY day ORDER BY day`, w.args...)
+		}, `SELECT created / 86400000 * 86400000 AS day, count(*), avg(`+end+` - created) / 1000`+recent+w.String()+`
+			GROUP BY day ORDER BY day`, w.args...)
 	}
 	if trends.ToApprove, err = daily("approved", within().and("approved != 0")); err != nil {
 		return trends, err
@@ -206,7 +215,8 @@ func (q Queries) RepairTrends(
 		err = scan(&g.ClusterID, &g.ClusterName, &g.GroupName, &g.Count)
 		return g, err
 	}, `SELECT cluster_id, repair ->> 'clusterName', repair ->> 'groupName', requests FROM (
-			SELECT max(n) AS latest, count(*) AS requests`+recent+w.String()+` GROUP BY cluster_id, group_key ORDER BY requests DESC, latest DESC LIMIT 5
+			SELECT max(n) AS latest, count(*) AS requests`+recent+w.String()+` GROUP BY cluster_id, group_key
+			ORDER BY requests DESC, latest DESC LIMIT 5
 		) JOIN repairs ON n = latest ORDER BY requests DESC, latest DESC`, w.args...)
 	return trends, err
 }

@@ -15,13 +15,14 @@ import (
 	"example.com/watchbill/internal/model/repairs"
 )
 
+// The ranks, which the column calm holds, put the groups that need attention first.
 const (
 	gateLost = iota
 	gateTroubled
-	gateCalm
+	gateHealthy
 )
 
-var coverageTallies = scans("coverage_tallies", "it has a few rows a team")
+var coverageCounts = scans("coverage_tallies", "it has a few rows a team")
 
 // Outline returns a cluster with its gates and the keys and names of its groups, which costs far less than its Detail.
 func (cache *Cache) Outline(ctx context.Context, id string) (*fleet.Detail, error) {
@@ -44,9 +45,9 @@ func (cache *Cache) Outline(ctx context.Context, id string) (*fleet.Detail, erro
 	return &d, err
 }
 
-// ClustersToCover lists the mirrored clusters by connection, apart from the strays: those whose stored
+// ClustersToCover lists the mirrored clusters by connection, apart from the stale ones: those whose stored
 // coverage names another team, or which are no longer mirrored.
-func (s *Store) ClustersToCover(ctx context.Context) (byConnection map[string][]string, strays []string, err error) {
+func (s *Store) ClustersToCover(ctx context.Context) (byConnection map[string][]string, stale []string, err error) {
 	stored := map[string]string{}
 	var id, team, connection string
 	err = s.main.each(ctx, func(scan scanner) error {
@@ -71,22 +72,23 @@ func (s *Store) ClustersToCover(ctx context.Context) (byConnection map[string][]
 
 // CoverageOf returns what was last stored of a cluster's groups, in the order of their keys.
 func (q Queries) CoverageOf(ctx context.Context, clusterID string) ([]repairs.Coverage, error) {
-	return all(ctx, q.main, document[repairs.Coverage], `SELECT coverage FROM repair_coverage WHERE cluster_id = ? ORDER BY group_key`, clusterID)
+	return all(ctx, q.main, document[repairs.Coverage],
+		`SELECT coverage FROM repair_coverage WHERE cluster_id = ? ORDER BY group_key`, clusterID)
 }
 
 // SetCoverage replaces what is stored of a cluster's groups.
 func (tx *Tx) SetCoverage(ctx context.Context, clusterID string, coverage []repairs.Coverage) error {
 	teams, err := all(ctx, tx.main, column[string], `DELETE FROM repair_coverage WHERE cluster_id = ? RETURNING team`, clusterID)
 	for i := 0; i < len(coverage) && err == nil; i++ {
-		c, calm := coverage[i], gateCalm
+		c, rank := coverage[i], gateHealthy
 		if c.Lost {
-			calm = gateLost
+			rank = gateLost
 		} else if c.Problem != "" {
-			calm = gateTroubled
+			rank = gateTroubled
 		}
 		teams = append(teams, c.Team)
 		err = tx.main.run(ctx, `INSERT INTO repair_coverage VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			clusterID, c.Group, c.Team, string(c.Mode), calm, fold(c.ClusterName), toJSON(c))
+			clusterID, c.Group, c.Team, string(c.Mode), rank, fold(c.ClusterName), toJSON(c))
 	}
 	for _, team := range slices.Compact(teams) {
 		tx.Publish(pubsub.Event{Topic: pubsub.TopicFault, ID: clusterID, Cluster: clusterID, Team: team})
@@ -101,20 +103,22 @@ func (q Queries) Coverage(ctx context.Context, scope auth.Scope, filter filters.
 	}
 	w := inScope(scope).team(filter.Team).equal("cluster_id", filter.Cluster)
 	if filter.Mode == filters.NeedingAttention {
-		w.and("calm < ?", gateCalm)
+		w.and("calm < ?", gateHealthy)
 	} else {
 		w.equal("mode", filter.Mode)
 	}
-	from, total := scans("repair_coverage", "in order, and each row is taken"), "coalesce(sum(count), 0) FROM "+coverageTallies
+	from, total := scans("repair_coverage", "in order, and each row is taken"), "coalesce(sum(count), 0) FROM "+coverageCounts
 	switch {
 	case filter.Cluster != "":
 		from, total = "repair_coverage", "count(*) FROM repair_coverage"
 	case len(w.conditions) > 0:
-		// This reads the first few of each kind that the tallies say there is.
-		from = "(SELECT DISTINCT team, mode FROM " + coverageTallies + ") CROSS JOIN repair_coverage INDEXED BY repair_coverage_by_kind USING (team, mode)"
+		// This reads the first few of each kind that the counts say there is.
+		from = "(SELECT DISTINCT team, mode FROM " + coverageCounts + ") " +
+			"CROSS JOIN repair_coverage INDEXED BY repair_coverage_by_kind USING (team, mode)"
 	}
 	page, err = listing[repairs.Coverage]{
-		columns: "coverage", from: from, where: w, order: []string{"calm", "sort_name", "cluster_id", "group_key"}, read: document[repairs.Coverage],
+		columns: "coverage", from: from, where: w, order: []string{"calm", "sort_name", "cluster_id", "group_key"},
+		read: document[repairs.Coverage],
 	}.page(ctx, q.main, filter.Paging)
 	if err == nil && page.Total == 0 && !filter.Uncounted {
 		page.Total, err = one(ctx, q.main, column[int], "SELECT "+total+w.String(), w.args...)
@@ -125,7 +129,7 @@ func (q Queries) Coverage(ctx context.Context, scope auth.Scope, filter filters.
 // CoverageCounts counts the groups in scope by mode.
 func (q Queries) CoverageCounts(ctx context.Context, scope auth.Scope, team string) (map[fleet.GateMode]int, error) {
 	w := inScope(scope).team(team).and("count > 0")
-	return sums[fleet.GateMode](ctx, q.main, `SELECT mode, sum(count) FROM `+coverageTallies+w.String()+` GROUP BY mode`, w.args...)
+	return sums[fleet.GateMode](ctx, q.main, `SELECT mode, sum(count) FROM `+coverageCounts+w.String()+` GROUP BY mode`, w.args...)
 }
 
 // WasUngatedHere reports whether an operation that takes a gate away has run on the cluster, or on its whole connection, since a time.

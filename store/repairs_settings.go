@@ -11,7 +11,8 @@ import (
 // RepairSettings lists what is set in scope, the wider before the narrower.
 func (q Queries) RepairSettings(ctx context.Context, scope auth.Scope) (repairs.Settings, error) {
 	w := inScope(scope)
-	return all(ctx, q.main, document[repairs.Setting], `SELECT setting FROM repair_settings`+w.String()+` ORDER BY team, cluster_id, group_key`, w.args...)
+	return all(ctx, q.main, document[repairs.Setting],
+		`SELECT setting FROM repair_settings`+w.String()+` ORDER BY team, cluster_id, group_key`, w.args...)
 }
 
 // RepairSettingsOf lists what bears on one of the team's clusters, the wider before the narrower.

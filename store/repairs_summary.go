@@ -11,7 +11,7 @@ import (
 // lostGatesShown is how many lost gates a summary names.
 const lostGatesShown = 3
 
-// RepairSummary is what the overview and the wall say of repairs. While all is calm it costs two small counts.
+// RepairSummary is what the overview and the wall say of repairs. While all is well it costs two small counts.
 func (s *State) RepairSummary(ctx context.Context, scope auth.Scope) (repairs.Summary, error) {
 	w := inScope(scope).and("ended = 0 AND waits")
 	summary, err := one(ctx, s.main, func(scan scanner) (summary repairs.Summary, err error) {
@@ -31,7 +31,7 @@ func (s *State) RepairSummary(ctx context.Context, scope auth.Scope) (repairs.Su
 	}
 
 	w = inScope(scope).and("calm = ?", gateLost)
-	lost, err := one(ctx, s.main, column[int], `SELECT coalesce(sum(count), 0) FROM `+coverageTallies+w.String(), w.args...)
+	lost, err := one(ctx, s.main, column[int], `SELECT coalesce(sum(count), 0) FROM `+coverageCounts+w.String(), w.args...)
 	if err != nil || lost == 0 {
 		return summary, err
 	}

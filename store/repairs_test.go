@@ -32,14 +32,16 @@ func withRepairs(t testing.TB, count int) (s *store.Store, found []repairs.Repai
 	err := s.Write(t.Context(), func(tx *store.Tx) (err error) {
 		for i := range count {
 			team, name := repairTeams[i%3], fmt.Sprintf("%07d", i)
-			r := repairs.Repair{ID: name, MemberUID: name, Team: team, Provider: []string{"capi", "ack"}[i%2], ClusterID: fmt.Sprint(i % 7), State: ops.StatePendingApproval}
+			r := repairs.Repair{ID: name, MemberUID: name, Team: team, Provider: []string{"capi", "ack"}[i%2],
+				ClusterID: fmt.Sprint(i % 7), State: ops.StatePendingApproval}
 			// Each changes before it is listed, which the kinds and tallies must follow.
 			c := repairs.Coverage{ClusterID: name, ClusterName: name, Team: "green", Mode: fleet.Gated}
 			err = errors.Join(err, tx.SaveRepair(t.Context(), r), tx.SetCoverage(t.Context(), name, []repairs.Coverage{c}))
 			if i < count-5 {
 				r.State, r.Ended = []ops.State{ops.StateSucceeded, repairs.StateClosed}[i%5/4], time.Unix(1, 0)
 			}
-			if c.Team, c.Lost = team, i < 10; i%4 == 0 {
+			c.Team, c.Lost = team, i < 10
+			if i%4 == 0 {
 				c.Mode = fleet.Automatic
 			}
 			err = errors.Join(err, tx.SaveRepair(t.Context(), r), tx.SetCoverage(t.Context(), name, []repairs.Coverage{c}))
@@ -54,7 +56,9 @@ func withRepairs(t testing.TB, count int) (s *store.Store, found []repairs.Repai
 }
 
 // wantListed pages through a list, and compares it with those of all that it should keep.
-func wantListed[T any](t *testing.T, what string, all []T, keeps func(T) bool, id func(T) string, list func(lists.Paging) (lists.Page[T], error)) {
+func wantListed[T any](
+	t *testing.T, what string, all []T, keeps func(T) bool, id func(T) string, list func(lists.Paging) (lists.Page[T], error),
+) {
 	t.Helper()
 	want := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keeps(item) })
 	var got []T
@@ -63,7 +67,8 @@ func wantListed[T any](t *testing.T, what string, all []T, keeps func(T) bool, i
 		if err != nil || page.Total != len(want) {
 			t.Fatalf("%s: a total of %d, want %d (%v)", what, page.Total, len(want), err)
 		}
-		if got, paging.Cursor = append(got, page.Items...), page.Next; page.Next == "" {
+		got, paging.Cursor = append(got, page.Items...), page.Next
+		if page.Next == "" {
 			break
 		}
 	}
@@ -89,7 +94,8 @@ func TestRepairsAndCoverageAreListedRightUnderEveryFilter(t *testing.T) {
 				return s.Repairs(t.Context(), scope, f)
 			})
 		}
-		for _, f := range []filters.Coverage{{}, {Mode: "automatic"}, {Mode: "external"}, {Mode: filters.NeedingAttention}, {Team: "green"}, {Cluster: "0000003"}} {
+		for _, f := range []filters.Coverage{{}, {Mode: "automatic"}, {Mode: "external"}, {Mode: filters.NeedingAttention},
+			{Team: "green"}, {Cluster: "0000003"}} {
 			wantListed(t, fmt.Sprint(who, f), coverage, func(c repairs.Coverage) bool {
 				return scope.Can(auth.See, c.Team) && is(f.Team, c.Team) && is(f.Cluster, c.ClusterID) &&
 					(is(f.Mode, string(c.Mode)) || f.Mode == filters.NeedingAttention && c.Lost)

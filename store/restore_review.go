@@ -15,7 +15,8 @@ import (
 // since have been run, cancelled or revoked.
 func (tx *Tx) awaitReview(ctx context.Context) error {
 	var last time.Time
-	if err := tx.main.each(ctx, func(scan scanner) error { return scan(fromMillis{&last}) }, `SELECT at FROM audit ORDER BY id DESC LIMIT 1`); err != nil {
+	readLast := func(scan scanner) error { return scan(fromMillis{&last}) }
+	if err := tx.main.each(ctx, readLast, `SELECT at FROM audit ORDER BY id DESC LIMIT 1`); err != nil {
 		return err
 	}
 	gap := "The database was restored from a backup."
@@ -34,7 +35,8 @@ func (tx *Tx) awaitReview(ctx context.Context) error {
 	return errors.Join(err, tx.SuspendAccess(ctx), tx.main.run(ctx, `DELETE FROM plans`),
 		tx.SetWriteStop(ctx, &ops.WriteStop{By: auth.Watchbill, Since: tx.Now,
 			Reason: gap + " Review people, tokens and unknown operations; resuming also lets the suspended tokens work again."}),
-		tx.Audit(ctx, history.AuditEntry{Actor: auth.Watchbill, Action: "database.restore", Summary: gap, Detail: map[string]any{"unknown": unfinished}}))
+		tx.Audit(ctx, history.AuditEntry{Actor: auth.Watchbill, Action: "database.restore", Summary: gap,
+			Detail: map[string]any{"unknown": unfinished}}))
 }
 
 // endAsRestored ends an operation that was open in the backup. One that nobody had approved holds nothing.
@@ -42,7 +44,8 @@ func endAsRestored(op *ops.Operation, now time.Time) {
 	wasPending := op.State == ops.StatePendingApproval
 	op.Progress = ops.Progress{}
 	if !wasPending {
-		op.End(ops.StateUnknown, "It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since.", now)
+		op.End(ops.StateUnknown,
+			"It was unfinished in the backup that Watchbill was restored from, and may have been run or cancelled since.", now)
 		return
 	}
 	op.End(ops.StateUnknown, "It waited for approval in the backup that Watchbill was restored from, and may have been decided since. "+

@@ -54,7 +54,8 @@ func wantWhole(t *testing.T, s *Store, atLeast int) {
 	t.Helper()
 	operations, err := one(t.Context(), s.main, column[int], `SELECT count(*) FROM `+scans("operations", "a test counts them"))
 	entries, auditErr := one(t.Context(), s.main, column[int], `SELECT count(*) FROM audit WHERE action = 'test'`)
-	if must(t, err, auditErr); operations != entries || operations < atLeast {
+	must(t, err, auditErr)
+	if operations != entries || operations < atLeast {
 		t.Errorf("%d operations and %d audit entries, want at least %d of each", operations, entries, atLeast)
 	}
 }
@@ -144,12 +145,14 @@ func TestABadRestoreLeavesTheFolderAsItWas(t *testing.T) {
 	good, err := os.ReadFile(path("good"))
 	must(t, err, os.WriteFile(path("cut"), good[:len(good)/2], 0o600), os.WriteFile(path("empty"), nil, 0o600))
 
-	for name, problem := range map[string]string{"cut": "damaged", "empty": "not a backup", "newer": "newer Watchbill", "missing": "no such file"} {
+	for name, problem := range map[string]string{"cut": "damaged", "empty": "not a backup",
+		"newer": "newer Watchbill", "missing": "no such file"} {
 		if _, err := Restore(ctx, dir, path(name)); !strings.Contains(fmt.Sprint(err), problem) {
 			t.Errorf("%s: got %v, want %q", name, err, problem)
 		}
 	}
-	if s = started(t, dir); s.AwaitsReview() {
+	s = started(t, dir)
+	if s.AwaitsReview() {
 		t.Error("the folder was touched")
 	}
 	wantWhole(t, s, 1)

@@ -13,7 +13,8 @@ func (cache *Cache) Usage(ctx context.Context, team string, counts func(fleet.Id
 	}
 	err = cache.read.each(ctx, func(scan scanner) error {
 		cluster, err := scanWholeCluster(scan)
-		if cluster.Usage.Clusters = 1; counts(cluster.Identity) {
+		cluster.Usage.Clusters = 1
+		if counts(cluster.Identity) {
 			used = used.Plus(cluster.Usage)
 		}
 		return err

@@ -22,7 +22,7 @@ type OpenRepairCounts struct {
 
 // OpenRepairCounts counts the repairs of the whole fleet that have not ended.
 func (q Queries) OpenRepairCounts(ctx context.Context) (OpenRepairCounts, error) {
-	census := OpenRepairCounts{Queued: map[string]bool{}, Failing: map[repairs.ZoneKey][]repairs.ZoneFailure{}}
+	counts := OpenRepairCounts{Queued: map[string]bool{}, Failing: map[repairs.ZoneKey][]repairs.ZoneFailure{}}
 	seen := map[string]bool{}
 	err := q.main.each(ctx, func(scan scanner) error {
 		var (
@@ -33,27 +33,28 @@ func (q Queries) OpenRepairCounts(ctx context.Context) (OpenRepairCounts, error)
 		)
 		err := scan(&failure.Cluster, &state, &isFailing, &zone.Provider, &zone.Zone, fromMillis{&failure.Since})
 		if !seen[failure.Cluster] {
-			seen[failure.Cluster], census.Clusters = true, append(census.Clusters, failure.Cluster)
+			seen[failure.Cluster], counts.Clusters = true, append(counts.Clusters, failure.Cluster)
 		}
 		if isFailing && zone.Zone != "" {
-			census.Failing[zone] = append(census.Failing[zone], failure)
+			counts.Failing[zone] = append(counts.Failing[zone], failure)
 		}
 		if state == ops.StateRunning {
-			census.Running++
+			counts.Running++
 		}
-		census.Queued[failure.Cluster] = census.Queued[failure.Cluster] || state == ops.StateScheduled
+		counts.Queued[failure.Cluster] = counts.Queued[failure.Cluster] || state == ops.StateScheduled
 		return err
 	}, `SELECT cluster_id, state, failing, provider, zone, since FROM `+currentRepairs+` WHERE ended = 0 ORDER BY n`)
-	for _, failures := range census.Failing {
+	for _, failures := range counts.Failing {
 		slices.SortStableFunc(failures, func(a, b repairs.ZoneFailure) int { return strings.Compare(a.Cluster, b.Cluster) })
 	}
-	return census, err
+	return counts, err
 }
 
 // ClustersWithFaults lists the ids of the clusters for which a provider reports a fault.
 func (cache *Cache) ClustersWithFaults(ctx context.Context) ([]string, error) {
 	return all(ctx, cache.read, column[string], `
-		SELECT DISTINCT c.id FROM records r INDEXED BY records_of_repair CROSS JOIN clusters c ON (c.connection, c.key) = (r.connection, r.cluster)
+		SELECT DISTINCT c.id FROM records r INDEXED BY records_of_repair
+		CROSS JOIN clusters c ON (c.connection, c.key) = (r.connection, r.cluster)
 		WHERE r.kind IN ('fault', 'gate') AND r.kind = 'fault'`)
 }
 
@@ -67,6 +68,7 @@ func (s *Store) ClustersInRepair(ctx context.Context, ids []string) ([]string, e
 		return nil, err
 	}
 	open, err := all(ctx, s.main, column[string], `
-		SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM repairs INDEXED BY repairs_one_a_member WHERE cluster_id = value AND ended = 0)`, wanted)
+		SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM repairs INDEXED BY repairs_one_a_member
+		WHERE cluster_id = value AND ended = 0)`, wanted)
 	return append(faulty, open...), err
 }
