@@ -68,7 +68,7 @@ func newStage(t testing.TB) *Stage {
 	stage.URL = listener.URL + "/console"
 
 	var running sync.WaitGroup
-	for _, run := range []func(context.Context){m.Run, stage.change.Run} {
+	for _, run := range []func(context.Context){m.Run, change.NewRunner(stage.change, nil).Run} {
 		running.Go(func() { run(ctx) })
 	}
 	t.Cleanup(func() {

@@ -69,7 +69,8 @@ func (a *app) wire(ctx context.Context) (err error) {
 	}
 	a.change = change.New(change.Options{Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.poll, Log: a.log})
 	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.poll, Log: a.log})
-	a.background = append(a.background, a.mirror.Run, a.access.Run, a.change.Run, repairs.Run)
+	runner := change.NewRunner(a.change, repairs.CheckBeforeSending)
+	a.background = append(a.background, a.mirror.Run, a.access.Run, runner.Run, repairs.Run)
 
 	notifier, err := notify.New(ctx, notify.Options{
 		Store: a.store, Connections: a.mirror.Connections, Teams: a.config.Teams, Settings: a.config.Notifications,

@@ -96,7 +96,8 @@ func (s *Service) locate(ctx context.Context, scope auth.Scope, right auth.Right
 	if sub.cluster, err = s.store.Cache.Detail(ctx, scope, target.Cluster); err != nil {
 		return sub, err
 	}
-	if sub.team = sub.cluster.Team; sub.cluster.Connection != target.Connection {
+	sub.team = sub.cluster.Team
+	if sub.cluster.Connection != target.Connection {
 		return sub, apperr.ErrNotFound
 	}
 	return sub, scope.Require(right, sub.team)

@@ -33,7 +33,8 @@ func (b builtin) Actions(*fleet.Detail) []fleet.Action {
 	if b.team == "" {
 		policy.Title = "Edit the floor under every team"
 	}
-	return []fleet.Action{policy, {Name: ops.ChangeMany, Title: "Change many clusters", Help: "One plan and one approval, rolled out in batches"}}
+	many := fleet.Action{Name: ops.ChangeMany, Title: "Change many clusters", Help: "One plan and one approval, rolled out in batches"}
+	return []fleet.Action{policy, many}
 }
 
 func (b builtin) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {

@@ -52,8 +52,6 @@ type Service struct {
 	poll     time.Duration
 	log      *slog.Logger
 
-	guardRepair func(context.Context, ops.Operation) error
-
 	working sync.Mutex
 	workers map[string]*worker
 	// calls bounds how many operations talk to each connection at once.
@@ -69,7 +67,9 @@ func New(o Options) *Service {
 }
 
 // update changes an operation as it stands now, in one transaction.
-func (s *Service) update(ctx context.Context, scope auth.Scope, id string, change func(*store.Tx, *ops.Operation) error) (op ops.Operation, err error) {
+func (s *Service) update(
+	ctx context.Context, scope auth.Scope, id string, change func(*store.Tx, *ops.Operation) error,
+) (op ops.Operation, err error) {
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		if op, err = tx.Operation(ctx, scope, id); err != nil {
 			return err

@@ -119,7 +119,7 @@ func mayStopFollowing(caller auth.Caller, op *ops.Operation) error {
 	return nil
 }
 
-// StopFollowing ends a running operation as unknown, whatever the provider does. It sends nothing more, and holds nothing.
+// StopFollowing ends a running operation as unknown, whatever the provider does. It sends nothing more, and keeps no lock.
 func (s *Service) StopFollowing(ctx context.Context, caller auth.Caller, ref Ref, reason string) (ops.Operation, error) {
 	reason = strings.TrimSpace(reason)
 	return s.act(ctx, caller, ref, func(tx *store.Tx, op *ops.Operation) error {
@@ -138,7 +138,7 @@ func (s *Service) StopFollowing(ctx context.Context, caller auth.Caller, ref Ref
 	})
 }
 
-// abandon ends an operation on an admin's word, and leaves it nothing to hold or to start.
+// abandon ends an operation on an admin's word, and leaves it no lock and nothing to start.
 func abandon(ctx context.Context, tx *store.Tx, op *ops.Operation, state ops.State, message string) error {
 	end(tx, op, state, message)
 	op.Attention = false

@@ -17,7 +17,7 @@ import (
 
 // execution is one attempt to take an operation further, on a copy that it writes back.
 type execution struct {
-	*Service
+	*Runner
 	op ops.Operation
 	// learned is what the provider had noted when the copy was last read or written.
 	learned map[string]string
@@ -44,7 +44,7 @@ func (e *execution) drive(ctx context.Context) (ops.Progress, time.Duration) {
 		Provider: connection.Provider,
 		Job:      e.job(op, &plan),
 		Verify:   func(ctx context.Context) error { return e.verify(ctx, *op, plan, values) },
-		Save:     func() error { return e.save(ctx, e.takeTurn, nil) },
+		Save:     func() error { return e.save(ctx, e.checkNoWriteInFlight, nil) },
 	}.Advance(ctx)
 }
 
@@ -112,8 +112,9 @@ func (e *execution) save(ctx context.Context, before, after edit) error {
 	return err
 }
 
-// takeTurn lets one write at a time be unanswered on a cluster. If two answers were lost, their effects could not be told apart.
-func (e *execution) takeTurn(ctx context.Context, tx *store.Tx, stored *ops.Operation) error {
+// checkNoWriteInFlight lets one write at a time be unanswered on a cluster.
+// If two answers were lost, their effects could not be told apart.
+func (e *execution) checkNoWriteInFlight(ctx context.Context, tx *store.Tx, stored *ops.Operation) error {
 	isAboutToSend := e.op.Run.InFlight && !stored.Run.InFlight
 	neverWaits := stored.Plan.NeverWaits && stored.Kind != ops.KindRepair
 	if !isAboutToSend || neverWaits || stored.ClusterID == "" {

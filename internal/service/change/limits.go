@@ -32,7 +32,8 @@ func checkSize(plan store.SealedPlan) error {
 		limit, advice = maxRolloutSize, "Change fewer clusters at once."
 	}
 	if size := plan.Size(); size > limit {
-		return apperr.Errorf(apperr.Invalid, "This plan would take up %.1f MiB, and the limit is %d MiB. %s", float64(size)/mebibyte, limit/mebibyte, advice)
+		return apperr.Errorf(apperr.Invalid, "This plan would take up %.1f MiB, and the limit is %d MiB. %s",
+			float64(size)/mebibyte, limit/mebibyte, advice)
 	}
 	return nil
 }
@@ -53,7 +54,8 @@ func keepPlan(ctx context.Context, tx *store.Tx, plan store.SealedPlan) error {
 	if err != nil || !exceeds(used, maxOpenPlans) {
 		return err
 	}
-	return apperr.Errorf(apperr.TooMany, "An account may have %s plans, of %d MiB in all, that it has not submitted. Each stops counting after an hour.",
+	return apperr.Errorf(apperr.TooMany,
+		"An account may have %s plans, of %d MiB in all, that it has not submitted. Each stops counting after an hour.",
 		english.Number(maxOpenPlans.Count), maxOpenPlans.Size/mebibyte)
 }
 
@@ -62,6 +64,7 @@ func countSubmission(ctx context.Context, tx *store.Tx, plan store.SealedPlan) e
 	if err != nil || !exceeds(used, maxDailySubmissions) {
 		return err
 	}
-	return apperr.Errorf(apperr.TooMany, "An account may submit %s plans, of %d MiB in all, in one day. The count starts again at midnight UTC.",
+	return apperr.Errorf(apperr.TooMany,
+		"An account may submit %s plans, of %d MiB in all, in one day. The count starts again at midnight UTC.",
 		english.Number(maxDailySubmissions.Count), maxDailySubmissions.Size/mebibyte)
 }

@@ -20,60 +20,60 @@ import (
 var large = form.Values{"script": strings.Repeat("x", 250_000), "name": strings.Repeat("y", 250_000)}
 
 func TestOneAccountCannotFillTheDiskWithPlans(t *testing.T) {
-	w := newWorld(t)
+	fx := newFixture(t)
 	var err error
 	made := -1
 	for ; err == nil && made < 100; made++ {
-		_, _, err = w.Plan(t.Context(), member, action("scale", "web"), large)
+		_, _, err = fx.Plan(t.Context(), member, action("scale", "web"), large)
 	}
 	wantCode(t, err, apperr.TooMany)
-	if used := must(w.store.PlansOf(t.Context(), member.ID)); used.Count != made || used.Size > 48<<20 || used.Size < 44<<20 {
+	if used := must(fx.store.PlansOf(t.Context(), member.ID)); used.Count != made || used.Size > 48<<20 || used.Size < 44<<20 {
 		t.Errorf("%d plans were made, and the account has %+v", made, used)
 	}
-	w.plan(admin, action("scale", "web"), large)
+	fx.plan(admin, action("scale", "web"), large)
 
-	w.skip(61 * time.Minute)
-	w.plan(member, action("scale", "web"), large)
-	if used := must(w.store.PlansOf(t.Context(), member.ID)); used.Count != 1 {
+	fx.skip(61 * time.Minute)
+	fx.plan(member, action("scale", "web"), large)
+	if used := must(fx.store.PlansOf(t.Context(), member.ID)); used.Count != 1 {
 		t.Errorf("the expired plans did not make room: %+v", used)
 	}
 }
 
 func TestOneAccountCannotFillTheDiskWithRequests(t *testing.T) {
-	w := newWorld(t)
-	w.skip(time.Until(time.Now().UTC().Truncate(24 * time.Hour).Add(25 * time.Hour)))
-	plan := w.plan(member, action("scale", "web"), shrink)
-	wantCode(t, w.store.Write(t.Context(), func(tx *store.Tx) error {
+	fx := newFixture(t)
+	fx.skip(time.Until(time.Now().UTC().Truncate(24 * time.Hour).Add(25 * time.Hour)))
+	plan := fx.plan(member, action("scale", "web"), shrink)
+	wantCode(t, fx.store.Write(t.Context(), func(tx *store.Tx) error {
 		_, err := tx.CountSubmission(t.Context(), member.ID, 100<<20)
 		return err
 	}), "")
-	_, err := w.Submit(t.Context(), member, change.Submission{Plan: plan.ID})
+	_, err := fx.Submit(t.Context(), member, change.Submission{Plan: plan.ID})
 	wantCode(t, err, apperr.TooMany)
-	w.ask(admin, action("scale", "web"), shrink)
-	w.skip(24 * time.Hour)
-	w.ask(member, action("scale", "batch"), shrink)
+	fx.ask(admin, action("scale", "web"), shrink)
+	fx.skip(24 * time.Hour)
+	fx.ask(member, action("scale", "batch"), shrink)
 }
 
 func TestScriptsAreEncryptedAtRestAndKeptInHistory(t *testing.T) {
-	w := newWorld(t)
+	fx := newFixture(t)
 	values := form.Values{"size": 2, "script": "planted-script"}
-	w.plan(member, action("scale", "batch"), values)
-	op := w.awaitEnd(w.ask(admin, action("scale", "web"), values), ops.StateSucceeded)
-	waiting := w.ask(member, action("scale", "web"), values)
+	fx.plan(member, action("scale", "batch"), values)
+	op := fx.awaitEnd(fx.ask(admin, action("scale", "web"), values), ops.StateSucceeded)
+	waiting := fx.ask(member, action("scale", "web"), values)
 	wantText(t, form.Format(op.Plan.Values)+form.Format(op.Plan.Changes), `"script":"planted-script"`, `"after":"planted-script"`)
-	for _, path := range must(filepath.Glob(filepath.Join(w.store.Dir(), "*"))) {
+	for _, path := range must(filepath.Glob(filepath.Join(fx.store.Dir(), "*"))) {
 		if bytes.Contains(must(os.ReadFile(path)), []byte("planted-script")) {
 			t.Error("the script is in", path)
 		}
 	}
 
-	w.stop()
-	w.store.UseKey(must(secret.Parse(secret.Generate())))
-	w.restart()
-	if plan := w.current(op.ID).Plan; !plan.Unreadable || !strings.Contains(form.Format(plan.Changes), `"after":"2"`) {
+	fx.stop()
+	fx.store.UseKey(must(secret.Parse(secret.Generate())))
+	fx.restart()
+	if plan := fx.current(op.ID).Plan; !plan.Unreadable || !strings.Contains(form.Format(plan.Changes), `"after":"2"`) {
 		t.Errorf("under another key the plan is %+v", plan)
 	}
-	must(w.Decide(t.Context(), admin, latest(waiting), true, ""))
-	w.awaitEnd(waiting, ops.StateOutdated)
-	w.wantWrites(1)
+	must(fx.Decide(t.Context(), admin, latest(waiting), true, ""))
+	fx.awaitEnd(waiting, ops.StateOutdated)
+	fx.wantWrites(1)
 }

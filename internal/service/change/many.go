@@ -63,7 +63,8 @@ func proposeMany(action string, parts []ops.Plan, picked, batch int) ops.Proposa
 	}
 	proposal.Title = fmt.Sprintf("Roll out “%s” to %d of %d clusters", action, len(parts), picked)
 	proposal.Consequences = []fleet.Consequence{{Severity: fleet.Info, Text: fmt.Sprintf(
-		"Changes %d at a time, in this order, and stops at the first that does not succeed. Cancelling stops those not yet sent.", min(batch, len(parts)))}}
+		"Changes %d at a time, in this order, and stops at the first that does not succeed. Cancelling stops those not yet sent.",
+		min(batch, len(parts)))}}
 	for _, part := range parts {
 		proposal.Harmless, proposal.Adds = proposal.Harmless && part.Harmless, proposal.Adds.Plus(part.Adds.Growth())
 		proposal.Deadline += cmp.Or(part.Deadline, defaultDeadline) / time.Duration(min(batch, len(parts)))

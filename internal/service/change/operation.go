@@ -63,7 +63,9 @@ func Abilities(caller auth.Caller, op ops.Operation) ops.Abilities {
 }
 
 // act is update for a person, who is answered with what they may see. It refuses to act on what they have not seen.
-func (s *Service) act(ctx context.Context, caller auth.Caller, ref Ref, change func(*store.Tx, *ops.Operation) error) (ops.Operation, error) {
+func (s *Service) act(
+	ctx context.Context, caller auth.Caller, ref Ref, change func(*store.Tx, *ops.Operation) error,
+) (ops.Operation, error) {
 	op, err := s.update(ctx, caller.Scope, ref.ID, func(tx *store.Tx, op *ops.Operation) error {
 		if ref.Revision != 0 && ref.Revision != op.Revision {
 			return staleError(ctx, tx, op)
@@ -83,7 +85,8 @@ func staleError(ctx context.Context, tx *store.Tx, op *ops.Operation) error {
 	if err != nil {
 		return err
 	}
-	message := "Nothing was done, because this has changed since you saw it. Its state is now “" + strings.ReplaceAll(string(op.State), "_", " ") + "”."
+	state := strings.ReplaceAll(string(op.State), "_", " ")
+	message := "Nothing was done, because this has changed since you saw it. Its state is now “" + state + "”."
 	for _, entry := range latest.Items {
 		if entry.Actor.ID != "" {
 			message += " The last person to act was " + entry.Actor.Name + ": " + entry.Summary

@@ -24,8 +24,8 @@ type waitingChange struct {
 
 // waitingOn lists the team's waiting changes that need a part of the cluster that the plan changes.
 func (s *Service) waitingOn(ctx context.Context, plan *ops.Plan) (waiting []waitingChange, err error) {
-	hold := holdOf(plan)
-	if plan.ClusterID == "" || plan.Creates != nil || hold == nil {
+	lock := lockOf(plan)
+	if plan.ClusterID == "" || plan.Creates != nil || lock == nil {
 		return nil, nil
 	}
 	own, ownErr := s.store.UnsettledOn(ctx, plan.ClusterID)
@@ -34,7 +34,7 @@ func (s *Service) waitingOn(ctx context.Context, plan *ops.Plan) (waiting []wait
 		return nil, err
 	}
 	for _, listed := range slices.Concat(own, rollouts) {
-		isCandidate := listed.Kind == ops.KindRollout || !listed.HasStarted && hold.Overlaps(listed.Lock)
+		isCandidate := listed.Kind == ops.KindRollout || !listed.HasStarted && lock.Overlaps(listed.Lock)
 		if !isCandidate || listed.Team != plan.Team || !listed.State.IsOpen() || len(waiting) == maxWarned {
 			continue
 		}
@@ -44,7 +44,7 @@ func (s *Service) waitingOn(ctx context.Context, plan *ops.Plan) (waiting []wait
 		}
 		for i, part := range partsOf(op.Plan) {
 			hasOwnOperation := op.Kind == ops.KindRollout && i < len(op.Progress.Stages) && op.Progress.Stages[i].Operation != ""
-			if !hasOwnOperation && hold.Overlaps(holdOf(part)) {
+			if !hasOwnOperation && lock.Overlaps(lockOf(part)) {
 				waiting = append(waiting, waitingChange{op, part})
 			}
 		}

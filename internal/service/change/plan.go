@@ -41,7 +41,9 @@ func (s *Service) Form(ctx context.Context, scope auth.Scope, id fleet.ActionID,
 	return &filled.Form, nil
 }
 
-func (s *Service) fillOffered(ctx context.Context, scope auth.Scope, id fleet.ActionID, values form.Values, planID string) (*filling, error) {
+func (s *Service) fillOffered(
+	ctx context.Context, scope auth.Scope, id fleet.ActionID, values form.Values, planID string,
+) (*filling, error) {
 	sub, action, err := s.locateAction(ctx, scope, id)
 	if err != nil {
 		return nil, err

@@ -68,8 +68,8 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author auth.
 	if err = cmp.Or(err, use.refuseOver()); err != nil {
 		return err
 	}
-	if doubt := use.doubt(); doubt != "" {
-		return apperr.Errorf(apperr.Conflict, "%s Try again in a few minutes.", doubt)
+	if unknownReason := use.unknownReason(); unknownReason != "" {
+		return apperr.Errorf(apperr.Conflict, "%s Try again in a few minutes.", unknownReason)
 	}
 	plan.Quota = use.meters()
 
@@ -82,12 +82,12 @@ func (s *Service) applyPolicy(ctx context.Context, q store.Queries, author auth.
 		plan.Why, err = s.whyRuleAsks(ctx, q, account, plan, rule)
 	case !author.IsPerson() && s.removesGuard(ctx, q, plan):
 		plan.Why = "It takes a cluster out of a rule, a team or repair approval, which needs a person."
-	case plan.Harmless && !isOver && use.selfService.doubt == "":
+	case plan.Harmless && !isOver && use.selfService.unknownReason == "":
 		plan.Approvals, plan.Why = 0, "It only creates, grows or backs up, with ordinary settings and within the team's quota."
 	case author.Can(auth.Administer, plan.Team) && !author.Service:
 		plan.Approvals, plan.AsAdmin, plan.Why = 0, true, "You are an admin of this team, so your confirmation is enough."
 	case plan.Harmless && !isOver:
-		plan.Why = use.selfService.doubt
+		plan.Why = use.selfService.unknownReason
 	case plan.Harmless:
 		plan.Why = fmt.Sprintf("It takes the team past its quota: %s.", meter)
 	}
@@ -147,7 +147,8 @@ func (s *Service) demands(ctx context.Context, rules []policies.Rule, parts []*o
 	for _, part := range parts {
 		for _, rule := range s.covering(ctx, rules, part) {
 			if rule.Protect && part.Deletes != "" {
-				return 0, "", apperr.Errorf(apperr.Conflict, "The rule “%s” protects %s from deletion. Change the policy first.", rule.Name, part.Deletes)
+				return 0, "", apperr.Errorf(apperr.Conflict, "The rule “%s” protects %s from deletion. Change the policy first.",
+					rule.Name, part.Deletes)
 			}
 			if asked := rule.ApprovalsFor(part.Action.Target().Action, part.Harmless); asked > approvals {
 				approvals, name = asked, rule.Name

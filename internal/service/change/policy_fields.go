@@ -23,12 +23,24 @@ func ruleField(teams, actions []form.Option) *form.Field {
 			Name: "approvals", Type: form.Number, Label: "Approvals", Integer: true, Min: form.Limit(0), Max: form.Limit(5),
 			Help: "How many admins, other than the author, approve a risky change. This holds for admins' own changes too.",
 		},
-		{Name: "evenHarmless", Type: form.Boolean, Label: "Also for creating, growing and backing up", Default: false, When: form.Has("approvals")},
+		{
+			Name: "evenHarmless", Type: form.Boolean, Label: "Also for creating, growing and backing up", Default: false,
+			When: form.Has("approvals"),
+		},
 		{Name: "protect", Type: form.Boolean, Label: "Protect from deletion", Default: false},
 
-		{Name: "teams", Type: form.List, Label: "Only these teams", Item: several(teams), Hidden: teams == nil, Advanced: true, Section: narrowing},
-		{Name: "environment", Type: form.Text, Label: "Only this environment", Check: checkPattern, Advanced: true, Section: narrowing, Help: "* and ? are wildcards."},
-		{Name: "labels", Type: form.Map, Label: "Only clusters with these labels", Item: &form.Field{Type: form.Text, Check: checkPattern}, Advanced: true, Section: narrowing},
+		{
+			Name: "teams", Type: form.List, Label: "Only these teams", Item: several(teams), Hidden: teams == nil,
+			Advanced: true, Section: narrowing,
+		},
+		{
+			Name: "environment", Type: form.Text, Label: "Only this environment", Check: checkPattern,
+			Advanced: true, Section: narrowing, Help: "* and ? are wildcards.",
+		},
+		{
+			Name: "labels", Type: form.Map, Label: "Only clusters with these labels", Item: &form.Field{Type: form.Text, Check: checkPattern},
+			Advanced: true, Section: narrowing,
+		},
 		{
 			Name: "actions", Type: form.List, Label: "Only these actions", Item: several(actions), Advanced: true, Section: narrowing,
 			Help: "Narrows the approvals, windows and freezes. A ticked action needs the approvals even when it is harmless.",
@@ -39,11 +51,23 @@ func ruleField(teams, actions []form.Option) *form.Field {
 			limit("memoryGiB", "Memory", "GiB"), limit("storageGiB", "Storage", "GiB"),
 		}},
 
-		{Name: "zone", Type: form.Text, Label: "Time zone", Inherited: "UTC", Help: "Such as Europe/Berlin.", Check: checkZone, Advanced: true, Section: timing},
-		{Name: "windows", Type: form.List, Label: "Maintenance windows", Max: form.Limit(14), Item: windowField(), Advanced: true, Section: timing},
-		{Name: "windowsOnly", Type: form.Boolean, Label: "Changes start only in a window", Default: false, Check: checkHasWindows, Advanced: true, Section: timing},
+		{
+			Name: "zone", Type: form.Text, Label: "Time zone", Inherited: "UTC", Help: "Such as Europe/Berlin.", Check: checkZone,
+			Advanced: true, Section: timing,
+		},
+		{
+			Name: "windows", Type: form.List, Label: "Maintenance windows", Max: form.Limit(14), Item: windowField(),
+			Advanced: true, Section: timing,
+		},
+		{
+			Name: "windowsOnly", Type: form.Boolean, Label: "Changes start only in a window", Default: false, Check: checkHasWindows,
+			Advanced: true, Section: timing,
+		},
 		{Name: "freezes", Type: form.List, Label: "Freezes", Max: form.Limit(50), Item: freezeField(), Advanced: true, Section: timing},
-		{Name: "holdsRepairs", Type: form.Boolean, Label: "Windows and freezes hold repairs too", Default: false, Advanced: true, Section: timing},
+		{
+			Name: "holdsRepairs", Type: form.Boolean, Label: "Windows and freezes hold repairs too", Default: false,
+			Advanced: true, Section: timing,
+		},
 	}}
 }
 

@@ -18,8 +18,8 @@ type quotaUse struct {
 	// rule is empty for the team's quota in the config.
 	rule   string
 	meters []fleet.Meter
-	// doubt says why the meters may read too low, if they may.
-	doubt string
+	// unknownReason says why the meters may read too low, if they may.
+	unknownReason string
 }
 
 // over returns the first meter that is past its limit.
@@ -98,8 +98,8 @@ func (s *Service) measureQuota(
 	}
 	others = slices.DeleteFunc(slices.Clone(others), func(r fleet.Reservation) bool { return !covers(r.Subject) })
 	used = withReserved(used, rule.Quota, others, isPast)
-	doubt := s.doubtOf(plan.Team, used, growth, rule.Quota)
-	return quotaUse{rule: rule.Name, meters: rule.Quota.Meters(used, growth), doubt: doubt}, nil
+	unknownReason := s.whyUseIsUnknown(plan.Team, used, growth, rule.Quota)
+	return quotaUse{rule: rule.Name, meters: rule.Quota.Meters(used, growth), unknownReason: unknownReason}, nil
 }
 
 // withReserved adds other changes to the use. One that the quota would stop takes none of it from those that fit.
@@ -126,8 +126,8 @@ func withReserved(
 	return used
 }
 
-// doubtOf says why the use may read too low, if it may.
-func (s *Service) doubtOf(team string, used, growth fleet.Usage, quota fleet.Quota) string {
+// whyUseIsUnknown says why the use may read too low, if it may.
+func (s *Service) whyUseIsUnknown(team string, used, growth fleet.Usage, quota fleet.Quota) string {
 	if connection := s.mirror.Unlisted(team); connection != "" {
 		return "The quota cannot be checked, because the connection " + connection + " has not been read yet."
 	}
@@ -163,11 +163,11 @@ func (all quotas) refuseOver() error {
 	return nil
 }
 
-// doubt says why a rule's quota cannot be checked, if one cannot.
-func (all quotas) doubt() string {
+// unknownReason says why a rule's quota cannot be checked, if one cannot.
+func (all quotas) unknownReason() string {
 	for _, use := range all.rules {
-		if use.doubt != "" {
-			return use.doubt + " The rule “" + use.rule + "” allows no growth until it is."
+		if use.unknownReason != "" {
+			return use.unknownReason + " The rule “" + use.rule + "” allows no growth until it is."
 		}
 	}
 	return ""

@@ -50,8 +50,8 @@ func (all quotas) allowSending(isSelfService bool) error {
 	if err := all.refuseOver(); err != nil {
 		return err
 	}
-	if doubt := all.doubt(); doubt != "" {
-		return providers.Later(0, "%s", doubt)
+	if unknownReason := all.unknownReason(); unknownReason != "" {
+		return providers.Later(0, "%s", unknownReason)
 	}
 	if !isSelfService {
 		return nil
@@ -59,8 +59,8 @@ func (all quotas) allowSending(isSelfService bool) error {
 	if meter, isOver := all.selfService.over(); isOver {
 		return apperr.Errorf(apperr.Conflict, "It now takes the team past its quota, and so needs approval: %s.", meter)
 	}
-	if all.selfService.doubt != "" {
-		return providers.Later(0, "%s", all.selfService.doubt)
+	if all.selfService.unknownReason != "" {
+		return providers.Later(0, "%s", all.selfService.unknownReason)
 	}
 	return nil
 }

@@ -12,12 +12,6 @@ import (
 	"example.com/watchbill/store"
 )
 
-// GuardRepairs sets the last check before a repair's operation sends anything. It may return
-// providers.Later or providers.Outdated. Call it before Run.
-func (s *Service) GuardRepairs(guard func(context.Context, ops.Operation) error) {
-	s.guardRepair = guard
-}
-
 // RepairForm builds the form of a member's repair action, for a person who wants to ask for it.
 // Once the form is valid it also gives the plan, which is not stored. The form comes with any error of the plan's.
 func (s *Service) RepairForm(ctx context.Context, caller auth.Caller, id fleet.ActionID, values form.Values) (*ops.Form, ops.Plan, error) {
@@ -40,7 +34,9 @@ func (s *Service) RepairForm(ctx context.Context, caller auth.Caller, id fleet.A
 
 // PlanRepair asks the provider for a repair's plan, and stores nothing. The fault is nil if a person
 // asked unprompted. The caller has settled the author's right to it.
-func (s *Service) PlanRepair(ctx context.Context, author auth.Actor, id fleet.ActionID, fault *fleet.Fault, values form.Values) (store.SealedPlan, error) {
+func (s *Service) PlanRepair(
+	ctx context.Context, author auth.Actor, id fleet.ActionID, fault *fleet.Fault, values form.Values,
+) (store.SealedPlan, error) {
 	ctx, cancel := context.WithTimeout(ctx, askDeadline)
 	defer cancel()
 	sub, err := s.locate(ctx, auth.Everything, auth.Change, id.Target())
@@ -61,7 +57,9 @@ func (s *Service) PlanRepair(ctx context.Context, author auth.Actor, id fleet.Ac
 
 // StartRepair makes an approved repair's operation in the decision's own transaction. It waits
 // for AdmitRepair, and the approval lapses if nothing has been sent by expires.
-func (s *Service) StartRepair(ctx context.Context, tx *store.Tx, repairID string, plan store.SealedPlan, decision ops.Decision, expires time.Time) (ops.Operation, error) {
+func (s *Service) StartRepair(
+	ctx context.Context, tx *store.Tx, repairID string, plan store.SealedPlan, decision ops.Decision, expires time.Time,
+) (ops.Operation, error) {
 	op := newOperation(tx, plan.Plan)
 	op.Kind, op.Origin, op.Repair, op.Lock = ops.KindRepair, ops.FromRepair, repairID, nil
 	op.State, op.Expires, op.Approvals, op.Decisions = ops.StateScheduled, expires, 1, []ops.Decision{decision}
@@ -101,7 +99,7 @@ func isRepairBetweenSteps(op ops.Operation) bool {
 func (s *Service) undoRepair(ctx context.Context, by auth.Actor, id string) (op ops.Operation, err error) {
 	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), askDeadline)
 	defer cancel()
-	release, err := s.keepStill(waiting, id)
+	release, err := s.pauseWorker(waiting, id)
 	if err != nil {
 		return op, apperr.Errorf(apperr.Unavailable, "The provider is slow to answer about its next step. Try again.")
 	}

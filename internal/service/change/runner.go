@@ -12,36 +12,49 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 // errMoved stops a write that was decided on an operation as it no longer is.
 var errMoved = errors.New("the operation has moved on")
 
-// runner is the state of Run.
-type runner struct {
+// RepairCheck is the last check before a repair's operation sends anything. It may return providers.Later or providers.Outdated.
+type RepairCheck func(context.Context, ops.Operation) error
+
+// Runner starts approved operations, and carries them to their ends. It stands above both
+// this package's Service and the repair service, so that neither has to call back into the other.
+type Runner struct {
 	*Service
-	changes *reconcile.Queue
-	agenda  *agenda
-	// swept is when every operation was last looked at.
-	swept   time.Time
-	running sync.WaitGroup
+	checkRepair RepairCheck
+	changes     *reconcile.Queue
+	index       *queueIndex
+	// lastResync is when every operation was last looked at.
+	lastResync time.Time
+	running    sync.WaitGroup
 }
 
-// Run carries operations to their ends until ctx does, and resumes those that an earlier process left.
-func (s *Service) Run(ctx context.Context) {
-	r := &runner{Service: s, changes: reconcile.NewQueue(), agenda: newAgenda()}
-	defer s.store.Subscribe(r.hear)()
+// NewRunner makes one. Without checkRepair, no repair is ever sent.
+func NewRunner(service *Service, checkRepair RepairCheck) *Runner {
+	if checkRepair == nil {
+		checkRepair = func(context.Context, ops.Operation) error { return providers.Outdated("Nothing here checks repairs.") }
+	}
+	return &Runner{Service: service, checkRepair: checkRepair, changes: reconcile.NewQueue(), index: newQueueIndex()}
+}
+
+// Run works until ctx ends, and resumes the operations that an earlier process left.
+func (r *Runner) Run(ctx context.Context) {
+	defer r.store.Subscribe(r.onEvents)()
 	defer r.running.Wait()
 	r.running.Go(func() {
-		if err := s.store.EncryptPlans(ctx); err != nil {
-			s.log.ErrorContext(ctx, "cannot encrypt older plans; will try again at the next start", "error", err)
+		if err := r.store.EncryptPlans(ctx); err != nil {
+			r.log.ErrorContext(ctx, "cannot encrypt older plans; will try again at the next start", "error", err)
 		}
 	})
-	r.changes.Run(ctx, 0, r.round, func(err error) { s.log.ErrorContext(ctx, "cannot move operations on", "error", err) })
+	r.changes.Run(ctx, 0, r.round, func(err error) { r.log.ErrorContext(ctx, "cannot move operations on", "error", err) })
 }
 
-func (r *runner) hear(events []pubsub.Event) {
+func (r *Runner) onEvents(events []pubsub.Event) {
 	r.working.Lock()
 	defer r.working.Unlock()
 	changed := map[string]bool{}
@@ -52,7 +65,7 @@ func (r *runner) hear(events []pubsub.Event) {
 		case pubsub.TopicPolicy:
 			r.changes.Mark("")
 		case pubsub.TopicAccess:
-			if event.ID == "" || r.agenda.concerns(event.ID) {
+			if event.ID == "" || r.index.concerns(event.ID) {
 				r.changes.Mark("")
 			}
 		case pubsub.TopicCluster, pubsub.TopicParts:
@@ -73,26 +86,26 @@ func (r *runner) hear(events []pubsub.Event) {
 
 // round looks at what has changed or is due, and says how soon the next thing is. Now and then it looks
 // at everything, since no event says that a freeze has begun or that the clock has jumped.
-func (r *runner) round(ctx context.Context) (_ time.Duration, err error) {
+func (r *Runner) round(ctx context.Context) (_ time.Duration, err error) {
 	var unsettled []ops.Operation
 	now := r.store.Now()
-	if changed, all := r.changes.Take(); all || time.Since(r.swept) >= reconcile.ResyncPeriod {
-		r.swept = time.Now()
-		unsettled, err = r.agenda.readAll(ctx, r.store, now)
+	if changed, all := r.changes.Take(); all || time.Since(r.lastResync) >= reconcile.ResyncPeriod {
+		r.lastResync = time.Now()
+		unsettled, err = r.index.readAll(ctx, r.store, now)
 		err = errors.Join(err, r.store.Write(ctx, func(tx *store.Tx) error { return tx.PrunePlans(ctx) }))
 	} else {
-		unsettled, err = r.agenda.readLines(ctx, r.store, now, changed)
+		unsettled, err = r.index.readChanged(ctx, r.store, now, changed)
 	}
 	err = errors.Join(err, r.dispatch(ctx, unsettled, now))
-	return min(r.agenda.due.Wait(r.store.Now()), reconcile.ResyncPeriod-time.Since(r.swept)), err
+	return min(r.index.due.Wait(r.store.Now()), reconcile.ResyncPeriod-time.Since(r.lastResync)), err
 }
 
-// dispatch expires, queues and starts what is due among whole lines of operations.
-func (r *runner) dispatch(ctx context.Context, unsettled []ops.Operation, now time.Time) (err error) {
-	d := dispatcher{runner: r, now: now, rules: rulebook{}, rights: cachedRights(r.rightsOf), holders: map[string][]ops.Operation{}}
+// dispatch expires, queues and starts what is due among whole queues of operations.
+func (r *Runner) dispatch(ctx context.Context, unsettled []ops.Operation, now time.Time) (err error) {
+	d := dispatcher{Runner: r, now: now, rules: ruleCache{}, rights: cachedRights(r.rightsOf), holders: map[string][]ops.Operation{}}
 	for _, op := range unsettled {
 		if op.Lock != nil && !op.Released && (op.State == ops.StateRunning || op.State == ops.StateUnknown) {
-			d.holders[lineOf(op)] = append(d.holders[lineOf(op)], op)
+			d.holders[lockKey(op)] = append(d.holders[lockKey(op)], op)
 		}
 	}
 	for _, op := range unsettled {
@@ -105,11 +118,11 @@ func (r *runner) dispatch(ctx context.Context, unsettled []ops.Operation, now ti
 
 // dispatcher is the state of one call of dispatch.
 type dispatcher struct {
-	*runner
+	*Runner
 	now    time.Time
-	rules  rulebook
+	rules  ruleCache
 	rights rightsFunc
-	// holders are the operations that are ahead in each line.
+	// holders are the operations that are ahead in each queue.
 	holders map[string][]ops.Operation
 }
 
@@ -121,37 +134,37 @@ func (d dispatcher) dispatch(ctx context.Context, op ops.Operation) error {
 	case op.Kind == ops.KindActivity, op.State == ops.StatePendingApproval, op.Queued:
 		return nil
 	case op.State == ops.StateScheduled && op.RunAt.After(d.now):
-		return d.holdBack(ctx, op, waitForTime(&op))
+		return d.postpone(ctx, op, waitForTime(&op))
 	case op.Kind == ops.KindRollout:
 		return d.advanceRollout(ctx, op.ID)
 	case op.HasStarted:
 		d.ensureWorker(ctx, op)
 		return nil
 	}
-	return d.startOrHold(ctx, op)
+	return d.startOrPostpone(ctx, op)
 }
 
-// startOrHold starts an operation that is due, unless a window, a freeze, another operation or the write stop holds it back.
-func (d dispatcher) startOrHold(ctx context.Context, op ops.Operation) error {
+// startOrPostpone starts an operation that is due, unless a window, a freeze, another operation or the write stop delays it.
+func (d dispatcher) startOrPostpone(ctx context.Context, op ops.Operation) error {
 	opening, err := d.opening(ctx, d.rules, op)
 	switch {
 	case err != nil:
 		return err
 	case opening.Reason != "":
-		return d.holdBack(ctx, op, waitForOpening(opening))
+		return d.postpone(ctx, op, waitForOpening(opening))
 	case op.State == ops.StateRunning:
 		d.ensureWorker(ctx, op)
 		return nil
 	}
-	ahead := d.holders[lineOf(op)]
-	d.holders[lineOf(op)] = append(ahead, op) // waiting ones keep their place in the line too
+	ahead := d.holders[lockKey(op)]
+	d.holders[lockKey(op)] = append(ahead, op) // waiting ones keep their place in the queue too
 	for _, holder := range ahead {
 		if op.Lock.Overlaps(holder.Lock) {
-			return d.holdBack(ctx, op, waitForOperation(&op, &holder))
+			return d.postpone(ctx, op, waitForOperation(&op, &holder))
 		}
 	}
 	if d.isWriteStopped(op) {
-		return d.holdBack(ctx, op, waitForWrites)
+		return d.postpone(ctx, op, waitForWrites)
 	}
 	return d.move(ctx, op, func(_ context.Context, tx *store.Tx, op *ops.Operation) error {
 		wait{}.applyTo(op)

@@ -54,7 +54,8 @@ func (s *Service) Submit(ctx context.Context, caller auth.Caller, submission Sub
 		}
 		op = newOperation(tx, plan.Plan)
 		op.Note, op.RunAt, op.InWindow = strings.TrimSpace(submission.Note), submission.RunAt, submission.InWindow
-		if op.State, op.Expires = ops.StatePendingApproval, tx.Now.Add(requestLife); op.Approvals == 0 {
+		op.State, op.Expires = ops.StatePendingApproval, tx.Now.Add(requestLife)
+		if op.Approvals == 0 {
 			schedule(tx, &op)
 		} else if !op.RunAt.IsZero() {
 			op.Expires = op.RunAt.Add(lateStart)
@@ -121,12 +122,12 @@ func newOperation(tx *store.Tx, plan ops.Plan) ops.Operation {
 		ClusterID: plan.ClusterID, ClusterName: plan.ClusterName, Team: plan.Team, Requester: plan.Author,
 		Plan: &plan, Approvals: plan.Approvals, Created: tx.Now,
 	}
-	op.Lock = holdOf(&plan)
+	op.Lock = lockOf(&plan)
 	return op
 }
 
-// holdOf is what a plan keeps to itself while it runs; nil if nothing.
-func holdOf(plan *ops.Plan) *ops.Lock {
+// lockOf is what a plan keeps to itself while it runs; nil if nothing.
+func lockOf(plan *ops.Plan) *ops.Lock {
 	switch {
 	case plan.NeverWaits:
 		return nil

@@ -16,10 +16,10 @@ import (
 // lateStart is how long after its chosen time a change may still start, so that one missed during downtime does not fire at noon.
 const lateStart = time.Hour
 
-// rulebook keeps each team's rules for the length of one job, which may ask about many plans.
-type rulebook map[string][]policies.Rule
+// ruleCache keeps each team's rules for the length of one job, which may ask about many plans.
+type ruleCache map[string][]policies.Rule
 
-func (b rulebook) of(ctx context.Context, q store.Queries, team string) (rules []policies.Rule, err error) {
+func (b ruleCache) of(ctx context.Context, q store.Queries, team string) (rules []policies.Rule, err error) {
 	rules, isRead := b[team]
 	if !isRead {
 		if rules, err = rulesOf(ctx, q, team); err == nil {
@@ -30,7 +30,9 @@ func (b rulebook) of(ctx context.Context, q store.Queries, team string) (rules [
 }
 
 // calendarsOf lists those of the rules that govern a plan.
-func (s *Service) calendarsOf(ctx context.Context, q store.Queries, b rulebook, plan *ops.Plan, isRepair bool) (calendars []policies.Calendar, err error) {
+func (s *Service) calendarsOf(
+	ctx context.Context, q store.Queries, b ruleCache, plan *ops.Plan, isRepair bool,
+) (calendars []policies.Calendar, err error) {
 	if plan.Connection == ops.Builtin {
 		return nil, nil // a roll-out's parts each keep to their own
 	}
@@ -49,13 +51,15 @@ func (s *Service) Openings(ctx context.Context, plan ops.Plan) (soonest, inWindo
 	return s.openings(ctx, s.store.Queries, &plan, s.store.Now())
 }
 
-func (s *Service) openings(ctx context.Context, q store.Queries, plan *ops.Plan, now time.Time) (soonest, inWindow policies.Opening, err error) {
+func (s *Service) openings(
+	ctx context.Context, q store.Queries, plan *ops.Plan, now time.Time,
+) (soonest, inWindow policies.Opening, err error) {
 	later := func(so *policies.Opening, next policies.Opening, isFirst bool) {
 		if isFirst || next.At.IsZero() || !so.At.IsZero() && next.At.After(so.At) {
 			*so = next
 		}
 	}
-	rules := rulebook{}
+	rules := ruleCache{}
 	for i, part := range partsOf(plan) {
 		calendars, err := s.calendarsOf(ctx, q, rules, part, false)
 		if err != nil {
@@ -69,7 +73,7 @@ func (s *Service) openings(ctx context.Context, q store.Queries, plan *ops.Plan,
 
 // opening says when the calendars next let an operation start. It is asked afresh each
 // time, so a window that passed while Watchbill was down is simply missed.
-func (s *Service) opening(ctx context.Context, rules rulebook, op ops.Operation) (policies.Opening, error) {
+func (s *Service) opening(ctx context.Context, rules ruleCache, op ops.Operation) (policies.Opening, error) {
 	now := s.store.Now()
 	if op.Emergency != "" || op.Kind == ops.KindPolicy {
 		return policies.Opening{At: now}, nil

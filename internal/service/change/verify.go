@@ -15,14 +15,14 @@ import (
 )
 
 // verify checks, just before an operation starts, that what was approved is still what would be applied.
-func (s *Service) verify(ctx context.Context, op ops.Operation, plan ops.Plan, values form.Values) error {
-	if s.isWriteStopped(op) {
+func (r *Runner) verify(ctx context.Context, op ops.Operation, plan ops.Plan, values form.Values) error {
+	if r.isWriteStopped(op) {
 		return providers.Later(0, "%s", waitForWrites.message)
 	}
-	sub, err := s.locate(ctx, auth.Everything, auth.Change, plan.Action.Target())
+	sub, err := r.locate(ctx, auth.Everything, auth.Change, plan.Action.Target())
 	switch {
-	case errors.Is(err, apperr.ErrNotFound) && s.mirror.State(op.Connection) != fleet.Connected:
-		return providers.Later(0, "Waiting for %s to answer.", op.Connection) // the cache may be being rebuilt
+	case errors.Is(err, apperr.ErrNotFound) && r.mirror.State(op.Connection) != fleet.Connected:
+		return providers.Later(0, "Waiting for %r to answer.", op.Connection) // the cache may be being rebuilt
 	case errors.Is(err, apperr.ErrNotFound):
 		return providers.Outdated("Its target is gone, or the team may no longer create there.")
 	case err != nil:
@@ -35,26 +35,26 @@ func (s *Service) verify(ctx context.Context, op ops.Operation, plan ops.Plan, v
 
 	// A commit may have been made ahead of its operation, and a change of policy is checked as it is stored.
 	if op.Kind != ops.KindGit && op.Kind != ops.KindPolicy {
-		if err := s.planAgain(ctx, sub, plan, values); err != nil {
+		if err := r.planAgain(ctx, sub, plan, values); err != nil {
 			return err
 		}
 	}
-	if lost, err := lostRights(ctx, s.rightsOf, op); err != nil || lost != "" {
+	if lost, err := lostRights(ctx, r.rightsOf, op); err != nil || lost != "" {
 		return cmp.Or(err, providers.Outdated("%s", lost))
 	}
-	if opening, err := s.opening(ctx, rulebook{}, op); err != nil || opening.Reason != "" {
-		return cmp.Or(err, providers.Later(0, "%s", waitForOpening(opening).message)) // the runner puts it back in the line
+	if opening, err := r.opening(ctx, ruleCache{}, op); err != nil || opening.Reason != "" {
+		return cmp.Or(err, providers.Later(0, "%s", waitForOpening(opening).message)) // the runner puts it back in the queue
 	}
 	if op.Kind == ops.KindRepair {
-		return s.guardRepair(ctx, op)
+		return r.checkRepair(ctx, op)
 	}
-	if err := s.checkRequester(ctx, op, sub); err != nil {
+	if err := r.checkRequester(ctx, op, sub); err != nil {
 		return err
 	}
-	if err := s.checkRollout(ctx, op); err != nil {
+	if err := r.checkRollout(ctx, op); err != nil {
 		return err
 	}
-	return outdatedBy(s.checkPolicy(ctx, op))
+	return outdatedBy(r.checkPolicy(ctx, op))
 }
 
 // planAgain gives an Outdated error if the same values no longer give the same plan.

@@ -56,8 +56,8 @@ func waitForOperation(op, holder *ops.Operation) wait {
 // missedWindows lets a change that missed its weekly window take the next one.
 const missedWindows = 8 * 24 * time.Hour
 
-// holdBack has an operation that has not started wait, unless it does so for that reason already.
-func (s *Service) holdBack(ctx context.Context, op ops.Operation, w wait) error {
+// postpone has an operation that has not started wait, unless it does so for that reason already.
+func (s *Service) postpone(ctx context.Context, op ops.Operation, w wait) error {
 	if op.State == ops.StateScheduled && w.equal(waitOf(&op)) {
 		return nil
 	}
@@ -65,7 +65,7 @@ func (s *Service) holdBack(ctx context.Context, op ops.Operation, w wait) error 
 		op.State, op.Started, op.Deadline = ops.StateScheduled, time.Time{}, time.Time{}
 		op.Progress, op.Attention = ops.Progress{}, false
 		w.applyTo(op)
-		// A repair's approval, and a time that the author chose, lapse whatever holds them.
+		// A repair's approval, and a time that the author chose, lapse whatever delays them.
 		if !w.until.IsZero() && op.Kind != ops.KindRepair && op.RunAt.IsZero() {
 			op.Expires = w.until.Add(missedWindows)
 		}

@@ -26,11 +26,11 @@ const (
 type worker struct {
 	clusterID string
 	wake      chan struct{}
-	// turn holds a token while the operation is being advanced, or undone.
-	turn chan struct{}
+	// busy has a token while the operation is being advanced, or undone.
+	busy chan struct{}
 }
 
-func (r *runner) ensureWorker(ctx context.Context, op ops.Operation) {
+func (r *Runner) ensureWorker(ctx context.Context, op ops.Operation) {
 	r.working.Lock()
 	defer r.working.Unlock()
 	if w := r.workers[op.ID]; w != nil {
@@ -59,8 +59,8 @@ func (s *Service) nudge(id string) {
 	}
 }
 
-// keepStill keeps an operation's worker, if it has one, from advancing it until release is called.
-func (s *Service) keepStill(ctx context.Context, id string) (release func(), err error) {
+// pauseWorker keeps an operation's worker, if it has one, from advancing it until release is called.
+func (s *Service) pauseWorker(ctx context.Context, id string) (release func(), err error) {
 	s.working.Lock()
 	w := s.workers[id]
 	s.working.Unlock()
@@ -68,54 +68,54 @@ func (s *Service) keepStill(ctx context.Context, id string) (release func(), err
 		return func() {}, nil
 	}
 	select {
-	case w.turn <- struct{}{}:
-		return func() { <-w.turn }, nil
+	case w.busy <- struct{}{}:
+		return func() { <-w.busy }, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (s *Service) work(ctx context.Context, id string, w *worker, calls chan struct{}) {
+func (r *Runner) work(ctx context.Context, id string, w *worker, calls chan struct{}) {
 	for quiet := 1; ctx.Err() == nil; quiet = min(quiet+1, slowestPoll) {
 		calls <- struct{}{}
-		w.turn <- struct{}{}
-		turn, err := s.advance(ctx, id)
-		<-w.turn
+		w.busy <- struct{}{}
+		result, err := r.advance(ctx, id)
+		<-w.busy
 		<-calls
 		if errors.Is(err, errMoved) {
 			return
 		}
 		if err != nil {
-			s.log.ErrorContext(ctx, "cannot record an operation's progress", "operation", id, "error", err)
+			r.log.ErrorContext(ctx, "cannot record an operation'r progress", "operation", id, "error", err)
 		}
-		if turn.isNews {
+		if result.isNews {
 			quiet = 1
 		}
 		// Only following is hurried by a change in the mirror: looks for a lost write must be spread out.
-		atLeast, hurry := max(turn.wait, s.poll), w.wake
-		if turn.isFollowing {
-			atLeast = s.poll / 4
+		atLeast, hurry := max(result.wait, r.poll), w.wake
+		if result.isFollowing {
+			atLeast = r.poll / 4
 		}
 		reconcile.Sleep(ctx, atLeast, nil)
-		reconcile.Sleep(ctx, s.poll*time.Duration(quiet)-atLeast, hurry)
+		reconcile.Sleep(ctx, r.poll*time.Duration(quiet)-atLeast, hurry)
 	}
 }
 
-// turn is what one call of advance came to.
-type turn struct {
+// attempt is what one call of advance came to.
+type attempt struct {
 	wait                time.Duration
 	isNews, isFollowing bool
 }
 
 // advance takes the operation as far as it can go now, starting from what is on disk. It gives errMoved once that has ended.
-func (s *Service) advance(stopping context.Context, id string) (t turn, err error) {
+func (r *Runner) advance(stopping context.Context, id string) (t attempt, err error) {
 	defer func() {
-		// A provider's odd answer must not take the console down, again at each restart.
+		// A provider'r odd answer must not take the console down, again at each restart.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	op, err := s.store.Operation(stopping, auth.Everything, id)
+	op, err := r.store.Operation(stopping, auth.Everything, id)
 	if err != nil {
 		return t, err
 	}
@@ -126,7 +126,7 @@ func (s *Service) advance(stopping context.Context, id string) (t turn, err erro
 	defer cancel()
 	defer context.AfterFunc(stopping, func() { time.AfterFunc(shutdownGrace, cancel) })()
 
-	e := &execution{Service: s, op: op, learned: maps.Clone(op.Run.Learned)}
+	e := &execution{Runner: r, op: op, learned: maps.Clone(op.Run.Learned)}
 	var progress ops.Progress
 	progress, t.wait = e.drive(ctx)
 	op = e.op
@@ -136,12 +136,12 @@ func (s *Service) advance(stopping context.Context, id string) (t turn, err erro
 	t.isFollowing = op.Run.Step == len(op.Plan.Steps)
 	t.isNews, err = e.report(ctx, progress)
 	if t.isNews {
-		if cluster, err := s.store.Cache.Cluster(ctx, auth.Everything, op.ClusterID); err == nil {
-			s.mirror.Refresh(cluster)
+		if cluster, err := r.store.Cache.Cluster(ctx, auth.Everything, op.ClusterID); err == nil {
+			r.mirror.Refresh(cluster)
 		}
 	}
 	if err == nil && progress.State != ops.StateRunning {
-		s.warnWaiting(ctx, op)
+		r.warnWaiting(ctx, op)
 		err = errMoved
 	}
 	return t, err

@@ -27,7 +27,9 @@ func (s *Service) Pending(ctx context.Context, scope auth.Scope, action fleet.Ac
 }
 
 // Ask requests the repair of a member that no check has flagged. Someone else must approve it, whatever the policy.
-func (s *Service) Ask(ctx context.Context, caller auth.Caller, action fleet.ActionID, values form.Values, reason string) (repairs.Repair, error) {
+func (s *Service) Ask(
+	ctx context.Context, caller auth.Caller, action fleet.ActionID, values form.Values, reason string,
+) (repairs.Repair, error) {
 	reason = strings.TrimSpace(reason)
 	filled, plan, err := s.Preview(ctx, caller, action, values)
 	if err != nil {
@@ -37,25 +39,25 @@ func (s *Service) Ask(ctx context.Context, caller auth.Caller, action fleet.Acti
 		return repairs.Repair{}, err
 	}
 	var r *repairs.Repair
-	err = s.inWard(ctx, plan.ClusterID, func(tx *store.Tx, w *ward) error {
-		if w.cluster == nil {
+	err = s.withCluster(ctx, plan.ClusterID, func(tx *store.Tx, cs *clusterState) error {
+		if cs.cluster == nil {
 			return apperr.ErrNotFound
 		}
-		member := pointTo(w.cluster.Members, func(m *fleet.Member) bool { return m.Key == filled.Action.Member })
+		member := pointTo(cs.cluster.Members, func(m *fleet.Member) bool { return m.Key == filled.Action.Member })
 		switch {
-		case member == nil || !caller.Can(auth.Change, w.cluster.Team):
+		case member == nil || !caller.Can(auth.Change, cs.cluster.Team):
 			return apperr.ErrNotFound
-		case !w.isSeen():
+		case !cs.isKnown():
 			return apperr.Errorf(apperr.Conflict, "The cluster cannot be read just now, so none of its members may be repaired.")
-		case w.repairOf(uidOf(member)) != nil:
+		case cs.repairOf(uidOf(member)) != nil:
 			return apperr.Errorf(apperr.Conflict, "%s already has a repair request.", member.Name)
 		}
-		earlier, err := tx.EarlierRepairs(ctx, w.cluster.ID, member.Group, w.now.Add(-historyShown))
-		r = w.open(caller.Actor, *member, earlier)
+		earlier, err := tx.EarlierRepairs(ctx, cs.cluster.ID, member.Group, cs.now.Add(-historyPeriod))
+		r = cs.open(caller.Actor, *member, earlier)
 		r.Summary, r.Conditions = reason, member.Conditions
 		r.Remedies = []fleet.Remedy{{Action: filled.Action.Name, Title: plan.Title, Values: plan.Values, Consequences: withChanges(plan)}}
-		w.assess(r)
-		w.record(r, caller.Actor, "raise", "Asked for %s: %s", name(r), reason)
+		cs.assess(r)
+		cs.record(r, caller.Actor, "raise", "Asked for %s: %s", name(r), reason)
 		return err
 	})
 	if err != nil {

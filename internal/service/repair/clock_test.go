@@ -8,14 +8,14 @@ import (
 )
 
 func TestARepairEndsThoughTheClockGoesBack(t *testing.T) {
-	within(t, newYard().add("a", 3), func(w *world) {
-		w.ahead.Store(int64(25 * time.Hour))
-		w.restart(0)
-		w.fail("a-0")
-		w.do(admin, repair.Approve, "a-0")
-		w.edit(func(n *node) { w.step(n); w.step(n); w.step(n) }, "a-0")
-		w.ahead.Store(0)
-		w.pass(5 * time.Minute)
-		w.is("a-0", succeeded)
+	within(t, newFakeProvider().add("a", 3), func(fx *fixture) {
+		fx.ahead.Store(int64(25 * time.Hour))
+		fx.restart(0)
+		fx.fail("a-0")
+		fx.do(admin, repair.Approve, "a-0")
+		fx.edit(func(n *node) { fx.step(n); fx.step(n); fx.step(n) }, "a-0")
+		fx.ahead.Store(0)
+		fx.pass(5 * time.Minute)
+		fx.is("a-0", succeeded)
 	})
 }

@@ -32,8 +32,8 @@ type gateWatch struct {
 	*Service
 	changes *reconcile.Queue
 	due     reconcile.Timers
-	// unheard holds, by connection, the clusters that must be read once it is heard from again.
-	unheard map[string]map[string]bool
+	// unsynced holds, by connection, the clusters that must be read once it is in sync again.
+	unsynced map[string]map[string]bool
 }
 
 // watchGates keeps the coverage current, and flags the gates that are lost outside Watchbill.
@@ -52,7 +52,7 @@ func (s *Service) watchGates(ctx context.Context) {
 			}
 		}
 	})()
-	s.repeat(ctx, g.changes, min(time.Second, s.steady/4), g.round)
+	s.repeat(ctx, g.changes, min(time.Second, s.stablePeriod/4), g.round)
 }
 
 func (g *gateWatch) round(ctx context.Context) (time.Duration, error) {
@@ -70,10 +70,10 @@ func (g *gateWatch) round(ctx context.Context) (time.Duration, error) {
 			changed[id] = true
 		}
 	}
-	for connection, ids := range g.unheard {
+	for connection, ids := range g.unsynced {
 		if g.isCurrent(connection) {
 			maps.Copy(changed, ids)
-			delete(g.unheard, connection)
+			delete(g.unsynced, connection)
 		}
 	}
 	for batch := range slices.Chunk(slices.Collect(maps.Keys(changed)), coveredAtOnce) {
@@ -93,11 +93,11 @@ func (g *gateWatch) round(ctx context.Context) (time.Duration, error) {
 }
 
 func (g *gateWatch) putOff(connection string, clusterIDs ...string) {
-	if g.unheard[connection] == nil {
-		g.unheard[connection] = map[string]bool{}
+	if g.unsynced[connection] == nil {
+		g.unsynced[connection] = map[string]bool{}
 	}
 	for _, id := range clusterIDs {
-		g.unheard[connection][id] = true
+		g.unsynced[connection][id] = true
 	}
 }
 
@@ -123,14 +123,15 @@ func (g *gateWatch) cover(ctx context.Context, tx *store.Tx, clusterID string) e
 	after := repairs.CoverageOf(cluster)
 	if !g.isCurrent(cluster.Connection) {
 		g.putOff(cluster.Connection, clusterID)
-		// Gates that are missing may only be unread, but a new owner holds at once.
+		// Gates that are missing may only be unread, but a new owner applies at once.
 		after = slices.Clone(before)
 		for i := range after {
 			after[i].Team = cluster.Team
 		}
 	}
 	for i := range after {
-		if was := pointTo(before, func(c *repairs.Coverage) bool { return c.Group == after[i].Group }); was != nil && after[i].Mode != fleet.Gated {
+		was := pointTo(before, func(c *repairs.Coverage) bool { return c.Group == after[i].Group })
+		if was != nil && after[i].Mode != fleet.Gated {
 			if err := g.noticeLoss(ctx, tx, *was, &after[i]); err != nil {
 				return err
 			}
@@ -155,14 +156,15 @@ func (g *gateWatch) noticeLoss(ctx context.Context, tx *store.Tx, was repairs.Co
 	if now.Ungated.IsZero() || now.Lost {
 		return nil
 	}
-	if confirmed := now.Ungated.Add(g.steady); confirmed.After(tx.Now) {
+	if confirmed := now.Ungated.Add(g.stablePeriod); confirmed.After(tx.Now) {
 		g.due[now.ClusterID] = confirmed
 		return nil
 	}
 	now.Lost = true
 	return tx.Audit(ctx, history.AuditEntry{
 		Actor: auth.Watchbill, Action: "gate.lose", Team: now.Team, Object: now.ClusterID, Detail: now,
-		Summary: fmt.Sprintf("Repairs of %s in %s no longer wait for approval: the group was made %s outside Watchbill.", now.GroupName, now.ClusterName, now.Mode),
+		Summary: fmt.Sprintf("Repairs of %s in %s no longer wait for approval: the group was made %s outside Watchbill.",
+			now.GroupName, now.ClusterName, now.Mode),
 	})
 }
 

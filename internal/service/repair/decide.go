@@ -59,7 +59,7 @@ func (s *Service) Decide(ctx context.Context, caller auth.Caller, act Act) (repa
 	if act.Verb == Approve {
 		return s.approve(ctx, caller.Actor, seen, act, permit)
 	}
-	return s.actOn(ctx, seen, permit, func(_ *store.Tx, w *ward, r *repairs.Repair) error { return w.apply(caller.Actor, r, act) })
+	return s.actOn(ctx, seen, permit, func(_ *store.Tx, cs *clusterState, r *repairs.Repair) error { return cs.apply(caller.Actor, r, act) })
 }
 
 func (act Act) check(caller auth.Caller, r *repairs.Repair) error {
@@ -78,16 +78,19 @@ func (act Act) check(caller auth.Caller, r *repairs.Repair) error {
 }
 
 // actOn runs act if permit still allows it for the repair as it stands in the transaction.
-func (s *Service) actOn(ctx context.Context, seen repairs.Repair, permit func(*repairs.Repair) error, act func(*store.Tx, *ward, *repairs.Repair) error) (repairs.Repair, error) {
+func (s *Service) actOn(
+	ctx context.Context, seen repairs.Repair, permit func(*repairs.Repair) error, act func(*store.Tx, *clusterState, *repairs.Repair) error,
+) (repairs.Repair, error) {
 	var r *repairs.Repair
-	err := s.inWard(ctx, seen.ClusterID, func(tx *store.Tx, w *ward) error {
-		if r = w.find(seen.ID); r == nil {
+	err := s.withCluster(ctx, seen.ClusterID, func(tx *store.Tx, cs *clusterState) error {
+		r = cs.find(seen.ID)
+		if r == nil {
 			return apperr.Errorf(apperr.Conflict, "This repair has ended.")
 		}
 		if err := permit(r); err != nil {
 			return err
 		}
-		return act(tx, w, r)
+		return act(tx, cs, r)
 	})
 	if err != nil {
 		return repairs.Repair{}, err
@@ -96,7 +99,9 @@ func (s *Service) actOn(ctx context.Context, seen repairs.Repair, permit func(*r
 }
 
 // approve plans the remedy with the provider, then commits the decision, its operation and its audit entry together.
-func (s *Service) approve(ctx context.Context, by auth.Actor, seen repairs.Repair, act Act, permit func(*repairs.Repair) error) (repairs.Repair, error) {
+func (s *Service) approve(
+	ctx context.Context, by auth.Actor, seen repairs.Repair, act Act, permit func(*repairs.Repair) error,
+) (repairs.Repair, error) {
 	wanted := strings.TrimSpace(act.Remedy)
 	remedy := pointTo(seen.Remedies, func(r *fleet.Remedy) bool { return wanted == "" || strings.EqualFold(r.Action, wanted) })
 	if remedy == nil {
@@ -110,20 +115,20 @@ func (s *Service) approve(ctx context.Context, by auth.Actor, seen repairs.Repai
 		}
 		return repairs.Repair{}, err
 	}
-	return s.actOn(ctx, seen, permit, func(tx *store.Tx, w *ward, r *repairs.Repair) error {
+	return s.actOn(ctx, seen, permit, func(tx *store.Tx, cs *clusterState, r *repairs.Repair) error {
 		if err := checkRevision(r, revisions.Encode(snapshotOf(&seen))); err != nil {
 			return err
 		}
 		if r.Team != plan.Team || r.Operation != seen.Operation {
 			return errChanged
 		}
-		r.Decision, r.Remedy = &ops.Decision{By: by, Approved: true, Reason: act.Reason, At: w.now}, remedy.Title
-		r.Expires, r.Outcome = w.now.Add(w.approvalLife(r)), ""
+		r.Decision, r.Remedy = &ops.Decision{By: by, Approved: true, Reason: act.Reason, At: cs.now}, remedy.Title
+		r.Expires, r.Outcome = cs.now.Add(cs.approvalLife(r)), ""
 		op, err := s.change.StartRepair(ctx, tx, r.ID, plan, *r.Decision, r.Expires)
-		r.Operation, w.operations[op.ID] = op.ID, &op
-		w.record(r, by, string(Approve), "Approved “%s” for %s in %s%s", remedy.Title, r.MemberName, r.ClusterName, because(act.Reason))
-		w.noteAct(r, by, "approved it")
-		w.become(r, ops.StateScheduled)
+		r.Operation, cs.operations[op.ID] = op.ID, &op
+		cs.record(r, by, string(Approve), "Approved “%s” for %s in %s%s", remedy.Title, r.MemberName, r.ClusterName, because(act.Reason))
+		cs.noteAct(r, by, "approved it")
+		cs.setState(r, ops.StateScheduled)
 		return err
 	})
 }
@@ -135,7 +140,8 @@ func (s *Service) plan(ctx context.Context, r repairs.Repair, remedy fleet.Remed
 	}
 	var fault *fleet.Fault
 	if !r.IsAsked() {
-		if fault = rollOf(cluster).faults[r.MemberUID]; fault == nil {
+		fault = indexMembers(cluster).faults[r.MemberUID]
+		if fault == nil {
 			return store.SealedPlan{}, apperr.Errorf(apperr.Conflict, "The member has recovered or gone, so there is nothing to approve.")
 		}
 	}
@@ -144,29 +150,29 @@ func (s *Service) plan(ctx context.Context, r repairs.Repair, remedy fleet.Remed
 }
 
 // apply carries out any act but an approval.
-func (w *ward) apply(by auth.Actor, r *repairs.Repair, act Act) error {
-	say := func(did string) { w.record(r, by, string(act.Verb), "%s %s%s", did, name(r), because(act.Reason)) }
+func (cs *clusterState) apply(by auth.Actor, r *repairs.Repair, act Act) error {
+	say := func(did string) { cs.record(r, by, string(act.Verb), "%s %s%s", did, name(r), because(act.Reason)) }
 	switch act.Verb {
 	case Reject, Keep:
-		r.Decision, r.Override, r.Outcome = &ops.Decision{By: by, Reason: act.Reason, At: w.now}, nil, ""
+		r.Decision, r.Override, r.Outcome = &ops.Decision{By: by, Reason: act.Reason, At: cs.now}, nil, ""
 		say(pick(act.Verb == Keep, "Kept the member for debugging instead of", "Rejected"))
-		w.noteAct(r, by, pick(act.Verb == Keep, "kept the member for debugging", "rejected it"))
-		w.become(r, ops.State(pick(act.Verb == Keep, string(repairs.StateKept), string(ops.StateRejected))))
+		cs.noteAct(r, by, pick(act.Verb == Keep, "kept the member for debugging", "rejected it"))
+		cs.setState(r, ops.State(pick(act.Verb == Keep, string(repairs.StateKept), string(ops.StateRejected))))
 		if r.IsAsked() {
-			r.Ended, r.Holds = w.now, nil
+			r.Ended, r.Holds = cs.now, nil
 		}
 	case Snooze:
 		length := cmp.Or(act.Snooze, defaultSnooze)
-		r.SnoozedUntil = w.now.Add(length)
-		w.record(r, by, string(Snooze), "Snoozed %s for %s%s", name(r), lengthInWords(length), because(act.Reason))
-		w.noteAct(r, by, "snoozed it for "+lengthInWords(length))
+		r.SnoozedUntil = cs.now.Add(length)
+		cs.record(r, by, string(Snooze), "Snoozed %s for %s%s", name(r), lengthInWords(length), because(act.Reason))
+		cs.noteAct(r, by, "snoozed it for "+lengthInWords(length))
 	case Reopen:
 		say("Reopened")
-		w.noteAct(r, by, "put it back in the queue")
-		w.become(r, ops.StatePendingApproval)
+		cs.noteAct(r, by, "put it back in the queue")
+		cs.setState(r, ops.StatePendingApproval)
 		r.Decision, r.Outside = nil, false
 	case Override:
-		o := &repairs.Override{By: by, Reason: act.Reason, Until: w.now.Add(w.approvalLife(r)), Unhealthy: r.Evidence.CountedUnhealthy}
+		o := &repairs.Override{By: by, Reason: act.Reason, Until: cs.now.Add(cs.approvalLife(r)), Unhealthy: r.Evidence.CountedUnhealthy}
 		if r.Override != nil {
 			o.Kinds = slices.Clone(r.Override.Kinds)
 		}
@@ -175,16 +181,16 @@ func (w *ward) apply(by auth.Actor, r *repairs.Repair, act Act) error {
 			o.Kinds, passed = append(o.Kinds, hold.Kind), append(passed, hold.Reason)
 		}
 		r.Override = o
-		w.record(r, by, string(Override), "Went past a guardrail for %s%s (%s)", name(r), because(act.Reason), strings.Join(passed, " "))
-		w.noteAct(r, by, "went past a guardrail")
+		cs.record(r, by, string(Override), "Went past a guardrail for %s%s (%s)", name(r), because(act.Reason), strings.Join(passed, " "))
+		cs.noteAct(r, by, "went past a guardrail")
 	case Withdraw:
 		say("Withdrew")
-		w.noteAct(r, by, pick(r.IsApproved(), "withdrew the approval", "took the request back"))
+		cs.noteAct(r, by, pick(r.IsApproved(), "withdrew the approval", "took the request back"))
 		switch {
 		case r.State == ops.StatePendingApproval:
-			w.end(r, ops.StateCancelled, by.Name+" took the request back.")
-		case w.isRevocable(r):
-			w.withdraw(r, by.Name+" withdrew the approval.")
+			cs.end(r, ops.StateCancelled, by.Name+" took the request back.")
+		case cs.isRevocable(r):
+			cs.withdraw(r, by.Name+" withdrew the approval.")
 		default:
 			return errActedOn
 		}

@@ -16,13 +16,13 @@ import (
 )
 
 // assess sets a repair's evidence, and the guardrails that hold it now.
-func (w *ward) assess(r *repairs.Repair) {
+func (cs *clusterState) assess(r *repairs.Repair) {
 	earlier := r.Holds
-	r.Holds = w.switches(r)
-	if w.isSeen() && w.cluster != nil {
-		policy, _ := w.policy(r)
+	r.Holds = cs.switches(r)
+	if cs.isKnown() && cs.cluster != nil {
+		policy, _ := cs.policy(r)
 		r.Evidence.Limits = nil
-		r.Holds = slices.Concat(r.Holds, w.zoneHolds(r), w.groupHolds(r, policy), w.memberHolds(r, policy), w.turnHolds(r, policy))
+		r.Holds = slices.Concat(r.Holds, cs.zoneHolds(r), cs.groupHolds(r, policy), cs.memberHolds(r, policy), cs.concurrencyHolds(r, policy))
 	} else if r.State == ops.StatePendingApproval {
 		// Silence does not end an incident: it stands as it was last seen.
 		for _, hold := range earlier {
@@ -31,7 +31,7 @@ func (w *ward) assess(r *repairs.Repair) {
 			}
 		}
 	}
-	if o := r.Override; o != nil && r.State == ops.StatePendingApproval && w.hasPassed(o.Until) {
+	if o := r.Override; o != nil && r.State == ops.StatePendingApproval && cs.hasPassed(o.Until) {
 		r.Override = nil
 	}
 	if o := r.Override; o != nil {
@@ -39,7 +39,7 @@ func (w *ward) assess(r *repairs.Repair) {
 			return slices.Contains(o.Kinds, h.Kind) && (h.Kind != repairs.HoldUnhealthy || r.Evidence.CountedUnhealthy <= o.Unhealthy)
 		})
 	}
-	if r.State == ops.StateRunning && !w.isRevocable(r) {
+	if r.State == ops.StateRunning && !cs.isRevocable(r) {
 		r.Holds = nil // it is too late for any
 	}
 
@@ -65,84 +65,94 @@ func hold(kind repairs.HoldKind, format string, args ...any) repairs.Hold {
 }
 
 // switches lists what stops a repair whatever the counts are.
-func (w *ward) switches(r *repairs.Repair) (holds []repairs.Hold) {
+func (cs *clusterState) switches(r *repairs.Repair) (holds []repairs.Hold) {
 	switch {
-	case !w.isCurrent:
+	case !cs.isCurrent:
 		holds = append(holds, hold(repairs.HoldUnseen, "Watchbill is not hearing from %s, so the member's health is unknown.", r.Connection))
-	case w.cluster == nil:
+	case cs.cluster == nil:
 		holds = append(holds, hold(repairs.HoldUnseen, "The provider no longer lists the cluster."))
-	case w.cluster.Unreachable:
+	case cs.cluster.Unreachable:
 		holds = append(holds, hold(repairs.HoldUnseen, "The cluster cannot be reached, so the health of its members is unknown."))
 	}
 	switch {
-	case w.isReadOnly:
+	case cs.isReadOnly:
 		holds = append(holds, hold(repairs.HoldStopped, "The connection %s is read-only.", r.Connection))
-	case w.stop != nil:
-		holds = append(holds, hold(repairs.HoldStopped, "%s has stopped every write: %s", w.stop.By.Name, w.stop.Reason))
+	case cs.stop != nil:
+		holds = append(holds, hold(repairs.HoldStopped, "%s has stopped every write: %s", cs.stop.By.Name, cs.stop.Reason))
 	}
-	if _, paused := w.policy(r); paused != nil {
-		holds = append(holds, hold(repairs.HoldPaused, "%s has paused the repairs of %s: %s", paused.Pause.By.Name, paused.Title, paused.Pause.Reason))
+	if _, paused := cs.policy(r); paused != nil {
+		holds = append(holds, hold(repairs.HoldPaused, "%s has paused the repairs of %s: %s", paused.Pause.By.Name,
+			paused.Title, paused.Pause.Reason))
 	}
 	return holds
 }
 
-func (w *ward) zoneHolds(r *repairs.Repair) []repairs.Hold {
+func (cs *clusterState) zoneHolds(r *repairs.Repair) []repairs.Hold {
 	if r.Zone == "" {
 		return nil
 	}
 	members, clusters, last := 0, 0, ""
 	count := func(failure repairs.ZoneFailure) {
-		if failure.Since.Sub(r.Since).Abs() > together {
+		if failure.Since.Sub(r.Since).Abs() > incidentWindow {
 			return
 		}
-		if members++; failure.Cluster != last {
+		members++
+		if failure.Cluster != last {
 			clusters, last = clusters+1, failure.Cluster
 		}
 	}
-	// The census may be a moment behind on this cluster, whose own repairs are at hand.
-	for _, failure := range w.census.Failing[repairs.ZoneKey{Provider: r.Provider, Zone: r.Zone}] {
+	// The counts may be a moment behind on this cluster, whose own repairs are at hand.
+	for _, failure := range cs.counts.Failing[repairs.ZoneKey{Provider: r.Provider, Zone: r.Zone}] {
 		if failure.Cluster != r.ClusterID {
 			count(failure)
 		}
 	}
-	for _, other := range w.repairs {
+	for _, other := range cs.repairs {
 		if other.Failing && other.Zone == r.Zone {
 			count(repairs.ZoneFailure{Cluster: other.ClusterID, Since: other.Since})
 		}
 	}
-	if r.Evidence.Zone, r.Evidence.ZoneClusters = w.zones[r.Zone], clusters; members < w.limits.ZoneFailures {
+	r.Evidence.Zone, r.Evidence.ZoneClusters = cs.zones[r.Zone], clusters
+	if members < cs.limits.ZoneFailures {
 		return nil
 	}
 	return []repairs.Hold{hold(repairs.HoldZone,
-		"%d members of %s failed in zone %s within minutes of each other, and %d make an incident. The zone or its network may be at fault, and replacing members would not help.",
-		members, english.Count(clusters, "cluster"), r.Zone, w.limits.ZoneFailures)}
+		"%d members of %s failed in zone %s within minutes of each other, and %d make an incident. "+
+			"The zone or its network may be at fault, and replacing members would not help.",
+		members, english.Count(clusters, "cluster"), r.Zone, cs.limits.ZoneFailures)}
 }
 
-// headcount counts a member as unhealthy from the start of its repair until it or its replacement is well.
+// countMembers counts a member as unhealthy from the start of its repair until it or its replacement is well.
 // withOwn counts the repair's own member too, if a person has asked for it.
-func (w *ward) headcount(r *repairs.Repair, withOwn bool) repairs.MemberCount {
-	count, gone := w.groups[r.Group], 0
-	for _, other := range w.repairs {
+func (cs *clusterState) countMembers(r *repairs.Repair, withOwn bool) repairs.MemberCount {
+	count, gone := cs.groups[r.Group], 0
+	for _, other := range cs.repairs {
 		isTaken := other.State == ops.StateRunning || withOwn && other == r && r.IsAsked()
-		if !isTaken || other.Group != r.Group || w.faults[other.MemberUID] != nil {
+		if !isTaken || other.Group != r.Group || cs.faults[other.MemberUID] != nil {
 			continue
 		}
-		if member := w.members[other.MemberUID]; member == nil {
+		member := cs.members[other.MemberUID]
+		if member == nil {
 			gone++
-		} else if count.flagged++; member.Health.NeedsAttention() {
+			continue
+		}
+		count.flagged++
+		if member.Health.NeedsAttention() {
 			count.unflagged--
 		}
 	}
 	// A replacement that is still starting stands for the member that has gone, and is not counted beside it.
-	return repairs.MemberCount{Unhealthy: count.flagged + max(gone, count.unflagged), Total: cmp.Or(w.group(r.Group).Desired, count.total)}
+	return repairs.MemberCount{Unhealthy: count.flagged + max(gone, count.unflagged), Total: cmp.Or(cs.group(r.Group).Desired, count.total)}
 }
 
 // limit sets our limit beside the strictest of the provider's. It returns both as counts; theirs is -1 if there is none.
-func (w *ward) limit(r *repairs.Repair, name string, setting repairs.Bound, now int, pick func(fleet.Gate) string) (ours, theirs int) {
+func (cs *clusterState) limit(
+	r *repairs.Repair, name string, setting repairs.Bound, now int, pick func(fleet.Gate) string,
+) (ours, theirs int) {
 	shown := repairs.Limit{Name: name, Ours: string(setting), Now: now}
 	ours, _ = setting.Of(r.Evidence.Group.Total)
 	shown.Allowed, theirs = ours, -1
-	for _, gate := range repairs.Covering(w.cluster.Gates, r.Group) {
+	for _, gate := range repairs.Covering(cs.cluster.Gates, r.Group) {
 		if gate.Mode != fleet.Gated {
 			continue
 		}
@@ -155,20 +165,22 @@ func (w *ward) limit(r *repairs.Repair, name string, setting repairs.Bound, now 
 	return ours, theirs
 }
 
-func (w *ward) groupHolds(r *repairs.Repair, policy repairs.Policy) (holds []repairs.Hold) {
-	count := w.headcount(r, true)
+func (cs *clusterState) groupHolds(r *repairs.Repair, policy repairs.Policy) (holds []repairs.Hold) {
+	count := cs.countMembers(r, true)
 	r.Evidence.Group, r.Evidence.CountedUnhealthy = count, count.Unhealthy
 	if r.IsAsked() {
-		r.Evidence.Group = w.headcount(r, false)
+		r.Evidence.Group = cs.countMembers(r, false)
 	}
 	own := pick(count == r.Evidence.Group, "", ", this one included")
-	ours, theirs := w.limit(r, "Unhealthy members"+own, policy.MaxUnhealthy, count.Unhealthy, func(g fleet.Gate) string { return g.MaxUnhealthy })
+	ours, theirs := cs.limit(r, "Unhealthy members"+own, policy.MaxUnhealthy, count.Unhealthy,
+		func(g fleet.Gate) string { return g.MaxUnhealthy })
 	state := fmt.Sprintf("%d of %d members of %s count as unhealthy%s", count.Unhealthy, count.Total, r.GroupName, own)
 	if count.Unhealthy > ours {
-		holds = append(holds, hold(repairs.HoldUnhealthy, "%s, and the policy stops all repair above %d (limit: %s).", state, ours, policy.MaxUnhealthy))
+		holds = append(holds, hold(repairs.HoldUnhealthy, "%s, and the policy stops all repair above %d (limit: %s).",
+			state, ours, policy.MaxUnhealthy))
 	}
 	// Asking for a healthy member's repair makes it fail the provider's check, whose first word on it is not yet a verdict.
-	if fault := w.faults[r.MemberUID]; fault != nil && fault.Hold != "" && !r.IsAsked() {
+	if fault := cs.faults[r.MemberUID]; fault != nil && fault.Hold != "" && !r.IsAsked() {
 		holds = append(holds, hold(repairs.HoldProvider, "%s", fault.Hold))
 	} else if theirs >= 0 && count.Unhealthy > theirs {
 		holds = append(holds, hold(repairs.HoldProvider, "%s, and the provider stops all repair above %d.", state, theirs))
@@ -176,16 +188,16 @@ func (w *ward) groupHolds(r *repairs.Repair, policy repairs.Policy) (holds []rep
 	return holds
 }
 
-func (w *ward) memberHolds(r *repairs.Repair, policy repairs.Policy) (holds []repairs.Hold) {
+func (cs *clusterState) memberHolds(r *repairs.Repair, policy repairs.Policy) (holds []repairs.Hold) {
 	switch {
-	case r.IsAsked() && w.members[r.MemberUID] == nil:
+	case r.IsAsked() && cs.members[r.MemberUID] == nil:
 		holds = append(holds, hold(repairs.HoldUnflagged, "The member is gone."))
 	case r.IsAsked():
 	case !r.WellSince.IsZero():
 		holds = append(holds, hold(repairs.HoldUnflagged, "It has recovered. The request closes by itself if it stays healthy."))
 	case !r.Failing:
 		holds = append(holds, hold(repairs.HoldUnflagged, "Its health check does not flag it just now, though it is not healthy either."))
-	case len(r.Remedies) == 0 && w.faults[r.MemberUID].Hold == "":
+	case len(r.Remedies) == 0 && cs.faults[r.MemberUID].Hold == "":
 		holds = append(holds, hold(repairs.HoldProvider, "The provider offers no remedy."))
 	}
 	attempts := r.Evidence.Attempts
@@ -193,30 +205,34 @@ func (w *ward) memberHolds(r *repairs.Repair, policy repairs.Policy) (holds []re
 		Name: "Attempts", Ours: strconv.Itoa(policy.MaxAttempts), Allowed: policy.MaxAttempts, Now: attempts,
 	})
 	if attempts >= policy.MaxAttempts {
-		holds = append(holds, hold(repairs.HoldAttempts, "Attempts so far have not helped: %d made, and the policy allows %d.", attempts, policy.MaxAttempts))
+		holds = append(holds, hold(repairs.HoldAttempts, "Attempts so far have not helped: %d made, and the policy allows %d.",
+			attempts, policy.MaxAttempts))
 	}
 	return holds
 }
 
-func (w *ward) turnHolds(r *repairs.Repair, policy repairs.Policy) (holds []repairs.Hold) {
+func (cs *clusterState) concurrencyHolds(r *repairs.Repair, policy repairs.Policy) (holds []repairs.Hold) {
 	running := 0
-	for _, other := range w.repairs {
+	for _, other := range cs.repairs {
 		if other.Group == r.Group && other.State == ops.StateRunning {
 			running++
 		}
 	}
-	ours, theirs := w.limit(r, "Repairs in progress", policy.MaxInFlight, running, func(g fleet.Gate) string { return g.MaxInFlight })
+	ours, theirs := cs.limit(r, "Repairs in progress", policy.MaxInFlight, running, func(g fleet.Gate) string { return g.MaxInFlight })
 	if r.State == ops.StateRunning {
 		return nil
 	}
 	if running >= ours {
-		holds = append(holds, hold(repairs.HoldGroupTurn, "Repairs in progress in %s: %d, and the policy allows %d at once.", r.GroupName, running, ours))
+		holds = append(holds, hold(repairs.HoldGroupTurn, "Repairs in progress in %s: %d, and the policy allows %d at once.",
+			r.GroupName, running, ours))
 	}
 	if theirs >= 0 && running >= theirs {
-		holds = append(holds, hold(repairs.HoldProviderTurn, "Repairs in progress in %s: %d, and the provider allows %d at once.", r.GroupName, running, theirs))
+		holds = append(holds, hold(repairs.HoldProviderTurn, "Repairs in progress in %s: %d, and the provider allows %d at once.",
+			r.GroupName, running, theirs))
 	}
-	if w.census.Running >= w.limits.MaxInFlight {
-		holds = append(holds, hold(repairs.HoldFleetTurn, "The fleet has as many repairs in progress as its operators allow at once: %d.", w.limits.MaxInFlight))
+	if cs.counts.Running >= cs.limits.MaxInFlight {
+		holds = append(holds, hold(repairs.HoldFleetTurn, "The fleet has as many repairs in progress as its operators allow at once: %d.",
+			cs.limits.MaxInFlight))
 	}
 	return holds
 }

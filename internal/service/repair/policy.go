@@ -23,7 +23,9 @@ func (s *Service) Setting(ctx context.Context, scope auth.Scope, target repairs.
 	return s.setting(ctx, s.store.Queries, scope, target)
 }
 
-func (s *Service) setting(ctx context.Context, q store.Queries, scope auth.Scope, target repairs.PolicyTarget) (own repairs.Setting, inherited repairs.Policy, err error) {
+func (s *Service) setting(
+	ctx context.Context, q store.Queries, scope auth.Scope, target repairs.PolicyTarget,
+) (own repairs.Setting, inherited repairs.Policy, err error) {
 	if own, err = s.resolve(ctx, q, scope, target); err != nil {
 		return own, inherited, err
 	}
@@ -59,7 +61,8 @@ func (s *Service) resolve(ctx context.Context, q store.Queries, scope auth.Scope
 	if err != nil {
 		return repairs.Setting{}, err
 	}
-	setting := repairs.Setting{PolicyTarget: repairs.PolicyTarget{Team: cluster.Team, Cluster: cluster.ID, Group: target.Group}, Title: cluster.Name}
+	setting := repairs.Setting{PolicyTarget: repairs.PolicyTarget{Team: cluster.Team, Cluster: cluster.ID, Group: target.Group},
+		Title: cluster.Name}
 	if target.Group == "" {
 		return setting, nil
 	}

@@ -22,9 +22,9 @@ const (
 	groupSize, mostInGroup, mostInFleet, mostUnhealthy = 6, 2, 3, 3
 )
 
-// referee checks each write that reaches the yard against what the test itself did, not against what Watchbill stored.
-type referee struct {
-	*world
+// limitChecker checks each write that reaches the fake provider against what the test itself did, not against what Watchbill stored.
+type limitChecker struct {
+	*fixture
 	// approvals holds the operations that a person's successful approval made, and sends how often each was sent.
 	approvals            sync.Map
 	sends                map[string]int
@@ -32,24 +32,26 @@ type referee struct {
 	loseRequest          bool
 }
 
-func (r *referee) check(n *node, job providers.Job) error {
+func (r *limitChecker) check(n *node, job providers.Job) error {
 	if r.loseRequest {
 		r.loseRequest, r.down = false, true
 		return errDown
 	}
 	inFleet, inGroup, unhealthy := 1, 1, 0
 	for _, other := range r.nodes {
-		isMate := other.cluster == n.cluster
+		isInGroup := other.cluster == n.cluster
 		if other.stage != serving {
-			if inFleet++; isMate {
+			inFleet++
+			if isInGroup {
 				inGroup++
 			}
 		}
-		if isMate && (other.broken || other.stage != serving) {
+		if isInGroup && (other.broken || other.stage != serving) {
 			unhealthy++
 		}
 	}
-	switch r.sends[job.Plan.ID]++; {
+	r.sends[job.Plan.ID]++
+	switch {
 	case r.sends[job.Plan.ID] > 1 || n.stage != serving:
 		r.t.Errorf("%s was repaired twice", n.name)
 	case !n.broken:
@@ -63,7 +65,7 @@ func (r *referee) check(n *node, job providers.Job) error {
 }
 
 // approveAtOnce has three people approve the same repairs together. At most one may succeed with each.
-func (r *referee) approveAtOnce() {
+func (r *limitChecker) approveAtOnce() {
 	var acts []repair.Act
 	for _, found := range r.all() {
 		if found.Ended.IsZero() {
@@ -90,23 +92,24 @@ func (r *referee) approveAtOnce() {
 	approvers.Wait()
 }
 
-func (r *referee) act(t *rapid.T) {
+func (r *limitChecker) act(t *rapid.T) {
 	n := r.nodes[rapid.IntRange(0, len(r.nodes)-1).Draw(t, "node")]
-	acts := []string{"fail", "fail", "fail", "fail", "recover", "approve", "approve", "approve", "step", "step", "wait", "crash", "crash mid-write", "decide", "pause", "mode"}
+	acts := []string{"fail", "fail", "fail", "fail", "recover", "approve", "approve", "approve", "step",
+		"step", "wait", "crash", "crash mid-write", "decide", "pause", "mode"}
 	switch rapid.SampledFrom(acts).Draw(t, "act") {
 	case "fail":
-		r.yard.change(func() {
+		r.fakeProvider.change(func() {
 			if n.stage == serving && !n.broken {
 				n.broken, n.brokeAt = true, time.Now()
 			}
 		})
 	case "recover":
-		r.yard.change(func() { r.heal(n) })
+		r.fakeProvider.change(func() { r.heal(n) })
 	case "approve":
 		r.pass(100 * time.Millisecond)
 		r.approveAtOnce()
 	case "step":
-		r.yard.change(func() {
+		r.fakeProvider.change(func() {
 			for _, each := range r.nodes {
 				if each == n || each.cluster != n.cluster {
 					r.step(each)
@@ -116,7 +119,7 @@ func (r *referee) act(t *rapid.T) {
 	case "wait":
 		r.pass(rapid.SampledFrom([]time.Duration{time.Second, moment, steady, 2 * time.Minute}).Draw(t, "length"))
 	case "crash mid-write":
-		r.yard.change(func() {
+		r.fakeProvider.change(func() {
 			r.loseAnswer = rapid.Bool().Draw(t, "after its effect")
 			r.loseRequest = !r.loseAnswer
 		})
@@ -137,7 +140,7 @@ func (r *referee) act(t *rapid.T) {
 		}
 	case "pause":
 		pause := rapid.IntRange(0, 2).Draw(t, "pause") == 2
-		r.yard.change(func() { r.paused = pause })
+		r.fakeProvider.change(func() { r.paused = pause })
 		_, err := r.repairs.Pause(r.ctx, admin, pay, pause, "why not", "")
 		r.must(err)
 	case "mode":
@@ -166,16 +169,17 @@ func TestNoRepairGoesAheadUnapprovedTwiceOrPastALimit(t *testing.T) {
 	total := 0
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
-			r := &referee{world: newWorld(t, newYard().add("a", groupSize).add("b", groupSize).add("d", groupSize)), sends: map[string]int{}}
+			r := &limitChecker{fixture: newFixture(t, newFakeProvider().add("a", groupSize).add("b", groupSize).add("d", groupSize)),
+				sends: map[string]int{}}
 			defer r.close()
-			r.yard.change(func() { r.onSend = r.check })
+			r.fakeProvider.change(func() { r.onSend = r.check })
 			r.policy(pay, repairs.Policy{MaxInFlight: "2", MaxUnhealthy: "50%", ApprovalMinutes: 2})
 			r.must(r.setLimits(operator, repairs.FleetLimits{MaxInFlight: mostInFleet, ZoneFailures: 3}, ""))
 			for range 60 {
 				r.act(t)
 			}
 
-			// Once the yard is whole again, nothing may stay open.
+			// Once the fake provider is whole again, nothing may stay open.
 			r.set(func() {
 				for _, n := range r.nodes {
 					r.heal(n)
@@ -199,7 +203,8 @@ func TestNoRepairGoesAheadUnapprovedTwiceOrPastALimit(t *testing.T) {
 			total += len(r.sends)
 		})
 	})
-	if t.Logf("%d repairs went ahead", total); total == 0 {
+	t.Logf("%d repairs went ahead", total)
+	if total == 0 {
 		t.Error("no repair went ahead, so nothing was tested")
 	}
 }

@@ -1,7 +1,7 @@
 // Package repair is the queue in which failed members wait for a decision, and the guardrails around it.
 //
-// The rules are methods of ward, which is one cluster as read at one time, and do no I/O. The
-// background loop and every person's act go through the same transaction: read the ward, bring
+// The rules are methods of clusterState, which is one cluster as read at one time, and do no I/O. The
+// background loop and every person's act go through the same transaction: read the cluster, bring
 // it up to date, act, and store what changed.
 package repair
 
@@ -19,16 +19,16 @@ import (
 )
 
 const (
-	defaultSteady = 30 * time.Second
-	// together is how close in time failures in one zone are to count as one incident.
-	together = 10 * time.Minute
-	// askedLife is how long a person's request waits for a decision.
-	askedLife = 72 * time.Hour
+	defaultStablePeriod = 30 * time.Second
+	// incidentWindow is how close in time failures in one zone are to count as one incident.
+	incidentWindow = 10 * time.Minute
+	// requestLifetime is how long a person's request waits for a decision.
+	requestLifetime = 72 * time.Hour
 	// outsideDeadline is how long a repair that has no operation of ours may take before it asks for attention.
 	outsideDeadline = time.Hour
 	// attemptMemory is how long a member must stay well for its attempts to be forgotten.
 	attemptMemory = 24 * time.Hour
-	historyShown  = 30 * 24 * time.Hour
+	historyPeriod = 30 * 24 * time.Hour
 )
 
 // Options are what a Service works with.
@@ -44,32 +44,31 @@ type Options struct {
 
 // Service is the use cases of repair, shared by pages and the API.
 type Service struct {
-	store  *store.Store
-	mirror *mirror.Mirror
-	change *change.Service
-	steady time.Duration
-	log    *slog.Logger
+	store        *store.Store
+	mirror       *mirror.Mirror
+	change       *change.Service
+	stablePeriod time.Duration
+	log          *slog.Logger
 	// started is when this process began to watch, or last saw the clock go back. No wait counts from before it.
-	// lastSeen is the time of the last transaction. Both change only within one.
-	started, lastSeen time.Time
+	// lastTransaction is the time of the last transaction. Both change only within one.
+	started, lastTransaction time.Time
 }
 
-// New makes the service, and has o.Change ask it before any repair is sent. Nothing is raised until Run.
+// New makes the service. Nothing is raised until Run.
 func New(o Options) *Service {
 	s := &Service{
-		store: o.Store, mirror: o.Mirror, change: o.Change, steady: cmp.Or(o.Steady, defaultSteady), log: o.Log,
+		store: o.Store, mirror: o.Mirror, change: o.Change, stablePeriod: cmp.Or(o.Steady, defaultStablePeriod), log: o.Log,
 		started: o.Store.Now().Truncate(time.Millisecond),
 	}
-	s.lastSeen = s.started
-	o.Change.GuardRepairs(s.guard)
+	s.lastTransaction = s.started
 	return s
 }
 
-// guard is the last check before a repair's first write, after the provider has read the member's health and identity again.
-func (s *Service) guard(ctx context.Context, op ops.Operation) error {
+// CheckBeforeSending is the last check before a repair's first write, after the provider has read the member's health and identity again.
+func (s *Service) CheckBeforeSending(ctx context.Context, op ops.Operation) error {
 	var verdict error
-	err := s.inWard(ctx, op.ClusterID, func(_ *store.Tx, w *ward) error {
-		switch r := w.find(op.Repair); {
+	err := s.withCluster(ctx, op.ClusterID, func(_ *store.Tx, cs *clusterState) error {
+		switch r := cs.find(op.Repair); {
 		case r == nil || r.Operation != op.ID || r.State != ops.StateRunning:
 			verdict = providers.Outdated("Its approval no longer stands.")
 		case len(r.Blocks()) > 0:

@@ -32,8 +32,8 @@ func snapshotOf(r *repairs.Repair) snapshot {
 }
 
 // noteAct makes every earlier revision out of date. did completes a sentence that starts with the actor's name.
-func (w *ward) noteAct(r *repairs.Repair, by auth.Actor, did string) {
-	r.LastAct = repairs.LastAction{Number: r.LastAct.Number + 1, By: by, At: w.now, Summary: by.Name + " " + did + "."}
+func (cs *clusterState) noteAct(r *repairs.Repair, by auth.Actor, did string) {
+	r.LastAct = repairs.LastAction{Number: r.LastAct.Number + 1, By: by, At: cs.now, Summary: by.Name + " " + did + "."}
 }
 
 // checkRevision refuses a decision that was made from an earlier revision, and says what has changed since.

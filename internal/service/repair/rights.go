@@ -73,7 +73,7 @@ func may(caller auth.Caller, r *repairs.Repair, verb Verb) error {
 		return err
 	}
 	isPending := r.State == ops.StatePendingApproval
-	// What was approved elsewhere has no operation to settle, and would hold its turn for ever.
+	// What was approved elsewhere has no operation to settle, and would count as in progress for ever.
 	isStuckOutside := r.Outside && r.Attention
 	switch {
 	case !r.Ended.IsZero():

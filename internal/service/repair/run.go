@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// wardsAtOnce bounds a transaction, so that a storm never keeps a person's decision waiting long.
-	wardsAtOnce = 25
+	// clustersAtOnce bounds a transaction, so that a storm never keeps a person's decision waiting long.
+	clustersAtOnce = 25
 	// shortestRest gathers a burst of events into one round.
 	shortestRest = 20 * time.Millisecond
 )
@@ -28,13 +28,13 @@ type loop struct {
 	*Service
 	changes *reconcile.Queue
 	due     reconcile.Timers
-	// census is the one that the repairs were last assessed against.
-	census  store.OpenRepairCounts
+	// counts is the one that the repairs were last assessed against.
+	counts  store.OpenRepairCounts
 	wasFull bool
 
-	errands sync.WaitGroup
-	slots   chan struct{}
-	busy    sync.Map
+	background sync.WaitGroup
+	slots      chan struct{}
+	busy       sync.Map
 }
 
 // Run raises, holds, admits and closes repairs until ctx ends.
@@ -48,12 +48,14 @@ func (s *Service) Run(ctx context.Context) {
 			}
 		}
 	})()
-	defer l.errands.Wait()
-	l.errands.Go(func() { s.watchGates(ctx) })
+	defer l.background.Wait()
+	l.background.Go(func() { s.watchGates(ctx) })
 	s.repeat(ctx, l.changes, shortestRest, l.round)
 }
 
-func (s *Service) repeat(ctx context.Context, changes *reconcile.Queue, leastRest time.Duration, round func(context.Context) (time.Duration, error)) {
+func (s *Service) repeat(
+	ctx context.Context, changes *reconcile.Queue, leastRest time.Duration, round func(context.Context) (time.Duration, error),
+) {
 	changes.Run(ctx, leastRest, round, func(err error) { s.log.ErrorContext(ctx, "cannot bring repairs up to date", "error", err) })
 }
 
@@ -62,8 +64,8 @@ func (l *loop) round(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	for batch := range slices.Chunk(clusters, wardsAtOnce) {
-		if err := l.tendAll(ctx, batch); err != nil || ctx.Err() != nil {
+	for batch := range slices.Chunk(clusters, clustersAtOnce) {
+		if err := l.reconcileAll(ctx, batch); err != nil || ctx.Err() != nil {
 			return 0, err
 		}
 	}
@@ -74,13 +76,13 @@ func (l *loop) round(ctx context.Context) (time.Duration, error) {
 func (l *loop) touched(ctx context.Context) (clusters []string, err error) {
 	changed, all := l.changes.Take()
 	l.due.PopDue(l.store.Now(), changed)
-	troubled, err := l.troubled(ctx, changed, all)
-	// Most changes in a fleet are to clusters that are well, and must not cost a census.
+	withProblems, err := l.withProblems(ctx, changed, all)
+	// Most changes in a fleet are to clusters that are well, and must not cost a count of all repairs.
 	isCounted := func(id string) bool { return changed[id] }
-	if err != nil || !all && len(troubled) == 0 && !slices.ContainsFunc(l.census.Clusters, isCounted) {
+	if err != nil || !all && len(withProblems) == 0 && !slices.ContainsFunc(l.counts.Clusters, isCounted) {
 		return nil, err
 	}
-	census, err := l.store.OpenRepairCounts(ctx)
+	counts, err := l.store.OpenRepairCounts(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -88,27 +90,27 @@ func (l *loop) touched(ctx context.Context) (clusters []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for zone, failures := range census.Failing {
-		if !slices.Equal(failures, l.census.Failing[zone]) {
+	for zone, failures := range counts.Failing {
+		if !slices.Equal(failures, l.counts.Failing[zone]) {
 			for _, failure := range failures {
 				changed[failure.Cluster] = true
 			}
 		}
 	}
-	isFull := census.Running >= limits.MaxInFlight
-	all, hasRoom := all || isFull != l.wasFull, census.Running < l.census.Running
-	l.census, l.wasFull = census, isFull
+	isFull := counts.Running >= limits.MaxInFlight
+	all, hasRoom := all || isFull != l.wasFull, counts.Running < l.counts.Running
+	l.counts, l.wasFull = counts, isFull
 
 	taken := map[string]bool{}
-	for _, id := range slices.Concat(census.Clusters, troubled) {
-		if !taken[id] && (all || changed[id] || hasRoom && census.Queued[id]) {
+	for _, id := range slices.Concat(counts.Clusters, withProblems) {
+		if !taken[id] && (all || changed[id] || hasRoom && counts.Queued[id]) {
 			taken[id], clusters = true, append(clusters, id)
 		}
 	}
 	return clusters, nil
 }
 
-func (l *loop) troubled(ctx context.Context, changed map[string]bool, all bool) ([]string, error) {
+func (l *loop) withProblems(ctx context.Context, changed map[string]bool, all bool) ([]string, error) {
 	switch {
 	case all:
 		return l.store.Cache.ClustersWithFaults(ctx)
@@ -118,46 +120,47 @@ func (l *loop) troubled(ctx context.Context, changed map[string]bool, all bool) 
 	return l.store.ClustersInRepair(ctx, slices.Collect(maps.Keys(changed)))
 }
 
-func (l *loop) tendAll(ctx context.Context, clusters []string) error {
-	wards := make([]*ward, len(clusters))
+func (l *loop) reconcileAll(ctx context.Context, clusters []string) error {
+	states := make([]*clusterState, len(clusters))
 	err := l.store.Write(ctx, func(tx *store.Tx) error {
-		around, err := l.survey(ctx, tx)
+		shared, err := l.loadFleetState(ctx, tx)
 		for i := 0; i < len(clusters) && err == nil; i++ {
-			wards[i], err = l.tend(ctx, tx, around, clusters[i], nil)
+			states[i], err = l.reconcile(ctx, tx, shared, clusters[i], nil)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	for i, w := range wards {
-		if delete(l.due, clusters[i]); !w.due.IsZero() {
-			l.due[clusters[i]] = w.due
+	for i, cs := range states {
+		delete(l.due, clusters[i])
+		if !cs.due.IsZero() {
+			l.due[clusters[i]] = cs.due
 		}
-		for _, r := range w.toRecall {
-			l.errand(ctx, r, "withdraw", func() error { return l.change.Withdraw(ctx, r.Operation) })
+		for _, r := range cs.toWithdraw {
+			l.runAsync(ctx, r, "withdraw", func() error { return l.change.Withdraw(ctx, r.Operation) })
 		}
-		for _, r := range w.toApprove {
-			l.errand(ctx, r, "approve", func() error { return l.approveByPolicy(ctx, *r) })
+		for _, r := range cs.toApprove {
+			l.runAsync(ctx, r, "approve", func() error { return l.approveByPolicy(ctx, *r) })
 		}
 	}
 	return nil
 }
 
-// errand calls a provider for a repair without holding up the loop, once at a time and not again too soon.
-func (l *loop) errand(ctx context.Context, r *repairs.Repair, what string, call func() error) {
+// runAsync calls a provider for a repair without holding up the loop, once at a time and not again too soon.
+func (l *loop) runAsync(ctx context.Context, r *repairs.Repair, what string, call func() error) {
 	key := what + " " + r.ID
 	if _, isBusy := l.busy.LoadOrStore(key, true); isBusy {
 		return
 	}
-	l.errands.Go(func() {
+	l.background.Go(func() {
 		l.slots <- struct{}{}
 		err := call()
 		<-l.slots
 		if err != nil && apperr.CodeOf(err) != apperr.Conflict && ctx.Err() == nil {
 			l.log.WarnContext(ctx, "cannot "+what+" a repair; will try again", "repair", r.ID, "error", err)
 		}
-		reconcile.Sleep(ctx, min(l.steady, reconcile.ResyncPeriod)/3, nil)
+		reconcile.Sleep(ctx, min(l.stablePeriod, reconcile.ResyncPeriod)/3, nil)
 		l.busy.Delete(key)
 		l.changes.Mark(r.ClusterID)
 	})

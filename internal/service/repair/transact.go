@@ -18,83 +18,88 @@ import (
 	"example.com/watchbill/store"
 )
 
-// inWard runs act on a cluster's repairs, brought up to date, in one transaction.
-func (s *Service) inWard(ctx context.Context, clusterID string, act func(*store.Tx, *ward) error) error {
+// withCluster runs act on a cluster's repairs, brought up to date, in one transaction.
+func (s *Service) withCluster(ctx context.Context, clusterID string, act func(*store.Tx, *clusterState) error) error {
 	return s.store.Write(ctx, func(tx *store.Tx) error {
-		around, err := s.survey(ctx, tx)
+		shared, err := s.loadFleetState(ctx, tx)
 		if err != nil {
 			return err
 		}
-		_, err = s.tend(ctx, tx, around, clusterID, act)
+		_, err = s.reconcile(ctx, tx, shared, clusterID, act)
 		return err
 	})
 }
 
-func (s *Service) survey(ctx context.Context, tx *store.Tx) (around *surroundings, err error) {
-	if tx.Now.Before(s.lastSeen.Add(-time.Second)) {
+func (s *Service) loadFleetState(ctx context.Context, tx *store.Tx) (shared *fleetState, err error) {
+	if tx.Now.Before(s.lastTransaction.Add(-time.Second)) {
 		s.started = tx.Now
 	}
-	s.lastSeen = tx.Now
-	around = &surroundings{now: tx.Now.UTC(), started: s.started, steady: s.steady, stop: s.store.WriteStop()}
-	if around.limits, err = tx.FleetLimits(ctx); err != nil {
+	s.lastTransaction = tx.Now
+	shared = &fleetState{now: tx.Now.UTC(), started: s.started, stablePeriod: s.stablePeriod, stop: s.store.WriteStop()}
+	if shared.limits, err = tx.FleetLimits(ctx); err != nil {
 		return nil, err
 	}
-	around.census, err = tx.OpenRepairCounts(ctx)
-	return around, err
+	shared.counts, err = tx.OpenRepairCounts(ctx)
+	return shared, err
 }
 
-// tend reads a ward, applies the rules around act, which may be nil, and stores what changed.
-func (s *Service) tend(ctx context.Context, tx *store.Tx, around *surroundings, clusterID string, act func(*store.Tx, *ward) error) (*ward, error) {
-	w, stored, err := s.read(ctx, tx, around, clusterID)
+// reconcile reads a cluster, applies the rules around act, which may be nil, and stores what changed.
+func (s *Service) reconcile(
+	ctx context.Context, tx *store.Tx, shared *fleetState, clusterID string, act func(*store.Tx, *clusterState) error,
+) (*clusterState, error) {
+	cs, stored, err := s.read(ctx, tx, shared, clusterID)
 	if err != nil {
 		return nil, err
 	}
 	earlier := map[string][]repairs.Repair{}
-	for _, fault := range w.unraised() {
+	for _, fault := range cs.unraised() {
 		if earlier[fault.Group] == nil {
-			if earlier[fault.Group], err = tx.EarlierRepairs(ctx, clusterID, fault.Group, w.now.Add(-historyShown)); err != nil {
+			if earlier[fault.Group], err = tx.EarlierRepairs(ctx, clusterID, fault.Group, cs.now.Add(-historyPeriod)); err != nil {
 				return nil, err
 			}
 		}
-		w.raise(fault, earlier[fault.Group])
+		cs.raise(fault, earlier[fault.Group])
 	}
-	if w.advance(); act != nil {
-		if err := act(tx, w); err != nil {
+	cs.advance()
+	if act != nil {
+		if err := act(tx, cs); err != nil {
 			return nil, err
 		}
-		w.advance()
+		cs.advance()
 	}
-	return w, save(ctx, tx, w, stored)
+	return cs, save(ctx, tx, cs, stored)
 }
 
 // read also returns the repairs as they are stored, by id.
-func (s *Service) read(ctx context.Context, tx *store.Tx, around *surroundings, clusterID string) (*ward, map[string]repairs.Repair, error) {
-	w, stored := &ward{surroundings: around, operations: map[string]*ops.Operation{}}, map[string]repairs.Repair{}
+func (s *Service) read(
+	ctx context.Context, tx *store.Tx, shared *fleetState, clusterID string,
+) (*clusterState, map[string]repairs.Repair, error) {
+	cs, stored := &clusterState{fleetState: shared, operations: map[string]*ops.Operation{}}, map[string]repairs.Repair{}
 	repairs, err := tx.CurrentRepairs(ctx, clusterID)
 	if err != nil {
 		return nil, nil, err
 	}
 	var connection, team string
 	for _, r := range repairs {
-		stored[r.ID], w.repairs = r, append(w.repairs, &r)
+		stored[r.ID], cs.repairs = r, append(cs.repairs, &r)
 		connection, team = r.Connection, r.Team
 		if r.IsApproved() && r.Operation != "" {
 			op, err := tx.Operation(ctx, auth.Everything, r.Operation)
 			if err != nil {
 				return nil, nil, err
 			}
-			w.operations[op.ID] = &op
+			cs.operations[op.ID] = &op
 		}
 	}
-	if w.cluster, err = s.store.Cache.Detail(ctx, auth.Everything, clusterID); err == nil {
-		connection, team, w.roll = w.cluster.Connection, w.cluster.Team, rollOf(w.cluster)
+	if cs.cluster, err = s.store.Cache.Detail(ctx, auth.Everything, clusterID); err == nil {
+		connection, team, cs.memberIndex = cs.cluster.Connection, cs.cluster.Team, indexMembers(cs.cluster)
 	} else if !errors.Is(err, apperr.ErrNotFound) {
 		return nil, nil, err
 	}
 	configured, _ := s.mirror.Connection(connection) // one that is not there has no members to hold
-	w.isCurrent, w.isReadOnly = s.isCurrent(connection), configured.ReadOnly
-	w.settings, err = tx.RepairSettingsOf(ctx, team, clusterID)
-	return w, stored, err
+	cs.isCurrent, cs.isReadOnly = s.isCurrent(connection), configured.ReadOnly
+	cs.settings, err = tx.RepairSettingsOf(ctx, team, clusterID)
+	return cs, stored, err
 }
 
 // isCurrent reports whether the mirror can be believed about a connection. One that has
@@ -104,14 +109,14 @@ func (s *Service) isCurrent(connection string) bool {
 	return err != nil || s.mirror.State(connection) == fleet.Connected
 }
 
-func save(ctx context.Context, tx *store.Tx, w *ward, stored map[string]repairs.Repair) (err error) {
-	for _, op := range w.admitted {
+func save(ctx context.Context, tx *store.Tx, cs *clusterState, stored map[string]repairs.Repair) (err error) {
+	for _, op := range cs.admitted {
 		err = errors.Join(err, change.AdmitRepair(ctx, tx, op))
 	}
-	for _, c := range w.cancelled {
+	for _, c := range cs.cancelled {
 		err = errors.Join(err, change.CancelUnsent(ctx, tx, c.operation, c.why))
 	}
-	for _, r := range w.repairs {
+	for _, r := range cs.repairs {
 		before, wasStored := stored[r.ID]
 		if wasStored && bytes.Equal(providers.JSON(before), providers.JSON(r)) {
 			continue
@@ -120,11 +125,11 @@ func save(ctx context.Context, tx *store.Tx, w *ward, stored map[string]repairs.
 			tx.Publish(pubsub.Event{Topic: pubsub.TopicRepair, ID: r.ID, Cluster: r.ClusterID, Team: before.Team})
 		}
 		if r.Incident != "" && r.Incident != before.Incident {
-			err = errors.Join(err, announceIncident(ctx, tx, w, r))
+			err = errors.Join(err, announceIncident(ctx, tx, cs, r))
 		}
 		err = errors.Join(err, tx.SaveRepair(ctx, *r))
 	}
-	for _, e := range w.entries {
+	for _, e := range cs.entries {
 		err = errors.Join(err, tx.Audit(ctx, history.AuditEntry{
 			Actor: e.actor, Action: "repair." + e.verb, Team: e.repair.Team, Object: e.repair.ID, Summary: e.summary, Detail: e.shown,
 		}))
@@ -133,8 +138,8 @@ func save(ctx context.Context, tx *store.Tx, w *ward, stored map[string]repairs.
 }
 
 // announceIncident writes one entry a team for an incident, however many repairs it comes to hold.
-func announceIncident(ctx context.Context, tx *store.Tx, w *ward, r *repairs.Repair) error {
-	w.record(r, auth.Watchbill, "hold", "An incident holds %s. %s", name(r), r.IncidentHold().Reason)
+func announceIncident(ctx context.Context, tx *store.Tx, cs *clusterState, r *repairs.Repair) error {
+	cs.record(r, auth.Watchbill, "hold", "An incident holds %s. %s", name(r), r.IncidentHold().Reason)
 	if isKnown, err := tx.IsKnownIncident(ctx, r.Team, r.Incident); isKnown || err != nil {
 		return err
 	}

@@ -78,14 +78,14 @@ func (tr *trial) restart() {
 		RightsOf: func(context.Context, string) (auth.Scope, error) { return operator.Scope, nil },
 	})
 	// The limits of the repair queue are not the provider's to keep.
-	tr.service.GuardRepairs(func(context.Context, ops.Operation) error { return nil })
+	runner := change.NewRunner(tr.service, func(context.Context, ops.Operation) error { return nil })
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	tr.stop = func() { cancel(); running.Wait() }
 	running.Go(func() { m.Run(ctx) })
 	tr.conn.Await("the mirror to be current", func() bool { return m.State(pt.Connection) == fleet.Connected })
-	running.Go(func() { tr.service.Run(watched(ctx)) })
+	running.Go(func() { runner.Run(watched(ctx)) })
 }
 
 // cluster waits until the mirror has the cluster, and it meets every condition.

@@ -7,21 +7,21 @@ import (
 	"example.com/watchbill/internal/model/repairs"
 )
 
-// roll is a cluster's members, indexed and counted once, so that a storm in one large pool stays cheap.
-// The zero roll is that of a cluster that is gone.
-type roll struct {
+// memberIndex is a cluster's members, indexed and counted once, so that a storm in one large pool stays cheap.
+// The zero index is that of a cluster that is gone.
+type memberIndex struct {
 	// members and faults are by the member's UID. Of several faults of one member, the first counts.
 	members map[string]*fleet.Member
 	faults  map[string]*fleet.Fault
 	zones   map[string]repairs.MemberCount
-	groups  map[string]groupRoll
+	groups  map[string]groupCount
 }
 
-// groupRoll counts a group's members: all, those with a fault, and those that are unwell without one.
-type groupRoll struct{ total, flagged, unflagged int }
+// groupCount counts a group's members: all, those with a fault, and those that are unwell without one.
+type groupCount struct{ total, flagged, unflagged int }
 
-func rollOf(cluster *fleet.Detail) roll {
-	r := roll{map[string]*fleet.Member{}, map[string]*fleet.Fault{}, map[string]repairs.MemberCount{}, map[string]groupRoll{}}
+func indexMembers(cluster *fleet.Detail) memberIndex {
+	r := memberIndex{map[string]*fleet.Member{}, map[string]*fleet.Fault{}, map[string]repairs.MemberCount{}, map[string]groupCount{}}
 	for i := range cluster.Faults {
 		if fault := &cluster.Faults[i]; r.faults[fault.MemberUID] == nil {
 			group := r.groups[fault.Group]
@@ -32,10 +32,12 @@ func rollOf(cluster *fleet.Detail) roll {
 	for i := range cluster.Members {
 		m := &cluster.Members[i]
 		zone, group, isFlagged := r.zones[m.Zone], r.groups[m.Group], r.faults[uidOf(m)] != nil
-		if zone.Total++; isFlagged || m.Health.NeedsAttention() {
+		zone.Total++
+		if isFlagged || m.Health.NeedsAttention() {
 			zone.Unhealthy++
 		}
-		if group.total++; !isFlagged && m.Health.NeedsAttention() {
+		group.total++
+		if !isFlagged && m.Health.NeedsAttention() {
 			group.unflagged++
 		}
 		r.members[uidOf(m)], r.zones[m.Zone], r.groups[m.Group] = m, zone, group

@@ -25,8 +25,8 @@ import (
 	"example.com/watchbill/store/storetest"
 )
 
-// farm is a provider whose every fault a test can set. Its cluster "shop" has the groups "web" and "batch".
-type farm struct {
+// fakeProvider is a provider whose every fault a test can set. Its cluster "shop" has the groups "web" and "batch".
+type fakeProvider struct {
 	mu       sync.Mutex
 	sink     providers.Sink
 	sizes    map[string]int
@@ -39,38 +39,38 @@ type farm struct {
 	stuckCluster string
 }
 
-func (f *farm) set(change func()) {
+func (f *fakeProvider) set(change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change()
 }
 
-func (f *farm) writes() (received []string) {
+func (f *fakeProvider) writes() (received []string) {
 	f.set(func() { received = append(received, f.received...) })
 	return received
 }
 
-func (*farm) Endpoint() string { return "farm" }
+func (*fakeProvider) Endpoint() string { return "fake" }
 
-func farmCluster(name, namespace string) fleet.Cluster {
+func fakeCluster(name, namespace string) fleet.Cluster {
 	return fleet.Cluster{Key: name, Identity: fleet.Identity{UID: name, Name: name, Place: fleet.Place{Namespace: namespace}}}
 }
 
-func (f *farm) Watch(ctx context.Context, sink providers.Sink) {
+func (f *fakeProvider) Watch(ctx context.Context, sink providers.Sink) {
 	f.set(func() { f.sink = sink })
-	sink.Put("all", farmCluster("shop", "red"))
+	sink.Put("all", fakeCluster("shop", "red"))
 	sink.Report("all", sink.Replace("nothing", func(func(...fleet.Record)) error { return nil }))
 	<-ctx.Done()
 }
 
-func (*farm) Actions(cluster *fleet.Detail) []fleet.Action {
+func (*fakeProvider) Actions(cluster *fleet.Detail) []fleet.Action {
 	if cluster == nil {
 		return []fleet.Action{{Name: "create"}}
 	}
 	return []fleet.Action{{Name: "scale", Group: "web"}, {Name: "scale", Group: "batch"}, {Name: "delete"}, {Name: "label"}}
 }
 
-func (f *farm) Form(_ context.Context, r providers.Request, root *form.Field) (providers.Draft, error) {
+func (f *fakeProvider) Form(_ context.Context, r providers.Request, root *form.Field) (providers.Draft, error) {
 	var current any
 	f.set(func() {
 		if size, exists := f.sizes[r.Group]; exists {
@@ -90,7 +90,7 @@ func (f *farm) Form(_ context.Context, r providers.Request, root *form.Field) (p
 			}
 			p = ops.Proposal{Locks: []string{r.Group}, Harmless: size.Int() >= was, Adds: fleet.Usage{Nodes: size.Int() - was}}
 		case "create":
-			p = ops.Proposal{Harmless: true, Creates: new(farmCluster(name.Text(), namespace.Text()).Identity)}
+			p = ops.Proposal{Harmless: true, Creates: new(fakeCluster(name.Text(), namespace.Text()).Identity)}
 		case "delete":
 			p.Deletes = r.Cluster.Name
 		case "label":
@@ -107,12 +107,12 @@ func (f *farm) Form(_ context.Context, r providers.Request, root *form.Field) (p
 	}}, nil
 }
 
-func (f *farm) Send(_ context.Context, job providers.Job, step ops.Step) (err error) {
+func (f *fakeProvider) Send(_ context.Context, job providers.Job, step ops.Step) (err error) {
 	f.set(func() {
 		f.received = append(f.received, fmt.Sprint(step.Name, " ", step.Path, " ", string(step.Body)))
 		if made := job.Plan.Creates; made != nil {
 			job.Run.CreatedUID = made.Name
-			f.sink.Put("all", farmCluster(made.Name, made.Namespace))
+			f.sink.Put("all", fakeCluster(made.Name, made.Namespace))
 		}
 		if f.loseAnswer {
 			err = errors.New("connection reset")
@@ -121,7 +121,7 @@ func (f *farm) Send(_ context.Context, job providers.Job, step ops.Step) (err er
 	return err
 }
 
-func (f *farm) Find(context.Context, providers.Job, ops.Step) (effect providers.Effect, err error) {
+func (f *fakeProvider) Find(context.Context, providers.Job, ops.Step) (effect providers.Effect, err error) {
 	f.set(func() {
 		if f.cannotLook {
 			err = errors.New("connection reset")
@@ -132,7 +132,7 @@ func (f *farm) Find(context.Context, providers.Job, ops.Step) (effect providers.
 	return effect, err
 }
 
-func (f *farm) Follow(_ context.Context, job providers.Job) (progress ops.Progress, _ error) {
+func (f *fakeProvider) Follow(_ context.Context, job providers.Job) (progress ops.Progress, _ error) {
 	f.set(func() {
 		progress.Message = "Draining"
 		switch {
@@ -158,88 +158,89 @@ var (
 	viewer   = person("viewer", "red", auth.RoleViewer)
 	outsider = person("outsider", "blue", auth.RoleAdmin)
 	operator = auth.Caller{Actor: auth.Actor{ID: "operator", Name: "operator"}, Scope: auth.Everything}
-	shopID   = fleet.ClusterID("farm", "shop")
+	shopID   = fleet.ClusterID("fake", "shop")
 )
 
 func action(name, group string) fleet.ActionID {
 	if name == "create" {
-		return fleet.Target{Connection: "farm", Action: name, Team: "red"}.ID()
+		return fleet.Target{Connection: "fake", Action: name, Team: "red"}.ID()
 	}
-	return fleet.Target{Connection: "farm", Cluster: shopID, Action: name, Group: group}.ID()
+	return fleet.Target{Connection: "fake", Cluster: shopID, Action: name, Group: group}.ID()
 }
 
-// world is the real store, mirror and service around a farm.
-type world struct {
+// fixture is the real store, mirror and service around a fake provider.
+type fixture struct {
 	*change.Service
-	t      testing.TB
-	farm   *farm
-	store  *store.Store
-	mirror *mirror.Mirror
-	key    secret.Key
-	rights sync.Map
-	ahead  atomic.Int64
-	stop   func()
+	t        testing.TB
+	provider *fakeProvider
+	store    *store.Store
+	mirror   *mirror.Mirror
+	key      secret.Key
+	rights   sync.Map
+	ahead    atomic.Int64
+	stop     func()
 	// silent adds a connection of red's that never answers.
 	silent bool
 }
 
-type silence struct{ *farm }
+type silentProvider struct{ *fakeProvider }
 
-func (silence) Watch(context.Context, providers.Sink) {}
+func (silentProvider) Watch(context.Context, providers.Sink) {}
 
-func newWorld(t testing.TB) *world {
-	w := &world{t: t, farm: &farm{sizes: map[string]int{"web": 3, "batch": 3}}, store: storetest.Open(t), stop: func() {}}
-	w.store.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
-	w.key, _ = secret.Parse(secret.Generate())
+func newFixture(t testing.TB) *fixture {
+	fx := &fixture{t: t, provider: &fakeProvider{sizes: map[string]int{"web": 3, "batch": 3}}, store: storetest.Open(t), stop: func() {}}
+	fx.store.Now = func() time.Time { return time.Now().Add(time.Duration(fx.ahead.Load())) }
+	fx.key, _ = secret.Parse(secret.Generate())
 	for _, caller := range []auth.Caller{member, admin, deputy, viewer, outsider, operator} {
-		w.addAccount(caller, accounts.PersonLocal, caller.ID)
+		fx.addAccount(caller, accounts.PersonLocal, caller.ID)
 	}
-	w.restart()
-	t.Cleanup(func() { w.stop() })
-	return w
+	fx.restart()
+	t.Cleanup(func() { fx.stop() })
+	return fx
 }
 
-func (w *world) addAccount(caller auth.Caller, kind accounts.PersonKind, login string) auth.Caller {
-	w.rights.Store(caller.ID, caller.Scope)
+func (fx *fixture) addAccount(caller auth.Caller, kind accounts.PersonKind, login string) auth.Caller {
+	fx.rights.Store(caller.ID, caller.Scope)
 	account := accounts.Person{ID: caller.ID, Name: caller.Name, Kind: kind, Login: login, Subject: caller.ID}
-	wantCode(w.t, w.store.Write(w.t.Context(), func(tx *store.Tx) error { return tx.SavePerson(w.t.Context(), account) }), "")
+	wantCode(fx.t, fx.store.Write(fx.t.Context(), func(tx *store.Tx) error { return tx.SavePerson(fx.t.Context(), account) }), "")
 	caller.Service, caller.Folder = kind == accounts.PersonService, kind == accounts.PersonFolder
 	return caller
 }
 
-func (w *world) restart() {
-	w.stop()
-	rule := func(namespace string) fleet.Rule { return fleet.Rule{Connection: "farm", Namespace: namespace} }
+func (fx *fixture) restart() {
+	fx.stop()
+	rule := func(namespace string) fleet.Rule { return fleet.Rule{Connection: "fake", Namespace: namespace} }
 	teams := fleet.Teams{
 		{Name: "red", Owns: []fleet.Rule{rule("red")}, Creates: []fleet.Rule{rule("red"), rule("shared")}, Quota: fleet.Quota{Nodes: new(10)}},
-		{Name: "blue", Owns: []fleet.Rule{{Connection: "farm", Name: "blue-*"}, {Connection: "farm", Labels: map[string]string{"owner": "blue"}}}},
+		{Name: "blue", Owns: []fleet.Rule{{Connection: "fake", Name: "blue-*"},
+			{Connection: "fake", Labels: map[string]string{"owner": "blue"}}}},
 	}
 	log := slog.New(slog.DiscardHandler)
-	connections := []mirror.Connection{{Name: "farm", Provider: w.farm}}
-	if w.silent {
-		connections = append(connections, mirror.Connection{Name: "silent", Provider: silence{w.farm}})
+	connections := []mirror.Connection{{Name: "fake", Provider: fx.provider}}
+	if fx.silent {
+		connections = append(connections, mirror.Connection{Name: "silent", Provider: silentProvider{fx.provider}})
 		teams[0].Owns = append(teams[0].Owns, fleet.Rule{Connection: "silent"})
 	}
-	w.mirror = must(mirror.New(w.t.Context(), w.store, teams, connections, log))
-	w.Service = change.New(change.Options{
-		Store: w.store, Mirror: w.mirror, Key: w.key, Poll: 2 * time.Millisecond, Log: log,
+	fx.mirror = must(mirror.New(fx.t.Context(), fx.store, teams, connections, log))
+	fx.Service = change.New(change.Options{
+		Store: fx.store, Mirror: fx.mirror, Key: fx.key, Poll: 2 * time.Millisecond, Log: log,
 		RightsOf: func(_ context.Context, id string) (auth.Scope, error) {
-			scope, _ := w.rights.Load(id)
+			scope, _ := fx.rights.Load(id)
 			return scope.(auth.Scope), nil
 		},
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { w.mirror.Run(ctx) })
-	running.Go(func() { w.Run(ctx) })
-	w.stop = func() { cancel(); running.Wait() }
-	w.until("the mirror is current", func() bool { return w.mirror.State("farm") == fleet.Connected })
+	running.Go(func() { fx.mirror.Run(ctx) })
+	running.Go(func() { change.NewRunner(fx.Service, nil).Run(ctx) })
+	fx.stop = func() { cancel(); running.Wait() }
+	fx.until("the mirror is current", func() bool { return fx.mirror.State("fake") == fleet.Connected })
 }
 
 // skip moves the clock on, and has the runner look at it.
-func (w *world) skip(d time.Duration) {
-	w.ahead.Add(int64(d))
-	w.store.Publish(pubsub.Event{Topic: pubsub.TopicPolicy})
+func (fx *fixture) skip(d time.Duration) {
+	fx.ahead.Add(int64(d))
+	fx.store.Publish(pubsub.Event{Topic: pubsub.TopicPolicy})
 }
 
 func must[T any](value T, err error) T {
@@ -249,51 +250,52 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (w *world) until(what string, holds func() bool) {
-	w.t.Helper()
+func (fx *fixture) until(what string, holds func() bool) {
+	fx.t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			w.t.Fatal("gave up waiting until", what)
+			fx.t.Fatal("gave up waiting until", what)
 		}
 	}
 }
 
-func (w *world) plan(caller auth.Caller, id fleet.ActionID, values form.Values) *ops.Plan {
-	w.t.Helper()
-	_, plan, err := w.Plan(w.t.Context(), caller, id, values)
+func (fx *fixture) plan(caller auth.Caller, id fleet.ActionID, values form.Values) *ops.Plan {
+	fx.t.Helper()
+	_, plan, err := fx.Plan(fx.t.Context(), caller, id, values)
 	if err != nil {
-		w.t.Fatal(err)
+		fx.t.Fatal(err)
 	}
 	return plan
 }
 
-func (w *world) ask(caller auth.Caller, id fleet.ActionID, values form.Values) ops.Operation {
-	w.t.Helper()
-	plan := w.plan(caller, id, values)
-	return must(w.Submit(w.t.Context(), caller, change.Submission{Plan: plan.ID, Confirm: plan.Deletes}))
+func (fx *fixture) ask(caller auth.Caller, id fleet.ActionID, values form.Values) ops.Operation {
+	fx.t.Helper()
+	plan := fx.plan(caller, id, values)
+	return must(fx.Submit(fx.t.Context(), caller, change.Submission{Plan: plan.ID, Confirm: plan.Deletes}))
 }
 
-func (w *world) await(op ops.Operation, what string, holds func(ops.Operation) bool) ops.Operation {
-	w.t.Helper()
-	w.until(op.Title+" "+what, func() bool {
-		op = must(w.Operation(w.t.Context(), auth.Everything, op.ID))
+func (fx *fixture) await(op ops.Operation, what string, holds func(ops.Operation) bool) ops.Operation {
+	fx.t.Helper()
+	fx.until(op.Title+" "+what, func() bool {
+		op = must(fx.Operation(fx.t.Context(), auth.Everything, op.ID))
 		return holds(op)
 	})
 	return op
 }
 
-func (w *world) awaitEnd(op ops.Operation, state ops.State) ops.Operation {
-	w.t.Helper()
-	if op = w.await(op, "ends", func(op ops.Operation) bool { return !op.State.IsOpen() }); op.State != state {
-		w.t.Fatalf("%s ended %s, want %s: %s", op.Title, op.State, state, op.Progress.Message)
+func (fx *fixture) awaitEnd(op ops.Operation, state ops.State) ops.Operation {
+	fx.t.Helper()
+	op = fx.await(op, "ends", func(op ops.Operation) bool { return !op.State.IsOpen() })
+	if op.State != state {
+		fx.t.Fatalf("%s ended %s, want %s: %s", op.Title, op.State, state, op.Progress.Message)
 	}
 	return op
 }
 
-func (w *world) wantWrites(count int) {
-	w.t.Helper()
-	if writes := w.farm.writes(); len(writes) != count {
-		w.t.Errorf("the provider received %q, want %d writes", writes, count)
+func (fx *fixture) wantWrites(count int) {
+	fx.t.Helper()
+	if writes := fx.provider.writes(); len(writes) != count {
+		fx.t.Errorf("the provider received %q, want %d writes", writes, count)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"example.com/watchbill/providers"
 )
 
-// stage is how far the yard has come with a node.
+// stage is how far the fake provider has come with a node.
 type stage int
 
 const (
@@ -37,9 +37,9 @@ type node struct {
 	asked bool
 }
 
-// yard is a provider whose nodes fail, and are repaired, a step at a time as a test says.
+// fakeProvider is a provider whose nodes fail, and are repaired, a step at a time as a test says.
 // Each cluster has the one group "pool".
-type yard struct {
+type fakeProvider struct {
 	mu          sync.Mutex
 	sink        providers.Sink
 	clusters    []string
@@ -54,44 +54,45 @@ type yard struct {
 	outcomes map[string]ops.State
 	// onSend is told of each write before it takes effect. An error loses the request.
 	onSend func(*node, providers.Job) error
-	// loseAnswer has the next write take effect, and the yard go down before it answers.
+	// loseAnswer has the next write take effect, and the fake provider go down before it answers.
 	loseAnswer bool
 	// limit, if set, gives a repair a first step, and stops it before the second.
 	limit string
 }
 
-var errDown = errors.New("the yard is down")
+var errDown = errors.New("the fake provider is down")
 
-func newYard() *yard {
-	return &yard{gate: fleet.Gate{Key: "check", Group: "pool", Mode: fleet.Gated}, remedies: []string{"replace", "reboot"}, outcomes: map[string]ops.State{}}
+func newFakeProvider() *fakeProvider {
+	return &fakeProvider{gate: fleet.Gate{Key: "check", Group: "pool", Mode: fleet.Gated},
+		remedies: []string{"replace", "reboot"}, outcomes: map[string]ops.State{}}
 }
 
 // add makes a cluster with nodes CLUSTER-0 and up, spread over the zones in turn.
-func (y *yard) add(cluster string, size int, zones ...string) *yard {
-	y.clusters = append(y.clusters, cluster)
+func (p *fakeProvider) add(cluster string, size int, zones ...string) *fakeProvider {
+	p.clusters = append(p.clusters, cluster)
 	for i := range size {
 		n := &node{cluster: cluster, name: fmt.Sprintf("%s-%d", cluster, i)}
 		if len(zones) > 0 {
 			n.zone = zones[i%len(zones)]
 		}
-		y.nodes = append(y.nodes, n)
+		p.nodes = append(p.nodes, n)
 	}
-	return y
+	return p
 }
 
-func (y *yard) node(name string) *node {
-	if i := slices.IndexFunc(y.nodes, func(n *node) bool { return n.name == name }); i >= 0 {
-		return y.nodes[i]
+func (p *fakeProvider) node(name string) *node {
+	if i := slices.IndexFunc(p.nodes, func(n *node) bool { return n.name == name }); i >= 0 {
+		return p.nodes[i]
 	}
 	return nil
 }
 
-// change edits the yard, and shows the result to the mirror.
-func (y *yard) change(edit func()) {
-	y.mu.Lock()
+// change edits the fake provider, and shows the result to the mirror.
+func (p *fakeProvider) change(edit func()) {
+	p.mu.Lock()
 	edit()
-	sink, isDown, records := y.sink, y.down, y.records()
-	y.mu.Unlock()
+	sink, isDown, records := p.sink, p.down, p.records()
+	p.mu.Unlock()
 	switch {
 	case sink == nil:
 	case isDown:
@@ -101,13 +102,13 @@ func (y *yard) change(edit func()) {
 	}
 }
 
-func (y *yard) records() (records []fleet.Record) {
+func (p *fakeProvider) records() (records []fleet.Record) {
 	sizes := map[string]int{}
-	for _, n := range y.nodes {
+	for _, n := range p.nodes {
 		sizes[n.cluster]++
 		member := fleet.Member{Cluster: n.cluster, Group: "pool", Key: n.name, UID: n.name, Name: n.name, Zone: n.zone, Created: n.created}
 		switch {
-		case y.unreachable:
+		case p.unreachable:
 			member.Health = fleet.Unknown
 		case n.stage == starting:
 			member.Health = fleet.Changing
@@ -116,29 +117,30 @@ func (y *yard) records() (records []fleet.Record) {
 		default:
 			member.Health = fleet.Healthy
 		}
-		if records = append(records, member); member.Health == fleet.Failed && !n.unflagged {
-			records = append(records, y.fault(n))
+		records = append(records, member)
+		if member.Health == fleet.Failed && !n.unflagged {
+			records = append(records, p.fault(n))
 		}
 	}
-	for _, name := range y.clusters {
-		gate := y.gate
+	for _, name := range p.clusters {
+		gate := p.gate
 		gate.Cluster = name
 		records = append(records, gate, fleet.Group{Cluster: name, Key: "pool", Name: "pool", Desired: sizes[name]},
-			fleet.Cluster{Key: name, Identity: fleet.Identity{UID: name, Name: name}, Unreachable: y.unreachable})
+			fleet.Cluster{Key: name, Identity: fleet.Identity{UID: name, Name: name}, Unreachable: p.unreachable})
 	}
 	// The mirror may commit a listing in parts, and its members must not turn unknown before the cluster says why.
-	if y.unreachable {
+	if p.unreachable {
 		slices.Reverse(records)
 	}
 	return records
 }
 
-func (y *yard) fault(n *node) fleet.Fault {
+func (p *fakeProvider) fault(n *node) fleet.Fault {
 	fault := fleet.Fault{
 		Cluster: n.cluster, Key: n.name + n.brokeAt.String(), Group: "pool", Member: n.name, MemberUID: n.name, MemberName: n.name, Zone: n.zone,
 		Summary: "Its node is not ready.", Since: n.brokeAt, Hold: n.hold, ApprovedOutside: n.outside,
 	}
-	for _, action := range y.remedies {
+	for _, action := range p.remedies {
 		fault.Remedies = append(fault.Remedies, fleet.Remedy{
 			Action: action, Title: action + " it", Consequences: []fleet.Consequence{{Severity: fleet.Warning, Text: "Local data is lost."}},
 		})
@@ -147,50 +149,52 @@ func (y *yard) fault(n *node) fleet.Fault {
 }
 
 // step takes the node's repair one stage on. A reboot does not mend it.
-func (y *yard) step(n *node) {
+func (p *fakeProvider) step(n *node) {
 	switch n.stage {
 	case serving:
 	case approved:
 		n.stage = draining
 	case draining:
-		if n.stage = starting; n.remedy != "reboot" {
+		n.stage = starting
+		if n.remedy != "reboot" {
 			n.name, n.broken, n.outside, n.created = n.name+"+", false, false, time.Now()
 		}
 	case starting:
-		y.outcomes[n.plan], n.stage, n.plan = ops.StateSucceeded, serving, ""
+		p.outcomes[n.plan], n.stage, n.plan = ops.StateSucceeded, serving, ""
 	}
 }
 
 // heal also drops an approval that has not been acted on, as Cluster API does.
-func (y *yard) heal(n *node) {
-	if n.broken = false; n.stage == approved {
-		y.outcomes[n.plan], n.stage, n.plan = ops.StateCancelled, serving, ""
+func (p *fakeProvider) heal(n *node) {
+	n.broken = false
+	if n.stage == approved {
+		p.outcomes[n.plan], n.stage, n.plan = ops.StateCancelled, serving, ""
 	}
 }
 
-func (*yard) Endpoint() string { return "the yard" }
+func (*fakeProvider) Endpoint() string { return "the fake provider" }
 
-func (y *yard) Watch(ctx context.Context, sink providers.Sink) {
-	y.change(func() { y.sink = sink })
+func (p *fakeProvider) Watch(ctx context.Context, sink providers.Sink) {
+	p.change(func() { p.sink = sink })
 	for {
 		select {
 		case <-time.After(time.Minute):
-			y.mu.Lock()
-			isDown := y.down
-			y.mu.Unlock()
+			p.mu.Lock()
+			isDown := p.down
+			p.mu.Unlock()
 			if !isDown {
 				sink.Report("all", nil)
 			}
 		case <-ctx.Done():
-			y.mu.Lock()
-			defer y.mu.Unlock()
-			y.sink = nil
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.sink = nil
 			return
 		}
 	}
 }
 
-func (*yard) Actions(cluster *fleet.Detail) (actions []fleet.Action) {
+func (*fakeProvider) Actions(cluster *fleet.Detail) (actions []fleet.Action) {
 	if cluster == nil {
 		return nil
 	}
@@ -200,19 +204,19 @@ func (*yard) Actions(cluster *fleet.Detail) (actions []fleet.Action) {
 	return append(actions, fleet.Action{Name: "ungate", Title: "Turn approval off"})
 }
 
-func (y *yard) Form(_ context.Context, request providers.Request, _ *form.Field) (providers.Draft, error) {
+func (p *fakeProvider) Form(_ context.Context, request providers.Request, _ *form.Field) (providers.Draft, error) {
 	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
-		y.mu.Lock()
-		defer y.mu.Unlock()
-		switch n := y.node(request.Member); {
-		case y.down:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		switch n := p.node(request.Member); {
+		case p.down:
 			return ops.Proposal{}, errDown
 		case request.Name == "ungate":
 		case n == nil || request.Fault != nil && !n.broken:
 			return ops.Proposal{}, apperr.Errorf(apperr.Conflict, "The node has recovered or gone.")
 		}
 		steps := []ops.Step{{Name: request.Name, Path: request.Member}}
-		if y.limit != "" {
+		if p.limit != "" {
 			steps = slices.Insert(steps, 0, ops.Step{Name: "ask", Path: request.Member})
 		}
 		return ops.Proposal{
@@ -223,84 +227,85 @@ func (y *yard) Form(_ context.Context, request providers.Request, _ *form.Field)
 }
 
 // Send checks nothing, so that only Watchbill stands between a request and the node.
-func (y *yard) Send(_ context.Context, job providers.Job, step ops.Step) error {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	if y.down {
+func (p *fakeProvider) Send(_ context.Context, job providers.Job, step ops.Step) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.down {
 		return errDown
 	}
 	if step.Name == "ungate" {
-		y.gate.Mode, y.outcomes[job.Plan.ID] = fleet.Automatic, ops.StateSucceeded
+		p.gate.Mode, p.outcomes[job.Plan.ID] = fleet.Automatic, ops.StateSucceeded
 		return nil
 	}
-	n := y.node(step.Path)
-	if n.asked = n.asked || step.Name == "ask"; step.Name == "ask" {
+	n := p.node(step.Path)
+	n.asked = n.asked || step.Name == "ask"
+	if step.Name == "ask" {
 		return nil
 	}
-	if y.limit != "" {
-		return providers.Later(0, "%s", y.limit)
+	if p.limit != "" {
+		return providers.Later(0, "%s", p.limit)
 	}
-	if y.onSend != nil {
-		if err := y.onSend(n, job); err != nil {
+	if p.onSend != nil {
+		if err := p.onSend(n, job); err != nil {
 			return err
 		}
 	}
-	n.stage, n.plan, n.remedy, y.sent = approved, job.Plan.ID, step.Name, append(y.sent, n.name)
-	if y.loseAnswer {
-		y.loseAnswer, y.down = false, true
+	n.stage, n.plan, n.remedy, p.sent = approved, job.Plan.ID, step.Name, append(p.sent, n.name)
+	if p.loseAnswer {
+		p.loseAnswer, p.down = false, true
 		return errDown
 	}
 	return nil
 }
 
-func (y *yard) working(plan string) *node {
-	if i := slices.IndexFunc(y.nodes, func(n *node) bool { return n.plan == plan }); i >= 0 {
-		return y.nodes[i]
+func (p *fakeProvider) working(plan string) *node {
+	if i := slices.IndexFunc(p.nodes, func(n *node) bool { return n.plan == plan }); i >= 0 {
+		return p.nodes[i]
 	}
 	return nil
 }
 
-func (y *yard) Find(_ context.Context, job providers.Job, _ ops.Step) (providers.Effect, error) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
+func (p *fakeProvider) Find(_ context.Context, job providers.Job, _ ops.Step) (providers.Effect, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	switch {
-	case y.down:
+	case p.down:
 		return providers.CannotTell, errDown
-	case y.working(job.Plan.ID) != nil || y.outcomes[job.Plan.ID] != "":
+	case p.working(job.Plan.ID) != nil || p.outcomes[job.Plan.ID] != "":
 		return providers.Happened, nil
 	}
 	return providers.SafeToSend, nil
 }
 
-func (y *yard) Follow(_ context.Context, job providers.Job) (ops.Progress, error) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	switch n := y.working(job.Plan.ID); {
-	case y.down:
+func (p *fakeProvider) Follow(_ context.Context, job providers.Job) (ops.Progress, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch n := p.working(job.Plan.ID); {
+	case p.down:
 		return ops.Progress{}, errDown
 	case n == nil:
-		return ops.Progress{State: y.outcomes[job.Plan.ID], Message: "The yard has finished with it."}, nil
+		return ops.Progress{State: p.outcomes[job.Plan.ID], Message: "The yard has finished with it."}, nil
 	case n.stage == approved:
-		return ops.Progress{Message: "Waiting for the yard.", Controls: []ops.Control{ops.Cancel}}, nil
+		return ops.Progress{Message: "Waiting for the fake provider.", Controls: []ops.Control{ops.Cancel}}, nil
 	case n.stage == draining:
 		return ops.Progress{Message: "The disruption budget ledger blocks the drain of " + n.name + "."}, nil
 	}
 	return ops.Progress{Message: "Starting."}, nil
 }
 
-func (y *yard) Control(_ context.Context, job providers.Job, _ ops.Control) error {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	n := y.working(job.Plan.ID)
+func (p *fakeProvider) Control(_ context.Context, job providers.Job, _ ops.Control) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	n := p.working(job.Plan.ID)
 	switch {
-	case y.down:
+	case p.down:
 		return errDown
 	case job.Run.Step < len(job.Plan.Steps):
-		y.node(job.Plan.Steps[0].Path).asked = false
+		p.node(job.Plan.Steps[0].Path).asked = false
 		return nil
 	case n == nil || n.stage != approved:
 		return apperr.Errorf(apperr.Conflict, "It is too late.")
 	}
-	y.outcomes[n.plan], n.stage, n.plan = ops.StateCancelled, serving, ""
+	p.outcomes[n.plan], n.stage, n.plan = ops.StateCancelled, serving, ""
 	return nil
 }
