@@ -75,13 +75,15 @@ func Signal(wake chan<- struct{}) {
 	}
 }
 
-// Sleep ends early on a signal, or with ctx.
-func Sleep(ctx context.Context, length time.Duration, wake <-chan struct{}) {
+// Sleep ends early on a signal from wake, which may be nil. It reports false if ctx ended first.
+func Sleep(ctx context.Context, length time.Duration, wake <-chan struct{}) bool {
 	select {
 	case <-time.After(length):
 	case <-wake:
 	case <-ctx.Done():
+		return false
 	}
+	return true
 }
 
 // Timers holds when things must be looked at again, even if nothing changes.
