@@ -22,6 +22,18 @@ type Commands struct {
 	Watch      watchCommand      `cmd:"" group:"Client" help:"Print changes as they happen."`
 }
 
+// NewCommands returns the commands, with a flag for each filter of the lists.
+func NewCommands() Commands {
+	var c Commands
+	c.Clusters.declare(map[string]string{
+		"q":       `arg:"" optional:""`,
+		"version": `env:"-"`, // WATCHBILL_VERSION is likely to mean Watchbill's own
+	})
+	c.Operations.declare(nil)
+	c.Repairs.declare(map[string]string{"state": `default:"open"`})
+	return c
+}
+
 // The exit codes, beside 0 and kong's 80 for a wrong command line.
 const (
 	ExitFailed   = 1 // anything else, such as no answer

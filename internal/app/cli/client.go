@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -94,24 +95,24 @@ func refusal(response *http.Response) error {
 	return &apperr.Error{Code: problem.Code, Message: problem.Detail, Problems: problem.Errors}
 }
 
-// list follows the cursors until it has limit items, or all if limit is 0. The filters are names and values in turn.
-func list[T any](ctx context.Context, c *client, path string, limit int, filters ...string) (whole lists.Page[T], err error) {
+// list follows the cursors until it has limit items, or all if limit is 0.
+func list[T any](ctx context.Context, c *client, path string, limit int, filter url.Values) (lists.Page[T], error) {
 	query := url.Values{}
-	for i := 0; i < len(filters); i += 2 {
-		if filters[i+1] != "" {
-			query.Set(filters[i], filters[i+1])
-		}
-	}
-	for whole.Items = []T{}; ; query.Set("cursor", whole.Next) {
+	maps.Copy(query, filter)
+	items := []T{}
+	for {
 		size := lists.MaxPageSize
 		if limit > 0 {
-			size = min(size, limit-len(whole.Items))
+			size = min(size, limit-len(items))
 		}
 		query.Set("limit", strconv.Itoa(size))
 		page, err := call[lists.Page[T]](ctx, c, path+"?"+query.Encode(), nil)
-		page.Items, page.Previous = append(whole.Items, page.Items...), ""
-		if whole = page; err != nil || page.Next == "" || len(whole.Items) == limit {
-			return whole, err
+		items = append(items, page.Items...)
+		if err != nil || page.Next == "" || len(items) == limit {
+			page.Items = items
+			page.Previous = ""
+			return page, err
 		}
+		query.Set("cursor", page.Next)
 	}
 }

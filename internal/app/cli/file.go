@@ -15,6 +15,7 @@ import (
 
 	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/filters"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/lists"
@@ -104,7 +105,7 @@ func (c *client) actionsOf(ctx context.Context, file ops.ChangeFile) (actions []
 		}
 		paths = append(paths, "/clusters/"+id)
 	} else {
-		connections, err := list[fleet.Connection](ctx, c, "/connections", 0)
+		connections, err := list[fleet.Connection](ctx, c, "/connections", 0, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -125,11 +126,14 @@ func (c *client) actionsOf(ctx context.Context, file ops.ChangeFile) (actions []
 
 func (c *client) findCluster(ctx context.Context, file ops.ChangeFile) (id string, err error) {
 	name := strings.TrimSpace(file.Cluster)
-	page, err := list[fleet.Cluster](ctx, c, "/clusters", 0, "q", name, "connection", file.Connection, "team", file.Team)
+	filter := filters.Clusters{Search: name, Connection: file.Connection, Team: file.Team}
+	page, err := list[fleet.Cluster](ctx, c, "/clusters", 0, filters.Query(filter))
 	if err != nil {
 		return "", err
 	}
-	named := slices.DeleteFunc(page.Items, func(cluster fleet.Cluster) bool { return !is(cluster.Name, name) || !fits(cluster.Where(), file.Place) })
+	named := slices.DeleteFunc(page.Items, func(cluster fleet.Cluster) bool {
+		return !is(cluster.Name, name) || !fits(cluster.Where(), file.Place)
+	})
 	switch len(named) {
 	case 0:
 		if byID, err := call[fleet.Cluster](ctx, c, "/clusters/"+url.PathEscape(name), nil); err == nil {
@@ -143,7 +147,8 @@ func (c *client) findCluster(ctx context.Context, file ops.ChangeFile) (id strin
 	for _, cluster := range named {
 		places = append(places, fmt.Sprintf("%s (connection %s, place %s)", cluster.ID, cluster.Connection, cluster.Where()))
 	}
-	return "", apperr.Errorf(apperr.Invalid, "Several clusters are named %q. Give its connection and place, or its id: %s.", name, strings.Join(places, "; "))
+	const ambiguous = "Several clusters are named %q. Give its connection and place, or its id: %s."
+	return "", apperr.Errorf(apperr.Invalid, ambiguous, name, strings.Join(places, "; "))
 }
 
 // findAction finds the one action that the file names. A group or member is named by its key, or that key's last part.

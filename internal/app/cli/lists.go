@@ -6,31 +6,20 @@ import (
 	"fmt"
 	"net/url"
 
+	"example.com/watchbill/internal/model/filters"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/model/repairs"
 )
 
-// listFlags are those that every list has.
-type listFlags struct {
-	Team     string `help:"Only this team's."`
-	Provider string `help:"Only this provider's."`
-	Limit    uint   `default:"100" help:"The most to list; 0 for all."`
-}
-
 type clustersCommand struct {
 	client
-	listFlags
-	Search  string `arg:"" optional:"" help:"Part of a name, kind or place."`
-	Health  string `help:"A health, or attention for any that needs a look."`
-	Version string `env:"-" help:"Only this version, such as 1.33."`
-	Sort    string `help:"name, created, version, health, unhealthy or team. --sort=-created reverses it."`
+	listFlags[filters.Clusters]
 }
 
 func (c *clustersCommand) Run(ctx context.Context) error {
-	page, err := list[fleet.Cluster](ctx, &c.client, "/clusters", int(c.Limit),
-		"q", c.Search, "team", c.Team, "provider", c.Provider, "health", c.Health, "version", c.Version, "sort", c.Sort)
+	page, err := list[fleet.Cluster](ctx, &c.client, "/clusters", int(c.Limit), c.query())
 	if err != nil {
 		return err
 	}
@@ -44,7 +33,7 @@ func (c *clustersCommand) Run(ctx context.Context) error {
 }
 
 func (c *client) warnOfOldData(ctx context.Context) {
-	connections, _ := list[fleet.Connection](ctx, c, "/connections", 0) // the list itself has been read
+	connections, _ := list[fleet.Connection](ctx, c, "/connections", 0, nil) // the list itself has been read
 	for _, connection := range connections.Items {
 		if connection.State != fleet.Connected {
 			remark("%s is %s, so its data may be old (age: %s).", connection.Name, connection.State, cmp.Or(age(connection.LastSync), "unknown"))
@@ -71,11 +60,9 @@ func (c *actionsCommand) Run(ctx context.Context) error {
 
 type operationsCommand struct {
 	client
-	listFlags
+	listFlags[filters.Operations]
 	waitFlags
-	ID     string `arg:"" optional:"" help:"An operation's id."`
-	Search string `help:"The starts of words of the title, cluster, requester or note."`
-	State  string `help:"A state, open or attention."`
+	ID string `arg:"" optional:"" help:"An operation's id."`
 }
 
 func (c *operationsCommand) Run(ctx context.Context) error {
@@ -89,7 +76,7 @@ func (c *operationsCommand) Run(ctx context.Context) error {
 		}
 		return c.follow(ctx, op, c.waitFlags)
 	}
-	page, err := list[ops.Operation](ctx, &c.client, "/operations", int(c.Limit), "q", c.Search, "team", c.Team, "provider", c.Provider, "state", c.State)
+	page, err := list[ops.Operation](ctx, &c.client, "/operations", int(c.Limit), c.query())
 	if err != nil {
 		return err
 	}
@@ -100,12 +87,11 @@ func (c *operationsCommand) Run(ctx context.Context) error {
 
 type repairsCommand struct {
 	client
-	listFlags
-	State string `default:"open" help:"A state, open, attention, aside or ended; empty for all."`
+	listFlags[filters.Repairs]
 }
 
 func (c *repairsCommand) Run(ctx context.Context) error {
-	page, err := list[repairs.Repair](ctx, &c.client, "/repairs", int(c.Limit), "team", c.Team, "provider", c.Provider, "state", c.State)
+	page, err := list[repairs.Repair](ctx, &c.client, "/repairs", int(c.Limit), c.query())
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -57,9 +58,8 @@ func table[T any](titles string, items []T, cells func(T) []string) {
 	for _, item := range items {
 		row := cells(item)
 		for i, cell := range row {
-			if row[i] = strings.Join(strings.Fields(printable(cell)), " "); row[i] == "" {
-				row[i] = "-"
-			}
+			oneLine := strings.Join(strings.Fields(printable(cell)), " ")
+			row[i] = cmp.Or(oneLine, "-")
 		}
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
@@ -73,14 +73,16 @@ func showPage[T any](c *client, page lists.Page[T], titles string, cells func(T)
 			remark("Nothing matches.")
 			return
 		}
-		if table(titles, page.Items, cells); page.Next != "" {
+		table(titles, page.Items, cells)
+		if page.Next != "" {
 			remark("There are more. Narrow the list, or give --limit 0 for all.")
 		}
 	})
 }
 
 func age(t time.Time) string {
-	switch since := max(time.Since(t), 0); {
+	since := max(time.Since(t), 0)
+	switch {
 	case t.IsZero():
 		return ""
 	case since < 2*time.Hour:

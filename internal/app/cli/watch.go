@@ -34,15 +34,21 @@ func (c *watchCommand) Run(ctx context.Context) error {
 	if len(c.Types) == 0 {
 		c.Types = []string{"cluster", "operation", "repair", "connection"}
 	}
-	for retry, hasBegun := time.Second/2, false; ; retry = min(2*retry, longestRetry) {
+	const firstRetry = time.Second / 2
+	retry := firstRetry
+	hasBegun := false
+	for {
 		err := c.listen(ctx, func() {
-			if retry = time.Second / 2; hasBegun {
+			retry = firstRetry
+			if hasBegun {
 				c.print(ctx, pubsub.Event{Topic: "resync"})
 			}
 			remark("Watching %s", c.URL)
 			hasBegun = true
 		})
-		if code := apperr.CodeOf(err); ctx.Err() == nil && (!hasBegun || code == apperr.Unauthenticated || code == apperr.Forbidden) {
+		code := apperr.CodeOf(err)
+		isDenied := code == apperr.Unauthenticated || code == apperr.Forbidden
+		if ctx.Err() == nil && (!hasBegun || isDenied) {
 			return err
 		}
 		select {
@@ -51,6 +57,7 @@ func (c *watchCommand) Run(ctx context.Context) error {
 		case <-time.After(retry):
 			remark("The connection was lost (%v). Trying again.", err)
 		}
+		retry = min(2*retry, longestRetry)
 	}
 }
 

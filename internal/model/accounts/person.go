@@ -66,7 +66,7 @@ const (
 	Lapsed Status = "lapsed"
 )
 
-// Words is the standing as a sentence has it.
+// Words is the status as a sentence has it.
 func (s Status) Words() string { return strings.ReplaceAll(string(s), "_", " ") }
 
 // Account is a person as things stand now.

@@ -16,13 +16,16 @@ func (s Scope) Within(limit Limit) Scope {
 		} else if s.Auditor {
 			role = role.With(RoleViewer)
 		}
-		if s = (Scope{ReadOnly: s.ReadOnly}); role != "" {
+		s = Scope{ReadOnly: s.ReadOnly}
+		if role != "" {
 			s.Roles = map[string]Role{limit.Team: role}
 		}
 	}
 	if limit.ReadOnly {
 		// Without Operator, code that asks only "is this an operator?" refuses it too.
-		s.Operator, s.Auditor, s.ReadOnly = false, s.SeesAll(), true
+		s.Auditor = s.SeesAll()
+		s.Operator = false
+		s.ReadOnly = true
 	}
 	return s
 }

@@ -1,7 +1,6 @@
 package filters
 
 import (
-	"strings"
 	"time"
 
 	"example.com/watchbill/internal/model/apperr"
@@ -10,30 +9,31 @@ import (
 
 // Audit narrows the audit log. Empty parts leave it alone.
 type Audit struct {
-	// Search holds whole words of the summary or the actor's name.
-	Search string
-	// Action is one action, or the noun before the dot for all of its verbs.
-	Team, Action, Actor, Object string
-	// Since and Until are dates in UTC, both included, or RFC 3339 times.
-	Since, Until string
+	Search string `query:"q" case:"keep" doc:"Whole words of the summary or the actor's name."`
+	Team   string `query:"team" doc:"A team's name, or - for none."`
+	Action string `query:"action" doc:"An action, or the noun before its dot."`
+	Actor  string `query:"actor" doc:"An account's id."`
+	Object string `query:"object" doc:"The id of what was acted on."`
+	Since  string `query:"since" case:"keep" doc:"A date in UTC or an RFC 3339 time, included."`
+	Until  string `query:"until" case:"keep" doc:"A date in UTC or an RFC 3339 time, included."`
 	lists.Paging
 }
 
 // Clean accepts the filter however it was typed, and returns its first and last moment.
 func (f Audit) Clean() (_ Audit, first, last time.Time, err error) {
-	lower(&f.Team, &f.Action, &f.Actor, &f.Object)
-	if first, err = moment("/since", f.Since, 0); err != nil {
+	normalize(&f)
+	if first, err = parseTime("/since", f.Since, 0); err != nil {
 		return f, first, last, err
 	}
-	if last, err = moment("/until", f.Until, 24*time.Hour-time.Millisecond); err != nil {
+	if last, err = parseTime("/until", f.Until, 24*time.Hour-time.Millisecond); err != nil {
 		return f, first, last, err
 	}
-	err = cleanSearch(&f.Search)
-	return f, first, last, err
+	return f, first, last, checkSearch(f.Search)
 }
 
-func moment(path, text string, intoDay time.Duration) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+// parseTime reads a time, or a date to which it adds intoDay.
+func parseTime(path, text string, intoDay time.Duration) (time.Time, error) {
+	if text == "" {
 		return time.Time{}, nil
 	}
 	if day, err := time.Parse(time.DateOnly, text); err == nil {

@@ -16,18 +16,19 @@ var ClusterSorts = []string{"name", "created", "version", "health", "unhealthy",
 
 // Clusters narrows the cluster list. Empty parts leave it alone.
 type Clusters struct {
-	// Search holds words that must all be part of the name, kind or place.
-	Search                             string
-	Team, Provider, Connection, Health string
-	// Version matches whole numbers from the start: 1.3 finds 1.3.7, not 1.31.0.
-	Version string
-	Sort    string
+	Search     string `query:"q" case:"keep" doc:"Words that must all be part of the name, kind or place."`
+	Team       string `query:"team" doc:"A team's name, or - for none."`
+	Provider   string `query:"provider" doc:"A provider's name, such as capi."`
+	Connection string `query:"connection" doc:"A connection's id."`
+	Health     string `query:"health" doc:"A health, or attention for any that needs a look."`
+	Version    string `query:"version" doc:"Whole numbers from the start: 1.3 finds 1.3.7, not 1.31.0."`
+	Sort       string `query:"sort" doc:"name, created, version, health, unhealthy or team; - in front reverses it."`
 	lists.Paging
 }
 
 // Clean accepts the filter however it was typed, or says what is wrong with it.
 func (f Clusters) Clean() (Clusters, error) {
-	lower(&f.Team, &f.Provider, &f.Connection, &f.Health, &f.Version, &f.Sort)
+	normalize(&f)
 	if f.Sort == "" {
 		f.Sort = ClusterSorts[0]
 	}
@@ -37,8 +38,7 @@ func (f Clusters) Clean() (Clusters, error) {
 	if f.Health != "" && f.Healths() == nil {
 		return f, apperr.Invalidf("/health", "The health must be %s or one of %v.", NeedingAttention, fleet.Healths)
 	}
-	err := cleanSearch(&f.Search)
-	return f, err
+	return f, checkSearch(f.Search)
 }
 
 // Healths lists those that the filter lets through; nil if it does not filter by health.
@@ -53,13 +53,14 @@ func (f Clusters) Healths() (healths []fleet.Health) {
 
 // Fields are those that decide which clusters the filter lets through, and in what order.
 func (f Clusters) Fields() pubsub.FieldMask {
-	lower(&f.Sort)
-	facets, sort := pubsub.FieldIdentity, strings.TrimPrefix(f.Sort, "-")
+	normalize(&f)
+	fields := pubsub.FieldIdentity
+	sort := strings.TrimPrefix(f.Sort, "-")
 	if f.Health != "" || sort == "health" || sort == "unhealthy" {
-		facets |= pubsub.FieldHealth
+		fields |= pubsub.FieldHealth
 	}
 	if f.Version != "" || sort == "version" {
-		facets |= pubsub.FieldVersion
+		fields |= pubsub.FieldVersion
 	}
-	return facets
+	return fields
 }

@@ -11,14 +11,15 @@ import (
 
 // Coverage narrows the coverage. Empty parts leave it alone.
 type Coverage struct {
-	// Mode is a GateMode, or NeedingAttention for the groups with a lost gate or a problem.
-	Team, Cluster, Mode string
+	Team    string `query:"team" doc:"A team's name, or - for none."`
+	Cluster string `query:"cluster" doc:"A cluster's id."`
+	Mode    string `query:"mode" doc:"gated, automatic, external, unchecked, or attention for lost gates and problems."`
 	lists.Paging
 }
 
 // Clean accepts the filter however it was typed, or says what is wrong with it.
 func (f Coverage) Clean() (Coverage, error) {
-	lower(&f.Team, &f.Cluster, &f.Mode)
+	normalize(&f)
 	if f.Mode != "" && f.Mode != NeedingAttention && !slices.Contains(repairs.GateModes, fleet.GateMode(f.Mode)) {
 		return f, apperr.Invalidf("/mode", "The mode must be %s or one of %v.", NeedingAttention, repairs.GateModes)
 	}

@@ -1,7 +1,9 @@
 package filters
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/lists"
@@ -15,15 +17,16 @@ const (
 	AnyOpen = "open"
 )
 
-func lower(values ...*string) {
-	for _, value := range values {
-		*value = strings.ToLower(strings.TrimSpace(*value))
-	}
-}
-
-func cleanSearch(search *string) error {
-	if *search = strings.TrimSpace(*search); len([]rune(*search)) > lists.MaxSearch {
+func checkSearch(search string) error {
+	if utf8.RuneCountInString(search) > lists.MaxSearch {
 		return apperr.Invalidf("/q", "Search for at most %d characters.", lists.MaxSearch)
 	}
 	return nil
+}
+
+// MatchesWords reports whether every word of the search is part of one of the texts, in any letter case.
+func MatchesWords(search string, texts ...string) bool {
+	text := strings.ToLower(strings.Join(texts, " "))
+	isMissing := func(word string) bool { return !strings.Contains(text, word) }
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), isMissing)
 }

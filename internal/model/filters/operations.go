@@ -10,18 +10,19 @@ import (
 
 // Operations narrows the history. Empty parts leave it alone.
 type Operations struct {
-	// Search holds the starts of words of the title, cluster name, requester or note.
-	Search                         string
-	Team, Provider, Cluster, State string
+	Search   string `query:"q" case:"keep" doc:"The starts of words of the title, cluster name, requester or note."`
+	Team     string `query:"team" doc:"A team's name, or - for none."`
+	Provider string `query:"provider" doc:"A provider's name, such as capi."`
+	Cluster  string `query:"cluster" doc:"A cluster's id."`
+	State    string `query:"state" doc:"A state, open for any that has yet to end, or attention."`
 	lists.Paging
 }
 
 // Clean accepts the filter however it was typed, or says what is wrong with it.
 func (f Operations) Clean() (Operations, error) {
-	lower(&f.Team, &f.Provider, &f.Cluster, &f.State)
+	normalize(&f)
 	if !slices.Contains(ops.States, ops.State(f.State)) && !slices.Contains([]string{"", AnyOpen, NeedingAttention}, f.State) {
 		return f, apperr.Invalidf("/state", "The state must be %s, %s or one of %v.", AnyOpen, NeedingAttention, ops.States)
 	}
-	err := cleanSearch(&f.Search)
-	return f, err
+	return f, checkSearch(f.Search)
 }

@@ -90,7 +90,14 @@ type Usage struct {
 
 // Plus adds two usages.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Clusters + v.Clusters, u.Nodes + v.Nodes, u.CPU + v.CPU, u.MemoryGiB + v.MemoryGiB, u.StorageGiB + v.StorageGiB, u.Unmeasured + v.Unmeasured}
+	return Usage{
+		Clusters:   u.Clusters + v.Clusters,
+		Nodes:      u.Nodes + v.Nodes,
+		CPU:        u.CPU + v.CPU,
+		MemoryGiB:  u.MemoryGiB + v.MemoryGiB,
+		StorageGiB: u.StorageGiB + v.StorageGiB,
+		Unmeasured: u.Unmeasured + v.Unmeasured,
+	}
 }
 
 // Growth leaves out what a change would free, which cannot be counted on until it has.

@@ -59,6 +59,7 @@ func (q Quota) meters(used Usage, isWanted func(part int) bool) (meters []Meter)
 	return meters
 }
 
+// IsAsStrictAs reports whether no limit is higher than in the old quota.
 func (q Quota) IsAsStrictAs(old Quota) bool {
 	limits := q.limits()
 	for i, was := range old.limits() {

@@ -73,7 +73,10 @@ func (f *Field) describe(value any) string {
 		return ""
 	case bool:
 		if f.Type == Boolean {
-			return map[bool]string{true: "yes", false: "no"}[typed]
+			if typed {
+				return "yes"
+			}
+			return "no"
 		}
 	case []any:
 		if f.Type == List {
@@ -82,7 +85,10 @@ func (f *Field) describe(value any) string {
 			for i, row := range typed {
 				rows[i] = item.describe(row)
 			}
-			return strings.Join(rows, map[bool]string{true: "\n", false: ", "}[item.Type == Group])
+			if item.Type == Group {
+				return strings.Join(rows, "\n")
+			}
+			return strings.Join(rows, ", ")
 		}
 	case map[string]any:
 		if f.Type == Group {

@@ -55,7 +55,7 @@ func Options(values ...string) []Option {
 	return options
 }
 
-// Field is one node of a form. Providers fill in the description; Add fills in the rest.
+// Field is one entry in the tree of a form. Providers fill in the description; Add fills in the rest.
 type Field struct {
 	Name  string `json:"name"` // the provider's own name
 	Type  Type   `json:"type"`

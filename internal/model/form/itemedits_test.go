@@ -35,7 +35,11 @@ func TestItemEdits(t *testing.T) {
 		{"zones", `{"op": "remove", "key": "a", "nth": 2}, {"op": "change", "key": "b", "value": "c"}`, `["a","c"]`},
 		{"pools", `{"op": "change", "key": "web", "value": {"size": 5}}`, `[{"name":"web","size":5,"theirs":"kept"},{"name":"batch","size":1}]`},
 		{"pools", `{"op": "remove", "key": "web"}, {"op": "add", "value": {"name": "batch", "size": 4}}`, `[{"name":"batch","size":4}]`},
-		{"taints", `{"op": "remove", "key": "gpu"}, {"op": "add", "key": "spot", "value": {"effect": "soft"}}`, `[{"effect":"soft","key":"spot"}]`},
+		{
+			"taints",
+			`{"op": "remove", "key": "gpu"}, {"op": "add", "key": "spot", "value": {"effect": "soft"}}`,
+			`[{"effect":"soft","key":"spot"}]`,
+		},
 	} {
 		f := fill(parse(t, `{"`+c.field+`[]": [`+c.edits+`]}`), collections(t)...)
 		if got := f.Get(c.field).Text(); got != c.want || f.Problems() != nil {
@@ -116,11 +120,13 @@ func TestItemEditsGiveAwayNoSecretOrScript(t *testing.T) {
 	scripts := form.Field{Name: "scripts", Type: form.List, Current: []string{"echo old"}, Item: &form.Field{Type: form.Text, Sensitive: true}}
 	f := fill(parse(t, `{"logins": [], "scripts": ["echo new"]}`), logins, scripts)
 
-	if edits := f.EditsWithoutSecrets(); strings.Contains(form.Format(edits), "secret") || !form.Equal(fill(edits, logins, scripts).Data(), f.Data()) {
+	edits := f.EditsWithoutSecrets()
+	if strings.Contains(form.Format(edits), "secret") || !form.Equal(fill(edits, logins, scripts).Data(), f.Data()) {
 		t.Error(edits)
 	}
-	if edits := form.Format(f.EditsWithoutSensitive()); !f.HasSensitive() || strings.Contains(edits, "echo") || !strings.Contains(edits, "logins") {
-		t.Error(edits)
+	shown := form.Format(f.EditsWithoutSensitive())
+	if !f.HasSensitive() || strings.Contains(shown, "echo") || !strings.Contains(shown, "logins") {
+		t.Error(shown)
 	}
 }
 

@@ -38,7 +38,10 @@ type page struct {
 type newRow struct{}
 
 // InputName is the name of the field's control on a page.
-func (f *Field) InputName() string { return inputPrefix + f.Path }
+func (f *Field) InputName() string { return InputNameAt(f.Path) }
+
+// InputNameAt is the InputName of the field with this Path.
+func InputNameAt(path string) string { return inputPrefix + path }
 
 // PresenceName is the name of the hidden input that a page adds to each list
 // and map, so that one without rows is told from one left out.

@@ -13,7 +13,7 @@ import (
 
 const patternTimeLimit = 50 * time.Millisecond
 
-// Validate settles which fields are hidden, checks the rest and returns the problems.
+// Validate decides which fields are hidden, checks the rest and returns the problems.
 // A value that is unchanged from upstream is never at fault. It may be called again.
 func (f *Field) Validate() []Problem {
 	f.Walk(func(field *Field) bool {
@@ -44,7 +44,7 @@ func (f *Field) validate() {
 		f.Fail("This cannot be changed.")
 	case !f.IsSet():
 		if f.Required && f.Type != Group && f.parent.Type != List {
-			f.Fail("%s", map[bool]string{true: "Choose one.", false: "This is required."}[f.Type == Choice])
+			f.failAsMissing()
 		} else if f.Type == Map {
 			f.checkRows()
 		}
@@ -53,6 +53,14 @@ func (f *Field) validate() {
 	}
 	if f.Check != nil && f.Error == "" {
 		f.Check(f)
+	}
+}
+
+func (f *Field) failAsMissing() {
+	if f.Type == Choice {
+		f.Fail("Choose one.")
+	} else {
+		f.Fail("This is required.")
 	}
 }
 

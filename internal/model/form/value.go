@@ -28,7 +28,8 @@ func (f *Field) read(given any) any {
 		return nil
 	}
 	if !isText {
-		if given = Plain(given); f.Type == JSON {
+		given = Plain(given)
+		if f.Type == JSON {
 			return given
 		}
 		text = Format(given)
@@ -87,7 +88,7 @@ func (f *Field) parse(text string) (any, error) {
 	return trim(text), nil
 }
 
-// option finds the choice with this value, in any letter case if that leaves no doubt.
+// option finds the choice with this value, in any letter case if only one matches.
 func (f *Field) option(value any) *Option {
 	text := Format(value)
 	var alike []*Option

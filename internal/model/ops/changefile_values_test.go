@@ -17,7 +17,8 @@ func TestPlansOfTheFirstReleaseExportNoScripts(t *testing.T) {
 
 		`{"values": {"pools": [{"script": "x"}], "n": 1}, "changes": [{"path": "/pools/0/script", "sensitive": true}]}`: `{"n":1}`,
 
-		`{"values": {"batch": 1, "values": {"s": "x"}}, "parts": [{}], "changes": [{"path": "/s", "sensitive": true}]}`: `{"batch":1,"values":{}}`,
+		`{"values": {"batch": 1, "values": {"s": "x"}}, "parts": [{}],
+			"changes": [{"path": "/s", "sensitive": true}]}`: `{"batch":1,"values":{}}`,
 	} {
 		var plan Plan
 		if err := json.Unmarshal([]byte(stored), &plan); err != nil {

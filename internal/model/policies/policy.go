@@ -9,8 +9,8 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 )
 
-// Policy is a team's rules for changes or, with no team, the operators' floor under every team.
-// Rules only add to the defaults and to each other, so a team can never go below the floor.
+// Policy is a team's rules for changes or, with no team, the operators' global policy for every team.
+// Rules only add to the defaults and to each other, so a team can never loosen the global policy.
 type Policy struct {
 	Team  string `json:"team"`
 	Rules []Rule `json:"rules"`
@@ -24,7 +24,7 @@ type Policy struct {
 // Rule is one rule. Its json names are also its form's.
 type Rule struct {
 	Name string `json:"name"`
-	// Teams narrows a rule of the floor. Environment and Labels narrow it to some clusters, with * and ? as wildcards.
+	// Teams narrows a rule of the global policy. Environment and Labels narrow it to some clusters, with * and ? as wildcards.
 	Teams       []string          `json:"teams,omitempty"`
 	Environment string            `json:"environment,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`

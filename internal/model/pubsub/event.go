@@ -39,7 +39,7 @@ type Event struct {
 // FieldMask are a set of the things about a cluster that lists and counts depend on.
 type FieldMask uint8
 
-// The facets.
+// The fields.
 const (
 	// FieldIdentity is that it exists, its team, its age, and all that a search looks at.
 	FieldIdentity FieldMask = 1 << iota
@@ -50,15 +50,15 @@ const (
 	FieldRow
 )
 
-// Dependencies is what a view of many clusters depends on: the rows of those that it shows, and some facets of the rest.
+// Dependencies is what a view of many clusters depends on: the rows of those that it shows, and some fields of the rest.
 type Dependencies struct {
 	shown  []string
 	fields FieldMask
 }
 
 // DependsOn returns the Watch of a view that shows these lists. It always depends on FacetIdentity.
-func DependsOn(facets FieldMask, lists ...[]fleet.Cluster) *Dependencies {
-	w := &Dependencies{fields: facets | FieldIdentity}
+func DependsOn(fields FieldMask, lists ...[]fleet.Cluster) *Dependencies {
+	w := &Dependencies{fields: fields | FieldIdentity}
 	for _, list := range lists {
 		for i := range list {
 			w.shown = append(w.shown, list[i].ID)
@@ -67,7 +67,7 @@ func DependsOn(facets FieldMask, lists ...[]fleet.Cluster) *Dependencies {
 	return w
 }
 
-// AreUnaffectedBy reports whether the event cannot alter the view. A nil Watch spares it nothing.
+// AreUnaffectedBy reports whether the event cannot alter the view. With nil Dependencies, every event may.
 func (w *Dependencies) AreUnaffectedBy(event Event) bool {
 	if w == nil || event.Unchanged&w.fields != w.fields {
 		return false

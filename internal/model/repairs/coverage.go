@@ -41,7 +41,13 @@ func CoverageOf(d *fleet.Detail) []Coverage {
 	coverage := make([]Coverage, len(d.Groups))
 	for i, group := range d.Groups {
 		c := Coverage{
-			ClusterID: d.ID, ClusterName: d.Name, Connection: d.Connection, Team: d.Team, Group: group.Key, GroupName: group.Name, Mode: fleet.Unchecked,
+			ClusterID:   d.ID,
+			ClusterName: d.Name,
+			Connection:  d.Connection,
+			Team:        d.Team,
+			Group:       group.Key,
+			GroupName:   group.Name,
+			Mode:        fleet.Unchecked,
 		}
 		for _, gate := range Covering(d.Gates, group.Key) {
 			if slices.Index(GateModes, gate.Mode) <= slices.Index(GateModes, c.Mode) {

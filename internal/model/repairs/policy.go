@@ -51,6 +51,11 @@ func (l Bound) Of(size int) (count int, isValid bool) {
 	return max(1, int(share*float64(size)/100+roundingError)), share > 0 && share <= 100
 }
 
+const (
+	maxMinutes  = 7 * 24 * 60
+	maxAttempts = 100
+)
+
 // Policy is what is set for a team, a cluster or a group. A part left at zero is inherited.
 type Policy struct {
 	Mode        Mode `json:"mode,omitempty"`
@@ -71,15 +76,17 @@ var DefaultPolicy = Policy{
 // Over fills what the policy leaves open from a wider one.
 func (p Policy) Over(wider Policy) Policy {
 	return Policy{
-		cmp.Or(p.Mode, wider.Mode), cmp.Or(p.WaitMinutes, wider.WaitMinutes),
-		cmp.Or(p.MaxInFlight, wider.MaxInFlight), cmp.Or(p.MaxUnhealthy, wider.MaxUnhealthy),
-		cmp.Or(p.MaxAttempts, wider.MaxAttempts), cmp.Or(p.ApprovalMinutes, wider.ApprovalMinutes),
+		Mode:            cmp.Or(p.Mode, wider.Mode),
+		WaitMinutes:     cmp.Or(p.WaitMinutes, wider.WaitMinutes),
+		MaxInFlight:     cmp.Or(p.MaxInFlight, wider.MaxInFlight),
+		MaxUnhealthy:    cmp.Or(p.MaxUnhealthy, wider.MaxUnhealthy),
+		MaxAttempts:     cmp.Or(p.MaxAttempts, wider.MaxAttempts),
+		ApprovalMinutes: cmp.Or(p.ApprovalMinutes, wider.ApprovalMinutes),
 	}
 }
 
 // Clean accepts the policy however it was typed, or says what is wrong with it.
 func (p Policy) Clean() (Policy, error) {
-	const week, mostAttempts = 7 * 24 * 60, 100
 	p.Mode = Mode(strings.ToLower(strings.TrimSpace(string(p.Mode))))
 	switch p.Mode {
 	case "", ByApproval, AtOnce, AfterWait:
@@ -87,21 +94,23 @@ func (p Policy) Clean() (Policy, error) {
 		return p, apperr.Invalidf("/mode", "The mode must be %s, %s or %s.", ByApproval, AtOnce, AfterWait)
 	}
 	err := cmp.Or(
-		checkRange("/waitMinutes", p.WaitMinutes, week),
+		checkRange("/waitMinutes", p.WaitMinutes, maxMinutes),
 		p.MaxInFlight.clean("/maxInFlight"),
 		p.MaxUnhealthy.clean("/maxUnhealthy"),
-		checkRange("/maxAttempts", p.MaxAttempts, mostAttempts),
-		checkRange("/approvalMinutes", p.ApprovalMinutes, week))
+		checkRange("/maxAttempts", p.MaxAttempts, maxAttempts),
+		checkRange("/approvalMinutes", p.ApprovalMinutes, maxMinutes))
 	return p, err
 }
 
 func (l *Bound) clean(path string) error {
 	number, isShare := strings.CutSuffix(strings.TrimSpace(string(*l)), "%")
-	if *l = Bound(strings.TrimSpace(number)); isShare {
+	*l = Bound(strings.TrimSpace(number))
+	if isShare {
 		*l += "%"
 	}
 	if count, isValid := l.Of(1); *l != "" && (!isValid || count == 0) {
-		return apperr.Invalidf(path, "Give a count from 1, such as 2, or a percentage up to 100%%, such as 40%%. To stop all repairs, pause them.")
+		return apperr.Invalidf(path,
+			"Give a count from 1, such as 2, or a percentage up to 100%%, such as 40%%. To stop all repairs, pause them.")
 	}
 	return nil
 }
@@ -151,41 +160,10 @@ func (all Settings) For(target PolicyTarget) (policy Policy, paused *Setting) {
 		if !s.Covers(target) {
 			continue
 		}
-		if policy = s.Policy.Over(policy); s.Pause != nil && paused == nil {
+		policy = s.Policy.Over(policy)
+		if s.Pause != nil && paused == nil {
 			paused = &all[i]
 		}
 	}
 	return policy, paused
 }
-
-// FleetLimits are the operators' guardrails, which span teams.
-type FleetLimits struct {
-	// MaxInFlight bounds the repairs in progress in the whole fleet.
-	MaxInFlight int `json:"maxInFlight"`
-	// ZoneFailures is how many members of one zone, failing together, make an incident.
-	ZoneFailures int `json:"zoneFailures"`
-}
-
-// DefaultFleetLimits hold until an operator sets others.
-var DefaultFleetLimits = FleetLimits{MaxInFlight: 10, ZoneFailures: 3}
-
-// Check says what is wrong with the limits.
-func (l FleetLimits) Check() error {
-	const most = 100_000
-	switch {
-	case l.MaxInFlight < 1 || l.MaxInFlight > most:
-		return apperr.Invalidf("/maxInFlight", "Give a whole number from 1 to %d.", most)
-	case l.ZoneFailures < 2 || l.ZoneFailures > most:
-		return apperr.Invalidf("/zoneFailures", "Give a whole number from 2 to %d.", most)
-	}
-	return nil
-}
-
-// ZoneFailure is one failing member, as the search for incidents sees it.
-type ZoneFailure struct {
-	Cluster string
-	Since   time.Time
-}
-
-// ZoneKey tells a zone from another provider's of the same name.
-type ZoneKey struct{ Provider, Zone string }
