@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"example.com/watchbill/handlers"
+	"example.com/watchbill/handlers/api"
 	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/screens"
 )
@@ -17,15 +17,15 @@ func TestManagingScreensThroughTheAPI(t *testing.T) {
 			t.Fatalf("%s %s as %s: status %d, want %d", method, path, role, got, status)
 		}
 	}
-	settings := handlers.ScreenSettings{Name: "Hall", Teams: []string{"payments"}, Views: screens.Views}
-	var added handlers.AddedScreen
+	settings := api.ScreenSettings{Name: "Hall", Teams: []string{"payments"}, Views: screens.Views}
+	var added api.AddedScreen
 	want(http.StatusForbidden, "member", http.MethodPost, "", settings, nil)
 	want(http.StatusCreated, "admin", http.MethodPost, "", settings, &added)
 	wall := app.Visitor(t)
 	wall.Open("/kiosk#" + added.Key)
 	wall.Sees("Hall")
 
-	var screens lists.Page[handlers.ListedScreen]
+	var screens lists.Page[api.ListedScreen]
 	want(http.StatusOK, "admin", http.MethodGet, "", nil, &screens)
 	path := "/" + screens.Items[0].ID
 	settings.Name = "Canteen"

@@ -9,13 +9,18 @@ import (
 	"time"
 
 	"example.com/watchbill/handlers"
+	"example.com/watchbill/handlers/pages"
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/internal/service/access"
+	"example.com/watchbill/internal/service/audit"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/kiosk"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/notify"
+	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store/storetest"
 	"example.com/watchbill/web"
@@ -61,8 +66,14 @@ func newStage(t testing.TB) *Stage {
 	stage.change = change.New(change.Options{Store: s, Mirror: m, Key: key, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
 	guards, err := web.Guards(web.Security{}, accounts, log)
 	check(t, err)
-	features := append(handlers.AccessFeatures(accounts), handlers.Console(s, m, stage.change)...)
-	server := web.New(web.Options{BasePath: "/console", Features: features, Guards: guards, Log: log})
+	notifier, err := notify.New(ctx, notify.Options{Store: s, Connections: m.Connections, Teams: teams, Log: log})
+	check(t, err)
+	console := pages.New(handlers.Services{
+		Store: s, Mirror: m, Access: accounts, Audit: audit.New(s), Change: stage.change, Notify: notifier,
+		Kiosk:  kiosk.New(s, m, kiosk.Settings{}),
+		Repair: repair.New(repair.Options{Store: s, Mirror: m, Change: stage.change, Log: log}),
+	})
+	server := web.New(web.Options{BasePath: "/console", Routes: console.Routes(), Frame: console.Frame, Guards: guards, Log: log})
 	s.Subscribe(func(events []pubsub.Event) { server.Publish(events...) })
 	listener := httptest.NewServer(server)
 	stage.URL = listener.URL + "/console"

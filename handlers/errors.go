@@ -17,6 +17,9 @@ import (
 // SignInPath is where the signed-out are sent, with the page that they wanted as "next".
 const SignInPath = "/signin"
 
+// SignOutPath ends a session.
+const SignOutPath = "/signout"
+
 var statuses = map[apperr.Code]int{
 	apperr.Invalid:         http.StatusUnprocessableEntity,
 	apperr.Unauthenticated: http.StatusUnauthorized,
@@ -71,12 +74,11 @@ func ProblemOf(err error) Problem {
 func HandleError(err error, c echo.Context) {
 	request := c.Request()
 	problem := ProblemOf(err)
-	site := siteOf(request.Context())
 	if problem.Code == apperr.Internal {
-		site.report(request.Context(), request.Method+" "+c.Path(), err)
+		LogFailure(request.Context(), request.Method+" "+c.Path(), err)
 	}
 	if !c.Response().Committed {
-		site.report(request.Context(), "error page", answerProblem(c, problem))
+		LogFailure(request.Context(), "error page", answerProblem(c, problem))
 	}
 }
 
@@ -90,13 +92,13 @@ func answerProblem(c echo.Context, problem Problem) error {
 	switch {
 	case isSignedOut && request.Method == http.MethodGet:
 		return Redirect(c, SignInPath, "next", withoutResult(request.URL))
-	case isSignedOut && c.Path() == signOutPath:
+	case isSignedOut && c.Path() == SignOutPath:
 		return Redirect(c, SignInPath)
-	case isSignedOut && isFromForm(request):
+	case isSignedOut && IsFromForm(request):
 		// What was typed stays with the browser, so the server keeps nothing for a stranger and has nothing to replay.
 		signIn := views.Address(SignInPath, "next", withoutResult(formAddress(c)))
 		return Show(c, signIn, Result{Problem: "You were signed out, so nothing was done. Sign in to go back to the form."})
-	case isFromForm(request):
+	case IsFromForm(request):
 		return returnToForm(c, problem)
 	}
 	way := views.Crumb{Title: "Go to the overview", Path: "/"}
@@ -110,16 +112,16 @@ func answerProblem(c echo.Context, problem Problem) error {
 	return Render(c, problem.Status, views.Page{Title: title, Body: views.ErrorPage(title, problem.Detail, way)})
 }
 
-// isFromForm reports whether a browser will show the answer to this POST as a page. Scripts get the error itself.
-func isFromForm(request *http.Request) bool {
+// IsFromForm reports whether a browser will show the answer to this POST as a page. Scripts get the error itself.
+func IsFromForm(request *http.Request) bool {
 	return request.Method == http.MethodPost && strings.Contains(request.Header.Get(echo.HeaderAccept), echo.MIMETextHTML) &&
 		!slices.Contains([]string{"cross-site", "same-site"}, request.Header.Get("Sec-Fetch-Site"))
 }
 
 // formAddress is the page from which the request was sent, or else the overview.
 func formAddress(c echo.Context) *url.URL {
-	root := strings.TrimSuffix(outsideURL(c.Request().Context(), "/"), "/")
-	address, _ := url.Parse(localPath(strings.TrimPrefix(c.Request().Referer(), root))) // localPath has parsed it
+	root := strings.TrimSuffix(OutsideURL(c.Request().Context(), "/"), "/")
+	address, _ := url.Parse(LocalPath(strings.TrimPrefix(c.Request().Referer(), root))) // localPath has parsed it
 	return address
 }
 
@@ -135,4 +137,33 @@ func returnToForm(c echo.Context, problem Problem) error {
 		return Show(c, SignInPath, result)
 	}
 	return Show(c, page.RequestURI(), result)
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus is for huma.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType is for huma.
+func (*Problem) ContentType(string) string { return "application/problem+json" }
+
+// StatusOf is the status that a request is answered with, given what its handler returned.
+func StatusOf(c echo.Context, err error) int {
+	if err != nil && !c.Response().Committed {
+		return ProblemOf(err).Status
+	}
+	if status, isRefused := c.Get(refusedWith).(int); isRefused {
+		return status
+	}
+	return c.Response().Status
+}
+
+// LocalPath returns next if it can only lead to a page of Watchbill's, and otherwise the overview.
+func LocalPath(next string) string {
+	address, err := url.Parse(next)
+	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") ||
+		strings.Contains(address.Path, `\`) || strings.Contains(address.Path, "/.") {
+		return "/"
+	}
+	return next
 }

@@ -43,14 +43,14 @@ func ExportCSV[T any](c echo.Context, name string, columns []Column[T], list fun
 			return file.Error()
 		}
 		if page, err = list(lists.Paging{Cursor: page.Next, Limit: lists.MaxPageSize, Uncounted: true}); err != nil {
-			siteOf(c.Request().Context()).report(c.Request().Context(), "export", err)
+			LogFailure(c.Request().Context(), "export", err)
 			panic(http.ErrAbortHandler) // breaks the download, so that half a list cannot pass for all of it
 		}
 	}
 }
 
-// onePage offers a list that is in memory already to ExportCSV.
-func onePage[T any](items []T, err error) func(lists.Paging) (lists.Page[T], error) {
+// OnePage offers a list that is in memory already to ExportCSV.
+func OnePage[T any](items []T, err error) func(lists.Paging) (lists.Page[T], error) {
 	return func(lists.Paging) (lists.Page[T], error) { return lists.Page[T]{Items: items}, err }
 }
 

@@ -105,3 +105,8 @@ func takeFlash(c echo.Context) string {
 	message, _ := url.QueryUnescape(cookie.Value)
 	return message
 }
+
+// RenderLive answers with a page in the layout, which the websocket then keeps current.
+func RenderLive(c echo.Context, status int, page views.Page) error {
+	return render(c, status, page, true)
+}

@@ -5,12 +5,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/labstack/echo/v4"
-
-	"example.com/watchbill/views"
 )
 
 const (
@@ -93,7 +90,7 @@ func (p *lastPost) run(c echo.Context, handle echo.HandlerFunc, pageLoad string)
 
 	c.Response().Before(func() {
 		if pageLoad != "" && c.Response().Status == http.StatusSeeOther && c.Get(refusedWith) == nil {
-			tellScript(c, "watchbill_taken", pageLoad) // static/js/typed.js then forgets what was typed
+			TellScript(c, "watchbill_taken", pageLoad) // static/js/typed.js then forgets what was typed
 		}
 	})
 	err := handle(c)
@@ -113,12 +110,4 @@ func (r *redirection) repeat(c echo.Context) error {
 		c.Response().Header().Add(echo.HeaderSetCookie, cookie)
 	}
 	return c.Redirect(http.StatusSeeOther, r.location)
-}
-
-// tellScript leaves a value, which is no secret, for a script of the next page.
-func tellScript(c echo.Context, cookie, value string) {
-	c.SetCookie(&http.Cookie{ //nolint:gosec // it is there for a script to read
-		Name: cookie, Value: url.QueryEscape(value),
-		Path: string(views.Link(c.Request().Context(), "/")), SameSite: http.SameSiteLaxMode,
-	})
 }

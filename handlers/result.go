@@ -71,7 +71,7 @@ func Show(c echo.Context, address string, result Result) error {
 
 // Refuse goes back to the form at address, with what was typed and why it was refused.
 func Refuse(c echo.Context, address string, refusal error) error {
-	result, err := refusedResult(c, refusal)
+	result, err := RefusedResult(c, refusal)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,8 @@ func withoutResult(address *url.URL) string {
 	return views.Address(address.RequestURI(), resultParam, "")
 }
 
-func refusedResult(c echo.Context, refusal error) (Result, error) {
+// RefusedResult has what was typed and why it was refused. It passes on an error that is not the person's to mend.
+func RefusedResult(c echo.Context, refusal error) (Result, error) {
 	entry, err := refusedEntry(c, refusal)
 	return Result{Entry: entry, Status: ProblemOf(refusal).Status}, err
 }
@@ -122,11 +123,11 @@ func refusedEntry(c echo.Context, refusal error) (views.Entry, error) {
 			shown.Problems = append(shown.Problems, problem)
 		}
 	}
-	return views.Entry{Typed: typedOf(c), Refusal: &shown}, nil
+	return views.Entry{Typed: TypedOf(c), Refusal: &shown}, nil
 }
 
-// typedOf is what was posted, but for passwords.
-func typedOf(c echo.Context) url.Values {
+// TypedOf is what was posted, but for passwords.
+func TypedOf(c echo.Context) url.Values {
 	typed := maps.Clone(c.Request().PostForm)
 	for _, name := range []string{"current", "password", "again", pageLoadInput} {
 		delete(typed, name)

@@ -1,4 +1,5 @@
-// Package handlers has one file for each page or API resource: parse, call a use case, render.
+// Package handlers has what pages and the API share: routes, the caller, errors, rendering and the results of POSTs.
+// The handlers themselves are in its folders pages, api and monitoring. Each parses, calls a use case and renders.
 package handlers
 
 import (
@@ -8,18 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
-
-// Feature is a set of routes and the use cases behind them.
-type Feature interface {
-	Routes() []Route
-}
 
 // Route is one entry of the route table. With both Handle and Live, Handle answers the request and Live the websocket.
 type Route struct {
@@ -89,27 +84,5 @@ func (l *Live) Request(ctx context.Context, caller auth.Caller, address *url.URL
 	return Request{Caller: caller, Address: withoutResult(address), ID: id, Query: query, Result: result}
 }
 
-// Navigator is a feature with entries in the navigation or the account menu.
-type Navigator interface {
-	Nav() []Nav
-}
-
-// Nav is one such entry.
-type Nav struct {
-	views.NavLink
-	// Order places it: Overview is 10, Clusters 20, Operations 30, Repairs 40 and Connections 50.
-	Order  int
-	InMenu bool
-	// For says who is shown it; everyone if nil.
-	For func(auth.Scope) bool
-	// Waiting counts what waits for a person there. It runs for every page, and again on each event of a FrameTopic.
-	Waiting func(ctx context.Context, scope auth.Scope) (int, error)
-}
-
-// Announcer is a feature that may put a banner above every page. It returns nil while it has none.
-type Announcer interface {
-	Banner(ctx context.Context, scope auth.Scope) (templ.Component, error)
-}
-
-// FrameTopics are what counts and banners may depend on.
-var FrameTopics = []pubsub.Topic{pubsub.TopicOperation, pubsub.TopicRepair, pubsub.TopicConnection, pubsub.TopicPolicy}
+// List is the request as a list's filters and page links need it.
+func (r Request) List() views.List { return views.List{Address: r.Address, Query: r.Query} }

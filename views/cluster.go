@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/a-h/templ"
-
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
@@ -27,8 +25,8 @@ type Cluster struct {
 	// Shown is the page of members that List asks for.
 	Shown   lists.Page[fleet.Member]
 	History lists.Page[ops.Operation]
-	// Sections are what other features add.
-	Sections []templ.Component
+	// Repairs is nil if the cluster has nothing to repair.
+	Repairs *ClusterRepairs
 }
 
 // offers is what can be done to, and opened on, a cluster, group or member.

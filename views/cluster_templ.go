@@ -206,8 +206,8 @@ func clusterBody(c Cluster) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, section := range c.Sections {
-			templ_7745c5c3_Err = section.Render(ctx, templ_7745c5c3_Buffer)
+		if c.Repairs != nil {
+			templ_7745c5c3_Err = ClusterRepairsSection(*c.Repairs).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
+	"example.com/watchbill/handlers/pages"
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/service/access"
@@ -74,7 +75,8 @@ func newGuardedSite(t testing.TB, security web.Security) *guardedSite {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.server = web.New(web.Options{BasePath: security.BasePath(), Guards: guards, Log: log, Features: append(handlers.AccessFeatures(s.access), s)})
+	routes := append(pages.New(handlers.Services{Store: s.store, Access: s.access}).Routes(), s.Routes()...)
+	s.server = web.New(web.Options{BasePath: security.BasePath(), Guards: guards, Log: log, Routes: routes})
 	t.Cleanup(s.server.Close)
 	token, err := access.FolderToken(t.Context(), s.store, 1<<50)
 	if err != nil {

@@ -47,7 +47,7 @@ func newBoard(t testing.TB) *board {
 		renders: map[string]int{},
 	}
 	b.server = web.New(web.Options{
-		BasePath: "/console/", Features: []handlers.Feature{b}, Guards: []web.Guard{b.guard}, Log: slog.New(slog.DiscardHandler),
+		BasePath: "/console/", Routes: b.Routes(), Guards: []web.Guard{b.guard}, Log: slog.New(slog.DiscardHandler),
 	})
 	listener := httptest.NewServer(b.server)
 	t.Cleanup(listener.Close)

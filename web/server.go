@@ -25,7 +25,9 @@ type Guard func(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc
 type Options struct {
 	// BasePath is the sub-path, such as "/console". A proxy may pass it on or strip it.
 	BasePath string
-	Features []handlers.Feature
+	Routes   []handlers.Route
+	// Frame loads the navigation and banners. It may be nil.
+	Frame handlers.FrameFunc
 	// Guards wrap every route, the first outermost. So do they the answer for an unknown path.
 	Guards []Guard
 	Log    *slog.Logger
@@ -45,7 +47,7 @@ type Server struct {
 func New(options Options) *Server {
 	log := cmp.Or(options.Log, slog.Default())
 	s := &Server{base: strings.TrimSuffix("/"+strings.Trim(options.BasePath, "/"), "/"), echo: echo.New()}
-	s.site = handlers.NewSite(s.base, log, options.Features)
+	s.site = handlers.NewSite(s.base, log, options.Frame)
 	s.frame, s.hub = s.site.LiveFrame(), newHub(s.site, log)
 	s.echo.HTTPErrorHandler = handlers.HandleError
 
@@ -53,9 +55,7 @@ func New(options Options) *Server {
 		{Method: http.MethodGet, Path: "/static/:version/*", Handle: serveAsset, Public: true},
 		{Method: http.MethodGet, Path: "/ws", Handle: s.serveSocket},
 	}
-	for _, feature := range options.Features {
-		s.routes = append(s.routes, feature.Routes()...)
-	}
+	s.routes = append(s.routes, options.Routes...)
 	for _, route := range s.routes {
 		log.Debug("serving", "method", route.Method, "route", route.Path)
 		s.echo.Add(route.Method, route.Path, s.guarded(route, options.Guards))

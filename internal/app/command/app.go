@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"example.com/watchbill/handlers"
+	jsonapi "example.com/watchbill/handlers/api"
+	"example.com/watchbill/handlers/monitoring"
+	"example.com/watchbill/handlers/pages"
 	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/internal/app/demo"
 	"example.com/watchbill/internal/service/access"
@@ -88,37 +91,31 @@ func (a *app) wire(ctx context.Context) (err error) {
 	pruner := audit.Pruner{Store: a.store, Audit: a.config.Audit, History: a.config.History, Log: a.log}
 	a.background = append(a.background, notifier.Run, pruner.Run)
 
-	queue := handlers.Repairs{Store: a.store, Mirror: a.mirror, Change: a.change, Repair: repairs}
-	if a.world != nil {
-		queue.Break = a.world.Break
+	services := handlers.Services{
+		Store: a.store, Mirror: a.mirror, Access: a.access, Audit: record, Change: a.change, Notify: notifier, Repair: repairs,
+		Kiosk: kiosk.New(a.store, a.mirror, a.config.Kiosk),
 	}
-
-	features := append(handlers.Console(a.store, a.mirror, a.change), handlers.AccessFeatures(a.access)...)
-	features = append(features,
-		queue,
-		handlers.Audit{Store: a.store, Audit: record, Mirror: a.mirror},
-		handlers.Notifications{Notify: notifier},
-		handlers.Move{Store: a.store, Mirror: a.mirror, Teams: a.config.Teams},
-		handlers.Kiosk{Service: kiosk.New(a.store, a.mirror, a.config.Kiosk)},
-		handlers.Policy{Change: a.change},
-		handlers.ChangeFiles{Change: a.change},
-		handlers.Health{Store: a.store},
-		handlers.FleetAPI{Store: a.store, Mirror: a.mirror, Change: a.change},
-		handlers.PlanAPI{Change: a.change},
-		handlers.OperationAPI{Store: a.store, Change: a.change},
-	)
-	return a.wireServer(features)
+	if a.world != nil {
+		services.Break = a.world.Break
+	}
+	console := pages.New(services)
+	resources := jsonapi.New(services, version(), a.config.BasePath())
+	return a.wireServer(services, append(console.Routes(), resources.Routes()...), console.Frame)
 }
 
-func (a *app) wireServer(features []handlers.Feature) error {
+// wireServer puts the routes, and those for monitoring, behind the guards.
+func (a *app) wireServer(services handlers.Services, routes []handlers.Route, frame handlers.FrameFunc) error {
 	guards, err := web.Guards(a.config.Security, a.access, a.log)
 	if err != nil {
 		return err
 	}
-	metrics := handlers.NewMetrics(a.store, a.mirror)
-	features, guards = append(features, metrics), append([]web.Guard{metrics.Measure}, guards...)
-	base := a.config.BasePath()
-	features = append(features, handlers.NewAPI(version(), base, features))
-	a.server = web.New(web.Options{BasePath: base, Features: features, Guards: guards, Log: a.log})
+	monitor := monitoring.New(services)
+	a.server = web.New(web.Options{
+		BasePath: a.config.BasePath(),
+		Routes:   append(routes, monitor.Routes()...),
+		Frame:    frame,
+		Guards:   append([]web.Guard{monitor.Measure}, guards...),
+		Log:      a.log,
+	})
 	return nil
 }

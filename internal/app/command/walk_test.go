@@ -101,7 +101,8 @@ func TestEveryRouteAsEveryRole(t *testing.T) {
 
 	t.Run("a careless route is caught", func(t *testing.T) {
 		w := startWalk(t)
-		w.must(w.app.wireServer([]handlers.Feature{carelessFeature{w.app.store}}))
+		services := handlers.Services{Store: w.app.store, Mirror: w.app.mirror}
+		w.must(w.app.wireServer(services, carelessFeature{w.app.store}.Routes(), nil))
 		found := w.walk(w.guess()).findings
 		for _, want := range []string{
 			"GET /careless/:id reveals the team to outsider", "GET /careless/:id tells outsider that the object exists",

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"context"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+)
+
+// formsResource is the actions' forms.
+type formsResource struct{ handlers.Services }
+
+func (h formsResource) register(api *API) {
+	Resource(api, compute("/forms", "Build an action's form for some values"), h.form)
+	Resource(api, compute("/forms/import", "Read an action's values from a file"), h.importFile)
+}
+
+// Filling is an action and values for its form.
+type Filling struct {
+	Action fleet.ActionID `json:"action"`
+	Values form.Values    `json:"values,omitempty" doc:"Shaped like the form. A name left out keeps its value or default; null unsets it."`
+}
+
+// FilledForm is a form as the API gives it.
+type FilledForm struct {
+	Action  fleet.Action        `json:"action"`
+	Fields  []*form.Field       `json:"fields"`
+	Errors  []form.Problem      `json:"errors,omitempty" doc:"What a plan from these values would be refused for."`
+	Notes   []fleet.Consequence `json:"notes,omitempty"`
+	Preview []display.Block     `json:"preview,omitempty"`
+}
+
+func (h formsResource) form(ctx context.Context, caller auth.Caller, in *struct{ Body Filling }) (FilledForm, error) {
+	filled, err := h.Change.Form(ctx, caller.Scope, in.Body.Action, in.Body.Values)
+	if err != nil {
+		return FilledForm{}, err
+	}
+	filled.Root.Walk(func(field *form.Field) bool {
+		field.Hidden = field.Hidden || field.Parent() != nil && field.Parent().Hidden
+		if field.Type == form.Secret || field.Type == form.List || field.Type == form.Map {
+			field.Value = field.Masked()
+		}
+		return true
+	})
+	return FilledForm{filled.Action, append([]*form.Field{}, filled.Root.Fields...), filled.Root.Problems(), filled.Notes, filled.Preview}, nil
+}
+
+// ImportRequest is an action and the text of a file that can fill its form.
+type ImportRequest struct {
+	Action fleet.ActionID `json:"action"`
+	File   string         `json:"file"`
+}
+
+// Imported is what a file came to.
+type Imported struct {
+	Values form.Values `json:"values"`
+	Notes  []string    `json:"notes,omitempty" doc:"What was left aside."`
+}
+
+func (h formsResource) importFile(ctx context.Context, caller auth.Caller, in *struct{ Body ImportRequest }) (Imported, error) {
+	values, notes, err := h.Change.Import(ctx, caller.Scope, in.Body.Action, []byte(in.Body.File))
+	return Imported{values, notes}, err
+}

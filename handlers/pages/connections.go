@@ -1,0 +1,70 @@
+package pages
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/views"
+)
+
+const connectionsPath = "/connections"
+
+// connectionPages shows the connections, and what can be created on them.
+type connectionPages struct{ *Pages }
+
+func (h connectionPages) routes() []handlers.Route {
+	return []handlers.Route{
+		{Method: http.MethodGet, Path: connectionsPath, Live: &handlers.Live{View: h.view, On: []pubsub.Topic{pubsub.TopicConnection, pubsub.TopicCluster}}},
+		{Method: http.MethodGet, Path: connectionsPath + ".csv", Handle: h.export},
+		{Method: http.MethodGet, Path: "/create", Handle: h.create},
+	}
+}
+
+func (h connectionPages) view(ctx context.Context, r handlers.Request) (views.Page, error) {
+	f, err := h.fleetOf(ctx, r.Caller.Scope)
+	panels := map[string][]display.PanelRef{}
+	for _, connection := range f.Sources {
+		panels[connection.ID] = h.Change.ConnectionPanels(r.Caller.Scope, connection.ID)
+	}
+	return views.Page{Title: "Connections", Body: views.Connections(f, panels), Watch: pubsub.DependsOn(pubsub.FieldIdentity)}, err
+}
+
+func (h connectionPages) export(c echo.Context) error {
+	return handlers.ExportCSV(c, "connections", []handlers.Column[fleet.Connection]{
+		{"name", func(c fleet.Connection) string { return c.Name }},
+		{"provider", func(c fleet.Connection) string { return c.Provider }},
+		{"state", func(c fleet.Connection) string { return string(c.State) }},
+		{"heard", func(c fleet.Connection) string { return handlers.ExportTime(c.LastSync) }},
+		{"clusters", func(c fleet.Connection) string { return strconv.Itoa(c.Clusters) }},
+		{"last_error", func(c fleet.Connection) string { return c.LastError }},
+	}, handlers.OnePage(h.Mirror.Connections(c.Request().Context(), handlers.Caller(c).Scope)))
+}
+
+func (h *Pages) offers(f views.Fleet) (offers []views.Offer) {
+	for _, connection := range f.Sources {
+		for _, action := range h.Change.ConnectionActions(f.Scope, connection.ID) {
+			offers = append(offers, views.Offer{Action: action, Connection: connection})
+		}
+	}
+	return offers
+}
+
+func (h connectionPages) create(c echo.Context) error {
+	f, err := h.fleetOf(c.Request().Context(), handlers.Caller(c).Scope)
+	if err != nil {
+		return err
+	}
+	var panels []display.PanelRef
+	for _, connection := range f.Sources {
+		panels = append(panels, h.Change.ConnectionPanels(f.Scope, connection.ID)...)
+	}
+	body := views.Create(f, h.offers(f), panels, c.QueryParam("team"))
+	return handlers.Render(c, http.StatusOK, views.Page{Title: "Create", Section: clustersPath, Body: body})
+}

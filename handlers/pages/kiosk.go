@@ -1,0 +1,77 @@
+package pages
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/model/screens"
+	"example.com/watchbill/static"
+	"example.com/watchbill/views"
+)
+
+// screenKeyHeader carries a screen's key. No guard reads it, so the key opens the board and nothing else.
+const screenKeyHeader = "Watchbill-Screen"
+
+// kioskPage is the wall screen.
+type kioskPage struct{ *Pages }
+
+func (h kioskPage) routes() []handlers.Route {
+	return []handlers.Route{
+		// The first entry is for /ws?view=/kiosk. The second takes over the page, which has no console around it.
+		{Method: http.MethodGet, Path: views.KioskPath, Live: &handlers.Live{View: h.ownBoard, On: summaryTopics}, Public: true},
+		{Method: http.MethodGet, Path: views.KioskPath, Handle: h.page, Public: true},
+		{Method: http.MethodGet, Path: views.KioskPath + "/board", Handle: h.board, Public: true},
+	}
+}
+
+func (h kioskPage) ownBoard(ctx context.Context, r handlers.Request) (views.Page, error) {
+	board, err := h.Kiosk.Board(ctx, r.Caller.Scope, "", screens.Views)
+	watch := pubsub.DependsOn(pubsub.FieldHealth, board.Troubled, board.Tiles)
+	return views.Page{Title: "Kiosk", Body: views.KioskBoard(board), Watch: watch}, err
+}
+
+// page shows a signed-in caller their own fleet. In a frame, or once it has been a screen, only a screen's key counts.
+func (h kioskPage) page(c echo.Context) error {
+	caller, isSignedIn := handlers.CallerFrom(c.Request().Context())
+	if !isSignedIn || c.Request().Header.Get("Sec-Fetch-Dest") == "iframe" || c.QueryParams().Has("screen") {
+		handlers.AllowFraming(c, h.Kiosk.FrameOrigins)
+		return handlers.RenderPart(c, http.StatusOK, views.KioskDocument(nil))
+	}
+	page, err := h.ownBoard(c.Request().Context(), handlers.Request{Caller: caller})
+	if err != nil {
+		return err
+	}
+	return handlers.RenderPart(c, http.StatusOK, views.KioskDocument(page.Body))
+}
+
+// board is what the page asks for every two seconds. Each answer checks the key anew, and is the whole state.
+func (h kioskPage) board(c echo.Context) error {
+	ctx := c.Request().Context()
+	c.Response().Header().Set("Watchbill-Version", static.Version)
+	caller, isSignedIn := handlers.CallerFrom(ctx)
+	screen, scope := screens.Screen{Views: screens.Views}, caller.Scope
+	if key := c.Request().Header.Get(screenKeyHeader); key != "" {
+		paired, code, err := h.Kiosk.Identify(ctx, key, handlers.PeerOf(c).Network())
+		switch {
+		case apperr.CodeOf(err) == apperr.Forbidden:
+			return c.NoContent(http.StatusGone)
+		case err != nil:
+			return err
+		case code != "":
+			return handlers.RenderPart(c, http.StatusOK, views.KioskPairing(code, handlers.PeerOf(c).Origin+string(views.Link(ctx, views.ScreensPath))))
+		}
+		screen, scope = paired, paired.Scope()
+	} else if !isSignedIn {
+		return c.NoContent(http.StatusUnauthorized)
+	}
+	board, err := h.Kiosk.Board(ctx, scope, screen.Name, screen.Views)
+	if err != nil {
+		return err
+	}
+	return handlers.RenderPart(c, http.StatusOK, views.KioskBoard(board))
+}

@@ -1,0 +1,143 @@
+package pages
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/model/auth"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/pubsub"
+	"example.com/watchbill/internal/model/repairs"
+	"example.com/watchbill/internal/service/repair"
+	"example.com/watchbill/views"
+)
+
+// repairPolicyPages is the guardrails of a team, cluster or group, and the fleet's.
+type repairPolicyPages struct{ *Pages }
+
+func (h repairPolicyPages) routes() []handlers.Route {
+	onPolicy := []pubsub.Topic{pubsub.TopicPolicy}
+	return []handlers.Route{
+		{Method: http.MethodGet, Path: views.RepairsPath + "/policy", Live: &handlers.Live{View: h.policy, On: onPolicy}},
+		{Method: http.MethodPost, Path: views.RepairsPath + "/policy", Handle: h.setPolicy},
+		{Method: http.MethodPost, Path: views.RepairsPath + "/policy/pause", Handle: h.pause(true)},
+		{Method: http.MethodPost, Path: views.RepairsPath + "/policy/resume", Handle: h.pause(false)},
+		{Method: http.MethodGet, Path: views.FleetLimitsPath, Live: &handlers.Live{View: h.fleetLimits, On: onPolicy}},
+		{Method: http.MethodPost, Path: views.FleetLimitsPath, Handle: h.setFleetLimits},
+		{Method: http.MethodPost, Path: views.FleetLimitsPath + "/stop", Handle: h.stopWrites(true)},
+		{Method: http.MethodPost, Path: views.FleetLimitsPath + "/resume", Handle: h.stopWrites(false)},
+	}
+}
+
+// policyTarget reads a query, which without a target means the scope's first team.
+func (h repairPolicyPages) policyTarget(scope auth.Scope, query url.Values) repairs.PolicyTarget {
+	target := repairs.PolicyTarget{Team: query.Get("team"), Cluster: query.Get("cluster"), Group: query.Get("group")}
+	if target == (repairs.PolicyTarget{}) {
+		target.Team = fleet.Unowned
+		if teams := h.Mirror.Teams(scope); len(teams) > 0 {
+			target.Team = teams[0].Name
+		}
+	}
+	return target
+}
+
+func (h repairPolicyPages) policy(ctx context.Context, r handlers.Request) (_ views.Page, err error) {
+	scope := r.Caller.Scope
+	p := views.RepairPolicy{Entry: r.Result.Entry, Scope: scope, Teams: h.Mirror.Teams(scope)}
+	if p.Setting, p.Inherited, err = h.Repair.Setting(ctx, scope, h.policyTarget(scope, r.Query)); err != nil {
+		return views.Page{}, err
+	}
+	p.All, err = h.Store.RepairSettings(ctx, scope)
+	return views.Page{Title: "Repair policy", Body: views.RepairPolicyPage(p)}, err
+}
+
+// offerMerged has a form that met a conflict come back with the caller's changes laid over the present settings.
+func offerMerged(c echo.Context, refusal error) {
+	conflict, isConflict := errors.AsType[*repair.MergeConflict](refusal)
+	if !isConflict {
+		return
+	}
+	typed := c.Request().PostForm
+	typed.Set("revision", conflict.Revision)
+	for name, value := range conflict.Values {
+		typed.Set(name, value)
+	}
+}
+
+func savedKeeping(saved string, kept []string) string {
+	if len(kept) == 0 {
+		return saved
+	}
+	return saved + " What was changed while your form was open stays: " + strings.Join(kept, " ")
+}
+
+func (h repairPolicyPages) setPolicy(c echo.Context) error {
+	target := h.policyTarget(handlers.Caller(c).Scope, c.QueryParams())
+	wait, waitErr := postedNumber(c, "waitMinutes")
+	attempts, attemptsErr := postedNumber(c, "maxAttempts")
+	life, lifeErr := postedNumber(c, "approvalMinutes")
+	if err := cmp.Or(waitErr, attemptsErr, lifeErr); err != nil {
+		return handlers.Refuse(c, views.PolicyAddress("", target), err)
+	}
+	setting, err := h.Repair.SetPolicy(c.Request().Context(), handlers.Caller(c), target, repairs.Policy{
+		Mode: repairs.Mode(c.FormValue("mode")), WaitMinutes: wait, MaxAttempts: attempts, ApprovalMinutes: life,
+		MaxInFlight: repairs.Bound(c.FormValue("maxInFlight")), MaxUnhealthy: repairs.Bound(c.FormValue("maxUnhealthy")),
+	}, c.FormValue("revision"))
+	if err != nil {
+		offerMerged(c, err)
+		return handlers.Refuse(c, views.PolicyAddress("", target), err)
+	}
+	handlers.Flash(c, savedKeeping("The policy is saved.", setting.Kept))
+	return handlers.Redirect(c, views.PolicyAddress("", setting.PolicyTarget))
+}
+
+func (h repairPolicyPages) pause(pause bool) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		target := h.policyTarget(handlers.Caller(c).Scope, c.QueryParams())
+		setting, err := h.Repair.Pause(c.Request().Context(), handlers.Caller(c), target, pause, c.FormValue("reason"), c.FormValue("revision"))
+		if err != nil {
+			return handlers.Refuse(c, views.PolicyAddress("", target), err)
+		}
+		return handlers.Redirect(c, views.PolicyAddress("", setting.PolicyTarget))
+	}
+}
+
+func (h repairPolicyPages) fleetLimits(ctx context.Context, r handlers.Request) (views.Page, error) {
+	limits, err := h.Store.FleetLimits(ctx)
+	body := views.FleetLimitsPage(r.Caller.Scope, limits, h.Store.WriteStop(), r.Result.Entry)
+	return views.Page{Title: "Fleet limits", Body: body}, err
+}
+
+func (h repairPolicyPages) setFleetLimits(c echo.Context) error {
+	inFlight, inFlightErr := postedNumber(c, "maxInFlight")
+	failures, failuresErr := postedNumber(c, "zoneFailures")
+	err := cmp.Or(inFlightErr, failuresErr)
+	if err != nil {
+		return handlers.Refuse(c, views.FleetLimitsPath, err)
+	}
+	limits := repairs.FleetLimits{MaxInFlight: inFlight, ZoneFailures: failures}
+	kept, err := h.Repair.SetFleetLimits(c.Request().Context(), handlers.Caller(c), limits, c.FormValue("revision"))
+	if err != nil {
+		offerMerged(c, err)
+		return handlers.Refuse(c, views.FleetLimitsPath, err)
+	}
+	handlers.Flash(c, savedKeeping("The limits are saved.", kept))
+	return handlers.Redirect(c, views.FleetLimitsPath)
+}
+
+func (h repairPolicyPages) stopWrites(stop bool) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		err := h.Change.StopWrites(c.Request().Context(), handlers.Caller(c), stop, c.FormValue("reason"), c.FormValue("revision"))
+		if err != nil {
+			return handlers.Refuse(c, views.FleetLimitsPath, err)
+		}
+		return handlers.Redirect(c, views.FleetLimitsPath)
+	}
+}

@@ -1,0 +1,60 @@
+package pages
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/views"
+)
+
+const savedViewsPath = "/views"
+
+type savedViews struct{ *Pages }
+
+func (h savedViews) routes() []handlers.Route {
+	return []handlers.Route{
+		{Method: http.MethodGet, Path: savedViewsPath, Handle: h.show},
+		{Method: http.MethodPost, Path: savedViewsPath, Handle: h.save},
+		{Method: http.MethodPost, Path: savedViewsPath + "/delete", Handle: h.remove},
+	}
+}
+
+func (h savedViews) show(c echo.Context) error {
+	saved, err := h.Store.SavedViews(c.Request().Context(), handlers.Caller(c).ID)
+	if err != nil {
+		return err
+	}
+	body := views.SavedViews(saved, c.QueryParam("address"), handlers.ResultOf(c).Entry)
+	return handlers.Render(c, http.StatusOK, views.Page{Title: "Saved views", Body: body})
+}
+
+func (h savedViews) edit(c echo.Context, edit func([]lists.SavedView) ([]lists.SavedView, error)) error {
+	if handlers.Caller(c).ReadOnly {
+		return apperr.Errorf(apperr.Forbidden, "This token is read-only.")
+	}
+	return h.Store.EditSavedViews(c.Request().Context(), handlers.Caller(c).ID, edit)
+}
+
+func (h savedViews) save(c echo.Context) error {
+	view := lists.SavedView{Name: c.FormValue("name"), Address: handlers.LocalPath(c.FormValue("address"))}
+	if err := h.edit(c, view.AddTo); err != nil {
+		return handlers.Refuse(c, views.Address(savedViewsPath, "address", view.Address), err)
+	}
+	handlers.Flash(c, "The view is saved.")
+	return handlers.Redirect(c, view.Address)
+}
+
+func (h savedViews) remove(c echo.Context) error {
+	err := h.edit(c, func(saved []lists.SavedView) ([]lists.SavedView, error) {
+		return slices.DeleteFunc(saved, func(view lists.SavedView) bool { return view.Name == c.FormValue("name") }), nil
+	})
+	if err != nil {
+		return err
+	}
+	return handlers.Redirect(c, savedViewsPath)
+}
