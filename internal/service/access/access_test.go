@@ -36,8 +36,8 @@ func role(role auth.Role, team string) auth.Scope {
 	return auth.Scope{Roles: map[string]auth.Role{team: role}}
 }
 
-// world is a service on a real store, with a clock that the test moves.
-type world struct {
+// fixture is a service on a real store, with a clock that the test moves.
+type fixture struct {
 	*access.Service
 	t        testing.TB
 	options  access.Options
@@ -47,13 +47,14 @@ type world struct {
 	operator auth.Caller
 }
 
-func newWorld(t testing.TB, settings access.Settings) *world {
+func newFixture(t testing.TB, settings access.Settings) *fixture {
 	t.Helper()
-	w := &world{t: t, store: storetest.Open(t)}
+	w := &fixture{t: t, store: storetest.Open(t)}
 	began := time.Now()
 	w.store.Now = func() time.Time { return began.Add(time.Duration(w.ahead.Load())) }
 	w.options = access.Options{
-		Store: w.store, Teams: teams, Settings: settings, Key: must(secret.Parse(secret.Generate())), Log: slog.New(slog.NewTextHandler(&w.log, nil)),
+		Store: w.store, Teams: teams, Settings: settings, Key: must(secret.Parse(secret.Generate())),
+		Log: slog.New(slog.NewTextHandler(&w.log, nil)),
 	}
 	w.restart()
 	w.operator = w.caller(must(access.FolderToken(t.Context(), w.store, 1000*day)))
@@ -68,26 +69,26 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (w *world) restart()                { w.Service = must(access.New(w.options)) }
-func (w *world) wait(span time.Duration) { w.ahead.Add(int64(span)) }
+func (w *fixture) restart()                { w.Service = must(access.New(w.options)) }
+func (w *fixture) wait(span time.Duration) { w.ahead.Add(int64(span)) }
 
-func (w *world) expect(err error, code apperr.Code) {
+func (w *fixture) expect(err error, code apperr.Code) {
 	w.t.Helper()
 	if apperr.CodeOf(err) != code {
 		w.t.Fatalf("want the code %q, got %q: %v", code, apperr.CodeOf(err), err)
 	}
 }
 
-func (w *world) ok(err error) { w.t.Helper(); w.expect(err, "") }
+func (w *fixture) ok(err error) { w.t.Helper(); w.expect(err, "") }
 
-func (w *world) caller(credential access.Issued) auth.Caller {
+func (w *fixture) caller(credential access.Issued) auth.Caller {
 	w.t.Helper()
 	caller, err := w.Authenticate(w.t.Context(), credential.Kind, credential.Secret)
 	w.ok(err)
 	return caller
 }
 
-func (w *world) refuses(credentials ...access.Issued) {
+func (w *fixture) refuses(credentials ...access.Issued) {
 	w.t.Helper()
 	for _, credential := range credentials {
 		_, err := w.Recheck(w.t.Context(), credential.Kind, credential.Secret)
@@ -96,23 +97,23 @@ func (w *world) refuses(credentials ...access.Issued) {
 }
 
 // join invites someone, who takes it up, and returns their session.
-func (w *world) join(login string, scope auth.Scope) access.Issued {
+func (w *fixture) join(login string, scope auth.Scope) access.Issued {
 	link := must(w.Invite(w.t.Context(), w.operator, login, strings.ToUpper(login), scope))
 	return must(w.UseLink(w.t.Context(), link.Secret, access.Welcome{Password: password}, office))
 }
 
-func (w *world) token(owner auth.Caller, name string, limit auth.Limit) access.Issued {
+func (w *fixture) token(owner auth.Caller, name string, limit auth.Limit) access.Issued {
 	return must(w.CreateToken(w.t.Context(), owner, owner.ID, access.TokenOrder{Name: name, Days: 30, Limit: limit}))
 }
 
-func (w *world) hasScope(id string, want auth.Scope) {
+func (w *fixture) hasScope(id string, want auth.Scope) {
 	w.t.Helper()
 	if got := must(w.ScopeOf(w.t.Context(), id)); got.Key() != want.Key() {
 		w.t.Fatalf("want the scope %+v, got %+v", want, got)
 	}
 }
 
-func (w *world) audited(object, action, summary string) {
+func (w *fixture) audited(object, action, summary string) {
 	w.t.Helper()
 	entries := must(w.store.AuditOf(w.t.Context(), auth.Everything, object))
 	for _, entry := range entries {
@@ -124,7 +125,7 @@ func (w *world) audited(object, action, summary string) {
 }
 
 // keepsNone fails if the log or any file of the data folder holds one of the secrets.
-func (w *world) keepsNone(secrets ...string) {
+func (w *fixture) keepsNone(secrets ...string) {
 	w.t.Helper()
 	kept := w.log.String()
 	for _, file := range must(filepath.Glob(filepath.Join(w.store.Dir(), store.MainFile+"*"))) {

@@ -42,7 +42,8 @@ func (s *Service) Profile(ctx context.Context, caller auth.Caller, id string) (p
 	if profile.Sessions, err = s.credentials(ctx, accounts.CredentialSession, id); err != nil {
 		return profile, err
 	}
-	profile.Sessions = slices.DeleteFunc(profile.Sessions, func(c accounts.Credential) bool { return s.hasExpired(c) || profile.Status != accounts.Active })
+	profile.Sessions = slices.DeleteFunc(profile.Sessions,
+		func(c accounts.Credential) bool { return s.hasExpired(c) || profile.Status != accounts.Active })
 	if profile.Tokens, err = s.credentials(ctx, accounts.CredentialToken, id); err != nil {
 		return profile, err
 	}
@@ -112,7 +113,7 @@ func (s *Service) CreateToken(ctx context.Context, caller auth.Caller, ownerID s
 			return apperr.Errorf(apperr.Conflict, "This account is disabled. Enable it first.")
 		case order.Days < 1 || order.Days > MaxTokenDays:
 			return apperr.Invalidf("/days", "A token lasts from 1 to %d days.", MaxTokenDays)
-		case order.Team != "" && (!isTeam || !s.inForce(owner).Can(auth.See, order.Team)):
+		case order.Team != "" && (!isTeam || !s.effectiveScope(owner).Can(auth.See, order.Team)):
 			return apperr.Invalidf("/team", "The account has no role in a team %q.", order.Team)
 		case len(existing) >= maxTokens:
 			return apperr.Errorf(apperr.Conflict, "An account has at most %d tokens. Revoke one first.", maxTokens)
@@ -154,7 +155,8 @@ func (s *Service) Revoke(ctx context.Context, caller auth.Caller, ownerID, crede
 func (s *Service) EndSessions(ctx context.Context, caller auth.Caller, id string) error {
 	return s.changeAccount(ctx, caller, id, func(tx *store.Tx, person accounts.Person) error {
 		return errors.Join(tx.RemoveCredentials(ctx, id, caller.Credential, accounts.CredentialSession),
-			tx.Audit(ctx, history.AuditEntry{Actor: caller.Actor, Action: "session.end", Object: id, Summary: "Ended the sessions of " + person.Name}))
+			tx.Audit(ctx, history.AuditEntry{Actor: caller.Actor, Action: "session.end", Object: id,
+				Summary: "Ended the sessions of " + person.Name}))
 	})
 }
 

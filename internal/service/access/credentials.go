@@ -55,7 +55,7 @@ func (s *Service) Recheck(ctx context.Context, kind accounts.CredentialKind, sec
 		return auth.Caller{}, apperr.Errorf(apperr.Unauthenticated, "This %s has expired.", kind)
 	case found.credential.Suspended:
 		return auth.Caller{}, apperr.Errorf(apperr.Unauthenticated, "This token is suspended until an operator has reviewed a restore.")
-	case s.standingOf(found.person) != accounts.Active:
+	case s.statusOf(found.person) != accounts.Active:
 		return auth.Caller{}, apperr.Errorf(apperr.Unauthenticated, "The account of this %s has lapsed. Its owner must sign in again.", kind)
 	}
 	return found.caller, nil
@@ -68,7 +68,7 @@ func (s *Service) loadGrant(ctx context.Context, hash store.SecretHash) (*grant,
 	}
 	person, err := s.store.Person(ctx, credential.Person)
 	return &grant{credential, person, auth.Caller{
-		Actor: person.Actor(), Scope: s.inForce(person).Within(credential.Limit),
+		Actor: person.Actor(), Scope: s.effectiveScope(person).Within(credential.Limit),
 		Service: person.Kind == accounts.PersonService, Folder: person.Kind == accounts.PersonFolder,
 		Credential: credential.ID, Limit: credential.Limit,
 	}}, err

@@ -37,7 +37,7 @@ func (s *Service) EnsureDemoToken(ctx context.Context, account auth.Actor, forme
 func (s *Service) demoRoles(ctx context.Context) ([]accounts.Person, error) {
 	people, err := s.store.People(ctx)
 	return slices.DeleteFunc(people, func(p accounts.Person) bool {
-		return p.Kind != accounts.PersonDemo || s.standingOf(p) != accounts.Active
+		return p.Kind != accounts.PersonDemo || s.statusOf(p) != accounts.Active
 	}), err
 }
 
@@ -45,7 +45,7 @@ func (s *Service) demoRoles(ctx context.Context) ([]accounts.Person, error) {
 func (s *Service) SignInAs(ctx context.Context, login string, from Client) (session Issued, err error) {
 	err = s.write(ctx, func(tx *store.Tx) error {
 		person, err := tx.PersonLike(ctx, accounts.Person{Kind: accounts.PersonDemo, Login: login})
-		if isMissing(err) || err == nil && s.standingOf(person) != accounts.Active {
+		if isMissing(err) || err == nil && s.statusOf(person) != accounts.Active {
 			return apperr.Invalidf("/role", "There is no such role to choose.")
 		} else if err != nil {
 			return err

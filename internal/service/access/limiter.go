@@ -41,7 +41,8 @@ func (l *Limiter) Allow(key string, now time.Time) bool {
 	hash := maphash.String(l.seed, key)
 	bucket, exists := l.buckets[hash]
 	if !exists {
-		if bucket = l.overflow; len(l.buckets) < maxBuckets {
+		bucket = l.overflow
+		if len(l.buckets) < maxBuckets {
 			bucket = rate.NewLimiter(l.overflow.Limit(), l.overflow.Burst())
 			l.buckets[hash] = bucket
 		}

@@ -56,12 +56,12 @@ func (s *Service) awaitsSetup(ctx context.Context, q store.Queries) (bool, error
 // isOperatorInPerson reports whether the account is an operator's that someone can sign in to.
 func (s *Service) isOperatorInPerson(person accounts.Person) bool {
 	switch {
-	case !s.inForce(person).Operator, person.Kind == accounts.PersonService, person.Kind == accounts.PersonFolder:
+	case !s.effectiveScope(person).Operator, person.Kind == accounts.PersonService, person.Kind == accounts.PersonFolder:
 		return false
 	case person.Kind == accounts.PersonSignOn: // a lapse ends with the next sign-in
 		return !person.Disabled && s.settings.OIDC != nil && s.settings.OIDC.Issuer == person.Issuer
 	}
-	return s.standingOf(person) == accounts.Active
+	return s.statusOf(person) == accounts.Active
 }
 
 // LinkOwner returns whose password a link sets, without using it up. The set-up link's owner has no ID yet.
@@ -70,7 +70,9 @@ func (s *Service) LinkOwner(ctx context.Context, secret string) (accounts.Person
 	return person, err
 }
 
-func (s *Service) openLink(ctx context.Context, q store.Queries, secret string) (link accounts.Credential, owner accounts.Person, err error) {
+func (s *Service) openLink(
+	ctx context.Context, q store.Queries, secret string,
+) (link accounts.Credential, owner accounts.Person, err error) {
 	link, err = q.CredentialOf(ctx, hashOf(secret))
 	switch {
 	case unlessMissing(err) != nil:

@@ -151,7 +151,8 @@ func (p *identityProvider) identify(ctx context.Context, at *endpoints, token *o
 		if err != nil {
 			return who, fmt.Errorf("user info: %w", err)
 		}
-		if who.subject = cmp.Or(who.subject, info.Subject); who.subject != info.Subject {
+		who.subject = cmp.Or(who.subject, info.Subject)
+		if who.subject != info.Subject {
 			return who, errors.New("the user info is of another subject than the ID token")
 		}
 		if err := info.Claims(&claims); err != nil {

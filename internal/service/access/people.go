@@ -40,11 +40,11 @@ func (s *Service) People(ctx context.Context, scope auth.Scope) ([]accounts.Acco
 }
 
 func (s *Service) accountOf(person accounts.Person) accounts.Account {
-	standing := s.standingOf(person)
+	standing := s.statusOf(person)
 	if standing == accounts.Active && person.Password == noPassword {
 		standing = accounts.NoPassword
 	}
-	person.Scope, person.Password = s.inForce(person), ""
+	person.Scope, person.Password = s.effectiveScope(person), ""
 	return accounts.Account{Person: person, Status: standing}
 }
 
@@ -108,7 +108,7 @@ func (s *Service) Invite(ctx context.Context, caller auth.Caller, login, name st
 		if err != nil {
 			return err
 		}
-		if person, err = s.admit(ctx, tx, caller, person, scope); err != nil {
+		if person, err = s.addAccount(ctx, tx, caller, person, scope); err != nil {
 			return err
 		}
 		link, err = issue(ctx, tx, accounts.Credential{Kind: accounts.CredentialLink, Person: person.ID}, invitationLifetime)
@@ -124,14 +124,16 @@ func (s *Service) AddService(ctx context.Context, caller auth.Caller, name strin
 		if err != nil {
 			return err
 		}
-		service, err := s.admit(ctx, tx, caller, accounts.Person{Kind: accounts.PersonService, Login: name, Name: name}, scope)
+		service, err := s.addAccount(ctx, tx, caller, accounts.Person{Kind: accounts.PersonService, Login: name, Name: name}, scope)
 		id = service.ID
 		return err
 	})
 	return id, err
 }
 
-func (s *Service) admit(ctx context.Context, tx *store.Tx, caller auth.Caller, person accounts.Person, scope auth.Scope) (_ accounts.Person, err error) {
+func (s *Service) addAccount(
+	ctx context.Context, tx *store.Tx, caller auth.Caller, person accounts.Person, scope auth.Scope,
+) (_ accounts.Person, err error) {
 	if person.Scope, err = s.checkedScope(scope); err != nil {
 		return person, err
 	}
@@ -143,7 +145,8 @@ func (s *Service) admit(ctx context.Context, tx *store.Tx, caller auth.Caller, p
 	}
 	return person, tx.Audit(ctx, history.AuditEntry{
 		Actor: caller.Actor, Action: "person.create", Object: person.ID,
-		Summary: fmt.Sprintf("Made a %s account for %s, with %s", person.Kind, person.Name, rolesInWords(person.Scope)), Detail: change{After: person.Scope},
+		Summary: fmt.Sprintf("Made a %s account for %s, with %s", person.Kind, person.Name, rolesInWords(person.Scope)),
+		Detail:  change{After: person.Scope},
 	})
 }
 
@@ -167,7 +170,7 @@ func (s *Service) checkedScope(scope auth.Scope) (auth.Scope, error) {
 func (s *Service) SetRoles(ctx context.Context, caller auth.Caller, id string, scope auth.Scope, revision string) error {
 	return s.managePerson(ctx, caller, id, func(tx *store.Tx, person accounts.Person) (err error) {
 		history := filters.Audit{Object: id, Action: "person.roles"}
-		if err := store.CheckRevision(ctx, tx, revision, s.inForce(person), rolesInWords, history); err != nil {
+		if err := store.CheckRevision(ctx, tx, revision, s.effectiveScope(person), rolesInWords, history); err != nil {
 			return err
 		}
 		switch {
@@ -215,7 +218,8 @@ func (s *Service) SetDisabled(ctx context.Context, caller auth.Caller, id string
 			return apperr.Errorf(apperr.Conflict, "You cannot disable your own account. Ask another operator, so that one always remains.")
 		}
 		entry := history.AuditEntry{Actor: caller.Actor, Action: "person.enable", Object: id, Summary: "Enabled " + person.Name}
-		if person.Disabled = isDisabled; isDisabled {
+		person.Disabled = isDisabled
+		if isDisabled {
 			entry.Action, entry.Summary = "person.disable", "Disabled "+person.Name
 		}
 		return errors.Join(tx.SavePerson(ctx, person), tx.SetRenewal(ctx, id, nil), auditAccount(ctx, tx, entry, person),
@@ -237,7 +241,10 @@ func (s *Service) ResetPassword(ctx context.Context, caller auth.Caller, id stri
 		case person.Password != "":
 			person.Password, lifetime, summary = noPassword, resetLifetime, "Reset the password of "
 		}
-		if err := errors.Join(tx.SavePerson(ctx, person), tx.RemoveCredentials(ctx, id, "", accounts.CredentialSession, accounts.CredentialLink)); err != nil {
+		if err := tx.SavePerson(ctx, person); err != nil {
+			return err
+		}
+		if err := tx.RemoveCredentials(ctx, id, "", accounts.CredentialSession, accounts.CredentialLink); err != nil {
 			return err
 		}
 		if link, err = issue(ctx, tx, accounts.Credential{Kind: accounts.CredentialLink, Person: id}, lifetime); err != nil {

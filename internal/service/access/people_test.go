@@ -16,18 +16,19 @@ import (
 	"example.com/watchbill/store"
 )
 
-func (w *world) sql() *sql.DB {
+func (w *fixture) sql() *sql.DB {
 	db := must(sql.Open("sqlite3", filepath.Join(w.store.Dir(), store.MainFile)))
 	w.t.Cleanup(func() { w.ok(db.Close()) })
 	return db
 }
 
 func TestAnInvitationWorksOnceAndExpires(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	scope := role(auth.RoleMember, "payments")
 	late := must(w.Invite(ctx, w.operator, "Member@example.com", "Member", scope))
 	w.hasScope(late.Person, auth.Scope{})
-	for login, scope := range map[string]auth.Scope{" member@EXAMPLE.com ": {}, "a": role("boss", "payments"), "b": role(auth.RoleAdmin, "nowhere")} {
+	for login, scope := range map[string]auth.Scope{" member@EXAMPLE.com ": {}, "a": role("boss", "payments"),
+		"b": role(auth.RoleAdmin, "nowhere")} {
 		_, err := w.Invite(ctx, w.operator, login, "Other", scope)
 		w.expect(err, apperr.Invalid)
 	}
@@ -47,7 +48,7 @@ func TestAnInvitationWorksOnceAndExpires(t *testing.T) {
 }
 
 func TestARoleChangeHoldsBeforeAnyoneHearsOfIt(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	session := w.join("admin", role(auth.RoleAdmin, "payments"))
 	var heard []auth.Caller
 	for range 20 { // subscribers are called in any order
@@ -68,7 +69,7 @@ func TestARoleChangeHoldsBeforeAnyoneHearsOfIt(t *testing.T) {
 }
 
 func TestARoleInARemovedTeamGivesNothing(t *testing.T) {
-	w := newWorld(t, access.Settings{})
+	w := newFixture(t, access.Settings{})
 	session := w.join("admin", role(auth.RoleAdmin, "search"))
 	w.options.Teams = teams[:1]
 	w.restart()
@@ -76,7 +77,7 @@ func TestARoleInARemovedTeamGivesNothing(t *testing.T) {
 }
 
 func TestDisablingEndsEveryWayIn(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	session := w.join("member", role(auth.RoleMember, "payments"))
 	member := w.caller(session)
 	token := w.token(member, "script", auth.Limit{})
@@ -95,7 +96,7 @@ func TestDisablingEndsEveryWayIn(t *testing.T) {
 }
 
 func TestResettingAndChangingAPassword(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	first := w.join("member", role(auth.RoleMember, "payments"))
 	token := w.token(w.caller(first), "script", auth.Limit{})
 
@@ -115,7 +116,7 @@ func TestResettingAndChangingAPassword(t *testing.T) {
 }
 
 func TestOnlyAnOperatorInPersonManagesAccounts(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	target := w.join("target", role(auth.RoleMember, "payments"))
 	service := must(w.AddService(ctx, w.operator, "Pipeline", auth.Everything))
 	serviceCaller := w.caller(must(w.CreateToken(ctx, w.operator, service, access.TokenOrder{Name: "deploy", Days: 1})))
@@ -158,11 +159,12 @@ func TestOnlyAnOperatorInPersonManagesAccounts(t *testing.T) {
 }
 
 func TestTokensHaveScopeExpiryAndLastUse(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{SessionLifetime: 100 * day, SessionIdle: 100 * day}), t.Context()
+	w, ctx := newFixture(t, access.Settings{SessionLifetime: 100 * day, SessionIdle: 100 * day}), t.Context()
 	owner := w.caller(w.join("admin", role(auth.RoleAdmin, "payments")))
 	token := w.token(owner, "script", auth.Limit{})
 	for _, order := range []access.TokenOrder{
-		{Name: " SCRIPT", Days: 1}, {Name: "", Days: 1}, {Name: "a"}, {Name: "a", Days: 367}, {Name: "a", Days: 1, Limit: auth.Limit{Team: "search"}},
+		{Name: " SCRIPT", Days: 1}, {Name: "", Days: 1}, {Name: "a"}, {Name: "a", Days: 367},
+		{Name: "a", Days: 1, Limit: auth.Limit{Team: "search"}},
 	} {
 		_, err := w.CreateToken(ctx, owner, owner.ID, order)
 		w.expect(err, apperr.Invalid)
@@ -202,19 +204,19 @@ func TestALimitNeverAddsARight(t *testing.T) {
 }
 
 func TestATeamSeesOnlyItsOwnPeople(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
-	viewer, stranger := w.caller(w.join("viewer", role(auth.RoleViewer, "payments"))), w.join("stranger", role(auth.RoleAdmin, "search"))
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
+	viewer, anonymous := w.caller(w.join("viewer", role(auth.RoleViewer, "payments"))), w.join("stranger", role(auth.RoleAdmin, "search"))
 	if crews := must(w.TeamMembers(ctx, viewer.Scope)); len(crews) != 1 || len(crews[0].People) != 1 || crews[0].People[0].ID != viewer.ID {
 		t.Errorf("the viewer sees %+v", crews)
 	}
-	_, err := w.Profile(ctx, viewer, stranger.Person)
+	_, err := w.Profile(ctx, viewer, anonymous.Person)
 	w.expect(err, apperr.NotFound)
 	_, err = w.People(ctx, viewer.Scope)
 	w.expect(err, apperr.Forbidden)
 }
 
 func TestAFailedRevocationIsReportedAndLeavesNoTrace(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	token := w.token(w.operator, "script", auth.Limit{})
 	must(w.sql().ExecContext(ctx, `CREATE TRIGGER broken BEFORE INSERT ON audit BEGIN SELECT RAISE(FAIL, 'the disk failed'); END`))
 	if _, err := w.Revoke(ctx, w.operator, w.operator.ID, token.ID); err == nil || !strings.Contains(err.Error(), "the disk failed") {

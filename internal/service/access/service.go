@@ -146,14 +146,14 @@ func (s *Service) write(ctx context.Context, change func(*store.Tx) error) error
 // It may be called inside a transaction.
 func (s *Service) ScopeOf(ctx context.Context, actorID string) (auth.Scope, error) {
 	person, err := s.store.Person(ctx, actorID)
-	if err != nil || s.standingOf(person) != accounts.Active {
+	if err != nil || s.statusOf(person) != accounts.Active {
 		return auth.Scope{}, unlessMissing(err)
 	}
-	return s.inForce(person), nil
+	return s.effectiveScope(person), nil
 }
 
-// inForce is an account's scope under today's config, which may have lost teams or changed what groups give.
-func (s *Service) inForce(person accounts.Person) auth.Scope {
+// effectiveScope is an account's scope under today's config, which may have lost teams or changed what groups give.
+func (s *Service) effectiveScope(person accounts.Person) auth.Scope {
 	if person.Kind == accounts.PersonSignOn && s.settings.OIDC != nil {
 		return s.settings.OIDC.scopeFor(person.Groups)
 	}
@@ -166,15 +166,16 @@ func (s *Service) inForce(person accounts.Person) auth.Scope {
 	return scope
 }
 
-// standingOf judges an account at this moment.
-func (s *Service) standingOf(person accounts.Person) accounts.Status {
+// statusOf judges an account at this moment.
+func (s *Service) statusOf(person accounts.Person) accounts.Status {
 	oidc := s.settings.OIDC
 	switch {
 	case person.Disabled:
 		return accounts.Disabled
 	case person.Kind == accounts.PersonLocal && !s.settings.allowsLocal(),
 		person.Kind == accounts.PersonDemo && !s.isDemo,
-		person.Kind == accounts.PersonSignOn && (oidc == nil || oidc.Issuer != person.Issuer || s.store.Now().Sub(person.Confirmed) > oidc.ConfirmWithin):
+		person.Kind == accounts.PersonSignOn &&
+			(oidc == nil || oidc.Issuer != person.Issuer || s.store.Now().Sub(person.Confirmed) > oidc.ConfirmWithin):
 		return accounts.Lapsed
 	case person.Kind == accounts.PersonLocal && person.Password == "":
 		return accounts.Invited

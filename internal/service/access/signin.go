@@ -41,7 +41,8 @@ func (c Client) browser() string {
 		return otherwise
 	}
 	return first("Unknown browser", "Edg", "Edge", "Firefox/", "Firefox", "Chrome/", "Chrome", "CriOS/", "Chrome", "Safari/", "Safari") +
-		first("", "Android", " on Android", "iPhone", " on iPhone", "iPad", " on iPad", "Windows", " on Windows", "Mac OS", " on macOS", "Linux", " on Linux")
+		first("", "Android", " on Android", "iPhone", " on iPhone", "iPad", " on iPad", "Windows", " on Windows",
+			"Mac OS", " on macOS", "Linux", " on Linux")
 }
 
 // Ways are the ways in that the sign-in page offers.
@@ -72,8 +73,8 @@ func (s *Service) Ways(ctx context.Context) (ways Ways, err error) {
 var (
 	errWrongPassword = apperr.Errorf(apperr.Unauthenticated, "The login or the password is wrong.")
 	errNoLocal       = apperr.Errorf(apperr.Forbidden, "Passwords are turned off here. Use single sign-on.")
-	// stranger is the actor of a refusal that no account can be named for.
-	stranger = auth.Actor{Name: "Someone"}
+	// anonymous is the actor of a refusal that no account can be named for.
+	anonymous = auth.Actor{Name: "Someone"}
 )
 
 // SignIn begins a session for a local account. Its answer is the same for every kind of wrong.
@@ -90,7 +91,7 @@ func (s *Service) SignIn(ctx context.Context, login, password string, from Clien
 	if err != nil {
 		return Issued{}, err
 	}
-	if !matches || s.standingOf(person) != accounts.Active {
+	if !matches || s.statusOf(person) != accounts.Active {
 		s.RecordRefusal(ctx, from, refusedSignIn(person, matches))
 		return Issued{}, errWrongPassword
 	}
@@ -117,7 +118,7 @@ func refusedSignIn(person accounts.Person, passwordMatches bool) history.AuditEn
 	} else if person.ID != "" {
 		why = "for " + person.Name + ": wrong password"
 	}
-	return history.AuditEntry{Actor: stranger, Action: "session.refuse", Object: person.ID, Summary: "Sign-in refused " + why}
+	return history.AuditEntry{Actor: anonymous, Action: "session.refuse", Object: person.ID, Summary: "Sign-in refused " + why}
 }
 
 func (s *Service) beginSession(ctx context.Context, tx *store.Tx, person accounts.Person, from Client) (Issued, error) {

@@ -17,7 +17,7 @@ import (
 )
 
 func TestTheSetupLinkMakesOneOperator(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	stale, link := path.Base(must(w.SetupPath(ctx))), path.Base(must(w.SetupPath(ctx)))
 	_, err := w.LinkOwner(ctx, stale)
 	w.expect(err, apperr.NotFound)
@@ -51,12 +51,13 @@ func TestTheSetupLinkMakesOneOperator(t *testing.T) {
 }
 
 func TestEveryWrongSignInLooksTheSame(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	member, gone := w.join("member", auth.Scope{}), w.join("gone", auth.Scope{})
 	w.ok(w.SetDisabled(ctx, w.operator, gone.Person, true))
 	must(w.Invite(ctx, w.operator, "invited", "Invited", auth.Scope{}))
 
-	for login, guess := range map[string]string{"member": "a wrong guess", "typed-in-the-wrong-box": password, "gone": password, "invited": ""} {
+	for login, guess := range map[string]string{"member": "a wrong guess", "typed-in-the-wrong-box": password,
+		"gone": password, "invited": ""} {
 		if _, err := w.SignIn(ctx, login, guess, office); err == nil || err.Error() != "The login or the password is wrong." {
 			t.Errorf("%s: %v", login, err)
 		}
@@ -68,7 +69,7 @@ func TestEveryWrongSignInLooksTheSame(t *testing.T) {
 }
 
 func TestGuessingIsThrottledWithoutLockingTheOwnerOut(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	w.join("member", auth.Scope{})
 	for _, login := range []string{"member", "nobody"} {
 		for i := range 5 {
@@ -99,7 +100,7 @@ func TestAFloodOfKeysBuysNoFreshAllowance(t *testing.T) {
 }
 
 func TestSessionsEndWhenIdleOrOld(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{SessionIdle: time.Hour, SessionLifetime: 2 * time.Hour}), t.Context()
+	w, ctx := newFixture(t, access.Settings{SessionIdle: time.Hour, SessionLifetime: 2 * time.Hour}), t.Context()
 	busy := w.join("member", auth.Scope{})
 	watching := must(w.SignIn(ctx, "member", password, office))
 
@@ -117,7 +118,7 @@ func TestSessionsEndWhenIdleOrOld(t *testing.T) {
 }
 
 func TestATokenFromAnotherProcessWorksAtOnce(t *testing.T) {
-	w := newWorld(t, access.Settings{})
+	w := newFixture(t, access.Settings{})
 	beside := must(store.OpenBeside(t.Context(), w.store.Dir(), slog.New(slog.DiscardHandler)))
 	token := must(access.FolderToken(t.Context(), beside, day))
 	w.ok(beside.Close())
@@ -127,7 +128,7 @@ func TestATokenFromAnotherProcessWorksAtOnce(t *testing.T) {
 }
 
 func TestARestoreEndsSessionsAndSuspendsTokens(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	session := w.join("member", auth.Scope{})
 	token := w.token(w.caller(session), "script", auth.Limit{})
 	w.caller(token)
@@ -145,7 +146,7 @@ func TestARestoreEndsSessionsAndSuspendsTokens(t *testing.T) {
 }
 
 func TestDemoRolesAreEnsuredOnceAndWorkOnlyInTheDemo(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	w.options.Demo = true
 	w.restart()
 	admin := must(w.EnsureDemoAccount(ctx, "admin", "Payments admin", role(auth.RoleAdmin, "payments")))
@@ -165,7 +166,7 @@ func TestDemoRolesAreEnsuredOnceAndWorkOnlyInTheDemo(t *testing.T) {
 }
 
 func BenchmarkAuthenticate(b *testing.B) {
-	w := newWorld(b, access.Settings{})
+	w := newFixture(b, access.Settings{})
 	token := must(access.FolderToken(b.Context(), w.store, day))
 	b.ReportAllocs()
 	for b.Loop() {

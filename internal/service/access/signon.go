@@ -48,7 +48,8 @@ func (s *Service) BeginSignOn(ctx context.Context, returnURL string) (address st
 		return "", attempt, s.signOnFailed(ctx, err)
 	}
 	attempt = SignOnAttempt{oauth2.GenerateVerifier(), returnURL}
-	options := []oauth2.AuthCodeOption{attempt.returnOption(), oauth2.S256ChallengeOption(attempt.Verifier), oidc.Nonce(attempt.derive("nonce"))}
+	options := []oauth2.AuthCodeOption{attempt.returnOption(), oauth2.S256ChallengeOption(attempt.Verifier),
+		oidc.Nonce(attempt.derive("nonce"))}
 	if prompt := s.idp.settings.Prompt; prompt != "" {
 		options = append(options, oauth2.SetAuthURLParam("prompt", prompt))
 	}
@@ -57,13 +58,15 @@ func (s *Service) BeginSignOn(ctx context.Context, returnURL string) (address st
 
 func (s *Service) signOnFailed(ctx context.Context, cause error) error {
 	s.log.ErrorContext(ctx, "single sign-on failed", "issuer", s.idp.settings.Issuer, "error", withoutBody(cause))
-	return apperr.Errorf(apperr.Unavailable, "The identity provider did not answer as it should. Try again; if it goes on, an operator finds the cause in Watchbill's log.")
+	return apperr.Errorf(apperr.Unavailable,
+		"The identity provider did not answer as it should. Try again; if it goes on, an operator finds the cause in Watchbill's log.")
 }
 
 // FinishSignOn begins a session for whom the provider's answer names. answer is the query that it sent the browser back with.
 func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answer url.Values, from Client) (Issued, error) {
 	refuse := func(personID, why string, err error) (Issued, error) {
-		s.RecordRefusal(ctx, from, history.AuditEntry{Actor: stranger, Action: "session.refuse", Object: personID, Summary: "Sign-on refused" + why})
+		s.RecordRefusal(ctx, from,
+			history.AuditEntry{Actor: anonymous, Action: "session.refuse", Object: personID, Summary: "Sign-on refused" + why})
 		return Issued{}, err
 	}
 	switch {
@@ -73,7 +76,8 @@ func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answe
 		return Issued{}, apperr.Errorf(apperr.Unauthenticated, "That sign-on took too long, or was not begun in this tab. Try again.")
 	case answer.Has("error"):
 		code := fmt.Sprintf("%.40q", answer.Get("error"))
-		return refuse("", " by the identity provider: "+code, apperr.Errorf(apperr.Forbidden, "The identity provider did not sign you in. It says %s.", code))
+		return refuse("", " by the identity provider: "+code,
+			apperr.Errorf(apperr.Forbidden, "The identity provider did not sign you in. It says %s.", code))
 	}
 	who, renewal, err := s.redeem(oidc.ClientContext(ctx, s.idp.client), attempt, answer.Get("code"))
 	if err != nil {
@@ -83,7 +87,7 @@ func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answe
 	var person accounts.Person
 	var session Issued
 	err = s.write(ctx, func(tx *store.Tx) (err error) {
-		if person, err = s.vouchFor(ctx, tx, who, renewal); err == nil && !person.Disabled && len(person.Groups) > 0 {
+		if person, err = s.saveIdentity(ctx, tx, who, renewal); err == nil && !person.Disabled && len(person.Groups) > 0 {
 			session, err = s.beginSession(ctx, tx, person, from)
 		}
 		return err
@@ -92,11 +96,14 @@ func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answe
 	case err != nil:
 		return Issued{}, err
 	case person.Disabled:
-		return refuse(person.ID, " for "+person.Name+", whose account is disabled", apperr.Errorf(apperr.Forbidden, "An operator has disabled your account."))
+		return refuse(person.ID, " for "+person.Name+", whose account is disabled",
+			apperr.Errorf(apperr.Forbidden, "An operator has disabled your account."))
 	case len(person.Groups) == 0:
-		s.log.WarnContext(ctx, "none of a person's groups has a role", "name", person.Name, "claim", s.idp.settings.GroupsClaim, "groups", who.groups)
+		s.log.WarnContext(ctx, "none of a person's groups has a role", "name", person.Name, "claim",
+			s.idp.settings.GroupsClaim, "groups", who.groups)
 		return refuse(person.ID, " for "+person.Name+", none of whose groups has a role",
-			apperr.Errorf(apperr.Forbidden, "You signed in as %s, but none of your groups has a role in Watchbill. Ask an operator which one to join.", person.Name))
+			apperr.Errorf(apperr.Forbidden,
+				"You signed in as %s, but none of your groups has a role in Watchbill. Ask an operator which one to join.", person.Name))
 	}
 	return session, nil
 }
@@ -116,8 +123,8 @@ func (s *Service) redeem(ctx context.Context, attempt SignOnAttempt, code string
 	return who, token.RefreshToken, err
 }
 
-// vouchFor brings an account into line with what the provider says. A stranger with no role gets no account.
-func (s *Service) vouchFor(ctx context.Context, tx *store.Tx, who identity, renewal string) (accounts.Person, error) {
+// saveIdentity brings an account into line with what the provider says. A stranger with no role gets no account.
+func (s *Service) saveIdentity(ctx context.Context, tx *store.Tx, who identity, renewal string) (accounts.Person, error) {
 	like := accounts.Person{Kind: accounts.PersonSignOn, Issuer: s.idp.settings.Issuer, Subject: who.subject}
 	before, err := tx.PersonLike(ctx, like)
 	if unlessMissing(err) != nil {
@@ -131,7 +138,7 @@ func (s *Service) vouchFor(ctx context.Context, tx *store.Tx, who identity, rene
 	person.Groups = slices.DeleteFunc(slices.Clone(who.groups), func(group string) bool {
 		return !slices.ContainsFunc(s.idp.settings.Groups, func(rule GroupRule) bool { return rule.Group == group })
 	})
-	person.Scope = s.inForce(person)
+	person.Scope = s.effectiveScope(person)
 	if before.ID == "" {
 		if len(person.Groups) == 0 {
 			return person, nil
@@ -139,7 +146,7 @@ func (s *Service) vouchFor(ctx context.Context, tx *store.Tx, who identity, rene
 		person.ID, person.Created = fleet.NewID(), tx.Now
 	}
 	// A session that has lapsed stays ended; tokens work again.
-	if s.standingOf(before) == accounts.Lapsed || len(person.Groups) == 0 {
+	if s.statusOf(before) == accounts.Lapsed || len(person.Groups) == 0 {
 		if err := tx.RemoveCredentials(ctx, person.ID, "", accounts.CredentialSession); err != nil {
 			return person, err
 		}
@@ -210,7 +217,7 @@ func (s *Service) confirm(ctx context.Context, person accounts.Person) error {
 		if unverified != nil {
 			return tx.SetRenewal(ctx, person.ID, s.key.Seal([]byte(token.RefreshToken), person.ID))
 		}
-		_, err := s.vouchFor(ctx, tx, who, token.RefreshToken)
+		_, err := s.saveIdentity(ctx, tx, who, token.RefreshToken)
 		return err
 	}))
 }

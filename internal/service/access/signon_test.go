@@ -31,16 +31,16 @@ var groupRules = []access.GroupRule{
 	{Group: "sre", Role: "on_call", Teams: []string{"payments", "search"}},
 }
 
-func newSignOnWorld(t *testing.T) (*world, *accesstest.Provider) {
+func newSignOnFixture(t *testing.T) (*fixture, *accesstest.Provider) {
 	t.Helper()
 	provider := accesstest.StartProvider(t)
 	settings := provider.Settings(groupRules...)
 	settings.ConfirmWithin = time.Hour
-	return newWorld(t, access.Settings{OIDC: &settings}), provider
+	return newFixture(t, access.Settings{OIDC: &settings}), provider
 }
 
 // visitProvider goes as far as the browser's return to Watchbill.
-func (w *world) visitProvider(edit func(url.Values)) (access.SignOnAttempt, url.Values) {
+func (w *fixture) visitProvider(edit func(url.Values)) (access.SignOnAttempt, url.Values) {
 	address, attempt, err := w.BeginSignOn(w.t.Context(), "http://localhost/signon/callback")
 	w.ok(err)
 	request := must(http.NewRequestWithContext(w.t.Context(), http.MethodGet, address, nil))
@@ -53,13 +53,13 @@ func (w *world) visitProvider(edit func(url.Values)) (access.SignOnAttempt, url.
 	return attempt, must(answer.Location()).Query()
 }
 
-func (w *world) signOn() (access.Issued, error) {
+func (w *fixture) signOn() (access.Issued, error) {
 	attempt, answer := w.visitProvider(func(url.Values) {})
 	return w.FinishSignOn(w.t.Context(), attempt, answer, office)
 }
 
 func TestGroupsGiveRolesAndSubjectsKeyAccounts(t *testing.T) {
-	w, provider := newSignOnWorld(t)
+	w, provider := newSignOnFixture(t)
 	local := w.join("dev@example.com", auth.Everything)
 
 	provider.Next("1", accesstest.Claims{"email": "dev@example.com", "name": "Developer", "groups": []string{"sre", "pay-dev", "chess"}})
@@ -88,17 +88,18 @@ func TestWhereGroupsAreFound(t *testing.T) {
 		claims accesstest.Claims
 		code   apperr.Code
 	}{
-		"nested":             {"realm_access.roles", accesstest.Claims{"realm_access": map[string]any{"roles": []any{7, "platform"}}}, ""},
-		"named by a URL":     {"https://example.com/groups", accesstest.Claims{"https://example.com/groups": []string{"platform"}}, ""},
-		"only in user info":  {"groups", accesstest.Claims{accesstest.OnlyUserInfo: accesstest.Claims{"groups": []string{"platform"}}}, ""},
-		"another's info":     {"groups", accesstest.Claims{accesstest.OnlyUserInfo: accesstest.Claims{"sub": "2", "groups": "platform"}}, apperr.Unavailable},
+		"nested":            {"realm_access.roles", accesstest.Claims{"realm_access": map[string]any{"roles": []any{7, "platform"}}}, ""},
+		"named by a URL":    {"https://example.com/groups", accesstest.Claims{"https://example.com/groups": []string{"platform"}}, ""},
+		"only in user info": {"groups", accesstest.Claims{accesstest.OnlyUserInfo: accesstest.Claims{"groups": []string{"platform"}}}, ""},
+		"another's info": {"groups", accesstest.Claims{accesstest.OnlyUserInfo: accesstest.Claims{"sub": "2", "groups": "platform"}},
+			apperr.Unavailable},
 		"a verified address": {"email", accesstest.Claims{"email": "platform", "email_verified": true}, ""},
 		"a claimed address":  {"email", accesstest.Claims{"email": "platform"}, apperr.Forbidden},
 		"none with a role":   {"groups", accesstest.Claims{"groups": []string{"chess", "Platform"}}, apperr.Forbidden},
 		"none at all":        {"groups", accesstest.Claims{}, apperr.Forbidden},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, provider := newSignOnWorld(t)
+			w, provider := newSignOnFixture(t)
 			w.options.Settings.OIDC.GroupsClaim = c.claim
 			w.restart()
 			provider.Next("1", c.claims)
@@ -112,7 +113,7 @@ func TestWhereGroupsAreFound(t *testing.T) {
 }
 
 func TestAnAnswerThatIsNotOursSignsNobodyIn(t *testing.T) {
-	w, provider := newSignOnWorld(t)
+	w, provider := newSignOnFixture(t)
 	try := func(claims accesstest.Claims, edit func(url.Values), code apperr.Code) (access.SignOnAttempt, url.Values) {
 		t.Helper()
 		claims["groups"] = "platform"
@@ -122,7 +123,8 @@ func TestAnAnswerThatIsNotOursSignsNobodyIn(t *testing.T) {
 		w.expect(err, code)
 		return attempt, answer
 	}
-	for name, code := range map[string]apperr.Code{"state": apperr.Unauthenticated, "nonce": apperr.Unavailable, "code_challenge": apperr.Unavailable} {
+	for name, code := range map[string]apperr.Code{"state": apperr.Unauthenticated, "nonce": apperr.Unavailable,
+		"code_challenge": apperr.Unavailable} {
 		try(accesstest.Claims{}, func(query url.Values) { query.Set(name, "of-another-attempt") }, code)
 	}
 	for claim, value := range map[string]any{"aud": "another-client", "iss": "https://other.example.com", "exp": 1} {
@@ -147,7 +149,7 @@ func TestAnAnswerThatIsNotOursSignsNobodyIn(t *testing.T) {
 }
 
 func TestSessionsAndTokensLapseUnlessConfirmed(t *testing.T) {
-	w, provider := newSignOnWorld(t)
+	w, provider := newSignOnFixture(t)
 	ctx, leads := t.Context(), accesstest.Claims{"name": "Lead", "groups": "pay-leads"}
 	provider.Next("1", leads)
 	session := must(w.signOn())
@@ -198,18 +200,19 @@ func TestSessionsAndTokensLapseUnlessConfirmed(t *testing.T) {
 }
 
 func TestARestoredCopyUsesNoRefreshToken(t *testing.T) {
-	w, provider := newSignOnWorld(t)
+	w, provider := newSignOnFixture(t)
 	provider.Next("1", accesstest.Claims{"groups": "platform"})
 	must(w.signOn())
 	w.ok(w.store.Write(t.Context(), func(tx *store.Tx) error { return tx.SuspendAccess(t.Context()) }))
 	w.wait(30 * time.Minute)
-	if w.ok(w.Confirm(t.Context())); provider.LastRefreshToken() != "" {
+	w.ok(w.Confirm(t.Context()))
+	if provider.LastRefreshToken() != "" {
 		t.Error("it used one")
 	}
 }
 
 func TestTurningLocalSignInOff(t *testing.T) {
-	w, _ := newSignOnWorld(t)
+	w, _ := newSignOnFixture(t)
 	ctx := t.Context()
 	session := w.join("member", role(auth.RoleMember, "payments"))
 	link := must(w.Invite(ctx, w.operator, "invited", "Invited", auth.Scope{}))
@@ -227,7 +230,7 @@ func TestTurningLocalSignInOff(t *testing.T) {
 }
 
 func TestARotatedClientSecretIsPickedUp(t *testing.T) {
-	w, provider := newSignOnWorld(t)
+	w, provider := newSignOnFixture(t)
 	file := w.options.Settings.OIDC.ClientSecret.File
 	for secret, code := range map[string]apperr.Code{"outdated": apperr.Unavailable, "\ufeff" + provider.Secret() + "\r\n": ""} {
 		w.ok(os.WriteFile(file, []byte(secret), 0o600))
@@ -240,12 +243,14 @@ func TestARotatedClientSecretIsPickedUp(t *testing.T) {
 func TestAPrivateAuthorityAndABoundedAnswer(t *testing.T) {
 	var padding atomic.Int64
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintf(w, `{%s"issuer": "https://%s", "authorization_endpoint": "https://%[2]s/in"}`, strings.Repeat(" ", int(padding.Load())), r.Host)
+		_, _ = fmt.Fprintf(w, `{%s"issuer": "https://%s", "authorization_endpoint": "https://%[2]s/in"}`,
+			strings.Repeat(" ", int(padding.Load())), r.Host)
 	}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	w := newWorld(t, access.Settings{OIDC: &access.SignOnSettings{Issuer: server.URL, ClientID: "watchbill", Prompt: "consent", Groups: groupRules}})
+	w := newFixture(t, access.Settings{OIDC: &access.SignOnSettings{Issuer: server.URL, ClientID: "watchbill",
+		Prompt: "consent", Groups: groupRules}})
 	_, _, err := w.BeginSignOn(t.Context(), "")
 	w.expect(err, apperr.Unavailable)
 
@@ -264,7 +269,7 @@ func TestAPrivateAuthorityAndABoundedAnswer(t *testing.T) {
 }
 
 func TestWrongSettingsNameTheirCause(t *testing.T) {
-	w := newWorld(t, access.Settings{})
+	w := newFixture(t, access.Settings{})
 	for want, edit := range map[string]func(*access.Settings){
 		"nobody could sign in": func(s *access.Settings) { s.Local, s.OIDC = new(false), nil },
 		"at least 1m":          func(s *access.Settings) { s.SessionIdle = 12 },

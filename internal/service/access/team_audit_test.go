@@ -10,7 +10,7 @@ import (
 )
 
 func TestATeamsLogFollowsItsOwnPeopleOnly(t *testing.T) {
-	w, ctx := newWorld(t, access.Settings{}), t.Context()
+	w, ctx := newFixture(t, access.Settings{}), t.Context()
 	id := w.join("new", role(auth.RoleMember, "payments")).Person
 	inBoth := auth.Scope{Roles: map[string]auth.Role{"payments": auth.RoleAdmin, "search": auth.RoleViewer}}
 	w.ok(w.SetRoles(ctx, w.operator, id, inBoth, ""))

@@ -45,7 +45,8 @@ func filled(t testing.TB, count int) *store.Store {
 	check(t, err)
 	_, err = db.ExecContext(t.Context(), `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
 		INSERT INTO audit SELECT i, ? + i * 60000, 'p' || (i % 10), 'Person ' || (i % 10),
-			CASE WHEN i % 1000 = 0 THEN 'repair_policy.set' WHEN i % 4 = 0 THEN 'repair.approve' WHEN i % 4 = 1 THEN 'operation.submit' ELSE 'operation.end' END,
+			CASE WHEN i % 1000 = 0 THEN 'repair_policy.set' WHEN i % 4 = 0 THEN 'repair.approve'
+				WHEN i % 4 = 1 THEN 'operation.submit' ELSE 'operation.end' END,
 			'team' || (i % 3), 'o' || (i / 4), 'Scaled Кластер shop-' || (i % 5000), '{"before":5,"after":3}' FROM n`, count, epoch.UnixMilli())
 	check(t, err)
 	check(t, db.Close())
@@ -92,7 +93,8 @@ func walk(t testing.TB, s *store.Store, filter filters.Audit, afterPage func()) 
 	for filter.Limit = lists.MaxPageSize; ; afterPage() {
 		page, err := s.AuditLog(t.Context(), auth.Everything, filter)
 		check(t, err)
-		if count, filter.Cursor = count+len(page.Items), page.Next; page.Next == "" {
+		count, filter.Cursor = count+len(page.Items), page.Next
+		if page.Next == "" {
 			return count
 		}
 	}
@@ -114,13 +116,15 @@ func TestNothingIsDeletedUnlessRetentionIsSet(t *testing.T) {
 
 func TestAChangedConfigIsRecordedWithBeforeAndAfter(t *testing.T) {
 	s := storetest.Open(t)
-	first, second := map[string]string{"public_url": "a", "teams/pay/quota/nodes": "5"}, map[string]string{"public_url": "a", "teams/pay/quota/nodes": "9"}
+	first, second := map[string]string{"public_url": "a", "teams/pay/quota/nodes": "5"},
+		map[string]string{"public_url": "a", "teams/pay/quota/nodes": "9"}
 	for _, outline := range []map[string]string{first, first, second, second} {
 		check(t, audit.New(s).NoteConfig(t.Context(), outline))
 	}
 	page, err := s.AuditLog(t.Context(), auth.Everything, filters.Audit{})
 	check(t, err)
-	if want := `{"after":{"teams/pay/quota/nodes":"9"},"before":{"teams/pay/quota/nodes":"5"}}`; page.Total != 2 || fmt.Sprintf("%s", page.Items[0].Detail) != want {
+	if want := `{"after":{"teams/pay/quota/nodes":"9"},"before":{"teams/pay/quota/nodes":"5"}}`; page.Total != 2 ||
+		fmt.Sprintf("%s", page.Items[0].Detail) != want {
 		t.Errorf("the log has %+v", page.Items)
 	}
 }
@@ -146,7 +150,8 @@ func TestWhoMayComment(t *testing.T) {
 			t.Errorf("%+v: %v", c.caller, err)
 		}
 	}
-	if comments, err := service.Comments(ctx, as(auth.RoleViewer, "payments").Scope, audit.OnRepair, "r"); len(comments) != 1 || comments[0].Summary != "Looking\ninto it" {
+	if comments, err := service.Comments(ctx, as(auth.RoleViewer, "payments").Scope, audit.OnRepair, "r"); len(comments) != 1 ||
+		comments[0].Summary != "Looking\ninto it" {
 		t.Errorf("the comments are %+v: %v", comments, err)
 	}
 }

@@ -73,7 +73,8 @@ func TestPruningKeepsWhatIsRecentOrUnsettled(t *testing.T) {
 	}
 	check(t, audit.Pruner{Store: s, History: month}.Prune(ctx))
 	for query, want := range map[string]string{
-		`SELECT group_concat(id, ' ' ORDER BY id) FROM operations`:               "late open open-part open-repair stopped stopped-part unsettled",
+		`SELECT group_concat(id, ' ' ORDER BY id)
+			FROM operations`: "late open open-part open-repair stopped stopped-part unsettled",
 		`SELECT group_concat(id, ' ' ORDER BY id) FROM repairs`:                  "late open unsettled",
 		`SELECT group_concat(action) FROM audit WHERE object = 'gone'`:           "operation.approve",
 		`SELECT count(*) FROM audit WHERE object = 'late'`:                       "3",

@@ -29,9 +29,11 @@ func (s *Service) Board(ctx context.Context, scope auth.Scope, name string, view
 	few := lists.Paging{Limit: listRows}
 	if slices.Contains(views, screens.ViewFleet) {
 		var troubled, all lists.Page[fleet.Cluster]
-		troubled, failures[2] = s.store.Cache.Clusters(ctx, scope, filters.Clusters{Health: filters.NeedingAttention, Sort: "unhealthy", Paging: few})
+		troubled, failures[2] = s.store.Cache.Clusters(ctx, scope,
+			filters.Clusters{Health: filters.NeedingAttention, Sort: "unhealthy", Paging: few})
 		all, failures[3] = s.store.Cache.Clusters(ctx, scope, filters.Clusters{Sort: "name", Paging: lists.Paging{Limit: maxTiles}})
-		if b.Troubled = troubled.Items; all.Next == "" {
+		b.Troubled = troubled.Items
+		if all.Next == "" {
 			b.Tiles = all.Items
 		}
 	}

@@ -56,7 +56,7 @@ type Service struct {
 	Settings
 	store   *store.Store
 	mirror  *mirror.Mirror
-	waiting waitingRoom
+	waiting pendingPairings
 }
 
 // New makes the service.
@@ -81,7 +81,8 @@ func (s *Service) Identify(ctx context.Context, key, from string) (screen screen
 		return screens.Screen{}, "", ErrDeadKey
 	case err == nil && s.store.AwaitsReview():
 		// The backup may be from before this screen was revoked.
-		return screens.Screen{}, "", apperr.Errorf(apperr.Unavailable, "Watchbill was restored from a backup, and waits for an operator's review.")
+		return screens.Screen{}, "",
+			apperr.Errorf(apperr.Unavailable, "Watchbill was restored from a backup, and waits for an operator's review.")
 	case err == nil && s.store.Now().Sub(screen.LastSeen) >= heardEvery:
 		// A full disk must not blank the wall.
 		_ = s.store.Write(ctx, func(tx *store.Tx) error { return tx.SetScreenSeen(ctx, screen.ID) })
@@ -187,7 +188,8 @@ func inWords(screen screens.Screen) string {
 func (s *Service) Revoke(ctx context.Context, caller auth.Caller, id string) error {
 	return s.store.Write(ctx, func(tx *store.Tx) error {
 		screen, err := managed(ctx, tx.Queries, caller.Scope, id)
-		if screen.Revoked = true; err == nil {
+		screen.Revoked = true
+		if err == nil {
 			err = tx.SaveScreen(ctx, screen)
 		}
 		if err != nil {
@@ -198,7 +200,9 @@ func (s *Service) Revoke(ctx context.Context, caller auth.Caller, id string) err
 }
 
 // audit files the entry under the screen's team if it only ever had one, and otherwise with operators.
-func audit(ctx context.Context, tx *store.Tx, caller auth.Caller, action, verb string, screen screens.Screen, before *screens.Screen) error {
+func audit(
+	ctx context.Context, tx *store.Tx, caller auth.Caller, action, verb string, screen screens.Screen, before *screens.Screen,
+) error {
 	entry := history.AuditEntry{
 		Actor: caller.Actor, Action: action, Object: screen.ID, Summary: verb + " the wall screen " + screen.Name,
 		Detail: map[string]any{"before": before, "after": screen},

@@ -25,7 +25,8 @@ func TestScreensWaitForTheReviewOfARestore(t *testing.T) {
 	write(func(tx *store.Tx) error {
 		return tx.AddScreen(t.Context(), screens.Screen{ID: "wall"}, sha256.Sum256([]byte(key)))
 	})
-	for stop, want := range map[*ops.WriteStop]apperr.Code{{By: auth.Watchbill}: apperr.Unavailable, {By: auth.Actor{ID: "operator"}}: "", nil: ""} {
+	for stop, want := range map[*ops.WriteStop]apperr.Code{{By: auth.Watchbill}: apperr.Unavailable,
+		{By: auth.Actor{ID: "operator"}}: "", nil: ""} {
 		write(func(tx *store.Tx) error { return tx.SetWriteStop(t.Context(), stop) })
 		if _, _, err := found.Identify(t.Context(), key, "here"); apperr.CodeOf(err) != want {
 			t.Errorf("with the stop %+v: %v, want %q", stop, err, want)

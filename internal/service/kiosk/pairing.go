@@ -20,22 +20,22 @@ const (
 	maxWaitingPerNetwork = 50
 )
 
-// waitingRoom holds the screens that show a code. It is in memory: after a restart they show new ones.
-type waitingRoom struct {
+// pendingPairings holds the screens that show a code. It is in memory: after a restart they show new ones.
+type pendingPairings struct {
 	mu      sync.Mutex
-	screens map[store.SecretHash]*waitingScreen
+	screens map[store.SecretHash]*pendingScreen
 }
 
-type waitingScreen struct {
+type pendingScreen struct {
 	code, from string
 	seen       time.Time
 }
 
-func (w *waitingRoom) forgetOld(now time.Time) {
-	maps.DeleteFunc(w.screens, func(_ store.SecretHash, s *waitingScreen) bool { return now.Sub(s.seen) > codeLife })
+func (w *pendingPairings) forgetOld(now time.Time) {
+	maps.DeleteFunc(w.screens, func(_ store.SecretHash, s *pendingScreen) bool { return now.Sub(s.seen) > codeLife })
 }
 
-func (w *waitingRoom) codeFor(hash store.SecretHash, from string, now time.Time) (string, error) {
+func (w *pendingPairings) codeFor(hash store.SecretHash, from string, now time.Time) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if known := w.screens[hash]; known != nil {
@@ -53,22 +53,24 @@ func (w *waitingRoom) codeFor(hash store.SecretHash, from string, now time.Time)
 		return "", apperr.Errorf(apperr.TooMany, "Too many screens are waiting to be paired.")
 	}
 	if w.screens == nil {
-		w.screens = map[store.SecretHash]*waitingScreen{}
+		w.screens = map[store.SecretHash]*pendingScreen{}
 	}
 	code := rand.Text()[:8]
-	w.screens[hash] = &waitingScreen{code[:4] + "-" + code[4:], from, now}
+	w.screens[hash] = &pendingScreen{code[:4] + "-" + code[4:], from, now}
 	return w.screens[hash].code, nil
 }
 
 // Codes have no 0, 1 or 8, so these can only be misreadings.
-var misread = strings.NewReplacer("0", "O", "1", "I", "8", "B")
+var lookalikes = strings.NewReplacer("0", "O", "1", "I", "8", "B")
 
 func plainCode(typed string) string {
-	return misread.Replace(strings.ToUpper(strings.Join(strings.FieldsFunc(typed, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")))
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	code := strings.Join(strings.FieldsFunc(typed, isSeparator), "")
+	return lookalikes.Replace(strings.ToUpper(code))
 }
 
 // take uses up a code, however it was typed.
-func (w *waitingRoom) take(code string, now time.Time) (store.SecretHash, bool) {
+func (w *pendingPairings) take(code string, now time.Time) (store.SecretHash, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.forgetOld(now)

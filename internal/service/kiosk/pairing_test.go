@@ -10,7 +10,7 @@ import (
 )
 
 func TestACodeIsTakenOnceHoweverItIsTyped(t *testing.T) {
-	var room waitingRoom
+	var room pendingPairings
 	now, key := time.Now(), store.SecretHash{1}
 	for _, retype := range []func(string) string{
 		strings.ToLower,
@@ -31,7 +31,7 @@ func TestACodeIsTakenOnceHoweverItIsTyped(t *testing.T) {
 }
 
 func TestWaitingScreensAreBoundedAndForgotten(t *testing.T) {
-	var room waitingRoom
+	var room pendingPairings
 	now, first := time.Now(), ""
 	for i := range byte(maxWaitingPerNetwork) {
 		first, _ = room.codeFor(store.SecretHash{i}, "office", now)
@@ -50,7 +50,8 @@ func TestWaitingScreensAreBoundedAndForgotten(t *testing.T) {
 func TestOnlyPlainOriginsMayFrame(t *testing.T) {
 	for origin, valid := range map[string]bool{
 		"https://wiki.example.com": true, "http://localhost:3000/": true,
-		"*": false, "https://*.example.com": false, "wiki.example.com": false, "https://a.example/page": false, "https://a.example; script-src *": false,
+		"*": false, "https://*.example.com": false, "wiki.example.com": false, "https://a.example/page": false,
+		"https://a.example; script-src *": false,
 	} {
 		if err := (Settings{FrameOrigins: []string{origin}}).Validate(); (err == nil) != valid {
 			t.Errorf("%q: %v", origin, err)

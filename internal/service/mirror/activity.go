@@ -11,8 +11,8 @@ import (
 	"example.com/watchbill/store"
 )
 
-// activityPatience is how long outside work may go without news before its end counts as unknown.
-const activityPatience = 24 * time.Hour
+// activityTimeout is how long outside work may go without news before its end counts as unknown.
+const activityTimeout = 24 * time.Hour
 
 // record keeps an activity among the operations, unless it is one of our own or has not changed.
 func (f *feed) record(ctx context.Context, tx *store.Tx, activity ops.Activity) error {
@@ -35,7 +35,8 @@ func (f *feed) record(ctx context.Context, tx *store.Tx, activity ops.Activity) 
 		return err
 	}
 	op.State, op.Progress.Message, op.Ended = activity.State, activity.Message, activity.Ended
-	if op.Expires = tx.Now.Add(activityPatience); !op.State.IsOpen() {
+	op.Expires = tx.Now.Add(activityTimeout)
+	if !op.State.IsOpen() {
 		op.Expires, op.Ended = time.Time{}, cmp.Or(op.Ended, tx.Now)
 	}
 	if isNew {

@@ -31,24 +31,24 @@ func (a applied) successor(connection string, next applied) (name string, found 
 // applyConfig brings the cache in line with the present connections and rules.
 func (m *Mirror) applyConfig(ctx context.Context) error {
 	var was applied
-	var wasHeard map[string]time.Time
-	if err := errors.Join(m.store.Cache.Fact(ctx, configFact, &was), m.store.Cache.Fact(ctx, heardFact, &wasHeard)); err != nil {
+	var earlierSync map[string]time.Time
+	if err := errors.Join(m.store.Cache.Fact(ctx, configFact, &was), m.store.Cache.Fact(ctx, lastSyncFact, &earlierSync)); err != nil {
 		return err
 	}
 	now := applied{m.ownership(), map[string]string{}, map[string]string{}}
 	for _, f := range m.feeds {
 		now.Settings[f.Name], now.Seeds[f.Name] = f.Settings, m.store.IDSeed(f.Name)
 	}
-	heard := map[string]time.Time{}
+	lastSync := map[string]time.Time{}
 	err := m.store.Cache.Write(ctx, func(b *store.Batch) (err error) {
 		for name := range was.Settings {
 			next, isKept := was.successor(name, now)
 			_, nextWasInUse := was.Settings[next]
 			switch {
 			case isKept && next == name:
-				heard[name] = wasHeard[name]
+				lastSync[name] = earlierSync[name]
 			case isKept && !nextWasInUse:
-				heard[next] = wasHeard[name]
+				lastSync[next] = earlierSync[name]
 				err = errors.Join(err, b.RenameConnection(ctx, name, next))
 			default:
 				err = errors.Join(err, b.Forget(ctx, name))
@@ -57,14 +57,14 @@ func (m *Mirror) applyConfig(ctx context.Context) error {
 		if was.Ownership != now.Ownership {
 			err = errors.Join(err, b.Reassign(ctx, "", m.owner))
 		}
-		return errors.Join(err, b.SetFact(ctx, configFact, now), b.SetFact(ctx, heardFact, heard))
+		return errors.Join(err, b.SetFact(ctx, configFact, now), b.SetFact(ctx, lastSyncFact, lastSync))
 	})
 	if err != nil {
 		return err
 	}
 	for _, f := range m.feeds {
 		f.mu.Lock()
-		f.heard = heard[f.Name]
+		f.lastSync = lastSync[f.Name]
 		f.mu.Unlock()
 	}
 	return nil

@@ -21,13 +21,13 @@ type feed struct {
 	mu sync.Mutex
 	// listings holds, for each source being replaced, a hash of each record put since that began.
 	listings map[string]map[uint64]struct{}
-	contact
+	syncStatus
 }
 
 func newFeed(m *Mirror, connection Connection) *feed {
 	return &feed{
 		Connection: connection, mirror: m, seed: maphash.MakeSeed(), listings: map[string]map[uint64]struct{}{},
-		contact: newContact(time.Time{}, m.store.Now()),
+		syncStatus: newSyncStatus(time.Time{}, m.store.Now()),
 	}
 }
 

@@ -33,8 +33,8 @@ type Mirror struct {
 	log    *slog.Logger
 	feeds  []*feed
 	writes chan write
-	// firstHeard asks for the times of contact to be saved at once.
-	firstHeard chan struct{}
+	// firstSync asks for the times of contact to be saved at once.
+	firstSync chan struct{}
 
 	claiming sync.RWMutex
 	claims   map[string]string
@@ -46,7 +46,7 @@ func New(ctx context.Context, s *store.Store, teams fleet.Teams, connections []C
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize), firstHeard: make(chan struct{}, 1)}
+	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize), firstSync: make(chan struct{}, 1)}
 	for _, connection := range connections {
 		m.feeds = append(m.feeds, newFeed(m, connection))
 	}
@@ -100,7 +100,7 @@ func (m *Mirror) rebuildOrRetry(ctx context.Context) {
 // rebuild starts over with an empty cache, in which no connection has been read.
 func (m *Mirror) rebuild(ctx context.Context) error {
 	for _, f := range m.feeds {
-		f.updateContact(func(now time.Time) { f.contact = newContact(time.Time{}, now) })
+		f.updateStatus(func(now time.Time) { f.syncStatus = newSyncStatus(time.Time{}, now) })
 	}
 	// A transaction that took a connection for current would take an empty cache for an empty fleet. This waits for it.
 	if err := m.store.Write(ctx, func(*store.Tx) error { return nil }); err != nil {

@@ -114,7 +114,8 @@ func TestOnlyAWholeListingRemovesClusters(t *testing.T) {
 
 	list(sink, nil, cluster("a", "red-1", ""))
 	wantOwners(t, s, "a:red")
-	if gone := (fleet.Identity{UID: "b"}); !m.ScopeOf(t.Context(), "main", "red").Owns(gone) || m.ScopeOf(t.Context(), "main", "blue").Owns(gone) {
+	if gone := (fleet.Identity{UID: "b"}); !m.ScopeOf(t.Context(), "main", "red").Owns(gone) ||
+		m.ScopeOf(t.Context(), "main", "blue").Owns(gone) {
 		t.Error("a deleted cluster is not remembered as its team's alone")
 	}
 }
@@ -130,7 +131,8 @@ func TestOutsideWorkJoinsTheHistoryOnceAndOursNever(t *testing.T) {
 	note("theirs", ops.StateRunning)
 	note("ours", ops.StateRunning)
 	err := s.Write(t.Context(), func(tx *store.Tx) error {
-		return tx.AddOperation(t.Context(), ops.Operation{ID: "op", Connection: "main", Created: tx.Now, Run: ops.Run{Tasks: []string{"ours"}}}, nil)
+		return tx.AddOperation(t.Context(),
+			ops.Operation{ID: "op", Connection: "main", Created: tx.Now, Run: ops.Run{Tasks: []string{"ours"}}}, nil)
 	})
 	note("ours", ops.StateSucceeded)
 	note("theirs", ops.StateSucceeded)

@@ -69,14 +69,15 @@ func (s *Service) notice(kind notices.Kind, key, text, path string, teams ...str
 		words = append(words[:maxText-1], '…')
 	}
 	teams = slices.DeleteFunc(teams, func(team string) bool { return team == "" })
-	return notices.Notice{At: s.Store.Now(), Kind: kind, Key: key, Teams: teams, Text: string(words), URL: s.PublicURL + cmp.Or(path, "/audit")}
+	return notices.Notice{At: s.Store.Now(), Kind: kind, Key: key, Teams: teams, Text: string(words),
+		URL: s.PublicURL + cmp.Or(path, "/audit")}
 }
 
 func (s *Service) post(ctx context.Context, tx *store.Tx, notices ...notices.Notice) (err error) {
 	for _, notice := range notices {
 		notice.At = tx.Now
-		for _, o := range s.outlets {
-			if o.hears(notice) {
+		for _, o := range s.senders {
+			if o.wants(notice) {
 				err = errors.Join(err, tx.Post(ctx, o.Name, o.shown(notice)))
 				tx.AfterCommit(o.posted.Wake)
 			}
@@ -142,7 +143,8 @@ func (s *Service) findRequests(ctx context.Context, open map[string]notices.Noti
 		}
 		if op.State == ops.StatePendingApproval && op.PartOf == "" {
 			open[key] = s.notice(notices.Request, key, op.Requester.Name+" asks for "+what+".", "/operations/"+op.ID, op.Team)
-		} else if key += "/late"; op.Attention && op.State.IsOpen() && op.Repair == "" {
+		} else if op.Attention && op.State.IsOpen() && op.Repair == "" {
+			key += "/late"
 			open[key] = s.notice(notices.Failure, key, what+" is late or stuck, and needs an admin.", "/operations/"+op.ID, op.Team)
 		}
 	}
@@ -161,10 +163,12 @@ func (s *Service) findRepairs(ctx context.Context, open map[string]notices.Notic
 				key = "incident/" + r.Team + "/" + r.Incident
 				open[key] = s.notice(notices.Incident, key, r.IncidentTitle()+". Their repairs are held.", "/repairs?incident="+r.Incident, r.Team)
 			default:
-				open[key] = s.notice(notices.Request, key, fmt.Sprintf("The repair of %s in %s waits for approval: %s", r.MemberName, r.ClusterName, r.Summary), "/repairs/"+r.ID, r.Team)
+				open[key] = s.notice(notices.Request, key,
+					fmt.Sprintf("The repair of %s in %s waits for approval: %s", r.MemberName, r.ClusterName, r.Summary), "/repairs/"+r.ID, r.Team)
 			}
 		}
-		if filter.Cursor = page.Next; err != nil || page.Next == "" {
+		filter.Cursor = page.Next
+		if err != nil || page.Next == "" {
 			return err
 		}
 	}
@@ -191,7 +195,8 @@ func (s *Service) findDeadConnections(ctx context.Context, open map[string]notic
 				users = append(users, team.Name)
 			}
 		}
-		open[key] = s.notice(notices.Connection, key, "The connection "+c.Name+" is down, so its clusters are not being watched.", "/connections", users...)
+		open[key] = s.notice(notices.Connection, key, "The connection "+c.Name+" is down, so its clusters are not being watched.",
+			"/connections", users...)
 	}
 	return err
 }

@@ -35,8 +35,8 @@ const (
 	sendTimeout = 20 * time.Second
 )
 
-// outlet is a destination at work.
-type outlet struct {
+// sender is a destination at work.
+type sender struct {
 	Destination
 	files  providers.Options
 	client *http.Client
@@ -51,13 +51,13 @@ type outlet struct {
 	problem   string
 }
 
-func newOutlet(destination Destination, files providers.Options) *outlet {
+func newSender(destination Destination, files providers.Options) *sender {
 	files.Wrap = func(transport http.RoundTripper) http.RoundTripper { return transport }
-	return &outlet{Destination: destination, files: files, client: files.Client(), posted: reconcile.NewQueue()}
+	return &sender{Destination: destination, files: files, client: files.Client(), posted: reconcile.NewQueue()}
 }
 
 // attempt sends once, and notes how that went.
-func (o *outlet) attempt(ctx context.Context, notices []notices.Notice, now time.Time) error {
+func (o *sender) attempt(ctx context.Context, notices []notices.Notice, now time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	err := o.send(ctx, notices, now)
@@ -72,7 +72,7 @@ func (o *outlet) attempt(ctx context.Context, notices []notices.Notice, now time
 }
 
 // deliver sends what is due, and says how long it may rest if nothing more is posted.
-func (s *Service) deliver(ctx context.Context, o *outlet) (rest time.Duration, err error) {
+func (s *Service) deliver(ctx context.Context, o *sender) (rest time.Duration, err error) {
 	now, idle := s.Store.Now(), remindEvery*s.Poll
 	switch {
 	case s.Store.AwaitsReview(): // a restored database may be a drill, which must not page anyone
@@ -92,7 +92,7 @@ func (s *Service) deliver(ctx context.Context, o *outlet) (rest time.Duration, e
 	return s.Poll, s.deliverBatch(ctx, o, notices, now)
 }
 
-func (s *Service) deliverBatch(ctx context.Context, o *outlet, batch []notices.Notice, now time.Time) error {
+func (s *Service) deliverBatch(ctx context.Context, o *sender, batch []notices.Notice, now time.Time) error {
 	failure := o.attempt(ctx, batch, now)
 	if failure == nil {
 		o.backoff = 0
@@ -113,7 +113,7 @@ func (s *Service) deliverBatch(ctx context.Context, o *outlet, batch []notices.N
 	}))
 }
 
-func (s *Service) remind(ctx context.Context, o *outlet, now time.Time) error {
+func (s *Service) remind(ctx context.Context, o *sender, now time.Time) error {
 	if o.Type != typeAlertmanager || now.Sub(o.reminded) < remindEvery*s.Poll {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (s *Service) remind(ctx context.Context, o *outlet, now time.Time) error {
 	var open []notices.Notice
 	for _, alert := range alerts {
 		for _, notice := range noticesOf(alert) {
-			if o.hears(notice) {
+			if o.wants(notice) {
 				open = append(open, o.shown(notice))
 			}
 		}

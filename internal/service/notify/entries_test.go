@@ -14,7 +14,7 @@ import (
 func TestATeamHearsWhatOperatorsDoToItOnceAndNothingOfOthers(t *testing.T) {
 	search := receive(t, notify.Destination{Name: "search", Type: "webhook", Secret: credential(t, "s"), Teams: []string{"search"}})
 	everyone := receive(t, notify.Destination{Name: "everyone", Type: "slack"})
-	w := newWorld(t, search, everyone)
+	w := newFixture(t, search, everyone)
 	w.write(func(ctx context.Context, tx *store.Tx) error {
 		stop := history.AuditEntry{Actor: admin, Action: "writes.stop", Summary: "Stopped every write."}
 		return errors.Join(tx.Audit(ctx, stop), tx.AuditForTeams(ctx, stop, "payments", "search"),

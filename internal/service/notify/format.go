@@ -48,7 +48,8 @@ func digestOf(batch []notices.Notice) (d digest) {
 		}
 		d.lines = append(d.lines, line{text, n.URL})
 	}
-	if d.title = d.lines[0].text; len(batch) > 1 {
+	d.title = d.lines[0].text
+	if len(batch) > 1 {
 		d.title = english.Count(len(batch), "notice")
 	}
 	if len(batch) > maxLines {
@@ -115,7 +116,8 @@ func alertsOf(batch []notices.Notice, now time.Time) (alerts []object) {
 		if n.Resolved {
 			ends = now
 		}
-		alerts = append(alerts, object{"labels": labels, "annotations": object{"summary": n.Text}, "generatorURL": n.URL, "startsAt": n.At, "endsAt": ends})
+		alerts = append(alerts, object{"labels": labels, "annotations": object{"summary": n.Text},
+			"generatorURL": n.URL, "startsAt": n.At, "endsAt": ends})
 	}
 	return alerts
 }

@@ -46,7 +46,7 @@ type Options struct {
 // Service turns what happens into notices, and delivers them.
 type Service struct {
 	Options
-	outlets []*outlet
+	senders []*sender
 
 	// Only Collect uses these.
 	cursor    int64
@@ -60,11 +60,11 @@ func New(ctx context.Context, options Options) (*Service, error) {
 	s := &Service{Options: options, downSince: map[string]time.Time{}}
 	var names []string
 	for _, destination := range options.Settings.Destinations {
-		o := newOutlet(destination, providers.Options{Dir: options.Dir})
+		o := newSender(destination, providers.Options{Dir: options.Dir})
 		if _, _, err := o.credentials(); err != nil {
 			return nil, fmt.Errorf("notifications: destination %s: %w", o.Name, err)
 		}
-		s.outlets, names = append(s.outlets, o), append(names, o.Name)
+		s.senders, names = append(s.senders, o), append(names, o.Name)
 	}
 	return s, s.Store.Write(ctx, func(tx *store.Tx) (err error) {
 		// A first destination is not told the past.
@@ -81,7 +81,7 @@ func New(ctx context.Context, options Options) (*Service, error) {
 
 // Run collects and delivers until ctx ends. A slow destination holds up no other.
 func (s *Service) Run(ctx context.Context) {
-	if len(s.outlets) == 0 {
+	if len(s.senders) == 0 {
 		return
 	}
 	var running sync.WaitGroup
@@ -97,7 +97,7 @@ func (s *Service) Run(ctx context.Context) {
 		}
 	})()
 	repeat("collecting notices", news, func(ctx context.Context) (time.Duration, error) { return lookEvery * s.Poll, s.Collect(ctx) })
-	for _, o := range s.outlets {
+	for _, o := range s.senders {
 		repeat("notifying "+o.Name, o.posted, func(ctx context.Context) (time.Duration, error) { return s.deliver(ctx, o) })
 	}
 	running.Wait()
@@ -105,8 +105,9 @@ func (s *Service) Run(ctx context.Context) {
 
 // WouldTell reports whether anyone hears of the team's requests, at once or as an escalation.
 func (s *Service) WouldTell(team string) bool {
-	return slices.ContainsFunc(s.outlets, func(o *outlet) bool {
-		return o.hears(notices.Notice{Kind: notices.Request, Teams: []string{team}}) || o.hears(notices.Notice{Kind: notices.Escalation, Teams: []string{team}})
+	return slices.ContainsFunc(s.senders, func(o *sender) bool {
+		return o.wants(notices.Notice{Kind: notices.Request, Teams: []string{team}}) ||
+			o.wants(notices.Notice{Kind: notices.Escalation, Teams: []string{team}})
 	})
 }
 
@@ -115,7 +116,7 @@ func (s *Service) Destinations(ctx context.Context, scope auth.Scope) (all []not
 	if !scope.SeesAll() {
 		return nil, apperr.Errorf(apperr.Forbidden, "Only operators and auditors see where notifications go.")
 	}
-	for _, o := range s.outlets {
+	for _, o := range s.senders {
 		d := notices.Destination{Name: o.Name, Type: o.Type, Teams: append([]string{}, o.Teams...), Events: o.Events}
 		if len(d.Events) == 0 {
 			d.Events = notices.Kinds
@@ -133,7 +134,7 @@ func (s *Service) Destinations(ctx context.Context, scope auth.Scope) (all []not
 
 // Test sends a notice to one destination now, and says what came of it.
 func (s *Service) Test(ctx context.Context, caller auth.Caller, name string) error {
-	i := slices.IndexFunc(s.outlets, func(o *outlet) bool { return o.Name == name })
+	i := slices.IndexFunc(s.senders, func(o *sender) bool { return o.Name == name })
 	switch {
 	case !caller.Can(auth.Administer, ""):
 		return apperr.Errorf(apperr.Forbidden, "Only operators try a destination.")
@@ -141,8 +142,9 @@ func (s *Service) Test(ctx context.Context, caller auth.Caller, name string) err
 		return apperr.ErrNotFound
 	}
 	now := s.Store.Now()
-	notice := notices.Notice{At: now, Kind: notices.Test, Key: "test", Teams: []string{}, Text: "A test from " + caller.Name + ".", URL: s.PublicURL + "/notifications"}
-	if err := s.outlets[i].attempt(ctx, []notices.Notice{notice}, now); err != nil {
+	notice := notices.Notice{At: now, Kind: notices.Test, Key: "test", Teams: []string{},
+		Text: "A test from " + caller.Name + ".", URL: s.PublicURL + "/notifications"}
+	if err := s.senders[i].attempt(ctx, []notices.Notice{notice}, now); err != nil {
 		return apperr.Errorf(apperr.Unavailable, "%s did not take the test: %v.", name, err)
 	}
 	return nil

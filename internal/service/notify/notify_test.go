@@ -32,7 +32,7 @@ func TestARequestReachesEveryTypeOfDestination(t *testing.T) {
 	slack, teams := receive(t, destination{Name: "slack", Type: "slack"}), receive(t, destination{Name: "teams", Type: "teams"})
 	hook, post := receive(t, destination{Name: "hook", Type: "webhook", Secret: credential(t, "signing key")}), receiveMail(t)
 	others := receive(t, destination{Name: "others", Type: "slack", Teams: []string{"search"}})
-	w := newWorld(t, slack, teams, hook, post, others)
+	w := newFixture(t, slack, teams, hook, post, others)
 	op := w.ask("payments", "Scale <!channel>\r\nBcc: x@example.com & [more](x)")
 	link := "https://watchbill.example.com/operations/" + op.ID
 	w.settle()
@@ -81,7 +81,7 @@ func TestARequestReachesEveryTypeOfDestination(t *testing.T) {
 
 func TestAStormIsOneMessage(t *testing.T) {
 	chat := receive(t, destination{Name: "chat", Type: "slack"})
-	w := newWorld(t, chat)
+	w := newFixture(t, chat)
 	for range 25 {
 		w.ask("payments", "Scale")
 		check(t, w.pass(2*time.Second))
@@ -106,8 +106,9 @@ func TestAStormIsOneMessage(t *testing.T) {
 
 func TestAnUnansweredRepairEscalatesAndResolves(t *testing.T) {
 	onCall := []notices.Kind{notices.Escalation}
-	pager, phone := receive(t, destination{Name: "pager", Type: "alertmanager", Events: onCall}), receive(t, destination{Name: "phone", Type: "slack", Events: onCall})
-	w := newWorld(t, pager, phone)
+	pager, phone := receive(t, destination{Name: "pager", Type: "alertmanager", Events: onCall}),
+		receive(t, destination{Name: "phone", Type: "slack", Events: onCall})
+	w := newFixture(t, pager, phone)
 	repair := repairs.Repair{ID: "r", State: ops.StatePendingApproval, Team: "payments", MemberName: "worker-1", Created: w.now}
 	save := func() { w.write(func(ctx context.Context, tx *store.Tx) error { return tx.SaveRepair(ctx, repair) }) }
 	alert := func() (got struct {
@@ -151,7 +152,7 @@ func TestAnUnansweredRepairEscalatesAndResolves(t *testing.T) {
 
 func TestDeliveryIsRetriedThroughARestartAndGivenUpAfterADay(t *testing.T) {
 	chat, other := receive(t, destination{Name: "chat", Type: "slack"}), receive(t, destination{Name: "other", Type: "teams"})
-	w := newWorld(t, chat, other)
+	w := newFixture(t, chat, other)
 	chat.answer(http.StatusServiceUnavailable)
 	w.move(w.ask("payments", "Scale"), ops.StateRejected, "reject", "Rejected it.")
 	w.restart()
@@ -185,7 +186,7 @@ func TestDeliveryIsRetriedThroughARestartAndGivenUpAfterADay(t *testing.T) {
 func TestADeadConnectionIsToldToThoseWhoUseIt(t *testing.T) {
 	users := receive(t, destination{Name: "users", Type: "slack", Teams: []string{"payments"}})
 	others := receive(t, destination{Name: "others", Type: "slack", Teams: []string{"search"}})
-	w := newWorld(t, users, others)
+	w := newFixture(t, users, others)
 	w.connection = fleet.Down
 	check(t, w.pass(30*time.Second))
 	check(t, w.pass(30*time.Second))
@@ -207,7 +208,7 @@ func TestADeadConnectionIsToldToThoseWhoUseIt(t *testing.T) {
 
 func TestATestSaysWhatFailedButNotTheAddress(t *testing.T) {
 	chat := receive(t, destination{Name: "chat", Type: "slack", Teams: []string{"search"}})
-	w, operator := newWorld(t, chat), auth.Caller{Actor: admin, Scope: auth.Everything}
+	w, operator := newFixture(t, chat), auth.Caller{Actor: admin, Scope: auth.Everything}
 	check(t, w.Test(t.Context(), operator, "chat"))
 	chat.got("A test from")
 	if w.WouldTell("payments") || !w.WouldTell("search") {

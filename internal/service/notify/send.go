@@ -25,7 +25,7 @@ import (
 )
 
 // credentials are read for each message, so that a rotated file is picked up. No error repeats them.
-func (o *outlet) credentials() (address *url.URL, secret string, err error) {
+func (o *sender) credentials() (address *url.URL, secret string, err error) {
 	raw, err := o.files.Read(o.URL)
 	if err != nil {
 		return nil, "", fmt.Errorf("url: %w", err)
@@ -47,7 +47,7 @@ func (o *outlet) credentials() (address *url.URL, secret string, err error) {
 	return address, secret, nil
 }
 
-func (o *outlet) send(ctx context.Context, notices []notices.Notice, now time.Time) error {
+func (o *sender) send(ctx context.Context, notices []notices.Notice, now time.Time) error {
 	address, secret, err := o.credentials()
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (o *outlet) send(ctx context.Context, notices []notices.Notice, now time.Ti
 	return nil
 }
 
-func (o *outlet) sendMail(ctx context.Context, address *url.URL, message digest) error {
+func (o *sender) sendMail(ctx context.Context, address *url.URL, message digest) error {
 	query := address.Query()
 	query.Set("from", o.From)
 	query.Set("fromname", "Watchbill")

@@ -100,7 +100,7 @@ func (d Destination) validate(teams fleet.Teams) error {
 	return nil
 }
 
-func (d Destination) hears(n notices.Notice) bool {
+func (d Destination) wants(n notices.Notice) bool {
 	isForPrograms := d.Type == typeWebhook || d.Type == typeAlertmanager
 	switch {
 	case len(d.Events) > 0 && !slices.Contains(d.Events, n.Kind),
@@ -113,6 +113,7 @@ func (d Destination) hears(n notices.Notice) bool {
 
 // shown keeps a team's destination from learning which other teams a notice concerns.
 func (d Destination) shown(n notices.Notice) notices.Notice {
-	n.Teams = slices.DeleteFunc(append([]string{}, n.Teams...), func(team string) bool { return len(d.Teams) > 0 && !slices.Contains(d.Teams, team) })
+	n.Teams = slices.DeleteFunc(append([]string{}, n.Teams...),
+		func(team string) bool { return len(d.Teams) > 0 && !slices.Contains(d.Teams, team) })
 	return n
 }

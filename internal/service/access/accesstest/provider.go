@@ -129,7 +129,8 @@ func (u user) Userinfo([]string) ([]byte, error) {
 }
 
 func (u user) Claims(_ []string, standard *mockoidc.IDTokenClaims) (jwt.Claims, error) {
-	claims := jwt.MapClaims{"iss": standard.Issuer, "sub": u.subject, "aud": standard.Audience, "exp": standard.ExpiresAt, "nonce": standard.Nonce}
+	claims := jwt.MapClaims{"iss": standard.Issuer, "sub": u.subject, "aud": standard.Audience,
+		"exp": standard.ExpiresAt, "nonce": standard.Nonce}
 	maps.Copy(claims, u.provider.people[u.subject])
 	delete(claims, OnlyUserInfo)
 	return claims, nil

@@ -27,8 +27,8 @@ import (
 
 var admin = auth.Actor{ID: "admin", Name: "Payments admin"}
 
-// world is a notifier on a real store, with a clock that the test moves.
-type world struct {
+// fixture is a notifier on a real store, with a clock that the test moves.
+type fixture struct {
 	*notify.Service
 	t          *testing.T
 	options    notify.Options
@@ -43,11 +43,12 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func newWorld(t *testing.T, receivers ...*receiver) *world {
+func newFixture(t *testing.T, receivers ...*receiver) *fixture {
 	t.Helper()
-	w := &world{t: t, now: time.Now(), connection: fleet.Connected}
+	w := &fixture{t: t, now: time.Now(), connection: fleet.Connected}
 	w.options = notify.Options{
-		Store: storetest.Open(t), Teams: fleet.Teams{{Name: "payments"}, {Name: "search"}}, PublicURL: "https://watchbill.example.com/", Log: slog.New(slog.DiscardHandler),
+		Store: storetest.Open(t), Teams: fleet.Teams{{Name: "payments"}, {Name: "search"}},
+		PublicURL: "https://watchbill.example.com/", Log: slog.New(slog.DiscardHandler),
 		Connections: func(_ context.Context, scope auth.Scope) ([]fleet.Connection, error) {
 			if !scope.Can(auth.See, "payments") {
 				return nil, nil
@@ -64,35 +65,36 @@ func newWorld(t *testing.T, receivers ...*receiver) *world {
 	return w
 }
 
-func (w *world) restart() {
+func (w *fixture) restart() {
 	var err error
 	w.Service, err = notify.New(w.t.Context(), w.options)
 	check(w.t, err)
 }
 
 // pass collects what has happened, lets time go by, and delivers.
-func (w *world) pass(span time.Duration) error {
+func (w *fixture) pass(span time.Duration) error {
 	check(w.t, w.Collect(w.t.Context()))
 	w.now = w.now.Add(span)
 	return w.Deliver(w.t.Context())
 }
 
-func (w *world) settle() { w.t.Helper(); check(w.t, w.pass(6*time.Second)) }
+func (w *fixture) settle() { w.t.Helper(); check(w.t, w.pass(6*time.Second)) }
 
-func (w *world) write(change func(context.Context, *store.Tx) error) {
+func (w *fixture) write(change func(context.Context, *store.Tx) error) {
 	w.t.Helper()
 	check(w.t, w.Store.Write(w.t.Context(), func(tx *store.Tx) error { return change(w.t.Context(), tx) }))
 }
 
-func (w *world) ask(team, title string) ops.Operation {
+func (w *fixture) ask(team, title string) ops.Operation {
 	op := ops.Operation{
-		ID: fleet.NewID(), State: ops.StatePendingApproval, Team: team, Title: title, ClusterName: "shop", Requester: auth.Actor{Name: "A member"}, Created: w.now,
+		ID: fleet.NewID(), State: ops.StatePendingApproval, Team: team, Title: title, ClusterName: "shop",
+		Requester: auth.Actor{Name: "A member"}, Created: w.now,
 	}
 	w.write(func(ctx context.Context, tx *store.Tx) error { return tx.AddOperation(ctx, op, nil) })
 	return op
 }
 
-func (w *world) move(op ops.Operation, state ops.State, verb, summary string) {
+func (w *fixture) move(op ops.Operation, state ops.State, verb, summary string) {
 	op.State = state
 	w.write(func(ctx context.Context, tx *store.Tx) error {
 		check(w.t, tx.SaveOperation(ctx, op))
@@ -149,7 +151,8 @@ func (r *receiver) got(texts ...string) (m message) {
 		r.t.Fatalf("%s got %d messages: %+v", r.Name, len(r.messages), r.messages)
 	}
 	for _, text := range texts {
-		if m = r.messages[0]; !strings.Contains(m.body, text) {
+		m = r.messages[0]
+		if !strings.Contains(m.body, text) {
 			r.t.Fatalf("%s lacks %q in %s", r.Name, text, m.body)
 		}
 	}
@@ -166,7 +169,8 @@ func receiveMail(t *testing.T) *receiver {
 		Name: "mail", Type: "email", From: "watchbill@example.com", To: []string{"admins+pay@example.com"},
 		URL: credential(t, "smtp://user:p%40ss@"+listener.Addr().String()),
 	}}
-	replies := map[string]string{"EHLO": "250-here\r\n250 AUTH PLAIN", "AUTH": "235 ok", "MAIL": "250 ok", "RCPT": "250 ok", "DATA": "354 go on", "QUIT": "221 bye"}
+	replies := map[string]string{"EHLO": "250-here\r\n250 AUTH PLAIN", "AUTH": "235 ok", "MAIL": "250 ok",
+		"RCPT": "250 ok", "DATA": "354 go on", "QUIT": "221 bye"}
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			text, commands := textproto.NewConn(conn), ""

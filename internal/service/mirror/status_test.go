@@ -35,7 +35,7 @@ func TestOnlyItsProviderBringsAConnectionUp(t *testing.T) {
 	m := unstarted(t, storetest.Open(t), Connection{})
 	rapid.Check(t, func(t *rapid.T) {
 		f := m.feeds[0]
-		f.contact = newContact(time.Time{}, time.Now())
+		f.syncStatus = newSyncStatus(time.Time{}, time.Now())
 		var provider, cache error
 		var hasAnswered, wasCurrent bool
 		for range 8 {
@@ -83,8 +83,8 @@ func TestASlowPollIsNotSilence(t *testing.T) {
 func TestAConnectionWhoseDataIsDroppedCountsAsNeverRead(t *testing.T) {
 	s := storetest.Open(t)
 	unstarted(t, s, Connection{Settings: "here"})
-	heard := map[string]time.Time{"main": time.Now()}
-	if err := s.Cache.Write(t.Context(), func(b *store.Batch) error { return b.SetFact(t.Context(), heardFact, heard) }); err != nil {
+	lastSync := map[string]time.Time{"main": time.Now()}
+	if err := s.Cache.Write(t.Context(), func(b *store.Batch) error { return b.SetFact(t.Context(), lastSyncFact, lastSync) }); err != nil {
 		t.Fatal(err)
 	}
 	for _, start := range []struct{ settings, unlisted string }{{"here", ""}, {"elsewhere", "main"}, {"elsewhere", "main"}} {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	heardFact = "heard"
+	lastSyncFact = "heard"
 	// silenceLimit is how long a provider may report nothing before its data counts as old, unless it polls more slowly.
 	silenceLimit = 2 * time.Minute
 	silenceCheck = 15 * time.Second
@@ -29,11 +29,11 @@ const (
 	cachePart   = "cache"
 )
 
-// contact is how a connection has been answering.
-type contact struct {
+// syncStatus is how a connection has been answering.
+type syncStatus struct {
 	state fleet.ConnectionState
-	// heard is when its data was last current, and reported when its provider last said anything.
-	heard, reported time.Time
+	// lastSync is when its data was last current, and lastReport when its provider last said anything.
+	lastSync, lastReport time.Time
 	// hasAnswered means that the provider has reported a part as current since its watch began.
 	hasAnswered bool
 	failing     map[string]bool
@@ -41,11 +41,11 @@ type contact struct {
 	lastErrorAt time.Time
 }
 
-func newContact(heard, now time.Time) contact {
-	return contact{state: fleet.Connecting, heard: heard, reported: now, failing: map[string]bool{}}
+func newSyncStatus(lastSync, now time.Time) syncStatus {
+	return syncStatus{state: fleet.Connecting, lastSync: lastSync, lastReport: now, failing: map[string]bool{}}
 }
 
-func (c *contact) note(part string, err error, now time.Time) {
+func (c *syncStatus) note(part string, err error, now time.Time) {
 	delete(c.failing, part)
 	if err != nil {
 		c.failing[part], c.lastError, c.lastErrorAt = true, err.Error(), now
@@ -54,7 +54,7 @@ func (c *contact) note(part string, err error, now time.Time) {
 	case len(c.failing) > 0:
 		c.state = fleet.Down
 	case c.hasAnswered:
-		c.state, c.heard = fleet.Connected, c.reported
+		c.state, c.lastSync = fleet.Connected, c.lastReport
 	default:
 		c.state = fleet.Connecting
 	}
@@ -64,8 +64,8 @@ func (f *feed) Report(part string, err error) {
 	if errors.Is(err, context.Canceled) {
 		return
 	}
-	f.updateContact(func(now time.Time) {
-		f.reported, f.hasAnswered = now, f.hasAnswered || err == nil
+	f.updateStatus(func(now time.Time) {
+		f.lastReport, f.hasAnswered = now, f.hasAnswered || err == nil
 		delete(f.failing, silencePart)
 		f.note(part, err, now)
 	})
@@ -73,14 +73,14 @@ func (f *feed) Report(part string, err error) {
 
 // reportOwn is Report for one of the mirror's own parts.
 func (f *feed) reportOwn(part string, err error) {
-	f.updateContact(func(now time.Time) { f.note(part, err, now) })
+	f.updateStatus(func(now time.Time) { f.note(part, err, now) })
 }
 
-func (f *feed) updateContact(update func(now time.Time)) {
+func (f *feed) updateStatus(update func(now time.Time)) {
 	f.mu.Lock()
-	was := f.contact
+	was := f.syncStatus
 	update(f.mirror.store.Now())
-	is := f.contact
+	is := f.syncStatus
 	f.mu.Unlock()
 
 	if is.state != was.state {
@@ -90,8 +90,8 @@ func (f *feed) updateContact(update func(now time.Time)) {
 		}
 		f.mirror.log.Info("connection changed", "connection", f.Name, "state", is.state, "error", problem)
 	}
-	if was.heard.IsZero() && is.state == fleet.Connected {
-		reconcile.Signal(f.mirror.firstHeard)
+	if was.lastSync.IsZero() && is.state == fleet.Connected {
+		reconcile.Signal(f.mirror.firstSync)
 	}
 	if is.state != was.state || is.lastError != was.lastError {
 		f.mirror.store.Publish(pubsub.Event{Topic: pubsub.TopicConnection, ID: f.Name})
@@ -108,33 +108,33 @@ func (f *feed) allowedSilence() time.Duration {
 
 func (f *feed) checkSilence() {
 	limit := f.allowedSilence()
-	f.updateContact(func(now time.Time) {
-		if now.Sub(f.reported) > limit {
+	f.updateStatus(func(now time.Time) {
+		if now.Sub(f.lastReport) > limit {
 			f.note(silencePart, fmt.Errorf("nothing has been heard for %s", english.Count(int(limit.Minutes()), "minute")), now)
 		}
 	})
 }
 
-// watchForSilence also saves when each connection was heard, so that after a restart the data's age is known.
+// watchForSilence also saves when each connection was last in sync, so that after a restart the data's age is known.
 func (m *Mirror) watchForSilence(ctx context.Context) {
 	ticker := time.NewTicker(silenceCheck)
 	defer ticker.Stop()
 	for isOver := false; !isOver; {
 		select {
 		case <-ticker.C:
-		case <-m.firstHeard:
+		case <-m.firstSync:
 		case <-ctx.Done():
 			isOver = true
 		}
-		heard := map[string]time.Time{}
+		lastSync := map[string]time.Time{}
 		for _, f := range m.feeds {
 			f.checkSilence()
 			f.mu.Lock()
-			heard[f.Name] = f.heard
+			lastSync[f.Name] = f.lastSync
 			f.mu.Unlock()
 		}
 		// This fails only as the watch ends.
-		_ = m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, heardFact, heard) })
+		_ = m.writeAndWait(func(ctx context.Context, b *store.Batch) error { return b.SetFact(ctx, lastSyncFact, lastSync) })
 	}
 }
 
@@ -149,7 +149,7 @@ func (m *Mirror) Connections(ctx context.Context, scope auth.Scope) ([]fleet.Con
 		f.mu.Lock()
 		c := fleet.Connection{
 			ID: f.Name, Name: f.Name, Provider: f.Definition.Name, ProviderTitle: f.Definition.Title, ReadOnly: f.ReadOnly,
-			State: f.state, LastSync: f.heard, LastError: f.lastError, LastErrorAt: f.lastErrorAt, Clusters: counts[f.Name],
+			State: f.state, LastSync: f.lastSync, LastError: f.lastError, LastErrorAt: f.lastErrorAt, Clusters: counts[f.Name],
 		}
 		f.mu.Unlock()
 		if scope.SeesAll() {
@@ -175,9 +175,9 @@ func (m *Mirror) Unlisted(team string) string {
 	scope := auth.Scope{Roles: map[string]auth.Role{team: auth.RoleViewer}}
 	for _, f := range m.feeds {
 		f.mu.Lock()
-		wasHeard := !f.heard.IsZero()
+		hasSynced := !f.lastSync.IsZero()
 		f.mu.Unlock()
-		if !wasHeard && m.isNamedFor(scope, f.Name) {
+		if !hasSynced && m.isNamedFor(scope, f.Name) {
 			return f.Name
 		}
 	}
