@@ -205,12 +205,16 @@ func TestALargeClusterLeadsWithItsTroubleAndPages(t *testing.T) {
 	p.Must(expect.Locator(p.Locator(".members tbody tr").First()).ToContainText("big-node-1999"))
 	p.Hit("Next")
 	p.Sees("big-node-0049")
+	if rows := p.export(); len(rows) != 2001 {
+		t.Errorf("the export has %d rows", len(rows))
+	}
 	p.Must(p.Label("Search").Fill("0123"))
 	p.Must(expect.Locator(p.Locator(".members tbody tr")).ToHaveCount(1))
 	p.Must(p.Label("More for big-node-0123").Click())
 	p.Sees("10.0.0.1")
-	if rows := p.export(); len(rows) != 2001 {
-		t.Errorf("the export has %d rows", len(rows))
+	p.Must(p.Keyboard().Press("Escape"))
+	if rows := p.export(); len(rows) != 2 {
+		t.Errorf("the export of the search has %d rows", len(rows))
 	}
 }
 
