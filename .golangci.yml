@@ -59,7 +59,7 @@ linters:
             - {pkg: example.com/watchbill/internal/app, desc: imports point down}
             - {pkg: example.com/watchbill/providers/, desc: pages name no vendor}
         testkit:
-          files: ["!**/internal/testkit/**", "!$test"]
+          files: ["!**/internal/testkit/**", "!**/e2e/testserver/**", "!$test"]
           deny: [{pkg: example.com/watchbill/internal/testkit, desc: only tests use the test kit}]
         handlers:
           files: ["**/handlers/**", "!$test"]

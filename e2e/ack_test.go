@@ -144,7 +144,7 @@ func serveACK(t *testing.T, pace time.Duration) (*App, *acksim.Server) {
 	settings, err := account.Settings(server.URL, t.TempDir())
 	check(t, err)
 	settings["name"], settings["provider"] = "alibaba", "ack"
-	return Serve(t, string(providers.JSON(map[string]any{"connections": []any{settings}})), "--poll=200ms"), account
+	return ServePolling(t, 200*time.Millisecond, string(providers.JSON(map[string]any{"connections": []any{settings}}))), account
 }
 
 func TestANodePoolsRepairIsApprovedFromAPhone(t *testing.T) {

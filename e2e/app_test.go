@@ -9,9 +9,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/lists"
@@ -25,6 +27,8 @@ type App struct {
 	// Tokens are API tokens by role: the demo's, or for Serve just "operator".
 	Tokens map[string]string
 
+	// poll, if not zero, has the test server run in place of the shipped binary, with that interval between polls.
+	poll    time.Duration
 	args    []string
 	process *exec.Cmd
 	exited  chan struct{}
@@ -67,8 +71,14 @@ func SharedDemo(t testing.TB) *App {
 // Serve starts `watchbill serve` with this config, which may be empty.
 func Serve(t testing.TB, config string, args ...string) *App {
 	t.Helper()
+	return ServePolling(t, 0, config, args...)
+}
+
+// ServePolling is Serve with another interval between polls, for a test that waits for a provider.
+func ServePolling(t testing.TB, poll time.Duration, config string, args ...string) *App {
+	t.Helper()
 	dir := t.TempDir()
-	a := &App{Dir: filepath.Join(dir, "data"), args: append([]string{"serve"}, args...)}
+	a := &App{Dir: filepath.Join(dir, "data"), poll: poll, args: append([]string{"serve"}, args...)}
 	if config != "" {
 		path := filepath.Join(dir, "watchbill.yaml")
 		check(t, os.WriteFile(path, []byte(config), 0o600))
@@ -86,8 +96,6 @@ func Serve(t testing.TB, config string, args ...string) *App {
 func (a *App) Restart(t testing.TB) {
 	t.Helper()
 	a.Kill()
-	path, err := binary()
-	check(t, err)
 	listen := "127.0.0.1:0"
 	if a.URL != "" {
 		listen = strings.TrimPrefix(a.URL, "http://")
@@ -96,7 +104,8 @@ func (a *App) Restart(t testing.TB) {
 	output, err := os.OpenFile(a.Dir+".log", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	check(t, err)
 	defer output.Close()
-	process, exited := exec.Command(path, append(a.args, "--data", a.Dir, "--listen", listen)...), make(chan struct{})
+	process := a.command(t, "--data", a.Dir, "--listen", listen)
+	exited := make(chan struct{})
 	process.Stdout, process.Stderr = output, output
 	check(t, process.Start())
 	a.process, a.exited = process, exited
@@ -124,6 +133,21 @@ func (a *App) Restart(t testing.TB) {
 	}
 }
 
+func (a *App) command(t testing.TB, moreArgs ...string) *exec.Cmd {
+	t.Helper()
+	program := binary
+	args := slices.Concat(a.args, moreArgs)
+	if a.poll != 0 {
+		program = testServer
+		// The cloud providers are usually polled twice a minute, so their budgets shrink in step.
+		budgetPeriod := 2 * a.poll
+		args = slices.Insert(args, 0, "-poll="+a.poll.String(), "-budget-period="+budgetPeriod.String())
+	}
+	path, err := program()
+	check(t, err)
+	return exec.Command(path, args...)
+}
+
 // Kill is kill -9.
 func (a *App) Kill() {
 	if a.process != nil {
@@ -134,7 +158,8 @@ func (a *App) Kill() {
 }
 
 func (a *App) end(t testing.TB) {
-	if a.Kill(); t.Failed() {
+	a.Kill()
+	if t.Failed() {
 		output := a.Output()
 		t.Logf("the end of Watchbill's output:\n%s", output[max(0, len(output)-3000):])
 	}

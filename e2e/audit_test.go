@@ -96,7 +96,7 @@ func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcr
 	}
 	config, err := yaml.Marshal(world.Config)
 	check(t, err)
-	app = Serve(t, string(config), "--poll=50ms")
+	app = ServePolling(t, 50*time.Millisecond, string(config))
 
 	var service accounts.Profile
 	var token access.Issued

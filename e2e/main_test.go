@@ -43,17 +43,26 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// binary is the program named by WATCHBILL_BINARY, or else built once.
-var binary = sync.OnceValues(func() (string, error) {
-	if given := os.Getenv("WATCHBILL_BINARY"); given != "" {
-		return given, nil
-	}
-	path := filepath.Join(sharedDir, "watchbill")
-	if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, "../cmd/watchbill").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building watchbill: %w\n%s", err, output)
-	}
-	return path, nil
-})
+var (
+	// binary is the program as it is shipped.
+	binary = buildOnce("../cmd/watchbill", "WATCHBILL_BINARY")
+	// testServer is the same program with a pace that the test chooses.
+	testServer = buildOnce("./testserver", "WATCHBILL_TESTSERVER")
+)
+
+// buildOnce gives the path of a program, which it builds at first use unless the variable names one.
+func buildOnce(pkg, variable string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		if given := os.Getenv(variable); given != "" {
+			return given, nil
+		}
+		path := filepath.Join(sharedDir, filepath.Base(pkg))
+		if output, err := exec.Command("go", "build", "-ldflags=-s", "-o", path, pkg).CombinedOutput(); err != nil {
+			return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
+		}
+		return path, nil
+	})
+}
 
 var browser = sync.OnceValues(func() (playwright.Browser, error) {
 	node, err := exec.LookPath("node")
@@ -74,7 +83,10 @@ var browser = sync.OnceValues(func() (playwright.Browser, error) {
 	atExit(func() { _ = driver.Stop() }) // it ends the browser too
 	return driver.Chromium.Launch(playwright.BrowserTypeLaunchOptions{
 		ExecutablePath: &chromium,
-		Args:           []string{"--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"},
+		Args: []string{
+			"--disable-gpu", "--disable-quic", "--disable-background-networking",
+			"--disable-component-update", "--disable-sync", "--no-first-run",
+		},
 	})
 })
 

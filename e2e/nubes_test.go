@@ -154,7 +154,7 @@ func nestedNubes(t *testing.T) (app *App, upstream *sim.Server, pass func(time.D
 	check(t, err)
 	connection["name"], connection["provider"] = "nubes", "nubes"
 	config := providers.JSON(map[string]any{"connections": []any{connection}})
-	return Serve(t, string(config), "--poll=200ms"), upstream, func(d time.Duration) { passed.Add(int64(d)) }
+	return ServePolling(t, 200*time.Millisecond, string(config)), upstream, func(d time.Duration) { passed.Add(int64(d)) }
 }
 
 func TestANestedModifyShowsItsStagesAndOutlivesAKill(t *testing.T) {

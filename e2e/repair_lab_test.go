@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/lists"
@@ -35,10 +36,10 @@ func newRepairLab(t *testing.T, group string, size int) *repairLab {
 	}
 	l.CreateCluster(cluster)
 	l.machines = l.names()
-	l.app = Serve(t, fmt.Sprintf(`
+	l.app = ServePolling(t, 2*time.Second, fmt.Sprintf(`
 connections: [{name: lab, provider: capi, kubeconfig: %q, namespaces: [%s]}]
 teams: [{name: payments, owns: [{connection: lab}]}]
-`, l.Kubeconfig(labtest.Full), l.Namespace), "--poll=2s")
+`, l.Kubeconfig(labtest.Full), l.Namespace))
 	l.admin = l.app.invited(t, map[string]any{"roles": map[string]auth.Role{"payments": auth.RoleAdmin}})
 	l.admin.Open("/repairs")
 	l.admin.Sees("No repairs are waiting")

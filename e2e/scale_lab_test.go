@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/playwright-community/playwright-go"
 	"k8s.io/client-go/rest"
@@ -76,10 +77,10 @@ func TestLabFewerWorkersThroughAKill(t *testing.T) {
 	lab.Patch("Machine", firstToGo, `{"metadata": {"annotations": {"cluster.x-k8s.io/delete-machine": "yes"}}}`)
 	unblock := lab.BlockDrain(firstToGo)
 	between := newWitness(t, lab.Kubeconfig(labtest.Full))
-	app := Serve(t, fmt.Sprintf(`
+	app := ServePolling(t, 200*time.Millisecond, fmt.Sprintf(`
 connections: [{name: lab, provider: capi, kubeconfig: %q, namespaces: [%q]}]
 teams: [{name: shop, owns: [{connection: lab}]}]
-`, between.kubeconfig, lab.Namespace), "--poll=200ms")
+`, between.kubeconfig, lab.Namespace))
 	operator := app.setUp(t)
 	member, admin := operator.invite("member"), operator.invite("admin")
 

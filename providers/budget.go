@@ -1,7 +1,9 @@
 package providers
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"net/http"
 	"strconv"
 	"time"
@@ -28,6 +30,8 @@ const (
 	refreshing
 )
 
+var purposeNames = [...]string{asking: "asking", watching: "watching", operating: "operating", refreshing: "refreshing"}
+
 type purposeKey struct{}
 
 // Watching marks the requests that keep the mirror current.
@@ -45,50 +49,80 @@ func Refreshing(ctx context.Context) context.Context {
 	return context.WithValue(ctx, purposeKey{}, refreshing)
 }
 
+// BudgetScale fits a Budget to a simulator, whose time runs faster and whose fleet is smaller than a vendor's.
+type BudgetScale struct {
+	// Period, if not zero, replaces the minute.
+	Period time.Duration
+	// Divisor, if not zero, divides each share.
+	Divisor int
+}
+
+func (s BudgetScale) period() time.Duration { return cmp.Or(s.Period, time.Minute) }
+
+// limiter lets a quarter of a share go at once, and spreads the rest over the period.
+func (s BudgetScale) limiter(requests int) *rate.Limiter {
+	requests /= cmp.Or(s.Divisor, 1)
+	atOnce := requests / 4
+	perSecond := float64(requests-atOnce) / s.period().Seconds()
+	return rate.NewLimiter(rate.Limit(perSecond), atOnce)
+}
+
+// These are logged at debug level when a budget is used up.
+const (
+	CallDelayed = "a call waited for the connection's budget"
+	CallRefused = "a call was not sent because the connection's budget was used up"
+)
+
 // Within returns options whose Wrap also keeps all its transports, together, within the budget.
-// A request waits its turn. One that cannot have it before its deadline fails unsent, as both Blocked and fleet.TooMany.
-// With Poll set, which is for simulators, there is no limit.
+// A request waits its turn. One that cannot have it before its deadline fails unsent, as both Blocked and apperr.TooMany.
 func (o Options) Within(budget Budget) Options {
-	if o.Poll != 0 {
-		return o
+	shares := map[purpose]*rate.Limiter{
+		asking:    o.BudgetScale.limiter(budget.Asking),
+		watching:  o.BudgetScale.limiter(budget.Watching),
+		operating: o.BudgetScale.limiter(budget.Operating),
 	}
+	shares[refreshing] = shares[asking]
+	period := o.BudgetScale.period()
+	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	wrap := o.Wrap
-	shares := map[purpose]*rate.Limiter{asking: perMinute(budget.Asking), watching: perMinute(budget.Watching), operating: perMinute(budget.Operating)}
-	o.Wrap = func(next http.RoundTripper) http.RoundTripper { return rationed{wrap(next), shares} }
+	o.Wrap = func(next http.RoundTripper) http.RoundTripper {
+		return rateLimited{next: wrap(next), shares: shares, period: period, log: log}
+	}
 	return o
 }
 
-// perMinute lets a quarter go at once, and spreads the rest over the minute.
-func perMinute(requests int) *rate.Limiter {
-	atOnce := requests / 4
-	return rate.NewLimiter(rate.Limit(requests-atOnce)/60, atOnce)
-}
-
-type rationed struct {
+type rateLimited struct {
 	next   http.RoundTripper
 	shares map[purpose]*rate.Limiter
+	period time.Duration
+	log    *slog.Logger
 }
 
-func (r rationed) RoundTrip(request *http.Request) (*http.Response, error) {
-	of, _ := request.Context().Value(purposeKey{}).(purpose)
-	if !r.awaitTurn(request.Context(), of) {
+func (r rateLimited) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	of, _ := ctx.Value(purposeKey{}).(purpose)
+	isUsedUp := r.shares[of].Tokens() < 1
+	if !r.awaitTurn(ctx, of) {
+		if isUsedUp {
+			r.log.DebugContext(ctx, CallRefused, "purpose", purposeNames[of])
+		}
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
 		return nil, overBudget{apperr.Errorf(apperr.TooMany, "Watchbill is at its limit of calls a minute to this provider. Try again shortly.")}
 	}
+	if isUsedUp {
+		r.log.DebugContext(ctx, CallDelayed, "purpose", purposeNames[of])
+	}
 	return r.next.RoundTrip(request)
 }
 
 // awaitTurn reports false if the turn would come too late.
-func (r rationed) awaitTurn(ctx context.Context, of purpose) bool {
-	if of != refreshing {
-		return r.shares[of].Wait(ctx) == nil
-	}
+func (r rateLimited) awaitTurn(ctx context.Context, of purpose) bool {
+	share := r.shares[of]
 	// Half of what may go at once is left for forms and plans, however many pages are open.
-	share := r.shares[asking]
-	for share.Tokens() < float64(share.Burst()+1)/2 {
-		if !Sleep(ctx, time.Second) {
+	for of == refreshing && share.Tokens() < float64(share.Burst()+1)/2 {
+		if !Sleep(ctx, r.period/60) {
 			return false
 		}
 	}

@@ -39,7 +39,9 @@ type Options struct {
 	ReadOnly bool
 	// Poll, if not zero, replaces the provider's own interval between polls.
 	Poll time.Duration
-	Log  *slog.Logger
+	// BudgetScale fits the call budget to a simulator. The zero value leaves it as it is.
+	BudgetScale BudgetScale
+	Log         *slog.Logger
 }
 
 // Path resolves a path from the config.

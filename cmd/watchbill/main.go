@@ -2,8 +2,12 @@
 // with one queue in which team admins approve repairs and risky changes.
 package main
 
-import "example.com/watchbill/internal/app/command"
+import (
+	"os"
+
+	"example.com/watchbill/internal/app/command"
+)
 
 func main() {
-	command.Main()
+	command.Main(os.Args[1:], command.Options{})
 }

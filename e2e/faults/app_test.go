@@ -21,6 +21,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/watchbill/internal/app/config"
+	"example.com/watchbill/internal/testkit/clockfile"
 )
 
 // patience bounds any one wait. It is generous because the machine may be busy.
@@ -34,10 +35,10 @@ func check(t testing.TB, err error) {
 }
 
 func build(t *testing.T, flags ...string) string {
-	binary := filepath.Join(t.TempDir(), "watchbill")
-	arguments := append(append([]string{"build", "-ldflags=-s", "-o", binary}, flags...), "../../cmd/watchbill")
+	binary := filepath.Join(t.TempDir(), "testserver")
+	arguments := append(append([]string{"build", "-ldflags=-s", "-o", binary}, flags...), "../testserver")
 	if output, err := exec.CommandContext(t.Context(), "go", arguments...).CombinedOutput(); err != nil {
-		t.Fatalf("building watchbill: %v\n%s", err, output)
+		t.Fatalf("building the test server: %v\n%s", err, output)
 	}
 	return binary
 }
@@ -51,6 +52,7 @@ type app struct {
 	// client keeps the cookie of the one person who signs in.
 	client        *http.Client
 	beforeRestart func(kills int)
+	count         func(what string)
 
 	mu        sync.Mutex
 	process   *os.Process
@@ -96,9 +98,19 @@ func (a *app) path(name string) string { return filepath.Join(a.dir, name) }
 var listening = regexp.MustCompile(`(?s)is listening on (http://\S+)\n.*Set up the first operator`)
 
 func (a *app) start() {
-	command := exec.Command(a.binary, "serve", "--config", a.path("watchbill.yaml"), "--data", a.path("data"), "--listen", "127.0.0.1:0", "--poll", pace.String())
-	command.Env = append(os.Environ(), "WATCHBILL_CLOCK_FILE="+a.path("clock"))
-	command.Stdout, command.Stderr = a, a
+	command := exec.Command(a.binary,
+		"-poll", pace.String(),
+		"-budget-period", budgetPeriod.String(),
+		"-budget-divisor", strconv.Itoa(budgetDivisor),
+		"-clock-file", a.path("clock"),
+		"serve",
+		"--config", a.path("watchbill.yaml"),
+		"--data", a.path("data"),
+		"--listen", "127.0.0.1:0",
+		"--log-level", "debug",
+	)
+	command.Stdout = a
+	command.Stderr = &logReader{output: a, count: a.count}
 	exited := make(chan struct{})
 	a.mu.Lock()
 	a.output = nil
@@ -167,13 +179,15 @@ func (a *app) revive() {
 
 // limitFiles makes every write to a file fail, as on a full disk, or lifts that. It says whether it could.
 func (a *app) limitFiles(full bool) bool {
-	limit := map[bool]string{true: "--fsize=0:", false: "--fsize=unlimited:"}[full]
+	limit := "--fsize=unlimited:"
+	if full {
+		limit = "--fsize=0:"
+	}
 	return !a.hasExited() && exec.CommandContext(a.t.Context(), "prlimit", "--pid", strconv.Itoa(a.process.Pid), limit).Run() == nil
 }
 
 func (a *app) shiftClock(by time.Duration) {
-	check(a.t, os.WriteFile(a.path("clock.new"), []byte(by.String()), 0o600))
-	check(a.t, os.Rename(a.path("clock.new"), a.path("clock")))
+	check(a.t, clockfile.Set(a.path("clock"), by))
 }
 
 func (a *app) operatorToken() string {

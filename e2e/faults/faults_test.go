@@ -24,8 +24,8 @@ func setting(t *testing.T, name string, usual int) int {
 
 func seed(t *testing.T) uint64 { return uint64(setting(t, "WATCHBILL_FAULTS_SEED", 1)) }
 
-func realBinary(t *testing.T) string {
-	if given := os.Getenv("WATCHBILL_BINARY"); given != "" {
+func testServer(t *testing.T) string {
+	if given := os.Getenv("WATCHBILL_TESTSERVER"); given != "" {
 		return given
 	}
 	return build(t)
@@ -47,6 +47,11 @@ func (r *run) finish() {
 	r.calm()
 	r.audit()
 	r.t.Log(r.summary())
+	delayed, refused := r.counted(callDelayed), r.counted(callRefused)
+	r.t.Logf("budgets held back %d calls, and refused %d", delayed, refused)
+	if delayed+refused == 0 {
+		r.t.Error("no call met a budget, so the run says nothing about the limits on calls")
+	}
 	for _, ending := range slices.Sorted(maps.Keys(r.endings)) {
 		r.t.Logf("%d × %s", r.endings[ending], ending)
 	}
@@ -60,7 +65,7 @@ func (r *run) report() {
 
 func TestHistoryIsTrueAfterAStormOfFaults(t *testing.T) {
 	kills := setting(t, "WATCHBILL_FAULTS_KILLS", 8)
-	r := begin(t, realBinary(t), seed(t), kills)
+	r := begin(t, testServer(t), seed(t), kills)
 	r.storm(2*patience+time.Duration(kills)*10*time.Second, r.hasMetEverything)
 	r.finish()
 	r.report()
@@ -143,7 +148,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("set WATCHBILL_FAULTS_SOAK to a duration such as 30m")
 	}
 	const samples = 60
-	r := begin(t, realBinary(t), seed(t), 0)
+	r := begin(t, testServer(t), seed(t), 0)
 	series := map[string][]int{}
 	for range samples {
 		until := time.Now().Add(length / samples)

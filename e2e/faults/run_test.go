@@ -128,7 +128,9 @@ func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 		check(t, err)
 		r.outsiders[v.Name] = r.connectOutsider(v)
 	}
-	r.app.config, r.app.beforeRestart = world.Config, r.renameSometimes
+	r.app.config = world.Config
+	r.app.beforeRestart = r.renameSometimes
+	r.app.count = r.count
 	r.app.writeConfig()
 	r.operator = r.app.operatorToken()
 	r.app.start()

@@ -67,7 +67,9 @@ func inRealTime(t *testing.T, test func(t *testing.T, w world, between *wire)) {
 	between := &wire{sim: s.Upstream.(*sim.Server)}
 	s.Tick, s.Patience = time.Second, time.Hour
 	s.Definition.Open = func(options providers.Options) (providers.Provider, error) {
-		options.Poll, options.Wrap = 0, func(http.RoundTripper) http.RoundTripper { return between }
+		options.Poll = 0
+		options.BudgetScale = providers.BudgetScale{}
+		options.Wrap = func(http.RoundTripper) http.RoundTripper { return between }
 		return ack.Definition.Open(options)
 	}
 	synctest.Test(t, func(t *testing.T) { test(t, of(pt.Open(t, s)), between) })

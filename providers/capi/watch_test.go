@@ -101,7 +101,9 @@ func (f *plainFleet) connect(t *testing.T) pt.Setup {
 	setup := cannedAt(t, "http://127.0.0.1")
 	setup.Tick = 100 * time.Millisecond
 	setup.Definition.Open = func(options providers.Options) (providers.Provider, error) {
-		options.Poll, options.Wrap = 0, func(http.RoundTripper) http.RoundTripper { return f }
+		options.Poll = 0
+		options.BudgetScale = providers.BudgetScale{}
+		options.Wrap = func(http.RoundTripper) http.RoundTripper { return f }
 		return open(options)
 	}
 	return setup

@@ -102,11 +102,13 @@ func (s Setup) Through(wrap func(http.RoundTripper) http.RoundTripper) (provider
 		return nil
 	})
 	poll := cmp.Or(s.Poll, 50*time.Millisecond)
+	scale := providers.BudgetScale{Period: time.Millisecond}
 	if s.ownPace {
 		poll = 0
+		scale = providers.BudgetScale{}
 	}
 	return s.Definition.Open(providers.Options{
-		Name: Connection, Dir: s.Dir, ReadOnly: s.ReadOnly, Poll: poll,
+		Name: Connection, Dir: s.Dir, ReadOnly: s.ReadOnly, Poll: poll, BudgetScale: scale,
 		Log:  slog.New(slog.DiscardHandler),
 		Wrap: func(next http.RoundTripper) http.RoundTripper { return guard(wrap(cmp.Or(s.inMemory, next))) },
 		Decode: func(settings any) error {

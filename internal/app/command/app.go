@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"example.com/watchbill/handlers"
 	jsonapi "example.com/watchbill/handlers/api"
@@ -29,9 +28,8 @@ type app struct {
 	store  *store.Store
 	log    *slog.Logger
 	// world is the demo's simulators; nil for serve.
-	world *demo.World
-	// poll, if not zero, replaces every interval between polls.
-	poll time.Duration
+	world   *demo.World
+	options Options
 
 	connections []mirror.Connection
 	mirror      *mirror.Mirror
@@ -50,7 +48,7 @@ func (a *app) wire(ctx context.Context) (err error) {
 	if err := a.store.SealOldPresets(ctx, key.Seal); err != nil {
 		return err
 	}
-	if a.connections, err = openConnections(a.config, a.store.WriteStop, a.poll, a.log); err != nil {
+	if a.connections, err = openConnections(a.config, a.store.WriteStop, a.options, a.log); err != nil {
 		return err
 	}
 	for i := 0; a.world != nil && i < len(a.connections); i++ {
@@ -70,14 +68,14 @@ func (a *app) wire(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	a.change = change.New(change.Options{Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.poll, Log: a.log})
-	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.poll, Log: a.log})
+	a.change = change.New(change.Options{Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.options.Poll, Log: a.log})
+	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.options.Poll, Log: a.log})
 	runner := change.NewRunner(a.change, repairs.CheckBeforeSending)
 	a.background = append(a.background, a.mirror.Run, a.access.Run, runner.Run, repairs.Run)
 
 	notifier, err := notify.New(ctx, notify.Options{
 		Store: a.store, Connections: a.mirror.Connections, Teams: a.config.Teams, Settings: a.config.Notifications,
-		PublicURL: a.config.PublicURL, Dir: a.config.Dir, Poll: a.poll, Log: a.log,
+		PublicURL: a.config.PublicURL, Dir: a.config.Dir, Poll: a.options.Poll, Log: a.log,
 	})
 	if err != nil {
 		return err

@@ -37,7 +37,8 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	// Stopped rather than read-only, so that the rights to write are still asked about.
-	connections, err := openConnections(cfg, func() *ops.WriteStop { return &ops.WriteStop{By: auth.Watchbill} }, 0, log)
+	stopped := func() *ops.WriteStop { return &ops.WriteStop{By: auth.Watchbill} }
+	connections, err := openConnections(cfg, stopped, Options{}, log)
 	if err = errors.Join(err, checkFiles(cfg)); err != nil {
 		return err
 	}

@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 	_ "time/tzdata" // maintenance windows must work on a host without zone files
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
 	"example.com/watchbill/internal/app/cli"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/web"
 )
 
@@ -36,25 +38,41 @@ type commandLine struct {
 	LogLevel slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
 }
 
-// Main runs the command that the process was started with, and exits if it fails.
-func Main() {
-	if err := run(); err != nil {
+// Options are what a program that embeds the commands may change about serve. The watchbill binary sets none.
+type Options struct {
+	// Now, if not nil, replaces the store's clock.
+	Now func() time.Time
+	// Poll, if not zero, replaces every interval between polls.
+	Poll time.Duration
+	// BudgetScale fits each connection's call budget to such a pace.
+	BudgetScale providers.BudgetScale
+}
+
+// Main runs the command that args name, and exits if it fails.
+func Main(args []string, options Options) {
+	if err := run(args, options); err != nil {
 		message, code := cli.Explain(err)
 		fmt.Fprintln(os.Stderr, "watchbill:", message)
 		os.Exit(code)
 	}
 }
 
-func run() error {
+func run(args []string, options Options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	var line commandLine
-	parser := kong.Must(&line, kong.Name("watchbill"), kong.DefaultEnvars("WATCHBILL"), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Description("A self-service console for clusters, databases and node pools."), kong.BindTo(ctx, (*context.Context)(nil)))
+	line := commandLine{Commands: cli.NewCommands()}
+	parser := kong.Must(&line,
+		kong.Name("watchbill"),
+		kong.Description("A self-service console for clusters, databases and node pools."),
+		kong.DefaultEnvars("WATCHBILL"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
 	kongplete.Complete(parser) // exits if a shell is asking
-	parsed, err := parser.Parse(os.Args[1:])
+	parsed, err := parser.Parse(args)
 	parser.FatalIfErrorf(err)
-	return parsed.Run(slog.New(web.WithRequestIDs(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: line.LogLevel}))))
+	jsonLines := slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: line.LogLevel})
+	return parsed.Run(slog.New(web.WithRequestIDs(jsonLines)), options)
 }

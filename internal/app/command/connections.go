@@ -4,7 +4,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/internal/model/apperr"
@@ -14,7 +13,9 @@ import (
 )
 
 // openConnections opens each provider behind the guards that keep it from writing. It calls none of them.
-func openConnections(cfg config.Config, writeStop func() *ops.WriteStop, poll time.Duration, log *slog.Logger) (opened []mirror.Connection, err error) {
+func openConnections(
+	cfg config.Config, writeStop func() *ops.WriteStop, options Options, log *slog.Logger,
+) (opened []mirror.Connection, err error) {
 	unlessStopped := providers.GuardUnlessStopping(func() error {
 		if writeStop() != nil {
 			return apperr.Errorf(apperr.Conflict, "An operator has stopped all writes.")
@@ -40,7 +41,7 @@ func openConnections(cfg config.Config, writeStop func() *ops.WriteStop, poll ti
 		if problem == nil {
 			provider, problem = vendor.Open(providers.Options{
 				Name: entry.Name, Decode: entry.DecodeSettings, Dir: cfg.Dir, Wrap: wrap, ReadOnly: entry.ReadOnly,
-				Poll: poll, Log: log.With("connection", entry.Name),
+				Poll: options.Poll, BudgetScale: options.BudgetScale, Log: log.With("connection", entry.Name),
 			})
 		}
 		if problem != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/app/demo"
+	"example.com/watchbill/providers"
 )
 
 type demoCommand struct {
@@ -52,7 +53,11 @@ func (c demoCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 
 // open takes the data folder and starts the simulators, which give the app its config.
 func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former demo.Handout, err error) {
-	a = &app{log: log, poll: max(c.Pace/2, 50*time.Millisecond)}
+	a = &app{log: log, options: Options{
+		Poll: max(c.Pace/2, 50*time.Millisecond),
+		// The simulators are in this process, so no vendor's quota is at stake.
+		BudgetScale: providers.BudgetScale{Period: 100 * time.Millisecond},
+	}}
 	if a.store, err = openFolder(ctx, c.Data, "demo", log); err != nil {
 		return nil, former, err
 	}

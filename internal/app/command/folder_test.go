@@ -19,22 +19,38 @@ import (
 	"example.com/watchbill/internal/app/demo"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/testkit/clockfile"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 const (
 	// asCommand makes the test binary be watchbill.
 	asCommand = "TEST_AS_WATCHBILL"
+	// clockFile names the file that sets the clock of such a watchbill, which then also polls quickly.
+	clockFile = "TEST_CLOCK_FILE"
 	// smallDisk names a folder on a file system that a test may fill.
 	smallDisk = "TEST_SMALL_DISK"
 )
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
-		Main()
+		Main(os.Args[1:], optionsOfChild())
 		return
 	}
 	m.Run()
+}
+
+func optionsOfChild() Options {
+	path := os.Getenv(clockFile)
+	if path == "" {
+		return Options{}
+	}
+	return Options{
+		Now:         clockfile.Clock(path),
+		Poll:        100 * time.Millisecond,
+		BudgetScale: providers.BudgetScale{Period: 200 * time.Millisecond},
+	}
 }
 
 func check(t *testing.T, err error) {

@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/internal/platform/disk"
@@ -51,13 +49,11 @@ func (f configFlags) load() (cfg config.Config, err error) {
 type serveCommand struct {
 	configFlags
 	dataFlag
-	Listen    string        `default:"127.0.0.1:8080" help:"The address to listen on." placeholder:"ADDR"`
-	Poll      time.Duration `hidden:"" help:"Replace every interval between polls, for use with a simulator."`
-	ClockFile string        `hidden:"" help:"Shift the store's clock by the duration in this file, for tests of clock jumps."`
+	Listen string `default:"127.0.0.1:8080" help:"The address to listen on." placeholder:"ADDR"`
 }
 
-func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
-	a := &app{log: log, poll: c.Poll}
+func (c serveCommand) Run(ctx context.Context, log *slog.Logger, options Options) (err error) {
+	a := &app{log: log, options: options}
 	if a.config, err = c.load(); err != nil {
 		return err
 	}
@@ -69,8 +65,8 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		log.Info("made a new data folder", "folder", c.Data)
 	}
 	defer func() { err = errors.Join(err, a.store.Close()) }()
-	if c.ClockFile != "" {
-		a.store.Now = c.shiftedNow
+	if options.Now != nil {
+		a.store.Now = options.Now
 	}
 	if err := a.wire(ctx); err != nil {
 		return c.explainFullDisk(err)
@@ -85,12 +81,6 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		return err
 	}
 	return a.serve(ctx, listener, func(ctx context.Context) error { a.greet(ctx, url); return nil })
-}
-
-func (c serveCommand) shiftedNow() time.Time {
-	text, _ := os.ReadFile(c.ClockFile) // no file, or one being written, is no shift
-	shift, _ := time.ParseDuration(string(text))
-	return time.Now().Add(shift)
 }
 
 func listen(address string, files config.TLS) (listener net.Listener, url string, err error) {

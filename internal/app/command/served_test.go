@@ -25,6 +25,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/testkit/clockfile"
 	"example.com/watchbill/providers"
 )
 
@@ -35,7 +36,7 @@ type site struct {
 	*testing.T
 	dir    string
 	config config.Config
-	// program is another binary to run in place of this one.
+	// program is the first release's binary, to run in place of this one. It takes its clock and pace as flags.
 	program    string
 	simulators map[string]*intercepted
 	// tokens are API tokens by their owners' logins.
@@ -98,10 +99,15 @@ func (s *site) command(args ...string) *exec.Cmd {
 		args = append(args, "--config", s.path("watchbill.yaml"))
 	}
 	if args[0] == "serve" {
-		args = append(args, "--listen", "127.0.0.1:0", "--poll=100ms", "--clock-file", s.path("clock"))
+		args = append(args, "--listen", "127.0.0.1:0")
+	}
+	if args[0] == "serve" && s.program != "" {
+		args = append(args, "--poll=100ms", "--clock-file", s.path("clock"))
 	}
 	command, _ := watchbill(s.T, args...)
-	if command.Stderr = nil; s.program != "" {
+	command.Env = append(command.Env, clockFile+"="+s.path("clock"))
+	command.Stderr = nil
+	if s.program != "" {
 		command.Path = s.program
 	}
 	return command
@@ -142,7 +148,7 @@ func wantWords(t *testing.T, text string, words ...string) {
 
 // setClock sets the store's clock, from where it runs on.
 func (s *site) setClock(now time.Time) {
-	check(s.T, os.WriteFile(s.path("clock"), []byte(time.Until(now).String()), 0o600))
+	check(s.T, clockfile.Set(s.path("clock"), time.Until(now)))
 }
 
 // serve stops the Watchbill that runs, and starts another. It returns what that one has printed so far.
