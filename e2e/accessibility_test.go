@@ -27,7 +27,8 @@ func TestEveryPageOfTheConsoleIsAccessible(t *testing.T) {
 	}
 	for _, path := range []string{
 		"/", "/clusters", "/clusters?q=none", stagedPath("shop"), "/operations", waiting, "/connections", "/create", "/search?q=shop",
-		"/views?address=/clusters", "/nowhere", views.PanelAddress(stagedAction("shop", "all")), views.PanelAddress(stagedAction("shop", "secret")),
+		"/views?address=/clusters", "/nowhere",
+		views.PanelAddress(stagedAction("shop", "all")), views.PanelAddress(stagedAction("shop", "secret")),
 		views.ActionAddress(stagedAction("shop", "edit"), nil), createForm,
 	} {
 		p.Open(path)
@@ -89,18 +90,27 @@ func firstLoad(p *Page, path string, slowdown int) (size int, paint time.Duratio
 	p.t.Helper()
 	session, err := p.Context().NewCDPSession(p.Page)
 	p.Must(err)
-	for method, parameters := range map[string]map[string]any{"Network.clearBrowserCache": nil, "Emulation.setCPUThrottlingRate": {"rate": slowdown}} {
+	commands := map[string]map[string]any{
+		"Network.clearBrowserCache":      nil,
+		"Emulation.setCPUThrottlingRate": {"rate": slowdown},
+	}
+	for method, parameters := range commands {
 		_, err = session.Send(method, parameters)
 		p.Must(err)
 	}
-	if p.Open(path); path != "/kiosk" { // it has no socket
+	p.Open(path)
+	if path != "/kiosk" { // it has no socket
 		p.AwaitLive()
 	}
-	if cached := p.Eval(`performance.getEntriesByType("resource").filter((r) => r.transferSize === 0).map((r) => r.name).join()`); strings.Contains(cached.(string), ".js") {
+	cached := p.Eval(`performance.getEntriesByType("resource").filter((r) => r.transferSize === 0).map((r) => r.name).join()`)
+	if strings.Contains(cached.(string), ".js") {
 		p.t.Fatalf("these came from the cache: %s", cached)
 	}
 	size = p.Eval(`performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)`).(int)
-	painted := p.Eval(`new Promise((resolve) => new PerformanceObserver((list) => resolve(Math.round(list.getEntries().at(-1).startTime))).observe({type: "paint", buffered: true}))`)
+	painted := p.Eval(`new Promise((resolve) => {
+		const report = (list) => resolve(Math.round(list.getEntries().at(-1).startTime));
+		new PerformanceObserver(report).observe({type: "paint", buffered: true});
+	})`)
 	return size, time.Duration(painted.(int)) * time.Millisecond
 }
 
@@ -108,7 +118,8 @@ func TestAFirstLoadIsLight(t *testing.T) {
 	p := SharedDemo(t).As(t, "operator")
 	for _, path := range []string{"/", "/clusters", "/operations"} {
 		size, _ := firstLoad(p, path, 1)
-		if t.Logf("%s: %d bytes", path, size); size > 100_000 {
+		t.Logf("%s: %d bytes", path, size)
+		if size > 100_000 {
 			t.Errorf("%s takes %d bytes on the wire", path, size)
 		}
 	}

@@ -72,8 +72,12 @@ func TestANodePoolIsCreatedWithApprovalRequiredAndScaledIn(t *testing.T) {
 	member.AwaitState("Succeeded")
 	sameAsJSON(t, ackAccount(t, app).PoolSettings(ackCluster, "checkout")["management"], `{
 		"enable": true, "auto_repair": true, "auto_upgrade": false, "auto_vul_fix": false,
-		"auto_repair_policy": {"approval_required": true, "restart_node": false, "max_parallel_repairing_nodes": "30%", "max_unhealthy_nodes_threshold": "50%"},
-		"auto_upgrade_policy": {"auto_upgrade_kubelet": true}, "auto_vul_fix_policy": {"vul_level": "asap", "exclude_packages": "kernel", "restart_node": true}}`)
+		"auto_repair_policy": {
+			"approval_required": true, "restart_node": false,
+			"max_parallel_repairing_nodes": "30%", "max_unhealthy_nodes_threshold": "50%"
+		},
+		"auto_upgrade_policy": {"auto_upgrade_kubelet": true},
+		"auto_vul_fix_policy": {"vul_level": "asap", "exclude_packages": "kernel", "restart_node": true}}`)
 
 	nodes := ackAccount(t, app).NodeNames(ackCluster, "checkout")
 	member.Open(ackClusterPath(t, app))
@@ -168,18 +172,24 @@ func TestANodePoolsRepairsAreRejectedOrApprovedElsewhere(t *testing.T) {
 		node := account.NodeNames(ackCluster, pool)[0]
 		check(t, account.BreakNode(ackCluster, node, kind, false))
 		account.Settle()
-		return awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool { return r.MemberName == node && r.State == ops.StatePendingApproval })
+		return awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool {
+			return r.MemberName == node && r.State == ops.StatePendingApproval
+		})
 	}
 
 	rejected := raise("gpu-inference", acksim.InstanceFault)
-	if status := app.Call(t, "operator", http.MethodPost, "/api/v1/repairs/"+rejected.ID+"/reject", map[string]string{"reason": "A job is running."}, nil); status != http.StatusOK {
+	reason := map[string]string{"reason": "A job is running."}
+	status := app.Call(t, "operator", http.MethodPost, "/api/v1/repairs/"+rejected.ID+"/reject", reason, nil)
+	if status != http.StatusOK {
 		t.Fatalf("rejecting gave %d", status)
 	}
 
 	elsewhere := raise("services", acksim.ComponentFault)
 	check(t, account.LabelNode(ackCluster, elsewhere.MemberName, acksim.PolicyLabel, "approved"))
 	account.Settle()
-	awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool { return r.ID == elsewhere.ID && r.Outside && r.State == ops.StateSucceeded })
+	awaitACKRepair(t, app, "operator", func(r repairs.Repair) bool {
+		return r.ID == elsewhere.ID && r.Outside && r.State == ops.StateSucceeded
+	})
 	if writes := account.Writes(); len(writes) > 0 {
 		t.Errorf("Watchbill wrote %v", writes)
 	}

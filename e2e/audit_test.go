@@ -58,7 +58,8 @@ func (a *App) download(t testing.TB, role, path string) string {
 	check(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if check(t, err); response.StatusCode != http.StatusOK {
+	check(t, err)
+	if response.StatusCode != http.StatusOK {
 		t.Fatalf("%s gave %s", path, response.Status)
 	}
 	return string(body)
@@ -92,7 +93,10 @@ func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcr
 	}
 	world.Config.PublicURL = "https://watchbill.example.com"
 	world.Config.Notifications.Destinations = []notify.Destination{
-		{Name: "hook", Type: "webhook", URL: file("hook-url", hook.URL+"/"+hookSecret), Secret: file("hook-secret", hookSecret), Teams: []string{"payments"}},
+		{
+			Name: "hook", Type: "webhook", URL: file("hook-url", hook.URL+"/"+hookSecret),
+			Secret: file("hook-secret", hookSecret), Teams: []string{"payments"},
+		},
 	}
 	config, err := yaml.Marshal(world.Config)
 	check(t, err)
@@ -137,7 +141,9 @@ func (a *App) approveToItsEnd(t *testing.T, op ops.Operation) {
 func TestAPlantedSecretIsFoundNowhere(t *testing.T) {
 	const planted, hookSecret = "Planted-s3cretXyz", "planted-hook-secret"
 	app, notices := serveDatabases(t, hookSecret)
-	socket, response, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(app.URL, "http")+"/ws?format=json", http.Header{"Authorization": {"Bearer " + app.Tokens["operator"]}})
+	address := "ws" + strings.TrimPrefix(app.URL, "http") + "/ws?format=json"
+	header := http.Header{"Authorization": {"Bearer " + app.Tokens["operator"]}}
+	socket, response, err := websocket.DefaultDialer.Dial(address, header)
 	check(t, err)
 	defer response.Body.Close()
 	defer socket.Close()
@@ -152,7 +158,11 @@ func TestAPlantedSecretIsFoundNowhere(t *testing.T) {
 	search := func(notice string) {
 		eventually(t, "the webhook has a "+notice, func() bool { return strings.Contains(notices.String(), `"kind":"`+notice+`"`) })
 		places := map[string]string{"events": events.String(), "log": app.Output(), "notifications": notices.String()}
-		for _, path := range []string{"/operations/" + op.ID, "/operations", "/operations.csv", "/api/v1/operations/" + op.ID, "/audit", "/audit.csv", "/audit.jsonl", "/api/v1/audit"} {
+		paths := []string{
+			"/operations/" + op.ID, "/operations", "/operations.csv", "/api/v1/operations/" + op.ID,
+			"/audit", "/audit.csv", "/audit.jsonl", "/api/v1/audit",
+		}
+		for _, path := range paths {
 			places[path] = app.download(t, "operator", path)
 		}
 		files, err := filepath.Glob(filepath.Join(app.Dir, "*.db*"))
@@ -235,7 +245,8 @@ func TestHistoryOutlivesItsObjectAndIsExported(t *testing.T) {
 	lines := app.download(t, "member", "/audit.jsonl")
 	for line := range strings.Lines(lines) {
 		var entry history.AuditEntry
-		if check(t, json.Unmarshal([]byte(line), &entry)); entry.Team != "payments" {
+		check(t, json.Unmarshal([]byte(line), &entry))
+		if entry.Team != "payments" {
 			t.Errorf("a member was given %s", line)
 		}
 	}

@@ -64,7 +64,9 @@ func (a *App) everyCluster(b *testing.B) (clusters []fleet.Cluster) {
 	for cursor := ""; ; {
 		var page lists.Page[fleet.Cluster]
 		a.Call(b, "operator", http.MethodGet, "/api/v1/clusters?limit=500&cursor="+cursor, nil, &page)
-		if clusters, cursor = append(clusters, page.Items...), page.Next; cursor == "" {
+		clusters = append(clusters, page.Items...)
+		cursor = page.Next
+		if cursor == "" {
 			return clusters
 		}
 	}
@@ -73,7 +75,8 @@ func (a *App) everyCluster(b *testing.B) (clusters []fleet.Cluster) {
 // addHistory stops the app, gives its clusters a year of ended operations until there are count, and starts it again.
 func (a *App) addHistory(b *testing.B, count int) {
 	var present lists.Page[ops.Operation]
-	if a.Call(b, "operator", http.MethodGet, "/api/v1/operations", nil, &present); present.Total >= count {
+	a.Call(b, "operator", http.MethodGet, "/api/v1/operations", nil, &present)
+	if present.Total >= count {
 		return
 	}
 	clusters, random := a.everyCluster(b), rand.New(rand.NewPCG(1, 2))
@@ -116,7 +119,8 @@ func pastOperation(random *rand.Rand, cluster fleet.Cluster, at time.Time) ops.O
 		op.Note, op.Approvals = fmt.Sprint("For ticket ", random.IntN(100_000)), 1
 		op.Decisions = []ops.Decision{{By: auth.Actor{Name: "Admin"}, Approved: true, At: at}}
 	}
-	op.Plan = &ops.Plan{ID: op.ID, Proposal: ops.Proposal{Title: op.Title, Changes: []form.Change{{Path: "/replicas", Label: "Size", Before: from, After: to}}}}
+	changes := []form.Change{{Path: "/replicas", Label: "Size", Before: from, After: to}}
+	op.Plan = &ops.Plan{ID: op.ID, Proposal: ops.Proposal{Title: op.Title, Changes: changes}}
 	return op
 }
 

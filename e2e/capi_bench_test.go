@@ -18,7 +18,9 @@ func BenchmarkPageOf2000Machines(b *testing.B) {
 		"action": fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: "edit"}.ID(),
 		"values": form.Values{"machineDeployments": []form.Values{{"name": "workers", "replicas": 1000}, {"name": "more", "replicas": 1000}}},
 	}, &plan)
-	if status := app.Call(b, "admin", http.MethodPost, "/api/v1/operations", form.Values{"plan": plan.ID, "confirm": plan.Deletes}, nil); status >= http.StatusBadRequest {
+	submission := form.Values{"plan": plan.ID, "confirm": plan.Deletes}
+	status := app.Call(b, "admin", http.MethodPost, "/api/v1/operations", submission, nil)
+	if status >= http.StatusBadRequest {
 		b.Fatalf("status %d", status)
 	}
 	eventually(b, "all machines are mirrored", func() bool {

@@ -44,7 +44,8 @@ teams: [{name: shop, owns: [{connection: lab}], creates: [{connection: lab}]}]
 				t.Errorf("it ended while %s was at %s, with %v", machine.Name(), machine.String("spec", "version"), machine.Condition("Ready"))
 			}
 		}
-		if member.AwaitState("Succeeded"); len(machines) != workers {
+		member.AwaitState("Succeeded")
+		if len(machines) != workers {
 			t.Fatalf("it succeeded with %d workers, want %d", len(machines), workers)
 		}
 	}
@@ -78,7 +79,8 @@ teams: [{name: shop, owns: [{connection: lab}], creates: [{connection: lab}]}]
 	cluster := "/clusters/" + app.Cluster(t, "operator", "q=tug").ID
 	member.Open(cluster)
 	member.Shot("capi-cluster")
-	member.Must(member.Locator("#groups li").Filter(playwright.LocatorFilterOptions{Has: member.Role("heading", "workers")}).Locator("a.button").First().Click())
+	workersCard := member.Locator("#groups li").Filter(playwright.LocatorFilterOptions{Has: member.Role("heading", "workers")})
+	member.Must(workersCard.Locator("a.button").First().Click())
 	member.Set("/replicas", "2")
 	member.Review()
 	succeeds(member.Submit(), "v1.33.0", 2)

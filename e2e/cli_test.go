@@ -66,7 +66,8 @@ func newShell(t *testing.T, app *App) *shell {
 				Options: &openapi3filter.Options{IncludeResponseStatus: true},
 			})
 		}
-		if s.checked.Add(1); err != nil {
+		s.checked.Add(1)
+		if err != nil {
 			t.Errorf("%s %s: %.600v", request.Method, request.URL.Path, err)
 		}
 		return nil
@@ -166,7 +167,8 @@ func TestTheClientPlansSubmitsApprovesAndWaits(t *testing.T) {
 
 func TestTheClientNamesWhatIsWrongWithAFile(t *testing.T) {
 	s := newShell(t, SharedDemo(t))
-	s.run("member", 0, "-> 1", "plan", "-f", s.file("\ufeff"+strings.ReplaceAll(strings.Replace(fewerWorkers, "scale", "' Scale'", 1), "\n", "\r\n")))
+	untidy := strings.Replace(fewerWorkers, "scale", "' Scale'", 1)
+	s.run("member", 0, "-> 1", "plan", "-f", s.file("\ufeff"+strings.ReplaceAll(untidy, "\n", "\r\n")))
 	for _, c := range []struct {
 		old, new, want string
 		code           int

@@ -15,10 +15,12 @@ const staleTab = "This may be out of date."
 func (a *App) carryOut(t *testing.T, target fleet.Target, values map[string]any) {
 	t.Helper()
 	var plan ops.Plan
-	if status := a.Call(t, "admin", http.MethodPost, "/api/v1/plans", map[string]any{"action": target.ID(), "values": values}, &plan); status != http.StatusCreated {
+	request := map[string]any{"action": target.ID(), "values": values}
+	if status := a.Call(t, "admin", http.MethodPost, "/api/v1/plans", request, &plan); status != http.StatusCreated {
 		t.Fatalf("planning %s gave %d", target.ID(), status)
 	}
-	if status := a.Call(t, "admin", http.MethodPost, "/api/v1/operations", map[string]any{"plan": plan.ID, "confirm": plan.Deletes}, nil); status >= 300 {
+	submission := map[string]any{"plan": plan.ID, "confirm": plan.Deletes}
+	if status := a.Call(t, "admin", http.MethodPost, "/api/v1/operations", submission, nil); status >= 300 {
 		t.Fatalf("submitting %s gave %d", target.ID(), status)
 	}
 }

@@ -24,7 +24,11 @@ func unwellFor(age time.Duration) func(*fleet.Cluster) {
 func ofSearchTeam(c *fleet.Cluster) { c.Namespace = "search" }
 
 func machines(cluster string, count int) []fleet.Record {
-	parts := []fleet.Record{fleet.Group{Cluster: cluster, Key: "workers", Name: "workers", Status: fleet.Status{Health: fleet.Healthy}, Ready: count, Desired: count}}
+	group := fleet.Group{
+		Cluster: cluster, Key: "workers", Name: "workers",
+		Status: fleet.Status{Health: fleet.Healthy}, Ready: count, Desired: count,
+	}
+	parts := []fleet.Record{group}
 	for i := range count {
 		name, health := fmt.Sprintf("%s-node-%04d", cluster, i), fleet.Healthy
 		if i == count-1 {
@@ -57,7 +61,13 @@ func TestThePaletteFindsWhatThePersonMaySee(t *testing.T) {
 	p.press("ArrowUp", "Enter")
 	p.AwaitPath(operation)
 
-	for _, search := range [][2]string{{"SHO", stagedPath("shop")}, {"delete shop", "%3Adelete"}, {"node-0001", "q=shop-node-0001"}, {"conn", "/connections"}} {
+	searches := [][2]string{
+		{"SHO", stagedPath("shop")},
+		{"delete shop", "%3Adelete"},
+		{"node-0001", "q=shop-node-0001"},
+		{"conn", "/connections"},
+	}
+	for _, search := range searches {
 		find(search[0])
 		p.press("Enter")
 		p.AwaitPath(search[1])
@@ -225,13 +235,15 @@ func TestPanelsShowTextAsTextAndSecretsOnlyOnRequest(t *testing.T) {
 	p.Open(stagedPath("shop"))
 	p.Hit("Credentials")
 	secret := p.Path()
-	if p.Sees("This holds a secret"); s.reveals.Load() != 0 {
+	p.Sees("This holds a secret")
+	if s.reveals.Load() != 0 {
 		t.Error("opening the tab fetched the secret")
 	}
 	p.Hit("Reveal")
 	p.Sees("token: hunter2")
 	download, err := p.ExpectDownload(func() error { return p.Role("link", "Download").Click() })
-	if p.Must(err); download.SuggestedFilename() != "kubeconfig" || s.reveals.Load() != 1 {
+	p.Must(err)
+	if download.SuggestedFilename() != "kubeconfig" || s.reveals.Load() != 1 {
 		t.Errorf("downloaded %s after %d reveals", download.SuggestedFilename(), s.reveals.Load())
 	}
 	if status := s.Call(t, "member", "POST", secret, nil, nil); status != 404 {
@@ -257,7 +269,12 @@ func TestTimesAreExactInTheViewersZone(t *testing.T) {
 func TestRepairsCoverageAndPeopleAreExportedToo(t *testing.T) {
 	app := SharedDemo(t)
 	operator, outsider := app.As(t, "operator"), app.As(t, "outsider")
-	for path, want := range map[string]string{"/repairs": "payments-web-prod-us", "/repairs/coverage": "payments-api-prod-eu", "/people?q=deputy": "Payments deputy"} {
+	rows := map[string]string{
+		"/repairs":          "payments-web-prod-us",
+		"/repairs/coverage": "payments-api-prod-eu",
+		"/people?q=deputy":  "Payments deputy",
+	}
+	for path, want := range rows {
 		eventually(t, path+" exports "+want, func() bool {
 			operator.Open(path)
 			return strings.Contains(fmt.Sprint(operator.export()), want)

@@ -84,14 +84,17 @@ func TestDeployImageRunsAsItsUser(t *testing.T) {
 	eventually(t, "it starts", func() bool { return strings.Contains(printed(), "Set up the first operator") })
 	wantIn(t, fetchText(t, http.DefaultClient, "http://"+address+"/signin", ""), "Watchbill")
 	info, err := os.Stat(filepath.Join(root, "data/watchbill.db"))
-	if check(t, err); info.Sys().(*syscall.Stat_t).Uid != 65532 {
+	check(t, err)
+	if info.Sys().(*syscall.Stat_t).Uid != 65532 {
 		t.Error("the database is not the image's user's")
 	}
 }
 
 func TestDeployUnitIsValid(t *testing.T) {
-	unit := strings.ReplaceAll(readText(t, "../deploy/watchbill.service"), "/usr/local/bin/watchbill", filepath.Join(dist(t), "root/watchbill"))
-	if output := succeed(t, "systemd-analyze", "verify", writeText(t, filepath.Join(t.TempDir(), "watchbill.service"), unit)); strings.Contains(output, "watchbill") {
+	program := filepath.Join(dist(t), "root/watchbill")
+	unit := strings.ReplaceAll(readText(t, "../deploy/watchbill.service"), "/usr/local/bin/watchbill", program)
+	unitFile := writeText(t, filepath.Join(t.TempDir(), "watchbill.service"), unit)
+	if output := succeed(t, "systemd-analyze", "verify", unitFile); strings.Contains(output, "watchbill") {
 		t.Error(output)
 	}
 }
@@ -101,7 +104,8 @@ func TestDeployBehindNginxUnderASubPath(t *testing.T) {
 	dir, front := t.TempDir(), freeAddress(t)
 	trust, public := issueCertificate(t, dir), "https://"+front+"/console"
 	app := Serve(t, "public_url: "+public+"\ntrusted_proxies: [127.0.0.1]")
-	site := strings.NewReplacer("listen 443", "listen "+front, "/etc/nginx", dir, "http://127.0.0.1:8080", app.URL).Replace(readText(t, "../deploy/nginx.conf"))
+	toThisTest := strings.NewReplacer("listen 443", "listen "+front, "/etc/nginx", dir, "http://127.0.0.1:8080", app.URL)
+	site := toThisTest.Replace(readText(t, "../deploy/nginx.conf"))
 	config := fmt.Sprintf("daemon off; master_process off; pid %s/pid; events {}\nhttp { access_log off;\n%s}", dir, site)
 	background(t, exec.Command("nginx", "-e", "stderr", "-c", writeText(t, filepath.Join(dir, "nginx.conf"), config)))
 	awaitListener(t, front)
@@ -154,7 +158,8 @@ func TestDeployChartOnARealAPIServer(t *testing.T) {
 		t.Helper()
 		for right, want := range rights {
 			eventually(t, fmt.Sprintf("the right to %s is %v", right, want), func() bool {
-				_, err := invoke(t, "kubectl", append([]string{"auth", "can-i", "-A", "--as=system:serviceaccount:console:wb"}, strings.Fields(right)...)...)
+				canI := []string{"auth", "can-i", "-A", "--as=system:serviceaccount:console:wb"}
+				_, err := invoke(t, "kubectl", append(canI, strings.Fields(right)...)...)
 				return (err == nil) == want
 			})
 		}
@@ -281,7 +286,8 @@ func TestDeployTheManualsCommandsWork(t *testing.T) {
 					command.Dir = clone
 				}
 				printed := background(t, command)
-				if outputs = append(outputs, printed); !staysUp.MatchString(script) {
+				outputs = append(outputs, printed)
+				if !staysUp.MatchString(script) {
 					check(t, command.Wait())
 					continue
 				}

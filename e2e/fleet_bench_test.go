@@ -63,7 +63,8 @@ func serveFleet(b *testing.B, clusters int) servedFleet {
 	f := servedFleet{App: Serve(b, string(config)), upstream: upstream, clusters: clusters}
 	for connections := (lists.Page[fleet.Connection]{}); connections.Items == nil || connections.Items[0].State != fleet.Connected; {
 		time.Sleep(100 * time.Millisecond)
-		if f.Call(b, "operator", http.MethodGet, "/api/v1/connections", nil, &connections); connections.Items[0].State == fleet.Down {
+		f.Call(b, "operator", http.MethodGet, "/api/v1/connections", nil, &connections)
+		if connections.Items[0].State == fleet.Down {
 			b.Fatal(connections.Items[0].LastError)
 		}
 	}
@@ -153,7 +154,9 @@ func (f servedFleet) dial(b *testing.B, token, view string) *websocket.Conn {
 	if view == "" {
 		query = "format=json"
 	}
-	socket, _, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(f.URL, "http")+"/ws?"+query, http.Header{"Authorization": {"Bearer " + token}})
+	address := "ws" + strings.TrimPrefix(f.URL, "http") + "/ws?" + query
+	header := http.Header{"Authorization": {"Bearer " + token}}
+	socket, _, err := websocket.DefaultDialer.Dial(address, header)
 	check(b, err)
 	b.Cleanup(func() { _ = socket.Close() }) // Watchbill may have closed it
 	return socket

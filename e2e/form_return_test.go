@@ -199,7 +199,8 @@ func TestScriptsLeaveOnlyWhenAskedFor(t *testing.T) {
 	p.Sees("Saved the preset “With”")
 	for _, name := range []string{"watchbill.db", "watchbill.db-wal"} {
 		stored, err := os.ReadFile(app.Dir + "/" + name)
-		if check(t, err); strings.Contains(string(stored), private) {
+		check(t, err)
+		if strings.Contains(string(stored), private) {
 			t.Errorf("%s holds the value in clear", name)
 		}
 	}

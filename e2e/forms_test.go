@@ -65,7 +65,8 @@ func TestAFormFollowsItsChoicesAndKeepsWhatWasTyped(t *testing.T) {
 
 		p.Hit("Review plan")
 		p.Must(expect.Locator(p.Locator("#problems li")).ToHaveCount(3))
-		p.Must(expect.Locator(p.Locator(".error:visible")).ToHaveText([]string{"Use lower-case letters and hyphens.", "This is required.", "Enter at most 65535."}))
+		problems := []string{"Use lower-case letters and hyphens.", "This is required.", "Enter at most 65535."}
+		p.Must(expect.Locator(p.Locator(".error:visible")).ToHaveText(problems))
 		p.holds("/name", "Not valid")
 		p.holds("/password", "hunter2")
 		p.Shot("form-errors")
@@ -75,7 +76,8 @@ func TestAFormFollowsItsChoicesAndKeepsWhatWasTyped(t *testing.T) {
 		p.Set("/name", "orders")
 		p.Must(p.Control("/name").Press("Enter"))
 		p.AwaitPath("/plans/")
-		p.Must(expect.Locator(p.Locator(".changes tbody td")).ToContainText([]string{"orders", "redis", "16 GiB", "lru", "••••••", "yes", "/data/1"}))
+		changed := []string{"orders", "redis", "16 GiB", "lru", "••••••", "yes", "/data/1"}
+		p.Must(expect.Locator(p.Locator(".changes tbody td")).ToContainText(changed))
 		if page, _ := p.Content(); strings.Contains(page, "hunter2") || strings.Contains(page, "Backups") {
 			p.t.Error("the plan shows the password, or the group that was cleared")
 		}
@@ -114,7 +116,9 @@ func TestAHalfFilledFormSurvivesLeavingAndSigningOut(t *testing.T) {
 	p.Set("/script", "echo private")
 	p.Hit("Add to Disks")
 	p.Set("/disks/0/mount", "/data")
-	if kept := p.Eval(`JSON.stringify(localStorage)`).(string); strings.Contains(kept, "private") || strings.Contains(kept+p.Eval(`JSON.stringify(sessionStorage)`).(string), "hunter2") {
+	kept := p.Eval(`JSON.stringify(localStorage)`).(string)
+	keptInTab := p.Eval(`JSON.stringify(sessionStorage)`).(string)
+	if strings.Contains(kept, "private") || strings.Contains(kept+keptInTab, "hunter2") {
 		t.Errorf("a secret is in a draft, or a script outlasts the tab: %s", kept)
 	}
 
@@ -169,7 +173,8 @@ func TestPresetsAndImportsFillAForm(t *testing.T) {
 		p.holds("/memory", "32")
 
 		p.Hit("Fill from a file")
-		p.Must(p.Locator("[type=file]").SetInputFiles([]playwright.InputFile{{Name: "name.txt", MimeType: "text/plain", Buffer: []byte("imported")}}))
+		files := []playwright.InputFile{{Name: "name.txt", MimeType: "text/plain", Buffer: []byte("imported")}}
+		p.Must(p.Locator("[type=file]").SetInputFiles(files))
 		p.Hit("Import")
 		p.holds("/name", "imported")
 		p.Sees("The rest was left aside.")

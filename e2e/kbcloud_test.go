@@ -69,7 +69,8 @@ func TestADatabasesLife(t *testing.T) {
 	}
 	step := func(name string, run func()) {
 		t.Log(name)
-		if run(); t.Failed() {
+		run()
+		if t.Failed() {
 			t.FailNow()
 		}
 	}
@@ -183,7 +184,8 @@ func TestCreatingADatabaseOutlivesAKill(t *testing.T) {
 	action := fleet.Target{Connection: "databases", Action: "create", Team: "payments"}.ID()
 	var plan ops.Plan
 	var op ops.Operation
-	app.Call(t, "member", http.MethodPost, "/api/v1/plans", map[string]any{"action": action, "values": map[string]any{"name": "survivor", "engine": "redis"}}, &plan)
+	values := map[string]any{"name": "survivor", "engine": "redis"}
+	app.Call(t, "member", http.MethodPost, "/api/v1/plans", map[string]any{"action": action, "values": values}, &plan)
 	app.Call(t, "member", http.MethodPost, "/api/v1/operations", map[string]any{"plan": plan.ID}, &op)
 	eventually(t, "the simulator has the request", func() bool { return len(databaseWrites(t, app, "/clusters")) > earlier })
 

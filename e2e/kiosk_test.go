@@ -102,7 +102,13 @@ func TestAKioskIsPairedRecoversAndIsRevoked(t *testing.T) {
 
 func TestAKiosksKeyOpensItsBoardAndNothingElse(t *testing.T) {
 	app := Demo(t, "--pace=1h")
-	for role, query := range map[string]string{"member": "team=payments", "outsider": "team=payments", "admin": "everything=yes", "auditor": "everything=yes"} {
+	forbidden := map[string]string{
+		"member":   "team=payments",
+		"outsider": "team=payments",
+		"admin":    "everything=yes",
+		"auditor":  "everything=yes",
+	}
+	for role, query := range forbidden {
 		if provision(t, app, role, query+everyView) != "" {
 			t.Errorf("%s could add a screen with %s", role, query)
 		}
@@ -116,7 +122,8 @@ func TestAKiosksKeyOpensItsBoardAndNothingElse(t *testing.T) {
 	for _, request := range []string{"GET /api/v1/clusters", "GET /ws?view=/kiosk", "GET /screens", "POST /screens", "POST /api/v1/plans"} {
 		method, path, _ := strings.Cut(request, " ")
 		for name, value := range map[string]string{header: key, "Authorization": "Bearer " + key} {
-			if answer, _ := askAs(t, app, name, value, method, path, nil); answer.StatusCode != http.StatusUnauthorized && !strings.Contains(answer.Header.Get("Location"), "/signin") {
+			answer, _ := askAs(t, app, name, value, method, path, nil)
+			if answer.StatusCode != http.StatusUnauthorized && !strings.Contains(answer.Header.Get("Location"), "/signin") {
 				t.Errorf("%s with the key as %s gave %d", request, name, answer.StatusCode)
 			}
 		}
@@ -124,17 +131,21 @@ func TestAKiosksKeyOpensItsBoardAndNothingElse(t *testing.T) {
 
 	_, list := askAs(t, app, "Authorization", "Bearer "+app.Tokens["admin"], http.MethodGet, "/screens", nil)
 	revoke := regexp.MustCompile(`/screens/\w+`).FindString(list) + "/revoke"
-	if answer, _ := askAs(t, app, "Authorization", "Bearer "+app.Tokens["outsider"], http.MethodPost, revoke, nil); answer.StatusCode != http.StatusNotFound {
+	answer, _ := askAs(t, app, "Authorization", "Bearer "+app.Tokens["outsider"], http.MethodPost, revoke, nil)
+	if answer.StatusCode != http.StatusNotFound {
 		t.Errorf("another team's admin revoking it gave %d", answer.StatusCode)
 	}
 	askAs(t, app, "Authorization", "Bearer "+app.Tokens["admin"], http.MethodPost, revoke, nil)
 	if answer, _ := askAs(t, app, header, key, http.MethodGet, "/kiosk/board", nil); answer.StatusCode != http.StatusGone {
 		t.Errorf("a revoked key gave %d", answer.StatusCode)
 	}
-	if _, page := askAs(t, app, "Authorization", "Bearer "+app.Tokens["viewer"], http.MethodGet, "/kiosk", nil); !strings.Contains(page, "payments-") || strings.Contains(page, ">search-") {
+	_, page := askAs(t, app, "Authorization", "Bearer "+app.Tokens["viewer"], http.MethodGet, "/kiosk", nil)
+	if !strings.Contains(page, "payments-") || strings.Contains(page, ">search-") {
 		t.Errorf("a viewer's own kiosk is %s", page)
 	}
-	socket, answer, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(app.URL, "http")+"/ws?view=/kiosk", http.Header{"Authorization": {"Bearer " + app.Tokens["viewer"]}})
+	address := "ws" + strings.TrimPrefix(app.URL, "http") + "/ws?view=/kiosk"
+	asViewer := http.Header{"Authorization": {"Bearer " + app.Tokens["viewer"]}}
+	socket, answer, err := websocket.DefaultDialer.Dial(address, asViewer)
 	check(t, err)
 	defer socket.Close()
 	defer answer.Body.Close()
@@ -195,7 +206,10 @@ func TestAKioskIsLightFitsEveryScreenAndStaysLevel(t *testing.T) {
 	check(t, err)
 	screen.Open("/kiosk#" + provision(t, app, "operator", "everything=yes"+everyView))
 	screen.Sees("Lobby")
-	const weight = `() => [...performance.getEntriesByType("navigation"), ...performance.getEntriesByType("resource").slice(0, 4)].reduce((sum, e) => sum + e.transferSize, 0)`
+	const weight = `() => [
+		...performance.getEntriesByType("navigation"),
+		...performance.getEntriesByType("resource").slice(0, 4),
+	].reduce((sum, e) => sum + e.transferSize, 0)`
 	if bytes := screen.Eval(weight).(int); bytes == 0 || bytes >= 100_000 {
 		t.Errorf("the first load is %d bytes", bytes)
 	} else {
@@ -223,8 +237,10 @@ func TestAKioskIsLightFitsEveryScreenAndStaysLevel(t *testing.T) {
 	}
 
 	// The page's own update runs on two real boards in turn.
-	_, small := askAs(t, app, "Watchbill-Screen", provision(t, app, "admin", "team=payments&view=repairs"), http.MethodGet, "/kiosk/board", nil)
-	_, other := askAs(t, app, "Watchbill-Screen", provision(t, app, "admin", "team=payments&view=operations"), http.MethodGet, "/kiosk/board", nil)
+	repairsKey := provision(t, app, "admin", "team=payments&view=repairs")
+	_, small := askAs(t, app, "Watchbill-Screen", repairsKey, http.MethodGet, "/kiosk/board", nil)
+	operationsKey := provision(t, app, "admin", "team=payments&view=operations")
+	_, other := askAs(t, app, "Watchbill-Screen", operationsKey, http.MethodGet, "/kiosk/board", nil)
 	after := func(updates int) (elements int, nodes, heap float64) {
 		elements = screen.Eval(`async ([boards, updates]) => {
 			const { show } = await import(document.querySelector("script").src);

@@ -33,7 +33,8 @@ func aliasBomb() string {
 
 func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	app := Demo(t)
-	if output, err := exec.CommandContext(t.Context(), "prlimit", "--pid", strconv.Itoa(app.process.Process.Pid), "--data=536870912").CombinedOutput(); err != nil {
+	pid := strconv.Itoa(app.process.Process.Pid)
+	if output, err := exec.CommandContext(t.Context(), "prlimit", "--pid", pid, "--data=536870912").CombinedOutput(); err != nil {
 		t.Fatalf("prlimit, of util-linux: %v: %s", err, output)
 	}
 	cluster := app.Cluster(t, "admin", "provider=capi&health=healthy")
@@ -66,7 +67,10 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		{"a cursor", "/api/v1/operations?cursor=" + strings.Repeat("W1tb", 10_000), nil, 422, "cursor"},
 		{"a live view", "/ws?view=/clusters%3Fq%3D" + long(2048), nil, 422, "address"},
 		{"rows", "/api/v1/plans", planning(`{"machineDeployments": [{}` + strings.Repeat(",{}", 1000) + `]}`), 422, "at most 1000"},
-		{"as many rows as fit", "/api/v1/plans", planning(`{"machineDeployments": [{}` + strings.Repeat(",{}", 600_000) + `]}`), 422, "at most 1000"},
+		{
+			"as many rows as fit", "/api/v1/plans", planning(`{"machineDeployments": [{}` + strings.Repeat(",{}", 600_000) + `]}`),
+			422, "at most 1000",
+		},
 		{"a text", "/api/v1/plans", planning(`{"machineDeployments": [{"name": "` + long(257<<10) + `"}]}`), 422, "256 KiB"},
 		{"nested JSON", "/api/v1/plans", planning(strings.Repeat("[", 1<<20)), 400, ""},
 		{"nested inputs", page, strings.NewReader("v" + strings.Repeat("/a", 1<<20) + "=x"), 422, "32 levels"},
@@ -80,7 +84,8 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		request.Header.Set("Authorization", "Bearer "+app.Tokens["admin"])
 		if c.body != nil {
 			request.Method = http.MethodPost
-			if request.Header.Set("Content-Type", "application/json"); c.address == page {
+			request.Header.Set("Content-Type", "application/json")
+			if c.address == page {
 				request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 			}
 		}
@@ -89,12 +94,15 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 			t.Fatalf("%s: %v", c.name, err)
 		}
 		answer, _ := io.ReadAll(response.Body) // the server may hang up on the rest of the request
-		if check(t, response.Body.Close()); response.StatusCode != c.status || !strings.Contains(string(answer), c.says) {
+		check(t, response.Body.Close())
+		if response.StatusCode != c.status || !strings.Contains(string(answer), c.says) {
 			t.Errorf("%s gave %d, want %d and %q: %.300s", c.name, response.StatusCode, c.status, c.says, answer)
 		}
 	}
 
-	socket, _, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(app.URL, "http")+"/ws", http.Header{"Authorization": {"Bearer " + app.Tokens["admin"]}})
+	address := "ws" + strings.TrimPrefix(app.URL, "http") + "/ws"
+	header := http.Header{"Authorization": {"Bearer " + app.Tokens["admin"]}}
+	socket, _, err := websocket.DefaultDialer.Dial(address, header)
 	check(t, err)
 	defer socket.Close()
 	check(t, socket.SetReadDeadline(time.Now().Add(patience)))

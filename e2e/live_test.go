@@ -162,7 +162,8 @@ func TestManyUpdatesLeaveThePageLevel(t *testing.T) {
 		for (let i = 0; i < 2000; i++) apply([row.replace("v1.30.0", "v" + i)]);
 		return document.querySelectorAll("*").length - before;
 	}`)
-	if p.Sees("v1999"); growth != 0 {
+	p.Sees("v1999")
+	if growth != 0 {
 		t.Errorf("the page grew by %v elements", growth)
 	}
 }

@@ -86,7 +86,8 @@ func TestAnOpenPolicyFormAndItsDraftKeepOtherPeoplesRules(t *testing.T) {
 	admin.wantChanges("admin", "Rules › Production › Approvals:  > 1")
 
 	// The draft is from before a quota is added to the very rule that it edits.
-	app.changeAsAdmin(t, paymentsPolicy, form.Values{"rules[]": itemEdit("change", "Production", form.Values{"quota": form.Values{"nodes": 500}})})
+	quota := form.Values{"quota": form.Values{"nodes": 500}}
+	app.changeAsAdmin(t, paymentsPolicy, form.Values{"rules[]": itemEdit("change", "Production", quota)})
 	admin.Open(address)
 	admin.Sees("Rules › Production › Quota › Nodes")
 	admin.holds("/rules/0/approvals", "1")
@@ -124,7 +125,8 @@ func TestAnOpenEditFormKeepsAGroupThatSomeoneAdded(t *testing.T) {
 	member.wantChanges("member", resized)
 	member.Submit()
 	member.AwaitState("Succeeded")
-	if groups := form.Format(app.valueNow(t, edit, "machineDeployments")); !strings.Contains(groups, `"late"`) || !strings.Contains(groups, `"later"`) {
+	groups := form.Format(app.valueNow(t, edit, "machineDeployments"))
+	if !strings.Contains(groups, `"late"`) || !strings.Contains(groups, `"later"`) {
 		t.Error(groups)
 	}
 }
@@ -133,7 +135,10 @@ func TestTwoPeopleWhoChangeOneFieldAreAskedWhoseValueStands(t *testing.T) {
 	app := Demo(t)
 	rules := func(first, second int) form.Values {
 		quota := func(nodes int) form.Values { return form.Values{"nodes": nodes} }
-		return form.Values{"rules": []any{form.Values{"name": "First", "quota": quota(first)}, form.Values{"name": "Second", "quota": quota(second)}}}
+		return form.Values{"rules": []any{
+			form.Values{"name": "First", "quota": quota(first)},
+			form.Values{"name": "Second", "quota": quota(second)},
+		}}
 	}
 	for name, settings := range map[string][]Setting{"desktop": nil, "phone": {NoScripts, Phone, Dark}} {
 		app.changeAsAdmin(t, paymentsPolicy, rules(900, 900))

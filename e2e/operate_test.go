@@ -81,7 +81,8 @@ func (a *App) submit(t *testing.T, cluster fleet.Cluster, action string) (op ops
 	var plan ops.Plan
 	id := fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: action}.ID()
 	a.Call(t, "operator", http.MethodPost, "/api/v1/plans", map[string]any{"action": id}, &plan)
-	if a.Call(t, "operator", http.MethodPost, "/api/v1/operations", map[string]any{"plan": plan.ID}, &op); op.ID == "" {
+	a.Call(t, "operator", http.MethodPost, "/api/v1/operations", map[string]any{"plan": plan.ID}, &op)
+	if op.ID == "" {
 		t.Fatalf("%s was not submitted", action)
 	}
 	return op
@@ -146,7 +147,8 @@ func TestAnOperationGoesOnAfterAGracefulStop(t *testing.T) {
 	app, upstream, pass := nestedNubes(t)
 	op := startAJob(t, app, upstream)
 	check(t, app.process.Process.Signal(syscall.SIGTERM))
-	if <-app.exited; !app.process.ProcessState.Success() {
+	<-app.exited
+	if !app.process.ProcessState.Success() {
 		t.Errorf("it ended with %v", app.process.ProcessState)
 	}
 	app.Restart(t)
@@ -158,14 +160,17 @@ func TestCheckPreviewsTeamsAndSaysWhatToMend(t *testing.T) {
 	app, upstream, _ := nestedNubes(t)
 	app.Kill()
 	config := app.args[slices.Index(app.args, "--config")+1]
-	teams := `{"teams": [{"name": "a", "owns": [{"connection": "nubes", "name": "payments-*"}]}, {"name": "b", "owns": [{"connection": "nubes", "name": "*-edge"}]}],`
+	teams := `{"teams": [
+		{"name": "a", "owns": [{"connection": "nubes", "name": "payments-*"}]},
+		{"name": "b", "owns": [{"connection": "nubes", "name": "*-edge"}]}],`
 	writeText(t, config, strings.Replace(readText(t, config), "{", teams, 1))
 	wantIn(t, succeed(t, "watchbill", "check", "--config", config), "ok     List the instances of service 150",
 		`Team a (3): "payments-ru-batch"`, `Matching a and b, so operators only (1): "payments-ru-edge"`, `No team, so operators only (3)`)
 
 	upstream.Inject(sim.Fault{Status: http.StatusForbidden, Shape: sim.HTMLPage})
 	output, err := invoke(t, "watchbill", "check", "--config", config)
-	if wantIn(t, output, "FAILED List the instances", "set user_agent"); err == nil || len(upstream.Writes()) > 0 {
+	wantIn(t, output, "FAILED List the instances", "set user_agent")
+	if err == nil || len(upstream.Writes()) > 0 {
 		t.Errorf("it ended with %v after the writes %v", err, upstream.Writes())
 	}
 }
@@ -193,14 +198,16 @@ func TestMetricsNameNothingWithoutAnOperatorsToken(t *testing.T) {
 
 	for _, token := range []string{"", app.Tokens["admin"]} {
 		open := fetchText(t, http.DefaultClient, app.URL+"/metrics", token)
-		wantIn(t, open, `watchbill_time_to_approve_seconds{queue="operations",statistic="median"}`, `route="/api/v1/operations/:id/approve",status="2xx"`)
+		wantIn(t, open, `watchbill_time_to_approve_seconds{queue="operations",statistic="median"}`,
+			`route="/api/v1/operations/:id/approve",status="2xx"`)
 		if name := regexp.MustCompile(`payments|management|` + waiting.Items[0].ID).FindString(open); name != "" {
 			t.Errorf("the metrics name %s", name)
 		}
 	}
 	named := fetchText(t, http.DefaultClient, app.URL+"/metrics", app.Tokens["operator"])
 	wantIn(t, named, `connection="management"`)
-	wantIn(t, named, regexp.MustCompile(`watchbill_\w+`).FindAllString(readText(t, "../deploy/alerts.yaml")+readText(t, "../docs/operations.md"), -1)...)
+	documents := readText(t, "../deploy/alerts.yaml") + readText(t, "../docs/operations.md")
+	wantIn(t, named, regexp.MustCompile(`watchbill_\w+`).FindAllString(documents, -1)...)
 }
 
 // issueCertificate writes tls.crt and tls.key for 127.0.0.1, and returns what trusts just that certificate.
@@ -237,7 +244,8 @@ func background(t *testing.T, command *exec.Cmd) (printed func() string) {
 		if command.ProcessState == nil {
 			_, _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL), command.Wait()
 		}
-		if _ = log.Close(); t.Failed() {
+		_ = log.Close()
+		if t.Failed() {
 			t.Logf("%v printed:\n%s", command.Args, printed())
 		}
 	})
@@ -250,7 +258,8 @@ func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {
 	program, err := binary()
 	check(t, err)
 	config := writeText(t, filepath.Join(dir, "watchbill.yaml"), "tls: {cert_file: tls.crt, key_file: tls.key}")
-	printed := background(t, exec.Command(program, "serve", "--config", config, "--data", filepath.Join(dir, "data"), "--listen", "127.0.0.1:0"))
+	serve := exec.Command(program, "serve", "--config", config, "--data", filepath.Join(dir, "data"), "--listen", "127.0.0.1:0")
+	printed := background(t, serve)
 	address := regexp.MustCompile(`https://127\.0\.0\.1:\d+`)
 	eventually(t, "it listens", func() bool { return address.MatchString(printed()) })
 	url := address.FindString(printed()) + "/readyz"

@@ -26,7 +26,10 @@ func TestARequestAppearsLiveAndIsFollowedToItsEnd(t *testing.T) {
 	admin.Must(admin.Locator("#waiting li a").Click())
 	s.progress.Store(&ops.Progress{
 		State: ops.StateRunning, Message: "Draining shop-2.", Done: 1, Total: 3, Controls: []ops.Control{ops.Pause},
-		Stages: []display.TreeItem{{Title: "shop-1", Health: fleet.Healthy}, {Title: "shop-2", Health: fleet.Changing, Message: "A budget blocks one pod."}},
+		Stages: []display.TreeItem{
+			{Title: "shop-1", Health: fleet.Healthy},
+			{Title: "shop-2", Health: fleet.Changing, Message: "A budget blocks one pod."},
+		},
 	})
 	admin.Hit("Approve")
 	member.Sees("A budget blocks one pod.")
@@ -105,7 +108,8 @@ func TestTheMainJourneyByKeyboardAlone(t *testing.T) {
 		t.Helper()
 		p.AwaitLive()
 		for range 40 {
-			if p.press("Tab"); p.Eval(`(document.activeElement.labels?.[0] ?? document.activeElement).textContent.trim()`) == name {
+			p.press("Tab")
+			if p.Eval(`(document.activeElement.labels?.[0] ?? document.activeElement).textContent.trim()`) == name {
 				return
 			}
 		}

@@ -38,7 +38,11 @@ func (a *App) Visitor(t testing.TB, settings ...Setting) *Page {
 	t.Helper()
 	chromium, err := browser()
 	check(t, err)
-	options := playwright.BrowserNewContextOptions{Viewport: &playwright.Size{Width: 1440, Height: 900}, Locale: new("en-GB"), TimezoneId: new("UTC")}
+	options := playwright.BrowserNewContextOptions{
+		Viewport:   &playwright.Size{Width: 1440, Height: 900},
+		Locale:     new("en-GB"),
+		TimezoneId: new("UTC"),
+	}
 	for _, set := range settings {
 		set(&options)
 	}
@@ -167,10 +171,12 @@ func (p *Page) settle() {
 	p.awaitButtons()
 }
 
-// awaitButtons waits until a page without scripts takes clicks. Playwright retries a click on the page's own timers, which never fire there.
+// awaitButtons waits until a page without scripts takes clicks.
+// Playwright retries a click on the page's own timers, which never fire there.
 func (p *Page) awaitButtons() {
 	p.t.Helper()
-	const isReady = `matchMedia("(scripting: enabled)").matches || !document.getAnimations().some((a) => a.animationName?.startsWith("unready"))`
+	const isReady = `matchMedia("(scripting: enabled)").matches ||
+		!document.getAnimations().some((a) => a.animationName?.startsWith("unready"))`
 	eventually(p.t, "the page's buttons take clicks", func() bool {
 		ready, _ := p.Evaluate(isReady) // it fails while the page is being left
 		return ready == true

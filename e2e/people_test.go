@@ -141,10 +141,13 @@ func TestRevokingATokenIsReportedTrulyAndEndsItsSocket(t *testing.T) {
 	p.Shot("people-token")
 
 	var me auth.Caller
-	if app.Call(t, "service", http.MethodGet, "/api/v1/me", nil, &me); !me.Service || !me.Can(auth.See, "payments") || me.Can(auth.Change, "payments") {
+	app.Call(t, "service", http.MethodGet, "/api/v1/me", nil, &me)
+	if !me.Service || !me.Can(auth.See, "payments") || me.Can(auth.Change, "payments") {
 		t.Errorf("the token stands for %+v", me)
 	}
-	socket, response, err := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(app.URL, "http")+"/ws?format=json", http.Header{"Authorization": {"Bearer " + app.Tokens["service"]}})
+	address := "ws" + strings.TrimPrefix(app.URL, "http") + "/ws?format=json"
+	header := http.Header{"Authorization": {"Bearer " + app.Tokens["service"]}}
+	socket, response, err := websocket.DefaultDialer.Dial(address, header)
 	check(t, err)
 	defer response.Body.Close()
 	defer socket.Close()
@@ -167,7 +170,8 @@ func TestRevokingATokenIsReportedTrulyAndEndsItsSocket(t *testing.T) {
 	for err = socket.SetReadDeadline(time.Now().Add(patience)); err == nil; {
 		_, _, err = socket.ReadMessage()
 	}
-	if _, isClosed := errors.AsType[*websocket.CloseError](err); !isClosed || app.Call(t, "service", http.MethodGet, "/api/v1/me", nil, nil) != http.StatusUnauthorized {
+	_, isClosed := errors.AsType[*websocket.CloseError](err)
+	if !isClosed || app.Call(t, "service", http.MethodGet, "/api/v1/me", nil, nil) != http.StatusUnauthorized {
 		t.Errorf("the token still works, or its socket does: %v", err)
 	}
 }
@@ -234,7 +238,8 @@ func TestPeoplePagesSuitEveryScreen(t *testing.T) {
 	app.Call(t, "member", http.MethodGet, "/api/v1/me", nil, &member)
 	for screen, settings := range map[string][]Setting{"wide": nil, "phone": {Phone, Dark}} {
 		p := app.As(t, "operator", settings...)
-		for name, path := range map[string]string{"list": "/people", "teams": "/teams", "new": "/people/invite", "profile": "/people/" + member.ID} {
+		pages := map[string]string{"list": "/people", "teams": "/teams", "new": "/people/invite", "profile": "/people/" + member.ID}
+		for name, path := range pages {
 			p.Open(path)
 			p.Shot("people-" + name + "-" + screen)
 			p.Audit()
@@ -270,7 +275,8 @@ func TestManagingPeopleThroughTheAPI(t *testing.T) {
 	app.Tokens["service"] = token.Secret
 	post("operator", "/people/"+service.ID+"/roles", object{"roles": object{"payments": "viewer"}}, nil, 200)
 	var crew lists.Page[accounts.TeamMember]
-	if app.Call(t, "service", http.MethodGet, "/api/v1/teams/payments/people", nil, &crew); crew.Total != 2 || crew.Items[0].Status != accounts.Invited {
+	app.Call(t, "service", http.MethodGet, "/api/v1/teams/payments/people", nil, &crew)
+	if crew.Total != 2 || crew.Items[0].Status != accounts.Invited {
 		t.Errorf("the team is %+v", crew)
 	}
 	post("service", "/people/"+service.ID+"/revoke", object{"credential": token.ID}, nil, 403)

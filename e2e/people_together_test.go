@@ -71,7 +71,8 @@ func TestASecretSurvivesADoubleClickAndAReload(t *testing.T) {
 	p.Must(p.Label("The whole fleet").Check())
 	survives("Make a link instead")
 	var screens lists.Page[screens.Screen]
-	if app.Call(t, "operator", http.MethodGet, "/api/v1/screens", nil, &screens); screens.Total != 1 {
+	app.Call(t, "operator", http.MethodGet, "/api/v1/screens", nil, &screens)
+	if screens.Total != 1 {
 		t.Errorf("there are %d screens", screens.Total)
 	}
 

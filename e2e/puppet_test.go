@@ -33,7 +33,12 @@ func (p *puppet) Watch(ctx context.Context, sink providers.Sink) {
 
 func (*puppet) Actions(cluster *fleet.Detail) []fleet.Action {
 	if cluster == nil {
-		return []fleet.Action{{Name: "create", Title: "Create a database", Help: "Any engine that the stage offers.", Imports: "a file with a name"}}
+		return []fleet.Action{{
+			Name:    "create",
+			Title:   "Create a database",
+			Help:    "Any engine that the stage offers.",
+			Imports: "a file with a name",
+		}}
 	}
 	actions := []fleet.Action{
 		{Name: "edit", Title: "Edit", Primary: true},
@@ -63,7 +68,11 @@ func (p *puppet) Form(_ context.Context, request providers.Request, f *form.Fiel
 	}
 	draft.Plan = func(context.Context) (ops.Proposal, error) {
 		proposal := ops.Proposal{
-			Steps:        []ops.Step{{Name: "send", Title: "Send it", Method: "PUT", Path: "/things", Body: providers.JSON(f.Data()), Shown: providers.JSON(f.Masked())}},
+			Steps: []ops.Step{{
+				Name: "send", Title: "Send it",
+				Method: "PUT", Path: "/things",
+				Body: providers.JSON(f.Data()), Shown: providers.JSON(f.Masked()),
+			}},
 			Consequences: []fleet.Consequence{{Severity: fleet.Warning, Text: "One machine is drained and removed."}},
 		}
 		if request.Name == "delete" {
@@ -77,18 +86,29 @@ func (p *puppet) Form(_ context.Context, request providers.Request, f *form.Fiel
 }
 
 func addCreateFields(f *form.Field) {
-	f.Add(form.Field{Name: "name", Type: form.Text, Label: "Name", Required: true, Pattern: "^[a-z-]+$", PatternHelp: "Use lower-case letters and hyphens."})
+	f.Add(form.Field{
+		Name: "name", Type: form.Text, Label: "Name", Required: true,
+		Pattern: "^[a-z-]+$", PatternHelp: "Use lower-case letters and hyphens.",
+	})
 	engine := f.Add(form.Field{Name: "engine", Type: form.Choice, Label: "Engine", Required: true, Default: "mysql", Choices: append(
 		form.Options("mysql", "redis"), form.Option{Value: "kafka", Label: "kafka", Unavailable: "Not installed."})})
-	f.Add(form.Field{Name: "memory", Type: form.Number, Label: "Memory", Unit: "GiB", Min: form.Limit(1), Max: form.Limit(64), Default: map[string]int{"mysql": 4, "redis": 16}[engine.Text()]})
-	f.Add(form.Field{Name: "eviction", Type: form.Text, Label: "Eviction", When: form.Is("engine", "redis"), Choices: form.Options("lru", "lfu")})
+	usualMemory := map[string]int{"mysql": 4, "redis": 16}[engine.Text()]
+	f.Add(form.Field{
+		Name: "memory", Type: form.Number, Label: "Memory", Unit: "GiB",
+		Min: form.Limit(1), Max: form.Limit(64), Default: usualMemory,
+	})
+	f.Add(form.Field{
+		Name: "eviction", Type: form.Text, Label: "Eviction",
+		When: form.Is("engine", "redis"), Choices: form.Options("lru", "lfu"),
+	})
 	f.Add(form.Field{Name: "password", Type: form.Secret, Label: "Password"})
 	f.Add(form.Field{Name: "tls", Type: form.Boolean, Label: "Require TLS", Default: true})
 	f.Add(form.Field{Name: "disks", Type: form.List, Label: "Disks", Item: &form.Field{Type: form.Group, Label: "Disk", Fields: []*form.Field{
 		{Name: "mount", Type: form.Text, Label: "Mount"}, {Name: "size", Type: form.Number, Label: "Size", Unit: "GiB", Default: 20},
 	}}})
 	f.Add(form.Field{Name: "backup", Type: form.Group, Label: "Backups", Optional: true, Fields: []*form.Field{
-		{Name: "schedule", Type: form.Text, Label: "Schedule", Required: true}, {Name: "keep", Type: form.Number, Label: "Keep", Unit: "days", Default: 7},
+		{Name: "schedule", Type: form.Text, Label: "Schedule", Required: true},
+		{Name: "keep", Type: form.Number, Label: "Keep", Unit: "days", Default: 7},
 	}})
 	f.Add(form.Field{Name: "script", Type: form.Text, Label: "Start-up script", Multiline: true, Sensitive: true, Advanced: true})
 	f.Add(form.Field{Name: "port", Type: form.Number, Label: "Port", Advanced: true, Section: "Network", Max: form.Limit(65535)})
@@ -98,10 +118,17 @@ func addEditFields(f *form.Field) {
 	f.Add(form.Field{Name: "id", Type: form.Text, Label: "Identifier", ReadOnly: true, Current: "np-1"})
 	f.Add(form.Field{Name: "replicas", Type: form.Number, Label: "Replicas", Integer: true, Current: 3})
 	f.Add(form.Field{Name: "spot", Type: form.Boolean, Label: "Spot machines", Inherited: false})
-	f.Add(form.Field{Name: "zones", Type: form.List, Label: "Zones", Current: []string{"c", "a"}, Item: &form.Field{Type: form.Choice, Choices: form.Options("a", "b", "c")}})
+	f.Add(form.Field{
+		Name: "zones", Type: form.List, Label: "Zones", Current: []string{"c", "a"},
+		Item: &form.Field{Type: form.Choice, Choices: form.Options("a", "b", "c")},
+	})
 	f.Add(form.Field{Name: "labels", Type: form.Map, Label: "Labels", Current: map[string]any{"example.com/tier": "web", "bare": ""}})
-	f.Add(form.Field{Name: "allowed", Type: form.List, Label: "Allowed addresses", Multiline: true, Current: []string{"10.0.0.0/8", "192.0.2.1"}})
-	f.Add(form.Field{Name: "template", Type: form.Group, Label: "Template", Help: "What is left blank comes from the class.", Fields: []*form.Field{
+	f.Add(form.Field{
+		Name: "allowed", Type: form.List, Label: "Allowed addresses", Multiline: true,
+		Current: []string{"10.0.0.0/8", "192.0.2.1"},
+	})
+	const help = "What is left blank comes from the class."
+	f.Add(form.Field{Name: "template", Type: form.Group, Label: "Template", Help: help, Fields: []*form.Field{
 		{Name: "cpu", Type: form.Number, Label: "CPU", Unit: "cores", Inherited: 2},
 		{Name: "class", Type: form.Choice, Label: "Storage class", Inherited: "fast", Choices: form.Options("fast", "cheap")},
 		{Name: "motd", Type: form.Text, Label: "Greeting", Multiline: true, Current: "\n  hello\nworld\n"},
@@ -170,9 +197,19 @@ var everyBlock = []display.Block{
 		},
 		Totals: []display.Total{{Name: "CPU", Before: "4 cores", After: "6 cores"}, {Name: "Storage", After: "60 GiB"}},
 	}},
-	{Title: "Endpoints", Text: "Reach it from inside the network.", Facts: []fleet.Fact{{Name: "Address", Value: "db.internal:3306", Copy: true}, {Name: "TLS", Value: "required"}}},
-	{Title: "Use", Meters: []fleet.Meter{{Name: "Disk", Used: 93, Limit: 100, Unit: "GiB"}, {Name: "CPU", Used: 1.5, Limit: 4, Unit: "cores"}, {Name: "Connections", Used: 12}}},
-	{Title: "Objects", Tree: []display.TreeItem{{Title: "Cluster", Health: fleet.Degraded, Children: []display.TreeItem{{Title: "Machine", Health: fleet.Failed, Message: "It does not answer."}}}}},
+	{Title: "Endpoints", Text: "Reach it from inside the network.", Facts: []fleet.Fact{
+		{Name: "Address", Value: "db.internal:3306", Copy: true},
+		{Name: "TLS", Value: "required"},
+	}},
+	{Title: "Use", Meters: []fleet.Meter{
+		{Name: "Disk", Used: 93, Limit: 100, Unit: "GiB"},
+		{Name: "CPU", Used: 1.5, Limit: 4, Unit: "cores"},
+		{Name: "Connections", Used: 12},
+	}},
+	{Title: "Objects", Tree: []display.TreeItem{{
+		Title: "Cluster", Health: fleet.Degraded,
+		Children: []display.TreeItem{{Title: "Machine", Health: fleet.Failed, Message: "It does not answer."}},
+	}}},
 	{Title: "Log", Log: "12:00:01 ready\n12:00:02 <script>alert(1)</script>"},
 	{Title: "Events", Table: &display.Table{Empty: "No events."}},
 }

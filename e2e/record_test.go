@@ -21,10 +21,12 @@ import (
 func ask(t *testing.T, app *App, role string, action fleet.ActionID, values form.Values) string {
 	t.Helper()
 	var plan ops.Plan
-	if status := app.Call(t, role, http.MethodPost, "/api/v1/plans", map[string]any{"action": action, "values": values}, &plan); status != http.StatusCreated {
+	request := map[string]any{"action": action, "values": values}
+	if status := app.Call(t, role, http.MethodPost, "/api/v1/plans", request, &plan); status != http.StatusCreated {
 		t.Fatalf("planning %s gave %d", action, status)
 	}
-	if status := app.Call(t, role, http.MethodPost, "/api/v1/operations", map[string]string{"plan": plan.ID}, nil); status != http.StatusCreated {
+	submission := map[string]string{"plan": plan.ID}
+	if status := app.Call(t, role, http.MethodPost, "/api/v1/operations", submission, nil); status != http.StatusCreated {
 		t.Fatalf("submitting %s gave %d", action, status)
 	}
 	return views.OperationPath(plan.ID)

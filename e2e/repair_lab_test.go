@@ -73,7 +73,8 @@ func (l *repairLab) await(machine string, holds func(repairs.Repair) bool, text 
 
 func (l *repairLab) decidable(machine string) repairRow {
 	l.t.Helper()
-	return l.await(machine, func(r repairs.Repair) bool { return r.State == ops.StatePendingApproval && len(r.Blocks()) == 0 }, "Pending approval")
+	isDecidable := func(r repairs.Repair) bool { return r.State == ops.StatePendingApproval && len(r.Blocks()) == 0 }
+	return l.await(machine, isDecidable, "Pending approval")
 }
 
 func (l *repairLab) reaches(machine string, state ops.State, text string) {
@@ -230,7 +231,8 @@ func TestLabRepairAGateLostOutsideWatchbillIsFlagged(t *testing.T) {
 	row := l.admin.Locator(`#coverage li:has-text("web")`)
 	l.admin.Must(expect.Locator(row).ToContainText("Gated"))
 	l.app.Kill()
-	l.Patch("Cluster", "shop", `[{"op": "add", "path": "/spec/topology/workers/machineDeployments/0/healthCheck", "value": {"enabled": false}}]`)
+	l.Patch("Cluster", "shop",
+		`[{"op": "add", "path": "/spec/topology/workers/machineDeployments/0/healthCheck", "value": {"enabled": false}}]`)
 	l.app.Restart(t)
 	l.admin.Must(expect.Locator(row).ToContainText("Its gate was lost outside Watchbill."))
 	l.admin.Hit("Accept the change")

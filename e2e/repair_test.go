@@ -234,7 +234,8 @@ func TestAPersonAsksForARepair(t *testing.T) {
 		t.Errorf("the cluster has %d repairs, want 1", total)
 	}
 	for name, path := range map[string]string{
-		"policy": "/repairs/policy", "coverage": "/repairs/coverage", "fleet": "/repairs/fleet", "history": "/repairs?state=ended", "cluster": "/clusters/" + cluster.ID,
+		"policy": "/repairs/policy", "coverage": "/repairs/coverage", "fleet": "/repairs/fleet",
+		"history": "/repairs?state=ended", "cluster": "/clusters/" + cluster.ID,
 	} {
 		p.Open(path)
 		p.Shot("repairs-" + name)
@@ -257,7 +258,8 @@ func brokenConnection(t *testing.T) string {
 	t.Cleanup(server.Close)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	check(t, os.WriteFile(kubeconfig, fmt.Appendf(nil,
-		"{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL), 0o600))
+		`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}],
+		  clusters: [{name: c, cluster: {server: %q}}]}`, server.URL), 0o600))
 	return fmt.Sprintf("connections: [{name: broken, provider: capi, kubeconfig: %q}]", kubeconfig)
 }
 
@@ -299,7 +301,8 @@ func BenchmarkPagesWithAThousandRepairs(b *testing.B) {
 		return app.Repairs(b, "admin", "state=open&limit=1").Total >= 1000
 	})
 	slices.Sort(took)
-	b.Logf("raised in %v; of %d pages meanwhile, the median took %v and the slowest %v", time.Since(began), len(took), took[len(took)/2], took[len(took)-1])
+	b.Logf("raised in %v; of %d pages meanwhile, the median took %v and the slowest %v",
+		time.Since(began), len(took), took[len(took)/2], took[len(took)-1])
 
 	for _, shown := range []string{"incident", "rows"} {
 		if shown == "rows" {

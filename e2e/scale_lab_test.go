@@ -37,7 +37,8 @@ func newWitness(t *testing.T, kubeconfig string) *witness {
 	proxy.ErrorHandler = func(answer http.ResponseWriter, _ *http.Request, _ error) { answer.WriteHeader(http.StatusBadGateway) }
 	proxy.ModifyResponse = func(answer *http.Response) error {
 		r := answer.Request
-		if r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/clusters/") && !r.URL.Query().Has("dryRun") && answer.StatusCode == http.StatusOK {
+		isClusterWrite := r.Method != http.MethodGet && strings.Contains(r.URL.Path, "/clusters/") && !r.URL.Query().Has("dryRun")
+		if isClusterWrite && answer.StatusCode == http.StatusOK {
 			w.writes.Add(1)
 			<-r.Context().Done()
 		}
@@ -46,7 +47,8 @@ func newWitness(t *testing.T, kubeconfig string) *witness {
 	server := httptest.NewServer(proxy)
 	t.Cleanup(server.Close)
 	check(t, os.WriteFile(w.kubeconfig, fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "lab",
-		"contexts": [{"name": "lab", "context": {"cluster": "lab"}}], "clusters": [{"name": "lab", "cluster": {"server": %q}}]}`, server.URL), 0o600))
+		"contexts": [{"name": "lab", "context": {"cluster": "lab"}}],
+		"clusters": [{"name": "lab", "cluster": {"server": %q}}]}`, server.URL), 0o600))
 	return w
 }
 
@@ -86,7 +88,8 @@ teams: [{name: shop, owns: [{connection: lab}]}]
 
 	member.Hit("Clusters")
 	member.Hit("shop")
-	member.Must(member.Locator("#groups li").Filter(playwright.LocatorFilterOptions{Has: member.Role("heading", "web")}).Locator("a.button").First().Click())
+	webCard := member.Locator("#groups li").Filter(playwright.LocatorFilterOptions{Has: member.Role("heading", "web")})
+	member.Must(webCard.Locator("a.button").First().Click())
 	member.Set("/replicas", "1")
 	member.Review()
 	member.Submit()

@@ -57,7 +57,8 @@ func (a *App) timeClusterLists(b *testing.B) {
 		} {
 			a.timeGets(b, role, "/clusters?"+query)
 		}
-		a.timeGets(b, role, "/", "/kiosk/board", "/search?part&q=ap-{i}", "/search?part&q=scale+prod", "/search?part&q=workers", "/search?q=nowhere")
+		a.timeGets(b, role, "/", "/kiosk/board",
+			"/search?part&q=ap-{i}", "/search?part&q=scale+prod", "/search?part&q=workers", "/search?q=nowhere")
 	}
 }
 
@@ -66,7 +67,8 @@ func (a *App) timeLists(b *testing.B) {
 	for _, role := range []string{"operator", "member"} {
 		for _, query := range []string{
 			"", "state=open", "state=attention", "state=failed", "state=expired&provider=nubes", "state=succeeded&provider=nubes", "provider=ack",
-			"team=payments&state=rejected", "q=scale", "q=ticket+{i}", "q=scale+nowhere", "q=prod+eu", "q=s", "q=scale&state=rejected", "q=scale&provider=nubes",
+			"team=payments&state=rejected", "q=scale", "q=ticket+{i}", "q=scale+nowhere",
+			"q=prod+eu", "q=s", "q=scale&state=rejected", "q=scale&provider=nubes",
 		} {
 			a.timeGets(b, role, "/operations?"+query)
 		}
@@ -76,7 +78,8 @@ func (a *App) timeLists(b *testing.B) {
 // firstID is that of the first item of an API list.
 func (a *App) firstID(b *testing.B, list string) string {
 	var page lists.Page[struct{ ID string }]
-	if a.Call(b, "operator", http.MethodGet, "/api/v1"+list, nil, &page); len(page.Items) == 0 {
+	a.Call(b, "operator", http.MethodGet, "/api/v1"+list, nil, &page)
+	if len(page.Items) == 0 {
 		b.Fatalf("%s is empty", list)
 	}
 	return page.Items[0].ID
@@ -87,7 +90,9 @@ func (a *App) timePages(b *testing.B) {
 		"/create", "/connections", "/many?team=payments", "/policy", "/views", "/kiosk", "/screens", "/notifications", "/audit", "/audit?q=asked",
 		"/repairs", "/repairs?state=ended", "/repairs/coverage", "/repairs/policy?team=payments", "/repairs/fleet",
 		"/people", "/people/invite", "/teams", "/account", "/metrics", "/readyz",
-		"/people/"+a.firstID(b, "/people"), "/operations/"+a.firstID(b, "/operations?state=pending_approval"), "/repairs/"+a.firstID(b, "/repairs"))
+		"/people/"+a.firstID(b, "/people"),
+		"/operations/"+a.firstID(b, "/operations?state=pending_approval"),
+		"/repairs/"+a.firstID(b, "/repairs"))
 	for _, provider := range []string{"capi", "kbcloud", "ack", "nubes"} {
 		a.timeGets(b, "operator", "/clusters/"+a.firstID(b, "/clusters?provider="+provider))
 	}
@@ -101,7 +106,8 @@ func (a *App) timeAPI(b *testing.B) {
 	a.post(b, "operator", "/plans", form.Values{"action": a.scaling(b), "values": form.Values{"replicas": 9}}, &plan)
 	var addresses []string
 	for path, methods := range document.Paths {
-		if path = strings.TrimPrefix(path, "/api/v1"); methods["get"] == nil {
+		path = strings.TrimPrefix(path, "/api/v1")
+		if methods["get"] == nil {
 			continue
 		}
 		switch list, _, hasID := strings.Cut(path, "/{id}"); {
@@ -160,7 +166,9 @@ func (a *App) timeForms(b *testing.B) {
 			for _, panel := range panels.Items {
 				if name := "panel " + panel.Name; panel.Unavailable == "" && !seen[name] {
 					seen[name] = true
-					spread(b, provider+" "+name, askingRest, func(b *testing.B, _ int) { a.get(b, "admin", "/panel?id="+url.QueryEscape(string(panel.ID))) })
+					spread(b, provider+" "+name, askingRest, func(b *testing.B, _ int) {
+						a.get(b, "admin", "/panel?id="+url.QueryEscape(string(panel.ID)))
+					})
 				}
 			}
 		}
@@ -184,7 +192,8 @@ func (a *App) timeCommands(b *testing.B) {
 	file := filepath.Join(b.TempDir(), "change.yaml")
 	check(b, os.WriteFile(file, []byte(fewerWorkers), 0o600))
 	for _, line := range []string{
-		"version", "clusters", "clusters prod -o json", "actions payments-api-prod-eu", "plan -f FILE", "operations", "repairs", "backup --data DATA COPY",
+		"version", "clusters", "clusters prod -o json", "actions payments-api-prod-eu", "plan -f FILE",
+		"operations", "repairs", "backup --data DATA COPY",
 	} {
 		spread(b, line, askingRest/3, func(b *testing.B, _ int) {
 			args := strings.NewReplacer("FILE", file, "DATA", a.Dir, "COPY", filepath.Join(b.TempDir(), "copy.db")).Replace(line)

@@ -68,7 +68,8 @@ func (a *app) Write(text []byte) (int, error) {
 	const kept = 64 << 10
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.output = append(a.output, text...); len(a.output) > 2*kept {
+	a.output = append(a.output, text...)
+	if len(a.output) > 2*kept {
 		a.output = bytes.Clone(a.output[len(a.output)-kept:])
 	}
 	return len(text), nil

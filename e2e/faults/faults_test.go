@@ -132,7 +132,11 @@ func (r *run) gauges() map[string]int {
 	metrics, metricsErr := r.app.fetch(r.operator, http.MethodGet, "/metrics", nil)
 	files, err := os.ReadDir(proc + "/fd")
 	check(r.t, err)
-	gauges := map[string]int{"memory in KiB": number(residentKiB, status, statusErr), "goroutines": number(goroutines, metrics, metricsErr), "file handles": len(files)}
+	gauges := map[string]int{
+		"memory in KiB": number(residentKiB, status, statusErr),
+		"goroutines":    number(goroutines, metrics, metricsErr),
+		"file handles":  len(files),
+	}
 	logs, _ := filepath.Glob(r.app.path("data/*-wal"))
 	for _, log := range logs {
 		if info, err := os.Stat(log); err == nil {
@@ -165,8 +169,9 @@ func TestSoak(t *testing.T) {
 	for name, values := range series {
 		quarter := len(values) / 4
 		early, late := median(values[quarter:2*quarter]), median(values[3*quarter:])
-		if t.Logf("%s: %d at first, %d in the second quarter, %d in the last, %d at the end, %d at most",
-			name, values[0], early, late, values[len(values)-1], slices.Max(values)); late > early+early/10+slack[name] {
+		t.Logf("%s: %d at first, %d in the second quarter, %d in the last, %d at the end, %d at most",
+			name, values[0], early, late, values[len(values)-1], slices.Max(values))
+		if late > early+early/10+slack[name] {
 			t.Errorf("%s grew: %v", name, values)
 		}
 	}

@@ -199,13 +199,16 @@ func (r *run) observeRepairs() {
 	repairs, _ := list[repairs.Repair](r, "/repairs?state=open&")
 	running, inGroup := 0, map[string]int{}
 	for _, repair := range repairs {
-		if r.disturb(repair.ClusterID, nil); repair.IsApproved() && repair.Operation != "" {
+		r.disturb(repair.ClusterID, nil)
+		if repair.IsApproved() && repair.Operation != "" {
 			r.followed[repair.Operation] = true
 		}
 		switch {
 		case repair.State == ops.StateRunning:
 			group := repair.ClusterName + " " + repair.Group
-			if running, inGroup[group] = running+1, inGroup[group]+1; running > repairsAtOnce || inGroup[group] > 1 {
+			running++
+			inGroup[group]++
+			if running > repairsAtOnce || inGroup[group] > 1 {
 				r.find(noLimitPassed, "%d repairs run at once, %d of them in %s", running, inGroup[group], group)
 			}
 		case repair.State == ops.StatePendingApproval && r.stormy.Load() && r.choice.chance(0.2):

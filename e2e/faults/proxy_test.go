@@ -137,5 +137,6 @@ func (p *proxy) watch(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p.run.count("expired watch")
-	_, _ = io.WriteString(w, `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`+"\n")
+	const expired = `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}`
+	_, _ = io.WriteString(w, `{"type":"ERROR","object":`+expired+"}\n")
 }

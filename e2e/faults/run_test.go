@@ -140,7 +140,8 @@ func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 	check(t, r.app.call(r.operator, http.MethodPut, "/repairs/fleet", repairs.FleetLimits{MaxInFlight: repairsAtOnce, ZoneFailures: 100}, nil))
 	r.await("every connection to be up", func() bool {
 		connections, err := list[fleet.Connection](r, "/connections?")
-		return err == nil && !slices.ContainsFunc(connections, func(c fleet.Connection) bool { return c.State != fleet.Connected || c.Clusters == 0 })
+		isUnread := func(c fleet.Connection) bool { return c.State != fleet.Connected || c.Clusters == 0 }
+		return err == nil && !slices.ContainsFunc(connections, isUnread)
 	})
 	clusters, err := list[fleet.Cluster](r, "/clusters?")
 	check(t, err)
@@ -159,7 +160,8 @@ func list[T any](r *run, address string) (items []T, err error) {
 		if err := r.app.call(r.operator, http.MethodGet, address+"limit=500"+cursor, nil, &page); err != nil {
 			return nil, err
 		}
-		if items = append(items, page.Items...); page.Next == "" {
+		items = append(items, page.Items...)
+		if page.Next == "" {
 			return items, nil
 		}
 		cursor = "&cursor=" + page.Next
@@ -168,7 +170,8 @@ func list[T any](r *run, address string) (items []T, err error) {
 
 func (r *run) await(what string, holds func() bool) {
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pace / 2) {
-		if r.app.revive(); time.Now().After(deadline) {
+		r.app.revive()
+		if time.Now().After(deadline) {
 			r.t.Fatalf("gave up waiting for %s:\n%s", what, r.app.said())
 		}
 	}
@@ -217,7 +220,8 @@ func (r *run) move() {
 	case move < 93:
 		r.askForRollout() // A short run's last wait is most often for one of these.
 	case move >= 97:
-		if r.diskFull = r.app.limitFiles(true); r.diskFull {
+		r.diskFull = r.app.limitFiles(true)
+		if r.diskFull {
 			r.count("full disk")
 		}
 	case move >= 94:

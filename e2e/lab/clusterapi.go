@@ -146,7 +146,12 @@ func (l *lab) addClusterAPI(ctx context.Context, mgr ctrl.Manager) error {
 		&topologyset.Reconciler{Client: cached, APIReader: live},
 		&cluster.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads, RemoteConnectionGracePeriod: 50 * time.Second},
 		&machine.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads, RemoteConditionsGracePeriod: 2 * time.Minute},
-		&machineset.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll)},
+		&machineset.Reconciler{
+			Client:          cached,
+			APIReader:       live,
+			ClusterCache:    workloads,
+			PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll),
+		},
 		&machinedeployment.Reconciler{Client: cached, APIReader: live},
 		&machinepool.Reconciler{Client: cached, APIReader: live, ClusterCache: workloads},
 		healthChecks,

@@ -66,7 +66,8 @@ func quorum(members int) int { return members/2 + 1 }
 
 func (f *fakes) runControlPlane(ctx context.Context, o *object) error {
 	var machines clusterv1.MachineList
-	if err := f.List(ctx, &machines, client.InNamespace(o.GetNamespace()), client.MatchingLabels{clusterv1.MachineControlPlaneNameLabel: o.GetName()}); err != nil {
+	labels := client.MatchingLabels{clusterv1.MachineControlPlaneNameLabel: o.GetName()}
+	if err := f.List(ctx, &machines, client.InNamespace(o.GetNamespace()), labels); err != nil {
 		return err
 	}
 	if deleting, err := f.finalize(ctx, o, machines.Items); deleting || err != nil {
@@ -110,7 +111,12 @@ func (f *fakes) remediate(ctx context.Context, cp *runningControlPlane) (removed
 		}
 		answer := func(reason, message string) error {
 			return f.editConditions(ctx, m, func(list *[]metav1.Condition) bool {
-				return meta.SetStatusCondition(list, metav1.Condition{Type: clusterv1.MachineOwnerRemediatedCondition, Status: metav1.ConditionFalse, Reason: reason, Message: message})
+				return meta.SetStatusCondition(list, metav1.Condition{
+					Type:    clusterv1.MachineOwnerRemediatedCondition,
+					Status:  metav1.ConditionFalse,
+					Reason:  reason,
+					Message: message,
+				})
 			})
 		}
 		others := cp.machines.Difference(collections.FromMachines(m))

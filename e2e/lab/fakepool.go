@@ -23,7 +23,10 @@ func (f *fakes) runPool(ctx context.Context, o *object) error {
 		}
 		return err
 	}
-	labels := client.MatchingLabels{clusterv1.ClusterNameLabel: pool.Spec.ClusterName, clusterv1.MachinePoolNameLabel: format.MustFormatValue(pool.Name)}
+	labels := client.MatchingLabels{
+		clusterv1.ClusterNameLabel:     pool.Spec.ClusterName,
+		clusterv1.MachinePoolNameLabel: format.MustFormatValue(pool.Name),
+	}
 	var machines clusterv1.MachineList
 	if err := f.List(ctx, &machines, client.InNamespace(pool.Namespace), labels); err != nil {
 		return err

@@ -82,7 +82,11 @@ func (l *lab) addFakes(ctx context.Context, mgr ctrl.Manager) error {
 }
 
 // reconciler calls present with each object of a kind, and gone, if given, once it is deleted.
-func (f *fakes) reconciler(kind schema.GroupVersionKind, present func(context.Context, *object) error, gone func(context.Context, client.ObjectKey) error) reconcile.Func {
+func (f *fakes) reconciler(
+	kind schema.GroupVersionKind,
+	present func(context.Context, *object) error,
+	gone func(context.Context, client.ObjectKey) error,
+) reconcile.Func {
 	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		o := newObject(kind)
 		err := f.Get(ctx, request.NamespacedName, o)
@@ -168,7 +172,11 @@ func (f *fakes) provisionMachine(ctx context.Context, o *object) error {
 	node.Status.NodeInfo.KubeletVersion = version
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
 	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
-		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()})
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
+			Type:               pressure,
+			Status:             corev1.ConditionFalse,
+			LastTransitionTime: metav1.Now(),
+		})
 	}
 	if err := client.IgnoreAlreadyExists(f.Create(ctx, node)); err != nil {
 		return err

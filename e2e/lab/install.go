@@ -38,7 +38,8 @@ func readUpstream(ctx context.Context) (upstream, error) {
 	output, err := download.Output()
 	var module struct{ Dir string }
 	if err != nil || json.Unmarshal(output, &module) != nil {
-		return nil, fmt.Errorf("finding the source of %s with the go command: %v %s", linked.Path, err, output) //nolint:errorlint // An exit status here is not the lab's.
+		//nolint:errorlint // An exit status here is not the lab's.
+		return nil, fmt.Errorf("finding the source of %s with the go command: %v %s", linked.Path, err, output)
 	}
 	config := filepath.Join(module.Dir, "core", "config")
 	files, err := filepath.Glob(filepath.Join(config, "crd", "bases", "*.yaml"))
@@ -96,7 +97,9 @@ func (l *lab) installBare(ctx context.Context) error {
 		if !ok || crd.Spec.Group != clusterv1.GroupVersion.Group {
 			continue
 		}
-		crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name != l.bare })
+		crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+			return v.Name != l.bare
+		})
 		crd.Spec.Versions[0].Served, crd.Spec.Versions[0].Storage = true, true
 		objects = append(objects, crd)
 	}

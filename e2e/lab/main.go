@@ -51,7 +51,8 @@ func main() {
 	flag.StringVar(&l.bin, "bin", "", "folder that holds etcd, kube-apiserver and kube-controller-manager")
 	flag.StringVar(&l.dir, "dir", "", "folder for the lab's data, logs and kubeconfig")
 	flag.StringVar(&l.bare, "bare", "", "run no controllers, keep the data between runs, and serve only this version: v1beta1 or v1beta2")
-	flag.DurationVar(&l.healthCheckInterval, "health-check-interval", 2*time.Second, "least time between two passes of a health check; Cluster API ships with 15s")
+	flag.DurationVar(&l.healthCheckInterval, "health-check-interval", 2*time.Second,
+		"least time between two passes of a health check; Cluster API ships with 15s")
 	flag.Parse()
 
 	err := l.run(flag.Args())

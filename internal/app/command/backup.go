@@ -66,6 +66,7 @@ func (c restoreCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	fmt.Println("Restored. Watchbill starts with sessions ended, tokens suspended and writes to providers stopped, until an operator resumes them.")
+	fmt.Println("Restored. Watchbill starts with sessions ended, tokens suspended and writes to providers stopped, " +
+		"until an operator resumes them.")
 	return s.Close()
 }

@@ -20,7 +20,8 @@ type dataFlag struct {
 // sayIsNew makes a mistyped path plain. It writes to standard error, which a person sees also when a script takes the output.
 func (f dataFlag) sayIsNew(consequence string) {
 	path, _ := filepath.Abs(f.Data) // fails only where the folder could not be made either
-	fmt.Fprintf(os.Stderr, "watchbill: %s held no data, so it is now a NEW data folder. %s If you meant an existing one, check --data.\n", path, consequence)
+	fmt.Fprintf(os.Stderr, "watchbill: %s held no data, so it is now a NEW data folder. %s "+
+		"If you meant an existing one, check --data.\n", path, consequence)
 }
 
 // explainFullDisk says why a command failed, if that is why.
@@ -28,7 +29,8 @@ func (f dataFlag) explainFullDisk(err error) error {
 	if err == nil || !disk.IsFull(f.Data) {
 		return err
 	}
-	return fmt.Errorf("the disk that holds %s is full; free a few megabytes, and try again. Nothing is lost. %s may be deleted while Watchbill is stopped, and is then rebuilt (%w)",
+	return fmt.Errorf("the disk that holds %s is full; free a few megabytes, and try again. Nothing is lost. "+
+		"%s may be deleted while Watchbill is stopped, and is then rebuilt (%w)",
 		f.Data, filepath.Join(f.Data, store.CacheFile), err)
 }
 

@@ -83,7 +83,9 @@ func TestAMistypedDataFolderIsMadePlain(t *testing.T) {
 	} {
 		command, stderr := watchbill(t, step.args...)
 		printed, err := command.Output()
-		if said := stderr.String(); (err != nil) != step.fails || !strings.Contains(said, step.says) || step.says == "" && strings.Contains(said, "held no data") {
+		said := stderr.String()
+		saysTooMuch := step.says == "" && strings.Contains(said, "held no data")
+		if (err != nil) != step.fails || !strings.Contains(said, step.says) || saysTooMuch {
 			t.Errorf("%v ended with %v, and said %q", step.args, err, said)
 		}
 		if step.args[0] == "admin" && err == nil && len(strings.Fields(string(printed))) != 1 {
@@ -103,7 +105,8 @@ func onSmallDisk(t *testing.T) string {
 	}
 	run := func(args ...string) ([]byte, error) {
 		const script = `mount -t tmpfs -o size=16m none "$` + smallDisk + `" && exec "$@"`
-		command := exec.CommandContext(t.Context(), "unshare", append([]string{"--map-root-user", "--mount", "sh", "-c", script, "sh"}, args...)...)
+		inNamespace := []string{"--map-root-user", "--mount", "sh", "-c", script, "sh"}
+		command := exec.CommandContext(t.Context(), "unshare", append(inNamespace, args...)...)
 		command.Env = append(os.Environ(), smallDisk+"="+t.TempDir())
 		return command.CombinedOutput()
 	}

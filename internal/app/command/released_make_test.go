@@ -58,7 +58,8 @@ type maker struct {
 // TestMakeTheReleasedFolder writes the archive anew. That is needed only when a simulator can no longer read its state.
 func TestMakeTheReleasedFolder(t *testing.T) {
 	m := &maker{site: newSite(t)}
-	if m.program = os.Getenv(releasedBinary); m.program == "" {
+	m.program = os.Getenv(releasedBinary)
+	if m.program == "" {
 		t.Skip("set " + releasedBinary + " to make " + releasedArchive)
 	}
 	m.released = released{Tokens: m.tokens, IDs: map[string]string{}, Answers: map[string]json.RawMessage{}}
@@ -101,7 +102,8 @@ func (m *maker) addPeople() {
 			page := m.postForm(browser, "/people/"+invited.Person+"/tokens", order)
 			return regexp.MustCompile(`wbt_\w+`).FindString(page)
 		}
-		if m.tokens[login] = newToken(""); login == "member" {
+		m.tokens[login] = newToken("")
+		if login == "member" {
 			m.tokens["limited"] = newToken("payments")
 			m.postForm(browser, "/views", url.Values{"name": {"Ours"}, "address": {"/clusters?team=payments&connection=management"}})
 		}

@@ -200,7 +200,8 @@ func TestARenameThatIsCutShortLeavesNoTrace(t *testing.T) {
 	before := withoutMark()
 	s.renameInConfig(newNames, true)
 	output, _ := s.command("serve").CombinedOutput()
-	if wantWords(t, string(output), "cut short"); !slices.Equal(before, withoutMark()) {
+	wantWords(t, string(output), "cut short")
+	if !slices.Equal(before, withoutMark()) {
 		t.Error("a part of the rename was kept")
 	}
 	s.query(db, `DROP TRIGGER cut`)

@@ -130,7 +130,8 @@ func (s *site) wantRefused(words ...string) {
 		command := s.command(name)
 		timeout := time.AfterFunc(time.Minute, func() { _ = command.Process.Kill() })
 		output, err := command.CombinedOutput()
-		if timeout.Stop(); err == nil {
+		timeout.Stop()
+		if err == nil {
 			s.Errorf("%s succeeded", name)
 		}
 		wantWords(s.T, string(output), words...)
@@ -273,7 +274,8 @@ func (s *site) patchCluster(cluster fleet.Cluster, contentType string, patch any
 	address := "/apis/cluster.x-k8s.io/v1beta2/namespaces/" + cluster.Namespace + "/clusters/" + cluster.Name
 	request, answer := httptest.NewRequest(http.MethodPatch, address, bytes.NewReader(providers.JSON(patch))), httptest.NewRecorder()
 	request.Header.Set("Content-Type", contentType)
-	if s.simulators["capi"].Simulator.ServeHTTP(answer, request); answer.Code != http.StatusOK {
+	s.simulators["capi"].Simulator.ServeHTTP(answer, request)
+	if answer.Code != http.StatusOK {
 		s.Fatal(answer.Code, answer.Body)
 	}
 }

@@ -14,7 +14,7 @@ import (
 type simulateCommand struct {
 	Provider    string        `arg:"" help:"capi, kbcloud, ack or nubes."`
 	Listen      string        `required:"" help:"The loopback address to listen on." placeholder:"ADDR"`
-	Metadata    string        `type:"existingdir" help:"Serve the engine options or service definitions in this folder, one JSON file each." placeholder:"DIR"`
+	Metadata    string        `type:"existingdir" help:"Engine options or service definitions to serve, a JSON file each." placeholder:"DIR"`
 	WriteConfig string        `help:"Write a config for serve, with its credentials in FILE.d. An edited file is kept." placeholder:"FILE"`
 	Clusters    uint          `default:"6" help:"How many clusters to start with." placeholder:"N"`
 	Pace        time.Duration `default:"1s" help:"How long one stage of simulated work takes."`

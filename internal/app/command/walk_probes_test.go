@@ -58,7 +58,8 @@ func (w *walk) crawl(role string) (probes []probe) {
 	offer(http.MethodGet, "/", "")
 	for _, object := range w.objects {
 		for _, route := range w.app.server.Routes() {
-			if address := pathParameter.ReplaceAllString(route.Path, object); address != route.Path && isPage(route) && w.send(role, reading(address)).Code == http.StatusOK {
+			address := pathParameter.ReplaceAllString(route.Path, object)
+			if address != route.Path && isPage(route) && w.send(role, reading(address)).Code == http.StatusOK {
 				offer(http.MethodGet, address, "")
 			}
 		}
@@ -162,7 +163,8 @@ func (w *walk) guess() (probes []probe) {
 				w.must(err)
 				p.body = string(body)
 			}
-			if p.address += "?" + query.Encode(); len(query) > 0 || p.body != "" {
+			p.address += "?" + query.Encode()
+			if len(query) > 0 || p.body != "" {
 				probes = append(probes, p)
 			}
 		}

@@ -151,7 +151,8 @@ func (w *walk) judge(role string, p probe, status int, body string, changes []st
 	if status == http.StatusInternalServerError {
 		faults = append(faults, fault{"fails for " + role, w.lastError()})
 	}
-	if role == signedOut && !slices.Contains(publicRoutes, nameOf(p.route)) && (p.route.Public || status != http.StatusUnauthorized && status != http.StatusSeeOther) {
+	isTurnedAway := status == http.StatusUnauthorized || status == http.StatusSeeOther
+	if role == signedOut && !slices.Contains(publicRoutes, nameOf(p.route)) && (p.route.Public || !isTurnedAway) {
 		faults = append(faults, fault{"answers the signed-out, and is not among publicRoutes", ""})
 	}
 	isStranger := role == signedOut || role == "outsider"

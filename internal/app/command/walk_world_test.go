@@ -133,13 +133,15 @@ func (w *walk) askForRepair(scope auth.Scope) {
 // enlist adds a member who asked for nothing, and "reader", an operator's read-only token.
 func (w *walk) enlist() {
 	ctx, everyone, tokens := w.t.Context(), w.app.access, w.tokens
-	member, err := everyone.EnsureDemoAccount(ctx, "colleague", "Colleague", auth.Scope{Roles: map[string]auth.Role{walkedTeam: auth.RoleMember}})
+	asMember := auth.Scope{Roles: map[string]auth.Role{walkedTeam: auth.RoleMember}}
+	member, err := everyone.EnsureDemoAccount(ctx, "colleague", "Colleague", asMember)
 	w.must(err)
 	tokens["member"], err = everyone.EnsureDemoToken(ctx, member.Actor, "")
 	w.must(err)
 	operator, err := everyone.Authenticate(ctx, accounts.CredentialToken, tokens["operator"])
 	w.must(err)
-	reader, err := everyone.CreateToken(ctx, operator, operator.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: auth.Limit{ReadOnly: true}})
+	readOnly := access.TokenOrder{Name: "reader", Days: 1, Limit: auth.Limit{ReadOnly: true}}
+	reader, err := everyone.CreateToken(ctx, operator, operator.ID, readOnly)
 	w.must(err)
 	tokens["reader"] = reader.Secret
 }
@@ -249,7 +251,8 @@ func (w *walk) changes() (changed []string) {
 		changed = append(changed, fmt.Sprintf("%d writes to a provider", count))
 	}
 	before := w.version
-	if w.must(w.db.QueryRowContext(w.t.Context(), `PRAGMA data_version`).Scan(&w.version)); w.version == before {
+	w.must(w.db.QueryRowContext(w.t.Context(), `PRAGMA data_version`).Scan(&w.version))
+	if w.version == before {
 		return changed
 	}
 	rows := map[string]bool{}
@@ -259,7 +262,8 @@ func (w *walk) changes() (changed []string) {
 			query += ` WHERE action NOT LIKE '%.refuse'`
 		}
 		for _, row := range w.column(query) {
-			if rows[row] = true; !w.rows[row] {
+			rows[row] = true
+			if !w.rows[row] {
 				changed = append(changed, row)
 			}
 			delete(w.rows, row)

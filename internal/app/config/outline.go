@@ -13,7 +13,8 @@ import (
 func (c Config) Outline() map[string]string {
 	outline := map[string]string{}
 	for _, connection := range c.Connections {
-		outline["connections/"+connection.Name] = fmt.Sprintf("%s, read_only: %t, settings: %.12s", connection.Provider, connection.ReadOnly, connection.Fingerprint())
+		outline["connections/"+connection.Name] = fmt.Sprintf("%s, read_only: %t, settings: %.12s",
+			connection.Provider, connection.ReadOnly, connection.Fingerprint())
 	}
 	c.Connections = nil
 	var node yaml.Node

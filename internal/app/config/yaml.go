@@ -90,7 +90,8 @@ func checkKey(key, value *yaml.Node, t reflect.Type) error {
 	if field, isKnown := known[key.Value]; isKnown {
 		return checkKeys(value, field)
 	}
-	return fmt.Errorf("line %d: unknown key %q; the keys here are %s", key.Line, key.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+	choices := strings.Join(slices.Sorted(maps.Keys(known)), ", ")
+	return fmt.Errorf("line %d: unknown key %q; the keys here are %s", key.Line, key.Value, choices)
 }
 
 // Keys lists a struct's YAML keys with their types.

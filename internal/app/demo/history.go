@@ -66,7 +66,8 @@ func (s Story) pastOperation(cluster *fleet.Detail, group fleet.Group, e episode
 		if decider.ID == asker.ID {
 			op.Requester = auth.Actor{Name: "Analytics member"}
 		}
-		op.Approvals, op.Decisions = 1, []ops.Decision{{By: decider.Actor, Approved: e.state != ops.StateRejected, Reason: e.reason, At: op.Started}}
+		op.Approvals = 1
+		op.Decisions = []ops.Decision{{By: decider.Actor, Approved: e.state != ops.StateRejected, Reason: e.reason, At: op.Started}}
 	}
 	if e.state == ops.StateRejected {
 		op.Started, op.Ended = time.Time{}, op.Started
@@ -75,7 +76,8 @@ func (s Story) pastOperation(cluster *fleet.Detail, group fleet.Group, e episode
 		op.Progress.Message = e.reason
 	}
 	op.Plan = &ops.Plan{
-		ID: op.ID, Operation: op.ID, Action: fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: "scale", Group: group.Key}.ID(),
+		ID: op.ID, Operation: op.ID,
+		Action:     fleet.Target{Connection: cluster.Connection, Cluster: cluster.ID, Action: "scale", Group: group.Key}.ID(),
 		Connection: op.Connection, Provider: op.Provider, ClusterID: op.ClusterID, ClusterName: op.ClusterName, Team: op.Team,
 		Author: op.Requester, Values: form.Values{}, Approvals: op.Approvals, Created: asked, Expires: asked.Add(time.Hour),
 		Proposal: ops.Proposal{

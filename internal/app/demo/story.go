@@ -65,7 +65,8 @@ func (s Story) awaitMirror(ctx context.Context) error {
 
 func (s Story) someClusters(ctx context.Context) (clusters []*fleet.Detail, err error) {
 	for _, team := range Teams {
-		page, err := s.Store.Cache.Clusters(ctx, auth.Everything, filters.Clusters{Team: team, Health: string(fleet.Healthy), Paging: lists.Paging{Limit: 12}})
+		healthy := filters.Clusters{Team: team, Health: string(fleet.Healthy), Paging: lists.Paging{Limit: 12}}
+		page, err := s.Store.Cache.Clusters(ctx, auth.Everything, healthy)
 		if err != nil {
 			return nil, err
 		}
