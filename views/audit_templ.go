@@ -539,7 +539,14 @@ func CommentForm(path string, entry Entry) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = entry.field(Input{Name: "text", ID: "comment", Label: "Add a comment", Type: "textarea", Help: "The whole team can read it, and it cannot be edited.", Attrs: templ.Attributes{"required": true}}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = entry.field(Input{
+			Name:  "text",
+			ID:    "comment",
+			Label: "Add a comment",
+			Type:  "textarea",
+			Help:  "The whole team can read it, and it cannot be edited.",
+			Attrs: templ.Attributes{"required": true},
+		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -508,9 +508,9 @@ func file(f display.File) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var19 string
-		templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(templ.SafeURL("data:application/octet-stream;base64," + base64.StdEncoding.EncodeToString([]byte(f.Content)))).ResolveURL(ctx)
+		templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(dataURL(f.Content)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `blocks.templ`, Line: 145, Col: 164}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `blocks.templ`, Line: 145, Col: 73}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var19)
 		if templ_7745c5c3_Err != nil {
@@ -1015,7 +1015,7 @@ func placement(p display.Placement) templ.Component {
 }
 
 // Tree shows nested findings or stages.
-func Tree(nodes []display.TreeItem) templ.Component {
+func Tree(items []display.TreeItem) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -1032,22 +1032,22 @@ func Tree(nodes []display.TreeItem) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if len(nodes) > 0 {
+		if len(items) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 80, "<ul class=\"tree\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, node := range nodes {
+			for _, item := range items {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 81, "<li><div class=\"entry\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if node.Health != "" {
+				if item.Health != "" {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 82, "<span>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Status(Shape(node.Health), node.Title).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Status(Shape(item.Health), item.Title).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -1056,7 +1056,7 @@ func Tree(nodes []display.TreeItem) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var42 string
-					templ_7745c5c3_Var42, templ_7745c5c3_Err = templ.JoinStringErrs(string(node.Health))
+					templ_7745c5c3_Var42, templ_7745c5c3_Err = templ.JoinStringErrs(string(item.Health))
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `blocks.templ`, Line: 247, Col: 51}
 					}
@@ -1074,7 +1074,7 @@ func Tree(nodes []display.TreeItem) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var43 string
-					templ_7745c5c3_Var43, templ_7745c5c3_Err = templ.JoinStringErrs(node.Title)
+					templ_7745c5c3_Var43, templ_7745c5c3_Err = templ.JoinStringErrs(item.Title)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `blocks.templ`, Line: 250, Col: 25}
 					}
@@ -1091,7 +1091,7 @@ func Tree(nodes []display.TreeItem) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Time(node.Since).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Time(item.Since).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -1099,13 +1099,13 @@ func Tree(nodes []display.TreeItem) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if node.Message != "" {
+				if item.Message != "" {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 89, "<p class=\"muted small lines\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var44 string
-					templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(node.Message)
+					templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(item.Message)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `blocks.templ`, Line: 257, Col: 49}
 					}
@@ -1118,7 +1118,7 @@ func Tree(nodes []display.TreeItem) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = Tree(node.Children).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Tree(item.Children).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -1138,11 +1138,21 @@ func Tree(nodes []display.TreeItem) templ.Component {
 
 // Conditions shows a provider's findings.
 func Conditions(conditions []fleet.Condition) templ.Component {
-	nodes := make([]display.TreeItem, len(conditions))
+	items := make([]display.TreeItem, len(conditions))
 	for i, condition := range conditions {
-		nodes[i] = display.TreeItem{Title: cmp.Or(condition.Title, condition.Name), Health: condition.Health, Message: condition.Message, Since: condition.Since}
+		items[i] = display.TreeItem{
+			Title:   cmp.Or(condition.Title, condition.Name),
+			Health:  condition.Health,
+			Message: condition.Message,
+			Since:   condition.Since,
+		}
 	}
-	return Tree(nodes)
+	return Tree(items)
+}
+
+// dataURL lets a link download the content without another request.
+func dataURL(content string) templ.SafeURL {
+	return templ.SafeURL("data:application/octet-stream;base64," + base64.StdEncoding.EncodeToString([]byte(content)))
 }
 
 var _ = templruntime.GeneratedTemplate

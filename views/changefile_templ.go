@@ -16,7 +16,7 @@ import (
 // ChangeFilePath is where a plan, or the operation that it became, is downloaded as a change file.
 func ChangeFilePath(id string) string { return "/plans/" + id + "/file" }
 
-// ChangeFileLink offers that download, which holds scripts and env values only if they are asked for.
+// ChangeFileLink offers that download, which includes scripts and env values only if they are asked for.
 func ChangeFileLink(plan ops.Plan) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

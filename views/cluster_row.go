@@ -38,8 +38,9 @@ func writeClusterRow(row *bytes.Buffer, c *fleet.Cluster, link string, sources S
 		}
 	}
 	var class, age, summary, since string
-	if heard, isStale := sources.staleSince(c.Connection); isStale {
-		class, age = ` class="stale"`, string(asOf(heard))
+	if lastSync, isStale := sources.staleSince(c.Connection); isStale {
+		class = ` class="stale"`
+		age = string(asOf(lastSync))
 	}
 	if c.Summary != "" {
 		summary = ` title="` + templ.EscapeString(c.Summary) + `"`
@@ -47,7 +48,8 @@ func writeClusterRow(row *bytes.Buffer, c *fleet.Cluster, link string, sources S
 	if c.Health.NeedsAttention() {
 		since = string(timeMarkup(c.Since))
 	}
-	id, ready := templ.EscapeString(c.ID), "–"
+	id := templ.EscapeString(c.ID)
+	ready := "–"
 	if c.Ready != 0 || c.Desired != 0 {
 		ready = strconv.Itoa(c.Ready) + "/" + strconv.Itoa(c.Desired)
 	}
@@ -60,9 +62,9 @@ func writeClusterRow(row *bytes.Buffer, c *fleet.Cluster, link string, sources S
 }
 
 // asOf says how old the data of a connection is.
-func asOf(heard time.Time) markup {
-	if heard.IsZero() {
+func asOf(lastSync time.Time) markup {
+	if lastSync.IsZero() {
 		return `<small class="as-of">not yet confirmed</small>`
 	}
-	return `<small class="as-of">as of ` + timeMarkup(heard) + `</small>`
+	return `<small class="as-of">as of ` + timeMarkup(lastSync) + `</small>`
 }

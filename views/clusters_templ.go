@@ -25,14 +25,14 @@ import (
 // Sources is the state of the connections that a page's data comes from.
 type Sources []fleet.Connection
 
-// staleSince says when a connection that is not being kept fresh was last heard.
-func (s Sources) staleSince(connection string) (heard time.Time, isStale bool) {
+// staleSince says when a connection that is not being kept fresh last synced.
+func (s Sources) staleSince(connection string) (lastSync time.Time, isStale bool) {
 	for i := range s {
 		if s[i].ID == connection {
 			return s[i].LastSync, s[i].State != fleet.Connected
 		}
 	}
-	return heard, false
+	return lastSync, false
 }
 
 func (s Sources) any(state fleet.ConnectionState) bool {
@@ -214,7 +214,12 @@ func Clusters(f Fleet, list List, page lists.Page[fleet.Cluster]) templ.Componen
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Field(Input{Name: "version", Label: "Version", Value: list.Query.Get("version"), Attrs: templ.Attributes{"placeholder": "Any version", "autocomplete": "off"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Field(Input{
+				Name:  "version",
+				Label: "Version",
+				Value: list.Query.Get("version"),
+				Attrs: templ.Attributes{"placeholder": "Any version", "autocomplete": "off"},
+			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -389,7 +394,7 @@ func listEnd(pager templ.Component, isOnlyPage bool, count string) templ.Compone
 				var templ_7745c5c3_Var11 string
 				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(count)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 139, Col: 34}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 144, Col: 34}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 				if templ_7745c5c3_Err != nil {
@@ -462,7 +467,7 @@ func noClusters(f Fleet) templ.Component {
 				var templ_7745c5c3_Var14 string
 				templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, "/connections")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 153, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `clusters.templ`, Line: 162, Col: 54}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 				if templ_7745c5c3_Err != nil {
@@ -474,7 +479,11 @@ func noClusters(f Fleet) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Empty(CouldNotLoad, "Could not load the clusters", "A connection is not answering, so there may be clusters that Watchbill has not seen.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Empty(
+				CouldNotLoad,
+				"Could not load the clusters",
+				"A connection is not answering, so there may be clusters that Watchbill has not seen.",
+			).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -551,7 +560,12 @@ func firstRun() templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Empty(NothingYet, "Connect your first provider", "Watchbill has no connection yet. Start it again with a Cluster API management cluster, or with a config file that lists your connections.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Empty(
+			NothingYet,
+			"Connect your first provider",
+			"Watchbill has no connection yet. "+
+				"Start it again with a Cluster API management cluster, or with a config file that lists your connections.",
+		).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -27,7 +27,8 @@ func TestAProvidersTextStaysTextInTheList(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if rows := fragments[0].Parts[0].Parts; len(rows) != 1 || !strings.HasSuffix(rows[0].HTML, "</tr>") || !strings.Contains(page, rows[0].HTML) {
+	rows := fragments[0].Parts[0].Parts
+	if len(rows) != 1 || !strings.HasSuffix(rows[0].HTML, "</tr>") || !strings.Contains(page, rows[0].HTML) {
 		t.Errorf("the live rows are %+v", rows)
 	}
 }

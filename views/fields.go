@@ -46,7 +46,7 @@ func (f field) isCheckbox() bool {
 	return f.Type == form.Boolean && f.Value != nil && f.Inherited == nil && (f.Required || f.Default != nil)
 }
 
-// isBox also holds for text that has several lines already, which a one-line input would join.
+// isBox is also true of text that has several lines already, which a one-line input would join.
 func (f field) isBox() bool {
 	return f.Multiline && f.Type != form.Choice || f.Type == form.JSON || strings.Contains(f.Input(), "\n")
 }
@@ -104,7 +104,7 @@ func (f field) faulty() (fields []field) {
 	return fields
 }
 
-// wantsAttention reports whether it holds a change or an error, and so may not be folded away.
+// wantsAttention reports whether it contains a change or an error, and so may not be folded away.
 func (f field) wantsAttention() bool { return f.IsTouched() || f.checked && len(f.faulty()) > 0 }
 
 func (f field) startsOpen() bool {
@@ -145,7 +145,8 @@ func (f field) split() (plain []field, folds []fold) {
 			title := cmp.Or(part.Section, "More settings")
 			i := slices.IndexFunc(folds, func(other fold) bool { return other.title == title })
 			if i < 0 {
-				i, folds = len(folds), append(folds, fold{id: FieldID(f.Path + ":" + title), title: title})
+				i = len(folds)
+				folds = append(folds, fold{id: FieldID(f.Path + ":" + title), title: title})
 			}
 			folds[i].fields = append(folds[i].fields, shown)
 		default:
@@ -224,8 +225,8 @@ func (f field) hint() string {
 
 func (f field) attributes() templ.OrderedAttributes {
 	attributes := controlAttributes(f.id(), f.InputName(), f.help() != "", f.problem() != "")
-	add := func(holds bool, name string, value any) {
-		if holds {
+	add := func(applies bool, name string, value any) {
+		if applies {
 			attributes = append(attributes, templ.KV(name, value))
 		}
 	}
@@ -236,8 +237,15 @@ func (f field) attributes() templ.OrderedAttributes {
 	add(f.Type == form.Secret, "autocomplete", "new-password")
 	add(f.Type == form.Secret && !f.isBox(), "type", "password")
 	add(f.Type == form.Text && !f.isBox() && len(f.Choices) > 0, "list", f.id()+":suggestions")
-	add(f.Type == form.Number && f.Min != nil && *f.Min >= 0, "inputmode", map[bool]string{true: "numeric", false: "decimal"}[f.Integer])
+	add(f.Type == form.Number && f.Min != nil && *f.Min >= 0, "inputmode", f.inputMode())
 	return attributes
+}
+
+func (f field) inputMode() string {
+	if f.Integer {
+		return "numeric"
+	}
+	return "decimal"
 }
 
 // choice is one option of a select, or one box of a multiple choice.
@@ -252,13 +260,15 @@ func choiceOf(option form.Option, chosen bool) choice {
 	c := choice{Option: Option{value, cmp.Or(option.Label, value)}, help: option.Help, chosen: chosen}
 	if option.Unavailable != "" {
 		// A browser does not post what is disabled, even if it is chosen.
-		c.Label, c.disabled = c.Label+" ("+strings.TrimSuffix(option.Unavailable, ".")+")", !chosen
+		c.Label = c.Label + " (" + strings.TrimSuffix(option.Unavailable, ".") + ")"
+		c.disabled = !chosen
 	}
 	return c
 }
 
 func (f field) choices() (choices []choice) {
-	offered, input := f.Choices, f.Input()
+	offered := f.Choices
+	input := f.Input()
 	if f.Type == form.Boolean {
 		offered = []form.Option{{Value: true, Label: "Yes"}, {Value: false, Label: "No"}}
 	}

@@ -248,7 +248,8 @@ func TestAPastedListKeepsTheirEntriesAndMyOrder(t *testing.T) {
 			t.Error(diff, f.Problems())
 		}
 	}
-	if diff := cmp.Diff([]string{"allowed › both (added)", "allowed › theirs (added)", "allowed › d (removed)"}, merged.ChangedSinceOpened()); diff != "" {
+	wantChanged := []string{"allowed › both (added)", "allowed › theirs (added)", "allowed › d (removed)"}
+	if diff := cmp.Diff(wantChanged, merged.ChangedSinceOpened()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -394,7 +395,7 @@ func TestChoosingAnotherObjectIsNoChangeBySomeoneElse(t *testing.T) {
 	}
 }
 
-func TestWhatAPageSawHoldsNoScriptOrSecret(t *testing.T) {
+func TestWhatAPageSawContainsNoScriptOrSecret(t *testing.T) {
 	login := &form.Field{Type: form.Group, Fields: []*form.Field{{Name: "password", Type: form.Secret}}}
 	f := build(t, nil,
 		form.Field{Name: "env", Type: form.Map, Sensitive: true, Current: form.Values{"planted": "planted"}},

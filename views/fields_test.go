@@ -95,12 +95,20 @@ var (
 // drawField makes a field of any type, and a value that it might hold upstream.
 func drawField(t *rapid.T, name string, depth int) (form.Field, any) {
 	flag := func(label string) bool { return rapid.IntRange(0, 3).Draw(t, label) == 0 }
-	f := form.Field{Name: name, Hidden: flag("hidden"), ReadOnly: flag("fixed"), Advanced: flag("advanced"), Multiline: flag("multiline"), Required: flag("required")}
+	f := form.Field{
+		Name:      name,
+		Hidden:    flag("hidden"),
+		ReadOnly:  flag("fixed"),
+		Advanced:  flag("advanced"),
+		Multiline: flag("multiline"),
+		Required:  flag("required"),
+	}
 	types := []form.Type{form.Text, form.Number, form.Boolean, form.Choice, form.JSON, form.Group, form.List, form.Map}
 	if depth == 0 {
 		types = types[:5]
 	}
-	switch f.Type = rapid.SampledFrom(types).Draw(t, "type"); f.Type {
+	f.Type = rapid.SampledFrom(types).Draw(t, "type")
+	switch f.Type {
 	case form.Number:
 		return f, rapid.SampledFrom([]float64{0, 1, -2.5}).Draw(t, "number")
 	case form.Boolean:
@@ -115,7 +123,8 @@ func drawField(t *rapid.T, name string, depth int) (form.Field, any) {
 		current := map[string]any{}
 		for i, name := range []string{"first", "a/b c"} {
 			part, value := drawField(t, name, depth-1)
-			if f.Fields = append(f.Fields, &part); i == 0 || flag("set") {
+			f.Fields = append(f.Fields, &part)
+			if i == 0 || flag("set") {
 				current[name] = value
 			}
 		}

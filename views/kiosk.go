@@ -19,21 +19,26 @@ const (
 	ScreensPath = "/screens"
 )
 
-var screenViewTitles = map[screens.View]string{screens.ViewFleet: "Fleet", screens.ViewRepairs: "Repairs", screens.ViewOperations: "Operations"}
+var screenViewTitles = map[screens.View]string{
+	screens.ViewFleet:      "Fleet",
+	screens.ViewRepairs:    "Repairs",
+	screens.ViewOperations: "Operations",
+}
 
-// census counts one team's clusters, or all, by health.
-type census struct {
+// clusterCounts counts one team's clusters, or all, by health.
+type clusterCounts struct {
 	team            string
 	byHealth        map[fleet.Health]int
 	total, troubled int
 }
 
-func (c *census) add(t fleet.HealthCount) {
+func (c *clusterCounts) add(t fleet.HealthCount) {
 	if c.byHealth == nil {
 		c.byHealth = map[fleet.Health]int{}
 	}
 	c.byHealth[t.Health] += t.Count
-	if c.total += t.Count; t.Health.NeedsAttention() {
+	c.total += t.Count
+	if t.Health.NeedsAttention() {
 		c.troubled += t.Count
 	}
 }
@@ -41,22 +46,23 @@ func (c *census) add(t fleet.HealthCount) {
 // wall is a board with its sums.
 type wall struct {
 	screens.Board
-	all census
+	all clusterCounts
 	// teams has the most troubled first.
-	teams []*census
+	teams []*clusterCounts
 }
 
 func wallOf(b screens.Board) wall {
-	w, byTeam := wall{Board: b}, map[string]*census{}
+	w := wall{Board: b}
+	byTeam := map[string]*clusterCounts{}
 	for _, t := range b.Counts {
 		if byTeam[t.Team] == nil {
-			byTeam[t.Team] = &census{team: w.teamTitle(t.Team)}
+			byTeam[t.Team] = &clusterCounts{team: w.teamTitle(t.Team)}
 			w.teams = append(w.teams, byTeam[t.Team])
 		}
 		byTeam[t.Team].add(t)
 		w.all.add(t)
 	}
-	slices.SortFunc(w.teams, func(a, b *census) int {
+	slices.SortFunc(w.teams, func(a, b *clusterCounts) int {
 		return cmp.Or(b.troubled-a.troubled, b.total-a.total, strings.Compare(a.team, b.team))
 	})
 	return w
@@ -99,11 +105,12 @@ func (w wall) alerts() (alerts []wallAlert) {
 	return alerts
 }
 
-// verdict is the headline. It is never calm while any data is old, or there is an alert.
+// verdict is the headline. It never looks healthy while any data is old, or there is an alert.
 func (w wall) verdict() (tone fleet.Health, figure, words string) {
 	switch healthy := w.all.byHealth[fleet.Healthy]; {
 	case w.all.troubled > 0:
-		tone, words = fleet.Degraded, "clusters need attention"
+		tone = fleet.Degraded
+		words = "clusters need attention"
 		if w.all.byHealth[fleet.Failed] > 0 {
 			tone = fleet.Failed
 		}
@@ -172,7 +179,8 @@ func (w wall) waitedOn() string {
 		}
 	}
 	isComplete := len(teams) >= w.decisions() || len(w.teams) == 1
-	if teams = slices.Compact(teams); len(teams) == 1 && isComplete {
+	teams = slices.Compact(teams)
+	if len(teams) == 1 && isComplete {
 		return w.awaited(teams[0])
 	}
 	return "team admins"
@@ -190,14 +198,17 @@ const (
 )
 
 // strip draws a team to scale, worst first. A health that any cluster has gets a cell, so one in 10,000 shows.
-func (c *census) strip() (cells []fleet.Health) {
-	size, kinds := min(c.total, stripCells), len(c.byHealth)
+func (c *clusterCounts) strip() (cells []fleet.Health) {
+	size := min(c.total, stripCells)
+	kinds := len(c.byHealth)
 	largest := fleet.Healthy
-	counts, used := map[fleet.Health]int{}, 0
+	counts := map[fleet.Health]int{}
+	used := 0
 	for _, health := range fleet.Healths {
 		if n := c.byHealth[health]; n > 0 {
 			counts[health] = 1 + (n-1)*(size-kinds)/max(1, c.total-kinds)
-			if used += counts[health]; n > c.byHealth[largest] {
+			used += counts[health]
+			if n > c.byHealth[largest] {
 				largest = health
 			}
 		}

@@ -12,7 +12,7 @@ import (
 
 func TestAStripHasItsSizeAndShowsEveryHealthThatIsThere(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var team census
+		var team clusterCounts
 		for health, n := range rapid.MapOfN(rapid.SampledFrom(fleet.Healths), rapid.IntRange(1, 10_000), 1, 6).Draw(t, "counts") {
 			team.add(fleet.HealthCount{Health: health, Count: n})
 		}
@@ -25,7 +25,7 @@ func TestAStripHasItsSizeAndShowsEveryHealthThatIsThere(t *testing.T) {
 	})
 }
 
-func TestAWallIsNotCalmWhileItsDataIsOld(t *testing.T) {
+func TestAWallDoesNotLookHealthyWhileItsDataIsOld(t *testing.T) {
 	board := screens.Board{Counts: []fleet.HealthCount{{Health: fleet.Healthy, Count: 10}}}
 	if tone, _, _ := wallOf(board).verdict(); tone != fleet.Healthy {
 		t.Errorf("a healthy fleet is %s", tone)

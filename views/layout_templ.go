@@ -63,7 +63,7 @@ type NavLink struct {
 	Count int
 }
 
-func (l NavLink) holds(address string) bool {
+func (l NavLink) covers(address string) bool {
 	rest, matches := strings.CutPrefix(address, l.Path)
 	return matches && (rest == "" || rest[0] == '?' || rest[0] == '/')
 }
@@ -371,7 +371,7 @@ func console(frame Frame, page Page) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if link.holds(frame.section(page)) {
+			if link.covers(frame.section(page)) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, " aria-current=\"page\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -755,7 +755,7 @@ func flash(message string) templ.Component {
 	})
 }
 
-// phoneTabs is how many entries a phone's tab bar holds; the rest move to the account menu.
+// phoneTabs is how many entries a phone's tab bar shows; the rest move to the account menu.
 const phoneTabs = 5
 
 func accountMenu(frame Frame) templ.Component {

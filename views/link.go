@@ -1,4 +1,4 @@
-// Package views holds the pages and the design system as templ components without I/O.
+// Package views has the pages and the design system as templ components without I/O.
 package views
 
 import (
@@ -32,8 +32,10 @@ func Address(path string, pairs ...string) string {
 	path, existing, _ := strings.Cut(path, "?")
 	query, _ := url.ParseQuery(existing) // keeps what it can read
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Del(pairs[i]); pairs[i+1] != "" {
-			query.Set(pairs[i], pairs[i+1])
+		name, value := pairs[i], pairs[i+1]
+		query.Del(name)
+		if value != "" {
+			query.Set(name, value)
 		}
 	}
 	if len(query) == 0 {

@@ -66,7 +66,8 @@ func cutFragment(marked string) (fragment Fragment, rest string) {
 			if fragment.Parts == nil {
 				return Fragment{HTML: text, Shell: text}, rest
 			}
-			fragment.HTML, fragment.Shell = html.String()+text, shell.String()+text
+			fragment.HTML = html.String() + text
+			fragment.Shell = shell.String() + text
 			return fragment, rest
 		}
 		var part Fragment

@@ -12,7 +12,7 @@ import (
 	"example.com/watchbill/internal/model/screens"
 )
 
-func TestAHealthyFleetIsNotCalmWhileItsRepairsCannotBeDecided(t *testing.T) {
+func TestAHealthyFleetNeedsAttentionWhileItsRepairsCannotBeDecided(t *testing.T) {
 	healthy := []fleet.HealthCount{{Health: fleet.Healthy, Count: 10}}
 	lost := lists.Page[repairs.Coverage]{Total: 1, Items: []repairs.Coverage{{ClusterName: "shop", GroupName: "workers", Lost: true}}}
 	stop := &ops.WriteStop{By: auth.Actor{Name: "a private name"}, Reason: "a private reason"}
@@ -24,7 +24,7 @@ func TestAHealthyFleetIsNotCalmWhileItsRepairsCannotBeDecided(t *testing.T) {
 		{repairs.Summary{LostGates: lost}, "1 group has lost its repair gate.", "workers of shop"},
 		{repairs.Summary{WriteStop: stop}, "Every write is stopped.", "Writes stopped"},
 	} {
-		if got := (Overview{Tallies: healthy, Repairs: c.summary}).headline(); got != c.overview {
+		if got := (Overview{Counts: healthy, Repairs: c.summary}).headline(); got != c.overview {
 			t.Errorf("the overview says %q, want %q", got, c.overview)
 		}
 		var wall strings.Builder
@@ -32,7 +32,7 @@ func TestAHealthyFleetIsNotCalmWhileItsRepairsCannotBeDecided(t *testing.T) {
 			t.Fatal(err)
 		}
 		if html := wall.String(); !strings.Contains(html, c.wall) || strings.Contains(html, "All is well") || strings.Contains(html, "private") {
-			t.Errorf("want a wall that shows %q, is not calm and names nobody: %s", c.wall, html)
+			t.Errorf("want a wall that shows %q, does not look healthy and names nobody: %s", c.wall, html)
 		}
 	}
 }

@@ -23,7 +23,7 @@ import (
 // Overview is what the first page shows.
 type Overview struct {
 	Fleet
-	Tallies  []fleet.HealthCount
+	Counts   []fleet.HealthCount
 	Troubled lists.Page[fleet.Cluster]
 	// Waiting wait for approval, Stuck for an admin to look.
 	Waiting, Stuck, Recent lists.Page[ops.Operation]
@@ -42,9 +42,9 @@ func (h healthCounts) total() (sum int) {
 
 func (o Overview) counts(matches func(fleet.HealthCount) bool) healthCounts {
 	counts := healthCounts{}
-	for _, tally := range o.Tallies {
-		if matches(tally) {
-			counts[tally.Health] += tally.Count
+	for _, count := range o.Counts {
+		if matches(count) {
+			counts[count.Health] += count.Count
 		}
 	}
 	return counts
@@ -72,7 +72,7 @@ func (o Overview) headline() string {
 	if o.Sources.any(fleet.Down) {
 		parts = append(parts, "Some of this is out of date.")
 	}
-	if len(o.Tallies) == 0 {
+	if len(o.Counts) == 0 {
 		return strings.Join(parts, " ")
 	}
 	return cmp.Or(strings.Join(parts, " "), "All is well. Nothing waits for anyone.")
@@ -160,7 +160,7 @@ func OverviewPage(o Overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(o.Tallies) == 0 && len(o.Recent.Items) == 0 {
+			if len(o.Counts) == 0 && len(o.Recent.Items) == 0 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<div class=\"card\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -626,8 +626,8 @@ func troubled(o Overview) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					if heard, isStale := o.Sources.staleSince(c.Connection); isStale {
-						templ_7745c5c3_Err = asOf(heard).Render(ctx, templ_7745c5c3_Buffer)
+					if lastSync, isStale := o.Sources.staleSince(c.Connection); isStale {
+						templ_7745c5c3_Err = asOf(lastSync).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -792,7 +792,7 @@ func fleetHealth(o Overview) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					for _, team := range teams {
-						templ_7745c5c3_Err = share(team.Label, Address("/clusters", "team", team.Value), o.counts(func(t fleet.HealthCount) bool { return cmp.Or(t.Team, fleet.Unowned) == team.Value })).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = share(team.Label, Address("/clusters", "team", team.Value), o.teamCounts(team.Value)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -826,7 +826,7 @@ func fleetHealth(o Overview) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					for _, source := range o.Sources {
-						templ_7745c5c3_Err = share(source.Name, Address("/clusters", "connection", source.ID), o.counts(func(t fleet.HealthCount) bool { return t.Connection == source.ID })).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = share(source.Name, Address("/clusters", "connection", source.ID), o.connectionCounts(source.ID)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -1055,6 +1055,14 @@ func healthBar(counts healthCounts) templ.Component {
 		}
 		return nil
 	})
+}
+
+func (o Overview) teamCounts(team string) healthCounts {
+	return o.counts(func(count fleet.HealthCount) bool { return cmp.Or(count.Team, fleet.Unowned) == team })
+}
+
+func (o Overview) connectionCounts(id string) healthCounts {
+	return o.counts(func(count fleet.HealthCount) bool { return count.Connection == id })
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -181,7 +181,7 @@ func PlanDetail(plan ops.Plan) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card(map[bool]string{true: "What changes", false: "Settings"}[isEdit]).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card(changesTitle(isEdit)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -395,6 +395,13 @@ func shownBody(step ops.Step) string {
 		return string(body)
 	}
 	return indented.String()
+}
+
+func changesTitle(isEdit bool) string {
+	if isEdit {
+		return "What changes"
+	}
+	return "Settings"
 }
 
 var _ = templruntime.GeneratedTemplate

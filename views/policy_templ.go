@@ -22,7 +22,7 @@ import (
 	"example.com/watchbill/internal/model/policies"
 )
 
-// PolicyPage shows the floor and each team's rules. edits holds the action for each that the viewer may edit.
+// PolicyPage shows the global policy and each team's rules. edits has the action for each that the viewer may edit.
 func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -40,7 +40,10 @@ func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) tem
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = PageHead("Policy for changes", "By default, an admin approves a member's risky change, and an admin's own needs a confirmation. Rules only add to that.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = PageHead(
+			"Policy for changes",
+			"By default, an admin approves a member's risky change, and an admin's own needs a confirmation. Rules only add to that.",
+		).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -78,7 +81,7 @@ func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) tem
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(policy.Team)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 27, Col: 24}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 30, Col: 24}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 					if templ_7745c5c3_Err != nil {
@@ -97,7 +100,7 @@ func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) tem
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, ActionAddress(id, nil))).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 30, Col: 71}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 33, Col: 71}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 					if templ_7745c5c3_Err != nil {
@@ -110,7 +113,7 @@ func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) tem
 					var templ_7745c5c3_Var5 string
 					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(policy.Team, "every team"))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 31, Col: 78}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 34, Col: 78}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 					if templ_7745c5c3_Err != nil {
@@ -139,7 +142,7 @@ func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) tem
 					var templ_7745c5c3_Var6 string
 					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(rule.Name)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 40, Col: 22}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 43, Col: 22}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 					if templ_7745c5c3_Err != nil {
@@ -166,7 +169,7 @@ func PolicyPage(policies []policies.Policy, edits map[string]fleet.ActionID) tem
 					var templ_7745c5c3_Var7 string
 					templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs("Last changed by " + policy.By.Name + " ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 46, Col: 50}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 49, Col: 50}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 					if templ_7745c5c3_Err != nil {
@@ -206,7 +209,12 @@ func ruleFacts(rule policies.Rule) (facts []fleet.Fact) {
 			facts = append(facts, fleet.Fact{Name: name, Value: strings.Join(values, ", ")})
 		}
 	}
-	onlyIf := func(holds bool, text string) string { return map[bool]string{true: text}[holds] }
+	onlyIf := func(applies bool, text string) string {
+		if applies {
+			return text
+		}
+		return ""
+	}
 
 	covers := []string{onlyIf(!rule.IsNarrowed(), "every cluster"), onlyIf(rule.Environment != "", "environment "+rule.Environment)}
 	for _, key := range slices.Sorted(maps.Keys(rule.Labels)) {
@@ -215,7 +223,11 @@ func ruleFacts(rule policies.Rule) (facts []fleet.Fact) {
 	add("Teams", slices.Clone(rule.Teams)...)
 	add("Covers", covers...)
 	add("Actions", slices.Clone(rule.Actions)...)
-	add("Approvals", onlyIf(rule.Approvals > 0, english.Count(rule.Approvals, "other admin")), onlyIf(rule.EvenHarmless, "for harmless changes too"))
+	add(
+		"Approvals",
+		onlyIf(rule.Approvals > 0, english.Count(rule.Approvals, "other admin")),
+		onlyIf(rule.EvenHarmless, "for harmless changes too"),
+	)
 	add("Deletion", onlyIf(rule.Protect, "refused"))
 	var limits []string
 	for _, meter := range rule.Quota.Limits() {
@@ -262,7 +274,7 @@ func OutdatedPolicyPlan(plan ops.Plan, why string) templ.Component {
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, ActionAddress(plan.Action, nil), "plan", plan.ID)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 92, Col: 85}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 104, Col: 85}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 		if templ_7745c5c3_Err != nil {
@@ -316,7 +328,7 @@ func ManyPage(actions map[string]fleet.ActionID, values map[string]any) templ.Co
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Link(ctx, ActionAddress(actions[team], values))).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 103, Col: 75}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 115, Col: 75}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 			if templ_7745c5c3_Err != nil {
@@ -329,7 +341,7 @@ func ManyPage(actions map[string]fleet.ActionID, values map[string]any) templ.Co
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(cmp.Or(team, noTeam))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 103, Col: 100}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `policy.templ`, Line: 115, Col: 100}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {

@@ -61,7 +61,12 @@ func (r Repair) isRefused(form string) bool { return r.Entry.Typed.Get("form") =
 
 // reasonField keeps what was typed, and its error, to the one of several forms that was sent.
 func (r Repair) reasonField(form, label string) templ.Component {
-	input := Input{Name: "reason", ID: form + "-" + r.ID, Label: label, Attrs: templ.Attributes{"maxlength": "2000", "autocomplete": "off", "required": true}}
+	input := Input{
+		Name:  "reason",
+		ID:    form + "-" + r.ID,
+		Label: label,
+		Attrs: templ.Attributes{"maxlength": "2000", "autocomplete": "off", "required": true},
+	}
 	if !r.isRefused(form) {
 		return Field(input)
 	}

@@ -239,7 +239,7 @@ func RepairCoveragePage(c RepairCoverage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if len(c.Sources.unheard()) > 0 {
+			} else if len(c.Sources.unreachable()) > 0 {
 				templ_7745c5c3_Err = Empty(CouldNotLoad, "Could not load every group", "Watchbill is not hearing from every connection.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -362,8 +362,8 @@ func coverageRow(c RepairCoverage, group repairs.Coverage) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if heard, isStale := c.Sources.staleSince(group.Connection); isStale {
-			templ_7745c5c3_Err = asOf(heard).Render(ctx, templ_7745c5c3_Buffer)
+		if lastSync, isStale := c.Sources.staleSince(group.Connection); isStale {
+			templ_7745c5c3_Err = asOf(lastSync).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -77,7 +77,7 @@ func isWrite(route handlers.Route) bool {
 	return !route.Reads && route.Method != http.MethodGet && route.Method != http.MethodHead && route.Method != ""
 }
 
-// refuseReadOnlyWrites holds even for a use case that asks for no right, such as one about the caller's own account.
+// refuseReadOnlyWrites applies even to a use case that asks for no right, such as one about the caller's own account.
 func refuseReadOnlyWrites(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
 	if !isWrite(route) {
 		return next

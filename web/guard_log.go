@@ -15,18 +15,20 @@ import (
 type requestIDKey struct{}
 
 // logRequests gives each request an id and one line. The line names the route and never the
-// path or query, which may hold a link's secret. Reads that went well are logged at debug level.
+// path or query, which may contain a link's secret. Reads that went well are logged at debug level.
 func logRequests(log *slog.Logger) Guard {
 	return func(route handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			began, id := time.Now(), fleet.NewID()
+			began := time.Now()
+			id := fleet.NewID()
 			ctx := context.WithValue(c.Request().Context(), requestIDKey{}, id)
 			c.SetRequest(c.Request().WithContext(ctx))
 			c.Response().Header().Set(echo.HeaderXRequestID, id)
 
 			err := next(c)
 
-			status, level := handlers.StatusOf(c, err), slog.LevelDebug
+			status := handlers.StatusOf(c, err)
+			level := slog.LevelDebug
 			if isWrite(route) || status > http.StatusUnauthorized && status != http.StatusNotFound {
 				level = slog.LevelInfo
 			}

@@ -158,7 +158,8 @@ func TestSetUpSignOutAndSignIn(t *testing.T) {
 	if strings.Contains(wrong.Body.String(), "not the password") {
 		t.Error("the password came back in the page")
 	}
-	right := s.expect(visit{Line: "POST /signin", Form: url.Values{"login": {" OPS "}, "password": {guardPassword}, "next": {"/who?a=b"}}}, 303, "")
+	credentials := url.Values{"login": {" OPS "}, "password": {guardPassword}, "next": {"/who?a=b"}}
+	right := s.expect(visit{Line: "POST /signin", Form: credentials}, 303, "")
 	if to := right.Header().Get("Location"); to != "/who?a=b" {
 		t.Errorf("signing in leads to %s", to)
 	}

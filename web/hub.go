@@ -13,56 +13,68 @@ import (
 	"example.com/watchbill/internal/platform/reconcile"
 )
 
-// hub keeps one room for each view and scope that somebody is watching.
+// hub keeps one shared view for each page and scope that somebody is watching.
 type hub struct {
-	ctx  context.Context //nolint:containedctx // the hub's lifetime, which its rooms and viewers share
+	ctx  context.Context //nolint:containedctx // the hub's lifetime, which its views and viewers share
 	stop context.CancelFunc
 	log  *slog.Logger
-	// renders keeps the rooms to half of the cores, so that pages still get their turn.
+	// renders keeps the shared views to half of the cores, so that pages still get their turn.
 	renders chan struct{}
 	running sync.WaitGroup
 
 	mu      sync.RWMutex
-	rooms   map[roomKey]*room
+	views   map[viewKey]*sharedView
 	viewers map[*viewer]struct{}
-	// byTeam lists the rooms that may hear of each team, so that an event is not held against all the others.
-	byTeam map[string][]*room
-	// programs are the viewers that take events rather than fragments.
-	programs map[*viewer]struct{}
+	// byTeam lists the shared views that may see each team's events, so that an event is not compared with all the others.
+	byTeam map[string][]*sharedView
+	// eventClients are the viewers that take events rather than fragments.
+	eventClients map[*viewer]struct{}
 	// sockets counts those that are open or opening, by account.
 	sockets map[string]int
 }
 
-type roomKey struct {
-	view                                    *handlers.Live
+type viewKey struct {
+	live                                    *handlers.Live
 	address, scope, person, session, result string
 }
 
-// subject is a live view and what it is asked for.
-type subject struct {
-	view    *handlers.Live
+// livePage is a live view and what it is asked for.
+type livePage struct {
+	live    *handlers.Live
 	request handlers.Request
 }
 
-func (s subject) key() roomKey {
-	return roomKey{s.view, s.request.Address, s.request.Caller.Key(), s.request.Caller.ID, s.request.Caller.Credential, s.request.Result.ID()}
+func (page livePage) key() viewKey {
+	caller := page.request.Caller
+	return viewKey{
+		live:    page.live,
+		address: page.request.Address,
+		scope:   caller.Key(),
+		person:  caller.ID,
+		session: caller.Credential,
+		result:  page.request.Result.ID(),
+	}
 }
 
-// everyTeam stands in byTeam for the rooms of those who see all. No team can have this name.
+// everyTeam stands in byTeam for the shared views of those who see all. No team can have this name.
 const everyTeam = "*"
 
-func (s subject) teams() []string {
-	if s.request.Caller.SeesAll() {
+func (page livePage) teams() []string {
+	if page.request.Caller.SeesAll() {
 		return []string{everyTeam}
 	}
-	return s.request.Caller.Teams()
+	return page.request.Caller.Teams()
 }
 
 func newHub(site *handlers.Site, log *slog.Logger) *hub {
 	h := &hub{
-		log: log, renders: make(chan struct{}, (runtime.GOMAXPROCS(0)+1)/2),
-		rooms: map[roomKey]*room{}, viewers: map[*viewer]struct{}{}, programs: map[*viewer]struct{}{}, byTeam: map[string][]*room{},
-		sockets: map[string]int{},
+		log:          log,
+		renders:      make(chan struct{}, (runtime.GOMAXPROCS(0)+1)/2),
+		views:        map[viewKey]*sharedView{},
+		viewers:      map[*viewer]struct{}{},
+		eventClients: map[*viewer]struct{}{},
+		byTeam:       map[string][]*sharedView{},
+		sockets:      map[string]int{},
 	}
 	h.ctx, h.stop = context.WithCancel(site.Context(context.Background()))
 	return h
@@ -79,18 +91,18 @@ func (h *hub) publish(events []pubsub.Event) {
 				}
 			}
 		}
-		for v := range h.programs {
+		for v := range h.eventClients {
 			v.offer(&events[i])
 		}
 		if event.Team == "" {
-			for _, r := range h.rooms {
-				r.hear(event)
+			for _, view := range h.views {
+				view.notify(event)
 			}
 			continue
 		}
 		for _, team := range [...]string{event.Team, everyTeam} {
-			for _, r := range h.byTeam[team] {
-				r.hear(event)
+			for _, view := range h.byTeam[team] {
+				view.notify(event)
 			}
 		}
 	}
@@ -119,8 +131,8 @@ func (h *hub) release(account string) {
 	}
 }
 
-// join seats the viewer in each subject's room and serves it until either side ends.
-func (h *hub) join(v *viewer, subjects []subject) {
+// join subscribes the viewer to each page and serves it until either side ends.
+func (h *hub) join(v *viewer, pages []livePage) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ctx.Err() != nil {
@@ -129,15 +141,15 @@ func (h *hub) join(v *viewer, subjects []subject) {
 	}
 	h.viewers[v] = struct{}{}
 	if v.events != nil {
-		h.programs[v] = struct{}{}
+		h.eventClients[v] = struct{}{}
 	}
-	for _, s := range subjects {
-		r := h.rooms[s.key()]
-		if r == nil {
-			r = h.open(s)
+	for _, page := range pages {
+		view := h.views[page.key()]
+		if view == nil {
+			view = h.openView(page)
 		}
-		r.viewers[v] = struct{}{}
-		v.seats = append(v.seats, seat{room: r})
+		view.viewers[v] = struct{}{}
+		v.subscriptions = append(v.subscriptions, subscription{view: view})
 	}
 	ctx, hangUp := context.WithCancel(h.ctx)
 	context.AfterFunc(ctx, func() { _ = v.conn.Close() }) // also ends a write that is stuck
@@ -153,41 +165,48 @@ func (h *hub) join(v *viewer, subjects []subject) {
 	})
 }
 
-func (h *hub) open(s subject) *room {
+func (h *hub) openView(page livePage) *sharedView {
 	ctx, stop := context.WithCancel(h.ctx)
-	r := &room{subject: s, hub: h, stop: stop, dirty: make(chan struct{}, 1), viewers: map[*viewer]struct{}{}}
-	h.rooms[s.key()] = r
-	for _, team := range s.teams() {
-		h.byTeam[team] = append(h.byTeam[team], r)
+	view := &sharedView{
+		livePage: page,
+		hub:      h,
+		stop:     stop,
+		dirty:    make(chan struct{}, 1),
+		viewers:  map[*viewer]struct{}{},
 	}
-	h.running.Go(func() { r.run(ctx) })
-	return r
+	h.views[page.key()] = view
+	for _, team := range page.teams() {
+		h.byTeam[team] = append(h.byTeam[team], view)
+	}
+	h.running.Go(func() { view.run(ctx) })
+	return view
 }
 
 func (h *hub) leave(v *viewer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.viewers, v)
-	delete(h.programs, v)
-	for _, seat := range v.seats {
-		if delete(seat.room.viewers, v); len(seat.room.viewers) == 0 {
-			h.shut(seat.room)
+	delete(h.eventClients, v)
+	for _, sub := range v.subscriptions {
+		delete(sub.view.viewers, v)
+		if len(sub.view.viewers) == 0 {
+			h.closeView(sub.view)
 		}
 	}
 }
 
-func (h *hub) shut(r *room) {
-	r.stop()
-	delete(h.rooms, r.key())
-	for _, team := range r.teams() {
-		h.byTeam[team] = slices.DeleteFunc(h.byTeam[team], func(other *room) bool { return other == r })
+func (h *hub) closeView(view *sharedView) {
+	view.stop()
+	delete(h.views, view.key())
+	for _, team := range view.teams() {
+		h.byTeam[team] = slices.DeleteFunc(h.byTeam[team], func(other *sharedView) bool { return other == view })
 	}
 }
 
-func (h *hub) wake(r *room) {
+func (h *hub) wake(view *sharedView) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for v := range r.viewers {
+	for v := range view.viewers {
 		reconcile.Signal(v.wake)
 	}
 }

@@ -57,7 +57,8 @@ func newBoard(t testing.TB) *board {
 }
 
 func (b *board) Routes() []handlers.Route {
-	return []handlers.Route{{Method: http.MethodGet, Path: "/board", Live: &handlers.Live{View: b.view, On: []pubsub.Topic{pubsub.TopicCluster}}}}
+	live := &handlers.Live{View: b.view, On: []pubsub.Topic{pubsub.TopicCluster}}
+	return []handlers.Route{{Method: http.MethodGet, Path: "/board", Live: live}}
 }
 
 func (b *board) guard(_ handlers.Route, next echo.HandlerFunc) echo.HandlerFunc {
@@ -240,7 +241,7 @@ func TestAViewThatFailsSaysSoAndRecovers(t *testing.T) {
 	}
 }
 
-func TestAViewerThatNeverReadsHoldsUpNobody(t *testing.T) {
+func TestAViewerThatNeverReadsBlocksNobody(t *testing.T) {
 	b := newBoard(t)
 	b.watch(t, "ann")
 	bob, _ := b.watch(t, "bob")

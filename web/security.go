@@ -52,7 +52,7 @@ func (s Security) perimeter() (*perimeter, error) {
 	p := &perimeter{origins: http.NewCrossOriginProtection()}
 	if s.PublicURL != "" {
 		public, err := url.Parse(s.PublicURL)
-		if err != nil || public.Host == "" || public.Scheme != "https" && public.Scheme != "http" || public.User != nil || public.RawQuery+public.Fragment != "" {
+		if err != nil || !isPlainHTTPURL(public) {
 			return nil, fmt.Errorf("public_url must be like https://watchbill.example.com or https://example.com/console, not %q", s.PublicURL)
 		}
 		// As browsers write it in Origin.
@@ -61,7 +61,7 @@ func (s Security) perimeter() (*perimeter, error) {
 	}
 	for _, proxy := range s.TrustedProxies {
 		network, err := netip.ParsePrefix(strings.TrimSpace(proxy))
-		if address, isNoAddress := netip.ParseAddr(strings.TrimSpace(proxy)); isNoAddress == nil {
+		if address, addressErr := netip.ParseAddr(strings.TrimSpace(proxy)); addressErr == nil {
 			network, err = address.Prefix(address.BitLen())
 		}
 		if err != nil {
@@ -73,6 +73,13 @@ func (s Security) perimeter() (*perimeter, error) {
 		return nil, fmt.Errorf("writes_per_minute must be above 0, not %d", s.WritesPerMinute)
 	}
 	return p, nil
+}
+
+// isPlainHTTPURL reports whether the address has only an HTTP scheme, a host and perhaps a path.
+func isPlainHTTPURL(address *url.URL) bool {
+	isHTTP := address.Scheme == "https" || address.Scheme == "http"
+	hasExtras := address.User != nil || address.RawQuery != "" || address.Fragment != ""
+	return isHTTP && address.Host != "" && !hasExtras
 }
 
 // openInTheClear are the routes that neither take nor give anything secret, so that probes reach them without TLS.
@@ -146,7 +153,7 @@ func (p *perimeter) peerOf(request *http.Request, from netip.Addr, isProxied boo
 	return handlers.Peer{Client: access.Client{Address: from, UserAgent: request.UserAgent()}, Origin: scheme + "://" + request.Host}
 }
 
-// clientBehind walks X-Forwarded-For from its end. What stands before the first stranger is that stranger's own word.
+// clientBehind walks X-Forwarded-For from its end. Entries before the first untrusted hop could be forged.
 func (p *perimeter) clientBehind(from netip.Addr, forwardedFor []string) netip.Addr {
 	for _, hop := range slices.Backward(strings.Split(strings.Join(forwardedFor, ","), ",")) {
 		earlier := addressOf(strings.TrimSpace(hop))

@@ -29,7 +29,8 @@ func TestOffLoopbackSecretsNeedTLSOrAListedProxy(t *testing.T) {
 		return visit{Line: line, From: from, To: "192.0.2.1", Host: "watchbill.example.com", Headers: headers}
 	}
 	for _, line := range []string{"GET /signin", "POST /signin", "GET /welcome/x", "GET /who", "GET /healthz"} {
-		s.expect(remote(line, "203.0.113.9", "Authorization", s.token, "X-Forwarded-Proto", "https", "X-Forwarded-For", "127.0.0.1"), 403, "not encrypted")
+		forged := remote(line, "203.0.113.9", "Authorization", s.token, "X-Forwarded-Proto", "https", "X-Forwarded-For", "127.0.0.1")
+		s.expect(forged, 403, "not encrypted")
 	}
 	s.expect(remote("GET /signin", "203.0.113.9"), 403, "not encrypted")
 	s.expect(remote("GET /healthz", "203.0.113.9"), 200, "")
@@ -39,7 +40,8 @@ func TestOffLoopbackSecretsNeedTLSOrAListedProxy(t *testing.T) {
 	if s.expect(overTLS, 200, "").Header().Get("Strict-Transport-Security") == "" {
 		t.Error("no HSTS over TLS")
 	}
-	if _, cookie := s.setUp(remote("", "198.51.100.4", "X-Forwarded-Proto", "https")); !cookie.Secure || !strings.HasPrefix(cookie.Name, "__Host-") {
+	_, cookie := s.setUp(remote("", "198.51.100.4", "X-Forwarded-Proto", "https"))
+	if !cookie.Secure || !strings.HasPrefix(cookie.Name, "__Host-") {
 		t.Errorf("the cookie is %v", cookie)
 	}
 }
@@ -85,15 +87,23 @@ func TestAnotherSiteCannotSendAForm(t *testing.T) {
 
 func TestNoAnswerCanBeFramedUnlessItsRouteAsks(t *testing.T) {
 	s := newGuardedSite(t, web.Security{})
-	for _, v := range []visit{{Line: "GET /signin"}, {Line: "GET /who"}, {Line: "GET /nowhere"}, {Line: "PUT /who"}, {Line: "GET /", Host: "other.example.com"}} {
+	for _, v := range []visit{
+		{Line: "GET /signin"},
+		{Line: "GET /who"},
+		{Line: "GET /nowhere"},
+		{Line: "PUT /who"},
+		{Line: "GET /", Host: "other.example.com"},
+	} {
 		header := s.do(v).Header()
 		policy := header.Get("Content-Security-Policy")
-		if !strings.HasPrefix(policy, "default-src 'self';") || !strings.HasSuffix(policy, "frame-ancestors 'none'") || header.Get("X-Content-Type-Options") != "nosniff" {
+		isStrict := strings.HasPrefix(policy, "default-src 'self';") && strings.HasSuffix(policy, "frame-ancestors 'none'")
+		if !isStrict || header.Get("X-Content-Type-Options") != "nosniff" {
 			t.Errorf("%+v: %v", v, header)
 		}
 	}
 	header := s.do(visit{Line: "GET /framed"}).Header()
-	if !strings.HasSuffix(header.Get("Content-Security-Policy"), "frame-ancestors https://wall.example.com") || header.Get("X-Frame-Options") != "" {
+	policy := header.Get("Content-Security-Policy")
+	if !strings.HasSuffix(policy, "frame-ancestors https://wall.example.com") || header.Get("X-Frame-Options") != "" {
 		t.Errorf("%v", header)
 	}
 }
@@ -155,7 +165,11 @@ func TestAReadOnlyTokenIsRefusedEveryWriteAndThatIsAudited(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	token, err := s.access.CreateToken(t.Context(), owner, owner.ID, access.TokenOrder{Name: "reader", Days: 1, Limit: auth.Limit{ReadOnly: true}})
+	token, err := s.access.CreateToken(t.Context(), owner, owner.ID, access.TokenOrder{
+		Name:  "reader",
+		Days:  1,
+		Limit: auth.Limit{ReadOnly: true},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,7 +28,7 @@ type Options struct {
 	Routes   []handlers.Route
 	// Frame loads the navigation and banners. It may be nil.
 	Frame handlers.FrameFunc
-	// Guards wrap every route, the first outermost. So do they the answer for an unknown path.
+	// Guards wrap every route, the first outermost. They also wrap the answer for an unknown path.
 	Guards []Guard
 	Log    *slog.Logger
 }
@@ -48,7 +48,8 @@ func New(options Options) *Server {
 	log := cmp.Or(options.Log, slog.Default())
 	s := &Server{base: strings.TrimSuffix("/"+strings.Trim(options.BasePath, "/"), "/"), echo: echo.New()}
 	s.site = handlers.NewSite(s.base, log, options.Frame)
-	s.frame, s.hub = s.site.LiveFrame(), newHub(s.site, log)
+	s.frame = s.site.LiveFrame()
+	s.hub = newHub(s.site, log)
 	s.echo.HTTPErrorHandler = handlers.HandleError
 
 	s.routes = []handlers.Route{
@@ -79,7 +80,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(s.site.Context(r.Context()))
 	if s.base != "" {
 		address := *r.URL
-		address.Path, address.RawPath = s.withoutBase(address.Path), s.withoutBase(address.RawPath)
+		address.Path = s.withoutBase(address.Path)
+		address.RawPath = s.withoutBase(address.RawPath)
 		r.URL = &address
 	}
 	s.echo.ServeHTTP(w, r)

@@ -17,7 +17,7 @@ import (
 
 const (
 	maxViewers = 20_000
-	// maxSocketsPerAccount is far above the tabs and programs of one person or service.
+	// maxSocketsPerAccount is far above the tabs and eventClients of one person or service.
 	maxSocketsPerAccount = 200
 	maxViewAddress       = 2048
 )
@@ -29,18 +29,19 @@ var upgrader = websocket.Upgrader{ReadBufferSize: 256, WriteBufferPool: &sync.Po
 // events, and /ws alone with what is live on every page.
 func (s *Server) serveSocket(c echo.Context) error {
 	v := &viewer{caller: handlers.Caller(c), recheck: handlers.RecheckOf(c), wake: make(chan struct{}, 1)}
-	var subjects []subject
+	var pages []livePage
 	switch c.QueryParam("format") {
 	case "json":
-		v.events, v.overflowed = make(chan *pubsub.Event, maxBacklog), make(chan struct{}, 1)
+		v.events = make(chan *pubsub.Event, maxBacklog)
+		v.overflowed = make(chan struct{}, 1)
 	case "":
-		subjects = []subject{{s.frame, handlers.Request{Caller: auth.Caller{Scope: v.caller.Scope}}}}
+		pages = []livePage{{s.frame, handlers.Request{Caller: auth.Caller{Scope: v.caller.Scope}}}}
 		if address := c.QueryParam("view"); address != "" {
-			page, err := s.subjectAt(c.Request().Context(), address, v.caller)
+			page, err := s.livePageAt(c.Request().Context(), address, v.caller)
 			if err != nil {
 				return err
 			}
-			subjects = append(subjects, page)
+			pages = append(pages, page)
 		}
 	default:
 		return apperr.Invalidf("format", "The only format is json.")
@@ -51,25 +52,26 @@ func (s *Server) serveSocket(c echo.Context) error {
 	}
 	v.conn, err = upgrader.Upgrade(c.Response(), c.Request(), nil) // it answers a failure itself
 	if err == nil {
-		s.hub.join(v, subjects)
+		s.hub.join(v, pages)
 	} else {
 		s.hub.release(v.caller.ID)
 	}
 	return nil
 }
 
-func (s *Server) subjectAt(ctx context.Context, address string, caller auth.Caller) (subject, error) {
+func (s *Server) livePageAt(ctx context.Context, address string, caller auth.Caller) (livePage, error) {
 	page, err := url.Parse(address)
 	if err != nil || len(address) > maxViewAddress {
-		return subject{}, apperr.Invalidf("view", "The view must be a page's address, such as /clusters.")
+		return livePage{}, apperr.Invalidf("view", "The view must be a page's address, such as /clusters.")
 	}
-	page.Path, page.RawPath = s.withoutBase(page.Path), ""
+	page.Path = s.withoutBase(page.Path)
+	page.RawPath = ""
 	match := s.echo.NewContext(nil, nil)
 	s.echo.Router().Find(http.MethodGet, page.Path, match)
 	for _, route := range s.routes {
 		if route.Live != nil && route.Path == match.Path() {
-			return subject{route.Live, route.Live.Request(ctx, caller, page, match.Param("id"))}, nil
+			return livePage{route.Live, route.Live.Request(ctx, caller, page, match.Param("id"))}, nil
 		}
 	}
-	return subject{}, apperr.Errorf(apperr.NotFound, "No live page has that address.")
+	return livePage{}, apperr.Errorf(apperr.NotFound, "No live page has that address.")
 }

@@ -22,7 +22,7 @@ const (
 	writeTimeout = 10 * time.Second
 	// maxBacklog is how many events a program may fall behind before it is told to list afresh.
 	maxBacklog = 1024
-	// Viewers have nothing to say; this leaves room for a client's own greeting.
+	// Viewers have nothing to say; this allows for a client's own greeting.
 	maxIncoming = 1024
 )
 
@@ -59,20 +59,20 @@ func prepared(content any) *websocket.PreparedMessage {
 
 // viewer is one websocket.
 type viewer struct {
-	conn    *websocket.Conn
-	caller  auth.Caller
-	recheck handlers.Recheck
-	wake    chan struct{}
-	seats   []seat
+	conn          *websocket.Conn
+	caller        auth.Caller
+	recheck       handlers.Recheck
+	wake          chan struct{}
+	subscriptions []subscription
 	// events and overflowed are nil unless it asked for format=json.
 	events     chan *pubsub.Event
 	overflowed chan struct{}
 }
 
-// seat remembers which edition of a room the viewer has.
-type seat struct {
-	room *room
-	has  int
+// subscription remembers which snapshot of a shared view the viewer has.
+type subscription struct {
+	view *sharedView
+	sent int
 }
 
 func (v *viewer) offer(event *pubsub.Event) {
@@ -132,7 +132,7 @@ func (v *viewer) stillAllowed(ctx context.Context) bool {
 	return false
 }
 
-// push sends a message, if there is one, and what is new in the viewer's rooms. The rights are
+// push sends a message, if there is one, and what is new in the viewer's shared views. The rights are
 // checked after that is gathered, so nothing drawn since they were taken away can be among it.
 func (v *viewer) push(ctx context.Context, first *websocket.PreparedMessage) bool {
 	messages := v.catchUp()
@@ -143,26 +143,30 @@ func (v *viewer) push(ctx context.Context, first *websocket.PreparedMessage) boo
 		return false
 	}
 	for _, content := range messages {
-		if v.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || v.conn.WritePreparedMessage(content) != nil {
+		if err := v.conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
+			return false
+		}
+		if err := v.conn.WritePreparedMessage(content); err != nil {
 			return false
 		}
 	}
 	return true
 }
 
-// catchUp takes each room's newest edition, skipping any that came while the viewer was slow.
+// catchUp takes each shared view's newest snapshot, skipping any that came while the viewer was slow.
 func (v *viewer) catchUp() (updates []*websocket.PreparedMessage) {
-	for i := range v.seats {
-		seat := &v.seats[i]
-		latest := seat.room.latest.Load()
-		if latest == nil || latest.number == seat.has {
+	for i := range v.subscriptions {
+		sub := &v.subscriptions[i]
+		latest := sub.view.latest.Load()
+		if latest == nil || latest.number == sub.sent {
 			continue
 		}
 		update := latest.whole
-		if latest.number == seat.has+1 {
+		if latest.number == sub.sent+1 {
 			update = latest.changes
 		}
-		seat.has, updates = latest.number, append(updates, update())
+		sub.sent = latest.number
+		updates = append(updates, update())
 	}
 	return updates
 }

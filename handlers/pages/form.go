@@ -195,7 +195,7 @@ func (formPage) hold(c echo.Context, inputs url.Values, err error) error {
 		return err
 	}
 	problem := handlers.ProblemOf(err)
-	body := views.FormOnHold(formAddressOf(c), inputs, problem.Detail)
+	body := views.FormUnavailable(formAddressOf(c), inputs, problem.Detail)
 	return handlers.Render(c, problem.Status, views.Page{Title: "Could not load", Section: clustersPath, Body: body})
 }
 

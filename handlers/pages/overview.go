@@ -35,7 +35,7 @@ func (h overviewPage) view(ctx context.Context, r handlers.Request) (views.Page,
 		return h.Store.Operations(ctx, scope, filters.Operations{State: state, Paging: firstFew})
 	}
 	o.Fleet, failures[0] = h.fleetOf(ctx, scope)
-	o.Tallies, failures[1] = h.Store.Cache.HealthCounts(ctx, scope)
+	o.Counts, failures[1] = h.Store.Cache.HealthCounts(ctx, scope)
 	o.Troubled, failures[2] = h.Store.Cache.Clusters(ctx, scope, filters.Clusters{Health: filters.NeedingAttention, Sort: "unhealthy", Paging: firstFew})
 	o.Waiting, failures[3] = operations(string(ops.StatePendingApproval))
 	o.Stuck, failures[4] = operations(filters.NeedingAttention)

@@ -1,6 +1,6 @@
 // Rebuilds an action's form in place as it is filled in, and keeps a draft of it.
 import { dropDraft, loadDraft, saveDraft, without } from "./drafts.js";
-import { isControl, morph, steadily } from "./morph.js";
+import { isControl, morph, keepingFocusAndScroll } from "./morph.js";
 import { make, on, parse } from "./page.js";
 
 const form = /** @type {HTMLFormElement} */ (document.getElementById("form"));
@@ -43,7 +43,7 @@ function report(error) {
   );
 }
 
-/** @param {[string, string][]} inputs @param {boolean} unfolds whether to open every fold that holds a change */
+/** @param {[string, string][]} inputs @param {boolean} unfolds whether to open every fold that contains a change */
 async function rebuild(inputs, unfolds = false) {
   editedSince.clear();
   const answer = await fetch(form.getAttribute("action") ?? "", {
@@ -53,13 +53,18 @@ async function rebuild(inputs, unfolds = false) {
   });
   const page = parse(await answer.text());
   const fresh = page.getElementById("form");
-  if (!fresh) throw new Error(answer.status === 401 ? "Sign in again." : page.querySelector("main [role=alert]:not([hidden])")?.textContent ?? "");
+  if (!fresh) {
+    const alert = page.querySelector("main [role=alert]:not([hidden])")?.textContent ?? "";
+    throw new Error(answer.status === 401 ? "Sign in again." : alert);
+  }
   fresh.querySelector("[autofocus]")?.removeAttribute("autofocus");
   fresh.setAttribute("aria-busy", "true");
   const opened = [...fresh.querySelectorAll("details[open][id]")].filter((fold) => unfolds || fold.querySelector(".error"));
-  steadily(() => morph(form, fresh, {
-    keepsValue: (control, other) =>
-      editedSince.has(control) || (control === document.activeElement && control.type !== "checkbox" && control.value.trim() === other.value),
+  keepingFocusAndScroll(() => morph(form, fresh, {
+    keepsValue(control, other) {
+      const isBeingTyped = control === document.activeElement && control.type !== "checkbox";
+      return editedSince.has(control) || (isBeingTyped && control.value.trim() === other.value);
+    },
   }));
   for (const { id } of opened) document.getElementById(id)?.setAttribute("open", "");
   keepDraft();
@@ -74,7 +79,9 @@ function press({ name, value }) {
     const list = buttonOf(name, value)?.closest(".many, details");
     await rebuild([...entries(), [name, value]]);
     const row = name === "add" && [...(list?.children ?? [])].findLast((child) => child.matches(".list-row"));
-    const next = row ? row.querySelector("input:not([type=hidden]), select, textarea") : buttonOf("add", path) ?? list?.querySelector("summary");
+    const next = row
+      ? row.querySelector("input:not([type=hidden]), select, textarea")
+      : buttonOf("add", path) ?? list?.querySelector("summary");
     if (next instanceof HTMLElement) next.focus();
   });
 }

@@ -1,7 +1,7 @@
 // Runs a wall screen. It asks for the whole board every two seconds, so that there is no
 // connection to die in silence and nothing to catch up on after a gap.
 const POLL = 2000;
-const PATIENCE = 5000;
+const TIMEOUT = 5000;
 const STALE = 7000;
 const ROTATE = 12_000;
 const SHORT_SIDE = 480; // the board is laid out for this many pixels, and zoomed to the screen
@@ -13,7 +13,7 @@ const stale = /** @type {HTMLElement} */ (document.getElementById("wall-stale"))
 const clock = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit" });
 let key = location.hash.slice(1) || ("signedIn" in body.dataset ? "" : ownKey());
 let shown = "";
-let heard = Date.now();
+let lastAnswerAt = Date.now();
 
 /** The key that this browser pairs with. Where storage is blocked, as in a frame, the address keeps it. @param {string} [dead] */
 function ownKey(dead) {
@@ -33,7 +33,7 @@ function ownKey(dead) {
 
 /** @param {string} html */
 export function show(html) {
-  heard = Date.now();
+  lastAnswerAt = Date.now();
   if (html !== shown) wall.innerHTML = shown = html;
   tick();
 }
@@ -42,7 +42,7 @@ async function poll() {
   try {
     const answer = await fetch(body.dataset.board ?? "", {
       headers: key ? { "Watchbill-Screen": encodeURIComponent(key) } : {},
-      signal: AbortSignal.timeout(PATIENCE),
+      signal: AbortSignal.timeout(TIMEOUT),
     });
     // A proxy's sign-in or error page has no version, and is never taken for a board.
     const version = answer.headers.get("Watchbill-Version");
@@ -66,7 +66,7 @@ function write(id, text) {
 
 function tick() {
   const now = Date.now();
-  const seconds = Math.round(Math.abs(now - heard) / 1000);
+  const seconds = Math.round(Math.abs(now - lastAnswerAt) / 1000);
   stale.hidden = seconds * 1000 < STALE;
   write("wall-age", `This is ${seconds < 120 ? `${seconds} seconds` : `${Math.floor(seconds / 60)} minutes`} old.`);
   write("wall-clock", clock.format(now));

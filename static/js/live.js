@@ -1,5 +1,5 @@
 // Keeps the page current over the websocket, and says so plainly when it cannot.
-import { apply } from "./hold.js";
+import { apply } from "./fragments.js";
 import { isControl, isEdited } from "./morph.js";
 import { make, root, version } from "./page.js";
 import { duration } from "./times.js";
@@ -12,7 +12,7 @@ const toast = document.getElementById("socket");
 let view = document.body.dataset.view ?? "";
 /** @type {WebSocket | undefined} */
 let socket;
-let heard = Date.now();
+let lastMessageAt = Date.now();
 let opened = 0;
 let failures = 0;
 let retry = 0;
@@ -68,7 +68,7 @@ async function askWhy() {
 
 /** @param {{type: string, version?: string, view?: string, html?: string[], problem?: string}} message */
 function receive(message) {
-  heard = Date.now();
+  lastMessageAt = Date.now();
   // An upgrade has emptied the server's memory, so a reload would lose a form's result, such as a new token.
   const showsResult = new URLSearchParams(location.search).has("result");
   if (message.type === "hello" && message.version !== version && !showsResult) reloadIfIdle();
@@ -85,11 +85,11 @@ function receive(message) {
 }
 
 /** @param {Element} part */
-const holdsEdits = (part) => [...part.querySelectorAll("input, select, textarea")].filter(isControl).some(isEdited);
+const hasEdits = (part) => [...part.querySelectorAll("input, select, textarea")].filter(isControl).some(isEdited);
 
 /** Settings that are being edited stay with the revision that the edit began from. @param {() => void} update */
 function keepingRevisions(update) {
-  const edited = [...document.querySelectorAll("form[data-settings]")].filter(holdsEdits);
+  const edited = [...document.querySelectorAll("form[data-settings]")].filter(hasEdits);
   const inputs = edited.flatMap((form) => [...form.querySelectorAll("[name=revision]")]);
   const revisions = inputs.map((input) => input.getAttribute("value") ?? "");
   update();
@@ -98,7 +98,7 @@ function keepingRevisions(update) {
 
 /** Only live pages reload: another may show what cannot be had again. Reports whether it does. */
 function reloadIfIdle() {
-  const isIdle = view !== "" && !holdsEdits(document.querySelector("main") ?? document.body);
+  const isIdle = view !== "" && !hasEdits(document.querySelector("main") ?? document.body);
   if (isIdle) location.reload();
   return isIdle;
 }
@@ -121,13 +121,13 @@ function report() {
     if (lost) toast.append(make("span", { "aria-live": "off" }));
   }
   const age = toast.querySelector("span");
-  if (age) age.textContent = `This page is ${duration(Date.now() - heard)} old.`;
+  if (age) age.textContent = `This page is ${duration(Date.now() - lastMessageAt)} old.`;
 }
 
 if (toast) {
   connect();
   setInterval(() => {
-    if (socket && Date.now() - Math.max(heard, opened) > SILENCE) reconnect();
+    if (socket && Date.now() - Math.max(lastMessageAt, opened) > SILENCE) reconnect();
     else if (lost) report();
   }, 1000);
   for (const type of ["online", "focus", "pageshow"]) addEventListener(type, () => socket || connect());

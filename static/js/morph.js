@@ -72,7 +72,7 @@ function morphChildren(parent, fresh, rules) {
  * Runs a change of the page, and leaves the focus, and what is under the pointer, where they were.
  * @param {() => void} change
  */
-export function steadily(change) {
+export function keepingFocusAndScroll(change) {
   const focused = document.activeElement;
   const anchor = [...document.querySelectorAll("main :is(button, a, input, select, summary):hover, main :focus")].at(0);
   const top = anchor?.getBoundingClientRect().top ?? 0;

@@ -1,7 +1,13 @@
 // The search box that Ctrl+K opens on any page.
 import { latest, make, root } from "./page.js";
 
-const input = make("input", { type: "text", "aria-label": "Search", placeholder: "Find a cluster, member, operation or action", autocomplete: "off", maxlength: "200" });
+const input = make("input", {
+  type: "text",
+  "aria-label": "Search",
+  placeholder: "Find a cluster, member, operation or action",
+  autocomplete: "off",
+  maxlength: "200",
+});
 const results = make("div", { "aria-live": "polite" });
 const dialog = make("dialog", { id: "palette", "aria-label": "Search", closedby: "any" }, input, results);
 

@@ -1,6 +1,6 @@
 // Keeps a provider's panel current while its page is in view, and says so when it cannot.
 // The live element #panel-source names where to fetch it, and its revision changes with the cluster.
-import { apply } from "./hold.js";
+import { apply } from "./fragments.js";
 import { parse } from "./page.js";
 
 const EVERY = 5000;

@@ -32,7 +32,7 @@ document.adoptedStyleSheets.push(sheet);
 const heights = new Map();
 
 /** @param {[string, number][]} measured */
-function holdHeights(measured) {
+function pinHeights(measured) {
   for (const [id, height] of measured) {
     heights.set(id, height);
     sheet.insertRule(`#${CSS.escape(id)} { min-height: ${height}px }`);
@@ -42,7 +42,7 @@ function holdHeights(measured) {
 /** @param {Element[]} some @returns {[string, number][]} */
 const measure = (some) => some.map((row) => [row.id, row.getBoundingClientRect().height]);
 
-const holdNewHeights = () => holdHeights(measure(rows().filter((row) => !heights.has(row.id))));
+const pinNewHeights = () => pinHeights(measure(rows().filter((row) => !heights.has(row.id))));
 
 on("submit", ".queue form", (form) => {
   const back = form.querySelector("[name=back]");
@@ -60,7 +60,7 @@ function restoreLayout() {
   if (!saved || !address.searchParams.has("rows")) return;
   /** @type {Layout} */
   const layout = JSON.parse(saved);
-  holdHeights(layout.heights);
+  pinHeights(layout.heights);
   bar?.classList.toggle("open", layout.hasBar);
   if (!document.getElementById("refused")) scrollBy(0, queue.getBoundingClientRect().top - layout.top);
   address.searchParams.delete("rows");
@@ -68,7 +68,7 @@ function restoreLayout() {
 }
 
 restoreLayout();
-holdNewHeights();
+pinNewHeights();
 
 let width = innerWidth;
 addEventListener("resize", () => {
@@ -76,7 +76,7 @@ addEventListener("resize", () => {
   width = innerWidth;
   sheet.replaceSync("");
   heights.clear();
-  holdNewHeights();
+  pinNewHeights();
 });
 
 // Rows have left this view. Naming them has the server say what became of each, now and later.
@@ -104,7 +104,7 @@ document.addEventListener("click", (event) => {
 
 countSelected();
 new MutationObserver(() => {
-  holdNewHeights();
+  pinNewHeights();
   countSelected();
 }).observe(queue, { childList: true, subtree: true });
 

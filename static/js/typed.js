@@ -5,7 +5,7 @@ import { make, on, person, root } from "./page.js";
 import { pageLoad } from "./submit.js";
 
 const PREFIX = `watchbill-typed ${root} ${person} `;
-// A file that is pasted into an upload's form may hold anything.
+// A file that is pasted into an upload's form may contain anything.
 const FORMS = "main form[method=post]:not(#form, [enctype])";
 const UNKEPT = "[type=password], [type=hidden], [type=file], [autocomplete=new-password], [data-unkept]";
 

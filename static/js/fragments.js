@@ -2,29 +2,29 @@
 // the focus is in it, and always with data-hold="always": their values change, rows that have
 // gone are dimmed and disabled, and new ones go last, or wait if the list is a page of a longer one.
 // The list gets a "retire" event when rows have gone.
-import { isEdited, morph, steadily } from "./morph.js";
+import { isEdited, morph, keepingFocusAndScroll } from "./morph.js";
 import { make, parse } from "./page.js";
 import { showTimes } from "./times.js";
 
-/** What each held list should look like once it is let go. @type {Map<Element, Element>} */
+/** What each pinned list should look like once it is released. @type {Map<Element, Element>} */
 const postponed = new Map();
 
 const hint = make("p", { class: "toast low", "aria-hidden": "true" });
 
 /** @type {import("./morph.js").Rules} */
-const rules = { keepsValue: isEdited, takesOver: holdRows };
+const rules = { keepsValue: isEdited, takesOver: pinRows };
 
 /** @param {Element} list */
-const holdsAlways = (list) => list.getAttribute("data-hold") === "always";
+const isAlwaysPinned = (list) => list.getAttribute("data-hold") === "always";
 
 /** @param {Element} list */
-const isHeld = (list) => holdsAlways(list) || list.matches("[data-hold]:is(:hover, :focus-within)");
+const isPinned = (list) => isAlwaysPinned(list) || list.matches("[data-hold]:is(:hover, :focus-within)");
 
 /** @param {Element} list @param {Element} fresh */
-function holdRows(list, fresh) {
+function pinRows(list, fresh) {
   postponed.delete(list);
-  if (!isHeld(list)) return false;
-  if (!holdsAlways(list)) postponed.set(list, /** @type {Element} */ (fresh.cloneNode(true)));
+  if (!isPinned(list)) return false;
+  if (!isAlwaysPinned(list)) postponed.set(list, /** @type {Element} */ (fresh.cloneNode(true)));
   const wanted = new Map([...fresh.children].map((row) => [row.id, row]));
   const leaving = [...list.children].filter((row) => row.id && !wanted.has(row.id) && !row.matches(".gone"));
   for (const row of [...list.children]) {
@@ -33,7 +33,7 @@ function holdRows(list, fresh) {
     if (update) morph(row, update, rules);
     else if (!row.id) row.remove();
   }
-  if (holdsAlways(list)) list.append(...wanted.values());
+  if (isAlwaysPinned(list)) list.append(...wanted.values());
   leaving.forEach(retire);
   if (leaving.length > 0) list.dispatchEvent(new Event("retire"));
   return true;
@@ -54,14 +54,15 @@ function retire(row) {
 function release() {
   for (const [list, fresh] of postponed) {
     if (!list.isConnected) postponed.delete(list);
-    else if (!isHeld(list)) morph(list, fresh, rules);
+    else if (!isPinned(list)) morph(list, fresh, rules);
   }
   showWaiting();
 }
 
 /** A pointer left resting on a list must not hide that there is more. */
 function showWaiting() {
-  const count = [...postponed.values()].flatMap((fresh) => [...fresh.children]).filter((row) => !document.getElementById(row.id)).length;
+  const rows = [...postponed.values()].flatMap((fresh) => [...fresh.children]);
+  const count = rows.filter((row) => !document.getElementById(row.id)).length;
   hint.textContent = `${count} new. Move off the list to see ${count === 1 ? "it" : "them"}.`;
   if (count > 0) document.querySelector("main")?.append(hint);
   else hint.remove();
@@ -69,7 +70,7 @@ function showWaiting() {
 
 /** @param {string[]} fragments */
 export function apply(fragments) {
-  steadily(() => {
+  keepingFocusAndScroll(() => {
     for (const html of fragments) {
       const parsed = parse(html);
       showTimes(parsed);
