@@ -8,7 +8,7 @@ import (
 	"example.com/watchbill/internal/model/auth"
 )
 
-// Recheck says who a request's credential stands for now, or fails once it no longer holds.
+// Recheck says who a request's credential stands for now, or fails once it is no longer valid.
 // The hub calls it before every push to every viewer, so it must answer from memory,
 // and must not count as the person's activity.
 type Recheck func(ctx context.Context) (auth.Caller, error)

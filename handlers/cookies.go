@@ -41,7 +41,8 @@ func ReadCookie(c echo.Context, name string) string {
 // WriteCookie sets a cookie for so long. A negative lifetime removes it.
 func WriteCookie(c echo.Context, name, value string, lifetime time.Duration) {
 	cookie := guardedCookie(c, name)
-	cookie.Value, cookie.MaxAge = value, int(lifetime.Seconds())
+	cookie.Value = value
+	cookie.MaxAge = int(lifetime.Seconds())
 	c.SetCookie(cookie)
 }
 

@@ -95,7 +95,7 @@ func answerProblem(c echo.Context, problem Problem) error {
 	case isSignedOut && c.Path() == SignOutPath:
 		return Redirect(c, SignInPath)
 	case isSignedOut && IsFromForm(request):
-		// What was typed stays with the browser, so the server keeps nothing for a stranger and has nothing to replay.
+		// What was typed stays with the browser, so the server keeps nothing for the signed-out and has nothing to replay.
 		signIn := views.Address(SignInPath, "next", withoutResult(formAddress(c)))
 		return Show(c, signIn, Result{Problem: "You were signed out, so nothing was done. Sign in to go back to the form."})
 	case IsFromForm(request):
@@ -132,7 +132,8 @@ func returnToForm(c echo.Context, problem Problem) error {
 	if result.IsSecret {
 		result = Result{} // a copy would outlive it
 	}
-	result.Problem, result.Status = problem.Detail, problem.Status
+	result.Problem = problem.Detail
+	result.Status = problem.Status
 	if _, isSignedIn := CallerFrom(c.Request().Context()); !isSignedIn && page.Path == "/" {
 		return Show(c, SignInPath, result)
 	}

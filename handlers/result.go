@@ -61,7 +61,9 @@ func Show(c echo.Context, address string, result Result) error {
 	if result.IsSecret {
 		lifetime = secretLifetime
 	}
-	result.id, result.session, result.path = fleet.NewID(), Caller(c).Credential, page.Path
+	result.id = fleet.NewID()
+	result.session = Caller(c).Credential
+	result.path = page.Path
 	siteOf(c.Request().Context()).results.put(Caller(c).ID, result.id, result, len(encoded), lifetime)
 	if result.Status >= http.StatusBadRequest {
 		c.Set(refusedWith, result.Status)

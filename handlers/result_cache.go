@@ -15,7 +15,7 @@ const (
 )
 
 // accountCache keeps values in memory for a while. An account that is over its share loses its own oldest.
-// When all together are too much, the account that holds most does.
+// When all together are too much, the account that uses most does.
 type accountCache[V any] struct {
 	mu       sync.Mutex
 	byKey    map[string]*cached[V]

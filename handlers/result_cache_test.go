@@ -18,13 +18,13 @@ func TestNoAccountPushesOutASmallerOne(t *testing.T) {
 			if got, isKept := cache.get(key); isKept && got != i {
 				t.Fatalf("the key has %d, not %d", got, i)
 			}
-			held, total := map[string]int{}, 0
+			used, total := map[string]int{}, 0
 			for _, value := range cache.byKey {
-				held[value.account] += value.size
+				used[value.account] += value.size
 				total += value.size
 			}
-			if held[account] > maxCachedPerAccount || total > maxCached || total != cache.size {
-				t.Fatalf("the account holds %d and all %d, counted as %d", held[account], total, cache.size)
+			if used[account] > maxCachedPerAccount || total > maxCached || total != cache.size {
+				t.Fatalf("the account uses %d and all %d, counted as %d", used[account], total, cache.size)
 			}
 		}
 		if _, isKept := cache.get("own"); !isKept {

@@ -49,14 +49,14 @@ type Live struct {
 
 // DependsOn reports whether the event may change what the request is shown.
 func (l *Live) DependsOn(r Request, event pubsub.Event) bool {
-	return slices.Contains(l.On, event.Topic) && MayHear(r.Caller.Scope, event) && (l.Touches == nil || l.Touches(r, event))
+	return slices.Contains(l.On, event.Topic) && MaySee(r.Caller.Scope, event) && (l.Touches == nil || l.Touches(r, event))
 }
 
 // sharedTopics have events that concern every team.
 var sharedTopics = []pubsub.Topic{pubsub.TopicConnection, pubsub.TopicPolicy, pubsub.TopicAccess}
 
-// MayHear reports whether the event is any business of the scope's.
-func MayHear(scope auth.Scope, event pubsub.Event) bool {
+// MaySee reports whether the scope may be told of the event.
+func MaySee(scope auth.Scope, event pubsub.Event) bool {
 	forAll := event.Team == "" && slices.Contains(sharedTopics, event.Topic)
 	return forAll || scope.Can(auth.See, event.Team)
 }
@@ -76,7 +76,8 @@ type Request struct {
 
 // Request describes a visit to the page at address.
 func (l *Live) Request(ctx context.Context, caller auth.Caller, address *url.URL, id string) Request {
-	result, query := resultAt(ctx, caller, address), address.Query()
+	result := resultAt(ctx, caller, address)
+	query := address.Query()
 	query.Del(resultParam)
 	if !l.Personal {
 		caller = auth.Caller{Scope: caller.Scope}

@@ -76,7 +76,7 @@ type subscription struct {
 }
 
 func (v *viewer) offer(event *pubsub.Event) {
-	if event.Topic == pubsub.TopicAccess || !handlers.MayHear(v.caller.Scope, *event) {
+	if event.Topic == pubsub.TopicAccess || !handlers.MaySee(v.caller.Scope, *event) {
 		return
 	}
 	select {

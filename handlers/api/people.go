@@ -47,8 +47,13 @@ type PasswordChange struct {
 	Password string `json:"password"`
 }
 
-func (h peopleResource) changePassword(ctx context.Context, caller auth.Caller, in *struct{ Body PasswordChange }) (accounts.Profile, error) {
-	return h.profileAfter(ctx, caller, caller.ID, h.Access.ChangePassword(ctx, caller, in.Body.Current, in.Body.Password, handlers.PeerFrom(ctx).Client))
+func (h peopleResource) changePassword(
+	ctx context.Context,
+	caller auth.Caller,
+	in *struct{ Body PasswordChange },
+) (accounts.Profile, error) {
+	err := h.Access.ChangePassword(ctx, caller, in.Body.Current, in.Body.Password, handlers.PeerFrom(ctx).Client)
+	return h.profileAfter(ctx, caller, caller.ID, err)
 }
 
 func (h peopleResource) list(ctx context.Context, caller auth.Caller, _ *struct{}) (lists.Page[accounts.Account], error) {

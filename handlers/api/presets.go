@@ -43,7 +43,12 @@ type NewPreset struct {
 
 func (h presetsResource) savePreset(ctx context.Context, caller auth.Caller, in *struct{ Body NewPreset }) (ops.Preset, error) {
 	body := in.Body
-	return h.Change.SavePreset(ctx, caller, change.NewPreset{Action: body.Action, Name: body.Name, Values: body.Values, WithSensitive: body.Sensitive})
+	return h.Change.SavePreset(ctx, caller, change.NewPreset{
+		Action:        body.Action,
+		Name:          body.Name,
+		Values:        body.Values,
+		WithSensitive: body.Sensitive,
+	})
 }
 
 type presetAddress struct {

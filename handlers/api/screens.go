@@ -16,15 +16,15 @@ type screensResource struct{ handlers.Services }
 func (h screensResource) register(api *API) {
 	Resource(api, get("/screens", "List the wall screens that the caller manages"), h.list)
 	Resource(api, create("/screens", "Pair or provision a wall screen"), h.add)
-	Resource(api, put("/screens/{id}", "Change what a wall screen shows"), h.repoint)
+	Resource(api, put("/screens/{id}", "Change what a wall screen shows"), h.update)
 	Resource(api, remove("/screens/{id}", "Revoke a wall screen"), h.revoke)
 }
 
-// ListedScreen is a wall screen and when it was last heard from.
+// ListedScreen is a wall screen and when it was last seen.
 type ListedScreen struct {
 	screens.Screen
-	LastHeard time.Time `json:"heard,omitzero"`
-	Revision  string    `json:"revision"`
+	LastSeen time.Time `json:"heard,omitzero"`
+	Revision string    `json:"revision"`
 }
 
 func (h screensResource) list(ctx context.Context, caller auth.Caller, _ *struct{}) (lists.Page[ListedScreen], error) {
@@ -54,7 +54,7 @@ type NewScreen struct {
 	Code string `json:"code,omitempty" doc:"The code that the screen shows. Without one, the answer holds a new key."`
 }
 
-// AddedScreen holds a provisioned screen's key, this once.
+// AddedScreen has a provisioned screen's key, this once.
 type AddedScreen struct {
 	Key string `json:"key,omitempty" doc:"Have the screen open /kiosk#KEY."`
 }
@@ -78,7 +78,7 @@ type screenChange struct {
 	Body ScreenChange
 }
 
-func (h screensResource) repoint(ctx context.Context, caller auth.Caller, in *screenChange) (Done, error) {
+func (h screensResource) update(ctx context.Context, caller auth.Caller, in *screenChange) (Done, error) {
 	return Done{}, h.Kiosk.Repoint(ctx, caller, in.Body.screen(in.ID), in.Body.Revision)
 }
 

@@ -21,8 +21,8 @@ import (
 	"example.com/watchbill/store"
 )
 
-// censusLasts keeps a route that anyone may call from querying the store each time.
-const censusLasts = 5 * time.Second
+// countsLifetime keeps a route that anyone may call from querying the store each time.
+const countsLifetime = 5 * time.Second
 
 // Monitor serves the probes, and metrics in Prometheus' format. Nothing is named unless the caller sees every team.
 type Monitor struct {
@@ -71,29 +71,32 @@ func (h *Monitor) Measure(route handlers.Route, next echo.HandlerFunc) echo.Hand
 }
 
 func (h *Monitor) serve(c echo.Context) error {
-	anonymous, named, err := h.census(c.Request().Context())
+	anonymous, named, err := h.counts(c.Request().Context())
 	if err != nil {
 		return err
 	}
 	shown := prometheus.NewRegistry()
-	if shown.MustRegister(anonymous); handlers.Caller(c).SeesAll() {
+	shown.MustRegister(anonymous)
+	if handlers.Caller(c).SeesAll() {
 		shown.MustRegister(named)
 	}
 	promhttp.HandlerFor(prometheus.Gatherers{h.process, shown}, promhttp.HandlerOpts{}).ServeHTTP(c.Response(), c.Request())
 	return nil
 }
 
-func (h *Monitor) census(ctx context.Context) (anonymous, named gauges, err error) {
+func (h *Monitor) counts(ctx context.Context) (anonymous, named gauges, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if time.Since(h.counted) < censusLasts {
+	if time.Since(h.counted) < countsLifetime {
 		return h.anonymous, h.named, nil
 	}
 	if named, err = h.countConnections(ctx, &anonymous); err == nil {
 		err = h.countWork(ctx, &anonymous)
 	}
 	if err == nil {
-		h.counted, h.anonymous, h.named = time.Now(), anonymous, named
+		h.counted = time.Now()
+		h.anonymous = anonymous
+		h.named = named
 	}
 	return anonymous, named, err
 }
@@ -107,7 +110,8 @@ func (h *Monitor) countConnections(ctx context.Context, anonymous *gauges) (name
 		if c.LastSync.IsZero() {
 			age = time.Since(h.started).Seconds()
 		}
-		if oldest = max(oldest, age); c.State == fleet.Down {
+		oldest = max(oldest, age)
+		if c.State == fleet.Down {
 			down++
 		}
 		named.add("connection_age_seconds", "Age of one connection's data.", age, "connection", c.Name, "provider", c.Provider)
@@ -118,13 +122,13 @@ func (h *Monitor) countConnections(ctx context.Context, anonymous *gauges) (name
 }
 
 func (h *Monitor) countWork(ctx context.Context, g *gauges) error {
-	tallies, err := h.store.Cache.HealthCounts(ctx, auth.Everything)
+	counts, err := h.store.Cache.HealthCounts(ctx, auth.Everything)
 	if err != nil {
 		return err
 	}
 	clusters := map[fleet.Health]int{}
-	for _, tally := range tallies {
-		clusters[tally.Health] += tally.Count
+	for _, count := range counts {
+		clusters[count.Health] += count.Count
 	}
 	for _, health := range fleet.Healths {
 		g.add("clusters", "Clusters, by health.", float64(clusters[health]), "health", string(health))

@@ -59,7 +59,8 @@ func (h formPage) open(c echo.Context) error {
 	status := http.StatusOK
 	if errors.Is(err, apperr.ErrNotFound) {
 		// The form still opens, so that a draft of it can be restored.
-		status, page.Warnings = http.StatusNotFound, []string{"The preset or plan that this form started from is no longer there."}
+		status = http.StatusNotFound
+		page.Warnings = []string{"The preset or plan that this form started from is no longer there."}
 	} else if err != nil {
 		return err
 	}
@@ -108,7 +109,7 @@ func (h formPage) review(c echo.Context) error {
 	}
 	filled, plan, err := h.Change.Plan(c.Request().Context(), handlers.Caller(c), actionOf(c), values)
 	switch {
-	case filled == nil && !mayPass(err):
+	case filled == nil && !isRetryable(err):
 		return err
 	case err == nil && plan.IsEmpty() && len(plan.Blocks) == 0:
 		page := views.ActionForm{Done: "Nothing differs from what is there now, so there is nothing to plan."}
@@ -132,8 +133,8 @@ func (h formPage) review(c echo.Context) error {
 	return h.keep(c, problem.Status, posted, kept)
 }
 
-// mayPass reports whether a form that could not be built is worth keeping for another try.
-func mayPass(err error) bool {
+// isRetryable reports whether a form that could not be built is worth keeping for another try.
+func isRetryable(err error) bool {
 	return slices.Contains([]apperr.Code{apperr.Unavailable, apperr.TooMany, apperr.Conflict, apperr.Invalid}, apperr.CodeOf(err))
 }
 
@@ -149,7 +150,7 @@ func (h formPage) importFile(c echo.Context) error {
 	if err == nil {
 		filled, err = h.Change.Form(ctx, scope, actionOf(c), values)
 	}
-	if mayPass(err) {
+	if isRetryable(err) {
 		return h.refuseImport(c, err)
 	}
 	if err != nil {
@@ -158,7 +159,8 @@ func (h formPage) importFile(c echo.Context) error {
 	handlers.Flash(c, "The form is filled from the file. Look it over before you review the plan.")
 	kept := keptForm{Page: page, Content: formContent{Values: values}}
 	if filled.Root.HasSecrets() {
-		kept.Content, kept.WithSecrets = formContent{Values: filled.Root.EditsWithoutSecrets()}, holdOnce(kept.Content)
+		kept.WithSecrets = newOnceOnly(kept.Content)
+		kept.Content = formContent{Values: filled.Root.EditsWithoutSecrets()}
 	}
 	return h.showKept(c, http.StatusOK, kept)
 }
@@ -169,7 +171,7 @@ type importRefusal struct{ Problem, Pasted string }
 func (formPage) refuseImport(c echo.Context, err error) error {
 	problem := handlers.ProblemOf(err)
 	refusal := importRefusal{Problem: problem.Detail, Pasted: c.FormValue("pasted")}
-	// A pasted file may hold anything.
+	// A pasted file may contain anything.
 	return handlers.Show(c, formAddressOf(c).At("/form"), handlers.Result{Value: refusal, Status: problem.Status, IsSecret: true})
 }
 
@@ -189,9 +191,9 @@ func uploadedFile(c echo.Context) ([]byte, error) {
 	return content, err
 }
 
-// hold answers when the form cannot be built. If trying again may help, what was posted is kept for that.
-func (formPage) hold(c echo.Context, inputs url.Values, err error) error {
-	if len(inputs) == 0 || !mayPass(err) {
+// showUnavailable answers when the form cannot be built. If trying again may help, what was posted is kept for that.
+func (formPage) showUnavailable(c echo.Context, inputs url.Values, err error) error {
+	if len(inputs) == 0 || !isRetryable(err) {
 		return err
 	}
 	problem := handlers.ProblemOf(err)
@@ -203,7 +205,8 @@ func (h formPage) show(c echo.Context, status int, page views.ActionForm) (err e
 	ctx, scope := c.Request().Context(), handlers.Caller(c).Scope
 	page.Address = formAddressOf(c)
 	if refusal, isRefused := handlers.ResultOf(c).Value.(importRefusal); isRefused {
-		page.FileError, page.Pasted = refusal.Problem, refusal.Pasted
+		page.FileError = refusal.Problem
+		page.Pasted = refusal.Pasted
 	}
 	if page.Presets, err = h.Change.Presets(ctx, scope, page.Action.ID); err != nil {
 		return err

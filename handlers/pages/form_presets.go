@@ -22,7 +22,7 @@ func (h formPage) savePreset(c echo.Context) error {
 		Action: actionOf(c), Values: values,
 		Name: posted.Inputs.Get(views.PresetNameInput), WithSensitive: posted.Inputs.Has(views.PresetSensitiveInput),
 	})
-	if mayPass(err) {
+	if isRetryable(err) {
 		return h.keep(c, handlers.ProblemOf(err).Status, posted, presetRefusal(handlers.ProblemOf(err)))
 	}
 	if err != nil {

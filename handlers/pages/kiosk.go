@@ -54,7 +54,8 @@ func (h kioskPage) board(c echo.Context) error {
 	ctx := c.Request().Context()
 	c.Response().Header().Set("Watchbill-Version", static.Version)
 	caller, isSignedIn := handlers.CallerFrom(ctx)
-	screen, scope := screens.Screen{Views: screens.Views}, caller.Scope
+	screen := screens.Screen{Views: screens.Views}
+	scope := caller.Scope
 	if key := c.Request().Header.Get(screenKeyHeader); key != "" {
 		paired, code, err := h.Kiosk.Identify(ctx, key, handlers.PeerOf(c).Network())
 		switch {
@@ -63,9 +64,11 @@ func (h kioskPage) board(c echo.Context) error {
 		case err != nil:
 			return err
 		case code != "":
-			return handlers.RenderPart(c, http.StatusOK, views.KioskPairing(code, handlers.PeerOf(c).Origin+string(views.Link(ctx, views.ScreensPath))))
+			pairingPage := handlers.OutsideURL(ctx, views.ScreensPath)
+			return handlers.RenderPart(c, http.StatusOK, views.KioskPairing(code, pairingPage))
 		}
-		screen, scope = paired, paired.Scope()
+		screen = paired
+		scope = paired.Scope()
 	} else if !isSignedIn {
 		return c.NoContent(http.StatusUnauthorized)
 	}

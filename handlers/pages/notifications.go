@@ -27,13 +27,13 @@ func (h notificationsPage) show(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	var untold []string
+	var unnotified []string
 	for _, team := range h.Notify.Teams {
 		if !h.Notify.WouldTell(team.Name) {
-			untold = append(untold, team.Name)
+			unnotified = append(unnotified, team.Name)
 		}
 	}
-	body := views.Notifications(destinations, untold, handlers.Caller(c).Can(auth.Administer, ""), handlers.ResultOf(c).Entry)
+	body := views.Notifications(destinations, unnotified, handlers.Caller(c).Can(auth.Administer, ""), handlers.ResultOf(c).Entry)
 	return handlers.Render(c, http.StatusOK, views.Page{Title: "Notifications", Body: body})
 }
 

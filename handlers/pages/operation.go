@@ -48,7 +48,8 @@ func (h operationPage) view(ctx context.Context, r handlers.Request) (views.Page
 	}
 	o := views.Operation{Operation: op, Can: change.Abilities(r.Caller, op), Entry: r.Result.Entry}
 	_, err = h.Store.Cache.Cluster(ctx, r.Caller.Scope, op.ClusterID)
-	if o.HasCluster = err == nil; err != nil && !errors.Is(err, apperr.ErrNotFound) {
+	o.HasCluster = err == nil
+	if err != nil && !errors.Is(err, apperr.ErrNotFound) {
 		return views.Page{}, err
 	}
 	o.Comments, err = h.Audit.Comments(ctx, r.Caller.Scope, audit.OnOperation, op.ID)

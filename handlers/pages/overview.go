@@ -2,10 +2,10 @@ package pages
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"example.com/watchbill/handlers"
+	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/filters"
 	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/ops"
@@ -27,23 +27,43 @@ func (h overviewPage) routes() []handlers.Route {
 	return []handlers.Route{{Method: http.MethodGet, Path: "/", Live: &handlers.Live{View: h.view, On: summaryTopics}}}
 }
 
-func (h overviewPage) view(ctx context.Context, r handlers.Request) (views.Page, error) {
-	var o views.Overview
-	var failures [8]error
+func (h overviewPage) view(ctx context.Context, r handlers.Request) (_ views.Page, err error) {
 	scope := r.Caller.Scope
-	operations := func(state string) (lists.Page[ops.Operation], error) {
+	var o views.Overview
+	if o.Fleet, err = h.fleetOf(ctx, scope); err != nil {
+		return views.Page{}, err
+	}
+	if o.Counts, err = h.Store.Cache.HealthCounts(ctx, scope); err != nil {
+		return views.Page{}, err
+	}
+	troubled := filters.Clusters{Health: filters.NeedingAttention, Sort: "unhealthy", Paging: firstFew}
+	if o.Troubled, err = h.Store.Cache.Clusters(ctx, scope, troubled); err != nil {
+		return views.Page{}, err
+	}
+	if o.Repairs, err = h.Store.RepairSummary(ctx, scope); err != nil {
+		return views.Page{}, err
+	}
+	if err := h.loadOperations(ctx, scope, &o); err != nil {
+		return views.Page{}, err
+	}
+	watch := pubsub.DependsOn(pubsub.FieldHealth, o.Troubled.Items)
+	return views.Page{Title: "Overview", Body: views.OverviewPage(o), Watch: watch}, nil
+}
+
+func (h overviewPage) loadOperations(ctx context.Context, scope auth.Scope, o *views.Overview) (err error) {
+	list := func(state string) (lists.Page[ops.Operation], error) {
 		return h.Store.Operations(ctx, scope, filters.Operations{State: state, Paging: firstFew})
 	}
-	o.Fleet, failures[0] = h.fleetOf(ctx, scope)
-	o.Counts, failures[1] = h.Store.Cache.HealthCounts(ctx, scope)
-	o.Troubled, failures[2] = h.Store.Cache.Clusters(ctx, scope, filters.Clusters{Health: filters.NeedingAttention, Sort: "unhealthy", Paging: firstFew})
-	o.Waiting, failures[3] = operations(string(ops.StatePendingApproval))
-	o.Stuck, failures[4] = operations(filters.NeedingAttention)
-	o.Recent, failures[5] = operations("")
-	var counts map[ops.State]int
-	counts, failures[6] = h.Store.OperationCounts(ctx, scope)
+	if o.Waiting, err = list(string(ops.StatePendingApproval)); err != nil {
+		return err
+	}
+	if o.Stuck, err = list(filters.NeedingAttention); err != nil {
+		return err
+	}
+	if o.Recent, err = list(""); err != nil {
+		return err
+	}
+	counts, err := h.Store.OperationCounts(ctx, scope)
 	o.Running = counts[ops.StateRunning]
-	o.Repairs, failures[7] = h.Store.RepairSummary(ctx, scope)
-	watch := pubsub.DependsOn(pubsub.FieldHealth, o.Troubled.Items)
-	return views.Page{Title: "Overview", Body: views.OverviewPage(o), Watch: watch}, errors.Join(failures[:]...)
+	return err
 }

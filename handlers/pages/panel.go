@@ -96,11 +96,14 @@ func (h panelPage) show(c echo.Context) error {
 		panel, err := h.Change.Panel(ctx, caller, p.Ref.ID, reveal)
 		switch {
 		case err == nil:
-			p.Blocks, p.Fetched = panel.Blocks, h.Store.Now()
+			p.Blocks = panel.Blocks
+			p.Fetched = h.Store.Now()
 		case apperr.CodeOf(err) == apperr.Internal:
 			return err
 		default:
-			status, p.Problem = handlers.ProblemOf(err).Status, handlers.ProblemOf(err).Detail
+			problem := handlers.ProblemOf(err)
+			status = problem.Status
+			p.Problem = problem.Detail
 		}
 	}
 	page.Body = views.PanelPage(p)
@@ -119,7 +122,8 @@ func (h panelPage) refresh(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		p.Blocks, p.Fetched = panel.Blocks, h.Store.Now()
+		p.Blocks = panel.Blocks
+		p.Fetched = h.Store.Now()
 	}
 	return handlers.RenderPart(c, http.StatusOK, views.PanelBody(p))
 }

@@ -42,7 +42,8 @@ func (h policyPages) view(ctx context.Context, r handlers.Request) (views.Page, 
 }
 
 func (h policyPages) chooseTeam(c echo.Context) error {
-	ids, values := h.ownActions(handlers.Caller(c).Scope, ops.ChangeMany), map[string]any{"search": c.QueryParam("q")}
+	ids := h.ownActions(handlers.Caller(c).Scope, ops.ChangeMany)
+	values := map[string]any{"search": c.QueryParam("q")}
 	for team, id := range ids {
 		if len(ids) == 1 || team != "" && team == c.QueryParam("team") {
 			return handlers.Redirect(c, views.ActionAddress(id, values))

@@ -21,7 +21,7 @@ func (h screenPages) routes() []handlers.Route {
 		{Method: http.MethodGet, Path: views.ScreensPath, Handle: h.screens},
 		{Method: http.MethodPost, Path: views.ScreensPath, Handle: h.add},
 		{Method: http.MethodGet, Path: views.ScreensPath + "/:id", Handle: h.screen},
-		{Method: http.MethodPost, Path: views.ScreensPath + "/:id", Handle: h.repoint},
+		{Method: http.MethodPost, Path: views.ScreensPath + "/:id", Handle: h.update},
 		{Method: http.MethodPost, Path: views.ScreensPath + "/:id/revoke", Handle: h.revoke},
 	}
 }
@@ -57,7 +57,12 @@ func (h screenPages) screenForm(c echo.Context, screen screens.Screen) views.Scr
 	if entry.Refusal != nil {
 		screen = screenOf(screen.ID, entry.Typed)
 	}
-	return views.ScreenForm{Screen: screen, Teams: h.Kiosk.Teams(handlers.Caller(c).Scope), MayShowAll: handlers.Caller(c).Can(auth.Administer, ""), Entry: entry}
+	return views.ScreenForm{
+		Screen:     screen,
+		Teams:      h.Kiosk.Teams(handlers.Caller(c).Scope),
+		MayShowAll: handlers.Caller(c).Can(auth.Administer, ""),
+		Entry:      entry,
+	}
 }
 
 func (h screenPages) screens(c echo.Context) error {
@@ -72,11 +77,12 @@ func (h screenPages) screens(c echo.Context) error {
 	if teams := h.Kiosk.Teams(handlers.Caller(c).Scope); len(teams) == 1 {
 		fresh.Teams = []string{teams[0].Name}
 	}
-	return handlers.Render(c, http.StatusOK, views.Page{Title: "Wall screens", Body: views.ScreensPage(found, h.screenForm(c, fresh), kioskAddress(c))})
+	body := views.ScreensPage(found, h.screenForm(c, fresh), kioskAddress(c))
+	return handlers.Render(c, http.StatusOK, views.Page{Title: "Wall screens", Body: body})
 }
 
 func kioskAddress(c echo.Context) string {
-	return handlers.PeerOf(c).Origin + string(views.Link(c.Request().Context(), views.KioskPath))
+	return handlers.OutsideURL(c.Request().Context(), views.KioskPath)
 }
 
 func (h screenPages) add(c echo.Context) error {
@@ -104,7 +110,7 @@ func (h screenPages) screen(c echo.Context) error {
 	return handlers.Render(c, http.StatusOK, views.Page{Title: screen.Name, Body: views.ScreenPage(screen, h.screenForm(c, screen))})
 }
 
-func (h screenPages) repoint(c echo.Context) error {
+func (h screenPages) update(c echo.Context) error {
 	ctx, id := c.Request().Context(), c.Param("id")
 	refusal := h.Kiosk.Repoint(ctx, handlers.Caller(c), screenOf(id, c.Request().PostForm), c.FormValue("revision"))
 	if refusal == nil {

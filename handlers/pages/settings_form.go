@@ -26,7 +26,8 @@ func (f settingsForm[T]) refuse(c echo.Context, address string, refusal error, c
 	if err != nil {
 		return err
 	}
-	typed, revision := result.Entry.Typed, revisions.Encode(current)
+	typed := result.Entry.Typed
+	revision := revisions.Encode(current)
 	seen, err := revisions.Decode(typed.Get("revision"), current)
 	if apperr.CodeOf(refusal) != apperr.Conflict || err == nil && revisions.Encode(seen) == revision {
 		return handlers.Show(c, address, result)

@@ -66,7 +66,8 @@ func (h signInPages) showLink(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return handlers.Render(c, http.StatusOK, views.Page{Title: "Welcome", Body: views.Welcome(owner, access.MinPassword, handlers.ResultOf(c).Entry)})
+	body := views.Welcome(owner, access.MinPassword, handlers.ResultOf(c).Entry)
+	return handlers.Render(c, http.StatusOK, views.Page{Title: "Welcome", Body: body})
 }
 
 func (h signInPages) useLink(c echo.Context) error {

@@ -18,7 +18,7 @@ import (
 // formContent is what an action's form is filled with: a page's Inputs, or else the Values of a file.
 type formContent struct {
 	Inputs url.Values
-	// KeepsDefaults takes defaults as they were posted, so that a plan or preset holds what the page showed.
+	// KeepsDefaults takes defaults as they were posted, so that a plan or preset has what the page showed.
 	KeepsDefaults bool
 	Values        form.Values
 }
@@ -47,10 +47,10 @@ type keptForm struct {
 // onceOnly forgets its content as it is taken.
 type onceOnly struct{ content atomic.Pointer[formContent] }
 
-func holdOnce(content formContent) *onceOnly {
-	held := &onceOnly{}
-	held.content.Store(&content)
-	return held
+func newOnceOnly(content formContent) *onceOnly {
+	once := &onceOnly{}
+	once.content.Store(&content)
+	return once
 }
 
 // MarshalJSON gives away only the content's size, which counts against its account.
@@ -64,13 +64,14 @@ func (h formPage) keep(c echo.Context, status int, posted formContent, kept kept
 	kept.Content = posted
 	kept.Content.Inputs = form.WithoutSecretInputs(posted.Inputs)
 	if len(kept.Content.Inputs) < len(posted.Inputs) {
-		kept.WithSecrets = holdOnce(posted)
+		kept.WithSecrets = newOnceOnly(posted)
 	}
 	return h.showKept(c, status, kept)
 }
 
 func (formPage) showKept(c echo.Context, status int, kept keptForm) error {
-	kept.Address, kept.Page.Posted = formAddressOf(c), time.Now()
+	kept.Address = formAddressOf(c)
+	kept.Page.Posted = time.Now()
 	return handlers.Show(c, kept.Address.At("/form"), handlers.Result{Value: kept, Status: status})
 }
 
@@ -92,7 +93,7 @@ func (h formPage) rebuild(c echo.Context, content formContent, kept keptForm) er
 	}
 	page := kept.Page
 	if page.Form, err = h.Change.Form(c.Request().Context(), handlers.Caller(c).Scope, actionOf(c), values); err != nil {
-		return h.hold(c, content.Inputs, err)
+		return h.showUnavailable(c, content.Inputs, err)
 	}
 	for _, problem := range kept.Problems {
 		field := page.Root
