@@ -5,7 +5,7 @@ import (
 	"log/slog"
 
 	"example.com/watchbill/handlers"
-	jsonapi "example.com/watchbill/handlers/api"
+	"example.com/watchbill/handlers/api"
 	"example.com/watchbill/handlers/monitoring"
 	"example.com/watchbill/handlers/pages"
 	"example.com/watchbill/internal/app/config"
@@ -97,7 +97,7 @@ func (a *app) wire(ctx context.Context) (err error) {
 		services.Break = a.world.Break
 	}
 	console := pages.New(services)
-	resources := jsonapi.New(services, version(), a.config.BasePath())
+	resources := api.New(services, version(), a.config.BasePath())
 	return a.wireServer(services, append(console.Routes(), resources.Routes()...), console.Frame)
 }
 

@@ -46,12 +46,12 @@ func TestADamagedCacheIsRebuiltWhereverTheDamageIsMet(t *testing.T) {
 		})
 		s.awaitConnections()
 		for _, was := range r.Clusters {
-			if is := api[fleet.Cluster](s, "operator", "/clusters/"+was.ID, nil); is.Team != was.Team {
+			if is := mustAsk[fleet.Cluster](s, "operator", "/clusters/"+was.ID, nil); is.Team != was.Team {
 				t.Errorf("%s is with %q", was.Name, is.Team)
 			}
 		}
 	}
-	if kept := api[repairs.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
+	if kept := mustAsk[repairs.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
 		t.Errorf("the kept member was taken for gone: %+v", kept)
 	}
 }

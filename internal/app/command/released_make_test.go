@@ -91,7 +91,7 @@ func (m *maker) addPeople() {
 		"outsider": {"roles": object{"search": "admin"}},
 	} {
 		grant["login"], grant["name"] = login, english.Sentence(login)
-		invited := api[struct{ Person, URL string }](m.site, "folder", "/people", grant)
+		invited := mustAsk[struct{ Person, URL string }](m.site, "folder", "/people", grant)
 		link, err := url.Parse(invited.URL)
 		jar, jarErr := cookiejar.New(nil)
 		check(m.T, errors.Join(err, jarErr))
@@ -127,7 +127,7 @@ func (s *site) cluster(name string) fleet.Detail {
 	s.Helper()
 	for _, listed := range items[fleet.Cluster](s, "operator", "/clusters?q="+url.QueryEscape(name)) {
 		if listed.Name == name {
-			return api[fleet.Detail](s, "operator", "/clusters/"+listed.ID, nil)
+			return mustAsk[fleet.Detail](s, "operator", "/clusters/"+listed.ID, nil)
 		}
 	}
 	s.Fatal("there is no cluster", name)
@@ -144,7 +144,7 @@ func (s *site) plan(who string, action fleet.ActionID, values object) string {
 	if values == nil {
 		values = object{}
 	}
-	return api[ops.Plan](s, who, "/plans", object{"action": action, "values": values}).ID
+	return mustAsk[ops.Plan](s, who, "/plans", object{"action": action, "values": values}).ID
 }
 
 func (s *site) submit(who string, action fleet.ActionID, values, submission object) string {
@@ -153,7 +153,7 @@ func (s *site) submit(who string, action fleet.ActionID, values, submission obje
 		submission = object{}
 	}
 	submission["plan"] = s.plan(who, action, values)
-	return api[ops.Operation](s, who, "/operations", submission).ID
+	return mustAsk[ops.Operation](s, who, "/operations", submission).ID
 }
 
 const workers = "machineDeployments/workers"
@@ -176,7 +176,7 @@ func (m *maker) addSettings() {
 	m.post("member", "/presets",
 		object{"action": "databases::create:::payments", "name": "Reporting", "values": databaseWithEnv("reports")})
 	screen := object{"name": "Office", "teams": []string{"payments"}, "views": screens.Views}
-	m.ScreenKey = api[struct{ Key string }](m.site, "admin", "/screens", screen).Key
+	m.ScreenKey = mustAsk[struct{ Key string }](m.site, "admin", "/screens", screen).Key
 }
 
 func databaseWithEnv(name string) object {
@@ -319,7 +319,7 @@ func (m *maker) record() {
 	}
 	for _, question := range questions {
 		who, address, _ := strings.Cut(question, " ")
-		m.Answers[question] = api[json.RawMessage](m.site, who, address, nil)
+		m.Answers[question] = mustAsk[json.RawMessage](m.site, who, address, nil)
 	}
 	m.Made = time.Now().UTC()
 	m.stop()

@@ -147,7 +147,7 @@ func TestTheReleasedFolderOpensWhole(t *testing.T) {
 		var was any
 		check(t, json.Unmarshal(answer, &was))
 		who, address, _ := strings.Cut(question, " ")
-		for _, difference := range differences(question, was, api[any](s, who, address, nil)) {
+		for _, difference := range differences(question, was, mustAsk[any](s, who, address, nil)) {
 			if !mayDiffer(r).MatchString(difference) {
 				t.Error(difference)
 			}
@@ -194,7 +194,7 @@ func (s *site) wantWorkToCarryOn(r released, renamed map[string]string) {
 	s.serve()
 	s.awaitConnections()
 	for _, was := range r.Clusters {
-		if is := api[fleet.Cluster](s, "operator", "/clusters/"+was.ID, nil); is.Team != cmp.Or(renamed[was.Team], was.Team) {
+		if is := mustAsk[fleet.Cluster](s, "operator", "/clusters/"+was.ID, nil); is.Team != cmp.Or(renamed[was.Team], was.Team) {
 			s.Errorf("%s was with %q, and is with %q", was.Name, was.Team, is.Team)
 		}
 	}
@@ -219,7 +219,7 @@ func (s *site) wantWorkToCarryOn(r released, renamed map[string]string) {
 	s.post("admin", "/operations/"+r.IDs["unknown"]+"/settle", object{"succeeded": false, "reason": "The pods are old."})
 	s.post("admin", "/repairs/"+r.IDs["waiting repair"]+"/approve", object{})
 	s.until("the repair has succeeded", func() bool {
-		return api[repairs.Repair](s, "admin", "/repairs/"+r.IDs["waiting repair"], nil).State == ops.StateSucceeded
+		return mustAsk[repairs.Repair](s, "admin", "/repairs/"+r.IDs["waiting repair"], nil).State == ops.StateSucceeded
 	})
 	s.post("admin", "/operations", object{"plan": r.IDs["plan"]})
 	s.awaitEnd(r.IDs["plan"], ops.StateSucceeded)

@@ -158,7 +158,7 @@ func TestARenamedConnectionKeepsItsClustersWhileItsProviderIsSilent(t *testing.T
 	s.renameInConfig(newNames, true)
 	s.serve()
 	for _, was := range r.Clusters {
-		is := api[fleet.Detail](s, "operator", "/clusters/"+was.ID, nil)
+		is := mustAsk[fleet.Detail](s, "operator", "/clusters/"+was.ID, nil)
 		if is.Connection != newNames[was.Connection] || is.Team != cmp.Or(newNames[was.Team], was.Team) {
 			t.Errorf("%s is on %s, with %q", was.Name, is.Connection, is.Team)
 		}
@@ -255,7 +255,7 @@ func TestARetiredTeamLeavesItsNamesakeNothing(t *testing.T) {
 	if floor := policies[0].Rules; len(floor) != 1 || !slices.Equal(floor[0].Teams, []string{"search"}) || len(policies[1].Rules) > 0 {
 		t.Errorf("the policies are %+v", policies)
 	}
-	if kept := api[repairs.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
+	if kept := mustAsk[repairs.Repair](s, "operator", "/repairs/"+r.IDs["kept repair"], nil); !kept.IsSetAside() {
 		t.Errorf("the kept member is given up: %+v", kept)
 	}
 }

@@ -226,8 +226,8 @@ func (s *site) send(client *http.Client, request *http.Request) (status int, ans
 	return response.StatusCode, answer
 }
 
-// api is ask for a call that must succeed.
-func api[T any](s *site, who, address string, body any) (answer T) {
+// mustAsk is ask for a call that must succeed.
+func mustAsk[T any](s *site, who, address string, body any) (answer T) {
 	s.Helper()
 	status, text := s.ask(who, address, body)
 	if status >= http.StatusMultipleChoices {
@@ -237,11 +237,14 @@ func api[T any](s *site, who, address string, body any) (answer T) {
 	return answer
 }
 
-func (s *site) post(who, address string, body object) { s.Helper(); api[any](s, who, address, body) }
+func (s *site) post(who, address string, body object) {
+	s.Helper()
+	mustAsk[any](s, who, address, body)
+}
 
 func items[T any](s *site, who, address string) []T {
 	s.Helper()
-	return api[lists.Page[T]](s, who, address, nil).Items
+	return mustAsk[lists.Page[T]](s, who, address, nil).Items
 }
 
 func (s *site) awaitConnections() {
@@ -255,7 +258,7 @@ func (s *site) awaitConnections() {
 
 func (s *site) operation(id string) ops.Operation {
 	s.Helper()
-	return api[ops.Operation](s, "operator", "/operations/"+id, nil)
+	return mustAsk[ops.Operation](s, "operator", "/operations/"+id, nil)
 }
 
 // awaitEnd fails the test as soon as the operation ends in another way.
