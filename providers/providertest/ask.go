@@ -63,7 +63,7 @@ func (c *Conn) Action(ask Ask) (fleet.Action, bool) {
 // TryForm builds and validates the form.
 func (c *Conn) TryForm(ask Ask) (*form.Field, providers.Draft, error) {
 	c.T.Helper()
-	return providers.Fill(c.asking(nil), c.Provider, c.Request(ask), received(ask.Values))
+	return providers.Fill(c.callContext(nil), c.Provider, c.Request(ask), received(ask.Values))
 }
 
 // Form is TryForm where an error fails the test. Problems with values are on the form.
@@ -125,11 +125,11 @@ type Plan struct {
 func (c *Conn) TryPlan(ask Ask) (*Plan, error) {
 	c.T.Helper()
 	request := c.Request(ask)
-	f, draft, err := providers.Fill(c.asking(nil), c.Provider, request, received(ask.Values))
+	f, draft, err := providers.Fill(c.callContext(nil), c.Provider, request, received(ask.Values))
 	if err != nil {
 		return nil, err
 	}
-	proposal, err := providers.Propose(c.asking(nil), f, draft)
+	proposal, err := providers.Propose(c.callContext(nil), f, draft)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +139,9 @@ func (c *Conn) TryPlan(ask Ask) (*Plan, error) {
 	}
 	target := fleet.Target{Connection: Connection, Action: ask.Name, Group: ask.Group, Member: ask.Member}
 	if request.Cluster != nil {
-		plan.ClusterID, plan.ClusterName, target.Cluster = request.Cluster.ID, request.Cluster.Name, request.Cluster.ID
+		plan.ClusterID = request.Cluster.ID
+		plan.ClusterName = request.Cluster.Name
+		target.Cluster = request.Cluster.ID
 	} else {
 		target.Team = plan.Team
 		if proposal.Creates != nil {
@@ -195,7 +197,7 @@ func (c *Conn) TryPanel(ask Ask) (display.Panel, error) {
 	if !ok {
 		c.T.Fatal("the provider has no panels")
 	}
-	return paneler.Panel(c.asking(nil), c.Request(ask))
+	return paneler.Panel(c.callContext(nil), c.Request(ask))
 }
 
 // Panel is TryPanel where an error fails the test.

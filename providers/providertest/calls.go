@@ -1,17 +1,15 @@
 package providertest
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"example.com/watchbill/internal/platform/reconcile"
 	"example.com/watchbill/providers"
 )
 
@@ -31,38 +29,45 @@ type Calls struct {
 func (l Calls) Run(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		simulator := l.Start(t)
-		t.Cleanup(func() { _ = simulator.Close() })
-		meter := &meter{upstream: simulator}
-		setup := simulatedAt(t, l.Definition, simulator, "http://127.0.0.1")
-		setup.inMemory, setup.ownPace, setup.Tick, setup.Patience = meter, true, time.Second, 10*time.Minute
+		setup := InMemory(t, l.Definition, simulator)
+		counter := &callCounter{next: setup.Transport}
+		setup.Transport = counter
+		setup.realIntervals = true
+		setup.Tick = time.Second
+		setup.Patience = 10 * time.Minute
 		c := Open(t, setup)
 
 		time.Sleep(70 * time.Second)
-		idle, writes := meter.read()
+		idle, writes := counter.read()
 		if idle > l.Idle || writes > 0 {
 			t.Errorf("left alone, it made %d calls in a minute and %d writes; want at most %d and none", idle, writes, l.Idle)
 		}
-		l.press(c, 61*time.Second)
-		most, _ := meter.read()
+		l.overload(c, 61*time.Second)
+		most, _ := counter.read()
 		if most > l.Most || most < l.Most*2/3 {
-			t.Errorf("pressed, it made %d calls in a minute; want close to %d and no more", most, l.Most)
+			t.Errorf("overloaded, it made %d calls in a minute; want close to %d and no more", most, l.Most)
 		}
-		t.Logf("calls in the busiest minute: %d idle, %d pressed", idle, most)
+		t.Logf("calls in the busiest minute: %d idle, %d overloaded", idle, most)
 	})
 }
 
-// press has many people and operations use the connection without a break.
-func (l Calls) press(c *Conn, duration time.Duration) {
+// overload has many people and operations use the connection without a break.
+func (l Calls) overload(c *Conn, duration time.Duration) {
 	op := c.Start(c.Plan(l.Change))
-	c.Await("the change to be sent", func() bool { op.Advance(); return op.Run.Step == len(op.plan.Steps) })
-	request, values, clusters := c.Request(l.Change), received(l.Change.Values), c.Clusters()
+	c.Await("the change to be sent", func() bool {
+		op.Advance()
+		return op.Run.Step == len(op.plan.Steps)
+	})
+	request := c.Request(l.Change)
+	values := received(l.Change.Values)
+	clusters := c.Clusters()
 
 	ctx, cancel := context.WithTimeout(c.T.Context(), duration)
 	defer cancel()
 	var users sync.WaitGroup
 	repeat := func(use func()) {
 		users.Go(func() {
-			for providers.Sleep(ctx, 100*time.Millisecond) {
+			for reconcile.Sleep(ctx, 100*time.Millisecond, nil) {
 				use()
 			}
 		})
@@ -86,36 +91,32 @@ func (l Calls) press(c *Conn, duration time.Duration) {
 	users.Wait()
 }
 
-// meter is a transport that hands requests to a simulator, and notes when.
-type meter struct {
-	upstream http.Handler
+// callCounter is a transport that notes when each request passes.
+type callCounter struct {
+	next http.RoundTripper
 
 	mu     sync.Mutex
 	times  []time.Time
 	writes int
 }
 
-func (m *meter) RoundTrip(request *http.Request) (*http.Response, error) {
-	m.mu.Lock()
-	if m.times = append(m.times, time.Now()); providers.IsWrite(request) {
-		m.writes++
+func (c *callCounter) RoundTrip(request *http.Request) (*http.Response, error) {
+	c.mu.Lock()
+	c.times = append(c.times, time.Now())
+	if providers.IsWrite(request) {
+		c.writes++
 	}
-	m.mu.Unlock()
-	received, answer := request.Clone(request.Context()), httptest.NewRecorder()
-	received.RequestURI, received.Body = request.URL.RequestURI(), cmp.Or[io.ReadCloser](request.Body, http.NoBody)
-	m.upstream.ServeHTTP(answer, received)
-	response := answer.Result()
-	response.Request = request
-	return response, nil
+	c.mu.Unlock()
+	return c.next.RoundTrip(request)
 }
 
 // read gives the most calls that any minute so far has held, and all the writes.
-func (m *meter) read() (most, writes int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for first, start := range m.times {
-		end, _ := slices.BinarySearchFunc(m.times, start.Add(time.Minute), time.Time.Compare)
+func (c *callCounter) read() (most, writes int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for first, start := range c.times {
+		end, _ := slices.BinarySearchFunc(c.times, start.Add(time.Minute), time.Time.Compare)
 		most = max(most, end-first)
 	}
-	return most, m.writes
+	return most, c.writes
 }

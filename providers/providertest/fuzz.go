@@ -19,15 +19,14 @@ import (
 // while change is followed. It then plays that back with one part of one answer replaced.
 // The provider may refuse, but not panic or write, and what it makes must encode and must not count below zero.
 func FuzzAnswers(f *testing.F, definition providers.Definition, simulator providers.Simulator, change Ask) {
-	f.Cleanup(func() { _ = simulator.Close() })
-	recorded := &tape{upstream: &meter{upstream: simulator}, answers: map[string][]byte{}, heardBy: map[string][]int{}}
-	setup := simulatedAt(f, definition, simulator, "http://127.0.0.1")
-	setup.inMemory, setup.Poll = recorded.upstream, time.Hour
+	setup := InMemory(f, definition, simulator)
+	setup.Poll = time.Hour
+	recorded := &recorder{upstream: setup.Transport, answers: map[string][]byte{}, usedBy: map[string][]int{}}
 	uses := usesOf(Open(f, setup), change)
 
 	setup.Poll = time.Millisecond
 	play := func(t testing.TB, transport http.RoundTripper, use int) {
-		setup.inMemory = transport
+		setup.Transport = transport
 		provider, err := setup.Provider()
 		if err != nil {
 			t.Fatal(err)
@@ -55,18 +54,23 @@ func FuzzAnswers(f *testing.F, definition providers.Definition, simulator provid
 			}
 			return &http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(body)), Request: request}, nil
 		})
-		hearers := recorded.heardBy[call]
-		play(t, transport, hearers[int(whichUse)%len(hearers)])
+		users := recorded.usedBy[call]
+		play(t, transport, users[int(whichUse)%len(users)])
 	})
 }
 
-var oddValues = []string{`null`, `-1`, `0`, `2000000000`, `1e308`, `""`, `"NaN"`, `"-1"`, `"{\"a\":[null]}"`, `true`, `[]`, `[null]`, `[{},{}]`, `{}`}
+var oddValues = []string{
+	`null`, `-1`, `0`, `2000000000`, `1e308`,
+	`""`, `"NaN"`, `"-1"`, `"{\"a\":[null]}"`,
+	`true`, `[]`, `[null]`, `[{},{}]`, `{}`,
+}
 
 // withPart replaces the nth value of a JSON text, at any depth; the first is the whole.
 // Changing bytes at random would seldom get past the decoder.
 func withPart(text []byte, n int, value []byte) []byte {
 	var starts []int
-	for tokens := json.NewDecoder(bytes.NewReader(text)); ; {
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	for {
 		rest := bytes.TrimLeft(text[tokens.InputOffset():], " \t\r\n,:")
 		token, err := tokens.Token()
 		if err != nil {
@@ -90,7 +94,8 @@ func withPart(text []byte, n int, value []byte) []byte {
 func usesOf(c *Conn, change Ask) []func(testing.TB, providers.Provider) {
 	uses := []func(testing.TB, providers.Provider){pollOnce}
 	for _, ask := range append(offered(c), change) {
-		request, values := c.Request(ask), received(ask.Values)
+		request := c.Request(ask)
+		values := received(ask.Values)
 		uses = append(uses, func(t testing.TB, p providers.Provider) {
 			if f, draft, err := providers.Fill(t.Context(), p, request, values); err == nil {
 				proposal, _ := providers.Propose(t.Context(), f, draft)
@@ -128,21 +133,22 @@ func pollOnce(t testing.TB, p providers.Provider) {
 	sink.Dump()
 	for _, cluster := range sink.Clusters() {
 		p.Actions(cluster)
-		if cluster.Key == "" || cluster.Desired < 0 || slices.ContainsFunc(cluster.Usage.Meters(), func(m fleet.Meter) bool { return m.Used < 0 }) {
+		hasNegativeUsage := slices.ContainsFunc(cluster.Usage.Meters(), func(m fleet.Meter) bool { return m.Used < 0 })
+		if cluster.Key == "" || cluster.Desired < 0 || hasNegativeUsage {
 			t.Errorf("it mirrored %s", providers.JSON(cluster.Cluster))
 		}
 	}
 }
 
-// tape is a transport that keeps the successful answers that pass through it.
-type tape struct {
+// recorder is a transport that keeps the successful answers that pass through it.
+type recorder struct {
 	upstream http.RoundTripper
 	use      int // the one that is being recorded
 
 	mu      sync.Mutex
 	calls   []string
 	answers map[string][]byte
-	heardBy map[string][]int
+	usedBy  map[string][]int
 }
 
 // callOf leaves out the parts of a query that hold the time of asking.
@@ -154,22 +160,23 @@ func callOf(request *http.Request) string {
 	return request.Method + " " + request.URL.Path + "?" + query.Encode()
 }
 
-func (t *tape) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.upstream.RoundTrip(request)
+func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.upstream.RoundTrip(request)
 	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
 		return response, err
 	}
 	body, err := io.ReadAll(response.Body)
 	response.Body = io.NopCloser(bytes.NewReader(body))
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	call := callOf(request)
-	if t.answers[call] == nil {
-		t.calls, t.answers[call] = append(t.calls, call), body
+	if r.answers[call] == nil {
+		r.calls = append(r.calls, call)
+		r.answers[call] = body
 	}
-	if !slices.Contains(t.heardBy[call], t.use) {
-		t.heardBy[call] = append(t.heardBy[call], t.use)
+	if !slices.Contains(r.usedBy[call], r.use) {
+		r.usedBy[call] = append(r.usedBy[call], r.use)
 	}
 	return response, err
 }

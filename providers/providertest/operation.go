@@ -71,10 +71,10 @@ func (o *Operation) Finish() *Operation {
 }
 
 // Until advances the operation until its progress meets the condition; ending without that fails the test.
-func (o *Operation) Until(holds func(ops.Progress) bool) *Operation {
+func (o *Operation) Until(condition func(ops.Progress) bool) *Operation {
 	o.conn.T.Helper()
-	o.conn.Eventually(func() bool { return holds(o.Advance()) || o.Progress.State != ops.StateRunning })
-	if !holds(o.Progress) {
+	o.conn.Eventually(func() bool { return condition(o.Advance()) || o.Progress.State != ops.StateRunning })
+	if !condition(o.Progress) {
 		o.conn.T.Fatalf("%s is %s after %d of %d steps, which is not what the test waits for: %s",
 			o.plan.ask, o.Progress.State, o.Run.Step, len(o.plan.Steps), o.Progress.Message)
 	}
@@ -89,9 +89,11 @@ func (o *Operation) Advance() ops.Progress {
 		return o.Progress
 	}
 	driver := providers.Driver{Provider: c.Provider, Job: o.Job(), Save: o.save, Verify: o.verify}
-	o.Progress, _ = driver.Advance(c.asking(o))
+	o.Progress, _ = driver.Advance(c.callContext(o))
 	if o.save() != nil {
-		o.Run, o.Progress, o.crashed = stored(o.saved), ops.Progress{State: ops.StateRunning}, false
+		o.Run = stored(o.saved)
+		o.Progress = ops.Progress{State: ops.StateRunning}
+		o.crashed = false
 		c.Restart()
 	}
 	return o.Progress
@@ -113,9 +115,10 @@ func (o *Operation) save() error {
 	if o.crashed {
 		return errCut
 	}
-	o.saved, o.step = stored(o.Run), o.Run.Step
+	o.saved = stored(o.Run)
+	o.step = o.Run.Step
 	if o.Run.CreatedUID != "" {
-		o.conn.made.Store(o.Run.CreatedUID, o.plan.Team)
+		o.conn.created.Store(o.Run.CreatedUID, o.plan.Team)
 	}
 	return nil
 }
@@ -138,12 +141,14 @@ func (o *Operation) takeLoss() Loss {
 		return ""
 	}
 	loss := o.cuts[i].Loss
-	o.cuts, o.crashed = slices.Delete(o.cuts, i, i+1), loss.IsCrash()
+	o.cuts = slices.Delete(o.cuts, i, i+1)
+	o.crashed = loss.IsCrash()
 	return loss
 }
 
 func (o *Operation) restoreLoss(loss Loss) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.cuts, o.crashed = slices.Insert(o.cuts, 0, Cut{o.step, loss}), false
+	o.cuts = slices.Insert(o.cuts, 0, Cut{o.step, loss})
+	o.crashed = false
 }

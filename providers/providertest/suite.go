@@ -105,12 +105,15 @@ func (s Suite) Open(t *testing.T) *Conn {
 
 func (s Suite) listingIsComplete(t *testing.T) {
 	c := s.Open(t)
-	want, uids, teams := s.Clusters(c), map[string]bool{}, map[string]bool{}
+	want := s.Clusters(c)
+	uids := map[string]bool{}
+	teams := map[string]bool{}
 	for _, cluster := range c.Clusters() {
 		if cluster.Team != "" && !slices.Contains(want, cluster.Name) && !slices.Contains(want, cluster.Key) {
 			t.Errorf("%q is mirrored, but upstream does not have it", cluster.Name)
 		}
-		if cluster.UID == "" || uids[cluster.UID] || cluster.Key == "" || cluster.Kind == "" || !slices.Contains(fleet.Healths, cluster.Health) {
+		hasOwnUID := cluster.UID != "" && !uids[cluster.UID]
+		if !hasOwnUID || cluster.Key == "" || cluster.Kind == "" || !slices.Contains(fleet.Healths, cluster.Health) {
 			t.Errorf("a cluster needs a UID of its own, a key, a kind and a health: %s", providers.JSON(cluster.Cluster))
 		}
 		uids[cluster.UID], teams[cluster.Team] = true, true
@@ -123,7 +126,7 @@ func (s Suite) listingIsComplete(t *testing.T) {
 func (s Suite) failedListingRemovesNothing(t *testing.T) {
 	c := s.Open(t)
 	c.stop()
-	c.traffic.spoilReads(nil)
+	c.traffic.failReadsWhen(nil)
 	c.Restart()
 	reads, _ := c.traffic.counts()
 	if reads == 0 {
@@ -133,7 +136,7 @@ func (s Suite) failedListingRemovesNothing(t *testing.T) {
 	slices.Sort(firsts)
 	for _, first := range slices.Compact(firsts) {
 		c.stop()
-		c.traffic.spoilReads(func(n int) bool { return n >= first })
+		c.traffic.failReadsWhen(func(n int) bool { return n >= first })
 		c.watch()
 		c.Await("a read to fail", func() bool {
 			_, failed := c.traffic.counts()
@@ -149,7 +152,7 @@ func (s Suite) failedListingRemovesNothing(t *testing.T) {
 		}
 	}
 
-	c.traffic.spoilReads(func(n int) bool { return n == 0 })
+	c.traffic.failReadsWhen(func(n int) bool { return n == 0 })
 	c.watch()
 	c.awaitConnected()
 }

@@ -9,7 +9,8 @@ import (
 
 // clearedNumberIsRefused leaves out numbers that fall back on a known value, and those that the suite lists as Clearable.
 func (s Suite) clearedNumberIsRefused(t *testing.T) {
-	c, tried := s.Open(t), map[string]bool{}
+	c := s.Open(t)
+	tried := map[string]bool{}
 	for _, ask := range offered(c) {
 		f := blankForm(t, c, ask)
 		if f == nil {

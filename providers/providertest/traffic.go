@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"strings"
 	"sync"
 
@@ -36,10 +35,7 @@ func (l Loss) IsCrash() bool { return l == CrashBefore || l == CrashAfter }
 // Send makes a write that suffers the loss, if there is one. The status is the upstream's, or 0 if it gave none.
 func (l Loss) Send(next http.RoundTripper, request *http.Request) (_ *http.Response, status int, _ error) {
 	if !l.Arrives() {
-		// A client that never got a connection knows that nothing was sent, and would not look for the effect.
-		if trace := httptrace.ContextClientTrace(request.Context()); trace != nil && trace.GotConn != nil {
-			trace.GotConn(httptrace.GotConnInfo{})
-		}
+		reportConnected(request)
 		return nil, 0, errCut
 	}
 	response, err := next.RoundTrip(request)
@@ -55,7 +51,7 @@ func (l Loss) Send(next http.RoundTripper, request *http.Request) (_ *http.Respo
 	return nil, response.StatusCode, errCut
 }
 
-// Cut spoils the first write of the plan's step with that index.
+// Cut loses the first write of the plan's step with that index.
 type Cut struct {
 	Step int
 	Loss Loss
@@ -77,8 +73,8 @@ type traffic struct {
 // caller marks the context of a call that the test makes, to tell its requests from the watcher's.
 type caller struct{}
 
-// asking is the context for a call on behalf of op, or of a form or panel if op is nil.
-func (c *Conn) asking(op *Operation) context.Context {
+// callContext is the context for a call on behalf of op, or of a form or panel if op is nil.
+func (c *Conn) callContext(op *Operation) context.Context {
 	return context.WithValue(c.T.Context(), caller{}, op)
 }
 
@@ -98,7 +94,8 @@ func (f RoundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 func (t *traffic) wrap(next http.RoundTripper) http.RoundTripper {
 	return RoundTripper(func(request *http.Request) (*http.Response, error) {
 		op, asked := request.Context().Value(caller{}).(*Operation)
-		switch writes := providers.IsWrite(request); {
+		writes := providers.IsWrite(request)
+		switch {
 		case !asked && !writes && t.failsRead():
 			return &http.Response{
 				StatusCode: http.StatusInternalServerError, Status: "500 Internal Server Error", Request: request,
@@ -138,11 +135,12 @@ func (t *traffic) failsRead() bool {
 	return fails
 }
 
-// spoilReads fails those of the watcher's reads, counted from now, for which fails holds.
-func (t *traffic) spoilReads(fails func(n int) bool) {
+// failReadsWhen fails those of the watcher's reads, counted from now, for which fails is true.
+func (t *traffic) failReadsWhen(fails func(n int) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.reads, t.failed, t.failReads = 0, 0, fails
+	t.reads, t.failed = 0, 0
+	t.failReads = fails
 }
 
 func (t *traffic) counts() (reads, failed int) {

@@ -17,6 +17,7 @@ import (
 )
 
 // Run runs every conformance test.
+// Under -short it tries one lost write for each change, not every loss at every step.
 func Run(t *testing.T, suite pt.Suite) {
 	if !slices.ContainsFunc(suite.Changes, func(change pt.Change) bool { return change.Move != nil }) {
 		t.Error("no Change has a Move, so nothing shows that a moved state is found")
@@ -36,6 +37,10 @@ func Run(t *testing.T, suite pt.Suite) {
 			}
 			for _, cuts := range cutsOf(steps) {
 				t.Run(fmt.Sprintf("%s, %s", cuts[0], english.Count(len(cuts), "cut")), func(t *testing.T) {
+					isLastAnswer := cuts[0] == pt.Cut{Step: len(steps) - 1, Loss: pt.AnswerLost}
+					if testing.Short() && !isLastAnswer {
+						t.Skip("-short loses only the answer to the last step")
+					}
 					if err := survives(newTrial(t, suite, change), cuts); err != nil {
 						t.Error(err)
 					}
@@ -50,7 +55,7 @@ func happensOnce(tr *trial) []ops.Step {
 	f, _ := tr.conn.Form(tr.ask)
 	secrets := append(tr.suite.Secrets(tr.conn), pt.TypedSecrets(f)...)
 	plan := tr.plan()
-	if writes := tr.wire.sent(); len(writes) > 0 {
+	if writes := tr.writes.sent(); len(writes) > 0 {
 		t.Errorf("planning wrote upstream: %v", writes)
 	}
 	if plan.Title == "" || len(plan.Steps) == 0 || len(plan.Consequences) == 0 {
@@ -61,7 +66,8 @@ func happensOnce(tr *trial) []ops.Step {
 		t.Fatalf("ended %s with %d effects: %s", op.State, tr.effects(), op.Progress.Message)
 	}
 	if plan.Creates != nil {
-		if made := tr.cluster(op.ClusterID); made.Name != plan.Creates.Name || made.Team != plan.Team {
+		made := tr.cluster(op.ClusterID)
+		if made.Name != plan.Creates.Name || made.Team != plan.Team {
 			t.Errorf("the run says that it created %s, which the mirror has as %q of the team %q", op.Run.CreatedUID, made.Name, made.Team)
 		}
 	}
@@ -88,7 +94,7 @@ func isRefusedWhenReadOnly(tr *trial) {
 	})
 	tr.stop()
 	op := tr.operation()
-	if op.Run.HasSent() || op.State == ops.StateSucceeded || len(tr.wire.sent()) > 0 || tr.effects() != 0 {
+	if op.Run.HasSent() || op.State == ops.StateSucceeded || len(tr.writes.sent()) > 0 || tr.effects() != 0 {
 		tr.t.Errorf("a write got past the read-only guard, or was not known to be stopped by it (wrap the error with %%w): %+v, %+v",
 			op.Run, op.Progress)
 	}
@@ -97,8 +103,9 @@ func isRefusedWhenReadOnly(tr *trial) {
 func findsAMovedState(tr *trial) {
 	tr.plan()
 	tr.change.Move(tr.conn)
-	if op := tr.finish(); op.State != ops.StateOutdated || len(tr.wire.sent()) > 0 {
-		tr.t.Errorf("ended %s (%s) after the writes %v; want outdated and none", op.State, op.Progress.Message, tr.wire.sent())
+	op := tr.finish()
+	if op.State != ops.StateOutdated || len(tr.writes.sent()) > 0 {
+		tr.t.Errorf("ended %s (%s) after the writes %v; want outdated and none", op.State, op.Progress.Message, tr.writes.sent())
 	}
 }
 
@@ -118,13 +125,14 @@ func cutsOf(steps []ops.Step) (runs [][]pt.Cut) {
 // survives says how the change departs from its declared outcome under the cuts, which are all of one kind.
 func survives(tr *trial, cuts []pt.Cut) error {
 	plan := tr.plan()
-	tr.wire.cut(cuts)
+	tr.writes.cut(cuts)
 	op := tr.finish()
-	want, effects := tr.change.OutcomesOf(plan.Steps[cuts[0].Step]).After(cuts[0].Loss), tr.effects()
+	want := tr.change.OutcomesOf(plan.Steps[cuts[0].Step]).After(cuts[0].Loss)
+	effects := tr.effects()
 	switch {
 	case op.State != want:
 		return fmt.Errorf("ended %s, but declares %s: %s", op.State, want, op.Progress.Message)
-	case tr.wire.hasCutsLeft():
+	case tr.writes.hasCutsLeft():
 		return errors.New("the step made no write through Options.Wrap with the context that it was given")
 	case effects > 1 || effects == 0 && op.State == ops.StateSucceeded:
 		return fmt.Errorf("ended %s with %d effects: %s", op.State, effects, op.Progress.Message)

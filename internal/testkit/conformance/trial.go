@@ -37,7 +37,7 @@ type trial struct {
 	store   *store.Store
 	key     secret.Key
 	service *change.Service
-	wire    *wire
+	writes  *writeRecorder
 	// stop ends what restart started.
 	stop func()
 
@@ -48,7 +48,7 @@ type trial struct {
 func newTrial(t *testing.T, suite pt.Suite, c pt.Change) *trial {
 	tr := &trial{t: t, suite: suite, change: c, conn: suite.Open(t), store: storetest.Open(t), stop: func() {}}
 	tr.ask = c.Ask(tr.conn)
-	tr.wire = &wire{run: tr.runInFlight, accepted: map[int]int{}}
+	tr.writes = &writeRecorder{run: tr.runInFlight, accepted: map[int]int{}}
 	var err error
 	tr.key, err = secret.Parse(secret.Generate())
 	tr.check(err)
@@ -67,8 +67,9 @@ func (tr *trial) check(err error) {
 // restart replaces all that Watchbill has in memory, the provider included, as a new process would.
 func (tr *trial) restart() {
 	tr.stop()
-	setup, log := tr.conn.Setup, slog.New(slog.DiscardHandler)
-	provider, err := setup.Through(tr.wire.wrap)
+	setup := tr.conn.Setup
+	log := slog.New(slog.DiscardHandler)
+	provider, err := setup.Through(tr.writes.wrap)
 	tr.check(err)
 	connections := []mirror.Connection{{Name: pt.Connection, Definition: setup.Definition, Provider: provider}}
 	m, err := mirror.New(tr.t.Context(), tr.store, setup.Teams, connections, log)
@@ -82,10 +83,13 @@ func (tr *trial) restart() {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	tr.stop = func() { cancel(); running.Wait() }
+	tr.stop = func() {
+		cancel()
+		running.Wait()
+	}
 	running.Go(func() { m.Run(ctx) })
 	tr.conn.Await("the mirror to be current", func() bool { return m.State(pt.Connection) == fleet.Connected })
-	running.Go(func() { runner.Run(watched(ctx)) })
+	running.Go(func() { runner.Run(recorded(ctx)) })
 }
 
 // cluster waits until the mirror has the cluster, and it meets every condition.
@@ -93,7 +97,7 @@ func (tr *trial) cluster(id string, conditions ...func(*fleet.Detail) bool) (fou
 	tr.conn.Await("the cluster to be mirrored", func() bool {
 		var err error
 		found, err = tr.store.Cache.Detail(tr.t.Context(), auth.Everything, id)
-		return err == nil && !slices.ContainsFunc(conditions, func(holds func(*fleet.Detail) bool) bool { return !holds(found) })
+		return err == nil && pt.MeetsAll(found, conditions)
 	})
 	return found
 }
@@ -117,7 +121,8 @@ func (tr *trial) target() fleet.Target {
 }
 
 func (tr *trial) plan() ops.Plan {
-	ctx, id := watched(tr.t.Context()), tr.target().ID()
+	ctx := recorded(tr.t.Context())
+	id := tr.target().ID()
 	values, _ := form.Plain(providers.JSON(tr.ask.Values)).(form.Values)
 	if tr.ask.Fault != nil {
 		var err error
@@ -137,7 +142,7 @@ func (tr *trial) plan() ops.Plan {
 // effects counts what the change has done upstream since it was planned.
 func (tr *trial) effects() int {
 	if tr.change.Effects == nil {
-		return tr.wire.acceptedAt(len(tr.planned.Steps) - 1)
+		return tr.writes.acceptedAt(len(tr.planned.Steps) - 1)
 	}
 	return tr.change.Effects(tr.conn) - tr.effectsBefore
 }
@@ -172,13 +177,13 @@ func (tr *trial) runInFlight() ops.Run {
 }
 
 // await restarts Watchbill after each crash, until the operation meets the condition.
-func (tr *trial) await(holds func(ops.Operation) bool) (op ops.Operation) {
+func (tr *trial) await(condition func(ops.Operation) bool) (op ops.Operation) {
 	isMet := tr.conn.Eventually(func() bool {
-		if tr.wire.takeCrash() {
+		if tr.writes.takeCrash() {
 			tr.restart()
 		}
 		op = tr.operation()
-		return holds(op)
+		return condition(op)
 	})
 	if !isMet {
 		tr.t.Fatalf("the operation is still %s: %s", op.State, op.Progress.Message)

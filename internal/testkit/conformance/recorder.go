@@ -12,8 +12,9 @@ import (
 	pt "example.com/watchbill/providers/providertest"
 )
 
-// wire sits in the provider's transport, under the read-only guard. It records the writes of plans and operations, and cuts them.
-type wire struct {
+// writeRecorder sits in the provider's transport, under the read-only guard.
+// It records the writes of plans and operations, and cuts them.
+type writeRecorder struct {
 	// run reads the operation's run from the store.
 	run func() ops.Run
 
@@ -24,21 +25,23 @@ type wire struct {
 	crashed  bool
 }
 
-type watchedKey struct{}
+type recordedKey struct{}
 
-// watched marks the calls whose writes the wire sees, to tell them from the watcher's upkeep.
-func watched(ctx context.Context) context.Context { return context.WithValue(ctx, watchedKey{}, true) }
+// recorded marks the calls whose writes are recorded, to tell them from the watcher's upkeep.
+func recorded(ctx context.Context) context.Context {
+	return context.WithValue(ctx, recordedKey{}, true)
+}
 
-func (w *wire) wrap(next http.RoundTripper) http.RoundTripper {
+func (w *writeRecorder) wrap(next http.RoundTripper) http.RoundTripper {
 	return pt.RoundTripper(func(request *http.Request) (*http.Response, error) {
-		if request.Context().Value(watchedKey{}) == nil || !providers.IsWrite(request) {
+		if request.Context().Value(recordedKey{}) == nil || !providers.IsWrite(request) {
 			return next.RoundTrip(request)
 		}
 		return w.write(next, request, w.run().Step)
 	})
 }
 
-func (w *wire) write(next http.RoundTripper, request *http.Request, step int) (*http.Response, error) {
+func (w *writeRecorder) write(next http.RoundTripper, request *http.Request, step int) (*http.Response, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var loss pt.Loss
@@ -65,20 +68,20 @@ func (w *wire) write(next http.RoundTripper, request *http.Request, step int) (*
 	return nil, err
 }
 
-func (w *wire) cut(cuts []pt.Cut) {
+func (w *writeRecorder) cut(cuts []pt.Cut) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cuts = slices.Clone(cuts)
 }
 
-func (w *wire) hasCutsLeft() bool {
+func (w *writeRecorder) hasCutsLeft() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return len(w.cuts) > 0
 }
 
 // takeCrash reports a crash once.
-func (w *wire) takeCrash() bool {
+func (w *writeRecorder) takeCrash() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	crashed := w.crashed
@@ -87,13 +90,13 @@ func (w *wire) takeCrash() bool {
 }
 
 // sent lists the writes that reached the upstream.
-func (w *wire) sent() []string {
+func (w *writeRecorder) sent() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.writes)
 }
 
-func (w *wire) acceptedAt(step int) int {
+func (w *writeRecorder) acceptedAt(step int) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.accepted[step]
