@@ -23,6 +23,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/nubes/sim"
 )
 
@@ -167,7 +168,7 @@ func TestCheckPreviewsTeamsAndSaysWhatToMend(t *testing.T) {
 	wantIn(t, succeed(t, "watchbill", "check", "--config", config), "ok     List the instances of service 150",
 		`Team a (3): "payments-ru-batch"`, `Matching a and b, so operators only (1): "payments-ru-edge"`, `No team, so operators only (3)`)
 
-	upstream.Inject(sim.Fault{Status: http.StatusForbidden, Shape: sim.HTMLPage})
+	upstream.Inject(faults.Fault{Status: http.StatusForbidden, Kind: sim.HTMLPage})
 	output, err := invoke(t, "watchbill", "check", "--config", config)
 	wantIn(t, output, "FAILED List the instances", "set user_agent")
 	if err == nil || len(upstream.Writes()) > 0 {

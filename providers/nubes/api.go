@@ -10,27 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/watchbill/internal/model/fleet"
-	"example.com/watchbill/providers"
-)
-
-// The operations whose meaning is known. A service may have any others.
-const (
-	opCreate        = "create"
-	opModify        = "modify"
-	opDelete        = "delete"
-	opSuspend       = "suspend"
-	opResume        = "resume"
-	opReconcile     = "reconcile"
-	opUpdateSecrets = "update_secrets"
-)
-
-// The values of explainedStatus that can be relied on.
-const (
-	statusRunning    = "running"
-	statusSuspended  = "suspended"
-	statusNotCreated = "not created"
-	statusDeleted    = "deleted"
+	"example.com/watchbill/providers/rest"
 )
 
 const (
@@ -40,73 +20,6 @@ const (
 	listFields   = "instanceUid,displayName,serviceId,explainedStatus,isDeleted,lastOperationUid,instanceConfigDtCreated"
 	jobFields    = "operation,dtSubmit,submitResult,dtStart,dtFinish,isSuccessful,errorLog,updaterLogin,stages"
 )
-
-// listed is an instance as the list shows it.
-type listed struct {
-	UID     string `json:"instanceUid"`
-	Name    scalar `json:"displayName"`
-	Service scalar `json:"serviceId"`
-	Status  scalar `json:"explainedStatus"`
-	Deleted scalar `json:"isDeleted"`
-	LastJob scalar `json:"lastOperationUid"`
-	Created scalar `json:"instanceConfigDtCreated"`
-}
-
-func (l listed) is(status string) bool { return strings.EqualFold(l.Status.text(), status) }
-
-// isNamed allows for the API escaping names, or not.
-func (l listed) isNamed(name string) bool { return l.Name.text() == name || string(l.Name) == name }
-
-func (l listed) isDeleted() bool { return l.Deleted.isTrue() || l.is(statusDeleted) }
-
-func (l listed) identity() fleet.Identity { return fleet.Identity{UID: l.UID, Name: l.Name.text()} }
-
-// instance is one deployment of a service.
-type instance struct {
-	listed
-	Description scalar         `json:"descr"`
-	Pending     scalar         `json:"operationIsPending"`
-	InProgress  scalar         `json:"operationIsInProgress"`
-	Available   []operationRef `json:"availableOperations"`
-	State       struct {
-		Params, Out looseObject
-		Vault       struct{ Fields []scalar }
-	}
-}
-
-func (in instance) isBusy() bool { return in.Pending.isTrue() || in.InProgress.isTrue() }
-
-// looseObject is a JSON object, also one given as a string of JSON; anything else leaves it nil.
-type looseObject map[string]any
-
-func (o *looseObject) UnmarshalJSON(data []byte) error {
-	var value any
-	err := json.Unmarshal(data, &value)
-	*o, _ = unpack(value).(map[string]any)
-	return err
-}
-
-// job is an instance operation: a draft, or one that was run.
-type job struct {
-	Operation    scalar
-	DtSubmit     scalar
-	SubmitResult scalar
-	DtStart      scalar
-	DtFinish     scalar
-	IsSuccessful scalar
-	ErrorLog     scalar
-	UpdaterLogin scalar
-	Stages       []struct{ Stage, StageMsg, IsSuccessful, DtStart, DtFinish scalar }
-}
-
-// wasSent looks at the times, since the pending and in-progress flags can both miss a run.
-func (j job) wasSent() bool {
-	return j.DtSubmit.isSet() || j.SubmitResult.isSet() || j.DtStart.isSet() || j.DtFinish.isSet()
-}
-
-func (j job) wasRefused() bool {
-	return !j.DtFinish.isSet() && j.SubmitResult.isSet() && j.SubmitResult != "200" && j.SubmitResult != "201"
-}
 
 func (c *client) service(ctx context.Context, id int) (service, error) {
 	s, err := get[service](ctx, c, "/services/"+strconv.Itoa(id), "svc")
@@ -122,7 +35,7 @@ type operationForm struct {
 func (c *client) params(ctx context.Context, op operationRef) ([]param, error) {
 	id := strconv.Itoa(op.ID.integer())
 	f, err := get[operationForm](ctx, c, "/instanceOperations/default/"+id, "svcOperation")
-	if status := providers.StatusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
+	if status := rest.StatusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
 		f, err = get[operationForm](ctx, c, "/serviceOperation/"+id, "svcOperation")
 	}
 	if len(f.Params) > maxParams {
@@ -155,9 +68,11 @@ func (c *client) marked(ctx context.Context, rows []listed, marker string) (stri
 		if row.isDeleted() {
 			continue
 		}
-		if in, err := c.instance(ctx, row.UID); err != nil {
+		in, err := c.instance(ctx, row.UID)
+		if err != nil {
 			return "", err
-		} else if in.Description.text() == marker {
+		}
+		if in.Description.text() == marker {
 			return in.UID, nil
 		}
 	}
@@ -178,7 +93,8 @@ var errListMoved = unexpected("the list of instances changed or ended early whil
 // since the API ignores those it does not know.
 func (c *client) instances(ctx context.Context, filter url.Values) (rows []listed, err error) {
 	for range listTries {
-		if rows, err = c.pages(ctx, maps.Clone(filter)); !errors.Is(err, errListMoved) {
+		rows, err = c.pages(ctx, maps.Clone(filter))
+		if !errors.Is(err, errListMoved) {
 			break
 		}
 	}
@@ -212,10 +128,13 @@ func (c *client) pages(ctx context.Context, query url.Values) (rows []listed, er
 		}
 		before := len(rows)
 		for _, row := range page.Results {
-			if row.UID = strings.ToLower(row.UID); !isUUID(row.UID) || !row.Service.isSet() {
+			row.UID = strings.ToLower(row.UID)
+			if !isUUID(row.UID) || !row.Service.isSet() {
 				return nil, unexpected("a listed instance has no uid or no service")
-			} else if !seen[row.UID] {
-				seen[row.UID], rows = true, append(rows, row)
+			}
+			if !seen[row.UID] {
+				seen[row.UID] = true
+				rows = append(rows, row)
 			}
 		}
 		switch {

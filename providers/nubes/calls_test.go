@@ -9,6 +9,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/nubes"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -29,12 +30,13 @@ func FuzzAnswersOfTheFlatSchema(f *testing.F) {
 }
 
 func FuzzAnswersOfTheNestedSchema(f *testing.F) {
-	pt.FuzzAnswers(f, nubes.Definition, simulator(f, serving(sim.ShturvalNested())), modify(form.Values{"controlPlaneConfiguration": form.Values{"count": 3}}))
+	grow := modify(form.Values{"controlPlaneConfiguration": form.Values{"count": 3}})
+	pt.FuzzAnswers(f, nubes.Definition, simulator(f, serving(sim.ShturvalNested())), grow)
 }
 
 func TestA429SilencesTheWholeConnection(t *testing.T) {
 	c := open(t)
-	server(c).Inject(sim.Fault{Path: "/instanceOperations/default/*", Times: 1, Status: 429, RetryAfter: "300"})
+	server(c).Inject(faults.Fault{Path: "/instanceOperations/default/*", Times: 1, Status: 429, RetryAfter: 5 * time.Minute})
 	for _, want := range []string{"429", "asks for a pause"} {
 		if _, _, err := c.TryForm(act("modify")); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,85 +1,78 @@
 package nubes
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
-const maxAnswer = 8 << 20
+// budget is Watchbill's own, since the vendor publishes no limit.
+var budget = providers.Budget{Watching: 600, Operating: 300, Asking: 300}
 
-type client struct {
-	base               string
-	http               *http.Client
-	token              func() (string, error)
-	userAgent, referer string
-	pause              time.Duration // before a read's second try; it doubles
-	quiet              providers.Throttle
-}
+// client adds Nubes' envelopes and calls to the REST client.
+type client struct{ *rest.Client }
 
-func (c *client) call(ctx context.Context, method, target string, body []byte) (http.Header, []byte, error) {
-	if wait := c.quiet.Left(); wait > 0 {
-		return nil, nil, &apiError{http.StatusTooManyRequests, fmt.Sprintf("it asks for a pause, of which %s are left", wait.Round(time.Second)), wait}
-	}
-	token, err := c.token()
-	if err != nil {
-		return nil, nil, &providers.Blocked{Reason: err} // nothing was sent
-	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base+target, bytes.NewReader(body))
-	if err != nil {
-		return nil, nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("User-Agent", c.userAgent)
-	if c.referer != "" {
-		request.Header.Set("Referer", c.referer)
-	}
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-		request.Close = true // the gateway drops connections after a write
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, nil, err
-	}
-	answer, err := providers.ReadAnswer(response, maxAnswer)
-	switch {
-	case errors.Is(err, providers.ErrTooLarge):
-		return nil, nil, unexpected("%v", err)
-	case err != nil:
-		return nil, nil, err
-	case response.StatusCode/100 != 2:
-		secrets, _ := ctx.Value(secretsKey{}).([]string)
-		wait := providers.RetryAfter(response.Header)
-		if response.StatusCode == http.StatusTooManyRequests {
-			wait = c.quiet.Keep(response.Header, c.pause)
+// newClient takes the backoff before a read's second attempt, which is also the pause after a 429 that names none.
+func newClient(o providers.Options, s settings, backoff time.Duration) *client {
+	sign := func(request *http.Request, body []byte) error {
+		token, err := readToken(o, s.Token)
+		if err != nil {
+			return err
 		}
-		return nil, nil, &apiError{response.StatusCode, redact(errorText(response.StatusCode, answer), append(slices.Clip(secrets), token)...), wait}
+		request.Header.Set("Authorization", bearer+token)
+		request.Header.Set("User-Agent", s.UserAgent)
+		if s.Referer != "" {
+			request.Header.Set("Referer", s.Referer)
+		}
+		request.Close = body != nil // The gateway drops connections after a write.
+		return nil
 	}
-	return response.Header, answer, nil
+	isRetryable := func(err error) bool {
+		answer := rest.ErrorOf(err)
+		isShortPause := answer.Throttled && answer.RetryAfter <= backoff
+		// The gateway sometimes answers 401 to a valid token.
+		return rest.IsTransient(err) || isShortPause || answer.Status == http.StatusUnauthorized
+	}
+	return &client{rest.New(o, rest.Config{
+		BaseURL:    s.URL,
+		Budget:     budget,
+		Sign:       sign,
+		ParseError: parseError,
+		Unreadable: unreadableAnswer,
+		Retry:      rest.Retry{Backoff: backoff, When: isRetryable},
+		Throttle:   rest.Throttle{Default: backoff, Describe: describeThrottle},
+	})}
 }
 
-// read repeats a GET after the faults that pass: a 401 for a valid token among them, and a 429 whose pause is short.
-func (c *client) read(ctx context.Context, target string) (answer []byte, err error) {
-	mayPass := func(err error) bool {
-		status := providers.StatusOf(err)
-		return providers.IsTransient(err) || status == http.StatusUnauthorized || status == http.StatusTooManyRequests && c.quiet.Left() <= c.pause
+const bearer = "Bearer "
+
+// readToken also takes a token that was copied together with its scheme.
+func readToken(o providers.Options, credential providers.Credential) (string, error) {
+	text, err := o.Read(credential)
+	if err != nil {
+		return "", fmt.Errorf("token: %w", err)
 	}
-	err = providers.RetryRead(ctx, c.pause, mayPass, func() (err error) {
-		_, answer, err = c.call(ctx, http.MethodGet, target, nil)
-		return err
-	})
-	return answer, err
+	words := strings.Fields(text)
+	if len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
+		words = words[1:]
+	}
+	if len(words) != 1 {
+		return "", errors.New("token: it must hold the token alone, on one line")
+	}
+	return words[0], nil
+}
+
+func (c *client) read(ctx context.Context, target string) ([]byte, error) {
+	answer, err := c.Get(ctx, target)
+	return answer.Body, err
 }
 
 // get reads the object under the answer's one key.
@@ -100,14 +93,16 @@ func get[T any](ctx context.Context, c *client, target, key string) (record T, e
 
 // post makes one write, and returns the uid of what it created if the answer names one.
 func (c *client) post(ctx context.Context, target string, body []byte, uidKey string) (string, error) {
-	header, answer, err := c.call(ctx, http.MethodPost, target, body)
+	answer, err := c.Do(ctx, rest.Request{Method: http.MethodPost, Path: target, Body: body})
 	if err != nil {
 		return "", err
 	}
+	// The uid comes in a header, as the whole body or in an object, so either decoding may fail.
 	var bare scalar
+	_ = json.Unmarshal(answer.Body, &bare)
 	var object map[string]scalar
-	_, _ = json.Unmarshal(answer, &bare), json.Unmarshal(answer, &object)
-	for _, candidate := range []string{path.Base(header.Get("Location")), string(bare), string(object[uidKey])} {
+	_ = json.Unmarshal(answer.Body, &object)
+	for _, candidate := range []string{path.Base(answer.Header.Get("Location")), string(bare), string(object[uidKey])} {
 		if isUUID(candidate) {
 			return strings.ToLower(candidate), nil
 		}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/testkit/conformance"
+	"example.com/watchbill/providers/nubes"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -14,7 +15,8 @@ import (
 func suite(behaviour sim.Behaviour, service sim.Service, changes ...pt.Change) pt.Suite {
 	for i := range changes {
 		// Only the run changes anything, and so only it is never repeated.
-		changes[i].Outcomes, changes[i].StepOutcomes = pt.SentAgain, map[string]pt.Outcomes{"run": pt.Found}
+		changes[i].Outcomes = pt.SentAgain
+		changes[i].StepOutcomes = map[string]pt.Outcomes{"run": pt.Found}
 		if changes[i].Effects == nil {
 			changes[i].Effects = runs
 		}
@@ -95,6 +97,10 @@ func TestConformanceOfTheNestedSchemaWithUnconfirmedBehaviour(t *testing.T) {
 func TestConformanceOfAnUnknownServiceWithASecret(t *testing.T) {
 	s := suite(sim.Behaviour{}, sim.Broker(),
 		change(modify(form.Values{"replicas": 3, "adminPassword": `s3cret "word"`}), func(in *sim.Instance) { in.Params["backup"] = true }))
+	// This one goes over a real socket, so that the suite also meets closed connections.
+	s.Start = func(t *testing.T) pt.Setup {
+		return pt.Simulated(t, nubes.Definition, simulator(t, serving(sim.Broker())))
+	}
 	s.Foreign = func(c *pt.Conn, _ string) []any {
 		server(c).Add(sim.ServiceShturval, "search-k8s", nil)
 		return []any{"search-k8s"}

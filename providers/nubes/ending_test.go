@@ -19,11 +19,11 @@ func TestAPresentNumberOrChoiceCannotBeCleared(t *testing.T) {
 }
 
 func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
-	c, pass := paced(t)
+	c, advance := openWithClock(t)
 	first := c.Start(c.Plan(modify(form.Values{"workersCount": 7})))
 	first.Advance()
-	pass(100)
+	advance(100)
 	c.Start(c.Plan(modify(form.Values{"workersCount": 8}))).Advance()
-	pass(100)
+	advance(100)
 	wantEnd(t, first.Finish(), ops.StateFailed, `Something else changed it meanwhile: the operation "modify"`)
 }

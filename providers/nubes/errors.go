@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,25 +12,39 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
-// apiError is an answer other than a success.
-type apiError struct {
-	status     int
-	message    string
-	retryAfter time.Duration
+// parseError keeps the token, and the secrets of the request, out of the message.
+func parseError(e *rest.Error, request *http.Request, answer rest.Answer) {
+	secrets, _ := request.Context().Value(secretsKey{}).([]string)
+	token := strings.TrimPrefix(request.Header.Get("Authorization"), bearer)
+	secrets = append(slices.Clip(secrets), token)
+	setMessage(e, redact(errorText(answer.Status, answer.Body), secrets...))
 }
 
-func (e *apiError) Error() string {
-	return fmt.Sprintf("Nubes answered %d: %s", e.status, e.message)
+func describeThrottle(e *rest.Error) {
+	setMessage(e, fmt.Sprintf("it asks for a pause, of which %s are left", e.RetryAfter.Round(time.Second)))
 }
 
-// Unwrap makes the message fit to show, and keeps a failed read from passing for a refusal.
-func (e *apiError) Unwrap() error { return apperr.Errorf(apperr.Unavailable, "%s", e.Error()) }
+func setMessage(e *rest.Error, detail string) {
+	e.Detail = detail
+	e.Message = fmt.Sprintf("Nubes answered %d: %s", e.Status, detail)
+}
 
-func (e *apiError) says(text string) bool { return strings.Contains(strings.ToLower(e.message), text) }
+// errorSays reports whether Nubes' own message has one of the texts, which are in lower case.
+func errorSays(err error, texts ...string) bool {
+	message := strings.ToLower(rest.ErrorOf(err).Detail)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(message, text) })
+}
 
-func (e *apiError) HTTPStatus() int { return e.status }
+func unreadableAnswer(_ *http.Request, err error) error {
+	if errors.Is(err, providers.ErrTooLarge) {
+		return unexpected("%v", err)
+	}
+	return err
+}
 
 func unexpected(format string, args ...any) error {
 	return apperr.Errorf(apperr.Unavailable, "Nubes answered in a way that Watchbill does not understand: %s.", fmt.Sprintf(format, args...))
@@ -37,8 +52,8 @@ func unexpected(format string, args ...any) error {
 
 type secretsKey struct{}
 
-// hiding keeps these values out of the errors of calls made with the context.
-func hiding(ctx context.Context, secrets []string) context.Context {
+// withSecrets keeps these values out of the errors of calls made with the context.
+func withSecrets(ctx context.Context, secrets []string) context.Context {
 	return context.WithValue(ctx, secretsKey{}, secrets)
 }
 
@@ -52,8 +67,8 @@ func errorText(status int, body []byte) string {
 	}
 	var value any
 	_ = json.Unmarshal(body, &value) // only a number can be out of range
-	told := slices.DeleteFunc(messagesIn(value), func(text string) bool { return text == "" || text == http.StatusText(status) })
-	return cmp.Or(strings.Join(slices.Compact(told), ": "), http.StatusText(status))
+	messages := slices.DeleteFunc(messagesIn(value), func(text string) bool { return text == "" || text == http.StatusText(status) })
+	return cmp.Or(strings.Join(slices.Compact(messages), ": "), http.StatusText(status))
 }
 
 // messagesIn finds the texts for people, under keys in either letter case, and in nested errors and lists of them.
@@ -66,14 +81,15 @@ func messagesIn(value any) (texts []string) {
 			texts = append(texts, messagesIn(item)...)
 		}
 	case map[string]any:
-		under := map[string]any{}
+		byKey := map[string]any{}
 		for key, item := range value {
-			under[strings.ToLower(key)] = item
+			byKey[strings.ToLower(key)] = item
 		}
 		for _, key := range []string{"title", "error", "message", "detail", "description", "errors"} {
-			texts = append(texts, messagesIn(under[key])...)
+			texts = append(texts, messagesIn(byKey[key])...)
 		}
-		if code, _ := under["code"].(string); cmp.Or(texts...) == "" {
+		if cmp.Or(texts...) == "" {
+			code, _ := byKey["code"].(string)
 			return []string{code}
 		}
 	}

@@ -6,7 +6,10 @@ import (
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unicode/utf8"
+
+	"example.com/watchbill/providers"
 )
 
 func TestAnAnswerCutShortIsReadAgain(t *testing.T) {
@@ -18,7 +21,9 @@ func TestAnAnswerCutShortIsReadAgain(t *testing.T) {
 		_, _ = io.WriteString(w, "{}")
 	}))
 	defer server.Close()
-	c := &client{base: server.URL, http: server.Client(), token: func() (string, error) { return "token", nil }}
+	t.Setenv("NUBES_TEST_TOKEN", "token")
+	options := providers.Options{Wrap: func(next http.RoundTripper) http.RoundTripper { return next }}
+	c := newClient(options, settings{URL: server.URL, Token: providers.Credential{Env: "NUBES_TEST_TOKEN"}}, time.Millisecond)
 	if answer, err := c.read(t.Context(), "/instances"); string(answer) != "{}" || calls.Load() != 2 {
 		t.Errorf("got %q and %v after %d calls", answer, err, calls.Load())
 	}

@@ -18,20 +18,26 @@ var (
 
 // field describes a parameter to the form engine. In a modify, state is the
 // parameter's present value. Defaults are offered only where nothing exists yet.
-func (d *draft) field(p param, state any, defaults bool) form.Field {
-	f := form.Field{Name: p.Code, Label: labelOf(d.service.ID, p.Code, p), Help: p.help(), Required: p.Required.isTrue(), When: d.dependsOn(p)}
+func (pl *planner) field(p param, state any, defaults bool) form.Field {
+	f := form.Field{
+		Name:     p.Code,
+		Label:    labelOf(pl.service.ID, p.Code, p),
+		Help:     p.help(),
+		Required: p.Required.isTrue(),
+		When:     pl.dependsOn(p),
+	}
 	if defaults {
 		f.Default = p.typed(p.preset())
 	}
 	switch k := p.kind(); {
 	case k == kindGroup:
-		f.Type, f.Optional, f.Fields = form.Group, !f.Required, d.memberFields(p, state, defaults)
+		f.Type, f.Optional, f.Fields = form.Group, !f.Required, pl.memberFields(p, state, defaults)
 	case k == kindRows:
-		d.describeRows(&f, p, state, defaults)
+		pl.describeRows(&f, p, state, defaults)
 	case p.isSecret() || isMask(jsonText(state)):
-		d.describeSecret(&f, p, state)
+		pl.describeSecret(&f, p, state)
 	case p.refersTo() > 0 || p.isRealm():
-		d.describeReference(&f, p)
+		pl.describeReference(&f, p)
 	case k == kindAccessList:
 		f.Type, f.Multiline, f.Item, f.Max, f.Check = form.List, true, &form.Field{Type: form.Text}, form.Limit(maxAddresses), checkAccessList
 		f.Help = "Addresses or networks, such as 203.0.113.0/24. An empty list admits everyone."
@@ -44,27 +50,27 @@ func (d *draft) field(p param, state any, defaults bool) form.Field {
 		f.Multiline = f.Type == form.Text && (scriptCode.MatchString(p.Code) || strings.Contains(jsonText(state), "\n"))
 		f.Sensitive = f.Multiline || f.Type == form.JSON || f.Type == form.Map || envCode.MatchString(p.Code)
 	}
-	if d.service.ID == serviceShturval {
-		d.describeShturval(&f)
+	if pl.service.ID == serviceShturval {
+		pl.describeShturval(&f)
 	}
 	return f
 }
 
-func (d *draft) memberFields(p param, state any, defaults bool) (fields []*form.Field) {
+func (pl *planner) memberFields(p param, state any, defaults bool) (fields []*form.Field) {
 	present, _ := unpack(state).(map[string]any)
 	for _, member := range inFormOrder(p.Members) {
-		fields = append(fields, new(d.field(member, present[member.Code], defaults)))
+		fields = append(fields, new(pl.field(member, present[member.Code], defaults)))
 	}
 	return fields
 }
 
-func (d *draft) describeRows(f *form.Field, p param, state any, defaults bool) {
+func (pl *planner) describeRows(f *form.Field, p param, state any, defaults bool) {
 	var sample any
 	if rows, _ := unpack(state).([]any); len(rows) > 0 {
 		sample = rows[0]
 	}
 	// A row that is added starts from the defaults, also in a modify.
-	f.Type, f.Item = form.List, &form.Field{Type: form.Group, Fields: d.memberFields(p, sample, true)}
+	f.Type, f.Item = form.List, &form.Field{Type: form.Group, Fields: pl.memberFields(p, sample, true)}
 	if i := slices.IndexFunc(p.Members, func(m param) bool { return m.Code == "groupName" || m.Code == "name" }); i >= 0 {
 		f.Key = p.Members[i].Code
 	}
@@ -73,7 +79,7 @@ func (d *draft) describeRows(f *form.Field, p param, state any, defaults bool) {
 	}
 }
 
-func (d *draft) describeSecret(f *form.Field, p param, state any) {
+func (pl *planner) describeSecret(f *form.Field, p param, state any) {
 	f.Type, f.Default = form.Secret, nil
 	if k := p.kind(); k == kindText || k == kindUUID {
 		describeText(f, p)
@@ -84,12 +90,12 @@ func (d *draft) describeSecret(f *form.Field, p param, state any) {
 			}
 		}
 	}
-	if d.op.Name != opModify || !f.Required && jsonText(state) == "" {
+	if pl.op.Name != opModify || !f.Required && jsonText(state) == "" {
 		return
 	}
 	// Left out, it could be reset; but an untouched form must still be valid.
 	f.Required, f.Help = false, strings.TrimSpace(f.Help+" Nubes does not reveal the present value, so enter it again with any change.")
-	d.reenter = append(d.reenter, p.Code)
+	pl.reenter = append(pl.reenter, p.Code)
 }
 
 func describeValue(f *form.Field, p param) {
@@ -144,14 +150,14 @@ func limit(s scalar) *float64 {
 
 // dependsOn shows a field once any of the fields that it depends on is set, and
 // not to "no". One that is not in this form holds nothing back.
-func (d *draft) dependsOn(p param) form.Condition {
+func (pl *planner) dependsOn(p param) form.Condition {
 	codes := p.DependsOn.items()
 	if codes == nil {
 		return nil
 	}
 	return func(group *form.Field) bool {
 		return slices.ContainsFunc(codes, func(code string) bool {
-			other := cmp.Or(group.Get(code), fieldNamed(d.form, code))
+			other := cmp.Or(group.Get(code), fieldNamed(pl.form, code))
 			return other == nil || !other.Hidden && other.IsSet() && other.Data() != false
 		})
 	}

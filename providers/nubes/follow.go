@@ -14,33 +14,32 @@ import (
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
 const (
 	// giveUpAfter ends the wait for a job, since one that dies unreported stays pending for ever.
 	giveUpAfter = 6 * time.Hour
-	// settlingPolls is how long the records may lag behind a job's own word.
-	settlingPolls = 4
-	maxStages     = 100
+	// maxLagPolls is how long the records may lag behind a job's own word.
+	maxLagPolls = 4
+	maxStages   = 100
 )
 
-func (p *provider) Follow(ctx context.Context, submitted providers.Job) (ops.Progress, error) {
-	return submitted.EndIfStalled(p.follow(ctx, submitted))
+func (e execution) Follow(ctx context.Context) (ops.Progress, error) {
+	return e.EndIfStalled(e.follow(e.redacting(ctx)))
 }
 
-func (p *provider) follow(ctx context.Context, submitted providers.Job) (ops.Progress, error) {
-	ctx, f := p.flowOf(ctx, submitted)
-	j, err := p.api.job(ctx, f.draftUID())
-	progress := ops.Progress{Stages: f.stages(j)}
+func (e execution) follow(ctx context.Context) (ops.Progress, error) {
+	j, err := e.api.job(ctx, e.draftUID())
+	progress := ops.Progress{Stages: e.stages(j)}
 	// A delete is confirmed on the instance alone: its job can fail although it worked.
-	if err == nil && j.IsSuccessful.isTrue() && j.DtFinish.isSet() || f.goal.Operation == opDelete {
-		missing, readErr := f.missing(ctx)
+	if err == nil && j.IsSuccessful.isTrue() && j.DtFinish.isSet() || e.goal.Operation == opDelete {
+		missing, readErr := e.missing(ctx)
 		if readErr != nil {
 			return progress, readErr
 		}
 		if missing == "" {
-			p.Refresh(f.instanceUID())
+			e.Refresh(e.instanceUID())
 			progress.State = ops.StateSucceeded
 			return progress, nil
 		}
@@ -49,37 +48,39 @@ func (p *provider) follow(ctx context.Context, submitted providers.Job) (ops.Pro
 	if err != nil {
 		return progress, err
 	}
-	progress.State, progress.Message = f.standing(j, progress.Message)
+	progress.State, progress.Message = e.judge(j, progress.Message)
 	if progress.State == ops.StateFailed && j.IsSuccessful.isTrue() {
-		progress.Message += f.overtaker(ctx)
+		progress.Message += e.laterJobNote(ctx)
 	}
 	if progress.State != ops.StateRunning {
-		p.Refresh(f.instanceUID())
+		e.Refresh(e.instanceUID())
 	}
 	return progress, nil
 }
 
-// standing judges a job whose asked state has not been reached; missing says in what way.
-func (f flow) standing(j job, missing string) (ops.State, string) {
+// judge gives the state of a job whose asked state has not been reached; missing says in what way.
+func (e execution) judge(j job, missing string) (ops.State, string) {
 	leftover := ""
-	if f.goal.Operation == opCreate {
+	if e.goal.Operation == opCreate {
 		leftover = leftBehind
 	}
 	switch {
 	case j.DtFinish.isSet() && j.IsSuccessful.isSet() && !j.IsSuccessful.isTrue():
-		return ops.StateFailed, "Nubes reports a failure: " + cmp.Or(f.jobText(j.ErrorLog), "it gives no reason.") + leftover
+		return ops.StateFailed, "Nubes reports a failure: " + cmp.Or(e.jobText(j.ErrorLog), "it gives no reason.") + leftover
 	case j.wasRefused():
-		return ops.StateFailed, fmt.Sprintf("Nubes could not start the job (its scheduler answered %s).%s", redact(j.SubmitResult.text()), leftover)
+		result := redact(j.SubmitResult.text())
+		return ops.StateFailed, fmt.Sprintf("Nubes could not start the job (its scheduler answered %s).%s", result, leftover)
 	case j.wasSent() && !j.DtFinish.isSet():
-		delete(f.Run.Learned, learnedDoubt)
-		if time.Since(f.Run.SentAt) > giveUpAfter {
-			return ops.StateUnknown, fmt.Sprintf("Nubes has reported no end after %.0f hours. The job may have died; look at the instance in Nubes.", giveUpAfter.Hours())
+		delete(e.Run.Learned, learnedUnconfirmed)
+		if time.Since(e.Run.SentAt) > giveUpAfter {
+			return ops.StateUnknown, fmt.Sprintf(
+				"Nubes has reported no end after %.0f hours. The job may have died; look at the instance in Nubes.", giveUpAfter.Hours())
 		}
 		if len(j.Stages) == 0 {
 			return ops.StateRunning, "Waiting for Nubes to start the job."
 		}
 		return ops.StateRunning, "Nubes is at the stage “" + redact(j.Stages[len(j.Stages)-1].Stage.text()) + "”."
-	case f.Lasted(learnedDoubt, true) <= settlingPolls*f.poll:
+	case e.Lasted(learnedUnconfirmed, true) <= maxLagPolls*e.PollInterval():
 		return ops.StateRunning, "Waiting for Nubes' records to show the outcome."
 	case !j.wasSent():
 		return ops.StateUnknown, "Nubes took the request to run, but still shows the operation as a draft. Nothing was sent again."
@@ -89,15 +90,15 @@ func (f flow) standing(j job, missing string) (ops.State, string) {
 	return ops.StateFailed, "Nubes reports success, but " + missing + "." + leftover
 }
 
-// overtaker is a sentence about the job that ran on the instance after this one, if Nubes shows one.
-func (f flow) overtaker(ctx context.Context) string {
+// laterJobNote is a sentence about the job that ran on the instance after this one, if Nubes shows one.
+func (e execution) laterJobNote(ctx context.Context) string {
 	// Only the listing names an instance's last job. The failure stands without it.
-	rows, _ := f.api.instances(ctx, url.Values{"search": {f.Plan.ClusterName}})
-	i := slices.IndexFunc(rows, func(row listed) bool { return row.UID == f.instanceUID() })
-	if i < 0 || !rows[i].LastJob.isSet() || strings.EqualFold(rows[i].LastJob.text(), f.draftUID()) {
+	rows, _ := e.api.instances(ctx, url.Values{"search": {e.Plan.ClusterName}})
+	i := slices.IndexFunc(rows, func(row listed) bool { return row.UID == e.instanceUID() })
+	if i < 0 || !rows[i].LastJob.isSet() || strings.EqualFold(rows[i].LastJob.text(), e.draftUID()) {
 		return ""
 	}
-	other, err := f.api.job(ctx, rows[i].LastJob.text())
+	other, err := e.api.job(ctx, rows[i].LastJob.text())
 	if err != nil || !other.wasSent() {
 		return ""
 	}
@@ -106,16 +107,16 @@ func (f flow) overtaker(ctx context.Context) string {
 }
 
 // missing says how the instance falls short of what was asked; it is empty once that is reached.
-func (f flow) missing(ctx context.Context) (string, error) {
-	in, err := f.api.instance(ctx, f.instanceUID())
-	if f.goal.Operation == opDelete && (providers.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted()) {
+func (e execution) missing(ctx context.Context) (string, error) {
+	in, err := e.api.instance(ctx, e.instanceUID())
+	if e.goal.Operation == opDelete && (rest.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted()) {
 		return "", nil
 	}
 	if err != nil {
 		return "", err
 	}
 	reached := !in.isDeleted() && !in.is(statusNotCreated) && !in.hasFailed()
-	switch f.goal.Operation {
+	switch e.goal.Operation {
 	case opCreate, opResume:
 		reached = in.is(statusRunning)
 	case opSuspend:
@@ -126,10 +127,10 @@ func (f flow) missing(ctx context.Context) (string, error) {
 	if !reached {
 		return fmt.Sprintf("the instance is %q", in.Status.text()), nil
 	}
-	for _, code := range slices.Sorted(maps.Keys(f.goal.After)) {
+	for _, code := range slices.Sorted(maps.Keys(e.goal.After)) {
 		// For a parameter that the state never shows, the job's word is all there is.
-		shown := in.State.Params[code] != nil || f.goal.Before[code] != nil
-		if shown && !holds(in.State.Params[code], f.goal.After[code]) {
+		shown := in.State.Params[code] != nil || e.goal.Before[code] != nil
+		if shown && !tolerance.Contains(in.State.Params[code], e.goal.After[code]) {
 			return code + " does not have the value that was asked for", nil
 		}
 	}
@@ -138,23 +139,24 @@ func (f flow) missing(ctx context.Context) (string, error) {
 
 // jobText is what a job printed. After the last step the request's secrets are no
 // longer at hand to be masked, so for a request that had any, the text is withheld.
-func (f flow) jobText(text scalar) string {
-	if text.isSet() && slices.ContainsFunc(f.Plan.Steps, func(s ops.Step) bool { return s.Shown != nil }) {
+func (e execution) jobText(text scalar) string {
+	if text.isSet() && slices.ContainsFunc(e.Plan.Steps, func(s ops.Step) bool { return s.Shown != nil }) {
 		return "its message could hold a secret from the request, so read it in Nubes."
 	}
 	return redact(text.text())
 }
 
-func (f flow) stages(j job) (stages []display.TreeItem) {
+func (e execution) stages(j job) (stages []display.TreeItem) {
 	for _, stage := range j.Stages[:min(len(j.Stages), maxStages)] {
-		node := display.TreeItem{Title: redact(stage.Stage.text()), Health: fleet.Changing, Since: stage.DtStart.time()}
+		item := display.TreeItem{Title: redact(stage.Stage.text()), Health: fleet.Changing, Since: stage.DtStart.time()}
 		if stage.DtFinish.isSet() && stage.IsSuccessful.isTrue() {
-			node.Health = fleet.Healthy
+			item.Health = fleet.Healthy
 		} else if stage.DtFinish.isSet() {
 			// A stage's text can hold anything that the job printed, so it is kept only where it explains a failure.
-			node.Health, node.Message = fleet.Failed, f.jobText(stage.StageMsg)
+			item.Health = fleet.Failed
+			item.Message = e.jobText(stage.StageMsg)
 		}
-		stages = append(stages, node)
+		stages = append(stages, item)
 	}
 	return stages
 }

@@ -10,12 +10,13 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
 const nameField = "displayName"
 
-// draft is one operation's form on its way to a plan.
-type draft struct {
+// planner builds one operation's form, and then its plan.
+type planner struct {
 	*provider
 	request providers.Request
 	service service
@@ -31,113 +32,123 @@ type draft struct {
 	reenter       []string // the codes of secrets that a modify must be given again
 }
 
-func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
-	d := &draft{provider: p, request: request, form: f, choices: map[int][]form.Option{}}
-	find := d.findOperation
-	if request.Cluster == nil {
-		find = d.findCreate
+func (p *provider) newPlanner(request providers.Request, f *form.Field) *planner {
+	return &planner{provider: p, request: request, form: f, choices: map[int][]form.Option{}}
+}
+
+// createForm is the form that makes a new instance of the service.
+func (p *provider) createForm(ctx context.Context, id int, request providers.Request, f *form.Field) (providers.Draft, error) {
+	if !request.Scope.MayCreate(fleet.Place{}) {
+		return providers.Draft{}, apperr.Errorf(apperr.Forbidden, "The team may not create on this connection.")
 	}
-	err := find(ctx)
-	if err == nil {
-		d.params, err = p.api.params(ctx, d.op)
-	}
-	if err == nil {
-		err = d.loadChoices(ctx, d.params)
-	}
+	s, err := p.api.service(ctx, id)
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	if d.op.Name == opCreate && d.service.ID == serviceShturval {
-		d.note(fleet.Info, "%s", shturvalPrerequisites)
+	op, offered := findOperation(s.Operations, opCreate)
+	if !offered {
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s", noCreate)
 	}
-	if d.op.Name == opModify {
-		err = d.addPresentValues()
-	} else {
-		d.addFields()
-	}
-	return providers.Draft{Notes: d.notes, Plan: d.plan}, err
+	pl := p.newPlanner(request, f)
+	pl.service = s
+	pl.op = op
+	return pl.buildForm(ctx)
 }
 
-func (d *draft) findCreate(ctx context.Context) (err error) {
-	i := slices.IndexFunc(d.services, func(id int) bool { return d.createAction(id) == d.request.Name })
-	if i < 0 {
-		return apperr.ErrNotFound
+// instanceForm is the form of an operation on an instance that exists.
+func (p *provider) instanceForm(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
+	if request.Cluster == nil {
+		return providers.Draft{}, apperr.ErrNotFound
 	}
-	if !d.request.Scope.MayCreate(fleet.Place{}) {
-		return apperr.Errorf(apperr.Forbidden, "The team may not create on this connection.")
-	}
-	if d.service, err = d.api.service(ctx, d.services[i]); err != nil {
-		return err
-	}
-	var offered bool
-	if d.op, offered = findOperation(d.service.Operations, opCreate); !offered {
-		return apperr.Errorf(apperr.Conflict, "%s", noCreate)
-	}
-	return nil
-}
-
-func (d *draft) findOperation(ctx context.Context) error {
-	in, err := d.liveInstance(ctx, d.request.Cluster.UID)
+	in, err := p.liveInstance(ctx, request.Cluster.UID)
 	if err != nil {
-		return err
+		return providers.Draft{}, err
 	}
-	var offered bool
-	d.target, d.service = &in, d.seen.service(in.Service.integer())
-	switch d.op, offered = findOperation(in.Available, d.request.Name); {
-	case offered:
-		return nil
-	case in.isBusy():
-		return apperr.Errorf(apperr.Unavailable, "Nubes is running another operation on it, and does not offer this one until that ends.")
+	op, offered := findOperation(in.Available, request.Name)
+	if !offered && in.isBusy() {
+		return providers.Draft{}, apperr.Errorf(apperr.Unavailable,
+			"Nubes is running another operation on it, and does not offer this one until that ends.")
 	}
-	return apperr.Errorf(apperr.Conflict, "%s", notOffered(in.Status.text()))
+	if !offered {
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s", notOffered(in.Status.text()))
+	}
+	pl := p.newPlanner(request, f)
+	pl.service = p.cache.service(in.Service.integer())
+	pl.op = op
+	pl.target = &in
+	return pl.buildForm(ctx)
+}
+
+func (pl *planner) buildForm(ctx context.Context) (providers.Draft, error) {
+	var err error
+	pl.params, err = pl.api.params(ctx, pl.op)
+	if err != nil {
+		return providers.Draft{}, err
+	}
+	if err := pl.loadChoices(ctx, pl.params); err != nil {
+		return providers.Draft{}, err
+	}
+	if pl.op.Name == opCreate && pl.service.ID == serviceShturval {
+		pl.note(fleet.Info, "%s", shturvalPrerequisites)
+	}
+	if pl.op.Name == opModify {
+		err = pl.addPresentValues()
+	} else {
+		pl.addFields()
+	}
+	return providers.Draft{Notes: pl.notes, Plan: pl.plan}, err
 }
 
 func (p *provider) liveInstance(ctx context.Context, uid string) (instance, error) {
 	in, err := p.api.instance(ctx, uid)
-	if providers.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted() {
+	if rest.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted() {
 		return in, apperr.Errorf(apperr.NotFound, "Nubes no longer has this instance.")
 	}
 	return in, err
 }
 
-func (d *draft) addFields() {
-	for _, p := range inFormOrder(d.params) {
-		d.form.Add(d.field(p, nil, true))
+func (pl *planner) addFields() {
+	for _, p := range inFormOrder(pl.params) {
+		pl.form.Add(pl.field(p, nil, true))
 	}
-	if d.target != nil || d.form.Get(nameField) != nil {
+	if pl.target != nil || pl.form.Get(nameField) != nil {
 		return
 	}
 	name := form.Field{Name: nameField, Type: form.Text, Label: "Display name", Required: true, Ordinary: true, Max: form.Limit(200),
 		Pattern: `^\P{Cc}*$`, PatternHelp: "Use one line of text.",
 		Help: "Any language. It may stay taken after deletion."}
-	own := fieldNamed(d.form, "clusterName")
+	own := fieldNamed(pl.form, "clusterName")
 	if own != nil && own.Required {
-		name.Required, name.Inherited, own.Refresh = false, own.Data(), true
+		name.Required = false
+		name.Inherited = own.Data()
+		own.Refresh = true
 	}
-	added := d.form.Add(name)
+	added := pl.form.Add(name)
 	// It reads best beside the name that it inherits, or else first.
-	rest := d.form.Fields[:len(d.form.Fields)-1]
-	d.form.Fields = slices.Insert(slices.Clone(rest), slices.Index(rest, own)+1, added)
+	others := pl.form.Fields[:len(pl.form.Fields)-1]
+	pl.form.Fields = slices.Insert(slices.Clone(others), slices.Index(others, own)+1, added)
 }
 
 // addPresentValues starts a modify from the instance's state, never from defaults.
-func (d *draft) addPresentValues() error {
-	state := d.target.State.Params
+func (pl *planner) addPresentValues() error {
+	state := pl.target.State.Params
 	if state == nil {
-		return apperr.Errorf(apperr.Conflict, "Nubes does not report this instance's present settings. A change could reset them, so none is offered.")
+		return apperr.Errorf(apperr.Conflict,
+			"Nubes does not report this instance's present settings. A change could reset them, so none is offered.")
 	}
 	var unreported []string
-	for _, p := range inFormOrder(d.params) {
-		description := d.field(p, state[p.Code], false)
+	for _, p := range inFormOrder(pl.params) {
+		description := pl.field(p, state[p.Code], false)
 		description.Current = p.typed(state[p.Code])
-		f := d.form.Add(description)
+		f := pl.form.Add(description)
 		if state[p.Code] == nil && f.Required {
 			unreported = append(unreported, f.Title())
 		}
 		f.Walk(requireIfPresent)
 	}
 	if unreported != nil {
-		d.note(fleet.Warning, "Nubes does not report the present value of: %s. What is entered here replaces it.", strings.Join(unreported, ", "))
+		pl.note(fleet.Warning, "Nubes does not report the present value of: %s. What is entered here replaces it.",
+			strings.Join(unreported, ", "))
 	}
 	return nil
 }
@@ -151,6 +162,6 @@ func requireIfPresent(f *form.Field) bool {
 	return true
 }
 
-func (d *draft) note(severity fleet.Severity, format string, args ...any) {
-	d.notes = append(d.notes, severity.Says(format, args...))
+func (pl *planner) note(severity fleet.Severity, format string, args ...any) {
+	pl.notes = append(pl.notes, severity.Says(format, args...))
 }

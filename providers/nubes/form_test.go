@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -37,7 +38,8 @@ func TestCreateIsCheckedBeforeTheNameIsRegistered(t *testing.T) {
 	wantProblem(t, c, createFlat(c, form.Values{"nsxtUid": used["nsxtUid"]}), "/nsxtUid", "another vDC")
 	wantProblem(t, c, createFlat(c, form.Values{"displayName": prod}), "/displayName", "is taken")
 	wantProblem(t, c, createFlat(c, form.Values{"clusterName": "Магазин"}), "/clusterName", "up to 63 lower-case")
-	wantProblem(t, c, createFlat(c, form.Values{"workersSizingPolicy": upstream(c, foreignSite+"-vdc").UID}), "/workersSizingPolicy", "may not use")
+	foreignVDC := upstream(c, foreignSite+"-vdc").UID
+	wantProblem(t, c, createFlat(c, form.Values{"workersSizingPolicy": foreignVDC}), "/workersSizingPolicy", "may not use")
 	edit(c, freeSite+"-edge", func(in *sim.Instance) { in.Params["virtualServicesCount"] = "2" })
 	wantProblem(t, c, createFlat(c, nil), "/nsxtUid", "has 2")
 	edit(c, freeSite+"-edge", func(in *sim.Instance) { in.Params["needEnableAVI"] = false })
@@ -89,7 +91,8 @@ func TestNestedModifyKeepsOtherGroupsAndUnknownKeys(t *testing.T) {
 	f, _ := c.Form(act("modify"))
 	c.Apply(modify(c.Posted(f, map[string]string{"/workerConfiguration/1/count": "0"})))
 	const rest = `"labelDeck":true,"sizingDisk":60,"sizingPolicy":"big","taints":["gpu"]}`
-	wantJSON(t, upstream(c, prod).Params["workerConfiguration"], `[{"count":2,"groupName":"web",`+rest+`,{"count":0,"groupName":"gpu",`+rest+`]`)
+	wantJSON(t, upstream(c, prod).Params["workerConfiguration"],
+		`[{"count":2,"groupName":"web",`+rest+`,{"count":0,"groupName":"gpu",`+rest+`]`)
 
 	removal := c.Plan(modify(form.Values{"workerConfiguration": []any{form.Values{"groupName": "gpu"}}}))
 	wantSaid(t, removal, "Removes the group “web” with its 2 nodes", "named-disk")
@@ -157,7 +160,8 @@ func TestOnlyGrowthBehindAnAccessListIsHarmless(t *testing.T) {
 		{act("delete"), false, "for good"},
 	} {
 		plan := c.Plan(each.ask)
-		if wantSaid(t, plan, each.says); plan.Harmless != each.harmless {
+		wantSaid(t, plan, each.says)
+		if plan.Harmless != each.harmless {
 			t.Errorf("%s %v: harmless is %v", each.ask, each.ask.Values, plan.Harmless)
 		}
 	}
@@ -224,7 +228,7 @@ func TestAServiceThatTheCodeNeverMet(t *testing.T) {
 		t.Errorf("after the modify: %v", params)
 	}
 
-	server(c).Inject(sim.Fault{Path: "/resourceRealms/available", Status: 500})
+	server(c).Inject(faults.Fault{Path: "/resourceRealms/available", Status: 500})
 	if f, draft := c.Form(ask); f.Get("resourceRealm").Type != form.Text || len(draft.Notes) == 0 {
 		t.Errorf("with the realms unreadable: %s", providers.JSON(f.Get("resourceRealm")))
 	}
@@ -233,12 +237,15 @@ func TestAServiceThatTheCodeNeverMet(t *testing.T) {
 
 func TestOddMetadata(t *testing.T) {
 	service, err := sim.ParseService([]byte(`{
-	"service": {"svc": {"svcId": 7, "operations": [{"svcOperationId": 70, "operation": "create"}, {"svcOperationId": 71, "operation": "modify"}]}},
+	"service": {"svc": {"svcId": 7, "operations": [
+		{"svcOperationId": 70, "operation": "create"}, {"svcOperationId": 71, "operation": "modify"}]}},
 	"operations": [{"svcOperation": {"svcOperationId": 70, "operation": "create", "cfsParams": [
 		{"svcOperationCfsParamId": 1, "svcOperationCfsParam": "untyped", "defaultValue": -1, "sort": 20, "regex": "(unclosed"},
 		{"svcOperationCfsParamId": 2, "svcOperationCfsParam": "slow", "dataType": "novel", "sort": 10, "REGEX": "^(a+)+$"},
-		{"svcOperationCfsParamId": 3, "svcOperationCfsParam": "size", "dataType": "integer &gt;= 0", "valueList": [0, 2], "defaultValue": 0, "sort": 30},
-		{"svcOperationCfsParamId": 4, "svcOperationCfsParam": "raw/json", "dataType": "json", "isRequired": true, "defaultValue": "{}", "sort": 40},
+		{"svcOperationCfsParamId": 3, "svcOperationCfsParam": "size", "dataType": "integer &gt;= 0",
+			"valueList": [0, 2], "defaultValue": 0, "sort": 30},
+		{"svcOperationCfsParamId": 4, "svcOperationCfsParam": "raw/json", "dataType": "json",
+			"isRequired": true, "defaultValue": "{}", "sort": 40},
 		{"svcOperationCfsParamId": 5, "svcOperationCfsParam": "stores", "dataType": "array", "refSvcId": 12, "sort": 50},
 		{"svcOperationCfsParamId": 6, "svcOperationCfsParam": "lock", "dataType": "map", "sort": 60, "dataDescriptor": {
 			"pin": {"svcOperationCfsSubparam": "pin", "dataType": "integer &gt; 0", "isRequired": true, "isSensitive": true, "defaultValue": "1"}}}

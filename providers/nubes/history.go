@@ -14,7 +14,8 @@ func (w watcher) noteJob(ctx context.Context, row listed) bool {
 		return false
 	}
 	activity := j.activity(strings.ToLower(row.LastJob.text()))
-	activity.Cluster, activity.Title = row.UID, describeOperation(j.Operation.text()).titleFor(row.Name.text())
+	activity.Cluster = row.UID
+	activity.Title = describeOperation(j.Operation.text()).titleFor(row.Name.text())
 	w.sink.Note(activity)
 	return activity.State != ops.StateRunning
 }
@@ -23,14 +24,18 @@ func (w watcher) noteJob(ctx context.Context, row listed) bool {
 // the instance is gone, or they ended while Watchbill was down.
 func (w watcher) noteEndedJobs(ctx context.Context) {
 	polled := map[string]bool{}
-	w.seen.each(func(r recalled) { polled[strings.ToLower(r.row.LastJob.text())] = r.row.LastJob != r.noted })
+	w.cache.each(func(cached cachedInstance) {
+		lastJob := cached.row.LastJob
+		polled[strings.ToLower(lastJob.text())] = lastJob != cached.noted
+	})
 	open, _ := w.sink.OpenActivities(ctx) // The next poll tries again, as it does for a job that cannot be read.
 	for _, key := range open {
 		if polled[key] {
 			continue
 		}
 		j, err := w.api.job(ctx, key)
-		if activity := j.activity(key); err == nil && activity.State != ops.StateRunning {
+		activity := j.activity(key)
+		if err == nil && activity.State != ops.StateRunning {
 			w.sink.Note(activity)
 		}
 	}

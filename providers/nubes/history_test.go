@@ -19,7 +19,7 @@ import (
 func TestAJobThatEndsWhileWatchbillIsDownEndsInTheHistory(t *testing.T) {
 	for name, isFollowed := range map[string]bool{"as the last job": false, "followed by another": true} {
 		t.Run(name, func(t *testing.T) {
-			elsewhere, pass := paced(t)
+			elsewhere, advance := openWithClock(t)
 			history := storetest.Open(t)
 			watchUntil := func(state ops.State) {
 				provider, err := elsewhere.Setup.Provider()
@@ -43,7 +43,7 @@ func TestAJobThatEndsWhileWatchbillIsDownEndsInTheHistory(t *testing.T) {
 			}
 			elsewhere.Start(elsewhere.Plan(modify(form.Values{"workersCount": 7}))).Advance()
 			watchUntil(ops.StateRunning)
-			pass(100)
+			advance(100)
 			if isFollowed {
 				elsewhere.Start(elsewhere.Plan(act("suspend"))).Advance()
 			}

@@ -82,7 +82,8 @@ func (p *param) readMembers(level int) error {
 	p.Descriptor = ""
 	for _, code := range slices.Sorted(maps.Keys(byCode)) {
 		member := cmp.Or(byCode[code], &param{})
-		if member.Code = code; p.Sensitive.isTrue() {
+		member.Code = code
+		if p.Sensitive.isTrue() {
 			member.Sensitive = p.Sensitive
 		}
 		if err := member.readMembers(level + 1); err != nil {

@@ -36,9 +36,18 @@ func nodeGroups(params map[string]any) (groups []nodeGroup) {
 			}
 			return scalar(jsonText(values[code]))
 		}
-		g := nodeGroup{key: key, name: name, policy: read("sizingPolicy").text(), disk: read("sizingDisk").integer(), count: read("count").integer()}
-		if g.least, g.most = g.count, g.count; read("autoscale").isTrue() {
-			g.autoscaled, g.least, g.most = true, read("autoscaleMin").integer(), read("autoscaleMax").integer()
+		g := nodeGroup{
+			key:        key,
+			name:       name,
+			policy:     read("sizingPolicy").text(),
+			disk:       read("sizingDisk").integer(),
+			count:      read("count").integer(),
+			autoscaled: read("autoscale").isTrue(),
+		}
+		g.least, g.most = g.count, g.count
+		if g.autoscaled {
+			g.least = read("autoscaleMin").integer()
+			g.most = read("autoscaleMax").integer()
 		}
 		if read("count").isSet() || g.autoscaled {
 			groups = append(groups, g)
@@ -90,14 +99,15 @@ func usageOf(groups []nodeGroup) (usage fleet.Usage) {
 }
 
 // planShturval says what happens to the nodes, and whether the cluster only grows.
-func (d *draft) planShturval(ctx context.Context, plan *ops.Proposal, values map[string]any) error {
+func (pl *planner) planShturval(ctx context.Context, plan *ops.Proposal, values map[string]any) error {
 	state := map[string]any{}
-	if d.target != nil {
-		maps.Copy(state, d.target.State.Params)
+	if pl.target != nil {
+		maps.Copy(state, pl.target.State.Params)
 	}
-	before, wasVersion := nodeGroups(state), settingText(state, "appVersion")
+	before := nodeGroups(state)
+	wasVersion := settingText(state, "appVersion")
 	var after []nodeGroup
-	switch d.op.Name {
+	switch pl.op.Name {
 	case opCreate, opModify:
 		maps.Copy(state, values)
 		after = nodeGroups(state)
@@ -106,8 +116,9 @@ func (d *draft) planShturval(ctx context.Context, plan *ops.Proposal, values map
 		return nil
 	}
 	was, will := usageOf(before), usageOf(after)
-	plan.Adds.Nodes, plan.Adds.StorageGiB = will.Nodes-was.Nodes, will.StorageGiB-was.StorageGiB
-	if d.op.Name == opDelete {
+	plan.Adds.Nodes = will.Nodes - was.Nodes
+	plan.Adds.StorageGiB = will.StorageGiB - was.StorageGiB
+	if pl.op.Name == opDelete {
 		return nil
 	}
 
@@ -129,21 +140,22 @@ func (d *draft) planShturval(ctx context.Context, plan *ops.Proposal, values map
 		plan.Consequences = append(plan.Consequences, g.consequences(old)...)
 	}
 	if created != nil {
-		plan.Consequences = append(plan.Consequences, fleet.Info.Says("Creates %s.", strings.Join(created, " and ")))
+		addConsequence(plan, fleet.Info, "Creates %s.", strings.Join(created, " and "))
 	}
 	if smallDisks != nil {
-		plan.Consequences = append(plan.Consequences, fleet.Warning.Says("The disks of %s are smaller than the %d GB that Nubes advises.", strings.Join(smallDisks, " and "), advisedDisk))
+		addConsequence(plan, fleet.Warning, "The disks of %s are smaller than the %d GB that Nubes advises.",
+			strings.Join(smallDisks, " and "), advisedDisk)
 	}
 	for _, g := range before {
 		plan.Harmless = false
-		plan.Consequences = append(plan.Consequences, fleet.Danger.Says("Removes %s with its %s. %s", g, g.size(), namedDisks))
+		addConsequence(plan, fleet.Danger, "Removes %s with its %s. %s", g, g.size(), namedDisks)
 	}
 	if version := settingText(values, "appVersion"); wasVersion != "" && version != "" && version != wasVersion {
 		plan.Consequences = append(plan.Consequences, versionConsequence(wasVersion, version))
 	}
-	if d.op.Name == opCreate {
-		plan.Consequences = append(plan.Consequences, fleet.Info.Says("It takes tens of minutes, and needs 2 free external IP addresses, which Watchbill cannot check."))
-		return d.checkEdge(ctx)
+	if pl.op.Name == opCreate {
+		addConsequence(plan, fleet.Info, "It takes tens of minutes, and needs 2 free external IP addresses, which Watchbill cannot check.")
+		return pl.checkEdge(ctx)
 	}
 	return nil
 }
@@ -184,14 +196,15 @@ func versionConsequence(from, to string) fleet.Consequence {
 }
 
 // checkEdge refuses a gateway that would fail the create, by what it reports of itself.
-func (d *draft) checkEdge(ctx context.Context) error {
-	chosen, vdc := fieldNamed(d.form, "nsxtUid"), fieldNamed(d.form, "vdcUid")
+func (pl *planner) checkEdge(ctx context.Context) error {
+	chosen, vdc := fieldNamed(pl.form, "nsxtUid"), fieldNamed(pl.form, "vdcUid")
 	if !chosen.IsSet() {
 		return nil
 	}
-	edge, err := d.api.instance(ctx, chosen.Text())
+	edge, err := pl.api.instance(ctx, chosen.Text())
 	params := edge.State.Params
-	home, services := settingText(params, "vdcUid"), scalar(settingText(params, "virtualServicesCount"))
+	home := settingText(params, "vdcUid")
+	services := scalar(settingText(params, "virtualServicesCount"))
 	switch {
 	case home != "" && vdc.IsSet() && home != vdc.Text() && settingText(params, "vdcGroupUid") == "":
 		chosen.Fail("This gateway is in another vDC.")

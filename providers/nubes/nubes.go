@@ -12,15 +12,14 @@ import (
 	"unicode"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/poll"
 )
 
 // Definition describes the provider.
 var Definition = providers.Definition{Name: "nubes", Title: "Nubes", Open: open}
 
 const defaultPoll = 30 * time.Second
-
-// budget is Watchbill's own, since the vendor publishes no limit.
-var budget = providers.Budget{Watching: 600, Operating: 300, Asking: 300}
 
 type settings struct {
 	URL       string               `yaml:"url"`
@@ -33,11 +32,13 @@ type settings struct {
 }
 
 type provider struct {
+	*actions.Table[struct{}]
+	*poll.Poller
+
 	api       *client
+	cache     *cache
 	services  []int
-	poll      time.Duration
 	shareVDCs bool
-	seen      *memory
 }
 
 func open(o providers.Options) (providers.Provider, error) {
@@ -45,12 +46,13 @@ func open(o providers.Options) (providers.Provider, error) {
 	if err := o.Decode(&s); err != nil {
 		return nil, err
 	}
-	base, err := providers.BaseURL(s.URL)
+	var err error
+	s.URL, err = providers.BaseURL(s.URL)
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case strings.HasSuffix(base, ".cfm"):
+	case strings.HasSuffix(s.URL, ".cfm"):
 		return nil, errors.New("url names the retired API; use the gateway's, which ends in /api/v1/svc")
 	case len(s.Services) == 0 || slices.Min(s.Services) <= 0:
 		return nil, errors.New("services must list service ids, such as [150]")
@@ -59,51 +61,43 @@ func open(o providers.Options) (providers.Provider, error) {
 	case strings.ContainsFunc(s.UserAgent+s.Referer, unicode.IsControl):
 		return nil, errors.New("user_agent and referer must each be one line of text")
 	}
-	poll, err := o.Interval(s.Poll, defaultPoll)
+	interval, err := o.Interval(s.Poll, defaultPoll)
 	if err != nil {
 		return nil, err
 	}
-	api := &client{base: base, http: o.Within(budget).Client(), userAgent: s.UserAgent, referer: s.Referer, pause: min(poll, defaultPoll) / 15,
-		token: func() (string, error) { return readToken(o, s.Token) }}
-	if _, err := api.token(); err != nil {
+	if _, err := readToken(o, s.Token); err != nil {
 		return nil, err
 	}
-	return &provider{api: api, services: s.Services, poll: poll, shareVDCs: s.ShareVDCs, seen: newMemory()}, nil
+	p := &provider{
+		api:       newClient(o, s, min(interval, defaultPoll)/15),
+		cache:     newCache(),
+		services:  s.Services,
+		shareVDCs: s.ShareVDCs,
+	}
+	p.Table = p.actionTable()
+	p.Poller = poll.New(poll.Config{Part: "instances", Interval: interval, QueueSize: rereadPerPoll, RefreshGap: interval / 10})
+	return p, nil
 }
 
-// readToken also takes a token that was copied together with its scheme.
-func readToken(o providers.Options, credential providers.Credential) (string, error) {
-	text, err := o.Read(credential)
-	if err != nil {
-		return "", fmt.Errorf("token: %w", err)
-	}
-	words := strings.Fields(text)
-	if len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
-		words = words[1:]
-	}
-	if len(words) != 1 {
-		return "", errors.New("token: it must hold the token alone, on one line")
-	}
-	return words[0], nil
-}
-
-func (p *provider) Endpoint() string { return p.api.base }
+func (p *provider) Endpoint() string { return p.api.BaseURL() }
 
 // Check reads what the mirror and the create form of each service need.
 func (p *provider) Check(ctx context.Context) (findings []providers.Finding) {
+	const (
+		listAdvice     = "Check url and token. If the gateway blocks the call, set user_agent or referer."
+		metadataAdvice = "Check that the id is right and that the tenant may use the service."
+	)
 	report := func(title, advice string, err error) {
 		findings = append(findings, providers.Checked(title, err, advice))
 	}
 	for _, id := range p.services {
 		_, err := p.api.instances(ctx, liveOf(id))
-		report(fmt.Sprintf("List the instances of service %d", id), "Check url and token. If the gateway blocks the call, set user_agent or referer.", err)
+		report(fmt.Sprintf("List the instances of service %d", id), listAdvice, err)
 		s, err := p.api.service(ctx, id)
 		if create, ok := findOperation(s.Operations, opCreate); ok {
 			_, err = p.api.params(ctx, create)
 		}
-		report(fmt.Sprintf("Read the metadata of service %d", id), "Check that the id is right and that the tenant may use the service.", err)
+		report(fmt.Sprintf("Read the metadata of service %d", id), metadataAdvice, err)
 	}
 	return findings
 }
-
-func (p *provider) PollInterval() time.Duration { return p.poll }

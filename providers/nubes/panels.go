@@ -54,7 +54,8 @@ func (p *provider) settingsPanel(ctx context.Context, in instance) (display.Pane
 	block := func(title string, values map[string]any) display.Block {
 		table := &display.Table{Columns: []string{"Name", "Value", "Code in Nubes"}, Empty: "Nubes reports none for this instance."}
 		leaves(values, nil, func(path []string, value any) {
-			text, labels := "", make([]string, len(path))
+			var text string
+			labels := make([]string, len(path))
 			for i, code := range path {
 				labels[i] = labelOf(service, code, described[code])
 				if described[code].isSecret() || secretCode.MatchString(code) {
@@ -62,7 +63,8 @@ func (p *provider) settingsPanel(ctx context.Context, in instance) (display.Pane
 				}
 				text = showSetting(service, described[code], value)
 			}
-			table.Rows = append(table.Rows, display.Row{Cells: []display.Cell{{Text: strings.Join(labels, " › ")}, {Text: text}, {Text: strings.Join(path, ".")}}})
+			cells := []display.Cell{{Text: strings.Join(labels, " › ")}, {Text: text}, {Text: strings.Join(path, ".")}}
+			table.Rows = append(table.Rows, display.Row{Cells: cells})
 		})
 		return display.Block{Title: title, Table: table}
 	}
@@ -94,7 +96,8 @@ func (p *provider) describeSettings(ctx context.Context, id int) (map[string]par
 
 func showSetting(service int, p param, value any) string {
 	var shape form.Field
-	switch items, isList := value.([]any); {
+	items, isList := value.([]any)
+	switch {
 	case isList && len(items) == 0 && p.kind() == kindAccessList:
 		return "Everyone"
 	case isList:

@@ -52,12 +52,16 @@ func (r row) probes() map[string]bool {
 			probes[value] = true
 		}
 	case strings.HasPrefix(r["Type"], "integer"):
-		low := map[bool]string{true: "1", false: "0"}[r["Type"] == "integer > 0"]
+		low := "0"
+		if r["Type"] == "integer > 0" {
+			low = "1"
+		}
 		if r["Min"] != "" {
 			low = r["Min"]
 		}
 		probes[low], probes[number(low, -1)], probes[low+".5"], probes["many"] = true, false, false, false
-		if probes["1000"] = r["Max"] == ""; r["Max"] != "" {
+		probes["1000"] = r["Max"] == ""
+		if r["Max"] != "" {
 			probes[r["Max"]], probes[number(r["Max"], 1)] = true, false
 		}
 	case r["Regex"] != "":
@@ -96,7 +100,8 @@ func (r row) check(t *testing.T, c *pt.Conn, ask pt.Ask, path string) {
 		t.Errorf("the default is %v and the type %s", field.Default, field.Type)
 	}
 	if suffix := map[string]string{"21": "-vdc", "22": "-edge"}[r["RefSvcId"]]; suffix != "" {
-		if len(field.Choices) == 0 || slices.ContainsFunc(field.Choices, func(o form.Option) bool { return !strings.HasSuffix(o.Label, suffix) }) {
+		isOtherService := func(o form.Option) bool { return !strings.HasSuffix(o.Label, suffix) }
+		if len(field.Choices) == 0 || slices.ContainsFunc(field.Choices, isOtherService) {
 			t.Errorf("the choices are %v", field.Choices)
 		}
 	}
@@ -136,7 +141,8 @@ func TestReferenceEveryRowOfTheParameterTables(t *testing.T) {
 			for i, column := range columns {
 				r[column] = cells[i]
 			}
-			if rows++; operation == "modify" {
+			rows++
+			if operation == "modify" {
 				ask = modify(nil)
 			}
 			t.Run(operation+"/"+r["Code"], func(t *testing.T) { r.check(t, c, ask, "/"+r["Code"]) })

@@ -47,7 +47,12 @@ func (in instance) status() fleet.Status {
 }
 
 func (p *provider) cluster(row listed) fleet.Cluster {
-	cluster := fleet.Cluster{Key: row.UID, Identity: row.identity(), Kind: p.seen.service(row.Service.integer()).name(), Created: row.Created.time()}
+	cluster := fleet.Cluster{
+		Key:      row.UID,
+		Identity: row.identity(),
+		Kind:     p.cache.service(row.Service.integer()).name(),
+		Created:  row.Created.time(),
+	}
 	if row.Service.integer() == serviceShturval {
 		cluster.Kind = "Shturval"
 	}
@@ -64,16 +69,17 @@ func (p *provider) unreadable(row listed, err error) fleet.Cluster {
 }
 
 func (p *provider) records(in instance) (fleet.Cluster, []fleet.Record) {
-	cluster, params := p.cluster(in.listed), in.State.Params
+	cluster := p.cluster(in.listed)
+	params := in.State.Params
 	cluster.Status = in.status()
 	cluster.Version = cmp.Or(settingText(params, "appVersion"), settingText(params, "version"))
 	cluster.Facts = append(addresses(in.State.Out), fleet.Fact{Name: "Instance", Value: in.UID, Copy: true})
-	held := private{Service: in.Service.integer(), HasSecrets: len(in.State.Vault.Fields) > 0}
+	stored := private{Service: in.Service.integer(), HasSecrets: len(in.State.Vault.Fields) > 0}
 	for _, op := range in.Available {
-		held.Available = append(held.Available, op.Name)
+		stored.Available = append(stored.Available, op.Name)
 	}
-	cluster.Private = providers.JSON(held)
-	if held.Service != serviceShturval {
+	cluster.Private = providers.JSON(stored)
+	if stored.Service != serviceShturval {
 		return cluster, nil
 	}
 
@@ -92,7 +98,8 @@ func (p *provider) records(in instance) (fleet.Cluster, []fleet.Record) {
 	cluster.Usage = usageOf(all)
 	for _, g := range all {
 		group := g.record(in)
-		cluster.Ready, cluster.Desired = cluster.Ready+group.Ready, cluster.Desired+group.Desired
+		cluster.Ready += group.Ready
+		cluster.Desired += group.Desired
 		groups = append(groups, group)
 	}
 	return cluster, groups
@@ -115,16 +122,23 @@ func (g nodeGroup) record(in instance) fleet.Group {
 	return group
 }
 
+const (
+	schemeSyntax = `[a-z][a-z0-9+]*://`
+	hostSyntax   = `[\pL\d-]+(?:\.[\pL\d-]+)+`
+	ipv6Syntax   = `\[?[0-9a-fA-F]*(?::[0-9a-fA-F]*){2,}\]?`
+)
+
 // address matches an IP address or host name, with an optional scheme and port but
 // no user, path or query, where a credential could be.
-var address = regexp.MustCompile(`^(?:[a-z][a-z0-9+]*://)?(?:[\pL\d-]+(?:\.[\pL\d-]+)+|\[?[0-9a-fA-F]*(?::[0-9a-fA-F]*){2,}\]?)(?::\d+)?/?$`)
+var address = regexp.MustCompile(`^(?:` + schemeSyntax + `)?(?:` + hostSyntax + `|` + ipv6Syntax + `)(?::\d+)?/?$`)
 
 var addressLabels = map[string]string{"kubernetesApiAddress": "Kubernetes API", "ingressAddress": "Ingress"}
 
 // addresses are the outputs that are safe to mirror. The rest are in the settings panel.
 func addresses(out map[string]any) (facts []fleet.Fact) {
 	leaves(out, nil, func(path []string, value any) {
-		code, text := strings.Join(path, " "), jsonText(value)
+		code := strings.Join(path, " ")
+		text := jsonText(value)
 		if len(facts) < maxAddressFacts && len(text) <= 255 && address.MatchString(text) && !slices.ContainsFunc(path, secretCode.MatchString) {
 			facts = append(facts, fleet.Fact{Name: cmp.Or(addressLabels[code], words(code)), Value: text, Copy: true})
 		}

@@ -71,13 +71,13 @@ var shturvalHints = map[string]hint{
 // shturvalGuards says what each access list protects.
 var shturvalGuards = map[string]string{"accessIpListAPI": "the Kubernetes API", "accessIpListIngress": "the ingress"}
 
-func (d *draft) describeShturval(f *form.Field) {
+func (pl *planner) describeShturval(f *form.Field) {
 	h, known := shturvalHints[f.Name]
 	if !known {
 		return
 	}
 	f.Unit, f.Advanced = h.unit, h.advanced
-	f.Ordinary = h.grows || h.ordinary && d.op.Name == opCreate
+	f.Ordinary = h.grows || h.ordinary && pl.op.Name == opCreate
 	if strings.HasPrefix(f.Name, "ex") {
 		f.Section = "Add-ons"
 	} else if h.advanced {
@@ -95,7 +95,7 @@ func (d *draft) describeShturval(f *form.Field) {
 		f.When, f.Required, f.Check = form.Is("autoscale", true), true, checkAutoscaleRange
 	}
 	if f.Type == form.Text && strings.HasSuffix(f.Name, "izingPolicy") {
-		f.Choices = form.Options(d.seen.sizingPolicies(d.request.Scope)...)
+		f.Choices = form.Options(pl.cache.sizingPolicies(pl.request.Scope)...)
 	}
 }
 

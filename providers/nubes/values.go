@@ -10,6 +10,7 @@ import (
 
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
 )
 
 const uuidSyntax = `[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}`
@@ -21,7 +22,8 @@ func isUUID(text string) bool { return text != "" && anyUUID.FindString(text) ==
 // unpack opens an object or array that is given as a string of JSON.
 func unpack(value any) any {
 	text, _ := value.(string)
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return value
 	}
 	for _, encoded := range [][]byte{[]byte(text), []byte(scalar(text).text())} {
@@ -114,38 +116,35 @@ func (p param) typedMembers(value any) any {
 	return typed
 }
 
-// holds reports whether the state has all that is wanted, without regard to
+// tolerance compares an instance's state with what was asked for, without regard to
 // the order of keys and rows, the type of scalars or the case of UUIDs.
-func holds(state, want any) bool {
-	switch want := want.(type) {
-	case nil:
-		return true
-	case map[string]any:
-		object, _ := unpack(state).(map[string]any)
-		for key, wanted := range want {
-			if !holds(object[key], wanted) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		rows, isList := unpack(state).([]any)
-		if text, isText := state.(string); isText && !isList {
-			rows, _ = form.Plain(scalar(text).items()).([]any)
-		}
-		rows = slices.Clone(rows)
-		for _, wanted := range want {
-			i := slices.IndexFunc(rows, func(row any) bool { return holds(row, wanted) })
-			if i < 0 {
-				return false
-			}
-			rows = slices.Delete(rows, i, i+1)
-		}
-		return len(rows) == 0
+var tolerance = jsondoc.Tolerance{Lists: jsondoc.AnyOrder, MissingIsEmpty: true, Unpack: unpackLike, SameScalar: sameScalar}
+
+// unpackLike also reads comma-separated text where a list is wanted.
+func unpackLike(state, want any) any {
+	unpacked := unpack(state)
+	_, wantsList := want.([]any)
+	_, isList := unpacked.([]any)
+	text, isText := state.(string)
+	if wantsList && isText && !isList {
+		return form.Plain(scalar(text).items())
 	}
-	have, wanted := jsonText(lowerUUIDs(state)), jsonText(lowerUUIDs(want))
-	_, isTruth := want.(bool)
-	return wanted == form.Mask || have == wanted || scalar(have).text() == wanted || isTruth && strings.EqualFold(have, wanted)
+	return unpacked
+}
+
+func sameScalar(state, want any) bool {
+	have := jsonText(lowerUUIDs(state))
+	wanted := jsonText(lowerUUIDs(want))
+	if want == nil || wanted == form.Mask {
+		return true
+	}
+	_, isBool := want.(bool)
+	return have == wanted || scalar(have).text() == wanted || isBool && strings.EqualFold(have, wanted)
+}
+
+func isObject(value any) bool {
+	_, ok := value.(jsondoc.Object)
+	return ok
 }
 
 // maxLevels bounds walks through JSON inside strings, which hides its depth from providers.CheckNesting.
@@ -164,7 +163,7 @@ func leaves(value any, path []string, visit func(path []string, value any)) {
 			leaves(value[key], append(slices.Clip(path), key), visit)
 		}
 	case []any:
-		if !slices.ContainsFunc(value, func(row any) bool { _, isObject := row.(map[string]any); return isObject }) {
+		if !slices.ContainsFunc(value, isObject) {
 			visit(path, value)
 			return
 		}

@@ -14,6 +14,7 @@ import (
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/poll"
 )
 
 const (
@@ -32,47 +33,31 @@ type watcher struct {
 	synced map[int]bool // services whose rows from before this start have been replaced
 }
 
-// Refresh has the instance looked at before the next poll.
-func (p *provider) Refresh(clusterKey string) { p.seen.want(clusterKey) }
-
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
-	ctx = providers.Watching(ctx)
 	w := watcher{provider: p, sink: sink, synced: map[int]bool{}}
-	for ctx.Err() == nil {
-		var failures []error
-		for _, id := range p.services {
-			if err := w.sync(ctx, id); err != nil {
-				failures = append(failures, fmt.Errorf("service %d: %w", id, err))
-			}
-		}
-		if ctx.Err() == nil {
-			sink.Report("instances", errors.Join(failures...))
-		}
-		w.noteEndedJobs(ctx)
-		w.refreshUntilDue(ctx)
-	}
+	p.Run(ctx, sink, poll.Source{Poll: w.syncServices, Refresh: w.refresh, AfterReport: w.noteEndedJobs})
 }
 
-// refreshUntilDue serves Refresh until it is time to poll, which an instance not seen before makes it.
-func (w watcher) refreshUntilDue(ctx context.Context) {
-	due := time.After(w.poll)
-	for providers.Sleep(ctx, w.poll/10) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-due:
-			return
-		case <-w.seen.wake:
-		}
-		wanted := w.seen.takeWanted()
-		for _, uid := range wanted[:min(len(wanted), rereadPerPoll)] {
-			row := w.seen.recall(uid).row
-			if row.UID == "" {
-				return
-			}
-			_ = w.look(ctx, row, w.putter(row.Service.integer())) // the next poll reports a fault that lasts
+func (w watcher) syncServices(ctx context.Context) error {
+	var failures []error
+	for _, id := range w.services {
+		if err := w.sync(ctx, id); err != nil {
+			failures = append(failures, fmt.Errorf("service %d: %w", id, err))
 		}
 	}
+	return errors.Join(failures...)
+}
+
+// refresh asks for a poll when it meets an instance that no listing has shown yet.
+func (w watcher) refresh(ctx context.Context, uids []string) (pollNow bool) {
+	for _, uid := range uids {
+		row := w.cache.instance(uid).row
+		if row.UID == "" {
+			return true
+		}
+		_ = w.syncInstance(ctx, row, w.putter(row.Service.integer())) // The next poll reports a fault that lasts.
+	}
+	return false
 }
 
 func source(service int) string { return "instances/" + strconv.Itoa(service) }
@@ -84,18 +69,18 @@ func (w watcher) putter(service int) func(...fleet.Record) {
 func (w watcher) sync(ctx context.Context, id int) error {
 	s, metadataErr := w.api.service(ctx, id)
 	if metadataErr == nil {
-		w.seen.keepService(s)
+		w.cache.putService(s)
 	}
 	rows, err := w.api.instances(ctx, liveOf(id))
 	switch {
 	case err != nil:
 	case w.synced[id]:
-		err = w.lookAtAll(ctx, w.due(id, rows), w.putter(id))
+		err = w.syncInstances(ctx, w.due(id, rows), w.putter(id))
 	default:
-		err = w.sink.Replace(source(id), func(put func(...fleet.Record)) error { return w.lookAtAll(ctx, rows, put) })
+		err = w.sink.Replace(source(id), func(put func(...fleet.Record)) error { return w.syncInstances(ctx, rows, put) })
 		w.synced[id] = err == nil
 	}
-	if err == nil && w.seen.service(id).Operations == nil {
+	if err == nil && w.cache.service(id).Operations == nil {
 		return metadataErr
 	}
 	return err
@@ -104,29 +89,30 @@ func (w watcher) sync(ctx context.Context, id int) error {
 // due picks the instances to read. One that has left the list is read too, and
 // removed only if it then proves to be gone.
 func (w watcher) due(service int, rows []listed) (due []listed) {
-	var quiet []recalled
+	var unchanged []cachedInstance
 	present := make(map[string]bool, len(rows))
 	for _, row := range rows {
 		present[row.UID] = true
-		if r := w.seen.recall(row.UID); r.row != row || r.read.IsZero() {
+		cached := w.cache.instance(row.UID)
+		if cached.row != row || cached.read.IsZero() {
 			due = append(due, row)
 		} else {
-			quiet = append(quiet, r)
+			unchanged = append(unchanged, cached)
 		}
 	}
-	w.seen.each(func(r recalled) {
-		if !present[r.row.UID] && r.row.Service.integer() == service {
-			due = append(due, r.row)
+	w.cache.each(func(cached cachedInstance) {
+		if !present[cached.row.UID] && cached.row.Service.integer() == service {
+			due = append(due, cached.row)
 		}
 	})
-	slices.SortFunc(quiet, func(a, b recalled) int { return a.read.Compare(b.read) })
-	for _, r := range quiet[:min(len(quiet), rereadPerPoll)] {
-		due = append(due, r.row)
+	slices.SortFunc(unchanged, func(a, b cachedInstance) int { return a.read.Compare(b.read) })
+	for _, cached := range unchanged[:min(len(unchanged), rereadPerPoll)] {
+		due = append(due, cached.row)
 	}
 	return due
 }
 
-func (w watcher) lookAtAll(ctx context.Context, rows []listed, put func(...fleet.Record)) error {
+func (w watcher) syncInstances(ctx context.Context, rows []listed, put func(...fleet.Record)) error {
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(readsAtOnce)
 	var unreadable atomic.Int32
@@ -135,7 +121,7 @@ func (w watcher) lookAtAll(ctx context.Context, rows []listed, put func(...fleet
 			break
 		}
 		reads.Go(func() error {
-			err := w.look(readCtx, row, put)
+			err := w.syncInstance(readCtx, row, put)
 			if err == nil || readCtx.Err() != nil {
 				return nil
 			}
@@ -149,49 +135,48 @@ func (w watcher) lookAtAll(ctx context.Context, rows []listed, put func(...fleet
 	return errors.Join(reads.Wait(), ctx.Err())
 }
 
-// look reads one instance into the mirror, or out of it.
-func (w watcher) look(ctx context.Context, row listed, put func(...fleet.Record)) error {
-	r := w.seen.recall(row.UID)
+// syncInstance reads one instance into the mirror, or out of it.
+func (w watcher) syncInstance(ctx context.Context, row listed, put func(...fleet.Record)) error {
+	cached := w.cache.instance(row.UID)
 	in, err := w.liveInstance(ctx, row.UID)
 	if apperr.CodeOf(err) == apperr.NotFound {
 		w.sink.Remove(fleet.Ref{Kind: fleet.KindCluster, Cluster: row.UID})
-		w.seen.forget(row.UID)
+		w.cache.remove(row.UID)
 		return nil
 	}
-	if r.row.UID == "" && !in.isBusy() {
-		r.noted = row.LastJob
+	if cached.row.UID == "" && !in.isBusy() {
+		cached.noted = row.LastJob
 	}
-	if r.row, r.read = row, (time.Time{}); err != nil {
-		w.seen.keep(r)
+	cached.row = row
+	cached.read = time.Time{}
+	if err != nil {
+		w.cache.put(cached)
 		return err
 	}
-	in.Created, in.LastJob = row.Created, row.LastJob
+	in.Created = row.Created
+	in.LastJob = row.LastJob
 	cluster, groups := w.records(in)
 	put(append(groups, cluster)...)
 	var keys []string
 	for _, group := range groups {
 		keys = append(keys, group.Ref().Key)
 	}
-	for _, key := range r.groups {
+	for _, key := range cached.groups {
 		if !slices.Contains(keys, key) {
 			w.sink.Remove(fleet.Ref{Kind: fleet.KindGroup, Cluster: in.UID, Key: key})
 		}
 	}
-	r.groups = keys
+	cached.groups = keys
 
-	if row.LastJob.isSet() && row.LastJob != r.noted && w.noteJob(ctx, row) {
-		r.noted = row.LastJob
+	if row.LastJob.isSet() && row.LastJob != cached.noted && w.noteJob(ctx, row) {
+		cached.noted = row.LastJob
 	}
 	if cluster.Health != fleet.Changing {
-		r.read = time.Now()
+		cached.read = time.Now()
 	}
 	if in.Service.integer() == serviceShturval {
-		params := in.State.Params
-		r.vdc, r.edge, r.clusterName, r.policies = settingText(params, "vdcUid"), settingText(params, "nsxtUid"), settingText(params, "clusterName"), nil
-		for _, g := range nodeGroups(params) {
-			r.policies = append(r.policies, g.policy)
-		}
+		cached.readShturval(in.State.Params)
 	}
-	w.seen.keep(r)
+	w.cache.put(cached)
 	return nil
 }

@@ -3,7 +3,6 @@ package nubes_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -34,7 +34,8 @@ func TestAClusterIsMirroredWithItsGroupsAndAddresses(t *testing.T) {
 	wantJSON(t, []any{cluster.Version, cluster.Ready, cluster.Usage, len(cluster.Groups), cluster.Created.IsZero()},
 		`["2.11.0",6,{"nodes":6,"storageGiB":390},2,false]`)
 	panel := string(providers.JSON(c.Panel(act("settings"))))
-	for text, shown := range map[string]bool{"hunter2": false, "a.b.c": false, "db.example": true, "80 GB": true, "Everyone": true, `"yes"`: true} {
+	isShown := map[string]bool{"hunter2": false, "a.b.c": false, "db.example": true, "80 GB": true, "Everyone": true, `"yes"`: true}
+	for text, shown := range isShown {
 		if strings.Contains(panel, text) != shown {
 			t.Errorf("%s should be shown: %v; the settings panel is %s", text, shown, panel)
 		}
@@ -45,7 +46,8 @@ func TestTheSeededFleetIsListedOverManyPages(t *testing.T) {
 	c := pt.Open(t, setup(t, sim.Options{SimOptions: providers.SimOptions{Clusters: 280, Pace: 1 << 40}}))
 	healths := map[fleet.Health]int{}
 	for _, cluster := range c.Clusters() {
-		if healths[cluster.Health]++; cluster.Team == "" {
+		healths[cluster.Health]++
+		if cluster.Team == "" {
 			t.Errorf("%s has no team", cluster.Name)
 		}
 	}
@@ -54,12 +56,12 @@ func TestTheSeededFleetIsListedOverManyPages(t *testing.T) {
 
 func TestAnUnreadableInstanceDoesNotTakeTheConnectionDown(t *testing.T) {
 	c := open(t)
-	server(c).Inject(sim.Fault{Path: "/instances/" + upstream(c, prod).UID, Status: 500})
+	server(c).Inject(faults.Fault{Path: "/instances/" + upstream(c, prod).UID, Status: 500})
 	wantJSON(t, c.Cluster(prod, pt.Is(fleet.Unknown)).Usage, `{"unmeasured":1}`)
 	if state, err := c.Sink.State(); state != fleet.Connected {
 		t.Errorf("the connection is %s: %v", state, err)
 	}
-	server(c).Heal()
+	server(c).ClearFaults()
 	c.Cluster(prod, pt.Is(fleet.Healthy))
 }
 
@@ -70,16 +72,14 @@ func TestAListThatCannotBeTrustedIsAnError(t *testing.T) {
 		`{"results":[],"pad":"` + strings.Repeat("x", 9<<20) + `"}`:      "larger than",
 	} {
 		c := open(t, sim.ShturvalFlat())
-		liar := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		untrusted := pt.HandlerTransport(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/instances" {
 				_, _ = w.Write([]byte(body))
 				return
 			}
 			server(c).ServeHTTP(w, r)
 		}))
-		t.Cleanup(liar.Close)
-		c.Settings["url"] = liar.URL
-		provider, err := c.Setup.Provider()
+		provider, err := c.Through(func(http.RoundTripper) http.RoundTripper { return untrusted })
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -110,7 +110,7 @@ func TestSecretsAreReadOnlyOnRequest(t *testing.T) {
 		wantJSON(t, c.Panel(act("secrets")).Blocks, `[{"facts":[{"name":"ключ/1?","value":"k","copy":true}]},`+
 			`{"title":"kubeconfig","file":{"name":"kubeconfig","content":"a: 1\nb: 2\n"}}]`)
 
-		server(c).Inject(sim.Fault{Path: "/instances/*/vault/*", Times: 1, Status: 500})
+		server(c).Inject(faults.Fault{Path: "/instances/*/vault/*", Times: 1, Status: 500})
 		c.Restart()
 		c.Panel(act("settings"))
 		c.Apply(act("update_secrets"))

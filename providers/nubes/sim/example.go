@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -90,7 +91,8 @@ func (s *Server) example(p param, name string, settings object) any {
 	case preset == "" && !p.is("isRequired"):
 		return nil
 	}
-	for _, candidate := range append(append([]string{preset}, p.allowed()...), cmp.Or(text(p["minvalue"]), "example-value"), "1", "false", "[]", "{}", newUID()) {
+	fallbacks := []string{cmp.Or(text(p["minvalue"]), "example-value"), "1", "false", "[]", "{}", newUID()}
+	for _, candidate := range slices.Concat([]string{preset}, p.allowed(), fallbacks) {
 		if value, err := p.decode(candidate); err == nil && candidate != "" {
 			return value
 		}

@@ -91,7 +91,14 @@ func (s *Server) createInstance(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, Validation, "displayName '"+body.DisplayName+"' is not unique")
 		return
 	}
-	in := &Instance{UID: newUID(), Service: body.ServiceID, Name: body.DisplayName, Description: body.Descr, Status: notCreated, Created: s.now()}
+	in := &Instance{
+		UID:         newUID(),
+		Service:     body.ServiceID,
+		Name:        body.DisplayName,
+		Description: body.Descr,
+		Status:      notCreated,
+		Created:     s.now(),
+	}
 	s.add(in)
 	s.created(w, in.UID)
 }

@@ -94,8 +94,13 @@ func (s *Server) getOperation(w http.ResponseWriter, r *http.Request, op *Operat
 	stages := []object{}
 	for _, stage := range op.Stages {
 		stages = append(stages, object{
-			"instanceOperationStageUid": stage.UID, "stage": stage.Name, "isSuccessful": verdict(stage.Finished, stage.Failed),
-			"dtStart": stamp(stage.Started), "dtFinish": stamp(stage.Finished), "duration": s.duration(stage.Started, stage.Finished), "stageMsg": nil,
+			"instanceOperationStageUid": stage.UID,
+			"stage":                     stage.Name,
+			"stageMsg":                  nil,
+			"isSuccessful":              verdict(stage.Finished, stage.Failed),
+			"dtStart":                   stamp(stage.Started),
+			"dtFinish":                  stamp(stage.Finished),
+			"duration":                  s.duration(stage.Started, stage.Finished),
 		})
 	}
 	body["stages"] = stages

@@ -5,10 +5,6 @@ package sim
 
 import (
 	"bytes"
-	"crypto/rand"
-	"encoding/json"
-	"fmt"
-	"html"
 	"io"
 	"log/slog"
 	"net/http"
@@ -19,6 +15,7 @@ import (
 	"time"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 )
 
 // Token is the bearer token that the simulator accepts.
@@ -43,6 +40,8 @@ type Write struct{ Method, Path, Body string }
 
 // Server is the simulator. It is safe for concurrent use.
 type Server struct {
+	faults.Injector
+
 	routes  *http.ServeMux
 	options Options
 	now     func() time.Time
@@ -51,7 +50,6 @@ type Server struct {
 	services   map[int]Service
 	precedence []int // service ids, latest definition first
 	behaviour  Behaviour
-	faults     []*Fault
 	writes     []Write
 	state      state
 	byUID      map[string]*Instance
@@ -99,53 +97,6 @@ func (s *Server) Define(services ...Service) {
 	}
 }
 
-func (s *Server) route() {
-	instance := func(pattern string, h func(http.ResponseWriter, *http.Request, *Instance)) {
-		s.routes.HandleFunc(pattern, withRecord(s, func() map[string]*Instance { return s.byUID }, h))
-	}
-	operation := func(pattern string, h func(http.ResponseWriter, *http.Request, *Operation)) {
-		s.routes.HandleFunc(pattern, withRecord(s, func() map[string]*Operation { return s.state.Operations }, h))
-	}
-	s.routes.HandleFunc("GET /services/{id}", s.getService)
-	s.routes.HandleFunc("GET /serviceOperation/{id}", s.getDefinition)
-	s.routes.HandleFunc("GET /resourceRealms/available", s.listRealms)
-	s.routes.HandleFunc("GET /instances", s.listInstances)
-	s.routes.HandleFunc("POST /instances", s.createInstance)
-	instance("GET /instances/{uid}", s.getInstance)
-	instance("DELETE /instances/{uid}", s.deleteInstance)
-	instance("GET /instances/{uid}/vault/{name}", s.getSecret)
-	s.routes.HandleFunc("POST /instanceOperations", s.createOperation)
-	operation("GET /instanceOperations/{uid}", s.getOperation)
-	operation("POST /instanceOperations/{uid}/run", s.run)
-	s.routes.HandleFunc("POST /instanceOperationCfsParams", s.setValue)
-	s.routes.HandleFunc("GET /instanceOperationCfsParams", s.listValues)
-	s.routes.HandleFunc("GET /instanceOperations", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusInternalServerError, ServerFault, "operator does not exist: uuid = character varying")
-	})
-	// "default/{id}" and "{uid}/validate-cfs" overlap, which one pattern has to settle.
-	validate := withRecord(s, func() map[string]*Operation { return s.state.Operations }, s.validate)
-	s.routes.HandleFunc("GET /instanceOperations/{uid}/{id}", func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.PathValue("uid") == "default":
-			s.getDefinition(w, r)
-		case r.PathValue("id") == "validate-cfs":
-			validate(w, r)
-		default:
-			http.NotFound(w, r)
-		}
-	})
-}
-
-func withRecord[T any](s *Server, records func() map[string]*T, h func(http.ResponseWriter, *http.Request, *T)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if record := records()[strings.ToLower(r.PathValue("uid"))]; record != nil {
-			h(w, r, record)
-			return
-		}
-		s.unknown(w)
-	}
-}
-
 // ServeHTTP answers one API call. Paths are relative to the API's base URL.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
@@ -155,38 +106,43 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if r.Method != http.MethodGet {
-		s.writes = append(s.writes[max(0, len(s.writes)-maxWrites):], Write{r.Method, r.URL.Path, string(body)})
+		s.record(Write{r.Method, r.URL.Path, string(body)})
 	}
-	switch fault := s.takeFault(r); {
+	switch {
 	case strings.HasPrefix(r.UserAgent(), "Go-http-client"):
 		refuse(w, http.StatusForbidden, HTMLPage, "Access denied")
 	case r.Header.Get("Authorization") != "Bearer "+Token:
 		refuse(w, http.StatusUnauthorized, Gateway, "Требуется аутентификация")
-	case fault != nil:
-		fault.spoil(w, r, http.HandlerFunc(s.answer))
 	default:
-		s.answer(w, r)
+		s.WithFaults(http.HandlerFunc(s.answer), writeFault).ServeHTTP(w, r)
 	}
+}
+
+func (s *Server) record(write Write) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := s.writes[max(0, len(s.writes)-maxWrites):]
+	s.writes = append(kept, write)
 }
 
 // answer saves the state before the client hears of it.
 func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	changed := s.advance()
-	held := httptest.NewRecorder()
-	s.routes.ServeHTTP(held, r)
+	buffered := httptest.NewRecorder()
+	s.routes.ServeHTTP(buffered, r)
 	if changed || r.Method != http.MethodGet {
 		if err := s.options.SaveState(s.state); err != nil {
 			slog.Error("Nubes simulator cannot save its state", "error", err)
 		}
 	}
-	for name, values := range held.Header() {
+	for name, values := range buffered.Header() {
 		w.Header()[name] = values
 	}
-	w.WriteHeader(held.Code)
-	_, _ = held.Body.WriteTo(w)
+	w.WriteHeader(buffered.Code)
+	_, _ = buffered.Body.WriteTo(w)
 }
 
 // Writes lists the latest requests other than GET, oldest first.
@@ -246,77 +202,4 @@ func (s *Server) load() (bool, error) {
 		}
 	}
 	return restored, err
-}
-
-func (s *Server) unknown(w http.ResponseWriter) {
-	if s.behaviour.UnknownIs500 {
-		refuse(w, http.StatusInternalServerError, ServerFault, "query returned no rows")
-		return
-	}
-	refuse(w, http.StatusNotFound, Validation, "Not Found")
-}
-
-func (s *Server) created(w http.ResponseWriter, uid string) {
-	if s.behaviour.IDsInBody {
-		reply(w, http.StatusCreated, uid)
-		return
-	}
-	w.Header().Set("Location", "./"+uid)
-	w.WriteHeader(http.StatusCreated)
-}
-
-func decodeBody(w http.ResponseWriter, r *http.Request, into any) bool {
-	err := json.NewDecoder(r.Body).Decode(into)
-	if err != nil {
-		refuse(w, http.StatusBadRequest, Validation, err.Error())
-	}
-	return err == nil
-}
-
-func reply(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body)
-}
-
-// project keeps the keys that the request's "fields" names, if it has any.
-func project(r *http.Request, record object) object {
-	fields := r.URL.Query().Get("fields")
-	if fields == "" {
-		return record
-	}
-	kept := object{}
-	for key := range strings.SplitSeq(fields, ",") {
-		if value, ok := record[key]; ok {
-			kept[key] = value
-		}
-	}
-	return kept
-}
-
-var moscow = time.FixedZone("MSK", 3*60*60)
-
-// stamp writes a time as the vendor does, with no colon in the offset.
-func stamp(t time.Time) any {
-	if t.IsZero() {
-		return nil
-	}
-	return t.In(moscow).Format("2006-01-02T15:04:05.000-0700")
-}
-
-func escaped(message string) any {
-	if message == "" {
-		return nil
-	}
-	return html.EscapeString(message)
-}
-
-func newUID() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:])
-	return formatUID(b[:])
-}
-
-func formatUID(b []byte) string {
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,7 +25,8 @@ const (
 
 func simulator(t testing.TB, options sim.Options) *sim.Server {
 	t.Helper()
-	options.Teams, options.Clusters = []string{pt.Team, pt.Other}, max(options.Clusters, 2)
+	options.Teams = []string{pt.Team, pt.Other}
+	options.Clusters = max(options.Clusters, 2)
 	server, err := sim.NewServer(options)
 	if err != nil {
 		t.Fatal(err)
@@ -34,7 +36,7 @@ func simulator(t testing.TB, options sim.Options) *sim.Server {
 
 func setup(t *testing.T, options sim.Options) pt.Setup {
 	t.Helper()
-	return pt.Simulated(t, nubes.Definition, simulator(t, options))
+	return pt.InMemory(t, nubes.Definition, simulator(t, options))
 }
 
 func serving(services ...sim.Service) sim.Options { return sim.Options{Services: services} }
@@ -44,18 +46,16 @@ func open(t *testing.T, services ...sim.Service) *pt.Conn {
 	return pt.Open(t, setup(t, serving(services...)))
 }
 
-// paced runs jobs on a clock that stands still until the test moves it.
-func paced(t *testing.T) (c *pt.Conn, pass func(paces int)) {
+// openWithClock runs jobs on a clock that stands still until the test moves it.
+func openWithClock(t *testing.T) (c *pt.Conn, advance func(paces int)) {
 	t.Helper()
-	clock := make(chan time.Time, 1)
-	clock <- time.Now()
-	after := func(paces int) time.Time {
-		now := (<-clock).Add(time.Duration(paces) * time.Minute)
-		clock <- now
-		return now
+	start := time.Now()
+	var elapsed atomic.Int64 // in paces
+	options := sim.Options{
+		SimOptions: providers.SimOptions{Pace: time.Minute},
+		Now:        func() time.Time { return start.Add(time.Duration(elapsed.Load()) * time.Minute) },
 	}
-	options := sim.Options{SimOptions: providers.SimOptions{Pace: time.Minute}, Now: func() time.Time { return after(0) }}
-	return pt.Open(t, setup(t, options)), func(paces int) { after(paces) }
+	return pt.Open(t, setup(t, options)), func(paces int) { elapsed.Add(int64(paces)) }
 }
 
 func server(c *pt.Conn) *sim.Server { return c.Upstream.(*sim.Server) }
@@ -94,7 +94,8 @@ func site(c *pt.Conn, name string) form.Values {
 var limitedAccess = form.Values{"accessIpListAPI": "203.0.113.0/24", "accessIpListIngress": []any{"198.51.100.7"}}
 
 func createFlat(c *pt.Conn, over form.Values) pt.Ask {
-	values := with(with(site(c, freeSite), limitedAccess), form.Values{"controlPlaneSizingPolicy": "4cpu-8gb", "workersSizingPolicy": "8cpu-16gb"})
+	sizes := form.Values{"controlPlaneSizingPolicy": "4cpu-8gb", "workersSizingPolicy": "8cpu-16gb"}
+	values := with(with(site(c, freeSite), limitedAccess), sizes)
 	return pt.Ask{Name: "create", Values: with(values, over)}
 }
 

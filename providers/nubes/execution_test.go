@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/watchbill/internal/model/apperr"
@@ -12,6 +13,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/nubes/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -34,7 +36,10 @@ func TestAllSevenOperations(t *testing.T) {
 		{"reconcile", nil, fleet.Healthy}, {"update_secrets", nil, fleet.Healthy},
 	} {
 		ask := pt.Ask{Name: step.name, Cluster: "shop", Values: step.values}
-		c.Await(step.name+" to be offered", func() bool { action, ok := c.Action(ask); return ok && action.Unavailable == "" })
+		c.Await(step.name+" to be offered", func() bool {
+			action, ok := c.Action(ask)
+			return ok && action.Unavailable == ""
+		})
 		c.Apply(ask)
 		c.Cluster("shop", pt.Is(step.then))
 	}
@@ -45,7 +50,8 @@ func TestAllSevenOperations(t *testing.T) {
 		t.Errorf("resume is offered as %+v", resume)
 	}
 	plan := c.Plan(pt.Ask{Name: "delete", Cluster: "shop"})
-	if wantEnd(t, c.Finish(plan), ops.StateSucceeded, ""); plan.Deletes != "shop" || runs(c) != 7 {
+	wantEnd(t, c.Finish(plan), ops.StateSucceeded, "")
+	if plan.Deletes != "shop" || runs(c) != 7 {
 		t.Errorf("deletes %q after %d runs", plan.Deletes, runs(c))
 	}
 	c.Await("the cluster to go", func() bool { return c.Find("shop") == nil })
@@ -56,15 +62,15 @@ func TestAllSevenOperations(t *testing.T) {
 }
 
 func TestStagesAreTheProgress(t *testing.T) {
-	c, pass := paced(t)
+	c, advance := openWithClock(t)
 	op := c.Start(c.Plan(act("suspend"))).Until(saying("Waiting for Nubes to start"))
 	c.Cluster(prod, pt.Is(fleet.Changing))
-	pass(2)
+	advance(2)
 	stages := op.Until(saying("Остановка виртуальных машин")).Progress.Stages
 	if len(stages) != 2 || stages[0].Health != fleet.Healthy || stages[1].Health != fleet.Changing || stages[0].Since.IsZero() {
 		t.Errorf("the stages are %+v", stages)
 	}
-	pass(1)
+	advance(1)
 	wantEnd(t, op.Finish(), ops.StateSucceeded, "")
 }
 
@@ -87,60 +93,86 @@ func TestOnlyALostRunRequestEndsUnknown(t *testing.T) {
 }
 
 func TestFaultsOfTheAPI(t *testing.T) {
-	post := func(path string, status, times int, text string) sim.Fault {
-		return sim.Fault{Method: http.MethodPost, Path: path, Status: status, Times: times, Text: text}
+	post := func(path string, status, times int, text string) faults.Fault {
+		return faults.Fault{Method: http.MethodPost, Path: path, Status: status, Times: times, Message: text}
 	}
 	for name, each := range map[string]struct {
-		fault sim.Fault
+		fault faults.Fault
 		fate  sim.Fate
 		state ops.State
 		says  string
 		runs  int
 	}{
-		"500 from a run that started":  {fault: sim.RunFails(true), state: ops.StateSucceeded, runs: 1},
-		"500 from a run that did not":  {fault: sim.RunFails(false), state: ops.StateUnknown, says: "Nothing was sent again"},
-		"200 from a run that did not":  {fault: post(runPath, 200, 1, ""), state: ops.StateUnknown, says: "as a draft"},
-		"422 from a run that started":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true, Status: 422, Text: "Concurrent operations"}, state: ops.StateSucceeded, runs: 1},
+		"500 from a run that started": {fault: sim.RunFails(true), state: ops.StateSucceeded, runs: 1},
+		"500 from a run that did not": {fault: sim.RunFails(false), state: ops.StateUnknown, says: "Nothing was sent again"},
+		"200 from a run that did not": {fault: post(runPath, 200, 1, ""), state: ops.StateUnknown, says: "as a draft"},
+		"422 from a run that started": {
+			fault: faults.Fault{Path: runPath, Times: 1, AfterActing: true, Status: 422, Message: "Concurrent operations"},
+			state: ops.StateSucceeded, runs: 1,
+		},
 		"422 from somebody else's run": {fault: post(runPath, 422, 2, "Concurrent operations"), state: ops.StateSucceeded, runs: 1},
-		"connection closed after run":  {fault: sim.Fault{Path: runPath, Times: 1, Acts: true}, state: ops.StateSucceeded, runs: 1},
-		"a passing 401":                {fault: sim.Passing401(), state: ops.StateSucceeded, runs: 1},
-		"401 on the run":               {fault: post(runPath, 401, 1, ""), state: ops.StateSucceeded, runs: 1},
-		"429 on the run":               {fault: sim.Fault{Path: runPath, Times: 1, Status: 429, RetryAfter: "1"}, state: ops.StateSucceeded, runs: 1},
-		"424 on a value":               {fault: post(valuesPath, 424, 3, ""), state: ops.StateSucceeded, runs: 1},
-		"a value refused":              {fault: post(valuesPath, 400, 0, "integer > 0"), state: ops.StateFailed, says: "integer > 0"},
-		"a value that always faults":   {fault: post(valuesPath, 500, 0, "boom"), state: ops.StateFailed, says: "boom"},
-		"a draft without its uid":      {fault: post("/instanceOperations", 201, 0, ""), state: ops.StateFailed, says: "does not name"},
-		"validation fails":             {fault: sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Text: "нет"}, state: ops.StateFailed, says: "нет"},
-		"validation always faults":     {fault: sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 500}, state: ops.StateFailed, says: "nothing was run"},
-		"500 on the draft's form":      {fault: sim.Fault{Path: "/instanceOperations/*", Query: "fields", Times: 1, Status: 500}, state: ops.StateSucceeded, runs: 1},
-		"no default form":              {fault: sim.Fault{Path: "/instanceOperations/default/*", Status: 404}, state: ops.StateSucceeded, runs: 1},
-		"a failed stage":               {fate: sim.FailsAStage, state: ops.StateFailed, says: "квота 'vCPU'", runs: 1},
-		"a refused submission":         {fate: sim.IsRefused, state: ops.StateFailed, says: "could not start", runs: 1},
-		"success without effect":       {fate: sim.HasNoEffect, state: ops.StateFailed, says: "reports success, but workersCount", runs: 1},
+		"connection closed after run": {
+			fault: faults.Fault{Path: runPath, Times: 1, AfterActing: true, Drop: true},
+			state: ops.StateSucceeded, runs: 1,
+		},
+		"a passing 401":  {fault: sim.Transient401(), state: ops.StateSucceeded, runs: 1},
+		"401 on the run": {fault: post(runPath, 401, 1, ""), state: ops.StateSucceeded, runs: 1},
+		"429 on the run": {
+			fault: faults.Fault{Path: runPath, Times: 1, Status: 429, RetryAfter: time.Second},
+			state: ops.StateSucceeded, runs: 1,
+		},
+		"424 on a value":             {fault: post(valuesPath, 424, 3, ""), state: ops.StateSucceeded, runs: 1},
+		"a value refused":            {fault: post(valuesPath, 400, 0, "integer > 0"), state: ops.StateFailed, says: "integer > 0"},
+		"a value that always faults": {fault: post(valuesPath, 500, 0, "boom"), state: ops.StateFailed, says: "boom"},
+		"a draft without its uid":    {fault: post("/instanceOperations", 201, 0, ""), state: ops.StateFailed, says: "does not name"},
+		"validation fails": {
+			fault: faults.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Message: "нет"},
+			state: ops.StateFailed, says: "нет",
+		},
+		"validation always faults": {
+			fault: faults.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 500},
+			state: ops.StateFailed, says: "nothing was run",
+		},
+		"500 on the draft's form": {
+			fault: faults.Fault{Path: "/instanceOperations/*", Query: "fields", Times: 1, Status: 500},
+			state: ops.StateSucceeded, runs: 1,
+		},
+		"no default form": {
+			fault: faults.Fault{Path: "/instanceOperations/default/*", Status: 404},
+			state: ops.StateSucceeded, runs: 1,
+		},
+		"a failed stage":         {fate: sim.FailsAStage, state: ops.StateFailed, says: "квота 'vCPU'", runs: 1},
+		"a refused submission":   {fate: sim.IsRefused, state: ops.StateFailed, says: "could not start", runs: 1},
+		"success without effect": {fate: sim.HasNoEffect, state: ops.StateFailed, says: "reports success, but workersCount", runs: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := open(t)
-			plan := c.Plan(modify(form.Values{"workersCount": 5}))
-			if server(c).Set(sim.Behaviour{Fate: each.fate}); each.fault != (sim.Fault{}) {
-				server(c).Inject(each.fault)
-			}
-			if wantEnd(t, c.Finish(plan), each.state, each.says); runs(c) != each.runs {
-				t.Errorf("%d runs, want %d", runs(c), each.runs)
-			}
+			synctest.Test(t, func(t *testing.T) {
+				c := open(t)
+				plan := c.Plan(modify(form.Values{"workersCount": 5}))
+				server(c).Set(sim.Behaviour{Fate: each.fate})
+				server(c).Inject(each.fault) // An empty fault does nothing.
+				wantEnd(t, c.Finish(plan), each.state, each.says)
+				if runs(c) != each.runs {
+					t.Errorf("%d runs, want %d", runs(c), each.runs)
+				}
+			})
 		})
 	}
 }
 
 func TestEveryErrorShapeIsRead(t *testing.T) {
 	c := open(t)
-	for shape := sim.ServerFault; shape <= sim.NoBody; shape++ {
-		server(c).Inject(sim.Fault{Path: "/instanceOperations/default/*", Times: 1, Status: 403, Shape: shape, Text: "'x' > 0 для " + sim.Token})
+	for _, shape := range sim.ErrorKinds {
+		server(c).Inject(faults.Fault{
+			Path: "/instanceOperations/default/*", Times: 1,
+			Status: 403, Kind: shape, Message: "'x' > 0 для " + sim.Token,
+		})
 		want := "403: 'x' > 0 для " + form.Mask
-		if shape >= sim.HTMLPage {
+		if shape == sim.HTMLPage || shape == sim.NoBody {
 			want = "blocked by the gateway"
 		}
 		if _, _, err := c.TryForm(act("modify")); !strings.Contains(fmt.Sprint(err), want) || apperr.CodeOf(err) != apperr.Unavailable {
-			t.Errorf("shape %d: got %v, want %q", shape, err, want)
+			t.Errorf("shape %q: got %v, want %q", shape, err, want)
 		}
 	}
 }
@@ -156,9 +188,10 @@ func TestAJobThatNeverReportsEndsUnknown(t *testing.T) {
 func TestADraftThatCannotBeReadBackIsReplaced(t *testing.T) {
 	c := open(t)
 	server(c).Set(unconfirmed)
-	server(c).Inject(sim.Fault{Method: http.MethodGet, Path: valuesPath, Status: 404})
+	server(c).Inject(faults.Fault{Method: http.MethodGet, Path: valuesPath, Status: 404})
 	op := c.Finish(c.Plan(createFlat(c, nil)), pt.Cut{Step: 5, Loss: pt.AnswerLost})
-	if wantEnd(t, op, ops.StateSucceeded, ""); len(op.Run.Tasks) != 2 || runs(c) != 1 {
+	wantEnd(t, op, ops.StateSucceeded, "")
+	if len(op.Run.Tasks) != 2 || runs(c) != 1 {
 		t.Errorf("drafts %v, %d runs", op.Run.Tasks, runs(c))
 	}
 }
@@ -168,7 +201,8 @@ func TestAStrangersInstanceIsNotAdopted(t *testing.T) {
 	op := c.Start(c.Plan(createFlat(c, nil)), pt.Cut{Loss: pt.RequestLost})
 	op.Advance()
 	server(c).Add(sim.ServiceShturval, "shop", nil)
-	if wantEnd(t, op.Finish(), ops.StateOutdated, "taken"); op.Run.CreatedUID != "" || runs(c) != 0 {
+	wantEnd(t, op.Finish(), ops.StateOutdated, "taken")
+	if op.Run.CreatedUID != "" || runs(c) != 0 {
 		t.Errorf("the run is %+v", op.Run)
 	}
 }
@@ -182,7 +216,8 @@ func TestARegistrationThatArrivesLateIsAdopted(t *testing.T) {
 	if err := c.Provider.Send(t.Context(), c.Start(plan).Job(), plan.Steps[0]); err != nil {
 		t.Fatal(err)
 	}
-	if wantEnd(t, op.Finish(), ops.StateSucceeded, ""); op.Run.CreatedUID != upstream(c, "shop").UID {
+	wantEnd(t, op.Finish(), ops.StateSucceeded, "")
+	if op.Run.CreatedUID != upstream(c, "shop").UID {
 		t.Errorf("the run is %+v", op.Run)
 	}
 }
@@ -192,18 +227,19 @@ func TestAChangeMadeWhileTheDraftIsFilledIsNotUndone(t *testing.T) {
 	op := c.Start(c.Plan(modify(form.Values{"workersCount": 5})), pt.Cut{Step: 3, Loss: pt.CrashAfter})
 	op.Advance()
 	edit(c, prod, func(in *sim.Instance) { in.Params["accessIpListAPI"] = []any{"192.0.2.9"} })
-	if wantEnd(t, op.Finish(), ops.StateOutdated, "accessIpListAPI was changed"); runs(c) != 0 {
+	wantEnd(t, op.Finish(), ops.StateOutdated, "accessIpListAPI was changed")
+	if runs(c) != 0 {
 		t.Error("it was run")
 	}
 }
 
 func TestAnOperationWaitsForABusyInstance(t *testing.T) {
-	c, pass := paced(t)
+	c, advance := openWithClock(t)
 	c.Start(c.Plan(act("reconcile"))).Until(saying("Waiting for Nubes to start"))
 	second := c.Start(c.Plan(act("update_secrets"))).Until(saying("Waiting for another operation"))
-	pass(3)
+	advance(3)
 	second.Until(saying("Waiting for Nubes to start"))
-	pass(3)
+	advance(3)
 	wantEnd(t, second.Finish(), ops.StateSucceeded, "")
 }
 
@@ -211,7 +247,8 @@ func TestAFailedCreateCanBeFinished(t *testing.T) {
 	c := open(t)
 	server(c).Set(sim.Behaviour{Fate: sim.FailsAStage})
 	op := c.Finish(c.Plan(createFlat(c, nil)))
-	if wantEnd(t, op, ops.StateFailed, "holds the name"); op.Progress.Stages[1].Health != fleet.Failed {
+	wantEnd(t, op, ops.StateFailed, "holds the name")
+	if op.Progress.Stages[1].Health != fleet.Failed {
 		t.Errorf("the stages are %+v", op.Progress.Stages)
 	}
 	c.Cluster("shop", pt.Is(fleet.Failed))
@@ -225,7 +262,8 @@ func TestDeletingASuspendedClusterIsNeverTurnedIntoSomethingElse(t *testing.T) {
 	c.Apply(act("suspend"))
 	plan := c.Plan(act("delete"))
 	wantSaid(t, plan, "14 days")
-	if wantEnd(t, c.Finish(plan), ops.StateFailed, "14 дней"); upstream(c, prod).Status != "suspended" {
+	wantEnd(t, c.Finish(plan), ops.StateFailed, "14 дней")
+	if upstream(c, prod).Status != "suspended" {
 		t.Error("it is no longer suspended")
 	}
 }
@@ -233,11 +271,12 @@ func TestDeletingASuspendedClusterIsNeverTurnedIntoSomethingElse(t *testing.T) {
 func TestASecretThatNubesEchoesIsMasked(t *testing.T) {
 	c := open(t, sim.Broker())
 	plan := c.Plan(modify(form.Values{"adminPassword": "horse & <cart>"}))
-	server(c).Inject(sim.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Text: "bad: horse & <cart>; dsn amqp://u:hunter2@h; token=abc"})
+	const echo = "bad: horse & <cart>; dsn amqp://u:hunter2@h; token=abc"
+	server(c).Inject(faults.Fault{Path: "/instanceOperations/*/validate-cfs", Status: 400, Message: echo})
 	wantJSON(t, c.Finish(plan).Progress.Message, string(providers.JSON(
 		strings.ReplaceAll("Nubes answered 400: bad: *; dsn amqp://u:*@h; token=*", "*", form.Mask))))
 
-	server(c).Heal()
+	server(c).ClearFaults()
 	server(c).Set(sim.Behaviour{Fate: sim.FailsAStage})
 	wantEnd(t, c.Finish(plan), ops.StateFailed, "could hold a secret")
 }
