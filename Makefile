@@ -20,7 +20,7 @@ need = @for program in $(1); do command -v $$program >/dev/null || { echo "make 
 # Naming only the packages that have such tests saves linking the others.
 packages_with = $(sort $(dir $(shell find . -name '*_$(1)_test.go' -not -path './.cache/*')))
 
-.PHONY: build run dist image-root test test-lab test-deploy lab test-reference screenshots bench generate lint lab-program
+.PHONY: build run dist image-root quick test test-lab test-deploy lab test-reference screenshots bench generate lint lint-width lab-program
 
 build:
 	$(call need,go $$(go env CC))
@@ -46,6 +46,11 @@ image-root: static-$(NATIVE)
 	install -D dist/watchbill-linux-$(NATIVE) dist/root/watchbill
 	install -D -m 644 /etc/ssl/certs/ca-certificates.crt dist/root/etc/ssl/certs/ca-certificates.crt
 	install -d dist/writable/data dist/writable/tmp
+
+# For the edit loop: no race detector, no browser and no lab, and -short leaves out the slow tests.
+quick:
+	$(call need,go $$(go env CC))
+	go test -short -vet=off $$(go list ./... | grep -v '/e2e')
 
 # The browser tests go without the race detector, which playwright-go itself trips.
 test: $(NPM)
@@ -78,12 +83,17 @@ screenshots: e2e/node_modules
 generate:
 	go tool templ generate -path views
 
-lint: e2e/node_modules $(TOOLS)/golangci-lint
+lint: lint-width e2e/node_modules $(TOOLS)/golangci-lint
 	go tool templ generate -path views -check
 	go vet ./...
 	$(TOOLS)/golangci-lint run ./...
 	cd e2e/lab && go vet ./... && $(TOOLS)/golangci-lint run ./...
 	npm --prefix e2e run check
+
+# The lll linter holds Go to the same width. grep exits with 1 when no line is too wide.
+lint-width:
+	@LC_ALL=C.UTF-8 grep -rnE '^.{141}' --include='*.templ' --include='*.js' views static/js; \
+		test $$? = 1 || { echo "these lines are wider than 140 columns" >&2; exit 1; }
 
 lab-program: $(CACHE)/kubernetes/bin/kubectl
 	cd e2e/lab && go build -o $(CACHE)/lab .

@@ -11,11 +11,11 @@ import (
 )
 
 func TestEveryPageOfTheConsoleIsAccessible(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	for _, health := range fleet.Healths {
-		s.put(staged(string(health), func(c *fleet.Cluster) { c.Health = health }))
+		s.put(fakeCluster(string(health), func(c *fleet.Cluster) { c.Health = health }))
 	}
-	s.show(t, staged("shop", unwellFor(time.Hour)), machines("shop", 12)...)
+	s.show(t, fakeCluster("shop", unhealthyFor(time.Hour)), machines("shop", 12)...)
 	waiting := s.ask(t, "shop")
 	p := s.As(t, "operator")
 	audit := func() {
@@ -26,10 +26,10 @@ func TestEveryPageOfTheConsoleIsAccessible(t *testing.T) {
 		p.fits()
 	}
 	for _, path := range []string{
-		"/", "/clusters", "/clusters?q=none", stagedPath("shop"), "/operations", waiting, "/connections", "/create", "/search?q=shop",
+		"/", "/clusters", "/clusters?q=none", clusterPath("shop"), "/operations", waiting, "/connections", "/create", "/search?q=shop",
 		"/views?address=/clusters", "/nowhere",
-		views.PanelAddress(stagedAction("shop", "all")), views.PanelAddress(stagedAction("shop", "secret")),
-		views.ActionAddress(stagedAction("shop", "edit"), nil), createForm,
+		views.PanelAddress(clusterAction("shop", "all")), views.PanelAddress(clusterAction("shop", "secret")),
+		views.ActionAddress(clusterAction("shop", "edit"), nil), createForm,
 	} {
 		p.Open(path)
 		audit()
@@ -47,7 +47,7 @@ func TestEveryPageOfTheConsoleIsAccessible(t *testing.T) {
 }
 
 func TestTheAuditFindsPlantedFaults(t *testing.T) {
-	p := newStage(t).Visitor(t)
+	p := newTestApp(t).Visitor(t)
 	p.Open("/signin")
 	p.Eval(`document.querySelector("h1").style.color = "#222"; document.querySelector("main").append(document.createElement("button"))`)
 	if found := p.violations(); !strings.Contains(found, "dark color-contrast") || !strings.Contains(found, "light button-name") {
@@ -69,9 +69,9 @@ func TestEveryPageInTheNavigationIsAccessible(t *testing.T) {
 }
 
 func TestEachStatusHasItsOwnShapeAndAWord(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	for _, health := range fleet.Healths {
-		s.show(t, staged(string(health), func(c *fleet.Cluster) { c.Health = health }))
+		s.show(t, fakeCluster(string(health), func(c *fleet.Cluster) { c.Health = health }))
 	}
 	p := s.As(t, "viewer")
 	p.Open("/clusters")

@@ -127,9 +127,9 @@ func (a *App) Restart(t testing.TB) {
 		return match != nil
 	})
 	if a.args[0] == "demo" {
-		handout, err := os.ReadFile(filepath.Join(a.Dir, "demo.json"))
+		info, err := os.ReadFile(filepath.Join(a.Dir, "demo.json"))
 		check(t, err)
-		check(t, json.Unmarshal(handout, &struct{ Tokens *map[string]string }{&a.Tokens}))
+		check(t, json.Unmarshal(info, &struct{ Tokens *map[string]string }{&a.Tokens}))
 	}
 }
 

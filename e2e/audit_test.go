@@ -80,25 +80,25 @@ func (a *App) post(t testing.TB, role, path string, body map[string]any, answer 
 // serveDatabases runs `serve` on the database simulator, with a webhook and a service that is a member of payments.
 func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcript) {
 	t.Helper()
-	notices, dir, world := &transcript{}, t.TempDir(), demo.NewWorld()
+	notices, dir, simulators := &transcript{}, t.TempDir(), demo.NewSimulators()
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(notices, r.Body) }))
 	t.Cleanup(hook.Close)
 	vendor := demo.Vendor{Definition: kbcloud.Definition, Simulate: kbsim.Start, Connection: "databases"}
-	_, err := world.Add(vendor, providers.SimOptions{Clusters: 6, Pace: 20 * time.Millisecond}, "127.0.0.1:0", dir)
+	_, err := simulators.Add(vendor, providers.SimOptions{Clusters: 6, Pace: 20 * time.Millisecond}, "127.0.0.1:0", dir)
 	check(t, err)
-	t.Cleanup(func() { check(t, world.Close()) })
+	t.Cleanup(func() { check(t, simulators.Close()) })
 	file := func(name, text string) providers.Credential {
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		return providers.Credential{File: filepath.Join(dir, name)}
 	}
-	world.Config.PublicURL = "https://watchbill.example.com"
-	world.Config.Notifications.Destinations = []notify.Destination{
+	simulators.Config.PublicURL = "https://watchbill.example.com"
+	simulators.Config.Notifications.Destinations = []notify.Destination{
 		{
 			Name: "hook", Type: "webhook", URL: file("hook-url", hook.URL+"/"+hookSecret),
 			Secret: file("hook-secret", hookSecret), Teams: []string{"payments"},
 		},
 	}
-	config, err := yaml.Marshal(world.Config)
+	config, err := yaml.Marshal(simulators.Config)
 	check(t, err)
 	app = ServePolling(t, 50*time.Millisecond, string(config))
 

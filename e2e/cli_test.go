@@ -81,7 +81,7 @@ func newShell(t *testing.T, app *App) *shell {
 func (s *shell) command(role string, args ...string) *exec.Cmd {
 	path, err := binary()
 	check(s.t, err)
-	ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*maxWait)
 	s.t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, path, args...)
 	command.Env = append(os.Environ(), "WATCHBILL_URL="+s.url, "WATCHBILL_TOKEN="+s.app.Tokens[role])

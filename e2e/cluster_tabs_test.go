@@ -26,17 +26,17 @@ func (a *App) carryOut(t *testing.T, target fleet.Target, values map[string]any)
 }
 
 func TestATabFollowsItsClusterOrSaysThatItCannot(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	p := s.As(t, "member")
-	p.Open(views.PanelAddress(stagedAction("shop", "all")))
+	p.Open(views.PanelAddress(clusterAction("shop", "all")))
 	p.AwaitLive()
 
 	s.isSilent.Store(true)
-	s.put(staged("shop", func(c *fleet.Cluster) { c.Desired = 5 }))
+	s.put(fakeCluster("shop", func(c *fleet.Cluster) { c.Desired = 5 }))
 	p.Sees("3 of 5 ready")
 	p.Sees(staleTab)
-	p.Sees("stage did not answer as it should")
+	p.Sees("fake did not answer as it should")
 	p.Sees("db.internal:3306")
 	p.Shot("tab-stale")
 	p.Audit()
@@ -46,38 +46,38 @@ func TestATabFollowsItsClusterOrSaysThatItCannot(t *testing.T) {
 }
 
 func TestASecretIsFetchedOnlyWhenAskedFor(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	p := s.As(t, "admin")
-	p.Open(views.PanelAddress(stagedAction("shop", "secret")))
+	p.Open(views.PanelAddress(clusterAction("shop", "secret")))
 	p.Hit("Reveal")
 	p.Sees("token: hunter2")
 	p.AwaitLive()
-	s.put(staged("shop", func(c *fleet.Cluster) { c.Desired = 5 }))
+	s.put(fakeCluster("shop", func(c *fleet.Cluster) { c.Desired = 5 }))
 	p.Sees("3 of 5 ready")
 	p.Sees("token: hunter2")
 
 	_, err := p.Reload()
 	p.Must(err)
 	p.Sees("This holds a secret")
-	refresh := views.Address(views.PanelRefreshPath, "id", string(stagedAction("shop", "secret")))
+	refresh := views.Address(views.PanelRefreshPath, "id", string(clusterAction("shop", "secret")))
 	if status := s.Call(t, "admin", http.MethodGet, refresh, nil, nil); status != http.StatusForbidden || s.reveals.Load() != 1 {
 		t.Errorf("refreshing it gave %d, and it was fetched %d times", status, s.reveals.Load())
 	}
 }
 
 func TestOpenPagesOfADeletedClusterTurnIntoItsHistory(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	s.ask(t, "shop")
 	summary, tab, form := s.As(t, "member"), s.As(t, "viewer", Phone, Dark), s.As(t, "admin")
-	form.Open(views.ActionAddress(stagedAction("shop", "edit"), nil))
-	summary.Open(stagedPath("shop"))
-	tab.Open(views.PanelAddress(stagedAction("shop", "all")))
+	form.Open(views.ActionAddress(clusterAction("shop", "edit"), nil))
+	summary.Open(clusterPath("shop"))
+	tab.Open(views.PanelAddress(clusterAction("shop", "all")))
 	summary.AwaitLive()
 	tab.AwaitLive()
 
-	s.sink.Remove(staged("shop").Ref())
+	s.sink.Remove(fakeCluster("shop").Ref())
 	tab.Sees("This cluster was deleted")
 	tab.Shot("deleted-phone")
 	form.Hit("Review plan")
@@ -89,11 +89,11 @@ func TestOpenPagesOfADeletedClusterTurnIntoItsHistory(t *testing.T) {
 		p.Lacks("another team")
 		p.Audit()
 	}
-	if status := s.Call(t, "outsider", http.MethodGet, stagedPath("shop"), nil, nil); status != http.StatusNotFound {
+	if status := s.Call(t, "outsider", http.MethodGet, clusterPath("shop"), nil, nil); status != http.StatusNotFound {
 		t.Errorf("another team gets %d", status)
 	}
 
-	s.put(staged("shop"))
+	s.put(fakeCluster("shop"))
 	summary.Sees("3 of 3 ready")
 	summary.Lacks("This cluster was deleted")
 }

@@ -15,7 +15,7 @@ import (
 	"example.com/watchbill/internal/model/lists"
 )
 
-func unwellFor(age time.Duration) func(*fleet.Cluster) {
+func unhealthyFor(age time.Duration) func(*fleet.Cluster) {
 	return func(c *fleet.Cluster) {
 		c.Status = fleet.Status{Health: fleet.Degraded, Summary: "One machine does not answer.", Since: time.Now().Add(-age)}
 	}
@@ -43,9 +43,9 @@ func machines(cluster string, count int) []fleet.Record {
 }
 
 func TestThePaletteFindsWhatThePersonMaySee(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"), machines("shop", 2)...)
-	s.show(t, staged("shop-of-theirs", ofSearchTeam), machines("shop-of-theirs", 2)...)
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"), machines("shop", 2)...)
+	s.show(t, fakeCluster("shop-of-theirs", ofSearchTeam), machines("shop-of-theirs", 2)...)
 	operation := s.ask(t, "shop")
 	p := s.As(t, "member")
 	find := func(text string) {
@@ -62,7 +62,7 @@ func TestThePaletteFindsWhatThePersonMaySee(t *testing.T) {
 	p.AwaitPath(operation)
 
 	searches := [][2]string{
-		{"SHO", stagedPath("shop")},
+		{"SHO", clusterPath("shop")},
 		{"delete shop", "%3Adelete"},
 		{"node-0001", "q=shop-node-0001"},
 		{"conn", "/connections"},
@@ -83,7 +83,7 @@ func TestThePaletteFindsWhatThePersonMaySee(t *testing.T) {
 }
 
 func TestTheHelpSheetListsShortcutsAndSwitchesThemOff(t *testing.T) {
-	p := newStage(t).As(t, "viewer")
+	p := newTestApp(t).As(t, "viewer")
 	p.AwaitLive()
 	p.press("?")
 	p.Sees("Go to Operations")
@@ -97,9 +97,9 @@ func TestTheHelpSheetListsShortcutsAndSwitchesThemOff(t *testing.T) {
 }
 
 func TestListsSortFilterAndAreSaved(t *testing.T) {
-	s := newStage(t)
-	s.put(staged("a", version("v1.10.0"), unwellFor(time.Hour)), staged("b", version("v1.9.3")))
-	s.show(t, staged("c", version("v1.9.11"), unwellFor(72*time.Hour)))
+	s := newTestApp(t)
+	s.put(fakeCluster("a", version("v1.10.0"), unhealthyFor(time.Hour)), fakeCluster("b", version("v1.9.3")))
+	s.show(t, fakeCluster("c", version("v1.9.11"), unhealthyFor(72*time.Hour)))
 	for _, settings := range [][]Setting{{}, {NoScripts}} {
 		p := s.As(t, "viewer", settings...)
 		p.Open("/clusters")
@@ -140,12 +140,12 @@ func (p *Page) export() [][]string {
 }
 
 func TestExportsHoldEveryPageAsText(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	for i := range lists.MaxPageSize + 1 {
-		s.put(staged(fmt.Sprint("shop-", i)))
+		s.put(fakeCluster(fmt.Sprint("shop-", i)))
 	}
-	s.put(staged(`=HYPERLINK("shop", "x")`), staged("shop-of-theirs", ofSearchTeam))
-	s.show(t, staged("barn"))
+	s.put(fakeCluster(`=HYPERLINK("shop", "x")`), fakeCluster("shop-of-theirs", ofSearchTeam))
+	s.show(t, fakeCluster("barn"))
 	s.ask(t, "barn")
 	p := s.As(t, "viewer")
 	p.Open("/clusters?q=shop")
@@ -160,7 +160,7 @@ func TestExportsHoldEveryPageAsText(t *testing.T) {
 }
 
 func TestEachKindOfNothingLooksDifferent(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	p := s.As(t, "member")
 	shows := func(path, kind string) {
 		t.Helper()
@@ -207,10 +207,10 @@ func TestTheFirstRunExplainsTheNextStep(t *testing.T) {
 }
 
 func TestALargeClusterLeadsWithItsTroubleAndPages(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("big"), machines("big", 2000)...)
+	s := newTestApp(t)
+	s.show(t, fakeCluster("big"), machines("big", 2000)...)
 	p := s.As(t, "member")
-	p.Open(stagedPath("big"))
+	p.Open(clusterPath("big"))
 	p.Must(expect.Locator(p.Locator(".members tbody tr")).ToHaveCount(lists.PageSize))
 	p.Must(expect.Locator(p.Locator(".members tbody tr").First()).ToContainText("big-node-1999"))
 	p.Hit("Next")
@@ -229,10 +229,10 @@ func TestALargeClusterLeadsWithItsTroubleAndPages(t *testing.T) {
 }
 
 func TestPanelsShowTextAsTextAndSecretsOnlyOnRequest(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	p := s.As(t, "admin")
-	p.Open(stagedPath("shop"))
+	p.Open(clusterPath("shop"))
 	p.Hit("Credentials")
 	secret := p.Path()
 	p.Sees("This holds a secret")
@@ -255,12 +255,12 @@ func TestPanelsShowTextAsTextAndSecretsOnlyOnRequest(t *testing.T) {
 	p.Sees("<script>alert(1)</script>")
 	p.Shot("panel")
 	p.Hit("Restore")
-	p.holds("/replicas", "9")
+	p.hasValue("/replicas", "9")
 }
 
 func TestTimesAreExactInTheViewersZone(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop", func(c *fleet.Cluster) { c.Created = time.Date(2020, 3, 1, 23, 30, 0, 0, time.UTC) }))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop", func(c *fleet.Cluster) { c.Created = time.Date(2020, 3, 1, 23, 30, 0, 0, time.UTC) }))
 	p := s.As(t, "viewer", func(o *playwright.BrowserNewContextOptions) { o.TimezoneId = new("Asia/Tokyo") })
 	p.Open("/clusters")
 	p.Must(expect.Locator(p.Locator(`tbody time[title^="2 Mar 2020, 08:30"]`)).ToContainText("days ago"))

@@ -134,7 +134,7 @@ func TestDeployBehindNginxUnderASubPath(t *testing.T) {
 	socket, err := dial("https://" + front)
 	check(t, err)
 	defer socket.Close()
-	check(t, socket.SetReadDeadline(time.Now().Add(patience)))
+	check(t, socket.SetReadDeadline(time.Now().Add(maxWait)))
 	for message := []byte(nil); !strings.Contains(string(message), "id="); {
 		_, message, err = socket.ReadMessage()
 		check(t, err)

@@ -33,15 +33,15 @@ func TestEveryFormSurvivesMishaps(t *testing.T) {
 	table := routeTableOf(demo)
 
 	t.Run("a scripted provider", func(t *testing.T) {
-		s := newStage(t)
+		s := newTestApp(t)
 		w := table.walker(t, s.App, s.As(t, "operator"))
-		s.show(t, staged("shop"))
+		s.show(t, fakeCluster("shop"))
 		for _, link := range w.tryPage(t, s.URL+createForm) {
 			if strings.Contains(link, "/presets/") {
 				w.tryPage(t, link)
 			}
 		}
-		w.visit(t, views.PanelAddress(stagedAction("shop", "secret")), s.ask(t, "shop"), s.ask(t, "shop"))
+		w.visit(t, views.PanelAddress(clusterAction("shop", "secret")), s.ask(t, "shop"), s.ask(t, "shop"))
 		w.visit(t, s.start(t, "later", time.Now().Add(time.Hour), "Scheduled"))
 		s.progress.Store(&ops.Progress{State: ops.StateRunning, Attention: true})
 		for _, cluster := range []string{"one", "two", "three"} {
@@ -79,12 +79,12 @@ func TestEveryFormSurvivesMishaps(t *testing.T) {
 }
 
 // start has an admin change a new cluster, now or later, and returns the operation's page once that holds the text.
-func (s *Stage) start(t *testing.T, cluster string, at time.Time, text string) string {
+func (s *testApp) start(t *testing.T, cluster string, at time.Time, text string) string {
 	t.Helper()
-	s.show(t, staged(cluster))
-	_, plan, err := s.change.Plan(t.Context(), s.cast["admin"], stagedAction(cluster, "edit"), map[string]any{"replicas": 2})
+	s.show(t, fakeCluster(cluster))
+	_, plan, err := s.change.Plan(t.Context(), s.callers["admin"], clusterAction(cluster, "edit"), map[string]any{"replicas": 2})
 	check(t, err)
-	op, err := s.change.Submit(t.Context(), s.cast["admin"], change.Submission{Plan: plan.ID, RunAt: at})
+	op, err := s.change.Submit(t.Context(), s.callers["admin"], change.Submission{Plan: plan.ID, RunAt: at})
 	check(t, err)
 	s.awaitText(t, views.OperationPath(op.ID), text)
 	return views.OperationPath(op.ID)
@@ -223,7 +223,7 @@ func (p *Page) invitationFor(login, reach string) string {
 // foundForm is one button of a form.
 type foundForm struct{ Page, Action, Name string }
 
-func (w *formWalker) survey(t *testing.T, address string) (links []string, forms []foundForm) {
+func (w *formWalker) readPage(t *testing.T, address string) (links []string, forms []foundForm) {
 	t.Helper()
 	answer, err := w.first.Evaluate(`(address) => everyForm.survey(address)`, address)
 	check(t, err)
@@ -247,7 +247,7 @@ func (w *formWalker) tryPage(t *testing.T, address string) (links []string) {
 	t.Helper()
 	kind := func(form foundForm) string { return strings.TrimSpace(w.routeOf(w.app, form.Action) + " " + form.Name) }
 	for {
-		links, forms := w.survey(t, address)
+		links, forms := w.readPage(t, address)
 		i := slices.IndexFunc(forms, func(form foundForm) bool { return !w.tried[kind(form)] })
 		if i < 0 {
 			return links

@@ -10,9 +10,9 @@ import (
 const filterFailure = "does not follow these filters yet"
 
 func TestAFailedFilterSaysSoAndIsTriedAgain(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
-	s.show(t, staged("orders"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
+	s.show(t, fakeCluster("orders"))
 	p := s.As(t, "member")
 	for name, fail := range map[string]func(playwright.Route){
 		"no answer":   func(route playwright.Route) { _ = route.Abort() },

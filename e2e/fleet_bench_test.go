@@ -45,18 +45,18 @@ type servedFleet struct {
 
 // serveFleet waits until all is mirrored. Each of 50 teams owns the names that end in certain digits.
 func serveFleet(b *testing.B, clusters int) servedFleet {
-	world := demo.NewWorld()
+	simulators := demo.NewSimulators()
 	vendor := demo.Vendor{Definition: capi.Definition, Simulate: capisim.Start, Connection: "capi"}
-	upstream, err := world.Add(vendor, providers.SimOptions{Clusters: clusters, Pace: time.Second}, "127.0.0.1:0", b.TempDir())
+	upstream, err := simulators.Add(vendor, providers.SimOptions{Clusters: clusters, Pace: time.Second}, "127.0.0.1:0", b.TempDir())
 	check(b, err)
-	b.Cleanup(func() { check(b, world.Close()) })
-	world.Config.Teams = nil
+	b.Cleanup(func() { check(b, simulators.Close()) })
+	simulators.Config.Teams = nil
 	for n := range fleetTeams {
-		world.Config.Teams = append(world.Config.Teams, fleet.Team{Name: teamName(n), Owns: []fleet.Rule{
+		simulators.Config.Teams = append(simulators.Config.Teams, fleet.Team{Name: teamName(n), Owns: []fleet.Rule{
 			{Connection: "capi", Name: fmt.Sprintf("*%02d", n)}, {Connection: "capi", Name: fmt.Sprintf("*%02d", n+fleetTeams)},
 		}})
 	}
-	config, err := yaml.Marshal(world.Config)
+	config, err := yaml.Marshal(simulators.Config)
 	check(b, err)
 
 	start := time.Now()
@@ -162,8 +162,8 @@ func (f servedFleet) dial(b *testing.B, token, view string) *websocket.Conn {
 	return socket
 }
 
-// gather opens 5,000 sockets for 200 accounts on a mix of views. Every tenth never reads. It counts the readers that are cut off.
-func (f servedFleet) gather(b *testing.B, clusters []fleet.Cluster) (dropped *atomic.Int32) {
+// openSockets opens 5,000 sockets for 200 accounts on a mix of views. Every tenth never reads. It counts the readers that are cut off.
+func (f servedFleet) openSockets(b *testing.B, clusters []fleet.Cluster) (dropped *atomic.Int32) {
 	random, dropped := rand.New(rand.NewPCG(5, 6)), &atomic.Int32{}
 	for account := range 200 {
 		grant := map[string]any{"auditor": true}
@@ -202,7 +202,7 @@ func (f servedFleet) gather(b *testing.B, clusters []fleet.Cluster) (dropped *at
 func BenchmarkCrowd(b *testing.B) {
 	f := serveFleet(b, 10_000)
 	clusters := slices.DeleteFunc(f.everyCluster(b), func(c fleet.Cluster) bool { return c.Team == "" })
-	probed, dropped := clusters[0], f.gather(b, clusters[1:])
+	probed, dropped := clusters[0], f.openSockets(b, clusters[1:])
 	probe := f.dial(b, f.Tokens["operator"], "/clusters/"+probed.ID)
 	time.Sleep(10 * time.Second) // every view is drawn for the first time
 
@@ -218,7 +218,7 @@ func BenchmarkCrowd(b *testing.B) {
 		for range 100 {
 			marker, start := fmt.Sprint("marker", len(pushes), "x"), time.Now()
 			check(b, f.patch(probed, `{"metadata": {"labels": {"probe": "`+marker+`"}}}`))
-			check(b, probe.SetReadDeadline(start.Add(patience)))
+			check(b, probe.SetReadDeadline(start.Add(maxWait)))
 			for message, err := []byte(nil), error(nil); !bytes.Contains(message, []byte(marker)); check(b, err) {
 				_, message, err = probe.ReadMessage()
 			}

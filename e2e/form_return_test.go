@@ -13,7 +13,7 @@ import (
 	"example.com/watchbill/views"
 )
 
-const createAction fleet.ActionID = "stage::create:::payments"
+const createAction fleet.ActionID = "fake::create:::payments"
 
 func (p *Page) reloadForm() {
 	p.t.Helper()
@@ -37,44 +37,44 @@ func (p *Page) savePreset(name string) {
 }
 
 func TestEditsToAPrefilledFormOutlastReloadAndBack(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	large := change.NewPreset{Action: createAction, Name: "Large", Values: map[string]any{"memory": 32}}
-	preset, err := s.change.SavePreset(t.Context(), s.cast["admin"], large)
+	preset, err := s.change.SavePreset(t.Context(), s.callers["admin"], large)
 	check(t, err)
 	p := s.As(t, "member")
 	edit := func(name string) {
 		p.Set("/name", name)
 		p.reloadForm()
-		p.holds("/name", name)
+		p.hasValue("/name", name)
 		p.Review()
 		p.backToForm()
-		p.holds("/name", name)
-		p.holds("/memory", "32")
+		p.hasValue("/name", name)
+		p.hasValue("/memory", "32")
 	}
 	p.Open(views.ActionAddress(createAction, map[string]any{"memory": 32}))
 	edit("from-link")
 	fromPreset := views.FormAddress{Action: createAction, Preset: preset.ID}.At("/form")
 	p.Open(fromPreset)
-	p.holds("/name", "")
+	p.hasValue("/name", "")
 	edit("from-preset")
 	p.Review()
 	p.Hit("Change the values")
 	edit("from-plan")
 
-	check(t, s.change.DeletePreset(t.Context(), s.cast["admin"], createAction, preset.ID))
+	check(t, s.change.DeletePreset(t.Context(), s.callers["admin"], createAction, preset.ID))
 	p.Open(fromPreset)
 	p.Sees("is no longer there")
-	p.holds("/name", "from-preset")
+	p.hasValue("/name", "from-preset")
 
 	p.Open(createForm)
-	p.holds("/name", "from-preset") // the newest
+	p.hasValue("/name", "from-preset") // the newest
 	p.Hit("Start over")
-	p.holds("/memory", "4")
+	p.hasValue("/memory", "4")
 	p.Lacks("This is what you had entered")
 }
 
 func TestCorrectionsAfterARefusalOutlastReloadAndBack(t *testing.T) {
-	p := newStage(t).As(t, "member")
+	p := newTestApp(t).As(t, "member")
 	p.Open(createForm)
 	p.Set("/name", "Bad Name")
 	p.Hit("Review plan")
@@ -86,26 +86,26 @@ func TestCorrectionsAfterARefusalOutlastReloadAndBack(t *testing.T) {
 	p.Set("/name", "orders")
 	p.Set("/memory", "8")
 	p.reloadForm()
-	p.holds("/name", "orders")
+	p.hasValue("/name", "orders")
 	p.Review()
 	for range 2 { // to the refusal, and to the form before it
 		p.backToForm()
-		p.holds("/name", "orders")
-		p.holds("/memory", "8")
+		p.hasValue("/name", "orders")
+		p.hasValue("/memory", "8")
 		p.Lacks("Use lower-case letters")
 	}
 }
 
 func TestARefusedFormGivesItsSecretBackOnlyOnce(t *testing.T) {
-	withAndWithoutScripts(t, func(t *testing.T, _ *Stage, p *Page, _ func()) {
+	withAndWithoutScripts(t, func(t *testing.T, _ *testApp, p *Page, _ func()) {
 		p.Open(createForm)
 		p.Set("/name", "Bad Name")
 		p.Set("/password", "hunter2")
 		p.Hit("Review plan")
-		p.holds("/password", "hunter2")
+		p.hasValue("/password", "hunter2")
 		p.reloadForm()
 		p.Sees("Secrets are not kept. Enter them again.")
-		p.holds("/name", "Bad Name")
+		p.hasValue("/name", "Bad Name")
 		page, err := p.Content()
 		p.Must(err)
 		stored := p.Eval(`JSON.stringify([localStorage, sessionStorage])`).(string)
@@ -116,7 +116,7 @@ func TestARefusedFormGivesItsSecretBackOnlyOnce(t *testing.T) {
 }
 
 func TestSavingAPresetChecksItsValuesAndOutlastsAReload(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	p := s.As(t, "member")
 	p.Open(createForm)
 	p.Set("/memory", "50GB")
@@ -134,7 +134,7 @@ func TestSavingAPresetChecksItsValuesAndOutlastsAReload(t *testing.T) {
 	p.Sees("Saved the preset “Half”")
 	p.Set("/memory", "31")
 	p.reloadForm()
-	p.holds("/memory", "31")
+	p.hasValue("/memory", "31")
 	p.Lacks("has a preset of that name")
 
 	p.Hit("Start from a preset")
@@ -142,11 +142,11 @@ func TestSavingAPresetChecksItsValuesAndOutlastsAReload(t *testing.T) {
 	p.Shot("preset-delete")
 	p.Audit()
 	p.Hit("Delete the preset")
-	p.holds("/memory", "31")
+	p.hasValue("/memory", "31")
 }
 
 func TestADraftThatFailsToLoadIsNotOverwritten(t *testing.T) {
-	p := newStage(t).As(t, "member")
+	p := newTestApp(t).As(t, "member")
 	p.Open(createForm)
 	p.Set("/name", "orders")
 	p.Must(p.Route("**/form?*", func(route playwright.Route) {
@@ -164,25 +164,25 @@ func TestADraftThatFailsToLoadIsNotOverwritten(t *testing.T) {
 	p.Sees("could not be loaded yet")
 
 	p.Must(p.Unroute("**/form?*"))
-	p.holds("/name", "orders")
+	p.hasValue("/name", "orders")
 	p.Lacks("could not be loaded yet")
 	p.Review()
 }
 
 func TestAnImportReplacesTheDraftAndIsKeptLikeIt(t *testing.T) {
-	p := newStage(t).As(t, "member")
+	p := newTestApp(t).As(t, "member")
 	p.Open(createForm)
 	p.Set("/name", "typed")
 	p.Hit("Fill from a file")
 	p.Hit("Import")
 	p.Sees("Choose a file or paste its text")
-	p.holds("/name", "typed")
+	p.hasValue("/name", "typed")
 
 	p.Must(p.Label("Or paste it").Fill("pasted"))
 	p.Hit("Import")
-	p.holds("/name", "pasted")
+	p.hasValue("/name", "pasted")
 	p.Open(createForm)
-	p.holds("/name", "pasted")
+	p.hasValue("/name", "pasted")
 }
 
 func TestScriptsLeaveOnlyWhenAskedFor(t *testing.T) {
@@ -210,7 +210,7 @@ func TestScriptsLeaveOnlyWhenAskedFor(t *testing.T) {
 	for name, want := range map[string]string{"Without": "standard", "With": private} {
 		teammate.Hit("Start from a preset")
 		teammate.Hit(name)
-		teammate.holds(variable, want)
+		teammate.hasValue(variable, want)
 	}
 
 	p.Review()

@@ -9,30 +9,30 @@ import (
 	"example.com/watchbill/views"
 )
 
-const createForm = "/form?action=stage::create:::payments"
+const createForm = "/form?action=fake::create:::payments"
 
 // withAndWithoutScripts runs a test in both kinds of browser. update does by hand what scripts do by themselves.
-func withAndWithoutScripts(t *testing.T, test func(t *testing.T, s *Stage, p *Page, update func())) {
+func withAndWithoutScripts(t *testing.T, test func(t *testing.T, s *testApp, p *Page, update func())) {
 	t.Run("scripts", func(t *testing.T) {
-		s := newStage(t)
+		s := newTestApp(t)
 		test(t, s, s.As(t, "member"), func() {})
 	})
 	t.Run("no scripts", func(t *testing.T) {
-		s := newStage(t)
+		s := newTestApp(t)
 		p := s.As(t, "member", NoScripts)
 		test(t, s, p, func() { p.Hit("Update form") })
 	})
 }
 
-func (p *Page) holds(path, value string) {
+func (p *Page) hasValue(path, value string) {
 	p.t.Helper()
 	p.Must(expect.Locator(p.Control(path)).ToHaveValue(value))
 }
 
 func TestAnUntouchedFormHasNothingToPlan(t *testing.T) {
-	withAndWithoutScripts(t, func(t *testing.T, s *Stage, p *Page, _ func()) {
-		s.show(t, staged("shop"))
-		p.Open(views.ActionAddress(stagedAction("shop", "edit"), nil))
+	withAndWithoutScripts(t, func(t *testing.T, s *testApp, p *Page, _ func()) {
+		s.show(t, fakeCluster("shop"))
+		p.Open(views.ActionAddress(clusterAction("shop", "edit"), nil))
 		p.Hit("Review plan")
 		p.Sees("nothing to plan")
 
@@ -45,21 +45,21 @@ func TestAnUntouchedFormHasNothingToPlan(t *testing.T) {
 }
 
 func TestAFormFollowsItsChoicesAndKeepsWhatWasTyped(t *testing.T) {
-	withAndWithoutScripts(t, func(_ *testing.T, _ *Stage, p *Page, update func()) {
+	withAndWithoutScripts(t, func(_ *testing.T, _ *testApp, p *Page, update func()) {
 		p.Open("/create")
 		p.Must(p.GetByText("Create a database").Click())
 		p.Set("/name", "Not valid")
 		p.Set("/password", "hunter2")
 		p.Set("/engine", "redis")
 		update()
-		p.holds("/memory", "16")
+		p.hasValue("/memory", "16")
 		p.Set("/eviction", "lru")
 		for _, mount := range []string{"/0", "/1"} {
 			p.Hit("Add to Disks")
 			p.Set("/disks"+mount+"/mount", "/data"+mount)
 		}
 		p.Hit("Remove Disk 1")
-		p.holds("/disks/0/mount", "/data/1")
+		p.hasValue("/disks/0/mount", "/data/1")
 		p.Set("/backup/keep", "3")
 		p.Set("/port", "70000")
 
@@ -67,8 +67,8 @@ func TestAFormFollowsItsChoicesAndKeepsWhatWasTyped(t *testing.T) {
 		p.Must(expect.Locator(p.Locator("#problems li")).ToHaveCount(3))
 		problems := []string{"Use lower-case letters and hyphens.", "This is required.", "Enter at most 65535."}
 		p.Must(expect.Locator(p.Locator(".error:visible")).ToHaveText(problems))
-		p.holds("/name", "Not valid")
-		p.holds("/password", "hunter2")
+		p.hasValue("/name", "Not valid")
+		p.hasValue("/password", "hunter2")
 		p.Shot("form-errors")
 
 		p.Hit("Clear Backups")
@@ -83,12 +83,12 @@ func TestAFormFollowsItsChoicesAndKeepsWhatWasTyped(t *testing.T) {
 		}
 		p.Shot("plan")
 		p.Hit("Change the values")
-		p.holds("/eviction", "lru")
+		p.hasValue("/eviction", "lru")
 	})
 }
 
 func TestARebuildKeepsTheFocusAndLaterTyping(t *testing.T) {
-	p := newStage(t).As(t, "member")
+	p := newTestApp(t).As(t, "member")
 	p.Open(createForm)
 	held := make(chan playwright.Route, 1)
 	p.Must(p.Route("**/form?*", func(route playwright.Route) { held <- route }, 1))
@@ -97,9 +97,9 @@ func TestARebuildKeepsTheFocusAndLaterTyping(t *testing.T) {
 	rebuild := <-held
 	p.Must(p.Control("/name").PressSequentially("ord"))
 	p.Must(rebuild.Continue())
-	p.holds("/memory", "16")
+	p.hasValue("/memory", "16")
 	p.Must(p.Keyboard().Type("ers"))
-	p.holds("/name", "orders")
+	p.hasValue("/name", "orders")
 
 	p.Hit("Add to Disks")
 	p.Must(expect.Locator(p.Control("/disks/0/mount")).ToBeFocused())
@@ -108,7 +108,7 @@ func TestARebuildKeepsTheFocusAndLaterTyping(t *testing.T) {
 }
 
 func TestAHalfFilledFormSurvivesLeavingAndSigningOut(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	p := s.As(t, "member")
 	p.Open(createForm)
 	p.Set("/name", "orders")
@@ -122,32 +122,32 @@ func TestAHalfFilledFormSurvivesLeavingAndSigningOut(t *testing.T) {
 		t.Errorf("a secret is in a draft, or a script outlasts the tab: %s", kept)
 	}
 
-	s.show(t, staged("shop"))
-	p.Open(views.ActionAddress(stagedAction("shop", "edit"), nil))
+	s.show(t, fakeCluster("shop"))
+	p.Open(views.ActionAddress(clusterAction("shop", "edit"), nil))
 	p.Set("/spot", "Yes")
 	p.Lacks("This is what you had entered") // each action has its own draft
 	p.Open(createForm)
-	p.holds("/name", "orders")
+	p.hasValue("/name", "orders")
 
 	p.Must(p.Context().ClearCookies())
 	p.Hit("Review plan")
 	p.Sees("You were signed out")
 	p.Hit("The member")
 	p.Sees("This is what you had entered")
-	p.holds("/name", "orders")
-	p.holds("/script", "echo private")
-	p.holds("/disks/0/mount", "/data")
+	p.hasValue("/name", "orders")
+	p.hasValue("/script", "echo private")
+	p.hasValue("/disks/0/mount", "/data")
 
 	p.Review()
 	p.Submit()
 	p.Open(createForm)
 	p.Set("/engine", "redis")
-	p.holds("/name", "")
+	p.hasValue("/name", "")
 	p.Lacks("This is what you had entered")
 }
 
 func TestAFormOutlastsAProviderThatDoesNotAnswer(t *testing.T) {
-	withAndWithoutScripts(t, func(_ *testing.T, s *Stage, p *Page, _ func()) {
+	withAndWithoutScripts(t, func(_ *testing.T, s *testApp, p *Page, _ func()) {
 		p.Open(createForm)
 		p.Set("/name", "orders")
 		s.isSilent.Store(true)
@@ -155,12 +155,12 @@ func TestAFormOutlastsAProviderThatDoesNotAnswer(t *testing.T) {
 		p.Sees("The form could not be built")
 		s.isSilent.Store(false)
 		p.Hit("Try again")
-		p.holds("/name", "orders")
+		p.hasValue("/name", "orders")
 	})
 }
 
 func TestPresetsAndImportsFillAForm(t *testing.T) {
-	withAndWithoutScripts(t, func(_ *testing.T, _ *Stage, p *Page, _ func()) {
+	withAndWithoutScripts(t, func(_ *testing.T, _ *testApp, p *Page, _ func()) {
 		p.Open(createForm)
 		p.Set("/memory", "32")
 		p.Hit("Save as preset")
@@ -170,20 +170,20 @@ func TestPresetsAndImportsFillAForm(t *testing.T) {
 		p.Set("/memory", "1")
 		p.Hit("Start from a preset")
 		p.Hit("Large")
-		p.holds("/memory", "32")
+		p.hasValue("/memory", "32")
 
 		p.Hit("Fill from a file")
 		files := []playwright.InputFile{{Name: "name.txt", MimeType: "text/plain", Buffer: []byte("imported")}}
 		p.Must(p.Locator("[type=file]").SetInputFiles(files))
 		p.Hit("Import")
-		p.holds("/name", "imported")
+		p.hasValue("/name", "imported")
 		p.Sees("The rest was left aside.")
 		p.Hit("Fill from a file")
 		p.Hit("Import")
 		p.Sees("Choose a file or paste its text")
 		p.Must(p.Label("Or paste it").Fill("pasted"))
 		p.Hit("Import")
-		p.holds("/name", "pasted")
+		p.hasValue("/name", "pasted")
 
 		p.Hit("Start from a preset")
 		p.Hit("Delete the preset Large")
@@ -198,10 +198,10 @@ func TestPresetsAndImportsFillAForm(t *testing.T) {
 }
 
 func TestDeletingAsksForTheName(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	p := s.As(t, "admin")
-	p.Open(stagedPath("shop"))
+	p.Open(clusterPath("shop"))
 	p.Hit("Actions")
 	p.Sees("A backup is running.")
 	p.Hit("Delete")

@@ -105,7 +105,7 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	socket, _, err := websocket.DefaultDialer.Dial(address, header)
 	check(t, err)
 	defer socket.Close()
-	check(t, socket.SetReadDeadline(time.Now().Add(patience)))
+	check(t, socket.SetReadDeadline(time.Now().Add(maxWait)))
 	for err = socket.WriteMessage(websocket.TextMessage, []byte(long(1025))); err == nil; {
 		_, _, err = socket.ReadMessage()
 	}

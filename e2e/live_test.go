@@ -20,14 +20,14 @@ func (p *Page) lists(names ...string) {
 }
 
 func TestALiveUpdateKeepsFocusTypedTextAndOpenMenus(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	admin := s.As(t, "admin")
-	admin.Open(stagedPath("shop"))
+	admin.Open(clusterPath("shop"))
 	admin.AwaitLive()
 	admin.Hit("Actions")
 	admin.Must(admin.Role("link", "Delete").Focus())
-	s.put(staged("shop", version("v1.31.0")))
+	s.put(fakeCluster("shop", version("v1.31.0")))
 	admin.Sees("v1.31.0")
 	admin.Must(expect.Locator(admin.Role("link", "Delete")).ToBeFocused())
 
@@ -35,7 +35,7 @@ func TestALiveUpdateKeepsFocusTypedTextAndOpenMenus(t *testing.T) {
 	admin.AwaitLive()
 	admin.Must(admin.Label("Search").PressSequentially("sh"))
 	admin.AwaitPath("q=sh")
-	s.put(staged("shed"), staged("barn"))
+	s.put(fakeCluster("shed"), fakeCluster("barn"))
 	admin.lists("shed", "shop")
 	admin.Must(admin.Keyboard().Type("o"))
 	admin.lists("shop")
@@ -43,17 +43,17 @@ func TestALiveUpdateKeepsFocusTypedTextAndOpenMenus(t *testing.T) {
 }
 
 func TestRowsHoldStillUnderThePointer(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("b"))
-	s.show(t, staged("c"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("b"))
+	s.show(t, fakeCluster("c"))
 	p := s.As(t, "viewer")
 	p.Open("/clusters")
 	p.AwaitLive()
 	p.Must(p.Role("link", "c").Hover())
 
-	s.put(staged("a"))
-	s.sink.Remove(staged("b").Ref())
-	s.put(staged("c", version("v9.9.9")))
+	s.put(fakeCluster("a"))
+	s.sink.Remove(fakeCluster("b").Ref())
+	s.put(fakeCluster("c", version("v9.9.9")))
 	p.Sees("v9.9.9")
 	p.Must(expect.Locator(p.Locator("tr.gone th")).ToHaveText("b"))
 	p.Sees("1 new.")
@@ -66,8 +66,8 @@ func TestRowsHoldStillUnderThePointer(t *testing.T) {
 }
 
 func TestADeadConnectionShowsItsAgeOnEveryPage(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	waiting := s.ask(t, "shop")
 	p := s.As(t, "operator")
 	p.Open("/clusters")
@@ -77,13 +77,13 @@ func TestADeadConnectionShowsItsAgeOnEveryPage(t *testing.T) {
 	p.Must(expect.Locator(p.Locator("tr.stale .as-of")).ToContainText("as of"))
 	p.Shot("stale")
 
-	for _, path := range []string{"/", stagedPath("shop"), "/operations", "/connections"} {
+	for _, path := range []string{"/", clusterPath("shop"), "/operations", "/connections"} {
 		p.Open(path)
 		p.Sees("is not answering. Its data is from")
 	}
 	p.Sees("connection refused")
 	p.Shot("connections-down")
-	p.Open(stagedPath("shop"))
+	p.Open(clusterPath("shop"))
 	p.Hit("Everything")
 	p.Sees("Could not load this")
 
@@ -96,8 +96,8 @@ func TestADeadConnectionShowsItsAgeOnEveryPage(t *testing.T) {
 }
 
 func TestASocketThatFallsSilentIsNoticedAndReplaced(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	p := s.As(t, "viewer")
 	// As on a real network, a socket that has lost a message delivers no later one.
 	p.Must(p.AddInitScript(playwright.Script{Content: new(`window.WebSocket = class extends WebSocket {
@@ -109,7 +109,7 @@ func TestASocketThatFallsSilentIsNoticedAndReplaced(t *testing.T) {
 	p.Open("/clusters")
 	p.AwaitLive()
 	p.Eval(`window.isCut = true`)
-	s.put(staged("shop", version("v2.0.0")))
+	s.put(fakeCluster("shop", version("v2.0.0")))
 	p.Sees("Connection lost")
 	p.Sees("This page is")
 	p.Lacks("v2.0.0")
@@ -141,7 +141,7 @@ func TestAPageComesBackAfterARestart(t *testing.T) {
 }
 
 func TestSigningOutElsewhereIsShown(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	p := s.As(t, "viewer")
 	p.AwaitLive()
 	p.Eval(`fetch("signout", {method: "POST"}).then(() => null)`)
@@ -149,9 +149,9 @@ func TestSigningOutElsewhereIsShown(t *testing.T) {
 }
 
 func TestManyUpdatesLeaveThePageLevel(t *testing.T) {
-	s := newStage(t)
+	s := newTestApp(t)
 	for i := range 20 {
-		s.put(staged(fmt.Sprint("c", i)))
+		s.put(fakeCluster(fmt.Sprint("c", i)))
 	}
 	p := s.As(t, "viewer")
 	p.Open("/clusters")

@@ -13,10 +13,10 @@ import (
 	"github.com/playwright-community/playwright-go"
 )
 
-// patience is how long any one condition is waited for.
-const patience = 2 * time.Minute
+// maxWait is how long any one condition is waited for.
+const maxWait = 2 * time.Minute
 
-var expect = playwright.NewPlaywrightAssertions(float64(patience.Milliseconds()))
+var expect = playwright.NewPlaywrightAssertions(float64(maxWait.Milliseconds()))
 
 // What all tests share lives in sharedDir, and is ended by the functions given to atExit.
 var (
@@ -110,7 +110,7 @@ func check(t testing.TB, err error) {
 // eventually waits until the condition holds.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(maxWait); !holds(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

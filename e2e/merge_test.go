@@ -90,7 +90,7 @@ func TestAnOpenPolicyFormAndItsDraftKeepOtherPeoplesRules(t *testing.T) {
 	app.changeAsAdmin(t, paymentsPolicy, form.Values{"rules[]": itemEdit("change", "Production", quota)})
 	admin.Open(address)
 	admin.Sees("Rules › Production › Quota › Nodes")
-	admin.holds("/rules/0/approvals", "1")
+	admin.hasValue("/rules/0/approvals", "1")
 	admin.Review()
 	admin.wantChanges("admin", "Rules › Production › Approvals:  > 1")
 	admin.Submit()
@@ -120,7 +120,7 @@ func TestAnOpenEditFormKeepsAGroupThatSomeoneAdded(t *testing.T) {
 	// The plan's values hold the edit alone, so they too leave a later group be.
 	app.changeAsAdmin(t, actionOn(cluster, "add-group"), form.Values{"name": "later"})
 	member.Must(member.GetByText("Change the values").First().Click())
-	member.holds("/machineDeployments/0/replicas", "9")
+	member.hasValue("/machineDeployments/0/replicas", "9")
 	member.Review()
 	member.wantChanges("member", resized)
 	member.Submit()
@@ -222,7 +222,7 @@ func TestChangeManyEditsSingleLabels(t *testing.T) {
 	app.changeAsAdmin(t, actionOn(second, "edit"), form.Values{"labels[]": itemEdit("add", "late", "x")})
 	want[actionOn(second, "edit")]["late"] = "x"
 	member.Must(member.GetByText("Change the values").First().Click())
-	member.holds("/values/labels[]/0/key", "tier")
+	member.hasValue("/values/labels[]/0/key", "tier")
 	member.Review()
 	approveAndFollow(member, app.As(t, "admin"))
 	for edit, labels := range want {
@@ -270,7 +270,7 @@ func TestARolloutsFreshPlanLeavesOutAClusterThatIsGone(t *testing.T) {
 	member.AwaitState("Failed")
 	member.Hit("Make a fresh plan")
 	member.Sees(gone.Name + " is gone or no longer the team's, so it is left out.")
-	member.holds("/values/replicas", "0")
+	member.hasValue("/values/replicas", "0")
 	member.Review()
 	member.Sees("to 1 of 1 clusters")
 }
@@ -290,7 +290,7 @@ func TestRestoreRefusesABackupThatIsGone(t *testing.T) {
 	app.changeAsAdmin(t, actionOn(database, "delete-backup"), form.Values{"backupId": chosen})
 	member.Hit("Review plan")
 	member.Must(expect.Locator(member.Locator(`[id="f/backupId:notes"]`)).ToContainText("is not one of the choices now"))
-	member.holds("/backupId", chosen)
+	member.hasValue("/backupId", chosen)
 }
 
 func TestSwitchingADatabasesModeAndBackKeepsItsValues(t *testing.T) {
@@ -313,7 +313,7 @@ func TestSwitchingADatabasesModeAndBackKeepsItsValues(t *testing.T) {
 	}
 	member.Set("/mode", "Replication")
 	for path, value := range typed {
-		member.holds(path, value)
+		member.hasValue(path, value)
 	}
 	member.Lacks("is not one of the choices now")
 }

@@ -9,12 +9,12 @@ import (
 )
 
 func TestARequestAppearsLiveAndIsFollowedToItsEnd(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	admin, member := s.As(t, "admin"), s.As(t, "member")
 	admin.AwaitLive()
 
-	member.Open(stagedPath("shop"))
+	member.Open(clusterPath("shop"))
 	member.Hit("Edit")
 	member.Set("/replicas", "2")
 	member.Review()
@@ -43,8 +43,8 @@ func TestARequestAppearsLiveAndIsFollowedToItsEnd(t *testing.T) {
 }
 
 func TestRejectingNeedsAReasonAndOffersAFreshPlan(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	path := s.ask(t, "shop")
 	admin, late := s.As(t, "admin", NoScripts, Phone), s.As(t, "operator", NoScripts)
 	late.Open(path)
@@ -58,12 +58,12 @@ func TestRejectingNeedsAReasonAndOffersAFreshPlan(t *testing.T) {
 	late.Sees("no longer waits for a decision")
 
 	admin.Hit("Make a fresh plan")
-	admin.holds("/replicas", "2")
+	admin.hasValue("/replicas", "2")
 }
 
 func TestAnAdminSettlesAnUnknownOutcome(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	s.losesAnswers.Store(true)
 	p := s.As(t, "admin")
 	p.Open(s.ask(t, "shop"))
@@ -75,8 +75,8 @@ func TestAnAdminSettlesAnUnknownOutcome(t *testing.T) {
 }
 
 func TestAWaitingOperationLinksToTheOneAheadUntilThatIsReleased(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	s.progress.Store(&ops.Progress{State: ops.StateRunning, Message: "Stuck.", Attention: true, Controls: []ops.Control{ops.Cancel}})
 	first, second := s.ask(t, "shop"), s.ask(t, "shop")
 	p := s.As(t, "admin")
@@ -102,8 +102,8 @@ func TestAWaitingOperationLinksToTheOneAheadUntilThatIsReleased(t *testing.T) {
 }
 
 func TestTheMainJourneyByKeyboardAlone(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	tabTo := func(p *Page, name string) {
 		t.Helper()
 		p.AwaitLive()
@@ -120,7 +120,7 @@ func TestTheMainJourneyByKeyboardAlone(t *testing.T) {
 	member.press("g", "c")
 	member.AwaitPath("/clusters")
 	member.press("j", "Enter")
-	member.AwaitPath(stagedPath("shop"))
+	member.AwaitPath(clusterPath("shop"))
 	tabTo(member, "Edit")
 	member.press("Enter")
 	member.AwaitPath("/form")

@@ -48,7 +48,7 @@ func (a *App) Visitor(t testing.TB, settings ...Setting) *Page {
 	}
 	context, err := chromium.NewContext(options)
 	check(t, err)
-	context.SetDefaultTimeout(float64(patience.Milliseconds()))
+	context.SetDefaultTimeout(float64(maxWait.Milliseconds()))
 	tab, err := context.NewPage()
 	check(t, err)
 

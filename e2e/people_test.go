@@ -167,7 +167,7 @@ func TestRevokingATokenIsReportedTrulyAndEndsItsSocket(t *testing.T) {
 	check(t, err)
 	p.Hit("Revoke Nightly report")
 	p.Sees("The token “Nightly report” is revoked.")
-	for err = socket.SetReadDeadline(time.Now().Add(patience)); err == nil; {
+	for err = socket.SetReadDeadline(time.Now().Add(maxWait)); err == nil; {
 		_, _, err = socket.ReadMessage()
 	}
 	_, isClosed := errors.AsType[*websocket.CloseError](err)

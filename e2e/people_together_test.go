@@ -144,8 +144,8 @@ func TestAScreensLinkShowsItsOwnTeamsToWhoeverIsSignedIn(t *testing.T) {
 }
 
 func TestAButtonThatHasJustAppearedOrMovedTakesNoClick(t *testing.T) {
-	s := newStage(t)
-	s.show(t, staged("shop"))
+	s := newTestApp(t)
+	s.show(t, fakeCluster("shop"))
 	p := s.As(t, "admin", func(o *playwright.BrowserNewContextOptions) { o.ReducedMotion = playwright.ReducedMotionReduce })
 	// Each look is taken in the same turn as what it follows, so the machine's speed does not matter.
 	p.Must(p.AddInitScript(playwright.Script{Content: new(`

@@ -20,18 +20,18 @@ import (
 	"example.com/watchbill/providers/capi/labtest"
 )
 
-// witness stands between Watchbill and the lab. It counts the writes to Clusters, and never passes on their answers.
-type witness struct {
+// labProxy stands between Watchbill and the lab. It counts the writes to Clusters, and never passes on their answers.
+type labProxy struct {
 	kubeconfig string
 	writes     atomic.Int32
 }
 
-func newWitness(t *testing.T, kubeconfig string) *witness {
+func newLabProxy(t *testing.T, kubeconfig string) *labProxy {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	check(t, err)
 	upstream, err := url.Parse(config.Host)
 	check(t, err)
-	w, proxy := &witness{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}, httputil.NewSingleHostReverseProxy(upstream)
+	w, proxy := &labProxy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}, httputil.NewSingleHostReverseProxy(upstream)
 	proxy.Transport, err = rest.TransportFor(config)
 	check(t, err)
 	proxy.ErrorHandler = func(answer http.ResponseWriter, _ *http.Request, _ error) { answer.WriteHeader(http.StatusBadGateway) }
@@ -78,7 +78,7 @@ func TestLabFewerWorkersThroughAKill(t *testing.T) {
 	firstToGo := lab.Machines("shop", "web")[0].Name()
 	lab.Patch("Machine", firstToGo, `{"metadata": {"annotations": {"cluster.x-k8s.io/delete-machine": "yes"}}}`)
 	unblock := lab.BlockDrain(firstToGo)
-	between := newWitness(t, lab.Kubeconfig(labtest.Full))
+	between := newLabProxy(t, lab.Kubeconfig(labtest.Full))
 	app := ServePolling(t, 200*time.Millisecond, fmt.Sprintf(`
 connections: [{name: lab, provider: capi, kubeconfig: %q, namespaces: [%q]}]
 teams: [{name: shop, owns: [{connection: lab}]}]

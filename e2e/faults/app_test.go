@@ -24,8 +24,8 @@ import (
 	"example.com/watchbill/internal/testkit/clockfile"
 )
 
-// patience bounds any one wait. It is generous because the machine may be busy.
-const patience = 2 * time.Minute
+// maxWait bounds any one wait. It is generous because the machine may be busy.
+const maxWait = 2 * time.Minute
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -75,7 +75,7 @@ func (a *app) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-func (a *app) said() string {
+func (a *app) recentOutput() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return string(a.output)
@@ -84,7 +84,7 @@ func (a *app) said() string {
 func newApp(t *testing.T, binary string, kills int) *app {
 	jar, err := cookiejar.New(nil)
 	check(t, err)
-	return &app{t: t, binary: binary, dir: t.TempDir(), wantKills: kills, client: &http.Client{Timeout: patience, Jar: jar}}
+	return &app{t: t, binary: binary, dir: t.TempDir(), wantKills: kills, client: &http.Client{Timeout: maxWait, Jar: jar}}
 }
 
 func (a *app) writeConfig() {
@@ -123,13 +123,13 @@ func (a *app) start() {
 		_ = command.Wait() // Its output says why it ended.
 		close(exited)
 	}()
-	for deadline := time.Now().Add(patience); !a.hasExited(); time.Sleep(10 * time.Millisecond) {
-		if match := listening.FindStringSubmatch(a.said()); match != nil {
+	for deadline := time.Now().Add(maxWait); !a.hasExited(); time.Sleep(10 * time.Millisecond) {
+		if match := listening.FindStringSubmatch(a.recentOutput()); match != nil {
 			a.url = match[1]
 			return
 		}
 		if time.Now().After(deadline) {
-			a.t.Fatalf("watchbill did not start:\n%s", a.said())
+			a.t.Fatalf("watchbill did not start:\n%s", a.recentOutput())
 		}
 	}
 }
@@ -157,21 +157,21 @@ func (a *app) kill() {
 		if a.kills%100 == 0 {
 			a.t.Logf("%d kills at %s", a.kills, time.Now().Format(time.TimeOnly))
 		}
-		_ = a.process.Kill() // It may have ended by itself, which revive reports.
+		_ = a.process.Kill() // It may have ended by itself, which restartIfKilled reports.
 	}
 	exited := a.exited
 	a.mu.Unlock()
 	<-exited
 }
 
-// revive starts it again after a kill. Ending for any other reason is a failure.
-func (a *app) revive() {
+// restartIfKilled starts it again after a kill. Ending for any other reason is a failure.
+func (a *app) restartIfKilled() {
 	for a.hasExited() {
 		a.mu.Lock()
 		killed, kills := a.killed, a.kills
 		a.mu.Unlock()
 		if !killed {
-			a.t.Fatalf("watchbill ended by itself:\n%s", a.said())
+			a.t.Fatalf("watchbill ended by itself:\n%s", a.recentOutput())
 		}
 		a.beforeRestart(kills)
 		a.start()
@@ -227,7 +227,7 @@ func (a *app) fetch(token, method, path string, body any) ([]byte, error) {
 	return answer, err
 }
 
-// call uses the API. In a storm any call may fail, and a failed write may have happened.
+// call uses the API. Under faults any call may fail, and a failed write may have happened.
 func (a *app) call(token, method, path string, body, into any) error {
 	answer, err := a.fetch(token, method, "/api/v1"+path, body)
 	if err != nil || into == nil {

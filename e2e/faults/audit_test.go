@@ -115,7 +115,7 @@ func (r *run) nearestSender(w write, history map[string]ops.Operation) string {
 		return cmp.Compare(a.Run.SentAt.Sub(w.at).Abs(), b.Run.SentAt.Sub(w.at).Abs())
 	})
 	return fmt.Sprintf("the nearest is %s, which might send from %s to %s",
-		describe(op), r.firstChance(op).Format(time.StampMilli), r.lastChance(op).Format(time.StampMilli))
+		describe(op), r.earliestWrite(op).Format(time.StampMilli), r.latestWrite(op).Format(time.StampMilli))
 }
 
 // unmatched gives each seeker one of its candidates to itself, and lists the seekers with candidates that are left over.
@@ -144,16 +144,16 @@ func unmatched(candidates [][]int) (left []int) {
 	return left
 }
 
-// firstChance is the earliest that an operation's write may arrive. It is zero if the harness never allowed it.
-func (r *run) firstChance(op ops.Operation) time.Time {
+// earliestWrite is the earliest that an operation's write may arrive. It is zero if the harness never allowed it.
+func (r *run) earliestWrite(op ops.Operation) time.Time {
 	if req := cmp.Or(r.requests[op.ID], r.requests[op.PartOf]); req != nil && !req.allowed.IsZero() {
-		return r.thaw(op.Team, req.allowed)
+		return r.unfrozenAt(op.Team, req.allowed)
 	}
 	return r.approvedRepairs[op.Repair]
 }
 
-// lastChance is the latest that an operation's write may arrive.
-func (r *run) lastChance(op ops.Operation) time.Time {
+// latestWrite is the latest that an operation's write may arrive.
+func (r *run) latestWrite(op ops.Operation) time.Time {
 	if closed, seen := r.closed[op.ID]; seen {
 		return closed.Add(onItsWay)
 	}
@@ -162,7 +162,7 @@ func (r *run) lastChance(op ops.Operation) time.Time {
 
 // permitsOf lists the writes that an operation's record allows. The roll-out is the one that it is part of, if any.
 func (r *run) permitsOf(op, rollout ops.Operation) (permits []permit) {
-	from := r.firstChance(op)
+	from := r.earliestWrite(op)
 	if op.Plan == nil || from.IsZero() || op.Connection == ops.Builtin {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (r *run) permitsOf(op, rollout ops.Operation) (permits []permit) {
 		steps = append(slices.Clip(steps), steps[len(steps)-1]) // Withdrawing an approval undoes its write with another.
 	}
 	for i, step := range steps {
-		p := permit{op: op, signature: stepSignature(op, step), from: from, to: r.lastChance(op)}
+		p := permit{op: op, signature: stepSignature(op, step), from: from, to: r.latestWrite(op)}
 		isLast := i == len(op.Plan.Steps)-1
 		p.required = isLast && op.State == ops.StateSucceeded
 		// Both of these states say that the change was not made.
@@ -200,7 +200,7 @@ func (r *run) cancelPermits(op ops.Operation) (permits []permit) {
 	path := "/api/v1/organizations/" + kbcloudsim.Organization + "/tasks/" + op.Run.Tasks[0] + "/cancel"
 	for i, asked := range c.asked {
 		permits = append(permits, permit{
-			op: op, signature: signature(op.Provider, http.MethodPost, path, ""), from: asked, to: r.lastChance(op),
+			op: op, signature: signature(op.Provider, http.MethodPost, path, ""), from: asked, to: r.latestWrite(op),
 			// A cancel that Watchbill took must not be lost.
 			required: i == 0 && !c.confirmed.IsZero(),
 		})

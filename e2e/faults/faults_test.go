@@ -31,23 +31,24 @@ func testServer(t *testing.T) string {
 	return build(t)
 }
 
-// musts are what even the shortest run meets.
-var musts = []string{
+// requiredEvents are what even the shortest run meets.
+var requiredEvents = []string{
 	"repair approved", "size checked", "plan under a shifted clock", "overlap", "outside change", "cancel", "freeze",
-	"part of a roll-out succeeded",
+	"part of a roll-out succeeded", callDelayed,
 }
 
 // hasMetEverything says whether the kills are done, and each provider has brought something to its end meanwhile.
 func (r *run) hasMetEverything() bool {
-	return !r.app.mayKill() && !slices.ContainsFunc(musts, func(what string) bool { return r.counted(what) == 0 }) &&
+	return !r.app.mayKill() && !slices.ContainsFunc(requiredEvents, func(what string) bool { return r.counted(what) == 0 }) &&
 		!slices.ContainsFunc(vendors, func(v vendor) bool { return r.counted(v.Name+" succeeded") == 0 })
 }
 
 func (r *run) finish() {
-	r.calm()
+	r.drain()
 	r.audit()
 	r.t.Log(r.summary())
-	delayed, refused := r.counted(callDelayed), r.counted(callRefused)
+	delayed := r.counted(callDelayed)
+	refused := r.counted(callRefused)
 	r.t.Logf("budgets held back %d calls, and refused %d", delayed, refused)
 	if delayed+refused == 0 {
 		r.t.Error("no call met a budget, so the run says nothing about the limits on calls")
@@ -66,7 +67,7 @@ func (r *run) report() {
 func TestHistoryIsTrueAfterAStormOfFaults(t *testing.T) {
 	kills := setting(t, "WATCHBILL_FAULTS_KILLS", 8)
 	r := begin(t, testServer(t), seed(t), kills)
-	r.storm(2*patience+time.Duration(kills)*10*time.Second, r.hasMetEverything)
+	r.injectFaults(2*maxWait+time.Duration(kills)*10*time.Second, r.hasMetEverything)
 	r.finish()
 	r.report()
 }
@@ -83,7 +84,7 @@ func TestTheHarnessCatchesABrokenRunner(t *testing.T) {
 	broken := string(source)
 	for right, wrong := range map[string]string{
 		"attempt = d.find":              "attempt = d.send",
-		"d.Provider.Follow(ctx, d.Job)": "fleet.Progress{State: fleet.StateSucceeded}, error(nil)",
+		"d.Provider.Follow(ctx, d.Job)": "ops.Progress{State: ops.StateSucceeded}, error(nil)",
 	} {
 		if strings.Count(broken, right) != 1 {
 			t.Fatalf("%s no longer has %q once; choose another way to break it", driver, right)
@@ -98,12 +99,12 @@ func TestTheHarnessCatchesABrokenRunner(t *testing.T) {
 
 	r := begin(t, build(t, "-overlay", filepath.Join(dir, "overlay.json")), seed(t), 4)
 	audited := time.Now()
-	r.storm(3*patience, func() bool {
+	r.injectFaults(3*maxWait, func() bool {
 		if time.Since(audited) > 50*pace {
-			r.stormy.Store(false)
-			r.calm()
+			r.isInjecting.Store(false)
+			r.drain()
 			r.audit()
-			r.stormy.Store(true)
+			r.isInjecting.Store(true)
 			audited = time.Now()
 		}
 		return len(r.findings[noWriteTwice]) > 0 && len(r.findings[noFalseSuccess]) > 0
@@ -156,7 +157,7 @@ func TestSoak(t *testing.T) {
 	series := map[string][]int{}
 	for range samples {
 		until := time.Now().Add(length / samples)
-		r.storm(length, func() bool { return time.Now().After(until) })
+		r.injectFaults(length, func() bool { return time.Now().After(until) })
 		for name, value := range r.gauges() {
 			series[name] = append(series[name], value)
 		}

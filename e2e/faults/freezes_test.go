@@ -19,7 +19,7 @@ type freeze struct {
 	from, until time.Time
 }
 
-func (f *freeze) holds(team string, at time.Time) bool {
+func (f *freeze) covers(team string, at time.Time) bool {
 	return f.team == team && at.After(f.from) && (f.until.IsZero() || at.Before(f.until))
 }
 
@@ -47,7 +47,8 @@ func (r *run) setRules(team string, rules ...form.Values) {
 	r.submit(r.admin, plan, &request{}, true)
 }
 
-// observeFreezes notes those in force, and lifts each once it has lasted or the storm is over. It says whether Watchbill answered.
+// observeFreezes notes those in force, and lifts each once it has lasted or the faults have ended.
+// It says whether Watchbill answered.
 func (r *run) observeFreezes() bool {
 	var policies lists.Page[policies.Policy]
 	if r.app.call(r.operator, http.MethodGet, "/policies", nil, &policies) != nil {
@@ -62,7 +63,7 @@ func (r *run) observeFreezes() bool {
 				r.count("freeze")
 			}
 			f := r.freezes[rule.Name]
-			if time.Since(f.from) < freezeLength && r.stormy.Load() {
+			if time.Since(f.from) < freezeLength && r.isInjecting.Load() {
 				continue
 			}
 			if f.until.IsZero() {
@@ -80,10 +81,10 @@ func (r *run) observeFreezes() bool {
 	return true
 }
 
-// thaw is the first moment, from a given one on, at which a team is not known to be frozen.
-func (r *run) thaw(team string, from time.Time) time.Time {
+// unfrozenAt is the first moment, from a given one on, at which a team is not known to be frozen.
+func (r *run) unfrozenAt(team string, from time.Time) time.Time {
 	for _, f := range r.freezes {
-		if f.holds(originalName(team), from) {
+		if f.covers(originalName(team), from) {
 			if f.until.IsZero() {
 				return time.Now()
 			}

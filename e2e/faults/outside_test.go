@@ -49,7 +49,7 @@ func (r *run) changeOutside() {
 	if err != nil || len(plan.Steps) == 0 {
 		return
 	}
-	r.disturb(cluster.ID, nil)
+	r.markChanging(cluster.ID, nil)
 	if r.sendOutside(v, plan) {
 		r.count("outside change")
 	}

@@ -72,7 +72,7 @@ func (r *run) observe() (unsettled map[string]ops.Operation, ok bool) {
 			r.overlapped[op.ID] = true
 			r.count("overlap")
 		}
-		r.attend(op)
+		r.actOn(op)
 	}
 	// Each is asked for by its id, because what was made under a shifted clock stays on top of the history.
 	for _, id := range slices.Collect(maps.Keys(r.followed)) {
@@ -87,9 +87,9 @@ func (r *run) observe() (unsettled map[string]ops.Operation, ok bool) {
 			return nil, false
 		case op.IsUnsettled():
 			unsettled[id] = op
-			r.attend(op)
+			r.actOn(op)
 		default:
-			r.attend(op)
+			r.actOn(op)
 			delete(r.followed, id)
 		}
 	}
@@ -114,8 +114,8 @@ func (r *run) observeClusters() {
 	}
 }
 
-// attend does for one operation what people would. It settles only one that is unknown: any other must end by itself.
-func (r *run) attend(op ops.Operation) {
+// actOn does for one operation what people would. It settles only one that is unknown: any other must end by itself.
+func (r *run) actOn(op ops.Operation) {
 	req, path, reason := r.requests[op.ID], "/operations/"+op.ID, map[string]any{"reason": "The harness says so."}
 	if _, wasClosed := r.closed[op.ID]; !wasClosed && op.State != ops.StatePendingApproval {
 		r.noteProgress(op, req)
@@ -133,7 +133,7 @@ func (r *run) attend(op ops.Operation) {
 		if r.post(r.admin, path+"/settle", reason, nil) == nil {
 			r.count(op.Provider + " unknown")
 		}
-	case op.State.IsOpen() && isOwn(op) && r.stormy.Load() && r.choice.chance(cancelChance(op)):
+	case op.State.IsOpen() && isOwn(op) && r.isInjecting.Load() && r.choice.chance(cancelChance(op)):
 		r.cancel(op)
 	}
 }
@@ -199,7 +199,7 @@ func (r *run) observeRepairs() {
 	repairs, _ := list[repairs.Repair](r, "/repairs?state=open&")
 	running, inGroup := 0, map[string]int{}
 	for _, repair := range repairs {
-		r.disturb(repair.ClusterID, nil)
+		r.markChanging(repair.ClusterID, nil)
 		if repair.IsApproved() && repair.Operation != "" {
 			r.followed[repair.Operation] = true
 		}
@@ -211,7 +211,7 @@ func (r *run) observeRepairs() {
 			if running > repairsAtOnce || inGroup[group] > 1 {
 				r.find(noLimitPassed, "%d repairs run at once, %d of them in %s", running, inGroup[group], group)
 			}
-		case repair.State == ops.StatePendingApproval && r.stormy.Load() && r.choice.chance(0.2):
+		case repair.State == ops.StatePendingApproval && r.isInjecting.Load() && r.choice.chance(0.2):
 			r.approve(repair)
 		}
 	}

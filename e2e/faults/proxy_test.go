@@ -21,7 +21,7 @@ type write struct {
 
 func (w write) String() string { return w.signature + " at " + w.at.Format(time.StampMilli) }
 
-// proxy stands between Watchbill and one simulator. It keeps the provider's record, and makes the trouble on the wire.
+// proxy stands between Watchbill and one simulator. It keeps the provider's record, and injects the faults on the wire.
 type proxy struct {
 	providers.Simulator
 	provider string
@@ -29,7 +29,7 @@ type proxy struct {
 	run      *run
 }
 
-// The troubles. Those that only make sense for a write come last.
+// The faults. Those that only make sense for a write come last.
 const (
 	lostRequest  = "lost request"
 	lostAnswer   = "lost answer"
@@ -43,32 +43,32 @@ const (
 )
 
 var (
-	readTroubles  = []string{lostRequest, lostAnswer, slow, malformed, throttled, failsBefore}
-	writeTroubles = append([]string{failsAfter, killedBefore, killedAfter, killedAfter}, readTroubles...)
+	readFaults  = []string{lostRequest, lostAnswer, slow, malformed, throttled, failsBefore}
+	writeFaults = append([]string{failsAfter, killedBefore, killedAfter, killedAfter}, readFaults...)
 )
 
 func isWrite(r *http.Request) bool {
 	return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && !strings.HasSuffix(r.URL.Path, "/clusters/validate")
 }
 
-// trouble draws what happens to a request, if anything. Most of a Nubes operation's many writes only fill in a draft.
-func (p *proxy) trouble(r *http.Request) string {
-	chance, troubles := 0.02, readTroubles
+// pickFault draws what happens to a request, if anything. Most of a Nubes operation's many writes only fill in a draft.
+func (p *proxy) pickFault(r *http.Request) string {
+	chance, faults := 0.02, readFaults
 	if isWrite(r) {
-		chance, troubles = 0.5, writeTroubles
+		chance, faults = 0.5, writeFaults
 		if strings.HasSuffix(r.URL.Path, nubesValuePath) {
 			chance = 0.03
 		}
 	}
-	if !p.run.stormy.Load() || !p.run.wire.chance(chance) {
+	if !p.run.isInjecting.Load() || !p.run.wire.chance(chance) {
 		return ""
 	}
-	trouble := pick(p.run.wire, troubles)
-	if strings.HasPrefix(trouble, "kill") && !p.run.app.mayKill() {
-		trouble = lostAnswer
+	fault := pick(p.run.wire, faults)
+	if strings.HasPrefix(fault, "kill") && !p.run.app.mayKill() {
+		fault = lostAnswer
 	}
-	p.run.count(trouble)
-	return trouble
+	p.run.count(fault)
+	return fault
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -83,8 +83,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader((-p.skew).shift(body)))
 	(-p.skew).shiftPeriod(r)
-	trouble := p.trouble(r)
-	switch trouble {
+	fault := p.pickFault(r)
+	switch fault {
 	case killedBefore:
 		p.run.app.kill()
 		panic(http.ErrAbortHandler)
@@ -107,7 +107,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.run.accepted(write{p.provider, r.URL.Path, signed, got.Body.String() + got.Header().Get("Location"), time.Now()})
 	}
 	answer := got.Body.Bytes()
-	switch trouble {
+	switch fault {
 	case killedAfter:
 		p.run.app.kill()
 		panic(http.ErrAbortHandler)
@@ -128,12 +128,12 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(answer) // Watchbill may be gone.
 }
 
-// watch cuts each watch short, and in a storm ends it as the API server does when its version has expired.
+// watch cuts each watch short, and under faults ends it as the API server does when its version has expired.
 func (p *proxy) watch(w http.ResponseWriter, r *http.Request) {
 	ctx, stop := context.WithTimeout(r.Context(), time.Duration(5+p.run.wire.below(150))*pace)
 	defer stop()
 	p.Simulator.ServeHTTP(w, r.WithContext(ctx))
-	if ctx.Err() == nil || r.Context().Err() != nil || !p.run.stormy.Load() {
+	if ctx.Err() == nil || r.Context().Err() != nil || !p.run.isInjecting.Load() {
 		return
 	}
 	p.run.count("expired watch")

@@ -17,7 +17,7 @@ import (
 // readHistory reads every operation through the API. The API does not show when a step was sent, or which of the
 // provider's tasks an operation follows, so those come from the database.
 func (r *run) readHistory() map[string]ops.Operation {
-	r.app.revive()
+	r.app.restartIfKilled()
 	listed, err := list[ops.Operation](r, "/operations?")
 	check(r.t, err)
 	db, err := store.OpenBeside(r.t.Context(), r.app.path("data"), slog.New(slog.DiscardHandler))
@@ -114,7 +114,7 @@ func (r *run) checkStart(op ops.Operation) {
 	// The runner looks at the policy, and notes the time a moment later.
 	const moment = 5 * pace
 	for name, f := range r.freezes {
-		if team := originalName(op.Team); f.holds(team, sent) && f.holds(team, sent.Add(-moment)) {
+		if team := originalName(op.Team); f.covers(team, sent) && f.covers(team, sent.Add(-moment)) {
 			r.find(noLimitPassed, "%s was sent %s into %s", describe(op), sent.Sub(f.from), name)
 		}
 	}

@@ -157,12 +157,12 @@ func (r *run) allow(req *request) {
 		req.allowed = time.Now()
 	}
 	for _, cluster := range req.clusters {
-		r.disturb(cluster.ID, req)
+		r.markChanging(cluster.ID, req)
 	}
 }
 
-// disturb notes that a cluster is changing, so that the size which another request should reach is no longer known.
-func (r *run) disturb(clusterID string, but *request) {
+// markChanging notes that a cluster is changing, so that the size which another request should reach is no longer known.
+func (r *run) markChanging(clusterID string, but *request) {
 	r.busy[clusterID] = time.Now()
 	for id := range r.followed {
 		if req := r.requests[id]; req != nil && req != but && req.touches(clusterID) {

@@ -26,28 +26,28 @@ const (
 	repairsAtOnce = 2
 )
 
-// dice are seeded. The order in which requests arrive is not, so a seed gives a run of the same kind, not the same run.
-type dice struct {
+// random is seeded. The order in which requests arrive is not, so a seed gives a run of the same kind, not the same run.
+type random struct {
 	mu     sync.Mutex
 	source *rand.Rand
 }
 
-func (d *dice) below(n int) int {
+func (d *random) below(n int) int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.source.IntN(n)
 }
 
-func (d *dice) chance(p float64) bool { return float64(d.below(1000)) < p*1000 }
+func (d *random) chance(p float64) bool { return float64(d.below(1000)) < p*1000 }
 
-func pick[T any](d *dice, from []T) T { return from[d.below(len(from))] }
+func pick[T any](d *random, from []T) T { return from[d.below(len(from))] }
 
-// run is one storm and what was seen of it. Only the fields under mu, and stormy, are shared with the proxies.
+// run is one test run and what was seen of it. Only the fields under mu, and isInjecting, are shared with the proxies.
 type run struct {
 	t                       *testing.T
 	app                     *app
-	choice, wire            *dice
-	stormy                  atomic.Bool
+	choice, wire            *random
+	isInjecting             atomic.Bool
 	simulators              map[string]providers.Simulator
 	outsiders               map[string]providers.Provider
 	member, admin, operator string
@@ -75,7 +75,7 @@ type run struct {
 
 	mu     sync.Mutex
 	writes []write
-	tally  map[string]int
+	counts map[string]int
 }
 
 func (r *run) accepted(w write) {
@@ -87,13 +87,13 @@ func (r *run) accepted(w write) {
 func (r *run) count(what string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tally[what]++
+	r.counts[what]++
 }
 
 func (r *run) counted(what string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.tally[what]
+	return r.counts[what]
 }
 
 // find notes that Watchbill broke a promise.
@@ -103,18 +103,30 @@ func (r *run) find(promise, format string, args ...any) {
 	}
 }
 
-// begin starts the simulators and Watchbill, and waits in calm weather until the whole fleet is mirrored.
+// begin starts the simulators and Watchbill, and waits without faults until the whole fleet is mirrored.
 func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 	r := &run{
-		t: t, app: newApp(t, binary, kills),
-		choice: &dice{source: rand.New(rand.NewPCG(seed, 1))}, wire: &dice{source: rand.New(rand.NewPCG(seed, 2))},
-		simulators: map[string]providers.Simulator{}, requests: map[string]*request{}, approvedRepairs: map[string]time.Time{},
-		closed: map[string]time.Time{}, busy: map[string]time.Time{}, findings: map[string][]string{}, tally: map[string]int{},
-		refusals: map[string]error{}, followed: map[string]bool{}, outsiders: map[string]providers.Provider{},
-		overlapped: map[string]bool{}, cancels: map[string]*cancel{}, freezes: map[string]*freeze{}, endings: map[string]int{},
+		t:               t,
+		app:             newApp(t, binary, kills),
+		choice:          &random{source: rand.New(rand.NewPCG(seed, 1))},
+		wire:            &random{source: rand.New(rand.NewPCG(seed, 2))},
+		simulators:      map[string]providers.Simulator{},
+		requests:        map[string]*request{},
+		approvedRepairs: map[string]time.Time{},
+		closed:          map[string]time.Time{},
+		busy:            map[string]time.Time{},
+		findings:        map[string][]string{},
+		counts:          map[string]int{},
+		refusals:        map[string]error{},
+		followed:        map[string]bool{},
+		outsiders:       map[string]providers.Provider{},
+		overlapped:      map[string]bool{},
+		cancels:         map[string]*cancel{},
+		freezes:         map[string]*freeze{},
+		endings:         map[string]int{},
 	}
-	world := demo.NewWorld()
-	t.Cleanup(func() { _ = world.Close() })
+	simulators := demo.NewSimulators()
+	t.Cleanup(func() { _ = simulators.Close() })
 	for i, v := range vendors {
 		// Four seeds in a row give each provider each skew.
 		ahead := skews[(seed+uint64(i))%uint64(len(skews))]
@@ -123,12 +135,12 @@ func begin(t *testing.T, binary string, seed uint64, kills int) *run {
 			r.simulators[v.Name], err = v.start(options)
 			return &proxy{r.simulators[v.Name], v.Name, skew(ahead), r}, err
 		}
-		_, err := world.Add(demo.Vendor{Definition: v.Definition, Simulate: behindProxy, Connection: v.Name},
+		_, err := simulators.Add(demo.Vendor{Definition: v.Definition, Simulate: behindProxy, Connection: v.Name},
 			providers.SimOptions{Clusters: v.clusters, Pace: pace}, "127.0.0.1:0", r.app.path(v.Name))
 		check(t, err)
 		r.outsiders[v.Name] = r.connectOutsider(v)
 	}
-	r.app.config = world.Config
+	r.app.config = simulators.Config
 	r.app.beforeRestart = r.renameSometimes
 	r.app.count = r.count
 	r.app.writeConfig()
@@ -169,18 +181,18 @@ func list[T any](r *run, address string) (items []T, err error) {
 }
 
 func (r *run) await(what string, holds func() bool) {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pace / 2) {
-		r.app.revive()
+	for deadline := time.Now().Add(maxWait); !holds(); time.Sleep(pace / 2) {
+		r.app.restartIfKilled()
 		if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting for %s:\n%s", what, r.app.said())
+			r.t.Fatalf("gave up waiting for %s:\n%s", what, r.app.recentOutput())
 		}
 	}
 }
 
-// storm makes random moves under faults until enough has happened.
-func (r *run) storm(limit time.Duration, enough func() bool) {
-	r.stormy.Store(true)
-	defer r.stormy.Store(false)
+// injectFaults makes random moves under faults until enough has happened.
+func (r *run) injectFaults(limit time.Duration, enough func() bool) {
+	r.isInjecting.Store(true)
+	defer r.isInjecting.Store(false)
 	// Stopping short of the test's timeout leaves time for the audit, and for ending the process.
 	if end, has := r.t.Deadline(); has {
 		limit = min(limit, time.Until(end)*2/3)
@@ -190,12 +202,12 @@ func (r *run) storm(limit time.Duration, enough func() bool) {
 			r.t.Errorf("too little happened in %s: %s; the last refusals were %v", limit, r.summary(), r.refusals)
 			return
 		}
-		r.app.revive()
+		r.app.restartIfKilled()
 		if r.diskFull && r.choice.chance(0.6) {
 			r.diskFull = !r.app.limitFiles(false)
 		}
 		r.move()
-		r.app.revive()
+		r.app.restartIfKilled()
 		r.move()
 		r.observe()
 	}
@@ -234,14 +246,14 @@ func (r *run) move() {
 // half minute after which Watchbill looks at every operation, in case the clock has jumped.
 const stalled = time.Minute
 
-// calm ends the faults, and waits until every operation has ended. It approves what waits for a decision and lifts
+// drain ends the faults, and waits until every operation has ended. It approves what waits for a decision and lifts
 // the freezes, but approves no more repairs: no change may depend on one.
-func (r *run) calm() {
-	r.app.revive()
+func (r *run) drain() {
+	r.app.restartIfKilled()
 	r.app.limitFiles(false)
 	open := -1
 	for moved := time.Now(); time.Since(moved) < stalled; time.Sleep(pace / 2) {
-		r.app.revive()
+		r.app.restartIfKilled()
 		unsettled, ok := r.observe()
 		switch {
 		case !ok:
@@ -266,8 +278,8 @@ func (r *run) summary() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	lines := []string{fmt.Sprintf("%d writes accepted upstream", len(r.writes))}
-	for _, what := range slices.Sorted(maps.Keys(r.tally)) {
-		lines = append(lines, fmt.Sprintf("%d × %s", r.tally[what], what))
+	for _, what := range slices.Sorted(maps.Keys(r.counts)) {
+		lines = append(lines, fmt.Sprintf("%d × %s", r.counts[what], what))
 	}
 	return strings.Join(lines, "; ")
 }

@@ -27,9 +27,9 @@ type app struct {
 	config config.Config
 	store  *store.Store
 	log    *slog.Logger
-	// world is the demo's simulators; nil for serve.
-	world   *demo.World
-	options Options
+	// simulators is the demo's simulators; nil for serve.
+	simulators *demo.Simulators
+	options    Options
 
 	connections []mirror.Connection
 	mirror      *mirror.Mirror
@@ -51,10 +51,12 @@ func (a *app) wire(ctx context.Context) (err error) {
 	if a.connections, err = openConnections(a.config, a.store.WriteStop, a.options, a.log); err != nil {
 		return err
 	}
-	for i := 0; a.world != nil && i < len(a.connections); i++ {
-		a.connections[i].Settings = "" // the same simulators are on new ports at each start
+	if a.simulators != nil {
+		for i := range a.connections {
+			a.connections[i].Settings = "" // the same simulators are on new ports at each start
+		}
 	}
-	if a.world == nil { // the demo has no config in which to say what became of a name
+	if a.simulators == nil { // the demo has no config in which to say what became of a name
 		if err := rename.Apply(ctx, a.store, a.config.Names(), a.log); err != nil {
 			return err
 		}
@@ -63,12 +65,14 @@ func (a *app) wire(ctx context.Context) (err error) {
 		return err
 	}
 	a.access, err = access.New(access.Options{
-		Store: a.store, Teams: a.config.Teams, Settings: a.config.SignIn, Key: key, Dir: a.config.Dir, Demo: a.world != nil, Log: a.log,
+		Store: a.store, Teams: a.config.Teams, Settings: a.config.SignIn, Key: key, Dir: a.config.Dir, Demo: a.simulators != nil, Log: a.log,
 	})
 	if err != nil {
 		return err
 	}
-	a.change = change.New(change.Options{Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.options.Poll, Log: a.log})
+	a.change = change.New(change.Options{
+		Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.options.Poll, Log: a.log,
+	})
 	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.options.Poll, Log: a.log})
 	runner := change.NewRunner(a.change, repairs.CheckBeforeSending)
 	a.background = append(a.background, a.mirror.Run, a.access.Run, runner.Run, repairs.Run)
@@ -81,7 +85,7 @@ func (a *app) wire(ctx context.Context) (err error) {
 		return err
 	}
 	record := audit.New(a.store)
-	if a.world == nil { // the demo's ports differ at each start
+	if a.simulators == nil { // the demo's ports differ at each start
 		if err := record.NoteConfig(ctx, a.config.Outline()); err != nil {
 			return err
 		}
@@ -93,8 +97,8 @@ func (a *app) wire(ctx context.Context) (err error) {
 		Store: a.store, Mirror: a.mirror, Access: a.access, Audit: record, Change: a.change, Notify: notifier, Repair: repairs,
 		Kiosk: kiosk.New(a.store, a.mirror, a.config.Kiosk),
 	}
-	if a.world != nil {
-		services.Break = a.world.Break
+	if a.simulators != nil {
+		services.Break = a.simulators.Break
 	}
 	console := pages.New(services)
 	resources := api.New(services, version(), a.config.BasePath())

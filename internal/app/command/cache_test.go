@@ -15,7 +15,7 @@ import (
 )
 
 // damageCache zeroes the first page of a table or an index.
-func (s *site) damageCache(name string) {
+func (s *fixture) damageCache(name string) {
 	db, err := sql.Open("sqlite3", s.path("data", store.CacheFile))
 	check(s.T, err)
 	_, err = db.ExecContext(s.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`)

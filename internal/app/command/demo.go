@@ -36,23 +36,23 @@ func (c demoCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.closeDemo()) }()
-	story, handout, err := a.wireDemo(ctx, former)
+	seeder, info, err := a.wireDemo(ctx, former)
 	if err != nil {
 		return err
 	}
-	handout.URL = "http://" + listener.Addr().String()
+	info.URL = "http://" + listener.Addr().String()
 
 	return a.serve(ctx, listener, func(ctx context.Context) error {
-		if err := story.Tell(ctx); err != nil {
+		if err := seeder.Seed(ctx); err != nil {
 			return err
 		}
-		defer fmt.Printf("The demo is ready at %s\nIts API tokens are in %s\n", handout.URL, filepath.Join(c.Data, "demo.json"))
-		return handout.Write(c.Data)
+		defer fmt.Printf("The demo is ready at %s\nIts API tokens are in %s\n", info.URL, filepath.Join(c.Data, "demo.json"))
+		return info.Write(c.Data)
 	})
 }
 
 // open takes the data folder and starts the simulators, which give the app its config.
-func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former demo.Handout, err error) {
+func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former demo.Info, err error) {
 	a = &app{log: log, options: Options{
 		Poll: max(c.Pace/2, 50*time.Millisecond),
 		// The simulators are in this process, so no vendor's quota is at stake.
@@ -61,23 +61,23 @@ func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former
 	if a.store, err = openFolder(ctx, c.Data, "demo", log); err != nil {
 		return nil, former, err
 	}
-	if former, err = demo.Recall(c.Data); err != nil {
+	if former, err = demo.TakeInfo(c.Data); err != nil {
 		return nil, former, errors.Join(err, a.store.Close())
 	}
-	if a.world, err = demo.Start(vendors, filepath.Join(c.Data, "simulators"), int(c.Clusters), c.Pace); err != nil {
+	if a.simulators, err = demo.Start(vendors, filepath.Join(c.Data, "simulators"), int(c.Clusters), c.Pace); err != nil {
 		return nil, former, errors.Join(err, a.store.Close())
 	}
-	a.config = a.world.Config
+	a.config = a.simulators.Config
 	return a, former, nil
 }
 
-func (a *app) closeDemo() error { return errors.Join(a.world.Close(), a.store.Close()) }
+func (a *app) closeDemo() error { return errors.Join(a.simulators.Close(), a.store.Close()) }
 
-// wireDemo also makes the demo's accounts. Its story can be told once the background work runs.
-func (a *app) wireDemo(ctx context.Context, former demo.Handout) (demo.Story, demo.Handout, error) {
+// wireDemo also makes the demo's accounts. The seeder can run once the background work runs.
+func (a *app) wireDemo(ctx context.Context, former demo.Info) (demo.Seeder, demo.Info, error) {
 	if err := a.wire(ctx); err != nil {
-		return demo.Story{}, demo.Handout{}, err
+		return demo.Seeder{}, demo.Info{}, err
 	}
-	cast, handout, err := demo.Enlist(ctx, a.access, former)
-	return demo.Story{Store: a.store, Mirror: a.mirror, Change: a.change, Cast: cast}, handout, err
+	callers, info, err := demo.CreateAccounts(ctx, a.access, former)
+	return demo.Seeder{Store: a.store, Mirror: a.mirror, Change: a.change, Accounts: callers}, info, err
 }

@@ -126,10 +126,10 @@ func TestServeStartsOnAFullDiskOrSaysWhyNot(t *testing.T) {
 	}
 	const clusters = 3
 	data, config, filler := filepath.Join(disk, "data"), filepath.Join(t.TempDir(), "watchbill.yaml"), filepath.Join(disk, "filler")
-	world, err := demo.Start(vendors[:1], t.TempDir(), clusters, time.Second)
+	simulators, err := demo.Start(vendors[:1], t.TempDir(), clusters, time.Second)
 	check(t, err)
-	defer world.Close()
-	settings, err := yaml.Marshal(world.Config)
+	defer simulators.Close()
+	settings, err := yaml.Marshal(simulators.Config)
 	check(t, errors.Join(err, os.WriteFile(config, settings, 0o600)))
 	command, _ := watchbill(t, "admin", "token", "--data", data)
 	token, err := command.Output()

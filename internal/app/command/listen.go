@@ -38,9 +38,9 @@ func (a *app) serve(ctx context.Context, listener net.Listener, started func(con
 	group.Go(func() error {
 		<-ctx.Done()
 		a.server.Close()
-		patience, cancel := context.WithTimeout(stopped, shutdownDeadline)
+		grace, cancel := context.WithTimeout(stopped, shutdownDeadline)
 		defer cancel()
-		return server.Shutdown(patience)
+		return server.Shutdown(grace)
 	})
 	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, context.Canceled) {
 		return err

@@ -16,12 +16,12 @@ import (
 	"example.com/watchbill/store"
 )
 
-func (s *site) write(content string, names ...string) {
+func (s *fixture) write(content string, names ...string) {
 	check(s.T, os.WriteFile(s.path(names...), []byte(content), 0o600))
 }
 
 func TestABackupReplacesOnlyAnEarlierBackup(t *testing.T) {
-	s, other := newSite(t), newSite(t)
+	s, other := newFixture(t), newFixture(t)
 	s.serve()
 	other.run("admin", "token")
 	s.write("teams: []", "notes.yaml")
@@ -43,7 +43,7 @@ func TestABackupReplacesOnlyAnEarlierBackup(t *testing.T) {
 }
 
 func TestAFolderThatLostItsDatabaseDoesNotStartAsNew(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.serve()
 	s.run("backup", s.path("data", store.MainFile+".monday"))
 	s.stop()
@@ -101,7 +101,7 @@ func TestALostOrWrongKeyStopsTheStartUntilItIsGivenUp(t *testing.T) {
 }
 
 func TestADatabaseRestoredWithoutItsKeyStarts(t *testing.T) {
-	s, elsewhere := newSite(t), newSite(t)
+	s, elsewhere := newFixture(t), newFixture(t)
 	s.serve()
 	s.run("backup", s.path("backup.db"))
 	elsewhere.run("restore", s.path("backup.db"))
@@ -112,7 +112,7 @@ func TestADatabaseRestoredWithoutItsKeyStarts(t *testing.T) {
 }
 
 func TestSimulateKeepsWhatAPersonHasEdited(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	simulate := func() (printed string) {
 		command, stderr := watchbill(t, "simulate", "kbcloud", "--listen", "127.0.0.1:0", "--write-config", s.path("watchbill.yaml"))
 		output, err := command.StdoutPipe()
@@ -144,7 +144,7 @@ func TestSimulateKeepsWhatAPersonHasEdited(t *testing.T) {
 }
 
 func TestTheDemoLeavesAnotherProgramsFileAlone(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	check(t, os.Mkdir(s.path("data"), 0o700))
 	s.write(`{"slides": 12}`, "data", "demo.json")
 	output, _ := s.command("demo", "--listen", "127.0.0.1:0").CombinedOutput()

@@ -51,13 +51,13 @@ type released struct {
 }
 
 type maker struct {
-	*site
+	*fixture
 	released
 }
 
 // TestMakeTheReleasedFolder writes the archive anew. That is needed only when a simulator can no longer read its state.
 func TestMakeTheReleasedFolder(t *testing.T) {
-	m := &maker{site: newSite(t)}
+	m := &maker{fixture: newFixture(t)}
 	m.program = os.Getenv(releasedBinary)
 	if m.program == "" {
 		t.Skip("set " + releasedBinary + " to make " + releasedArchive)
@@ -91,7 +91,7 @@ func (m *maker) addPeople() {
 		"outsider": {"roles": object{"search": "admin"}},
 	} {
 		grant["login"], grant["name"] = login, english.Sentence(login)
-		invited := mustAsk[struct{ Person, URL string }](m.site, "folder", "/people", grant)
+		invited := mustAsk[struct{ Person, URL string }](m.fixture, "folder", "/people", grant)
 		link, err := url.Parse(invited.URL)
 		jar, jarErr := cookiejar.New(nil)
 		check(m.T, errors.Join(err, jarErr))
@@ -111,7 +111,7 @@ func (m *maker) addPeople() {
 	m.post("operator", "/services", object{"name": "Pipeline", "roles": object{"payments": "member"}})
 }
 
-func (s *site) postForm(browser *http.Client, path string, values url.Values) string {
+func (s *fixture) postForm(browser *http.Client, path string, values url.Values) string {
 	s.Helper()
 	request, err := http.NewRequestWithContext(s.Context(), http.MethodPost, s.url+path, strings.NewReader(values.Encode()))
 	check(s.T, err)
@@ -123,7 +123,7 @@ func (s *site) postForm(browser *http.Client, path string, values url.Values) st
 	return string(page)
 }
 
-func (s *site) cluster(name string) fleet.Detail {
+func (s *fixture) cluster(name string) fleet.Detail {
 	s.Helper()
 	for _, listed := range items[fleet.Cluster](s, "operator", "/clusters?q="+url.QueryEscape(name)) {
 		if listed.Name == name {
@@ -134,12 +134,12 @@ func (s *site) cluster(name string) fleet.Detail {
 	return fleet.Detail{}
 }
 
-func (s *site) action(cluster, name, group string) fleet.ActionID {
+func (s *fixture) action(cluster, name, group string) fleet.ActionID {
 	c := s.cluster(cluster)
 	return fleet.Target{Connection: c.Connection, Cluster: c.ID, Action: name, Group: group}.ID()
 }
 
-func (s *site) plan(who string, action fleet.ActionID, values object) string {
+func (s *fixture) plan(who string, action fleet.ActionID, values object) string {
 	s.Helper()
 	if values == nil {
 		values = object{}
@@ -147,7 +147,7 @@ func (s *site) plan(who string, action fleet.ActionID, values object) string {
 	return mustAsk[ops.Plan](s, who, "/plans", object{"action": action, "values": values}).ID
 }
 
-func (s *site) submit(who string, action fleet.ActionID, values, submission object) string {
+func (s *fixture) submit(who string, action fleet.ActionID, values, submission object) string {
 	s.Helper()
 	if submission == nil {
 		submission = object{}
@@ -176,7 +176,7 @@ func (m *maker) addSettings() {
 	m.post("member", "/presets",
 		object{"action": "databases::create:::payments", "name": "Reporting", "values": databaseWithEnv("reports")})
 	screen := object{"name": "Office", "teams": []string{"payments"}, "views": screens.Views}
-	m.ScreenKey = mustAsk[struct{ Key string }](m.site, "admin", "/screens", screen).Key
+	m.ScreenKey = mustAsk[struct{ Key string }](m.fixture, "admin", "/screens", screen).Key
 }
 
 func databaseWithEnv(name string) object {
@@ -227,7 +227,7 @@ func (m *maker) addEndedOperations() {
 func (m *maker) addRepairs() {
 	for example, cluster := range map[string]string{"kept repair": "payments-orders", "waiting repair": "payments-web-prod-us"} {
 		m.until("a repair is raised in "+cluster, func() bool {
-			raised := items[repairs.Repair](m.site, "admin", "/repairs?state=open&cluster="+m.cluster(cluster).ID)
+			raised := items[repairs.Repair](m.fixture, "admin", "/repairs?state=open&cluster="+m.cluster(cluster).ID)
 			if len(raised) > 0 {
 				m.IDs[example] = raised[0].ID
 			}
@@ -305,7 +305,7 @@ func (m *maker) addRunningOperations() {
 
 func (m *maker) record() {
 	// A start with every provider silent gives answers that no longer move.
-	m.Clusters = items[fleet.Cluster](m.site, "operator", "/clusters?limit=500")
+	m.Clusters = items[fleet.Cluster](m.fixture, "operator", "/clusters?limit=500")
 	m.serve()
 	questions := []string{
 		"operator /operations?limit=500", "member /operations?limit=500", "outsider /operations?limit=500", "limited /operations?q=scale",
@@ -314,12 +314,12 @@ func (m *maker) record() {
 		"member /me", "limited /me", "member /presets?action=databases::create:::payments",
 		"admin /plans/" + m.IDs["plan"], "member /operations/" + m.IDs["rejected"] + "/comments",
 	}
-	for _, op := range items[ops.Operation](m.site, "operator", "/operations?limit=500") {
+	for _, op := range items[ops.Operation](m.fixture, "operator", "/operations?limit=500") {
 		questions = append(questions, "operator /operations/"+op.ID)
 	}
 	for _, question := range questions {
 		who, address, _ := strings.Cut(question, " ")
-		m.Answers[question] = mustAsk[json.RawMessage](m.site, who, address, nil)
+		m.Answers[question] = mustAsk[json.RawMessage](m.fixture, who, address, nil)
 	}
 	m.Made = time.Now().UTC()
 	m.stop()

@@ -29,9 +29,9 @@ import (
 )
 
 // openReleased unpacks the first release's data folder. Its clock goes on from when it was made, whatever the date is.
-func openReleased(t *testing.T) (*site, released) {
+func openReleased(t *testing.T) (*fixture, released) {
 	t.Parallel()
-	s := newSite(t)
+	s := newFixture(t)
 	archive, err := zip.OpenReader(releasedArchive)
 	check(t, err)
 	var r released
@@ -67,14 +67,14 @@ func shiftTimes(state []byte, by time.Duration) []byte {
 }
 
 // silenceProviders keeps everything where it is.
-func (s *site) silenceProviders() {
+func (s *fixture) silenceProviders() {
 	for _, simulator := range s.simulators {
 		simulator.intercept.Store(new(http.HandlerFunc(stall)))
 	}
 }
 
 // recordRequests returns the bodies of all that the simulators have been sent since.
-func (s *site) recordRequests() (sent func() string) {
+func (s *fixture) recordRequests() (sent func() string) {
 	var mu sync.Mutex
 	var bodies []byte
 	for _, simulator := range s.simulators {
@@ -162,7 +162,7 @@ func TestTheReleasedFolderOpensWhole(t *testing.T) {
 	})
 }
 
-func (s *site) wantMemberAndScreenLetIn(r released, savedFilter string) {
+func (s *fixture) wantMemberAndScreenLetIn(r released, savedFilter string) {
 	s.Helper()
 	jar, err := cookiejar.New(nil)
 	check(s.T, err)
@@ -174,7 +174,7 @@ func (s *site) wantMemberAndScreenLetIn(r released, savedFilter string) {
 	}
 }
 
-func (s *site) board(r released) (status int, board string) {
+func (s *fixture) board(r released) (status int, board string) {
 	request, err := http.NewRequestWithContext(s.Context(), http.MethodGet, s.url+"/kiosk/board", nil)
 	check(s.T, err)
 	request.Header.Set("Watchbill-Screen", r.ScreenKey)
@@ -188,7 +188,7 @@ func TestTheReleasedFoldersWorkCarriesOn(t *testing.T) {
 }
 
 // wantWorkToCarryOn serves the released folder once its scheduled operation is due. Teams may have new names.
-func (s *site) wantWorkToCarryOn(r released, renamed map[string]string) {
+func (s *fixture) wantWorkToCarryOn(r released, renamed map[string]string) {
 	sent := s.recordRequests()
 	s.setClock(r.Made.Add(25 * time.Minute))
 	s.serve()

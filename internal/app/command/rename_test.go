@@ -23,7 +23,7 @@ import (
 )
 
 // renameInConfig gives teams and connections new names, and with isStated says so.
-func (s *site) renameInConfig(names map[string]string, isStated bool) {
+func (s *fixture) renameInConfig(names map[string]string, isStated bool) {
 	rename := func(name, renamedFrom *string) {
 		if to, isRenamed := names[*name]; isRenamed {
 			if isStated {
@@ -46,14 +46,14 @@ func (s *site) renameInConfig(names map[string]string, isStated bool) {
 	}
 }
 
-func (s *site) database() *sql.DB {
+func (s *fixture) database() *sql.DB {
 	db, err := sql.Open("sqlite3", s.path("data", store.MainFile))
 	check(s.T, err)
 	s.Cleanup(func() { _ = db.Close() })
 	return db
 }
 
-func (s *site) query(db *sql.DB, query string) (texts []string) {
+func (s *fixture) query(db *sql.DB, query string) (texts []string) {
 	s.Helper()
 	rows, err := db.QueryContext(s.Context(), query)
 	check(s.T, err)
@@ -68,7 +68,7 @@ func (s *site) query(db *sql.DB, query string) (texts []string) {
 }
 
 // cells gives every value of every table, as "table.column value".
-func (s *site) cells() (cells []string) {
+func (s *fixture) cells() (cells []string) {
 	db := s.database()
 	for _, table := range s.query(db, `SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')`) {
 		for _, column := range s.query(db, `SELECT name FROM pragma_table_info('`+table+`')`) {
@@ -80,7 +80,7 @@ func (s *site) cells() (cells []string) {
 }
 
 // wantNameGone looks in every table for a name that is used as one, rather than within a sentence or another name.
-func (s *site) wantNameGone(name string) {
+func (s *fixture) wantNameGone(name string) {
 	s.Helper()
 	// These record the past: the audit log's details, and the settings with the last config and the seeds of ids.
 	isRecord := regexp.MustCompile(`^(audit\.detail|operation_vocabulary\.word) ` +
@@ -174,7 +174,7 @@ func TestARenamedConnectionKeepsItsClustersWhileItsProviderIsSilent(t *testing.T
 
 // TestEveryTableOfNamesIsRenamed catches a table that the released folder leaves empty.
 func TestEveryTableOfNamesIsRenamed(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.run("admin", "token")
 	source, err := os.ReadFile("../../../store/rename.go")
 	check(t, err)
@@ -210,7 +210,7 @@ func TestARenameThatIsCutShortLeavesNoTrace(t *testing.T) {
 	s.wantNameGone("payments")
 }
 
-func (s *site) wantStates(r released, want map[string]ops.State) {
+func (s *fixture) wantStates(r released, want map[string]ops.State) {
 	s.Helper()
 	for example, state := range want {
 		if op := s.operation(r.IDs[example]); op.State != state {
@@ -294,7 +294,7 @@ func TestARetiredConnectionLeavesItsNamesakeNothing(t *testing.T) {
 }
 
 func TestANameThatLeavesOnlyHistoryGetsAWarning(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	s.config.Teams = fleet.Teams{{Name: "red"}}
 	s.serve()
 	s.config.Teams = fleet.Teams{{Name: "blue"}}

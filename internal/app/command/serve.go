@@ -80,7 +80,7 @@ func (c serveCommand) Run(ctx context.Context, log *slog.Logger, options Options
 	if err != nil {
 		return err
 	}
-	return a.serve(ctx, listener, func(ctx context.Context) error { a.greet(ctx, url); return nil })
+	return a.serve(ctx, listener, func(ctx context.Context) error { a.printStartup(ctx, url); return nil })
 }
 
 func listen(address string, files config.TLS) (listener net.Listener, url string, err error) {
@@ -97,8 +97,8 @@ func listen(address string, files config.TLS) (listener net.Listener, url string
 	return tls.NewListener(listener, &tls.Config{GetCertificate: served.current}), "https://" + listener.Addr().String(), nil
 }
 
-// greet goes to standard output, as the set-up link must stay out of the log.
-func (a *app) greet(ctx context.Context, url string) {
+// printStartup goes to standard output, as the set-up link must stay out of the log.
+func (a *app) printStartup(ctx context.Context, url string) {
 	for _, c := range a.connections {
 		fmt.Printf("Connection %s (%s): %s\n", c.Name, c.Definition.Title, c.Provider.Endpoint())
 	}

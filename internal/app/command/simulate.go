@@ -36,15 +36,15 @@ func (c simulateCommand) Run(ctx context.Context) (err error) {
 	} else if files.former, err = files.readOriginals(); err != nil {
 		return err
 	}
-	world := demo.NewWorld()
-	defer func() { err = errors.Join(err, world.Close()) }()
+	simulators := demo.NewSimulators()
+	defer func() { err = errors.Join(err, simulators.Close()) }()
 	options := providers.SimOptions{Clusters: int(c.Clusters), MetadataDir: c.Metadata, Pace: c.Pace}
-	url, err := world.Add(vendor, options, c.Listen, writeTo)
+	url, err := simulators.Add(vendor, options, c.Listen, writeTo)
 	if err != nil {
 		return err
 	}
 	if c.WriteConfig != "" {
-		if err := files.write(world.Config); err != nil {
+		if err := files.write(simulators.Config); err != nil {
 			return err
 		}
 	}

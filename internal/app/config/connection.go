@@ -76,7 +76,7 @@ func (c *Config) checkConnections() (err error) {
 	seen := map[string]bool{}
 	for i := range c.Connections {
 		connection := &c.Connections[i]
-		tidy(&connection.Name, &connection.Provider)
+		normalize(&connection.Name, &connection.Provider)
 		if problem := checkName(connection.Name, seen); problem != nil {
 			err = errors.Join(err, connection.Errorf("%w", problem))
 		}

@@ -65,7 +65,7 @@ func (c *Config) checkFormerNames() error {
 func (l nameList) check() (err error) {
 	present, seen := l.names().Present, map[string]bool{}
 	checkFormer := func(where string, name *string) {
-		tidy(name)
+		normalize(name)
 		problem := checkName(*name, seen)
 		if slices.Contains(present, *name) {
 			problem = fmt.Errorf("a %s still has this name; to use it again, start once without that %[1]s, and then remove this", l.noun)

@@ -16,8 +16,8 @@ import (
 
 var validName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
 
-// tidy makes names compare alike however they were typed.
-func tidy(names ...*string) {
+// normalize makes names compare alike however they were typed.
+func normalize(names ...*string) {
 	for _, name := range names {
 		*name = strings.ToLower(strings.TrimSpace(*name))
 	}
@@ -39,7 +39,7 @@ func (c *Config) checkTeams() (err error) {
 	for i := range c.Teams {
 		team := &c.Teams[i]
 		team.Title = cmp.Or(strings.TrimSpace(team.Title), strings.TrimSpace(team.Name))
-		tidy(&team.Name)
+		normalize(&team.Name)
 		problems := []error{checkName(team.Name, seen), c.checkRules("owns", team.Owns), c.checkRules("creates", team.Creates)}
 		if slices.ContainsFunc(team.Quota.Limits(), func(m fleet.Meter) bool { return m.Limit < 0 || math.IsNaN(m.Limit) }) {
 			problems = append(problems, errors.New("a quota cannot be negative"))
@@ -54,7 +54,7 @@ func (c *Config) checkTeams() (err error) {
 func (c *Config) checkRules(list string, rules []fleet.Rule) error {
 	for i := range rules {
 		rule := &rules[i]
-		tidy(&rule.Connection, &rule.Namespace, &rule.Project, &rule.Environment, &rule.Name)
+		normalize(&rule.Connection, &rule.Namespace, &rule.Project, &rule.Environment, &rule.Name)
 		if !slices.ContainsFunc(c.Connections, func(known Connection) bool { return known.Name == rule.Connection }) {
 			return fmt.Errorf("%s, rule %d: there is no connection %q", list, i+1, rule.Connection)
 		}

@@ -14,14 +14,14 @@ import (
 	"example.com/watchbill/store"
 )
 
-// episode is a past change to a group's size. From and to are counted from its size now.
-type episode struct {
+// pastChange is a past change to a group's size. From and to are counted from its size now.
+type pastChange struct {
 	from, to     int
 	state        ops.State
 	note, reason string
 }
 
-var episodes = []episode{
+var pastChanges = []pastChange{
 	{-1, 0, ops.StateSucceeded, "More room before the month-end run.", ""},
 	{2, 0, ops.StateSucceeded, "The load test is over.", "Fine, the graphs are flat."},
 	{-1, 0, ops.StateSucceeded, "", ""},
@@ -32,48 +32,49 @@ var episodes = []episode{
 }
 
 // writeHistory makes up the last few days so that they end in the fleet as it is.
-func (s Story) writeHistory(ctx context.Context, tx *store.Tx, clusters []*fleet.Detail) (err error) {
+func (s Seeder) writeHistory(ctx context.Context, tx *store.Tx, clusters []*fleet.Detail) (err error) {
 	for i, cluster := range clusters {
 		if len(cluster.Groups) == 0 {
 			continue
 		}
-		group, e := cluster.Groups[len(cluster.Groups)-1], episodes[i%len(episodes)]
-		if group.Desired+min(e.from, e.to) < 1 {
+		group := cluster.Groups[len(cluster.Groups)-1]
+		past := pastChanges[i%len(pastChanges)]
+		if group.Desired+min(past.from, past.to) < 1 {
 			continue
 		}
 		age := time.Duration(50+i*977%5700) * time.Minute
-		err = errors.Join(err, tx.AddOperation(ctx, s.pastOperation(cluster, group, e, tx.Now.Add(-age)), nil))
+		err = errors.Join(err, tx.AddOperation(ctx, s.pastOperation(cluster, group, past, tx.Now.Add(-age)), nil))
 	}
 	return err
 }
 
-func (s Story) pastOperation(cluster *fleet.Detail, group fleet.Group, e episode, asked time.Time) ops.Operation {
-	asker, decider := s.Cast["operator"], s.Cast["operator"]
+func (s Seeder) pastOperation(cluster *fleet.Detail, group fleet.Group, past pastChange, asked time.Time) ops.Operation {
+	asker, decider := s.Accounts["operator"], s.Accounts["operator"]
 	switch cluster.Team {
 	case Teams[0]:
-		asker, decider = s.Cast["member"], s.Cast["admin"]
+		asker, decider = s.Accounts["member"], s.Accounts["admin"]
 	case Teams[1]:
-		asker = s.Cast["outsider"]
+		asker = s.Accounts["outsider"]
 	}
-	from, to := group.Desired+e.from, group.Desired+e.to
+	from, to := group.Desired+past.from, group.Desired+past.to
 	op := ops.Operation{
-		ID: fleet.NewID(), State: e.state, Origin: ops.FromRequest, Title: fmt.Sprintf("Scale %s from %d to %d", group.Name, from, to),
+		ID: fleet.NewID(), State: past.state, Origin: ops.FromRequest, Title: fmt.Sprintf("Scale %s from %d to %d", group.Name, from, to),
 		Connection: cluster.Connection, Provider: cluster.Provider, ClusterID: cluster.ID, ClusterName: cluster.Name, Team: cluster.Team,
-		Kind: ops.KindSteps, Revision: 1, HasStarted: e.state != ops.StateRejected,
-		Requester: asker.Actor, Note: e.note, Created: asked, Started: asked.Add(6 * time.Minute), Ended: asked.Add(11 * time.Minute),
+		Kind: ops.KindSteps, Revision: 1, HasStarted: past.state != ops.StateRejected,
+		Requester: asker.Actor, Note: past.note, Created: asked, Started: asked.Add(6 * time.Minute), Ended: asked.Add(11 * time.Minute),
 	}
-	if e.state == ops.StateRejected || to < from && !asker.Can(auth.Administer, cluster.Team) {
+	if past.state == ops.StateRejected || to < from && !asker.Can(auth.Administer, cluster.Team) {
 		if decider.ID == asker.ID {
 			op.Requester = auth.Actor{Name: "Analytics member"}
 		}
 		op.Approvals = 1
-		op.Decisions = []ops.Decision{{By: decider.Actor, Approved: e.state != ops.StateRejected, Reason: e.reason, At: op.Started}}
+		op.Decisions = []ops.Decision{{By: decider.Actor, Approved: past.state != ops.StateRejected, Reason: past.reason, At: op.Started}}
 	}
-	if e.state == ops.StateRejected {
+	if past.state == ops.StateRejected {
 		op.Started, op.Ended = time.Time{}, op.Started
 	}
-	if e.state != ops.StateSucceeded {
-		op.Progress.Message = e.reason
+	if past.state != ops.StateSucceeded {
+		op.Progress.Message = past.reason
 	}
 	op.Plan = &ops.Plan{
 		ID: op.ID, Operation: op.ID,

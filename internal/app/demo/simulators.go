@@ -1,4 +1,4 @@
-// Package demo runs the real product against simulators, and gives it a story to show.
+// Package demo runs the real product against simulators, and gives it accounts and a past to show.
 package demo
 
 import (
@@ -29,31 +29,31 @@ type Vendor struct {
 // Teams are the demo's. The first is the one that its member, admin and viewer are in.
 var Teams = []string{"payments", "search", "analytics"}
 
-// roomyQuota lets a demo team, which starts with a third of the fleet, still create and grow.
-var roomyQuota = fleet.Quota{
+// generousQuota lets a demo team, which starts with a third of the fleet, still create and grow.
+var generousQuota = fleet.Quota{
 	Clusters: new(30), Nodes: new(250), CPU: new(1000.0), MemoryGiB: new(4000.0), StorageGiB: new(20000.0),
 }
 
-// World is a set of running simulators.
-type World struct {
+// Simulators is a set of running simulators.
+type Simulators struct {
 	// Config is what serve needs to use all of them.
-	Config     config.Config
-	simulators []providers.Simulator
-	servers    []*http.Server
+	Config  config.Config
+	running []providers.Simulator
+	servers []*http.Server
 }
 
-// NewWorld returns one without simulators.
-func NewWorld() *World {
-	w := &World{}
+// NewSimulators returns one without simulators.
+func NewSimulators() *Simulators {
+	s := &Simulators{}
 	for _, name := range Teams {
-		w.Config.Teams = append(w.Config.Teams, fleet.Team{Name: name, Title: english.Sentence(name), Quota: roomyQuota})
+		s.Config.Teams = append(s.Config.Teams, fleet.Team{Name: name, Title: english.Sentence(name), Quota: generousQuota})
 	}
-	return w
+	return s
 }
 
 // Start runs every vendor's simulator on loopback, keeping their state in dir. Clusters
 // beyond the usual fleet go to the first vendor.
-func Start(vendors []Vendor, dir string, clusters int, pace time.Duration) (*World, error) {
+func Start(vendors []Vendor, dir string, clusters int, pace time.Duration) (*Simulators, error) {
 	usual := 0
 	for _, vendor := range vendors {
 		usual += vendor.Share
@@ -68,22 +68,22 @@ func Start(vendors []Vendor, dir string, clusters int, pace time.Duration) (*Wor
 		counts[0] -= counts[i]
 	}
 
-	w := NewWorld()
+	s := NewSimulators()
 	for i, vendor := range vendors {
 		if counts[i] == 0 {
 			continue
 		}
 		home := filepath.Join(dir, vendor.Name)
 		options := providers.SimOptions{Clusters: counts[i], StateFile: filepath.Join(home, "state.json"), Pace: pace}
-		if _, err := w.Add(vendor, options, "127.0.0.1:0", home); err != nil {
-			return nil, errors.Join(err, w.Close())
+		if _, err := s.Add(vendor, options, "127.0.0.1:0", home); err != nil {
+			return nil, errors.Join(err, s.Close())
 		}
 	}
-	return w, nil
+	return s, nil
 }
 
 // Add starts one simulator at a loopback address, writes its credentials into dir, and returns its URL.
-func (w *World) Add(vendor Vendor, options providers.SimOptions, address, dir string) (url string, err error) {
+func (s *Simulators) Add(vendor Vendor, options providers.SimOptions, address, dir string) (url string, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
@@ -95,13 +95,13 @@ func (w *World) Add(vendor Vendor, options providers.SimOptions, address, dir st
 	if err != nil {
 		return "", fmt.Errorf("%s simulator: %w", vendor.Title, err)
 	}
-	w.simulators = append(w.simulators, simulator)
+	s.running = append(s.running, simulator)
 	listener, err := ListenOnLoopback(address)
 	if err != nil {
 		return "", err
 	}
 	server := &http.Server{Handler: simulator, ReadHeaderTimeout: 10 * time.Second}
-	w.servers = append(w.servers, server)
+	s.servers = append(s.servers, server)
 	go func() { _ = server.Serve(listener) }() // ends with Close
 
 	url = "http://" + listener.Addr().String()
@@ -110,11 +110,12 @@ func (w *World) Add(vendor Vendor, options providers.SimOptions, address, dir st
 		return "", err
 	}
 	connection, err := config.NewConnection(vendor.Connection, vendor.Name, settings)
-	w.Config.Connections = append(w.Config.Connections, connection)
-	for i := range w.Config.Teams {
-		team := &w.Config.Teams[i]
+	s.Config.Connections = append(s.Config.Connections, connection)
+	for i := range s.Config.Teams {
+		team := &s.Config.Teams[i]
 		owns, creates := simulator.Rules(team.Name)
-		team.Owns, team.Creates = append(team.Owns, on(connection.Name, owns)...), append(team.Creates, on(connection.Name, creates)...)
+		team.Owns = append(team.Owns, on(connection.Name, owns)...)
+		team.Creates = append(team.Creates, on(connection.Name, creates)...)
 	}
 	return url, err
 }
@@ -140,8 +141,8 @@ func ListenOnLoopback(address string) (net.Listener, error) {
 }
 
 // Break fails a member of the team's, or a whole zone, in the first simulator that can.
-func (w *World) Break(team string, wholeZone bool) (said string, err error) {
-	for _, simulator := range w.simulators {
+func (s *Simulators) Break(team string, wholeZone bool) (said string, err error) {
+	for _, simulator := range s.running {
 		if breaker, ok := simulator.(providers.Breaker); ok {
 			if said, err = breaker.Break(team, wholeZone); err == nil {
 				return said, nil
@@ -152,11 +153,11 @@ func (w *World) Break(team string, wholeZone bool) (said string, err error) {
 }
 
 // Close stops the simulators.
-func (w *World) Close() (err error) {
-	for _, server := range w.servers {
+func (s *Simulators) Close() (err error) {
+	for _, server := range s.servers {
 		err = errors.Join(err, server.Close())
 	}
-	for _, simulator := range w.simulators {
+	for _, simulator := range s.running {
 		err = errors.Join(err, simulator.Close())
 	}
 	return err

@@ -26,25 +26,29 @@ import (
 	"example.com/watchbill/web"
 )
 
-// Stage is the console in this process, under a sub-path, with a provider that does what the test says.
+// testApp is the console in this process, under a sub-path, with a provider that does what the test says.
 // It is for what no simulator does on cue: a certain row changing now, every type of field, an unknown outcome.
-type Stage struct {
+type testApp struct {
 	*App
-	*puppet
-	change *change.Service
-	cast   map[string]auth.Caller
+	*fakeProvider
+	change  *change.Service
+	callers map[string]auth.Caller
 }
 
-func newStage(t testing.TB) *Stage {
+func newTestApp(t testing.TB) *testApp {
 	t.Helper()
 	ctx, log, s := t.Context(), slog.New(slog.DiscardHandler), storetest.Open(t)
-	place := []fleet.Rule{{Connection: "stage", Namespace: "payments"}}
+	place := []fleet.Rule{{Connection: "fake", Namespace: "payments"}}
 	teams := fleet.Teams{
 		{Name: "payments", Title: "Payments", Owns: place, Creates: place},
-		{Name: "search", Title: "Search", Owns: []fleet.Rule{{Connection: "stage", Namespace: "search"}}},
+		{Name: "search", Title: "Search", Owns: []fleet.Rule{{Connection: "fake", Namespace: "search"}}},
 	}
-	stage := &Stage{App: &App{Tokens: map[string]string{}}, puppet: &puppet{watching: make(chan struct{})}, cast: map[string]auth.Caller{}}
-	connection := mirror.Connection{Name: "stage", Definition: providers.Definition{Name: "puppet", Title: "Puppet"}, Provider: stage.puppet}
+	app := &testApp{
+		App:          &App{Tokens: map[string]string{}},
+		fakeProvider: &fakeProvider{watching: make(chan struct{})},
+		callers:      map[string]auth.Caller{},
+	}
+	connection := mirror.Connection{Name: "fake", Definition: providers.Definition{Name: "fake", Title: "Fake"}, Provider: app.fakeProvider}
 	m, err := mirror.New(ctx, s, teams, []mirror.Connection{connection}, log)
 	check(t, err)
 	accounts, err := access.New(access.Options{Store: s, Teams: teams, Demo: true, Log: log})
@@ -56,30 +60,30 @@ func newStage(t testing.TB) *Stage {
 		"viewer":   {Roles: map[string]auth.Role{"payments": auth.RoleViewer}},
 		"outsider": {Roles: map[string]auth.Role{"search": auth.RoleAdmin}},
 	} {
-		stage.cast[login], err = accounts.EnsureDemoAccount(ctx, login, "The "+login, scope)
+		app.callers[login], err = accounts.EnsureDemoAccount(ctx, login, "The "+login, scope)
 		check(t, err)
-		stage.Tokens[login], err = accounts.EnsureDemoToken(ctx, stage.cast[login].Actor, "")
+		app.Tokens[login], err = accounts.EnsureDemoToken(ctx, app.callers[login].Actor, "")
 		check(t, err)
 	}
 	key, err := secret.Parse(secret.Generate())
 	check(t, err)
-	stage.change = change.New(change.Options{Store: s, Mirror: m, Key: key, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
+	app.change = change.New(change.Options{Store: s, Mirror: m, Key: key, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
 	guards, err := web.Guards(web.Security{}, accounts, log)
 	check(t, err)
 	notifier, err := notify.New(ctx, notify.Options{Store: s, Connections: m.Connections, Teams: teams, Log: log})
 	check(t, err)
 	console := pages.New(handlers.Services{
-		Store: s, Mirror: m, Access: accounts, Audit: audit.New(s), Change: stage.change, Notify: notifier,
+		Store: s, Mirror: m, Access: accounts, Audit: audit.New(s), Change: app.change, Notify: notifier,
 		Kiosk:  kiosk.New(s, m, kiosk.Settings{}),
-		Repair: repair.New(repair.Options{Store: s, Mirror: m, Change: stage.change, Log: log}),
+		Repair: repair.New(repair.Options{Store: s, Mirror: m, Change: app.change, Log: log}),
 	})
 	server := web.New(web.Options{BasePath: "/console", Routes: console.Routes(), Frame: console.Frame, Guards: guards, Log: log})
 	s.Subscribe(func(events []pubsub.Event) { server.Publish(events...) })
 	listener := httptest.NewServer(server)
-	stage.URL = listener.URL + "/console"
+	app.URL = listener.URL + "/console"
 
 	var running sync.WaitGroup
-	for _, run := range []func(context.Context){m.Run, change.NewRunner(stage.change, nil).Run} {
+	for _, run := range []func(context.Context){m.Run, change.NewRunner(app.change, nil).Run} {
 		running.Go(func() { run(ctx) })
 	}
 	t.Cleanup(func() {
@@ -87,12 +91,12 @@ func newStage(t testing.TB) *Stage {
 		listener.Close()
 		running.Wait()
 	})
-	<-stage.watching
-	stage.sink.Report("all", nil)
-	return stage
+	<-app.watching
+	app.sink.Report("all", nil)
+	return app
 }
 
-func staged(name string, edits ...func(*fleet.Cluster)) fleet.Cluster {
+func fakeCluster(name string, edits ...func(*fleet.Cluster)) fleet.Cluster {
 	c := fleet.Cluster{
 		Key: name, Identity: fleet.Identity{UID: name, Name: name, Place: fleet.Place{Namespace: "payments"}},
 		Kind: "Kubernetes", Version: "v1.30.0", Status: fleet.Status{Health: fleet.Healthy}, Ready: 3, Desired: 3,
@@ -103,27 +107,27 @@ func staged(name string, edits ...func(*fleet.Cluster)) fleet.Cluster {
 	return c
 }
 
-func stagedPath(name string) string { return "/clusters/" + fleet.ClusterID("stage", name) }
+func clusterPath(name string) string { return "/clusters/" + fleet.ClusterID("fake", name) }
 
-func stagedAction(name, action string) fleet.ActionID {
-	return fleet.Target{Connection: "stage", Cluster: fleet.ClusterID("stage", name), Action: action}.ID()
+func clusterAction(name, action string) fleet.ActionID {
+	return fleet.Target{Connection: "fake", Cluster: fleet.ClusterID("fake", name), Action: action}.ID()
 }
 
-func (s *Stage) put(records ...fleet.Record) { s.sink.Put("all", records...) }
+func (s *testApp) put(records ...fleet.Record) { s.sink.Put("all", records...) }
 
 // show puts a cluster and its parts in the mirror, and waits until they are there.
-func (s *Stage) show(t testing.TB, cluster fleet.Cluster, parts ...fleet.Record) {
+func (s *testApp) show(t testing.TB, cluster fleet.Cluster, parts ...fleet.Record) {
 	t.Helper()
 	s.put(append(parts, cluster)...)
-	eventually(t, cluster.Name+" is mirrored", func() bool { return s.Call(t, "operator", "GET", stagedPath(cluster.Name), nil, nil) == 200 })
+	eventually(t, cluster.Name+" is mirrored", func() bool { return s.Call(t, "operator", "GET", clusterPath(cluster.Name), nil, nil) == 200 })
 }
 
 // ask has the member request a change that needs approval, and returns its operation's path.
-func (s *Stage) ask(t testing.TB, cluster string) string {
+func (s *testApp) ask(t testing.TB, cluster string) string {
 	t.Helper()
-	_, plan, err := s.change.Plan(t.Context(), s.cast["member"], stagedAction(cluster, "edit"), map[string]any{"replicas": 2})
+	_, plan, err := s.change.Plan(t.Context(), s.callers["member"], clusterAction(cluster, "edit"), map[string]any{"replicas": 2})
 	check(t, err)
-	op, err := s.change.Submit(t.Context(), s.cast["member"], change.Submission{Plan: plan.ID, Note: "The sale is over."})
+	op, err := s.change.Submit(t.Context(), s.callers["member"], change.Submission{Plan: plan.ID, Note: "The sale is over."})
 	check(t, err)
 	return "/operations/" + op.ID
 }

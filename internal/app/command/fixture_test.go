@@ -31,8 +31,8 @@ import (
 
 type object = map[string]any
 
-// site is a data folder with its config and simulators, and the Watchbill that serves it now, if one does.
-type site struct {
+// fixture is a data folder with its config and simulators, and the Watchbill that serves it now, if one does.
+type fixture struct {
 	*testing.T
 	dir    string
 	config config.Config
@@ -66,16 +66,16 @@ func stall(_ http.ResponseWriter, r *http.Request) {
 	<-r.Context().Done()
 }
 
-func newSite(t *testing.T) *site {
-	return &site{T: t, dir: t.TempDir(), simulators: map[string]*intercepted{}, tokens: map[string]string{}, stop: func() {}}
+func newFixture(t *testing.T) *fixture {
+	return &fixture{T: t, dir: t.TempDir(), simulators: map[string]*intercepted{}, tokens: map[string]string{}, stop: func() {}}
 }
 
-func (s *site) path(names ...string) string {
+func (s *fixture) path(names ...string) string {
 	return filepath.Join(append([]string{s.dir}, names...)...)
 }
 
-// simulate starts the demo's simulators, from their state in the site if there is any, and takes their config.
-func (s *site) simulate(clusters int) {
+// simulate starts the demo's simulators, from their state in the fixture if there is any, and takes their config.
+func (s *fixture) simulate(clusters int) {
 	wrapped := slices.Clone(vendors)
 	for i, vendor := range vendors {
 		wrapped[i].Simulate = func(options providers.SimOptions) (providers.Simulator, error) {
@@ -84,14 +84,14 @@ func (s *site) simulate(clusters int) {
 			return s.simulators[vendor.Name], err
 		}
 	}
-	world, err := demo.Start(wrapped, s.path("simulators"), clusters, 50*time.Millisecond)
+	simulators, err := demo.Start(wrapped, s.path("simulators"), clusters, 50*time.Millisecond)
 	check(s.T, err)
-	s.Cleanup(func() { check(s.T, world.Close()) })
-	s.config = world.Config
+	s.Cleanup(func() { check(s.T, simulators.Close()) })
+	s.config = simulators.Config
 }
 
-// command makes a command on the site's data folder. Those that take a config get the present one.
-func (s *site) command(args ...string) *exec.Cmd {
+// command makes a command on the fixture's data folder. Those that take a config get the present one.
+func (s *fixture) command(args ...string) *exec.Cmd {
 	args = append(args, "--data", s.path("data"))
 	if args[0] == "serve" || args[0] == "check" {
 		text, err := yaml.Marshal(s.config)
@@ -114,7 +114,7 @@ func (s *site) command(args ...string) *exec.Cmd {
 }
 
 // run returns what a command printed, and fails the test unless it succeeds.
-func (s *site) run(args ...string) string {
+func (s *fixture) run(args ...string) string {
 	s.Helper()
 	output, err := s.command(args...).CombinedOutput()
 	if err != nil {
@@ -124,7 +124,7 @@ func (s *site) run(args ...string) string {
 }
 
 // wantRefused runs both check and serve, which must refuse in the same words.
-func (s *site) wantRefused(words ...string) {
+func (s *fixture) wantRefused(words ...string) {
 	s.Helper()
 	for _, name := range []string{"check", "serve"} {
 		command := s.command(name)
@@ -148,12 +148,12 @@ func wantWords(t *testing.T, text string, words ...string) {
 }
 
 // setClock sets the store's clock, from where it runs on.
-func (s *site) setClock(now time.Time) {
+func (s *fixture) setClock(now time.Time) {
 	check(s.T, clockfile.Set(s.path("clock"), time.Until(now)))
 }
 
 // serve stops the Watchbill that runs, and starts another. It returns what that one has printed so far.
-func (s *site) serve() (printed func() string) {
+func (s *fixture) serve() (printed func() string) {
 	s.Helper()
 	s.stop()
 	log, err := os.CreateTemp(s.dir, "log")
@@ -180,13 +180,13 @@ func (s *site) serve() (printed func() string) {
 	return printed
 }
 
-func (s *site) read(names ...string) []byte {
+func (s *fixture) read(names ...string) []byte {
 	content, err := os.ReadFile(s.path(names...))
 	check(s.T, err)
 	return content
 }
 
-func (s *site) until(what string, isSo func() bool) {
+func (s *fixture) until(what string, isSo func() bool) {
 	s.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !isSo(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -196,7 +196,7 @@ func (s *site) until(what string, isSo func() bool) {
 }
 
 // ask calls the API as someone: with a body it posts, unless the address starts with another method.
-func (s *site) ask(who, address string, body any) (status int, answer []byte) {
+func (s *fixture) ask(who, address string, body any) (status int, answer []byte) {
 	s.Helper()
 	method, path, hasMethod := strings.Cut(address, " ")
 	var sent io.Reader
@@ -216,7 +216,7 @@ func (s *site) ask(who, address string, body any) (status int, answer []byte) {
 	return s.send(http.DefaultClient, request)
 }
 
-func (s *site) send(client *http.Client, request *http.Request) (status int, answer []byte) {
+func (s *fixture) send(client *http.Client, request *http.Request) (status int, answer []byte) {
 	s.Helper()
 	response, err := client.Do(request)
 	check(s.T, err)
@@ -227,7 +227,7 @@ func (s *site) send(client *http.Client, request *http.Request) (status int, ans
 }
 
 // mustAsk is ask for a call that must succeed.
-func mustAsk[T any](s *site, who, address string, body any) (answer T) {
+func mustAsk[T any](s *fixture, who, address string, body any) (answer T) {
 	s.Helper()
 	status, text := s.ask(who, address, body)
 	if status >= http.StatusMultipleChoices {
@@ -237,17 +237,17 @@ func mustAsk[T any](s *site, who, address string, body any) (answer T) {
 	return answer
 }
 
-func (s *site) post(who, address string, body object) {
+func (s *fixture) post(who, address string, body object) {
 	s.Helper()
 	mustAsk[any](s, who, address, body)
 }
 
-func items[T any](s *site, who, address string) []T {
+func items[T any](s *fixture, who, address string) []T {
 	s.Helper()
 	return mustAsk[lists.Page[T]](s, who, address, nil).Items
 }
 
-func (s *site) awaitConnections() {
+func (s *fixture) awaitConnections() {
 	s.Helper()
 	s.until("every connection is read", func() bool {
 		return !slices.ContainsFunc(items[fleet.Connection](s, "operator", "/connections"), func(c fleet.Connection) bool {
@@ -256,13 +256,13 @@ func (s *site) awaitConnections() {
 	})
 }
 
-func (s *site) operation(id string) ops.Operation {
+func (s *fixture) operation(id string) ops.Operation {
 	s.Helper()
 	return mustAsk[ops.Operation](s, "operator", "/operations/"+id, nil)
 }
 
 // awaitEnd fails the test as soon as the operation ends in another way.
-func (s *site) awaitEnd(id string, want ops.State) {
+func (s *fixture) awaitEnd(id string, want ops.State) {
 	s.Helper()
 	op := s.operation(id)
 	s.until("“"+op.Title+"” has ended", func() bool { op = s.operation(id); return !op.State.IsOpen() })
@@ -272,7 +272,7 @@ func (s *site) awaitEnd(id string, want ops.State) {
 }
 
 // patchCluster changes a Cluster API cluster without Watchbill.
-func (s *site) patchCluster(cluster fleet.Cluster, contentType string, patch any) {
+func (s *fixture) patchCluster(cluster fleet.Cluster, contentType string, patch any) {
 	s.Helper()
 	address := "/apis/cluster.x-k8s.io/v1beta2/namespaces/" + cluster.Namespace + "/clusters/" + cluster.Name
 	request, answer := httptest.NewRequest(http.MethodPatch, address, bytes.NewReader(providers.JSON(patch))), httptest.NewRecorder()

@@ -14,22 +14,22 @@ import (
 	"example.com/watchbill/internal/service/access"
 )
 
-const handoutFile = "demo.json"
+const infoFile = "demo.json"
 
-// Handout is the content of demo.json.
-type Handout struct {
+// Info is the content of demo.json.
+type Info struct {
 	URL    string            `json:"url"`
 	Tokens map[string]string `json:"tokens"`
 }
 
-// Cast is the demo's accounts, by login.
-type Cast map[string]auth.Caller
+// Accounts is the demo's accounts, by login.
+type Accounts map[string]auth.Caller
 
 func inTeam(team int, role auth.Role) auth.Scope {
 	return auth.Scope{Roles: map[string]auth.Role{Teams[team]: role}}
 }
 
-var parts = []struct {
+var logins = []struct {
 	login, name string
 	scope       auth.Scope
 }{
@@ -43,9 +43,9 @@ var parts = []struct {
 	{"auditor", "Auditor", auth.Scope{Auditor: true}},
 }
 
-// Recall takes back an earlier start's handout, so that the file's presence means that the demo is ready.
-func Recall(dir string) (former Handout, err error) {
-	path := filepath.Join(dir, handoutFile)
+// TakeInfo takes back an earlier start's demo.json, so that the file's presence means that the demo is ready.
+func TakeInfo(dir string) (former Info, err error) {
+	path := filepath.Join(dir, infoFile)
 	file, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return former, nil
@@ -59,27 +59,27 @@ func Recall(dir string) (former Handout, err error) {
 	return former, os.Remove(path)
 }
 
-// Enlist makes the accounts and a token for each, keeping the former tokens that still work.
-func Enlist(ctx context.Context, accounts *access.Service, former Handout) (Cast, Handout, error) {
-	cast, handout := Cast{}, Handout{Tokens: map[string]string{}}
-	for _, part := range parts {
-		caller, err := accounts.EnsureDemoAccount(ctx, part.login, part.name, part.scope)
+// CreateAccounts makes the accounts and a token for each, keeping the former tokens that still work.
+func CreateAccounts(ctx context.Context, accounts *access.Service, former Info) (Accounts, Info, error) {
+	callers, info := Accounts{}, Info{Tokens: map[string]string{}}
+	for _, account := range logins {
+		caller, err := accounts.EnsureDemoAccount(ctx, account.login, account.name, account.scope)
 		if err != nil {
-			return nil, handout, err
+			return nil, info, err
 		}
-		cast[part.login] = caller
-		if handout.Tokens[part.login], err = accounts.EnsureDemoToken(ctx, caller.Actor, former.Tokens[part.login]); err != nil {
-			return nil, handout, err
+		callers[account.login] = caller
+		if info.Tokens[account.login], err = accounts.EnsureDemoToken(ctx, caller.Actor, former.Tokens[account.login]); err != nil {
+			return nil, info, err
 		}
 	}
-	return cast, handout, nil
+	return callers, info, nil
 }
 
 // Write puts demo.json in place, whole.
-func (h Handout) Write(dir string) error {
+func (h Info) Write(dir string) error {
 	file, err := json.MarshalIndent(h, "", "  ")
 	if err != nil {
 		return err
 	}
-	return disk.Write(filepath.Join(dir, handoutFile), append(file, '\n'))
+	return disk.Write(filepath.Join(dir, infoFile), append(file, '\n'))
 }

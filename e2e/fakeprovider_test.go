@@ -13,8 +13,8 @@ import (
 	"example.com/watchbill/providers"
 )
 
-// puppet is a provider with every type of field and block, whose state a test sets.
-type puppet struct {
+// fakeProvider is a provider with every type of field and block, whose state a test sets.
+type fakeProvider struct {
 	sink     providers.Sink
 	watching chan struct{}
 	progress atomic.Pointer[ops.Progress]
@@ -23,20 +23,20 @@ type puppet struct {
 	reveals                atomic.Int32
 }
 
-func (*puppet) Endpoint() string { return "https://stage.example" }
+func (*fakeProvider) Endpoint() string { return "https://fake.example" }
 
-func (p *puppet) Watch(ctx context.Context, sink providers.Sink) {
+func (p *fakeProvider) Watch(ctx context.Context, sink providers.Sink) {
 	p.sink = sink
 	close(p.watching)
 	<-ctx.Done()
 }
 
-func (*puppet) Actions(cluster *fleet.Detail) []fleet.Action {
+func (*fakeProvider) Actions(cluster *fleet.Detail) []fleet.Action {
 	if cluster == nil {
 		return []fleet.Action{{
 			Name:    "create",
 			Title:   "Create a database",
-			Help:    "Any engine that the stage offers.",
+			Help:    "Any engine that the fake offers.",
 			Imports: "a file with a name",
 		}}
 	}
@@ -54,7 +54,7 @@ func (*puppet) Actions(cluster *fleet.Detail) []fleet.Action {
 	return actions
 }
 
-func (p *puppet) Form(_ context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
+func (p *fakeProvider) Form(_ context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
 	if p.isSilent.Load() {
 		return providers.Draft{}, errors.New("no answer")
 	}
@@ -136,29 +136,29 @@ func addEditFields(f *form.Field) {
 	}})
 }
 
-func (*puppet) Import(_ context.Context, _ providers.Request, file []byte) (form.Values, []string, error) {
+func (*fakeProvider) Import(_ context.Context, _ providers.Request, file []byte) (form.Values, []string, error) {
 	return form.Values{"name": string(file)}, []string{"The rest was left aside."}, nil
 }
 
-func (p *puppet) Send(context.Context, providers.Job, ops.Step) error {
+func (p *fakeProvider) Send(context.Context, providers.Job, ops.Step) error {
 	if p.losesAnswers.Load() {
 		return errors.New("the answer was lost")
 	}
 	return nil
 }
 
-func (*puppet) Find(context.Context, providers.Job, ops.Step) (providers.Effect, error) {
+func (*fakeProvider) Find(context.Context, providers.Job, ops.Step) (providers.Effect, error) {
 	return providers.CannotTell, nil
 }
 
-func (p *puppet) Follow(context.Context, providers.Job) (ops.Progress, error) {
+func (p *fakeProvider) Follow(context.Context, providers.Job) (ops.Progress, error) {
 	if progress := p.progress.Load(); progress != nil {
 		return *progress, nil
 	}
 	return ops.Progress{State: ops.StateSucceeded}, nil
 }
 
-func (p *puppet) Control(_ context.Context, _ providers.Job, control ops.Control) error {
+func (p *fakeProvider) Control(_ context.Context, _ providers.Job, control ops.Control) error {
 	p.progress.Store(map[ops.Control]*ops.Progress{
 		ops.Pause:  {State: ops.StateRunning, Message: "Paused.", Controls: []ops.Control{ops.Resume}},
 		ops.Resume: {State: ops.StateRunning, Message: "Going on.", Controls: []ops.Control{ops.Cancel}},
@@ -167,14 +167,14 @@ func (p *puppet) Control(_ context.Context, _ providers.Job, control ops.Control
 	return nil
 }
 
-func (*puppet) Panels(cluster *fleet.Detail) []display.PanelRef {
+func (*fakeProvider) Panels(cluster *fleet.Detail) []display.PanelRef {
 	if cluster == nil {
 		return nil
 	}
 	return []display.PanelRef{{Name: "all", Title: "Everything"}, {Name: "secret", Title: "Credentials", Secret: true}}
 }
 
-func (p *puppet) Panel(_ context.Context, request providers.Request) (display.Panel, error) {
+func (p *fakeProvider) Panel(_ context.Context, request providers.Request) (display.Panel, error) {
 	if p.isSilent.Load() {
 		return display.Panel{}, errors.New("no answer")
 	}

@@ -18,23 +18,23 @@ import (
 	"example.com/watchbill/store"
 )
 
-const toldSetting = "demo_story"
+const seededSetting = "demo_story"
 
-// Story gives a fresh demo its past, and a request that waits for approval.
-type Story struct {
-	Store  *store.Store
-	Mirror *mirror.Mirror
-	Change *change.Service
-	Cast   Cast
+// Seeder gives a fresh demo its past, and a request that waits for approval.
+type Seeder struct {
+	Store    *store.Store
+	Mirror   *mirror.Mirror
+	Change   *change.Service
+	Accounts Accounts
 }
 
-// Tell waits until the simulators are mirrored, and tells the story once for a data folder.
-func (s Story) Tell(ctx context.Context) error {
+// Seed waits until the simulators are mirrored, and fills a data folder once.
+func (s Seeder) Seed(ctx context.Context) error {
 	if err := s.awaitMirror(ctx); err != nil {
 		return err
 	}
-	var isTold bool
-	if err := s.Store.Setting(ctx, toldSetting, &isTold); err != nil || isTold {
+	var isSeeded bool
+	if err := s.Store.Setting(ctx, seededSetting, &isSeeded); err != nil || isSeeded {
 		return err
 	}
 	clusters, err := s.someClusters(ctx)
@@ -42,7 +42,7 @@ func (s Story) Tell(ctx context.Context) error {
 		return err
 	}
 	err = s.Store.Write(ctx, func(tx *store.Tx) error {
-		return errors.Join(s.writeHistory(ctx, tx, clusters), tx.SetSetting(ctx, toldSetting, true))
+		return errors.Join(s.writeHistory(ctx, tx, clusters), tx.SetSetting(ctx, seededSetting, true))
 	})
 	if err != nil {
 		return err
@@ -50,11 +50,12 @@ func (s Story) Tell(ctx context.Context) error {
 	return s.askForFewerWorkers(ctx, clusters)
 }
 
-func (s Story) awaitMirror(ctx context.Context) error {
+func (s Seeder) awaitMirror(ctx context.Context) error {
 	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		connections, err := s.Mirror.Connections(ctx, auth.Everything)
 		i := slices.IndexFunc(connections, func(c fleet.Connection) bool { return c.State != fleet.Connected })
-		if err = errors.Join(err, ctx.Err()); err != nil || i < 0 {
+		err = errors.Join(err, ctx.Err())
+		if err != nil || i < 0 {
 			return err
 		}
 		if time.Now().After(deadline) {
@@ -63,7 +64,7 @@ func (s Story) awaitMirror(ctx context.Context) error {
 	}
 }
 
-func (s Story) someClusters(ctx context.Context) (clusters []*fleet.Detail, err error) {
+func (s Seeder) someClusters(ctx context.Context) (clusters []*fleet.Detail, err error) {
 	for _, team := range Teams {
 		healthy := filters.Clusters{Team: team, Health: string(fleet.Healthy), Paging: lists.Paging{Limit: 12}}
 		page, err := s.Store.Cache.Clusters(ctx, auth.Everything, healthy)
@@ -83,8 +84,8 @@ func (s Story) someClusters(ctx context.Context) (clusters []*fleet.Detail, err 
 
 // askForFewerWorkers makes a real request, which an admin can approve and follow. It takes
 // the last fitting cluster, so that the first ones that a visitor tries are free.
-func (s Story) askForFewerWorkers(ctx context.Context, clusters []*fleet.Detail) error {
-	member := s.Cast["member"]
+func (s Seeder) askForFewerWorkers(ctx context.Context, clusters []*fleet.Detail) error {
+	member := s.Accounts["member"]
 	for _, cluster := range slices.Backward(clusters) {
 		for _, action := range s.Change.Actions(member.Scope, cluster) {
 			if action.Name != "scale" || !strings.HasSuffix(action.Group, "workers") {

@@ -70,7 +70,7 @@ func startWalk(t *testing.T) *walk {
 	t.Cleanup(func() { storetest.CheckPlans(t, dir); w.must(a.closeDemo()) })
 	w.app, a.config.WritesPerMinute = a, 1<<20
 	w.countProviderWrites()
-	story, handout, err := a.wireDemo(t.Context(), former)
+	seeder, info, err := a.wireDemo(t.Context(), former)
 	w.must(err)
 	t.Cleanup(func() { a.server.Close() })
 
@@ -79,7 +79,7 @@ func startWalk(t *testing.T) *walk {
 	for _, run := range a.background {
 		background.Go(func() { run(running) })
 	}
-	err = story.Tell(running)
+	err = seeder.Seed(running)
 	stop()
 	background.Wait()
 	w.must(err)
@@ -88,10 +88,10 @@ func startWalk(t *testing.T) *walk {
 	w.must(err)
 	w.db.SetMaxOpenConns(1) // data_version belongs to a connection
 	t.Cleanup(func() { w.must(w.db.Close()) })
-	w.tokens = handout.Tokens
-	w.askForRepair(story.Cast["member"].Scope)
-	w.enlist()
-	w.survey(story.Cast)
+	w.tokens = info.Tokens
+	w.askForRepair(seeder.Accounts["member"].Scope)
+	w.addCallers()
+	w.findObjects(seeder.Accounts)
 	w.changes()
 	return w
 }
@@ -130,8 +130,8 @@ func (w *walk) askForRepair(scope auth.Scope) {
 	w.t.Fatal("no repair could be asked for")
 }
 
-// enlist adds a member who asked for nothing, and "reader", an operator's read-only token.
-func (w *walk) enlist() {
+// addCallers adds a member who asked for nothing, and "reader", an operator's read-only token.
+func (w *walk) addCallers() {
 	ctx, everyone, tokens := w.t.Context(), w.app.access, w.tokens
 	asMember := auth.Scope{Roles: map[string]auth.Role{walkedTeam: auth.RoleMember}}
 	member, err := everyone.EnsureDemoAccount(ctx, "colleague", "Colleague", asMember)
@@ -154,9 +154,9 @@ func (w *walk) renewToken(role string) {
 	w.changes()
 }
 
-// survey finds the team's objects. Any table with an id and a team counts, so a new kind is walked too.
-func (w *walk) survey(cast demo.Cast) {
-	ctx, a, author := w.t.Context(), w.app, cast["member"]
+// findObjects finds the team's objects. Any table with an id and a team counts, so a new kind is walked too.
+func (w *walk) findObjects(callers demo.Accounts) {
+	ctx, a, author := w.t.Context(), w.app, callers["member"]
 	waiting, err := a.store.Operations(ctx, author.Scope, filters.Operations{State: string(ops.StatePendingApproval)})
 	w.must(err)
 	if len(waiting.Items) == 0 {
@@ -164,15 +164,15 @@ func (w *walk) survey(cast demo.Cast) {
 	}
 	request, err := a.change.Operation(ctx, author.Scope, waiting.Items[0].ID)
 	w.must(err)
-	_, plan, err := a.change.Plan(ctx, cast["admin"], request.Plan.Action, request.Plan.Values)
+	_, plan, err := a.change.Plan(ctx, callers["admin"], request.Plan.Action, request.Plan.Values)
 	w.must(err)
 	preset, err := a.change.SavePreset(ctx, author, change.NewPreset{Action: plan.Action, Name: "Walked preset"})
 	w.must(err)
 	// The demo's own accounts are no secret: its sign-in page lists them.
 	const serviceName = "Walked pipeline"
-	service, err := a.access.AddService(ctx, cast["operator"], serviceName, author.Scope)
+	service, err := a.access.AddService(ctx, callers["operator"], serviceName, author.Scope)
 	w.must(err)
-	token, err := a.access.CreateToken(ctx, cast["operator"], service, access.TokenOrder{Name: "Walked deploys", Days: 1})
+	token, err := a.access.CreateToken(ctx, callers["operator"], service, access.TokenOrder{Name: "Walked deploys", Days: 1})
 	w.must(err)
 
 	w.objects = []string{walkedTeam, plan.ID, service, request.ClusterID}
@@ -190,10 +190,10 @@ func (w *walk) survey(cast demo.Cast) {
 		}
 		w.objects = append(w.objects, w.column(ids+` LIMIT 2`)...)
 	}
-	w.surveyClusters(cast["admin"].Scope)
+	w.findClusters(callers["admin"].Scope)
 }
 
-func (w *walk) surveyClusters(scope auth.Scope) {
+func (w *walk) findClusters(scope auth.Scope) {
 	all, err := w.app.store.Cache.Clusters(w.t.Context(), auth.Everything, filters.Clusters{Paging: lists.Paging{Limit: 500}})
 	w.must(err)
 	for _, cluster := range all.Items {
