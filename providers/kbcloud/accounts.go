@@ -31,23 +31,23 @@ func hasAccounts(on subject) bool { return on.engine.Account.Enabled }
 var createAccountAction = &action{
 	name: "create-account", title: "Add an account",
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Create }, form: (*editor).createAccountForm,
-	find:   func(ps *pursuit) providers.Effect { return happenedIf(ps.accountExists()) },
-	follow: func(ps *pursuit) ops.Progress { return ps.expect(ps.accountExists(), "the account to be listed") },
+	find:   func(x *execution) providers.Effect { return happenedIf(x.accountExists()) },
+	follow: func(x *execution) ops.Progress { return x.expect(x.accountExists(), "the account to be listed") },
 }
 
 // A password cannot be read back. The server sets it before it answers, and a lost answer cannot be looked for.
 var resetPasswordAction = &action{
 	name: "reset-password", title: "Set an account's password",
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.ResetPassword }, form: (*editor).resetPasswordForm,
-	find:   func(*pursuit) providers.Effect { return providers.CannotTell },
+	find:   func(*execution) providers.Effect { return providers.CannotTell },
 	follow: createAccountAction.follow,
 }
 
 var deleteAccountAction = &action{
 	name: "delete-account", title: "Delete an account", destructive: true,
 	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Delete }, form: (*editor).deleteAccountForm,
-	find:   func(ps *pursuit) providers.Effect { return happenedIf(!ps.accountExists()) },
-	follow: func(ps *pursuit) ops.Progress { return ps.expect(!ps.accountExists(), "the account to go") },
+	find:   func(x *execution) providers.Effect { return happenedIf(!x.accountExists()) },
+	follow: func(x *execution) ops.Progress { return x.expect(!x.accountExists(), "the account to go") },
 }
 
 func (r *reader) accounts(db database) []account {
@@ -58,8 +58,8 @@ func (r *reader) accounts(db database) []account {
 	return accounts
 }
 
-func (ps *pursuit) accountExists() bool {
-	return slices.ContainsFunc(ps.accounts(ps.current().database), func(a account) bool { return a.Name == ps.goal.Name })
+func (x *execution) accountExists() bool {
+	return slices.ContainsFunc(x.accounts(x.current().database), func(a account) bool { return a.Name == x.goal.Name })
 }
 
 func (on subject) mayChange(a account) bool {

@@ -5,24 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
+
+	"example.com/watchbill/internal/model/form"
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
-)
-
-// level is what an action or a panel belongs to.
-type level int
-
-const (
-	onCluster level = iota
-	onGroup
-	onMember
-	onConnection
+	"example.com/watchbill/providers/actions"
 )
 
 // subject is what an action or a panel is about: a database, and at the lower levels its component and instance.
@@ -32,10 +24,10 @@ type subject struct {
 	instance  instance
 }
 
-// action is one thing that can be done, from its offer to its end. Each makes exactly one write.
+// action is one thing that can be done, from its offer to its end. Each makes exactly one write, and becomes a row in newTable.
 type action struct {
 	name, title, help            string
-	level                        level
+	level                        actions.Level
 	primary, destructive, repair bool
 	// offered says whether the engine option offers it; nil means always.
 	offered func(subject) bool
@@ -50,16 +42,16 @@ type action struct {
 	// replaces is set if new pods are all that the task leaves to see. It says which instances get one.
 	replaces func(goal, instance) bool
 	// prepare notes, just before the write, what find will need.
-	prepare func(*pursuit)
+	prepare func(*execution)
 	// learn notes what the answer to another kind of write says.
 	learn func(run *ops.Run, id string)
 	// find looks for another kind of write whose answer was lost.
-	find func(*pursuit) providers.Effect
+	find func(*execution) providers.Effect
 	// follow says how far the database is from the asked state, after the task if there is one.
-	follow func(*pursuit) ops.Progress
+	follow func(*execution) ops.Progress
 }
 
-var actions = []*action{
+var allActions = []*action{
 	createAction, restoreDeletedAction, undeleteAction, purgeAction,
 	hscaleAction, vscaleAction, onlineAction,
 	promoteAction, offlineAction, restartInstanceAction, rebuildAction,
@@ -69,13 +61,13 @@ var actions = []*action{
 }
 
 func actionNamed(name string) *action {
-	a, _ := find(actions, func(a *action) bool { return a.name == name })
+	a, _ := find(allActions, func(a *action) bool { return a.name == name })
 	return a
 }
 
 // offers names the conditional actions and panels that the engine option offers at one level.
-func offers(on subject, at level) (names []string) {
-	for _, a := range actions {
+func offers(on subject, at actions.Level) (names []string) {
+	for _, a := range allActions {
 		if a.level == at && a.offered != nil && a.offered(on) {
 			names = append(names, a.name)
 		}
@@ -122,54 +114,59 @@ func (a *action) unavailable(status string, target private, health fleet.Health)
 	return ""
 }
 
-// target is a record of the mirror that can have actions and panels.
+// target is what the mirror knows of a record that can have actions and panels.
 type target struct {
-	level         level
-	group, member string
-	health        fleet.Health
-	private       private
+	actions.Target
+	private private
 }
 
-func targetsOf(cluster *fleet.Detail) []target {
-	if cluster == nil {
-		return []target{{level: onConnection}}
-	}
-	decode := func(raw json.RawMessage) (p private) {
-		_ = json.Unmarshal(raw, &p) // Without it, only what is always offered is.
-		return p
-	}
-	targets := []target{{onCluster, "", "", cluster.Health, decode(cluster.Private)}}
-	for _, g := range cluster.Groups {
-		targets = append(targets, target{onGroup, g.Key, "", g.Health, decode(g.Private)})
-	}
-	for _, m := range cluster.Members {
-		targets = append(targets, target{onMember, m.Group, m.Key, m.Health, decode(m.Private)})
-	}
-	return targets
+func describeTarget(record actions.Target) target {
+	t := target{Target: record}
+	_ = json.Unmarshal(record.Private, &t.private) // Without it, only what is always offered is.
+	return t
 }
 
-func (t target) has(name string, at level, offered func(subject) bool) bool {
-	return t.level == at && (offered == nil || slices.Contains(t.private.Offers, name))
+// has reports whether the action or panel is offered: always, or by the engine option as it was last read.
+func (t target) has(name string, offered func(subject) bool) bool {
+	return offered == nil || slices.Contains(t.private.Offers, name)
 }
 
-func (*provider) Actions(cluster *fleet.Detail) (offered []fleet.Action) {
-	status := cmp.Or(cluster, &fleet.Detail{}).Phase
-	for _, t := range targetsOf(cluster) {
-		for _, a := range actions {
-			if t.has(a.name, a.level, a.offered) {
-				offered = append(offered, fleet.Action{
-					Name: a.name, Title: a.title, Help: a.help, Group: t.group, Member: t.member,
-					Unavailable: a.unavailable(status, t.private, t.health), Primary: a.primary, Destructive: a.destructive, Repair: a.repair,
-				})
-			}
-		}
+func (a *action) offer(t target, offer *fleet.Action) bool {
+	if !t.has(a.name, a.offered) {
+		return false
 	}
-	return offered
+	var status string
+	if t.Cluster != nil {
+		status = t.Cluster.Phase
+	}
+	offer.Unavailable = a.unavailable(status, t.private, t.Health)
+	return true
+}
+
+func (p *provider) newTable() *actions.Table[target] {
+	var rows []actions.Action[target]
+	for _, a := range allActions {
+		rows = append(rows, actions.Action[target]{
+			Action: fleet.Action{
+				Name: a.name, Title: a.title, Help: a.help,
+				Primary: a.primary, Destructive: a.destructive, Repair: a.repair,
+			},
+			Level: a.level,
+			Offer: a.offer,
+			Form: func(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
+				return p.buildForm(ctx, a, request, f)
+			},
+			Execute: actions.WithGoal(func(job providers.Job, g goal) *execution {
+				return &execution{reader: &reader{provider: p}, action: a, goal: g, job: job, run: job.Run}
+			}),
+		})
+	}
+	return actions.New(actions.Config[target]{Actions: rows, Describe: describeTarget})
 }
 
 // readSubject reads afresh what a request is about, and checks that the engine still offers it.
-func (r *reader) readSubject(request providers.Request, at level, offered func(subject) bool) subject {
-	if (at == onConnection) != (request.Cluster == nil) {
+func (r *reader) readSubject(request providers.Request, at actions.Level, offered func(subject) bool) subject {
+	if (at == actions.OnConnection) != (request.Cluster == nil) {
 		r.fail(apperr.ErrNotFound)
 	}
 	if request.Cluster == nil {
@@ -177,13 +174,13 @@ func (r *reader) readSubject(request providers.Request, at level, offered func(s
 	}
 	on, there := subject{state: r.readState(request.Cluster.UID, request.Cluster.Name)}, true
 	switch at {
-	case onGroup:
+	case actions.OnGroup:
 		componentType, _, _ := strings.Cut(request.Group, "/")
 		on.component, there = on.findComponent(componentType)
-	case onMember:
+	case actions.OnMember:
 		on.instance, there = on.findInstance(request.Member)
 		on.component, _ = on.findComponent(on.instance.Component)
-	case onCluster, onConnection:
+	case actions.OnCluster, actions.OnConnection:
 	}
 	switch {
 	case !there && request.Fault != nil:
@@ -194,20 +191,4 @@ func (r *reader) readSubject(request providers.Request, at level, offered func(s
 		r.fail(apperr.Errorf(apperr.Conflict, "The engine %s does not offer this here.", on.engine.title()))
 	}
 	return on
-}
-
-// canCancel asks the server's task types whether one of these names allows it.
-func (p *provider) canCancel(ctx context.Context, isType func(name string) bool) (bool, error) {
-	type taskType struct {
-		Name         string
-		AllowActions []string
-	}
-	r := p.reader(ctx, metadataAge)
-	can := slices.ContainsFunc(cached[list[taskType]](r, route("taskTypes")).Items, func(t taskType) bool {
-		return isType(t.Name) && slices.ContainsFunc(t.AllowActions, func(a string) bool { return strings.EqualFold(a, "cancel") })
-	})
-	if status := providers.StatusOf(r.err); status == http.StatusNotFound || status == http.StatusForbidden {
-		return false, nil
-	}
-	return can, r.err
 }

@@ -37,19 +37,19 @@ var backupAction = &action{
 	name: "backup", title: "Take a backup", primary: true, offered: hasBackups, form: (*editor).backupForm,
 	prepare: nameBackup,
 	learn:   func(run *ops.Run, id string) { run.Learned[learnedBackup] = id },
-	find: func(ps *pursuit) providers.Effect {
-		b, there := find(ps.backups(ps.goal.Database.ID), func(b backup) bool {
-			return b.Name == ps.backupName() && !b.Created.Before(ps.earliest())
+	find: func(x *execution) providers.Effect {
+		b, there := find(x.backups(x.goal.Database.ID), func(b backup) bool {
+			return b.Name == x.backupName() && !b.Created.Before(x.earliest())
 		})
-		ps.run.Learned[learnedBackup] = b.ID
+		x.run.Learned[learnedBackup] = b.ID
 		return happenedIf(there)
 	},
-	follow: func(ps *pursuit) ops.Progress {
-		b := read[backup](ps.reader, ps.api.org("backups", ps.run.Learned[learnedBackup]))
+	follow: func(x *execution) ops.Progress {
+		b := read[backup](x.reader, x.api.org("backups", x.run.Learned[learnedBackup]))
 		if b.Status == statusFailed {
 			return failed("The backup failed. %s", b.Failure)
 		}
-		return reachedIf(b.Status == backupCompleted, "the backup "+ps.backupName()+" to complete")
+		return reachedIf(b.Status == backupCompleted, "the backup "+x.backupName()+" to complete")
 	},
 }
 
@@ -58,20 +58,20 @@ func datedName(database string, at time.Time) string {
 }
 
 // nameBackup dates a backup as it starts, which for one that is scheduled is long after its plan.
-func nameBackup(ps *pursuit) {
-	if !ps.goal.NamedWhenSent {
+func nameBackup(x *execution) {
+	if !x.goal.NamedWhenSent {
 		return
 	}
-	existing := mapped(ps.backups(ps.goal.Database.ID), func(b backup) string { return b.Name })
+	existing := mapped(x.backups(x.goal.Database.ID), func(b backup) string { return b.Name })
 	at := time.Now()
-	for slices.Contains(existing, datedName(ps.goal.Database.Name, at)) {
+	for slices.Contains(existing, datedName(x.goal.Database.Name, at)) {
 		at = at.Add(time.Second)
 	}
-	ps.run.Learned[learnedBackupName] = datedName(ps.goal.Database.Name, at)
+	x.run.Learned[learnedBackupName] = datedName(x.goal.Database.Name, at)
 }
 
-func (ps *pursuit) backupName() string {
-	return cmp.Or(ps.run.Learned[learnedBackupName], ps.goal.Name)
+func (x *execution) backupName() string {
+	return cmp.Or(x.run.Learned[learnedBackupName], x.goal.Name)
 }
 
 // withName is a backup's request under another name.
@@ -84,26 +84,26 @@ func withName(body []byte, name string) []byte {
 
 var deleteBackupAction = &action{
 	name: "delete-backup", title: "Delete a backup", destructive: true, statuses: whileItLasts, offered: hasBackups, form: (*editor).deleteBackupForm,
-	find: func(ps *pursuit) providers.Effect {
-		if b, there := readIfThere[backup](ps.reader, ps.api.org("backups", ps.goal.Name)); !there || b.Status == statusDeleting {
+	find: func(x *execution) providers.Effect {
+		if b, there := readIfThere[backup](x.reader, x.api.org("backups", x.goal.Name)); !there || b.Status == statusDeleting {
 			return providers.Happened
 		}
-		return ps.notYet()
+		return x.notYet()
 	},
-	follow: func(ps *pursuit) ops.Progress {
-		_, there := readIfThere[backup](ps.reader, ps.api.org("backups", ps.goal.Name))
+	follow: func(x *execution) ops.Progress {
+		_, there := readIfThere[backup](x.reader, x.api.org("backups", x.goal.Name))
 		return reachedIf(!there, "the backup to go")
 	},
 }
 
 var backupPolicyAction = &action{
 	name: "backupPolicy", title: "Change the backup policy", offered: hasBackups, form: (*editor).backupPolicyForm, find: findByResult,
-	follow: func(ps *pursuit) ops.Progress {
+	follow: func(x *execution) ops.Progress {
 		have := map[string]string{}
-		for key, value := range ps.policyOf(ps.current().database) {
+		for key, value := range x.policyOf(x.current().database) {
 			have[key] = when(value != false, form.Format(value))
 		}
-		return ps.expect(holdsAll(have, ps.goal.Values), "the policy to show")
+		return x.expect(hasValues(have, x.goal.Values), "the policy to show")
 	},
 }
 

@@ -13,6 +13,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/kbcloud"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -21,7 +22,7 @@ import (
 func TestCallsAMinute(t *testing.T) {
 	pt.Calls{
 		Definition: kbcloud.Definition, Idle: 720, Most: 1800,
-		Start:  func(t *testing.T) providers.Simulator { return populated(t, held, 50) },
+		Start:  func(t *testing.T) providers.Simulator { return populated(t, untilFinished, 50) },
 		Change: scale(postgres, "postgresql", values{"replicas": 4}),
 	}.Run(t)
 }
@@ -32,10 +33,19 @@ func FuzzAnswers(f *testing.F) {
 
 func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
 	c := open(t, sim.Options{})
-	for fault, passes := range map[sim.Fault]bool{{Status: 502, Times: 2}: true, {Drop: true, Times: 2}: true, {Status: 503, Times: 3}: false, {Status: 403, Times: 1}: false} {
-		fault.PathSuffix = "/endpoints"
+	for _, tc := range []struct {
+		fault  faults.Fault
+		passes bool
+	}{
+		{faults.Fault{Status: 502, Times: 2}, true},
+		{faults.Fault{Drop: true, Times: 2}, true},
+		{faults.Fault{Status: 503, Times: 3}, false},
+		{faults.Fault{Status: 403, Times: 1}, false},
+	} {
+		fault := tc.fault
+		fault.Path = "/endpoints"
 		vendor(c).Inject(fault)
-		if _, err := c.TryPanel(pt.Ask{Name: "endpoints", Cluster: mysql}); (err == nil) != passes {
+		if _, err := c.TryPanel(pt.Ask{Name: "endpoints", Cluster: mysql}); (err == nil) != tc.passes {
 			t.Errorf("%+v gives %v", fault, err)
 		}
 	}

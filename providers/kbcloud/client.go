@@ -13,111 +13,41 @@ import (
 	"strings"
 	"time"
 
-	"github.com/icholy/digest"
-
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
 const (
-	apiRoot        = "/api/v1"
 	maxAnswerBytes = 64 << 20
 	maxErrorBytes  = 4 << 10
 )
 
-// client sends each write once, since the vendor has no idempotency key.
+// client speaks the vendor's API for one organization.
 type client struct {
-	http         *http.Client
-	base         string
+	*rest.Client
 	organization string
-	bearer       func() (string, error)
-	// pause comes before a read's second try.
-	pause time.Duration
-	quiet providers.Throttle
-	clock providers.Clock
 }
 
-func newClient(options providers.Options, s settings) (*client, error) {
+func newClient(options providers.Options, s settings, interval time.Duration) (*client, error) {
 	base, err := providers.BaseURL(s.URL)
 	if err != nil {
 		return nil, err
 	}
-	c := &client{http: options.Client(), base: strings.TrimSuffix(base, apiRoot), organization: s.Organization, pause: cmp.Or(options.Poll, defaultPoll) / 10}
-	c.http.Transport = c.clock.Wrap(c.http.Transport)
-	read := func(key string, credential providers.Credential) (string, error) {
-		secret, err := options.Read(credential)
-		if err != nil {
-			return "", &refusal{status: http.StatusUnauthorized, shown: apperr.Errorf(apperr.Unavailable, "%s: %v", key, err)}
-		}
-		return secret, nil
+	config := rest.Config{
+		BaseURL:     strings.TrimSuffix(base, apiRoot),
+		Budget:      budget,
+		ParseError:  parseError,
+		TrustStatus: true, // The Digest transport may have closed the body of a 401.
+		Unreadable:  unreadable,
+		MaxAnswer:   maxAnswerBytes,
+		Retry:       rest.Retry{Backoff: interval / 10},
+		Throttle:    rest.Throttle{Default: interval / 2, Describe: describeThrottle},
 	}
-	if s.Token.IsSet() == (s.AccessKey.IsSet() || s.SecretKey.IsSet()) {
-		return nil, errors.New("give either access_key and secret_key, or token")
+	if err := (credentials{options, s}).configure(&config); err != nil {
+		return nil, err
 	}
-	if s.Token.IsSet() {
-		c.bearer = func() (string, error) { return read("token", s.Token) }
-		_, err := c.bearer()
-		return c, err
-	}
-	withKey := func(o *digest.Options) (err error) {
-		if o.Username, err = read("access_key", s.AccessKey); err == nil {
-			o.Password, err = read("secret_key", s.SecretKey)
-		}
-		return err
-	}
-	c.http.Transport = &digest.Transport{
-		Transport: c.http.Transport,
-		Digest: func(_ *http.Request, challenge *digest.Challenge, o digest.Options) (*digest.Credentials, error) {
-			if err := withKey(&o); err != nil {
-				return nil, err
-			}
-			return digest.Digest(challenge, o)
-		},
-	}
-	return c, withKey(&digest.Options{})
-}
-
-// refusal is an answer outside 2xx, or one that cannot be read. It unwraps to the error that people are shown.
-type refusal struct {
-	status int
-	wait   time.Duration
-	shown  error
-}
-
-func (r *refusal) Error() string { return r.shown.Error() }
-func (r *refusal) Unwrap() error { return r.shown }
-
-func (r *refusal) HTTPStatus() int { return r.status }
-
-func throttled(wait time.Duration) error {
-	return &refusal{http.StatusTooManyRequests, wait, apperr.Errorf(apperr.TooMany,
-		"KubeBlocks Cloud is limiting requests. Watchbill waits %s before it asks again.", max(wait.Round(time.Second), time.Second))}
-}
-
-func route(parts ...string) string {
-	return apiRoot + "/" + strings.Join(mapped(parts, url.PathEscape), "/")
-}
-
-func (c *client) org(parts ...string) string {
-	return route(append([]string{"organizations", c.organization}, parts...)...)
-}
-
-func (c *client) cluster(name string, parts ...string) string {
-	return c.org(append([]string{"clusters", name}, parts...)...)
-}
-
-// data is the path of what lives inside a database, such as its accounts.
-func (c *client) data(db database, parts ...string) string {
-	return route("data", db.Engine) + strings.TrimPrefix(c.cluster(db.Name, parts...), apiRoot)
-}
-
-// query encodes keys and values given in turn.
-func query(pairs ...any) string {
-	values := url.Values{}
-	for i := 0; i+1 < len(pairs); i += 2 {
-		values.Add(fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1]))
-	}
-	return "?" + values.Encode()
+	return &client{Client: rest.New(options, config), organization: s.Organization}, nil
 }
 
 // decoder takes an answer's body. A nil one drops it.
@@ -137,66 +67,69 @@ func into(value any) decoder {
 }
 
 func (c *client) get(ctx context.Context, path string, decode decoder) error {
-	return providers.RetryRead(ctx, c.pause, providers.IsTransient, func() error { return c.do(ctx, http.MethodGet, path, nil, decode) })
+	return c.call(ctx, rest.Request{Method: http.MethodGet, Path: path}, decode)
 }
 
-func (c *client) do(ctx context.Context, method, path string, body []byte, decode decoder) error {
-	if wait := c.quiet.Left(); wait > 0 {
-		return throttled(wait)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
-	if err != nil {
+// write sends its request once, since the vendor has no idempotency key.
+func (c *client) write(ctx context.Context, method, path string, body []byte, decode decoder) error {
+	return c.call(ctx, rest.Request{Method: method, Path: path, Body: body}, decode)
+}
+
+func (c *client) call(ctx context.Context, request rest.Request, decode decoder) error {
+	answer, err := c.Do(ctx, request)
+	if err != nil || decode == nil || answer.Status == http.StatusNoContent {
 		return err
 	}
-	request.Header.Set("Accept", "application/json")
-	if len(body) > 0 {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	if c.bearer != nil {
-		token, err := c.bearer()
-		if err != nil {
-			return err
-		}
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	answer, err := c.http.Do(request)
-	if err != nil {
-		return err
-	}
-	defer answer.Body.Close()
-	if answer.StatusCode/100 != 2 {
-		return c.refused(answer)
-	}
-	content, err := providers.ReadAnswer(answer, maxAnswerBytes)
-	if providers.IsTransient(err) {
-		return err
-	}
-	if err == nil && decode != nil && answer.StatusCode != http.StatusNoContent {
-		err = decode(content)
-	}
-	if err != nil {
-		return &refusal{status: answer.StatusCode, shown: apperr.Errorf(apperr.Unavailable,
-			"The answer of KubeBlocks Cloud to %s %s cannot be read: %v", method, request.URL.Path, err)}
+	if err := decode(answer.Body); err != nil {
+		address, _ := url.Parse(c.BaseURL() + request.Path) // The request was sent to it.
+		return cannotRead(request.Method, address, err)
 	}
 	return nil
 }
 
-func (c *client) refused(answer *http.Response) error {
-	status := answer.StatusCode
-	switch status {
-	case http.StatusUnauthorized: // The Digest transport may have closed this body.
-		return &refusal{status: status, shown: apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud does not accept the connection's credentials (401).")}
-	case http.StatusTooManyRequests:
-		if seconds := answer.Header.Get("X-Ratelimit-Reset"); seconds != "" {
-			answer.Header.Set("Retry-After", seconds)
-		}
-		return throttled(c.quiet.Keep(answer.Header, 5*c.pause))
+// badAnswer is the error of an answer that claims success and makes no sense. It is not retried.
+func badAnswer(format string, args ...any) error {
+	return &rest.Error{Status: http.StatusOK, Kind: apperr.Unavailable, Message: fmt.Sprintf(format, args...)}
+}
+
+func cannotRead(method string, address *url.URL, err error) error {
+	return badAnswer("The answer of KubeBlocks Cloud to %s %s cannot be read: %v", method, address.Path, err)
+}
+
+func unreadable(request *http.Request, err error) error {
+	if rest.IsTransient(err) {
+		return err
 	}
-	var body struct{ Reason, Message string }
-	_ = json.NewDecoder(io.LimitReader(answer.Body, maxErrorBytes)).Decode(&body) // A proxy's error page is not JSON.
-	code := cmp.Or(map[int]apperr.Code{
-		http.StatusBadRequest: apperr.Invalid, http.StatusUnprocessableEntity: apperr.Invalid,
-		http.StatusNotFound: apperr.NotFound, http.StatusConflict: apperr.Conflict,
-	}[status], apperr.Unavailable)
-	return &refusal{status: status, shown: apperr.Errorf(code, "KubeBlocks Cloud answered %d: %s", status, cmp.Or(body.Message, body.Reason, http.StatusText(status)))}
+	return cannotRead(request.Method, request.URL, err)
+}
+
+func describeThrottle(e *rest.Error) {
+	wait := max(e.RetryAfter.Round(time.Second), time.Second)
+	e.Kind = apperr.TooMany
+	e.Message = fmt.Sprintf("KubeBlocks Cloud is limiting requests. Watchbill waits %s before it asks again.", wait)
+}
+
+var errorKinds = map[int]apperr.Code{
+	http.StatusBadRequest:          apperr.Invalid,
+	http.StatusUnprocessableEntity: apperr.Invalid,
+	http.StatusNotFound:            apperr.NotFound,
+	http.StatusConflict:            apperr.Conflict,
+}
+
+func parseError(e *rest.Error, _ *http.Request, answer rest.Answer) {
+	switch e.Status {
+	case http.StatusUnauthorized:
+		e.Message = "KubeBlocks Cloud does not accept the connection's credentials (401)."
+	case http.StatusTooManyRequests:
+		reset := providers.RetryAfter(http.Header{"Retry-After": answer.Header.Values("X-Ratelimit-Reset")})
+		e.RetryAfter = cmp.Or(reset, e.RetryAfter)
+		describeThrottle(e)
+	default:
+		var body struct{ Reason, Message string }
+		start := io.LimitReader(bytes.NewReader(answer.Body), maxErrorBytes)
+		_ = json.NewDecoder(start).Decode(&body) // A proxy's error page is not JSON.
+		detail := cmp.Or(body.Message, body.Reason, http.StatusText(e.Status))
+		e.Kind = cmp.Or(errorKinds[e.Status], apperr.Unavailable)
+		e.Message = fmt.Sprintf("KubeBlocks Cloud answered %d: %s", e.Status, detail)
+	}
 }

@@ -15,10 +15,11 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 var createAction = &action{
-	name: "create", title: "Create a database", help: "Any engine that the installation offers.", level: onConnection, primary: true,
+	name: "create", title: "Create a database", help: "Any engine that the installation offers.", level: actions.OnConnection, primary: true,
 	form:  func(e *editor) providers.Draft { return e.createForm(database{}) },
 	learn: learnDatabase, find: findDatabase, follow: followCreation,
 }
@@ -47,8 +48,8 @@ func (e *editor) createForm(like database) providers.Draft {
 	}}
 }
 
-// blueprint is the part of a form that describes a new database. Its state is what the form holds now.
-type blueprint struct {
+// databaseForm is the part of a form that describes a new database. Its state is what the form holds now.
+type databaseForm struct {
 	*state
 	editor *editor
 	// like gives the defaults: an existing database, or nothing.
@@ -59,8 +60,8 @@ type blueprint struct {
 }
 
 // addDatabase adds the fields of a new database. With sameEngine, engine, mode and version are like's and stay so.
-func (e *editor) addDatabase(like database, sameEngine bool) *blueprint {
-	b := &blueprint{state: &state{classes: map[string][]class{}}, editor: e, like: like}
+func (e *editor) addDatabase(like database, sameEngine bool) *databaseForm {
+	b := &databaseForm{state: &state{classes: map[string][]class{}}, editor: e, like: like}
 	b.Name = e.form.Add(form.Field{
 		Name: "name", Label: "Name", Type: form.Text, Required: true, Ordinary: true, Max: form.Limit(maxNameLength),
 		Pattern: `^[a-z]([-a-z0-9]*[a-z0-9])?$`, PatternHelp: "Use lower-case letters, digits and hyphens, starting with a letter.",
@@ -90,12 +91,12 @@ func (e *editor) addDatabase(like database, sameEngine bool) *blueprint {
 	return b
 }
 
-func (b *blueprint) choose(field form.Field, preferred string) string {
+func (b *databaseForm) choose(field form.Field, preferred string) string {
 	field.Type, field.Required, field.Ordinary, field.Default = form.Choice, true, true, suggest(field.Choices, preferred)
 	return effective(b.editor.form.Add(field))
 }
 
-func (b *blueprint) addPlace() {
+func (b *databaseForm) addPlace() {
 	e := b.editor
 	open := filter(e.environments(), func(env environment) bool { return e.request.Scope.MayCreate(fleet.Place{Environment: env.Name}) })
 	b.Environment = b.choose(form.Field{Name: "environmentName", Label: "Environment", Choices: mapped(open, func(env environment) form.Option {
@@ -118,7 +119,7 @@ func (b *blueprint) addPlace() {
 	}
 }
 
-func (b *blueprint) addEngine(same bool) {
+func (b *databaseForm) addEngine(same bool) {
 	e := b.editor
 	var engines []engine
 	if b.Environment != "" {
@@ -158,7 +159,7 @@ func (b *blueprint) addEngine(same bool) {
 	}
 }
 
-func (b *blueprint) addScheduling() {
+func (b *databaseForm) addScheduling() {
 	const section = "Scheduling"
 	e := b.editor
 	b.SchedulingPolicy = b.choose(form.Field{Name: "schedulingPolicy", Label: "Spread replicas", Advanced: true, Section: section, Choices: []form.Option{
@@ -186,7 +187,7 @@ func ifOffered(choices []string, value string) any {
 	return optional(when(slices.Contains(choices, value), value))
 }
 
-func (b *blueprint) preview() []display.Block {
+func (b *databaseForm) preview() []display.Block {
 	if len(b.Components) == 0 {
 		return nil
 	}
@@ -194,9 +195,9 @@ func (b *blueprint) preview() []display.Block {
 }
 
 // plan asks for the vendor's dry run, and proposes all but the title and the step.
-func (b *blueprint) plan(ctx context.Context) (ops.Proposal, error) {
+func (b *databaseForm) plan(ctx context.Context) (ops.Proposal, error) {
 	e := b.editor
-	err := e.api.do(providers.WithoutEffect(ctx), http.MethodPost, e.api.org("clusters", "validate"), providers.JSON(b.database), nil)
+	err := e.api.write(providers.WithoutEffect(ctx), http.MethodPost, e.api.org("clusters", "validate"), providers.JSON(b.database), nil)
 	switch apperr.CodeOf(err) {
 	case apperr.Conflict:
 		e.form.Get("name").Fail("This name is taken, perhaps by a database in the recycle bin.")
@@ -225,26 +226,26 @@ func (b *blueprint) plan(ctx context.Context) (ops.Proposal, error) {
 func learnDatabase(run *ops.Run, id string) { run.CreatedUID = id }
 
 // findDatabase relies on names being unique: a request that arrives twice makes one database.
-func findDatabase(ps *pursuit) providers.Effect {
-	want := ps.goal.Database
-	db, there := ps.databaseNamed(want.Name)
+func findDatabase(x *execution) providers.Effect {
+	want := x.goal.Database
+	db, there := x.databaseNamed(want.Name)
 	if !there {
-		return ps.notYet()
+		return x.notYet()
 	}
-	if db.Created.Before(ps.earliest()) || db.Engine != want.Engine || db.Mode != want.Mode || db.Environment != want.Environment || db.Project != want.Project {
+	if db.Created.Before(x.earliest()) || db.Engine != want.Engine || db.Mode != want.Mode || db.Environment != want.Environment || db.Project != want.Project {
 		return providers.CannotTell
 	}
-	ps.run.CreatedUID = db.ID
+	x.run.CreatedUID = db.ID
 	return providers.Happened
 }
 
-func followCreation(ps *pursuit) ops.Progress {
-	s := ps.current()
-	progress := ps.instancesRun(s, s.Components...)
-	hasFailed := ps.hasFailedForLong(learnedFailing, s.Status == statusFailed)
+func followCreation(x *execution) ops.Progress {
+	s := x.current()
+	progress := x.instancesRun(s, s.Components...)
+	hasFailed := x.hasFailedForLong(learnedFailing, s.Status == statusFailed)
 	switch {
 	case s.Status == statusFailed:
-		progress.State, progress.Message = ops.StateRunning, s.status(trouble(s.instances)).Summary
+		progress.State, progress.Message = ops.StateRunning, s.status(failureSummary(s.instances)).Summary
 		if hasFailed {
 			progress.State, progress.Message = ops.StateFailed, progress.Message+" The database exists, and can be deleted."
 		}

@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 // deleteAction never sends force, which would ignore protection and skip the recycle bin.
@@ -20,44 +21,44 @@ var deleteAction = &action{
 	},
 	form: (*editor).deleteForm,
 	// A delete goes by name, so one sent again could strike a later database. It never is.
-	find: func(ps *pursuit) providers.Effect {
-		db, there := ps.live()
-		return happenedIf(!there || db.Status == statusDeleting || ps.isRecycled())
+	find: func(x *execution) providers.Effect {
+		db, there := x.live()
+		return happenedIf(!there || db.Status == statusDeleting || x.isRecycled())
 	},
-	follow: func(ps *pursuit) ops.Progress {
+	follow: func(x *execution) ops.Progress {
 		const what = "the database to stop and move to the recycle bin"
-		db, there := ps.live()
-		isGone := !there || ps.isRecycled()
+		db, there := x.live()
+		isGone := !there || x.isRecycled()
 		if db.Status == statusRunning { // Someone may have brought it back.
-			return ps.expect(isGone, what)
+			return x.expect(isGone, what)
 		}
 		return reachedIf(isGone, what)
 	},
 }
 
 var undeleteAction = &action{
-	name: "undelete", title: "Bring a database back", help: "From the recycle bin, as it was.", level: onConnection,
+	name: "undelete", title: "Bring a database back", help: "From the recycle bin, as it was.", level: actions.OnConnection,
 	form:  (*editor).undeleteForm,
 	learn: learnDatabase,
-	find: func(ps *pursuit) providers.Effect {
-		if _, there := ps.live(); !there || ps.isRecycled() {
+	find: func(x *execution) providers.Effect {
+		if _, there := x.live(); !there || x.isRecycled() {
 			return providers.CannotTell
 		}
-		ps.run.CreatedUID = ps.goal.Database.ID
+		x.run.CreatedUID = x.goal.Database.ID
 		return providers.Happened
 	},
-	follow: func(ps *pursuit) ops.Progress {
-		if _, there := ps.live(); !there || ps.isRecycled() {
-			return ps.expect(false, "the database to leave the recycle bin")
+	follow: func(x *execution) ops.Progress {
+		if _, there := x.live(); !there || x.isRecycled() {
+			return x.expect(false, "the database to leave the recycle bin")
 		}
-		return followCreation(ps)
+		return followCreation(x)
 	},
 }
 
 var purgeAction = &action{
-	name: "purge", title: "Erase a database in the recycle bin", level: onConnection, destructive: true, form: (*editor).purgeForm,
-	find:   func(ps *pursuit) providers.Effect { return happenedIf(ps.isErased()) },
-	follow: func(ps *pursuit) ops.Progress { return reachedIf(ps.isErased(), "the database to be erased") },
+	name: "purge", title: "Erase a database in the recycle bin", level: actions.OnConnection, destructive: true, form: (*editor).purgeForm,
+	find:   func(x *execution) providers.Effect { return happenedIf(x.isErased()) },
+	follow: func(x *execution) ops.Progress { return reachedIf(x.isErased(), "the database to be erased") },
 }
 
 type recycled struct {
@@ -75,18 +76,18 @@ func ownedBy(scope providers.TeamScope, bin []recycled) []recycled {
 	})
 }
 
-func (ps *pursuit) live() (database, bool) {
-	db, there := ps.databaseNamed(ps.goal.Database.Name)
-	return db, there && db.ID == ps.goal.Database.ID
+func (x *execution) live() (database, bool) {
+	db, there := x.databaseNamed(x.goal.Database.Name)
+	return db, there && db.ID == x.goal.Database.ID
 }
 
-func (ps *pursuit) isRecycled() bool {
-	return slices.ContainsFunc(ps.recycleBin(), func(item recycled) bool { return item.ClusterID == ps.goal.Database.ID })
+func (x *execution) isRecycled() bool {
+	return slices.ContainsFunc(x.recycleBin(), func(item recycled) bool { return item.ClusterID == x.goal.Database.ID })
 }
 
-func (ps *pursuit) isErased() bool {
-	_, there := ps.live()
-	return !there && !ps.isRecycled()
+func (x *execution) isErased() bool {
+	_, there := x.live()
+	return !there && !x.isRecycled()
 }
 
 func (e *editor) deleteForm() providers.Draft {

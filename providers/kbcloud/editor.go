@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 // editor builds one action's form, and then its plan.
@@ -38,18 +39,14 @@ type goal struct {
 	Failed []string `json:"failed,omitempty"`
 }
 
-func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
-	a := actionNamed(request.Name)
-	if a == nil {
-		return providers.Draft{}, apperr.ErrNotFound
-	}
+func (p *provider) buildForm(ctx context.Context, a *action, request providers.Request, f *form.Field) (providers.Draft, error) {
 	age := metadataAge
 	if request.PlanID != "" {
 		age = 0
 	}
 	r := p.reader(ctx, age)
 	e := &editor{reader: r, subject: r.readSubject(request, a.level, a.offered), action: a, request: request, form: f}
-	if r.err == nil && a.level != onConnection {
+	if r.err == nil && a.level != actions.OnConnection {
 		r.fail(e.applies())
 	}
 	if r.err != nil {

@@ -10,7 +10,7 @@ import (
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 const (
@@ -20,96 +20,93 @@ const (
 	showingPolls = 30
 )
 
-func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
-	ps, err := p.pursue(ctx, job)
-	if err != nil {
-		return job.EndIfStalled(ops.Progress{}, err)
-	}
-	return job.EndIfStalled(ps.follow())
+func (x *execution) Follow(ctx context.Context) (ops.Progress, error) {
+	x.begin(ctx)
+	return x.job.EndIfStalled(x.follow())
 }
 
-func (ps *pursuit) follow() (ops.Progress, error) {
+func (x *execution) follow() (ops.Progress, error) {
 	var stages []display.TreeItem
-	if len(ps.run.Tasks) > 0 {
-		progress := ps.followTask(ps.run.Tasks[0])
-		if ps.job.Lasted(learnedTaskGone, apperr.CodeOf(ps.err) == apperr.NotFound) > failingPolls*ps.poll {
-			return unknown("KubeBlocks Cloud no longer has the task %s, so Watchbill cannot tell how it ended.", ps.run.Tasks[0]), nil
+	if len(x.run.Tasks) > 0 {
+		progress := x.followTask(x.run.Tasks[0])
+		if x.job.Lasted(learnedTaskGone, apperr.CodeOf(x.err) == apperr.NotFound) > failingPolls*x.PollInterval() {
+			return unknown("KubeBlocks Cloud no longer has the task %s, so Watchbill cannot tell how it ended.", x.run.Tasks[0]), nil
 		}
 		if progress.State != ops.StateSucceeded {
-			return progress, ps.err
+			return progress, x.err
 		}
 		stages = progress.Stages
 	}
-	progress := ps.action.follow(ps)
-	if ps.err == nil {
-		progress = ps.judge(progress)
+	progress := x.action.follow(x)
+	if x.err == nil {
+		progress = x.checkStalled(progress)
 	}
-	if apperr.CodeOf(ps.err) == apperr.NotFound {
-		return failed("%s", ps.err), nil
+	if apperr.CodeOf(x.err) == apperr.NotFound {
+		return failed("%s", x.err), nil
 	}
 	if progress.Stages == nil {
 		progress.Stages = stages
 	}
-	return progress, ps.err
+	return progress, x.err
 }
 
-// judge ends a wait that cannot end by itself, and doubts a task that may have been another request's.
-func (ps *pursuit) judge(progress ops.Progress) ops.Progress {
-	isAdopted := slices.ContainsFunc(ps.run.Tasks, ps.job.HasAdopted)
-	if isAdopted && ps.action.replaces != nil {
-		if kept := ps.keptPods(); len(kept) > 0 {
-			return ps.doubt("it did not restart " + english.Some(kept))
+// checkStalled ends a wait that cannot end by itself. An adopted task that left no effect may have been another request's.
+func (x *execution) checkStalled(progress ops.Progress) ops.Progress {
+	isAdopted := slices.ContainsFunc(x.run.Tasks, x.job.HasAdopted)
+	if isAdopted && x.action.replaces != nil {
+		if kept := x.keptPods(); len(kept) > 0 {
+			return x.unconfirmed("it did not restart " + english.Some(kept))
 		}
 	}
 	// A read may lag behind the task, so the first look is never the last.
-	missingFor := ps.job.Lasted(learnedMissing, ps.missing != "")
-	if missingFor <= ps.poll {
+	missingFor := x.job.Lasted(learnedMissing, x.missing != "")
+	if missingFor <= x.PollInterval() {
 		return progress
 	}
-	if other, isOvertaken := ps.overtaker(); isOvertaken {
+	if other, isOvertaken := x.overtaker(); isOvertaken {
 		return failed("Something else changed the same settings: %s. Watchbill has stopped waiting for %s.",
-			other.describe(), ps.missing)
+			other.describe(), x.missing)
 	}
 	switch {
-	case missingFor <= showingPolls*ps.poll:
+	case missingFor <= showingPolls*x.PollInterval():
 		return progress
 	case isAdopted:
-		return ps.doubt("Watchbill waited in vain for " + ps.missing)
+		return x.unconfirmed("Watchbill waited in vain for " + x.missing)
 	}
 	return failed("KubeBlocks Cloud took the change, but Watchbill waited in vain for %s. "+
-		"Something else may have changed the same settings.", ps.missing)
+		"Something else may have changed the same settings.", x.missing)
 }
 
-func (ps *pursuit) doubt(why string) ops.Progress {
+func (x *execution) unconfirmed(why string) ops.Progress {
 	return unknown("The answer was lost, and the task %s may have been another request's: %s. Nothing was sent again.",
-		ps.run.Tasks[0], why)
+		x.run.Tasks[0], why)
 }
 
 // keptPods names the running instances that should have new pods by now, and do not.
-func (ps *pursuit) keptPods() []string {
-	before := strings.Fields(ps.run.Learned[learnedPods])
-	return instanceNames(filter(ps.current().instances, func(in instance) bool {
-		return slices.Contains(before, in.pod()) && (!isFailed(in) || ps.action.repair)
+func (x *execution) keptPods() []string {
+	before := strings.Fields(x.run.Learned[learnedPods])
+	return instanceNames(filter(x.current().instances, func(in instance) bool {
+		return slices.Contains(before, in.pod()) && (!isFailed(in) || x.action.repair)
 	}))
 }
 
 // overtaker is the newest task from outside that began after the write and can have undone it.
-func (ps *pursuit) overtaker() (task, bool) {
-	rivals := []*action{ps.action, actionNamed("stop"), actionNamed("start")}
-	if ps.action.level == onMember {
-		if _, there := ps.current().findInstance(ps.goal.Name); !there {
+func (x *execution) overtaker() (task, bool) {
+	rivals := []*action{x.action, actionNamed("stop"), actionNamed("start")}
+	if x.action.level == actions.OnMember {
+		if _, there := x.current().findInstance(x.goal.Name); !there {
 			rivals = append(rivals, actionNamed("scale"))
 		}
 	}
-	others := filter(ps.newTasks(), func(t task) bool {
+	others := filter(x.newTasks(), func(t task) bool {
 		isRival := slices.ContainsFunc(rivals, func(a *action) bool { return a.started(t) })
 		hasActed := t.Status != taskPending && t.state() != ops.StateCancelled
-		if !isRival || !hasActed || slices.Contains(ps.run.Tasks, t.ID) {
+		if !isRival || !hasActed || slices.Contains(x.run.Tasks, t.ID) {
 			return false
 		}
-		// Holds keep Watchbill's other operations to other components.
-		isTaken, err := ps.job.IsTaken(ps.ctx, t.ID)
-		ps.fail(err)
+		// Locks keep Watchbill's other operations to other components.
+		isTaken, err := x.job.IsTaken(x.ctx, t.ID)
+		x.fail(err)
 		return !isTaken
 	})
 	if len(others) == 0 {
@@ -139,26 +136,26 @@ func reachedIf(reached bool, what string) ops.Progress {
 }
 
 // expect is reachedIf for a state that should show by now. The operation fails if it stays away.
-func (ps *pursuit) expect(reached bool, what string) ops.Progress {
-	ps.missing = when(!reached, what)
+func (x *execution) expect(reached bool, what string) ops.Progress {
+	x.missing = when(!reached, what)
 	return reachedIf(reached, what)
 }
 
 // excused names the instances that had failed before the write, which the operation need not wait for.
-func (ps *pursuit) excused() []string {
-	if names, isNoted := ps.run.Learned[learnedFailed]; isNoted {
+func (x *execution) excused() []string {
+	if names, isNoted := x.run.Learned[learnedFailed]; isNoted {
 		return strings.Fields(names)
 	}
-	return ps.goal.Failed
+	return x.goal.Failed
 }
 
 // instancesRun succeeds once the components have all their instances running, but for those that are excused.
 // It fails if another stays failed.
-func (ps *pursuit) instancesRun(s *state, components ...component) ops.Progress {
+func (x *execution) instancesRun(s *state, components ...component) ops.Progress {
 	if s.Status == statusStopped {
-		return ps.expect(false, "the database to run")
+		return x.expect(false, "the database to run")
 	}
-	progress, excused := ops.Progress{State: ops.StateSucceeded}, ps.excused()
+	progress, excused := ops.Progress{State: ops.StateSucceeded}, x.excused()
 	var awaited []instance
 	for _, c := range components {
 		progress.Total += c.instanceCount()
@@ -177,7 +174,7 @@ func (ps *pursuit) instancesRun(s *state, components ...component) ops.Progress 
 		progress.Message = fmt.Sprintf("%d of %s are running.", progress.Done, english.Count(progress.Total, "instance"))
 	}
 	broken, isBroken := find(awaited, isFailed)
-	if ps.hasFailedForLong(learnedBroken, isBroken) {
+	if x.hasFailedForLong(learnedBroken, isBroken) {
 		progress.State = ops.StateFailed
 		progress.Message = fmt.Sprintf("The change was made, but %s has failed since. %s %s",
 			broken.Name, broken.problem(), progress.Message)
@@ -185,19 +182,19 @@ func (ps *pursuit) instancesRun(s *state, components ...component) ops.Progress 
 	return progress
 }
 
-func (ps *pursuit) hasFailedForLong(key string, isFailing bool) bool {
-	return ps.err == nil && ps.job.Lasted(key, isFailing) > failingPolls*ps.poll
+func (x *execution) hasFailedForLong(key string, isFailing bool) bool {
+	return x.err == nil && x.job.Lasted(key, isFailing) > failingPolls*x.PollInterval()
 }
 
 // followComponent waits until the component is as asked and its instances run.
-func followComponent(what string, asAsked func(s *state, have component, g goal) bool) func(*pursuit) ops.Progress {
-	return func(ps *pursuit) ops.Progress {
-		s := ps.current()
-		have, _ := s.findComponent(ps.goal.Component.Type)
-		if !asAsked(s, have, ps.goal) {
-			return ps.expect(false, what)
+func followComponent(what string, asAsked func(s *state, have component, g goal) bool) func(*execution) ops.Progress {
+	return func(x *execution) ops.Progress {
+		s := x.current()
+		have, _ := s.findComponent(x.goal.Component.Type)
+		if !asAsked(s, have, x.goal) {
+			return x.expect(false, what)
 		}
-		return ps.instancesRun(s, have)
+		return x.instancesRun(s, have)
 	}
 }
 

@@ -39,8 +39,8 @@ type (
 	row    = display.Row
 )
 
-// held is a pace at which nothing ends until the simulator is told to finish.
-var held = sim.Options{Pace: time.Hour}
+// untilFinished is a pace at which nothing ends until the simulator is told to finish.
+var untilFinished = sim.Options{Pace: time.Hour}
 
 func check(t testing.TB, err error) {
 	t.Helper()

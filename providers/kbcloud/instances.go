@@ -9,16 +9,17 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 var restartInstanceAction = &action{
-	name: "restart-instance", title: "Restart", help: "Replace the pod and keep its data.", level: onMember, repair: true,
+	name: "restart-instance", title: "Restart", help: "Replace the pod and keep its data.", level: actions.OnMember, repair: true,
 	offered: forComponent(func(e engine) abilities { return e.Restart }), form: (*editor).restartInstanceForm,
 	prepare: prepareInstanceRestart, find: findInstanceRestart, follow: followInstanceRestart,
 }
 
 var rebuildAction = &action{
-	name: "rebuildInstance", title: "Rebuild", help: "Replace the instance's data.", level: onMember, repair: true, destructive: true,
+	name: "rebuildInstance", title: "Rebuild", help: "Replace the instance's data.", level: actions.OnMember, repair: true, destructive: true,
 	offered: forComponent(func(e engine) abilities { return e.Rebuild }),
 	blocked: func(_ private, health fleet.Health) string {
 		return when(health == fleet.Healthy, "KubeBlocks does not rebuild an instance that is healthy.")
@@ -28,7 +29,7 @@ var rebuildAction = &action{
 }
 
 var promoteAction = &action{
-	name: "promote", title: "Make primary", help: "A planned switchover to this replica.", level: onMember,
+	name: "promote", title: "Make primary", help: "A planned switchover to this replica.", level: actions.OnMember,
 	offered: forComponent(func(e engine) abilities { return e.Promote }),
 	blocked: func(member private, health fleet.Health) string {
 		if member.Leads {
@@ -37,10 +38,10 @@ var promoteAction = &action{
 		return when(health != fleet.Healthy, "Only a healthy replica can become the primary.")
 	},
 	form: (*editor).promoteForm, taskTypes: []string{"switchover", "promote"},
-	follow: func(ps *pursuit) ops.Progress {
-		s := ps.current()
-		in, _ := s.findInstance(ps.goal.Name)
-		return ps.expect(s.engine.leads(in), ps.goal.Name+" to become the primary")
+	follow: func(x *execution) ops.Progress {
+		s := x.current()
+		in, _ := s.findInstance(x.goal.Name)
+		return x.expect(s.engine.leads(in), x.goal.Name+" to become the primary")
 	},
 }
 
@@ -104,15 +105,15 @@ func (e *editor) restartInstanceForm() providers.Draft {
 	})
 }
 
-func followInstanceRestart(ps *pursuit) ops.Progress {
-	in, there := ps.current().findInstance(ps.goal.Name)
-	if !there || in.Created == ps.goal.Was {
-		return ps.expect(false, ps.goal.Name+" to get a new pod")
+func followInstanceRestart(x *execution) ops.Progress {
+	in, there := x.current().findInstance(x.goal.Name)
+	if !there || in.Created == x.goal.Was {
+		return x.expect(false, x.goal.Name+" to get a new pod")
 	}
 	if isFailed(in) {
 		return failed("%s restarted and failed again. %s", in.Name, in.problem())
 	}
-	return reachedIf(isHealthy(in), ps.goal.Name+" to run again")
+	return reachedIf(isHealthy(in), x.goal.Name+" to run again")
 }
 
 func (e *editor) rebuildForm() providers.Draft {

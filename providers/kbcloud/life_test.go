@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -45,7 +46,7 @@ func TestExpansionChecksTheStorageClassFirst(t *testing.T) {
 	grow := pt.Ask{Name: "volume-expand", Cluster: "shop", Values: values{"volumes": values{"data": 40}}}
 	refused(c, grow, "/volumes", "local-disk does not let volumes grow")
 
-	vendor(c).Inject(sim.Fault{PathSuffix: "/storageClasses", Status: 403})
+	vendor(c).Inject(faults.Fault{Path: "/storageClasses", Status: 403})
 	plan := c.Plan(grow)
 	says(t, plan, "could not check whether the storage class local-disk")
 	ends(t, c.Finish(plan), ops.StateFailed, "does not allow volume expansion")
@@ -67,7 +68,7 @@ func TestAWaitingOperationNamesTheTaskAheadOfIt(t *testing.T) {
 }
 
 func TestCancelIsOfferedExactlyWhereTheVendorSupportsIt(t *testing.T) {
-	c := open(t, held)
+	c := open(t, untilFinished)
 	for action, tc := range map[string]struct {
 		ask pt.Ask
 		can bool
@@ -91,7 +92,7 @@ func TestCancelIsOfferedExactlyWhereTheVendorSupportsIt(t *testing.T) {
 }
 
 func TestSucceededMeansTheAskedStateWasReached(t *testing.T) {
-	c := open(t, held)
+	c := open(t, untilFinished)
 	for _, ask := range []pt.Ask{
 		create("redis", nil), scale(postgres, "postgresql", values{"replicas": 4}), {Name: "backup", Cluster: mysql}, {Name: "delete", Cluster: kafka},
 	} {

@@ -27,8 +27,8 @@ var stopAction = &action{
 	form: func(e *editor) providers.Draft {
 		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", english.Count(e.instanceCount(), "instance")))
 	},
-	follow: func(ps *pursuit) ops.Progress {
-		return ps.expect(ps.current().Status == statusStopped, "the database to stop")
+	follow: func(x *execution) ops.Progress {
+		return x.expect(x.current().Status == statusStopped, "the database to stop")
 	},
 }
 
@@ -44,13 +44,13 @@ var startAction = &action{
 var upgradeAction = &action{
 	name: "upgrade", title: "Upgrade",
 	offered: forAnyComponent(func(e engine) abilities { return e.Upgrade }), form: (*editor).upgradeForm, taskTypes: []string{"upgrade"},
-	follow: func(ps *pursuit) ops.Progress {
-		s := ps.current()
-		if current, _ := ps.upgrades(s, ps.goal.Component); current != ps.goal.Name {
-			return ps.expect(false, "version "+ps.goal.Name+" to show")
+	follow: func(x *execution) ops.Progress {
+		s := x.current()
+		if current, _ := x.upgrades(s, x.goal.Component); current != x.goal.Name {
+			return x.expect(false, "version "+x.goal.Name+" to show")
 		}
-		have, _ := s.findComponent(ps.goal.Component.Type)
-		return ps.instancesRun(s, have)
+		have, _ := s.findComponent(x.goal.Component.Type)
+		return x.instancesRun(s, have)
 	},
 }
 
@@ -60,22 +60,22 @@ var exposeAction = &action{
 		return slices.ContainsFunc(on.engine.mode(on.Mode).Components, func(c modeComponent) bool { return len(on.engine.networks(c.Type)) > 0 })
 	},
 	form: (*editor).exposeForm, taskTypes: []string{"expose"},
-	follow: func(ps *pursuit) ops.Progress {
-		exposed := exposedTo(ps.endpoints(ps.current().Name), ps.goal.Component.Type, ps.goal.Name)
-		return ps.expect(strconv.FormatBool(exposed) != ps.goal.Was, "the endpoints to change")
+	follow: func(x *execution) ops.Progress {
+		exposed := exposedTo(x.endpoints(x.current().Name), x.goal.Component.Type, x.goal.Name)
+		return x.expect(strconv.FormatBool(exposed) != x.goal.Was, "the endpoints to change")
 	},
 }
 
 var settingsAction = &action{
 	name: "settings", title: "Rename or protect", help: "The display name, and protection from deletion.", statuses: whileItLasts,
 	form: (*editor).settingsForm, find: findByResult,
-	follow: func(ps *pursuit) ops.Progress {
-		s := ps.current()
-		return ps.expect(holdsAll(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, ps.goal.Values), "the settings to show")
+	follow: func(x *execution) ops.Progress {
+		s := x.current()
+		return x.expect(hasValues(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, x.goal.Values), "the settings to show")
 	},
 }
 
-func holdsAll(have, want map[string]string) bool {
+func hasValues(have, want map[string]string) bool {
 	for key, value := range want {
 		if have[key] != value {
 			return false

@@ -67,7 +67,7 @@ func (v viewer) log(kind string) string {
 		Message, Command string
 		ExecutionTime    float64
 	}
-	now := v.api.clock.Now()
+	now := v.api.Clock.Now()
 	period := query("startTime", now.Add(-logPeriod).UnixNano(), "endTime", now.UnixNano(), "limit", logLines, "sortType", "desc")
 	lines := read[list[line]](v.reader, v.api.cluster(v.Name, "logs", kind)+period).Items
 	slices.SortStableFunc(lines, func(a, b line) int { return cmp.Compare(a.Timestamp, b.Timestamp) })

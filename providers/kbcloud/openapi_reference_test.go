@@ -149,7 +149,7 @@ func TestReferenceEveryRequestAndAnswerFitsTheDocument(t *testing.T) {
 					c.Apply(change.Ask(c))
 				})
 			}
-			c := k.open(t, populated(t, sim.Options{Dialect: dialect, Pace: held.Pace}, 10))
+			c := k.open(t, populated(t, sim.Options{Dialect: dialect, Pace: untilFinished.Pace}, 10))
 			for _, ref := range c.Provider.(providers.Paneler).Panels(c.Cluster(mysql)) {
 				c.Panel(pt.Ask{Name: ref.Name, Cluster: mysql, Group: ref.Group, Member: ref.Member})
 			}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
 )
@@ -83,7 +84,7 @@ func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := open(t, held)
+			c := open(t, untilFinished)
 			op := started(c, tc.ask)
 			outside(c, "POST", "/clusters/"+postgres+tc.path, tc.body)
 			check(t, vendor(c).Finish())
@@ -97,15 +98,15 @@ func TestAChangeThatNeverShowsFails(t *testing.T) {
 	s := setup(t, sim.Options{})
 	s.Poll = 5 * time.Millisecond
 	c := pt.Open(t, s)
-	vendor(c).Inject(sim.Fault{Method: http.MethodPatch, Status: http.StatusOK})
+	vendor(c).Inject(faults.Fault{Method: http.MethodPatch, Status: http.StatusOK})
 	op := c.Finish(c.Plan(pt.Ask{Name: "settings", Cluster: redis, Values: values{"displayName": "Ledger"}}))
 	ends(t, op, ops.StateFailed, "waited in vain for the settings to show")
 }
 
 func TestATaskThatVanishesEndsUnknown(t *testing.T) {
-	c := open(t, held)
+	c := open(t, untilFinished)
 	op := started(c, restart("kafka-broker"))
-	vendor(c).Inject(sim.Fault{PathSuffix: "/tasks/" + op.Run.Tasks[0], Status: http.StatusNotFound})
+	vendor(c).Inject(faults.Fault{Path: "/tasks/" + op.Run.Tasks[0], Status: http.StatusNotFound})
 	ends(t, op.Finish(), ops.StateUnknown, "no longer has the task")
 }
 
@@ -118,7 +119,7 @@ func TestAScaleEndsThoughAnInstanceFails(t *testing.T) {
 		ends(t, c.Finish(plan), ops.StateSucceeded, "")
 	})
 	t.Run("after sending", func(t *testing.T) {
-		c := open(t, held)
+		c := open(t, untilFinished)
 		op := started(c, grow)
 		breakInstance(c, postgres, broken, false)
 		check(t, vendor(c).Finish())
@@ -142,7 +143,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 		})
 	}
 	t.Run("a restart that was under way", func(t *testing.T) {
-		c := open(t, held)
+		c := open(t, untilFinished)
 		started(c, pt.Ask{Name: "restart", Cluster: postgres})
 		lost := started(c, ask, pt.Cut{Loss: pt.CrashBefore})
 		check(t, vendor(c).Finish())
@@ -150,7 +151,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 	})
 	t.Run("an audit trail that cannot be read holds no repair up", func(t *testing.T) {
 		c := open(t, sim.Options{})
-		vendor(c).Inject(sim.Fault{PathSuffix: sim.Organization + "/events", Status: http.StatusForbidden})
+		vendor(c).Inject(faults.Fault{Path: sim.Organization + "/events", Status: http.StatusForbidden})
 		c.Apply(ask)
 		ends(t, c.Finish(c.Plan(ask), pt.Cut{Loss: pt.AnswerLost}), ops.StateUnknown, "")
 	})
@@ -189,6 +190,6 @@ func TestANewDatabasesPlanNamesTheParametersThatItDoesNotGet(t *testing.T) {
 	for _, ask := range []pt.Ask{restore, {Name: "copy", Cluster: mysql, Values: restore.Values}} {
 		says(t, c.Plan(ask), "max_connections (5000)", "does not carry parameters over")
 	}
-	vendor(c).Inject(sim.Fault{PathSuffix: "/parameters", Status: http.StatusInternalServerError})
+	vendor(c).Inject(faults.Fault{Path: "/parameters", Status: http.StatusInternalServerError})
 	says(t, c.Plan(restore), "cannot be read", "does not carry parameters over")
 }

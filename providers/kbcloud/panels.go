@@ -15,11 +15,12 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 type panel struct {
 	name, title       string
-	level             level
+	level             actions.Level
 	secret, sensitive bool
 	// offered says whether the engine option offers it; nil means always.
 	offered func(subject) bool
@@ -44,17 +45,23 @@ var panels = []panel{
 	{name: "events", title: "Events", blocks: func(v viewer) []display.Block { return v.events(v.instances) }},
 	{name: "logs", title: "Logs", sensitive: true, offered: func(on subject) bool { return len(on.engine.Logs) > 0 }, blocks: viewer.logs},
 	{name: "password", title: "Root password", secret: true, offered: hasAccounts, blocks: viewer.rootPassword},
-	{name: "instance-events", title: "Events", level: onMember, blocks: func(v viewer) []display.Block { return v.events([]instance{v.instance}) }},
-	{name: "instance-log", title: "Log", level: onMember, sensitive: true, blocks: viewer.instanceLog},
-	{name: "deleted", title: "Deleted databases", level: onConnection, blocks: viewer.deletedList},
+	{name: "instance-events", title: "Events", level: actions.OnMember, blocks: func(v viewer) []display.Block { return v.events([]instance{v.instance}) }},
+	{name: "instance-log", title: "Log", level: actions.OnMember, sensitive: true, blocks: viewer.instanceLog},
+	{name: "deleted", title: "Deleted databases", level: actions.OnConnection, blocks: viewer.deletedList},
 }
 
 func (*provider) Panels(cluster *fleet.Detail) (refs []display.PanelRef) {
-	for _, t := range targetsOf(cluster) {
+	for _, record := range actions.Targets(cluster) {
+		t := describeTarget(record)
 		for _, p := range panels {
-			if t.has(p.name, p.level, p.offered) {
-				refs = append(refs, display.PanelRef{Name: p.name, Title: p.title, Group: t.group, Member: t.member, Secret: p.secret, Sensitive: p.sensitive})
+			if p.level != t.Level || !t.has(p.name, p.offered) {
+				continue
 			}
+			refs = append(refs, display.PanelRef{
+				Name: p.name, Title: p.title,
+				Group: t.Group, Member: t.Member,
+				Secret: p.secret, Sensitive: p.sensitive,
+			})
 		}
 	}
 	return refs

@@ -18,16 +18,16 @@ var hasParameters = forAnyComponent(func(e engine) abilities { return e.Paramete
 var reconfigureAction = &action{
 	name: "reconfigure", title: "Edit parameters",
 	offered: hasParameters, form: (*editor).reconfigureForm, taskTypes: []string{"reconfiguring", "reconfigure"},
-	follow: func(ps *pursuit) ops.Progress {
-		s, have := ps.current(), map[string]string{}
-		file, _ := find(ps.parameters(s.Name, ps.goal.Component), func(f parameterFile) bool { return f.FileName == ps.goal.Name })
+	follow: func(x *execution) ops.Progress {
+		s, have := x.current(), map[string]string{}
+		file, _ := find(x.parameters(s.Name, x.goal.Component), func(f parameterFile) bool { return f.FileName == x.goal.Name })
 		for _, p := range file.Props {
 			have[p.Name] = form.Format(p.field().Current)
 		}
-		if !holdsAll(have, ps.goal.Values) {
-			return ps.expect(false, "the new values to show")
+		if !hasValues(have, x.goal.Values) {
+			return x.expect(false, "the new values to show")
 		}
-		return followInstances(ps)
+		return followInstances(x)
 	},
 }
 

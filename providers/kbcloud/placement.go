@@ -14,21 +14,21 @@ import (
 // undecided stands for the zone of a replica that the scheduler has yet to place.
 const undecided = ""
 
-// spot is some replicas of one shard of one template in one zone.
-type spot struct {
+// replicaCount is some replicas of one shard of one template in one zone.
+type replicaCount struct {
 	component, template, zone string
 	shard, count              int
 	pinned, failed            bool
 }
 
-// spots says where the replicas run or will run, as far as that can be known. Running instances stay where they
+// replicaCounts says where the replicas run or will run, as far as that can be known. Running instances stay where they
 // are; of a template that shrinks, it is not known which go.
-func (s *state) spots() (spots []spot) {
+func (s *state) replicaCounts() (replicaCounts []replicaCount) {
 	for _, c := range s.Components {
 		shards := s.shards(c)
 		for shard := range c.shardCount() {
 			for _, t := range c.groups() {
-				at := spot{component: c.Type, template: t.Name, shard: shard, zone: cmp.Or(t.Zone, c.Zone), pinned: t.Zone != ""}
+				at := replicaCount{component: c.Type, template: t.Name, shard: shard, zone: cmp.Or(t.Zone, c.Zone), pinned: t.Zone != ""}
 				var staying []instance
 				if shard < len(shards) && len(shards) <= c.shardCount() {
 					staying = filter(shards[shard], func(in instance) bool { return (in.Template == t.Name || t.Name == "") && in.Zone != "" })
@@ -40,32 +40,32 @@ func (s *state) spots() (spots []spot) {
 					staying = nil
 				}
 				for _, in := range staying {
-					spots = append(spots, spot{c.Type, t.Name, in.Zone, shard, 1, at.pinned, isFailed(in)})
+					replicaCounts = append(replicaCounts, replicaCount{c.Type, t.Name, in.Zone, shard, 1, at.pinned, isFailed(in)})
 				}
 				if at.count = t.Replicas - len(staying); at.count > 0 {
-					spots = append(spots, at)
+					replicaCounts = append(replicaCounts, at)
 				}
 			}
 		}
 	}
-	return spots
+	return replicaCounts
 }
 
 // placement pictures a database in the environment's zones, with its totals beside those of before, if any.
 func placement(before, after *state, zones []string) display.Block {
-	spots := after.spots()
+	replicaCounts := after.replicaCounts()
 	zones = slices.Clone(zones)
-	for _, at := range spots {
+	for _, at := range replicaCounts {
 		zones = append(zones, at.zone)
 	}
 	slices.SortFunc(zones, func(a, b string) int { return cmp.Compare(cmp.Or(a, "\xff"), cmp.Or(b, "\xff")) })
 	picture := &display.Placement{Totals: totals(before, after)}
 	for _, zone := range slices.Compact(zones) {
-		column := display.Zone{Name: zone, IfLost: after.ifLost(spots, zone)}
+		column := display.Zone{Name: zone, IfLost: after.ifLost(replicaCounts, zone)}
 		if zone == undecided {
 			column = display.Zone{Name: "Decided by the scheduler", Undecided: true}
 		}
-		for _, at := range spots {
+		for _, at := range replicaCounts {
 			if at.zone != zone {
 				continue
 			}
@@ -92,11 +92,11 @@ func addTo(replicas []display.Replicas, group string, count int) bool {
 
 // ifLost says for each component how many replicas survive the loss of a zone, in its worst shard.
 // One that has failed already does not.
-func (s *state) ifLost(spots []spot, zone string) string {
+func (s *state) ifLost(replicaCounts []replicaCount, zone string) string {
 	var sentences []string
 	for _, c := range s.Components {
 		safe, open := make([]int, c.shardCount()), make([]int, c.shardCount())
-		for _, at := range spots {
+		for _, at := range replicaCounts {
 			switch {
 			case at.component != c.Type || at.zone == zone || at.failed:
 			case at.zone == undecided:

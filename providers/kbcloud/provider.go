@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/poll"
 )
 
 // Definition registers the provider.
@@ -21,7 +23,7 @@ const (
 	defaultMaxVolumeGiB = 4096
 )
 
-// budget is Watchbill's own, since the vendor publishes no limit. Watching has room for detailBudget in every cycle.
+// budget is Watchbill's own, since the vendor publishes no limit. Watching covers detailBudget reads in every poll.
 var budget = providers.Budget{Watching: 720, Operating: 600, Asking: 480}
 
 type settings struct {
@@ -36,12 +38,11 @@ type settings struct {
 }
 
 type provider struct {
+	*actions.Table[target]
+	*poll.Poller
 	settings settings
 	api      *client
 	metadata cache
-	poll     time.Duration
-	// wanted holds the ids of databases to read ahead of their turn.
-	wanted chan string
 }
 
 var _ interface {
@@ -66,15 +67,19 @@ func open(options providers.Options) (providers.Provider, error) {
 	case s.MaxVolumeGiB < 1:
 		return nil, errors.New("max_volume_gib must be 1 or more")
 	}
-	api, err := newClient(options.Within(budget), s)
+	interval := cmp.Or(options.Poll, defaultPoll)
+	api, err := newClient(options, s, interval)
 	if err != nil {
 		return nil, err
 	}
-	return &provider{settings: s, api: api, poll: cmp.Or(options.Poll, defaultPoll), wanted: make(chan string, detailBudget)}, nil
+	p := &provider{settings: s, api: api}
+	p.Table = p.newTable()
+	p.Poller = poll.New(poll.Config{Part: databasesSource, Interval: interval, QueueSize: detailBudget, RefreshBudget: detailBudget})
+	return p, nil
 }
 
 func (p *provider) Endpoint() string {
-	return p.api.base + ", organization " + p.settings.Organization
+	return p.api.BaseURL() + ", organization " + p.settings.Organization
 }
 
 func (p *provider) Check(ctx context.Context) []providers.Finding {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/model/apperr"
-	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
 const (
@@ -63,7 +63,7 @@ func readIfThere[T any](r *reader, path string) (value T, there bool) {
 		return value, false
 	}
 	value = read[T](r, path)
-	if providers.StatusOf(r.err) == http.StatusNotFound {
+	if rest.StatusOf(r.err) == http.StatusNotFound {
 		r.err = nil
 		return value, false
 	}

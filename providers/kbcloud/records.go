@@ -9,6 +9,7 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 // private is what Actions and Panels need back from the mirror, where they cannot ask the server.
@@ -41,22 +42,22 @@ var statuses = map[string]fleet.Status{
 	statusFailed:   {Health: fleet.Failed, Summary: "KubeBlocks Cloud reports that it has failed."},
 }
 
-func (db database) status(trouble string) fleet.Status {
+func (db database) status(failureSummary string) fleet.Status {
 	status, known := statuses[db.Status]
 	if !known {
 		status = fleet.Status{Health: fleet.Unknown, Summary: fmt.Sprintf("KubeBlocks Cloud reports the status %q.", db.Status)}
 	}
-	if trouble != "" && status.Health == fleet.Healthy {
+	if failureSummary != "" && status.Health == fleet.Healthy {
 		status.Health = fleet.Degraded
 	}
 	if status.Phase = db.Status; status.Health.NeedsAttention() {
-		status.Summary = cmp.Or(trouble, status.Summary)
+		status.Summary = cmp.Or(failureSummary, status.Summary)
 	}
 	return status
 }
 
-// trouble says in a sentence which instances have failed, if any.
-func trouble(instances []instance) string {
+// failureSummary says in a sentence which instances have failed, if any.
+func failureSummary(instances []instance) string {
 	switch failed := filter(instances, isFailed); len(failed) {
 	case 0:
 		return ""
@@ -79,8 +80,8 @@ func (db database) desired(n int) int {
 	return n
 }
 
-func clusterRecord(s *state, known *glimpse) fleet.Cluster {
-	isProtected, status := s.TerminationPolicy == protected, s.status(known.trouble)
+func clusterRecord(s *state, known *cachedSummary) fleet.Cluster {
+	isProtected, status := s.TerminationPolicy == protected, s.status(known.failureSummary)
 	if known.unreadable && status.Health == fleet.Healthy {
 		status.Health, status.Summary = fleet.Unknown, "KubeBlocks Cloud lists it as running, but does not show its instances."
 	}
@@ -92,7 +93,7 @@ func clusterRecord(s *state, known *glimpse) fleet.Cluster {
 			"Mode", s.engine.mode(s.Mode).Title.or(s.Mode),
 			"Deletion protection", cmp.Or(when(isProtected, "On"), "Off"),
 		),
-		Private: providers.JSON(private{Offers: offers(subject{state: s}, onCluster), Protected: isProtected}),
+		Private: providers.JSON(private{Offers: offers(subject{state: s}, actions.OnCluster), Protected: isProtected}),
 	}
 }
 
@@ -139,12 +140,12 @@ func groupRecord(s *state, c component, t template) fleet.Group {
 			"Pinned to", cmp.Or(t.Zone, c.Zone),
 			"Node group", t.NodeGroup,
 		),
-		Private: providers.JSON(private{Offers: offers(subject{state: s, component: c}, onGroup)}),
+		Private: providers.JSON(private{Offers: offers(subject{state: s, component: c}, actions.OnGroup)}),
 	}
 	if t.Name != "" {
 		group.Name, group.Kind = t.Name, group.Name+" template"
 	}
-	switch group.Summary = trouble(members); {
+	switch group.Summary = failureSummary(members); {
 	case s.Status == statusStopped:
 		group.Health = fleet.Stopped
 	case group.Ready == 0 && (group.Summary != "" || s.Status == statusFailed):
@@ -168,7 +169,7 @@ func memberRecord(on subject) fleet.Member {
 		Status:  fleet.Status{Health: in.health(), Phase: in.Status.Phase, Summary: when(!isHealthy(in), in.problem())},
 		Version: when(on.component.Type == on.Components[0].Type, on.Version), // The database's version is its main component's.
 		Role:    in.Role, Zone: in.Zone, Created: created, Facts: providers.Facts("Node", in.Node),
-		Private: providers.JSON(private{Offers: offers(on, onMember), Leads: on.engine.leads(in)}),
+		Private: providers.JSON(private{Offers: offers(on, actions.OnMember), Leads: on.engine.leads(in)}),
 	}
 }
 

@@ -10,10 +10,12 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/rest"
 )
 
 var vscaleAction = &action{
-	name: "vscale", title: "Change class", help: "Give instances more or less CPU and memory.", level: onGroup,
+	name: "vscale", title: "Change class", help: "Give instances more or less CPU and memory.", level: actions.OnGroup,
 	offered: forComponent(func(e engine) abilities { return e.VScale }), form: (*editor).vscaleForm,
 	taskTypes: []string{"verticalscaling", "vscale", "scale"},
 	follow: followComponent("the instances to have their new class", func(s *state, have component, g goal) bool {
@@ -184,7 +186,7 @@ func (e *editor) checkExpandable(volumes *form.Field) (unchecked []fleet.Consequ
 	}
 	used = filter(slices.Compact(slices.Sorted(slices.Values(used))), func(name string) bool { return name != "" })
 	known, _ := readIfThere[list[storageClass]](e.reader, e.api.org("environments", e.Environment, "storageClasses"))
-	if providers.StatusOf(e.err) == http.StatusForbidden {
+	if rest.StatusOf(e.err) == http.StatusForbidden {
 		e.err = nil
 	}
 	for _, name := range used {

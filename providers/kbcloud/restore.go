@@ -12,6 +12,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 var restoreAction = &action{
@@ -21,7 +22,7 @@ var restoreAction = &action{
 }
 
 var restoreDeletedAction = &action{
-	name: "restore-deleted", title: "Restore a deleted database", help: "A new database from one of its backups.", level: onConnection,
+	name: "restore-deleted", title: "Restore a deleted database", help: "A new database from one of its backups.", level: actions.OnConnection,
 	form:  (*editor).restoreDeletedForm,
 	learn: learnDatabase, find: findDatabase, follow: followRestore,
 }
@@ -83,7 +84,7 @@ func (e *editor) restoreForm(source database) providers.Draft {
 	from := e.form.Add(form.Field{Name: "backupId", Label: "Restore from", Type: form.Choice, Required: true, Refers: "backup", Choices: choices, Default: suggest(choices, "")})
 	point := e.addPointInTime(archive, archive.ID == "" || from.Text() != archive.ID)
 	b := e.addDatabase(source, true)
-	b.checkHolds(source)
+	b.checkFits(source)
 	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		proposal, err := b.plan(ctx)
 		body := object{"environmentName": b.Environment, "backupId": from.Text(), "cluster": b.database}
@@ -101,8 +102,8 @@ func (e *editor) restoreForm(source database) providers.Draft {
 	}}
 }
 
-// checkHolds refuses a new database that has less room than the one whose data it gets, or other shards.
-func (b *blueprint) checkHolds(source database) {
+// checkFits refuses a new database that has less room than the one whose data it gets, or other shards.
+func (b *databaseForm) checkFits(source database) {
 	for _, c := range source.Components {
 		fields := b.editor.form.Get("components/" + c.Type)
 		if shards := fields.Get("compNum"); shards.IsSet() && shards.Int() != c.shardCount() {
@@ -143,15 +144,15 @@ func parseMoment(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-func followRestore(ps *pursuit) ops.Progress {
-	progress := followCreation(ps)
+func followRestore(x *execution) ops.Progress {
+	progress := followCreation(x)
 	type record struct {
 		Status struct {
 			Phase      string
 			Conditions []struct{ Message string }
 		}
 	}
-	records := read[wholeList[record]](ps.reader, ps.api.cluster(ps.goal.Database.Name, "restore"))
+	records := read[wholeList[record]](x.reader, x.api.cluster(x.goal.Database.Name, "restore"))
 	if r, there := find(records, func(r record) bool { return r.Status.Phase == statusFailed }); there {
 		messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
 		return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+strings.Join(messages, " ")))

@@ -12,6 +12,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 var (
@@ -20,12 +21,12 @@ var (
 )
 
 var hscaleAction = &action{
-	name: "scale", title: "Scale", help: "Change the number of replicas or shards.", level: onGroup, primary: true,
+	name: "scale", title: "Scale", help: "Change the number of replicas or shards.", level: actions.OnGroup, primary: true,
 	offered: canHScale, form: (*editor).hscaleForm, taskTypes: hscaleTasks, follow: followCounts,
 }
 
 var offlineAction = &action{
-	name: "offline", title: "Take offline", help: "Scale in by this instance.", level: onMember,
+	name: "offline", title: "Take offline", help: "Scale in by this instance.", level: actions.OnMember,
 	offered: func(on subject) bool {
 		return on.canGoOffline() && !slices.Contains(on.hscale().NoOfflineRoles, on.instance.Role)
 	},
@@ -33,7 +34,7 @@ var offlineAction = &action{
 }
 
 var onlineAction = &action{
-	name: "online", title: "Bring an instance back", help: "Scale out by an instance that was taken offline.", level: onGroup,
+	name: "online", title: "Bring an instance back", help: "Scale out by an instance that was taken offline.", level: actions.OnGroup,
 	offered: subject.canGoOffline, form: (*editor).onlineForm, taskTypes: hscaleTasks, follow: followCounts,
 }
 

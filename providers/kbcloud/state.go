@@ -2,7 +2,6 @@ package kbcloud
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +23,7 @@ type state struct {
 func (r *reader) databaseNamed(name string) (database, bool) {
 	db, there := readIfThere[database](r, r.api.cluster(name))
 	if slices.ContainsFunc(db.Components, component.isAbsurd) {
-		r.fail(&refusal{status: http.StatusOK, shown: apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud gives the database %s a size that it cannot have.", name)})
+		r.fail(badAnswer("KubeBlocks Cloud gives the database %s a size that it cannot have.", name))
 		return database{}, there
 	}
 	return db, there

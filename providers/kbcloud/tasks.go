@@ -2,7 +2,9 @@ package kbcloud
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
 const taskPending = "Pending"
@@ -39,7 +42,7 @@ func (t task) describe() string {
 
 // period is the query for all that happened since a time on the server's clock.
 func (r *reader) period(since time.Time) []any {
-	return []any{"start", since.Unix(), "end", r.api.clock.Now().Add(providers.TaskWindow).Unix()}
+	return []any{"start", since.Unix(), "end", r.api.Clock.Now().Add(providers.TaskWindow).Unix()}
 }
 
 // tasks lists those created since a time on the server's clock, under filters given as for query.
@@ -50,22 +53,22 @@ func (r *reader) tasks(since time.Time, filters ...any) []task {
 
 // windowStart is well before the earliest task that a write sent at one of our own times can have.
 func (r *reader) windowStart(sent time.Time) time.Time {
-	return r.api.clock.At(sent).Add(-2 * providers.TaskWindow)
+	return r.api.Clock.At(sent).Add(-2 * providers.TaskWindow)
 }
 
 // recentTasks lists the database's tasks from around one of our own times on.
-func (ps *pursuit) recentTasks(around time.Time) []task {
-	return ps.tasks(ps.windowStart(around), "resourceId", ps.goal.Database.ID)
+func (x *execution) recentTasks(around time.Time) []task {
+	return x.tasks(x.windowStart(around), "resourceId", x.goal.Database.ID)
 }
 
 // newTasks lists the database's tasks that began after the write was sent.
-func (ps *pursuit) newTasks() []task {
-	return filter(ps.recentTasks(ps.run.SentAt), func(t task) bool { return ps.job.IsNew(&ps.api.clock, t.ID, t.Created) })
+func (x *execution) newTasks() []task {
+	return filter(x.recentTasks(x.run.SentAt), func(t task) bool { return x.job.IsNew(&x.api.Clock, t.ID, t.Created) })
 }
 
-func (ps *pursuit) unfinishedTasks() []task {
+func (x *execution) unfinishedTasks() []task {
 	const lookBack = 30 * 24 * time.Hour
-	return ps.tasks(time.Now().Add(-lookBack), "resourceId", ps.goal.Database.ID, "status", strings.Join(unfinished, ","))
+	return x.tasks(time.Now().Add(-lookBack), "resourceId", x.goal.Database.ID, "status", strings.Join(unfinished, ","))
 }
 
 // isTaskType compares by letters alone: the vendor names only cluster-scale and cluster-upgrade, and no subtype.
@@ -76,7 +79,7 @@ func (a *action) isTaskType(name string) bool {
 
 // started goes by the subtype if that is any action's, since one type can stand for several.
 func (a *action) started(t task) bool {
-	if slices.ContainsFunc(actions, func(other *action) bool { return other.isTaskType(t.SubType) }) {
+	if slices.ContainsFunc(allActions, func(other *action) bool { return other.isTaskType(t.SubType) }) {
 		return a.isTaskType(t.SubType)
 	}
 	return a.isTaskType(t.Type)
@@ -111,8 +114,8 @@ func (t task) activity() ops.Activity {
 	return activity
 }
 
-func (ps *pursuit) followTask(id string) ops.Progress {
-	t := read[task](ps.reader, ps.api.org("tasks", id))
+func (x *execution) followTask(id string) ops.Progress {
+	t := read[task](x.reader, x.api.org("tasks", id))
 	progress := ops.Progress{State: t.state(), Message: t.Message, Done: t.Progress, Total: 100}
 	for _, step := range t.Steps {
 		health := map[ops.State]fleet.Health{
@@ -124,13 +127,13 @@ func (ps *pursuit) followTask(id string) ops.Progress {
 		}
 	}
 	if t.Status == taskPending {
-		progress.Message = cmp.Or(ps.waitsFor(t), t.Message)
+		progress.Message = cmp.Or(x.waitsFor(t), t.Message)
 	}
 	progress.Message = cmp.Or(progress.Message, fmt.Sprintf("KubeBlocks Cloud reports the task as %s.", strings.ToLower(t.Status)))
 	progress.Attention = progress.State.IsOpen() && !slices.Contains(unfinished, t.Status)
-	if ps.err == nil && (t.Status == taskPending || t.Status == statusRunning) {
-		can, err := ps.canCancel(ps.ctx, func(name string) bool { return name == t.Type || name == t.SubType })
-		if ps.fail(err); can {
+	if x.err == nil && (t.Status == taskPending || t.Status == statusRunning) {
+		can, err := x.canCancel(x.ctx, func(name string) bool { return name == t.Type || name == t.SubType })
+		if x.fail(err); can {
 			progress.Controls = []ops.Control{ops.Cancel}
 		}
 	}
@@ -138,10 +141,26 @@ func (ps *pursuit) followTask(id string) ops.Progress {
 }
 
 // waitsFor names the database's unfinished task that came before this one, if there is one.
-func (ps *pursuit) waitsFor(t task) string {
-	ahead := filter(ps.unfinishedTasks(), func(other task) bool { return other.ID != t.ID && !other.Created.After(t.Created) })
+func (x *execution) waitsFor(t task) string {
+	ahead := filter(x.unfinishedTasks(), func(other task) bool { return other.ID != t.ID && !other.Created.After(t.Created) })
 	if len(ahead) == 0 {
 		return ""
 	}
 	return "Waiting for " + slices.MinFunc(ahead, byCreation).describe() + "."
+}
+
+// canCancel asks the server's task types whether one of these names allows it.
+func (p *provider) canCancel(ctx context.Context, isType func(name string) bool) (bool, error) {
+	type taskType struct {
+		Name         string
+		AllowActions []string
+	}
+	r := p.reader(ctx, metadataAge)
+	can := slices.ContainsFunc(cached[list[taskType]](r, route("taskTypes")).Items, func(t taskType) bool {
+		return isType(t.Name) && slices.ContainsFunc(t.AllowActions, func(a string) bool { return strings.EqualFold(a, "cancel") })
+	})
+	if status := rest.StatusOf(r.err); status == http.StatusNotFound || status == http.StatusForbidden {
+		return false, nil
+	}
+	return can, r.err
 }

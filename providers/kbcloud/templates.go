@@ -26,7 +26,7 @@ func classCodes(classes []class) []string {
 }
 
 // storageField offers the environment's storage classes for a component's volumes, which are in the form by the time it is checked.
-func (b *blueprint) storageField(component *form.Field, like string) form.Field {
+func (b *databaseForm) storageField(component *form.Field, like string) form.Field {
 	return form.Field{
 		Name: "storageClass", Label: "Storage class", Type: form.Choice, Ordinary: true,
 		Default: ifOffered(mapped(b.storage, func(s storageClass) string { return s.Name }), like),
@@ -46,7 +46,7 @@ func (b *blueprint) storageField(component *form.Field, like string) form.Field 
 }
 
 // addComponent adds one component's fields and returns the component as they describe it.
-func (b *blueprint) addComponent(components *form.Field, mc modeComponent) component {
+func (b *databaseForm) addComponent(components *form.Field, mc modeComponent) component {
 	e := b.editor
 	like, _ := (&state{database: b.like}).findComponent(mc.Type)
 	l, classes := e.limits(b.database, mc.Type), e.classes(b.database, mc.Type)
@@ -89,7 +89,7 @@ func replicasLabel(sharded bool) string { return "Replicas" + when(sharded, " pe
 
 // addTemplates gives every declared template its count and exactly the declared overlays.
 // Sending every name, and their sum as the component's replicas, is valid in both dialects.
-func (b *blueprint) addTemplates(component *form.Field, c *component, like component, d *declaration, l limits) {
+func (b *databaseForm) addTemplates(component *form.Field, c *component, like component, d *declaration, l limits) {
 	e := b.editor
 	for _, name := range d.overlays() {
 		if overlays[name] == nil {
@@ -103,7 +103,7 @@ func (b *blueprint) addTemplates(component *form.Field, c *component, like compo
 	})
 	spare := l.Replicas.suggestion(len(d.Names)) - len(d.Names)
 	for _, name := range d.Names {
-		o := &overlay{blueprint: b, declaration: d, component: *c, like: like.template(name), template: template{Name: name}}
+		o := &overlay{databaseForm: b, declaration: d, component: *c, like: like.template(name), template: template{Name: name}}
 		o.group = templates.Add(form.Field{Name: name, Label: name, Type: form.Group})
 		replicas := l.Replicas.share(len(d.Names), l.Shards != nil)
 		replicas.Default, spare = cmp.Or(o.like.Replicas, 1+spare), 0
@@ -120,7 +120,7 @@ func (b *blueprint) addTemplates(component *form.Field, c *component, like compo
 
 // overlay adds one template's overlays to its group, and collects their values. One left unset stays empty, and is not sent.
 type overlay struct {
-	blueprint      *blueprint
+	databaseForm   *databaseForm
 	declaration    *declaration
 	component      component
 	group          *form.Field
@@ -132,20 +132,20 @@ var overlayOrder = []string{"classCode", "storageClass", "availabilityZone", "no
 
 var overlays = map[string]func(*overlay){
 	"classCode": func(o *overlay) {
-		classes := o.blueprint.classes[o.component.Type]
+		classes := o.databaseForm.classes[o.component.Type]
 		field := classField(classes)
 		field.Inherited, field.Default = optional(o.component.ClassCode), ifOffered(classCodes(classes), o.like.ClassCode)
 		o.template.ClassCode = o.group.Add(field).Text()
 	},
 	"storageClass": func(o *overlay) {
-		field := o.blueprint.storageField(o.group.Get("../.."), o.like.StorageClass)
-		field.Inherited = optional(cmp.Or(o.component.StorageClass, o.blueprint.env.DefaultStorageClass))
+		field := o.databaseForm.storageField(o.group.Get("../.."), o.like.StorageClass)
+		field.Inherited = optional(cmp.Or(o.component.StorageClass, o.databaseForm.env.DefaultStorageClass))
 		o.template.StorageClass = o.group.Add(field).Text()
 	},
 	"availabilityZone": func(o *overlay) {
 		o.template.Zone = o.group.Add(form.Field{
-			Name: "availabilityZone", Label: "Zone", Type: form.Choice, Ordinary: true, Choices: form.Options(o.blueprint.zones...),
-			Inherited: "the scheduler's choice", Default: ifOffered(o.blueprint.zones, o.like.Zone),
+			Name: "availabilityZone", Label: "Zone", Type: form.Choice, Ordinary: true, Choices: form.Options(o.databaseForm.zones...),
+			Inherited: "the scheduler's choice", Default: ifOffered(o.databaseForm.zones, o.like.Zone),
 		}).Text()
 	},
 	"nodeGroup":   (*overlay).addNodeGroup,
@@ -157,7 +157,7 @@ var overlays = map[string]func(*overlay){
 func (o *overlay) addNodeGroup() {
 	var groups []string
 	if o.template.Zone != "" {
-		groups = o.blueprint.editor.nodeGroups(o.blueprint.Environment, o.template.Zone)
+		groups = o.databaseForm.editor.nodeGroups(o.databaseForm.Environment, o.template.Zone)
 	}
 	o.template.NodeGroup = o.group.Add(form.Field{
 		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Ordinary: true, Choices: form.Options(groups...), Hidden: o.template.Zone == "",

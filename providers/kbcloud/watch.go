@@ -10,10 +10,13 @@ import (
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/poll"
+	"example.com/watchbill/providers/rest"
 )
 
 const (
-	// detailBudget is how many databases a cycle reads in full, at two requests each, and again how many
+	databasesSource = "databases"
+	// detailBudget is how many databases a poll reads in full, at two requests each, and again how many
 	// it reads on request. The listing itself is one request, however many there are.
 	detailBudget = 40
 	// detailAge is when a database that the listing shows as unchanged is read again anyway.
@@ -24,13 +27,13 @@ const (
 	claimTime = 2 * time.Minute
 )
 
-// glimpse is the little that a cluster's row needs from its last full read, since a listing has no components.
-type glimpse struct {
+// cachedSummary is the little that a cluster's row needs from its last full read, since a listing has no components.
+type cachedSummary struct {
 	name, status   string
 	updated, read  time.Time
 	ready, desired int
 	usage          fleet.Usage
-	trouble        string
+	failureSummary string
 	// unreadable means that the server lists the database but refuses to show it.
 	unreadable bool
 }
@@ -38,55 +41,30 @@ type glimpse struct {
 type watcher struct {
 	*provider
 	sink  providers.Sink
-	known map[string]*glimpse
+	known map[string]*cachedSummary
 	// tasksSince is the creation time of the oldest task that may still have news.
 	tasksSince time.Time
 	noted      map[string]string
 }
 
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
-	ctx = providers.Watching(ctx)
 	w := &watcher{provider: p, sink: sink, tasksSince: time.Now().Add(-outsideHistory)}
-	for ctx.Err() == nil {
-		r := p.reader(ctx, pollMetadata)
-		w.cycle(r)
-		if ctx.Err() == nil {
-			sink.Report("databases", r.err)
-		}
-		w.rest(ctx)
-	}
+	p.Run(ctx, sink, poll.Source{Poll: w.poll, Refresh: w.refresh})
 }
 
-func (p *provider) Refresh(clusterKey string) {
-	select {
-	case p.wanted <- clusterKey:
-	default:
-	}
-}
-
-// rest waits for the next cycle, and meanwhile reads the databases that someone asks for.
-func (w *watcher) rest(ctx context.Context) {
-	next := time.After(w.poll)
-	for budget, wanted := detailBudget, w.wanted; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-next:
-			return
-		case id := <-wanted:
-			if known := w.known[id]; known != nil {
-				_ = w.readDetail(ctx, id, known) // A failure is the next cycle's to report.
-			}
-			if budget--; budget == 0 {
-				wanted = nil
-			}
+func (w *watcher) refresh(ctx context.Context, ids []string) (pollNow bool) {
+	for _, id := range ids {
+		if known := w.known[id]; known != nil {
+			_ = w.readDetail(ctx, id, known) // A failure is the next poll's to report.
 		}
 	}
+	return false
 }
 
-func (w *watcher) cycle(r *reader) {
+func (w *watcher) poll(ctx context.Context) error {
+	r := w.reader(ctx, pollMetadata)
 	var due []string
-	err := w.sink.Replace("databases", func(put func(...fleet.Record)) error {
+	err := w.sink.Replace(databasesSource, func(put func(...fleet.Record)) error {
 		r.engineOptions()
 		listed := r.databases()
 		if r.err != nil {
@@ -96,7 +74,7 @@ func (w *watcher) cycle(r *reader) {
 		due = w.choose(listed)
 		for _, db := range listed {
 			if before != nil && before[db.ID] == nil && slices.Contains(due, db.ID) {
-				continue // A new one comes with its size in a moment, and so puts no doubt on its team's quota.
+				continue // A new one comes with its size in a moment, so its team's usage is never unknown.
 			}
 			put(clusterRecord(&state{database: db, engine: r.engineNamed(db.Engine)}, w.known[db.ID]))
 		}
@@ -109,6 +87,7 @@ func (w *watcher) cycle(r *reader) {
 		}
 	}
 	w.noteTasks(r)
+	return r.err
 }
 
 // choose forgets what is gone and picks the databases to read in full: those with news first, then the longest unread.
@@ -121,13 +100,13 @@ func (w *watcher) choose(listed []database) []string {
 	}
 	var due []candidate
 	before := w.known
-	w.known = make(map[string]*glimpse, len(listed))
+	w.known = make(map[string]*cachedSummary, len(listed))
 	for _, db := range listed {
-		calm := db.Status == statusRunning || db.Status == statusStopped
+		isStable := db.Status == statusRunning || db.Status == statusStopped
 		known := before[db.ID]
 		if known == nil {
-			known = &glimpse{name: db.Name, usage: fleet.Usage{Unmeasured: 1}}
-			if calm && before == nil {
+			known = &cachedSummary{name: db.Name, usage: fleet.Usage{Unmeasured: 1}}
+			if isStable && before == nil {
 				known.status, known.updated = db.Status, db.Updated
 			}
 		}
@@ -135,7 +114,7 @@ func (w *watcher) choose(listed []database) []string {
 		switch {
 		case !known.unreadable && (known.status != db.Status || !known.updated.Equal(db.Updated)):
 			due = append(due, candidate{db.ID, 0, known.read, db.Updated})
-		case !calm || known.unreadable || known.trouble != "" || time.Since(known.read) > detailAge:
+		case !isStable || known.unreadable || known.failureSummary != "" || time.Since(known.read) > detailAge:
 			due = append(due, candidate{db.ID, 1, known.read, db.Updated})
 		}
 	}
@@ -145,32 +124,44 @@ func (w *watcher) choose(listed []database) []string {
 	return mapped(due[:min(len(due), detailBudget)], func(c candidate) string { return c.id })
 }
 
-// readDetail fails only if the whole connection is in trouble. One database's trouble is marked in its own row.
-func (w *watcher) readDetail(ctx context.Context, id string, known *glimpse) error {
+// readDetail fails only if the whole connection does. One database's failure is marked in its own row.
+func (w *watcher) readDetail(ctx context.Context, id string, known *cachedSummary) error {
 	r := w.reader(ctx, pollMetadata)
 	s := r.readState(id, known.name)
 	if apperr.CodeOf(r.err) == apperr.NotFound {
 		known.read = time.Now()
 		return nil
 	}
-	if status := providers.StatusOf(r.err); r.err != nil && (status == 0 || status == http.StatusUnauthorized || status == http.StatusTooManyRequests) {
+	if concernsConnection(r.err) {
 		return r.err
 	}
-	if known.read, known.unreadable = time.Now(), r.err != nil; known.unreadable {
+	known.read = time.Now()
+	known.unreadable = r.err != nil
+	if known.unreadable {
 		return nil
 	}
-	known.status, known.updated, known.usage = s.Status, s.Updated, s.usage()
-	known.ready, known.desired, known.trouble = len(filter(s.instances, isHealthy)), s.desired(s.instanceCount()), trouble(s.instances)
-	w.sink.Put("databases", clusterRecord(s, known))
+	known.status = s.Status
+	known.updated = s.Updated
+	known.usage = s.usage()
+	known.ready = len(filter(s.instances, isHealthy))
+	known.desired = s.desired(s.instanceCount())
+	known.failureSummary = failureSummary(s.instances)
+	w.sink.Put(databasesSource, clusterRecord(s, known))
 	return w.sink.Replace("parts/"+id, func(put func(...fleet.Record)) error {
 		put(partRecords(s)...)
 		return nil
 	})
 }
 
+// concernsConnection reports an error that any other database would meet too.
+func concernsConnection(err error) bool {
+	status := rest.StatusOf(err)
+	return err != nil && (status == 0 || status == http.StatusUnauthorized || status == http.StatusTooManyRequests)
+}
+
 // noteTasks adds tasks to the history. The sink leaves out those that Watchbill's own operations started.
 func (w *watcher) noteTasks(r *reader) {
-	now, own := w.api.clock.Now(), r.user()
+	now, own := w.api.Clock.Now(), r.user()
 	tasks := r.tasks(w.tasksSince)
 	if r.err != nil {
 		return

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"slices"
 	"time"
 )
 
@@ -193,30 +192,6 @@ type backupPolicy struct {
 	Retention        string `json:"retentionPeriod,omitempty"`
 	PITR             bool   `json:"pitrEnabled"`
 	ContinuousMethod string `json:"continuousBackupMethod,omitempty"`
-}
-
-func find[T any](items []T, match func(T) bool) (found T, ok bool) {
-	if i := slices.IndexFunc(items, match); i >= 0 {
-		return items[i], true
-	}
-	return found, false
-}
-
-func filter[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func mapped[T, U any](items []T, f func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = f(item)
-	}
-	return out
 }
 
 // localized is a title in several languages, any of which may be missing.

@@ -175,7 +175,7 @@ func (s *Server) provision(db *database) {
 			db.setStatus(failed, at)
 		default:
 			db.startInstances(at)
-			db.settle(at)
+			db.updateStatus(at)
 		}
 	})
 }
@@ -341,7 +341,7 @@ func (s *Server) restoreRecycled(c *call) (any, error) {
 	db.setStatus(updating, s.now)
 	s.after(s.now.Add(s.pace), func(at time.Time) {
 		db.startInstances(at)
-		db.settle(at)
+		db.updateStatus(at)
 	})
 	return s.show(db), nil
 }

@@ -4,70 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 )
-
-// Fault is trouble on the wire for the requests that it matches.
-type Fault struct {
-	// Method and PathSuffix choose the requests; empty matches all.
-	Method, PathSuffix string
-	// Times limits how many requests it strikes; zero means all, until ClearFaults.
-	Times int
-
-	// Delay holds the request back.
-	Delay time.Duration
-	// Drop closes the connection without an answer.
-	Drop bool
-	// Status is answered in place of the real answer. A 429 asks for a wait of RetryAfter.
-	Status     int
-	RetryAfter time.Duration
-	// AfterActing lets the request take effect first: the answer is lost, not the request.
-	AfterActing bool
-}
-
-func (f Fault) strike(w http.ResponseWriter) bool {
-	if f.Drop {
-		panic(http.ErrAbortHandler)
-	}
-	if f.Status == http.StatusTooManyRequests {
-		w.Header().Set("X-Ratelimit-Reset", strconv.Itoa(int(f.RetryAfter.Seconds())))
-	}
-	if f.Status != 0 {
-		answer(w, 0, nil, refuse(f.Status, "simulated fault"))
-	}
-	return f.Status != 0
-}
-
-// Inject switches a fault on.
-func (s *Server) Inject(f Fault) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = append(s.faults, &f)
-}
-
-// ClearFaults switches all faults off.
-func (s *Server) ClearFaults() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = nil
-}
-
-func (s *Server) faultFor(r *http.Request) Fault {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.requests++
-	for i, f := range s.faults {
-		if (f.Method == "" || f.Method == r.Method) && strings.HasSuffix(r.URL.Path, f.PathSuffix) {
-			if f.Times--; f.Times == 0 {
-				s.faults = slices.Delete(s.faults, i, i+1)
-			}
-			return *f
-		}
-	}
-	return Fault{}
-}
 
 // Requests counts the authenticated requests so far.
 func (s *Server) Requests() int {
@@ -107,7 +45,7 @@ type breakage struct {
 }
 
 // BreakInstance makes an instance fail; without a name, the database's last one that runs.
-// A restart mends it, unless its data is lost: then only a rebuild does.
+// A restart repairs it, unless its data is lost: then only a rebuild does.
 func (s *Server) BreakInstance(database, instance string, dataLost bool) error {
 	return s.commit(entry{Break: &breakage{database, instance, dataLost}})
 }
@@ -130,6 +68,6 @@ func (s *Server) breakInstance(b breakage) error {
 	if b.DataLost {
 		in.reason, in.message = dataFault, "Replication stopped: a data page failed its checksum."
 	}
-	db.settle(s.now)
+	db.updateStatus(s.now)
 	return nil
 }

@@ -117,8 +117,8 @@ func findInstance(list []*instance, name string) *instance {
 
 func (db *database) setStatus(status string, at time.Time) { db.Status, db.Updated = status, at }
 
-// settle derives the status from the instances, once nothing is in progress.
-func (db *database) settle(at time.Time) {
+// updateStatus derives the status from the instances, once nothing is in progress.
+func (db *database) updateStatus(at time.Time) {
 	status, total := running, 0
 	for _, c := range db.Components {
 		for _, in := range c.instances {

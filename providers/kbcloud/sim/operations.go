@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// dataFault is the reason of a fault that survives a restart; only a rebuild mends it.
+// dataFault is the reason of a fault that survives a restart; only a rebuild repairs it.
 const dataFault = "DataCorrupted"
 
 func (c *component) restartAll(at time.Time) {
@@ -169,7 +169,7 @@ func (s *Server) restartInstance(c *call) (any, error) {
 		if before.reason == dataFault {
 			in.phase, in.reason, in.message = before.phase, before.reason, before.message
 		}
-		c.db.settle(at)
+		c.db.updateStatus(at)
 	})
 	return nil, nil
 }

@@ -75,7 +75,7 @@ func (s *Server) seedDatabase(name, team string, e *engine, i int) {
 	created := s.now.Add(-time.Duration(4+i*37%300) * 25 * time.Hour).Truncate(time.Minute)
 	s.add(db, created)
 	db.startInstances(created)
-	db.settle(created)
+	db.updateStatus(created)
 	for days := 3; days > 0 && backedUp; days-- {
 		at := s.now.Truncate(24*time.Hour).AddDate(0, 0, -days).Add(2 * time.Hour)
 		b := s.newBackup(db, name+at.Format("-20060102"), e.Backup.DefaultMethod, at)

@@ -4,6 +4,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"example.com/watchbill/providers/faults"
 )
 
 // Organization is the one organization that the simulator serves.
@@ -24,7 +27,7 @@ const (
 	cloud          = "aws"
 	defaultProject = "default"
 	keyOwner       = "watchbill"
-	// operatorHeader carries a request's author from the door to its handler. A client's own value is overwritten.
+	// operatorHeader carries a request's author from ServeHTTP to its handler. A client's own value is overwritten.
 	operatorHeader = "Simulator-Operator"
 	maxBody        = 1 << 20
 )
@@ -47,6 +50,8 @@ type Options struct {
 
 // Server is a simulated installation with one organization.
 type Server struct {
+	faults.Injector
+
 	options Options
 	nonce   string
 	mux     *http.ServeMux
@@ -65,7 +70,6 @@ type Server struct {
 	events      []event
 	backups     []*backup
 	nextFailure string
-	faults      []*Fault
 	writes      []Write
 	requests    int
 }
@@ -90,7 +94,7 @@ func New(options Options) (*Server, error) {
 	return s, nil
 }
 
-// ServeHTTP authenticates a request before anything else, then answers it unless a Fault intervenes.
+// ServeHTTP authenticates a request before anything else, then answers it unless an injected fault intervenes.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil {
@@ -100,22 +104,27 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !s.authenticate(w, r) {
 		return
 	}
-	fault := s.faultFor(r)
-	select {
-	case <-time.After(fault.Delay):
-	case <-r.Context().Done():
-		return
+	s.countRequest()
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		got := s.perform(Write{Method: r.Method, URL: r.URL.RequestURI(), Body: body, Operator: keyOwner})
+		maps.Copy(w.Header(), got.Header())
+		w.WriteHeader(got.Code)
+		_, _ = got.Body.WriteTo(w) // A client that went away needs no answer.
 	}
-	if !fault.AfterActing && fault.strike(w) {
-		return
+	s.WithFaults(http.HandlerFunc(serve), writeFault).ServeHTTP(w, r)
+}
+
+func (s *Server) countRequest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests++
+}
+
+func writeFault(w http.ResponseWriter, _ *http.Request, fault faults.Fault) {
+	if fault.Status == http.StatusTooManyRequests {
+		w.Header().Set("X-Ratelimit-Reset", strconv.Itoa(int(fault.RetryAfter.Seconds())))
 	}
-	got := s.perform(Write{Method: r.Method, URL: r.URL.RequestURI(), Body: body, Operator: keyOwner})
-	if fault.strike(w) {
-		return
-	}
-	maps.Copy(w.Header(), got.Header())
-	w.WriteHeader(got.Code)
-	_, _ = got.Body.WriteTo(w) // A client that went away needs no answer.
+	answer(w, 0, nil, refuse(fault.Status, "%s", cmp.Or(fault.Message, "simulated fault")))
 }
 
 // perform answers into a buffer, so that a slow client never holds the lock.

@@ -12,8 +12,8 @@ import (
 	"example.com/watchbill/providers"
 )
 
-// lively is the size of fleet from which one database is in trouble and one is changing.
-const lively = 10
+// minFleetWithIncidents is the size of fleet from which one database has a failed instance and one is changing.
+const minFleetWithIncidents = 10
 
 // Start gives a populated simulator. Its value is a *Server.
 func Start(options providers.SimOptions) (providers.Simulator, error) {
@@ -24,13 +24,13 @@ func Start(options providers.SimOptions) (providers.Simulator, error) {
 	if len(s.databases) > 0 {
 		return s, nil
 	}
-	if err := s.Populate(options.Teams, options.Clusters); err != nil || options.Clusters < lively {
+	if err := s.Populate(options.Teams, options.Clusters); err != nil || options.Clusters < minFleetWithIncidents {
 		return s, err
 	}
 	if _, err := s.Break(s.databases[0].Project, false); err != nil {
 		return nil, err
 	}
-	// An engine that offers no restart leaves this one calm.
+	// An engine that offers no restart leaves this one idle.
 	busy := s.databases[len(s.databases)-1]
 	_ = s.commit(entry{Slow: true, Write: &Write{
 		Method: http.MethodPost, URL: "/api/v1/organizations/" + Organization + "/clusters/" + busy.Name + "/restart",

@@ -134,7 +134,7 @@ func succeeds(effect func(at time.Time)) func(time.Time) string {
 func (t *task) end(status string, at time.Time) {
 	t.Status, t.Updated, t.Completed = status, at, at
 	if t.db.Status != deleting && !t.Started.IsZero() {
-		t.db.settle(at)
+		t.db.updateStatus(at)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 	"example.com/watchbill/providers/kbcloud"
 	"example.com/watchbill/providers/kbcloud/sim"
 	pt "example.com/watchbill/providers/providertest"
@@ -46,25 +47,25 @@ func awaitState(c *pt.Conn, want fleet.ConnectionState, cause string) {
 
 func TestTroubleWithAWrite(t *testing.T) {
 	for name, tc := range map[string]struct {
-		fault   sim.Fault
+		fault   faults.Fault
 		state   ops.State
 		message string
 		writes  int
 	}{
-		"401 fails at once":           {sim.Fault{Status: 401}, ops.StateFailed, "credentials", 0},
-		"400 fails with the message":  {sim.Fault{Status: 400}, ops.StateFailed, "simulated fault", 0},
-		"429 is sent again":           {sim.Fault{Status: 429, Times: 2}, ops.StateSucceeded, "", 1},
-		"500 after acting is found":   {sim.Fault{Status: 500, AfterActing: true}, ops.StateSucceeded, "", 1},
-		"503 is never sent again":     {sim.Fault{Status: 503, Times: 1}, ops.StateUnknown, "", 0},
-		"a dropped answer is found":   {sim.Fault{Drop: true, AfterActing: true}, ops.StateSucceeded, "", 1},
-		"a dropped request is not":    {sim.Fault{Drop: true, Times: 1}, ops.StateUnknown, "", 0},
-		"a slow answer is waited for": {sim.Fault{Delay: 100 * time.Millisecond}, ops.StateSucceeded, "", 1},
+		"401 fails at once":           {faults.Fault{Status: 401}, ops.StateFailed, "credentials", 0},
+		"400 fails with the message":  {faults.Fault{Status: 400}, ops.StateFailed, "simulated fault", 0},
+		"429 is sent again":           {faults.Fault{Status: 429, Times: 2}, ops.StateSucceeded, "", 1},
+		"500 after acting is found":   {faults.Fault{Status: 500, AfterActing: true}, ops.StateSucceeded, "", 1},
+		"503 is never sent again":     {faults.Fault{Status: 503, Times: 1}, ops.StateUnknown, "", 0},
+		"a dropped answer is found":   {faults.Fault{Drop: true, AfterActing: true}, ops.StateSucceeded, "", 1},
+		"a dropped request is not":    {faults.Fault{Drop: true, Times: 1}, ops.StateUnknown, "", 0},
+		"a slow answer is waited for": {faults.Fault{Delay: 100 * time.Millisecond}, ops.StateSucceeded, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t, sim.Options{})
 			// The task of an earlier scaling, a moment old, must not be taken for this one's.
 			c.Apply(scale(postgres, "postgresql", values{"replicas": 4}))
-			tc.fault.PathSuffix = "/hscale"
+			tc.fault.Path = "/hscale"
 			vendor(c).Inject(tc.fault)
 			ends(t, c.Finish(c.Plan(scale(postgres, "postgresql", values{"replicas": 5}))), tc.state, tc.message)
 			if got := len(vendor(c).Received()) - 1; got != tc.writes {
@@ -110,7 +111,7 @@ func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
 func TestA429SilencesTheWholeConnection(t *testing.T) {
 	c := open(t, sim.Options{})
 	plan := c.Plan(scale(postgres, "postgresql", values{"replicas": 4}))
-	vendor(c).Inject(sim.Fault{PathSuffix: "/clusters", Status: 429, RetryAfter: 10 * time.Minute, Times: 1})
+	vendor(c).Inject(faults.Fault{Path: "/clusters", Status: 429, RetryAfter: 10 * time.Minute, Times: 1})
 	awaitState(c, fleet.Down, "limiting requests")
 	before := vendor(c).Requests()
 	if _, _, err := c.TryForm(create("mysql", nil)); apperr.CodeOf(err) != apperr.TooMany {
@@ -184,7 +185,7 @@ func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
 
 func TestOneUnreadableDatabaseIsUnknownAndTheConnectionStaysUp(t *testing.T) {
 	s := populated(t, sim.Options{}, 10)
-	s.Inject(sim.Fault{PathSuffix: mysql + "/instances", Status: 500})
+	s.Inject(faults.Fault{Path: mysql + "/instances", Status: 500})
 	c := pt.Open(t, pt.Simulated(t, kbcloud.Definition, s))
 	c.Cluster(mysql, pt.Is(fleet.Unknown))
 	c.Cluster(postgres, pt.Is(fleet.Healthy), func(d *fleet.Detail) bool { return len(d.Members) == 3 })
@@ -206,7 +207,7 @@ func TestAPolicyMadeElsewhereIsLeftAsItIs(t *testing.T) {
 }
 
 func TestOutsideTasksJoinTheHistory(t *testing.T) {
-	c := open(t, held)
+	c := open(t, untilFinished)
 	c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
 	outside(c, "POST", "/clusters/"+postgres+"/hscale", `{"component":"postgresql","replicas":5}`)
 	key := c.Cluster(postgres).Key
@@ -331,7 +332,7 @@ func TestAnEmptyAnswerEndsNoOperation(t *testing.T) {
 			}
 		})
 		// The vendor takes a delete but does nothing yet, so the database is still there to be misread.
-		vendor(c).Inject(sim.Fault{Method: http.MethodDelete, Status: http.StatusAccepted})
+		vendor(c).Inject(faults.Fault{Method: http.MethodDelete, Status: http.StatusAccepted})
 		op := c.Start(c.Plan(pt.Ask{Name: action, Cluster: redis}), pt.Cut{Loss: pt.AnswerLost})
 		op.Advance()
 		empty.Store(true)
