@@ -29,25 +29,32 @@ type account struct {
 func hasAccounts(on subject) bool { return on.engine.Account.Enabled }
 
 var createAccountAction = &action{
-	name: "create-account", title: "Add an account",
-	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Create }, form: (*editor).createAccountForm,
-	find:   func(x *execution) providers.Effect { return happenedIf(x.accountExists()) },
-	follow: func(x *execution) ops.Progress { return x.expect(x.accountExists(), "the account to be listed") },
+	name:    "create-account",
+	title:   "Add an account",
+	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Create },
+	form:    (*editor).createAccountForm,
+	find:    func(x *execution) providers.Effect { return happenedIf(x.accountExists()) },
+	follow:  func(x *execution) ops.Progress { return x.expect(x.accountExists(), "the account to be listed") },
 }
 
 // A password cannot be read back. The server sets it before it answers, and a lost answer cannot be looked for.
 var resetPasswordAction = &action{
-	name: "reset-password", title: "Set an account's password",
-	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.ResetPassword }, form: (*editor).resetPasswordForm,
-	find:   func(*execution) providers.Effect { return providers.CannotTell },
-	follow: createAccountAction.follow,
+	name:    "reset-password",
+	title:   "Set an account's password",
+	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.ResetPassword },
+	form:    (*editor).resetPasswordForm,
+	find:    func(*execution) providers.Effect { return providers.CannotTell },
+	follow:  createAccountAction.follow,
 }
 
 var deleteAccountAction = &action{
-	name: "delete-account", title: "Delete an account", destructive: true,
-	offered: func(on subject) bool { return hasAccounts(on) && on.engine.Account.Delete }, form: (*editor).deleteAccountForm,
-	find:   func(x *execution) providers.Effect { return happenedIf(!x.accountExists()) },
-	follow: func(x *execution) ops.Progress { return x.expect(!x.accountExists(), "the account to go") },
+	name:        "delete-account",
+	title:       "Delete an account",
+	destructive: true,
+	offered:     func(on subject) bool { return hasAccounts(on) && on.engine.Account.Delete },
+	form:        (*editor).deleteAccountForm,
+	find:        func(x *execution) providers.Effect { return happenedIf(!x.accountExists()) },
+	follow:      func(x *execution) ops.Progress { return x.expect(!x.accountExists(), "the account to go") },
 }
 
 func (r *reader) accounts(db database) []account {
@@ -67,20 +74,29 @@ func (on subject) mayChange(a account) bool {
 }
 
 func (e *editor) addPassword() *form.Field {
-	return e.form.Add(form.Field{Name: "password", Label: "Password", Type: form.Secret, Required: true, Min: form.Limit(8), Max: form.Limit(128)})
+	return e.form.Add(form.Field{
+		Name:     "password",
+		Label:    "Password",
+		Type:     form.Secret,
+		Required: true,
+		Min:      form.Limit(8),
+		Max:      form.Limit(128),
+	})
 }
 
 // secretStep is a step whose body holds a password, with a masked copy for people.
 func (e *editor) secretStep(method, path string, body object, password *form.Field) []ops.Step {
 	shown := maps.Clone(body)
-	body["password"], shown["password"] = password.Text(), form.Mask
+	body["password"] = password.Text()
+	shown["password"] = form.Mask
 	steps := e.step(method, path, body)
 	steps[0].Shown = providers.JSON(shown)
 	return steps
 }
 
 func (e *editor) createAccountForm() providers.Draft {
-	option, existing := e.engine.Account, e.accounts(e.database)
+	option := e.engine.Account
+	existing := e.accounts(e.database)
 	name := e.form.Add(form.Field{
 		Name: "name", Label: "Name", Type: form.Text, Required: true, Pattern: option.NamePattern,
 		Min: form.Limit(option.MinLength), Max: form.Limit(cmp.Or(option.MaxLength, 64)),
@@ -90,14 +106,19 @@ func (e *editor) createAccountForm() providers.Draft {
 			}
 		},
 	})
-	full := option.MaxSuperusers != nil && len(filter(existing, func(a account) bool { return a.Role == superuser })) >= *option.MaxSuperusers
+	superusers := len(filter(existing, func(a account) bool { return a.Role == superuser }))
+	full := option.MaxSuperusers != nil && superusers >= *option.MaxSuperusers
 	role := e.form.Add(form.Field{Name: "role", Label: "Role", Type: form.Choice, Required: true, Default: basicUser, Choices: []form.Option{
 		{Value: basicUser, Label: "Basic user"},
 		{Value: superuser, Label: "Superuser", Unavailable: when(full, "The engine allows no more superusers.")},
 	}})
 	password := e.addPassword()
 	privileges := e.form.Add(form.Field{
-		Name: "privilegesList", Label: "Privileges", Type: form.List, Key: "databaseName", Hidden: role.Text() != basicUser || len(option.Privileges) == 0,
+		Name:   "privilegesList",
+		Label:  "Privileges",
+		Type:   form.List,
+		Key:    "databaseName",
+		Hidden: role.Text() != basicUser || len(option.Privileges) == 0,
 		Item: &form.Field{Type: form.Group, Fields: []*form.Field{
 			{Name: "databaseName", Label: "Database", Type: form.Text, Required: true},
 			{Name: "privileges", Label: "Access", Type: form.Choice, Required: true, Choices: form.Options(option.Privileges...)},
@@ -108,10 +129,12 @@ func (e *editor) createAccountForm() providers.Draft {
 		if privileges.IsSet() {
 			body["privilegesList"] = privileges.Data()
 		}
+		rights := when(role.Text() == superuser, ", and read or change everything")
 		return ops.Proposal{
 			Title:        "Add the account " + name.Text() + " to " + e.Name,
-			Consequences: []fleet.Consequence{warning("Whoever has the password can then sign in%s.", when(role.Text() == superuser, ", and read or change everything"))},
-			Steps:        e.secretStep(http.MethodPost, e.api.data(e.database, "accounts"), body, password), Goal: e.goal(goal{Name: name.Text()}),
+			Consequences: []fleet.Consequence{warning("Whoever has the password can then sign in%s.", rights)},
+			Steps:        e.secretStep(http.MethodPost, e.api.data(e.database, "accounts"), body, password),
+			Goal:         e.goal(goal{Name: name.Text()}),
 		}
 	})
 }
@@ -130,12 +153,14 @@ func (e *editor) chooseAccount() account {
 }
 
 func (e *editor) resetPasswordForm() providers.Draft {
-	a, password := e.chooseAccount(), e.addPassword()
+	a := e.chooseAccount()
+	password := e.addPassword()
 	return local(func() ops.Proposal {
+		body := object{"name": a.Name, "role": cmp.Or(a.Role, basicUser)}
 		return ops.Proposal{
 			Title:        "Set the password of " + a.Name + " in " + e.Name,
 			Consequences: []fleet.Consequence{warning("Clients that use the old password can no longer sign in.")},
-			Steps:        e.secretStep(http.MethodPatch, e.api.data(e.database, "accounts", a.Name), object{"name": a.Name, "role": cmp.Or(a.Role, basicUser)}, password),
+			Steps:        e.secretStep(http.MethodPatch, e.api.data(e.database, "accounts", a.Name), body, password),
 			Goal:         e.goal(goal{Name: a.Name}),
 		}
 	})
@@ -145,9 +170,12 @@ func (e *editor) deleteAccountForm() providers.Draft {
 	a := e.chooseAccount()
 	return local(func() ops.Proposal {
 		return ops.Proposal{
-			Title: "Delete the account " + a.Name + " from " + e.Name, Changes: change("Account", a.Name, ""), Deletes: a.Name,
+			Title:        "Delete the account " + a.Name + " from " + e.Name,
+			Changes:      change("Account", a.Name, ""),
+			Deletes:      a.Name,
 			Consequences: []fleet.Consequence{danger("Clients that use this account can no longer sign in.")},
-			Steps:        e.step(http.MethodDelete, e.api.data(e.database, "accounts", a.Name), nil), Goal: e.goal(goal{Name: a.Name}),
+			Steps:        e.step(http.MethodDelete, e.api.data(e.database, "accounts", a.Name), nil),
+			Goal:         e.goal(goal{Name: a.Name}),
 		}
 	})
 }

@@ -172,7 +172,8 @@ func (r *reader) readSubject(request providers.Request, at actions.Level, offere
 	if request.Cluster == nil {
 		return subject{}
 	}
-	on, there := subject{state: r.readState(request.Cluster.UID, request.Cluster.Name)}, true
+	on := subject{state: r.readState(request.Cluster.UID, request.Cluster.Name)}
+	there := true
 	switch at {
 	case actions.OnGroup:
 		componentType, _, _ := strings.Cut(request.Group, "/")

@@ -34,7 +34,11 @@ func hasBackups(on subject) bool {
 }
 
 var backupAction = &action{
-	name: "backup", title: "Take a backup", primary: true, offered: hasBackups, form: (*editor).backupForm,
+	name:    "backup",
+	title:   "Take a backup",
+	primary: true,
+	offered: hasBackups,
+	form:    (*editor).backupForm,
 	prepare: nameBackup,
 	learn:   func(run *ops.Run, id string) { run.Learned[learnedBackup] = id },
 	find: func(x *execution) providers.Effect {
@@ -83,7 +87,12 @@ func withName(body []byte, name string) []byte {
 }
 
 var deleteBackupAction = &action{
-	name: "delete-backup", title: "Delete a backup", destructive: true, statuses: whileItLasts, offered: hasBackups, form: (*editor).deleteBackupForm,
+	name:        "delete-backup",
+	title:       "Delete a backup",
+	destructive: true,
+	statuses:    whileItLasts,
+	offered:     hasBackups,
+	form:        (*editor).deleteBackupForm,
 	find: func(x *execution) providers.Effect {
 		if b, there := readIfThere[backup](x.reader, x.api.org("backups", x.goal.Name)); !there || b.Status == statusDeleting {
 			return providers.Happened
@@ -97,7 +106,11 @@ var deleteBackupAction = &action{
 }
 
 var backupPolicyAction = &action{
-	name: "backupPolicy", title: "Change the backup policy", offered: hasBackups, form: (*editor).backupPolicyForm, find: findByResult,
+	name:    "backupPolicy",
+	title:   "Change the backup policy",
+	offered: hasBackups,
+	form:    (*editor).backupPolicyForm,
+	find:    findByResult,
 	follow: func(x *execution) ops.Progress {
 		have := map[string]string{}
 		for key, value := range x.policyOf(x.current().database) {
@@ -134,8 +147,12 @@ func (e *editor) addBackupChoice(purpose, label string, hidden bool) *form.Field
 }
 
 func retentionField(field form.Field) form.Field {
-	field.Name, field.Label, field.Type, field.Choices = "retentionPeriod", "Keep for", form.Text, form.Options("3d", usualRetention, "30d", "90d")
-	field.Pattern, field.PatternHelp = `^[1-9][0-9]{0,3}(h|d|mo|y)$`, "Give a period such as 12h, 7d, 6mo or 1y."
+	field.Name = "retentionPeriod"
+	field.Label = "Keep for"
+	field.Type = form.Text
+	field.Choices = form.Options("3d", usualRetention, "30d", "90d")
+	field.Pattern = `^[1-9][0-9]{0,3}(h|d|mo|y)$`
+	field.PatternHelp = "Give a period such as 12h, 7d, 6mo or 1y."
 	return field
 }
 
@@ -155,7 +172,13 @@ func (e *editor) backupForm() providers.Draft {
 		return form.Option{Value: m.Name, Label: m.Name, Help: m.Description.or("")}
 	})
 	method := e.form.Add(form.Field{
-		Name: "backupMethod", Label: "Method", Type: form.Choice, Required: true, Ordinary: true, Choices: methods, Default: suggest(methods, e.engine.Backup.DefaultMethod),
+		Name:     "backupMethod",
+		Label:    "Method",
+		Type:     form.Choice,
+		Required: true,
+		Ordinary: true,
+		Choices:  methods,
+		Default:  suggest(methods, e.engine.Backup.DefaultMethod),
 	})
 	retention := e.form.Add(retentionField(form.Field{Default: usualRetention, Required: true, Ordinary: true}))
 	return local(func() ops.Proposal {
@@ -168,9 +191,13 @@ func (e *editor) backupForm() providers.Draft {
 			consequence = info("Takes a full backup while the database keeps running. It is named after the time at which it starts.")
 		}
 		return ops.Proposal{
-			Title: "Take a backup of " + e.Name, Consequences: []fleet.Consequence{consequence}, Steps: steps,
-			Goal:     e.goal(goal{Name: chosen, NamedWhenSent: !name.IsSet()}),
-			Harmless: true, Deadline: dataDeadline, Locks: []string{"backups"},
+			Title:        "Take a backup of " + e.Name,
+			Consequences: []fleet.Consequence{consequence},
+			Steps:        steps,
+			Goal:         e.goal(goal{Name: chosen, NamedWhenSent: !name.IsSet()}),
+			Harmless:     true,
+			Deadline:     dataDeadline,
+			Locks:        []string{"backups"},
 		}
 	})
 }
@@ -186,9 +213,12 @@ func (e *editor) deleteBackupForm() providers.Draft {
 		b, _ := find(backups, func(b backup) bool { return b.ID == field.Text() })
 		left := len(filter(backups, func(other backup) bool { return other.ID != b.ID && other.isComplete() }))
 		return ops.Proposal{
-			Title: "Delete the backup " + b.Name, Changes: change("Backup", b.Name, ""), Deletes: b.Name,
+			Title:        "Delete the backup " + b.Name,
+			Changes:      change("Backup", b.Name, ""),
+			Deletes:      b.Name,
 			Consequences: []fleet.Consequence{danger("The backup is gone for good. That leaves %s.", english.Count(left, "completed backup"))},
-			Steps:        e.step(http.MethodDelete, e.api.org("backups", b.ID), nil), Goal: e.goal(goal{Name: b.ID}),
+			Steps:        e.step(http.MethodDelete, e.api.org("backups", b.ID), nil),
+			Goal:         e.goal(goal{Name: b.ID}),
 		}
 	})
 }
@@ -207,12 +237,18 @@ func addBackupPolicy(group *form.Field, s *state, start backupPolicy, exists boo
 		return group.Add(field)
 	}
 	full, continuous := s.engine.backupMethods(s.Mode)
-	policy := backupPolicy{Auto: add(form.Field{Name: "autoBackup", Label: "Back up automatically", Type: form.Boolean, Required: true}, start.Auto, nil).Bool()}
+	auto := add(form.Field{Name: "autoBackup", Label: "Back up automatically", Type: form.Boolean, Required: true}, start.Auto, nil)
+	policy := backupPolicy{Auto: auto.Bool()}
 	off := !policy.Auto
 	schedule := add(form.Field{
-		Name: "cronExpression", Label: "Schedule", Type: form.Text, Required: true, Hidden: off, Help: "In cron notation: minute, hour, day, month, weekday.",
+		Name:     "cronExpression",
+		Label:    "Schedule",
+		Type:     form.Text,
+		Required: true,
+		Hidden:   off,
+		Help:     "In cron notation: minute, hour, day, month, weekday.",
 		Check: func(f *form.Field) {
-			if _, err := cron.ParseStandard(f.Text()); f.Changed() && (len(strings.Fields(f.Text())) != 5 || strings.Contains(f.Text(), "=") || err != nil) {
+			if f.Changed() && !isCron(f.Text()) {
 				f.Fail("Give five cron fields, such as %s for 02:00 every day.", usualSchedule)
 			}
 		},
@@ -227,11 +263,19 @@ func addBackupPolicy(group *form.Field, s *state, start backupPolicy, exists boo
 	}
 	methods := mapped(full, func(m backupMethod) string { return m.Name })
 	policy.Method = form.Format(suggest(form.Options(methods...), cmp.Or(start.Method, s.engine.Backup.DefaultMethod)))
-	policy.Cron, policy.Retention, policy.PITR = schedule.Text(), retention.Text(), pitr.Bool()
+	policy.Cron = schedule.Text()
+	policy.Retention = retention.Text()
+	policy.PITR = pitr.Bool()
 	if policy.PITR && len(continuous) > 0 {
 		policy.ContinuousMethod = cmp.Or(start.ContinuousMethod, continuous[0].Name)
 	}
 	return policy
+}
+
+// isCron accepts five plain fields. The parser would also take shorthands and a time zone.
+func isCron(schedule string) bool {
+	_, err := cron.ParseStandard(schedule)
+	return err == nil && len(strings.Fields(schedule)) == 5 && !strings.Contains(schedule, "=")
 }
 
 // policyOf takes an empty answer for "no policy", which the API document allows, unless the database itself shows one.
@@ -248,8 +292,12 @@ func (e *editor) backupPolicyForm() providers.Draft {
 	upstream := e.policyOf(e.database)
 	text := func(key string) string { return form.Format(upstream[key]) }
 	before := backupPolicy{
-		Auto: upstream["autoBackup"] == true, Method: text("autoBackupMethod"), Cron: text("cronExpression"), Retention: text("retentionPeriod"),
-		PITR: upstream["pitrEnabled"] == true, ContinuousMethod: text("continuousBackupMethod"),
+		Auto:             upstream["autoBackup"] == true,
+		Method:           text("autoBackupMethod"),
+		Cron:             text("cronExpression"),
+		Retention:        text("retentionPeriod"),
+		PITR:             upstream["pitrEnabled"] == true,
+		ContinuousMethod: text("continuousBackupMethod"),
 	}
 	after := addBackupPolicy(e.form, e.state, before, true)
 	return local(func() ops.Proposal {
@@ -258,7 +306,8 @@ func (e *editor) backupPolicyForm() providers.Draft {
 		maps.Copy(body, upstream)
 		delete(body, "nextBackupTime")
 		for key, value := range form.Plain(after).(object) {
-			body[key], want[key] = value, when(value != false, form.Format(value))
+			body[key] = value
+			want[key] = when(value != false, form.Format(value))
 		}
 		if !e.form.Changed() || (!before.Auto && !after.Auto) {
 			return ops.Proposal{}
@@ -271,8 +320,10 @@ func (e *editor) backupPolicyForm() providers.Draft {
 			consequences = append(consequences, danger("Moments after this change can no longer be restored."))
 		}
 		return ops.Proposal{
-			Title: "Change the backup policy of " + e.Name, Consequences: consequences,
-			Steps: e.step(http.MethodPatch, path, body), Goal: e.goal(goal{Values: want}),
+			Title:        "Change the backup policy of " + e.Name,
+			Consequences: consequences,
+			Steps:        e.step(http.MethodPatch, path, body),
+			Goal:         e.goal(goal{Values: want}),
 		}
 	})
 }

@@ -28,7 +28,8 @@ func TestCallsAMinute(t *testing.T) {
 }
 
 func FuzzAnswers(f *testing.F) {
-	pt.FuzzAnswers(f, kbcloud.Definition, populated(f, sim.Options{}, 1), scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}})))
+	grow := scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}}))
+	pt.FuzzAnswers(f, kbcloud.Definition, populated(f, sim.Options{}, 1), grow)
 }
 
 func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
@@ -52,7 +53,11 @@ func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
 }
 
 func TestALostAnswerIsFoundByTheTaskTypeThatTheVendorNames(t *testing.T) {
-	for subtype, want := range map[string]ops.State{"": ops.StateSucceeded, "scaleOut": ops.StateSucceeded, "VerticalScaling": ops.StateUnknown} {
+	for subtype, want := range map[string]ops.State{
+		"":                ops.StateSucceeded,
+		"scaleOut":        ops.StateSucceeded,
+		"VerticalScaling": ops.StateUnknown,
+	} {
 		c := rewriting(t, "/tasks", func(answer values) {
 			tasks, _ := answer["items"].([]any)
 			for _, task := range tasks {
@@ -60,7 +65,8 @@ func TestALostAnswerIsFoundByTheTaskTypeThatTheVendorNames(t *testing.T) {
 			}
 		})
 		plan := c.Plan(scale(postgres, "postgresql", values{"replicas": 4}))
-		if ends(t, c.Finish(plan, pt.Cut{Loss: pt.AnswerLost}), want, ""); !plan.Cancellable {
+		ends(t, c.Finish(plan, pt.Cut{Loss: pt.AnswerLost}), want, "")
+		if !plan.Cancellable {
 			t.Error("the plan does not know that the task can be cancelled")
 		}
 	}
@@ -87,7 +93,8 @@ func TestAnAnswerPastALimitIsRefused(t *testing.T) {
 		sized(`"compNum":2000000000`): "cannot have", sized(`"replicas":-3`): "cannot have", sized(`"replicas":9,"cpu":1e308`): "cannot have",
 	} {
 		answer.Store(&text)
-		if _, _, err := c.TryForm(pt.Ask{Name: "copy", Cluster: mysql}); apperr.CodeOf(err) != apperr.Unavailable || !strings.Contains(err.Error(), want) {
+		_, _, err := c.TryForm(pt.Ask{Name: "copy", Cluster: mysql})
+		if apperr.CodeOf(err) != apperr.Unavailable || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -45,6 +45,19 @@ func deletedCopy(c *pt.Conn, name string) string {
 	return recycle(c, name)
 }
 
+// bringBrokerBack adds a second broker to a rack, takes it offline, and asks for it back.
+func bringBrokerBack(c *pt.Conn) pt.Ask {
+	const (
+		hscale = "/clusters/" + kafka + "/hscale"
+		broker = kafka + "-kafka-broker-rack-a-1"
+		grow   = `{"component":"kafka-broker","replicas":4,"instanceTemplates":[` +
+			`{"name":"rack-a","replicas":2},{"name":"rack-b","replicas":1},{"name":"rack-c","replicas":1}]}`
+		takeOffline = `{"component":"kafka-broker","onlineInstancesToOffline":["` + broker + `"]}`
+	)
+	ask := pt.Ask{Name: "online", Cluster: kafka, Group: "kafka-broker/rack-a", Values: values{"instanceName": broker}}
+	return after("POST", hscale, grow, after("POST", hscale, takeOffline, always(ask)))(c)
+}
+
 // changes has every action that the adapter offers.
 var changes = []pt.Change{
 	{Name: "create", Outcomes: pt.SentAgain, Ask: always(create("mysql", templates(values{
@@ -60,17 +73,15 @@ var changes = []pt.Change{
 		Ask: always(pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "4c8g")}})},
 	{Name: "offline", Outcomes: pt.Found,
 		Ask: always(pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/core", Member: mysql + "-mysql-core-1"})},
-	{Name: "online", Outcomes: pt.Found, Ask: after("POST", "/clusters/"+kafka+"/hscale",
-		`{"component":"kafka-broker","replicas":4,"instanceTemplates":[{"name":"rack-a","replicas":2},{"name":"rack-b","replicas":1},{"name":"rack-c","replicas":1}]}`,
-		after("POST", "/clusters/"+kafka+"/hscale", `{"component":"kafka-broker","onlineInstancesToOffline":["`+kafka+`-kafka-broker-rack-a-1"]}`,
-			always(pt.Ask{Name: "online", Cluster: kafka, Group: "kafka-broker/rack-a", Values: values{"instanceName": kafka + "-kafka-broker-rack-a-1"}})))},
+	{Name: "online", Outcomes: pt.Found, Ask: bringBrokerBack},
 	{Name: "promote", Outcomes: pt.Found,
 		Ask: always(pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"})},
 	{Name: "restart-instance", Outcomes: pt.Found,
 		Ask: repair("restart-instance", mysql, "mysql/reporting", mysql+"-mysql-reporting-0")},
 	{Name: "rebuildInstance", Outcomes: pt.Found,
-		Ask:  repair("rebuildInstance", postgres, "postgresql", postgres+"-postgresql-2"),
-		Move: moves("POST", "/clusters/"+postgres+"/rebuildInstance", `{"requests":[{"backupName":"`+postgres+yesterday+`","instances":[{"name":"`+postgres+`-postgresql-2"}]}]}`)},
+		Ask: repair("rebuildInstance", postgres, "postgresql", postgres+"-postgresql-2"),
+		Move: moves("POST", "/clusters/"+postgres+"/rebuildInstance",
+			`{"requests":[{"backupName":"`+postgres+yesterday+`","instances":[{"name":"`+postgres+`-postgresql-2"}]}]}`)},
 	{Name: "backup", Outcomes: pt.Found, Ask: on(mysql, "backup", nil)},
 	{Name: "restore", Outcomes: pt.SentAgain, Ask: on(mysql, "restore", values{"name": "orders-restored"})},
 	{Name: "backupPolicy", Outcomes: pt.SentAgain, Ask: on(mysql, "backupPolicy", values{"retentionPeriod": "30d"}),
@@ -109,7 +120,8 @@ var yesterday = time.Now().UTC().AddDate(0, 0, -1).Format("-20060102")
 
 func withAccount(ask func(*pt.Conn) pt.Ask) func(*pt.Conn) pt.Ask {
 	return func(c *pt.Conn) pt.Ask {
-		if !slices.ContainsFunc(c.Panel(pt.Ask{Name: "accounts", Cluster: redis}).Blocks[0].Table.Rows, func(r row) bool { return r.Cells[0].Text == "app" }) {
+		accounts := c.Panel(pt.Ask{Name: "accounts", Cluster: redis}).Blocks[0].Table.Rows
+		if !slices.ContainsFunc(accounts, func(r row) bool { return r.Cells[0].Text == "app" }) {
 			c.Apply(on(redis, "create-account", values{"name": "app", "password": "the first password"})(c))
 		}
 		return ask(c)

@@ -19,15 +19,26 @@ import (
 )
 
 var createAction = &action{
-	name: "create", title: "Create a database", help: "Any engine that the installation offers.", level: actions.OnConnection, primary: true,
-	form:  func(e *editor) providers.Draft { return e.createForm(database{}) },
-	learn: learnDatabase, find: findDatabase, follow: followCreation,
+	name:    "create",
+	title:   "Create a database",
+	help:    "Any engine that the installation offers.",
+	level:   actions.OnConnection,
+	primary: true,
+	form:    func(e *editor) providers.Draft { return e.createForm(database{}) },
+	learn:   learnDatabase,
+	find:    findDatabase,
+	follow:  followCreation,
 }
 
 var copyAction = &action{
-	name: "copy", title: "Create one like it", help: "A new, empty database that starts from this one's settings.", statuses: whileItLasts,
-	form:  func(e *editor) providers.Draft { return e.createForm(e.database) },
-	learn: learnDatabase, find: findDatabase, follow: followCreation,
+	name:     "copy",
+	title:    "Create one like it",
+	help:     "A new, empty database that starts from this one's settings.",
+	statuses: whileItLasts,
+	form:     func(e *editor) providers.Draft { return e.createForm(e.database) },
+	learn:    learnDatabase,
+	find:     findDatabase,
+	follow:   followCreation,
 }
 
 // Pod and service names are built from a database's name, so it is kept well short of a DNS label's 63.
@@ -83,7 +94,8 @@ func (e *editor) addDatabase(like database, sameEngine bool) *databaseForm {
 	}
 	if full, _ := b.engine.backupMethods(b.Mode); len(full) > 0 {
 		start := cmp.Or(b.like.Backup, &backupPolicy{Auto: true})
-		policy := addBackupPolicy(e.form.Add(form.Field{Name: "backup", Label: "Backups", Type: form.Group, Ordinary: true}), b.state, *start, false)
+		group := e.form.Add(form.Field{Name: "backup", Label: "Backups", Type: form.Group, Ordinary: true})
+		policy := addBackupPolicy(group, b.state, *start, false)
 		b.Backup = &policy
 	}
 	b.addScheduling()
@@ -92,20 +104,24 @@ func (e *editor) addDatabase(like database, sameEngine bool) *databaseForm {
 }
 
 func (b *databaseForm) choose(field form.Field, preferred string) string {
-	field.Type, field.Required, field.Ordinary, field.Default = form.Choice, true, true, suggest(field.Choices, preferred)
+	field.Type = form.Choice
+	field.Required = true
+	field.Ordinary = true
+	field.Default = suggest(field.Choices, preferred)
 	return effective(b.editor.form.Add(field))
 }
 
 func (b *databaseForm) addPlace() {
 	e := b.editor
 	open := filter(e.environments(), func(env environment) bool { return e.request.Scope.MayCreate(fleet.Place{Environment: env.Name}) })
-	b.Environment = b.choose(form.Field{Name: "environmentName", Label: "Environment", Choices: mapped(open, func(env environment) form.Option {
+	choices := mapped(open, func(env environment) form.Option {
 		usable := slices.Contains([]string{"READY", "WARNING", "UPDATING"}, env.State)
 		return form.Option{
 			Value: env.Name, Label: cmp.Or(env.DisplayName, env.Name), Help: env.Region,
 			Unavailable: when(!usable, "This environment's state is "+env.State+"."),
 		}
-	})}, b.like.Environment)
+	})
+	b.Environment = b.choose(form.Field{Name: "environmentName", Label: "Environment", Choices: choices}, b.like.Environment)
 	b.env, _ = find(open, func(env environment) bool { return env.Name == b.Environment })
 	var projects []string
 	if b.Environment != "" {
@@ -115,7 +131,8 @@ func (b *databaseForm) addPlace() {
 	}
 	b.Project = b.choose(form.Field{Name: "project", Label: "Project", Refers: "project", Choices: form.Options(projects...)}, b.like.Project)
 	if b.Project == "" {
-		e.notes = append(e.notes, warning("The team may not create databases in any project here. An operator can allow it in the configuration."))
+		note := warning("The team may not create databases in any project here. An operator can allow it in the configuration.")
+		e.notes = append(e.notes, note)
 	}
 }
 
@@ -128,9 +145,10 @@ func (b *databaseForm) addEngine(same bool) {
 	for _, name := range e.engineOptions().unreadable {
 		e.notes = append(e.notes, warning("Watchbill cannot read the engine option of %q, so that engine is not offered.", name))
 	}
-	field := form.Field{Name: "engine", Label: "Engine", Type: form.Choice, Required: true, Ordinary: true, Choices: mapped(engines, func(en engine) form.Option {
+	choices := mapped(engines, func(en engine) form.Option {
 		return form.Option{Value: en.Name, Label: en.title(), Help: en.Description.or("")}
-	})}
+	})
+	field := form.Field{Name: "engine", Label: "Engine", Type: form.Choice, Required: true, Ordinary: true, Choices: choices}
 	if b.like.Engine != "" || len(engines) == 1 {
 		field.Default = suggest(field.Choices, b.like.Engine)
 	}
@@ -144,17 +162,23 @@ func (b *databaseForm) addEngine(same bool) {
 	b.Mode = b.choose(form.Field{Name: "mode", Label: "Mode", Hidden: b.Engine == "", Choices: mapped(modes, func(m mode) form.Option {
 		return form.Option{Value: m.Name, Label: m.Title.or(m.Name), Help: m.Description.or("")}
 	})}, cmp.Or(b.like.Mode, b.engine.DefaultMode))
+	b.addVersion(same)
+}
+
+func (b *databaseForm) addVersion(same bool) {
 	var versions []string
 	suggested := b.like.Version
 	if same {
 		versions = []string{suggested}
 	} else if b.Mode != "" {
 		var usual string
-		if versions, usual = e.versions(b.Environment, b.engine, b.engine.mode(b.Mode)); !slices.Contains(versions, suggested) {
+		versions, usual = b.editor.versions(b.Environment, b.engine, b.engine.mode(b.Mode))
+		if !slices.Contains(versions, suggested) {
 			suggested = usual
 		}
 	}
-	if versions = filter(versions, func(v string) bool { return v != "" }); len(versions) > 0 || len(b.engine.Versions) > 0 || b.Mode == "" {
+	versions = slices.DeleteFunc(versions, func(v string) bool { return v == "" })
+	if len(versions) > 0 || len(b.engine.Versions) > 0 || b.Mode == "" {
 		b.Version = b.choose(form.Field{Name: "version", Label: "Version", Hidden: b.Mode == "", Choices: form.Options(versions...)}, suggested)
 	}
 }
@@ -162,18 +186,33 @@ func (b *databaseForm) addEngine(same bool) {
 func (b *databaseForm) addScheduling() {
 	const section = "Scheduling"
 	e := b.editor
-	b.SchedulingPolicy = b.choose(form.Field{Name: "schedulingPolicy", Label: "Spread replicas", Advanced: true, Section: section, Choices: []form.Option{
+	policies := []form.Option{
 		{Value: "SoftAntiAffinity", Label: "Where possible", Help: "Replicas share a host or zone only if nothing else fits."},
 		{Value: "HardAntiAffinity", Label: "Strictly", Help: "A replica that cannot be kept apart does not start."},
 		{Value: "Disabled", Label: "No"},
-	}}, b.like.SchedulingPolicy)
+	}
+	spread := form.Field{Name: "schedulingPolicy", Label: "Spread replicas", Advanced: true, Section: section, Choices: policies}
+	b.SchedulingPolicy = b.choose(spread, b.like.SchedulingPolicy)
 	b.Zones = e.form.Add(form.Field{
-		Name: "availabilityZones", Label: "Zones", Type: form.List, Item: &form.Field{Type: form.Choice, Choices: form.Options(b.zones...)},
-		Default: filter(b.like.Zones, func(zone string) bool { return slices.Contains(b.zones, zone) }), Advanced: true, Section: section, Ordinary: true,
-		Help: "Where replicas without a zone of their own may run. None means any.",
+		Name:     "availabilityZones",
+		Label:    "Zones",
+		Type:     form.List,
+		Item:     &form.Field{Type: form.Choice, Choices: form.Options(b.zones...)},
+		Default:  filter(b.like.Zones, func(zone string) bool { return slices.Contains(b.zones, zone) }),
+		Advanced: true,
+		Section:  section,
+		Ordinary: true,
+		Help:     "Where replicas without a zone of their own may run. None means any.",
 	}).Strings()
 	b.SingleZone = e.form.Add(form.Field{
-		Name: "singleZone", Label: "Keep to a single zone", Type: form.Boolean, Default: optional(b.like.SingleZone), Inherited: false, Advanced: true, Section: section, Ordinary: true,
+		Name:      "singleZone",
+		Label:     "Keep to a single zone",
+		Type:      form.Boolean,
+		Default:   optional(b.like.SingleZone),
+		Inherited: false,
+		Advanced:  true,
+		Section:   section,
+		Ordinary:  true,
 	}).Bool()
 	groups := e.nodeGroups(b.Environment, b.Zones...)
 	b.NodeGroup = e.form.Add(form.Field{
@@ -210,14 +249,19 @@ func (b *databaseForm) plan(ctx context.Context) (ops.Proposal, error) {
 	consequences := []fleet.Consequence{info("Starts %s in %s, with %s CPU, %s of memory and %s of storage in all.",
 		english.Count(b.instanceCount(), "instance"), identity.Where(), decimal(usage.CPU), gib(usage.MemoryGiB), gib(usage.StorageGiB))}
 	if slices.ContainsFunc(b.Components, func(c component) bool { return len(c.Templates) > 0 }) {
-		consequences = append(consequences, info("A template's zone, storage class, variables, labels and annotations cannot be changed afterwards."))
+		fixed := info("A template's zone, storage class, variables, labels and annotations cannot be changed afterwards.")
+		consequences = append(consequences, fixed)
 	}
 	if b.Backup == nil || !b.Backup.Auto {
 		consequences = append(consequences, warning("It will have no automatic backups."))
 	}
 	return ops.Proposal{
-		Consequences: append(consequences, e.notes...), Blocks: b.preview(), Adds: usage, Creates: &identity,
-		Goal: e.goal(goal{Database: b.database}), Locks: []string{"new/" + b.Name},
+		Consequences: append(consequences, e.notes...),
+		Blocks:       b.preview(),
+		Adds:         usage,
+		Creates:      &identity,
+		Goal:         e.goal(goal{Database: b.database}),
+		Locks:        []string{"new/" + b.Name},
 		// A class is sent by its code, and the approver saw its size.
 		Assumed: providers.Facts("The database's size", english.Listed(mapped(b.Components, b.shape))),
 	}, err
@@ -232,7 +276,9 @@ func findDatabase(x *execution) providers.Effect {
 	if !there {
 		return x.notYet()
 	}
-	if db.Created.Before(x.earliest()) || db.Engine != want.Engine || db.Mode != want.Mode || db.Environment != want.Environment || db.Project != want.Project {
+	isSameKind := db.Engine == want.Engine && db.Mode == want.Mode
+	isSamePlace := db.Environment == want.Environment && db.Project == want.Project
+	if db.Created.Before(x.earliest()) || !isSameKind || !isSamePlace {
 		return providers.CannotTell
 	}
 	x.run.CreatedUID = db.ID
@@ -245,9 +291,11 @@ func followCreation(x *execution) ops.Progress {
 	hasFailed := x.hasFailedForLong(learnedFailing, s.Status == statusFailed)
 	switch {
 	case s.Status == statusFailed:
-		progress.State, progress.Message = ops.StateRunning, s.status(failureSummary(s.instances)).Summary
+		progress.State = ops.StateRunning
+		progress.Message = s.status(failureSummary(s.instances)).Summary
 		if hasFailed {
-			progress.State, progress.Message = ops.StateFailed, progress.Message+" The database exists, and can be deleted."
+			progress.State = ops.StateFailed
+			progress.Message += " The database exists, and can be deleted."
 		}
 	case s.Status != statusRunning && progress.State != ops.StateFailed:
 		progress.State = ops.StateRunning

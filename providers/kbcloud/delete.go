@@ -15,7 +15,11 @@ import (
 
 // deleteAction never sends force, which would ignore protection and skip the recycle bin.
 var deleteAction = &action{
-	name: "delete", title: "Delete", help: "Stop it and move it to the recycle bin.", destructive: true, statuses: whileItLasts,
+	name:        "delete",
+	title:       "Delete",
+	help:        "Stop it and move it to the recycle bin.",
+	destructive: true,
+	statuses:    whileItLasts,
 	blocked: func(db private, _ fleet.Health) string {
 		return when(db.Protected, "It is protected from deletion. Lift that first, under Rename or protect.")
 	},
@@ -37,7 +41,10 @@ var deleteAction = &action{
 }
 
 var undeleteAction = &action{
-	name: "undelete", title: "Bring a database back", help: "From the recycle bin, as it was.", level: actions.OnConnection,
+	name:  "undelete",
+	title: "Bring a database back",
+	help:  "From the recycle bin, as it was.",
+	level: actions.OnConnection,
 	form:  (*editor).undeleteForm,
 	learn: learnDatabase,
 	find: func(x *execution) providers.Effect {
@@ -56,9 +63,13 @@ var undeleteAction = &action{
 }
 
 var purgeAction = &action{
-	name: "purge", title: "Erase a database in the recycle bin", level: actions.OnConnection, destructive: true, form: (*editor).purgeForm,
-	find:   func(x *execution) providers.Effect { return happenedIf(x.isErased()) },
-	follow: func(x *execution) ops.Progress { return reachedIf(x.isErased(), "the database to be erased") },
+	name:        "purge",
+	title:       "Erase a database in the recycle bin",
+	level:       actions.OnConnection,
+	destructive: true,
+	form:        (*editor).purgeForm,
+	find:        func(x *execution) providers.Effect { return happenedIf(x.isErased()) },
+	follow:      func(x *execution) ops.Progress { return reachedIf(x.isErased(), "the database to be erased") },
 }
 
 type recycled struct {
@@ -99,12 +110,16 @@ func (e *editor) deleteForm() providers.Draft {
 	}
 	return local(func() ops.Proposal {
 		return ops.Proposal{
-			Title: "Delete " + e.Name, Changes: change("Database", e.Name, ""), Deletes: e.Name,
+			Title:   "Delete " + e.Name,
+			Changes: change("Database", e.Name, ""),
+			Deletes: e.Name,
 			Consequences: []fleet.Consequence{
 				danger("Shuts down %s. Nobody can connect any more.", english.Count(e.instanceCount(), "instance")),
 				info("It moves to the recycle bin, and can be brought back until KubeBlocks Cloud erases it."), kept,
 			},
-			Steps: e.step(http.MethodDelete, e.api.cluster(e.Name), nil), Goal: e.goal(goal{}), Adds: growth(e.usage(), fleet.Usage{Clusters: -1}),
+			Steps: e.step(http.MethodDelete, e.api.cluster(e.Name), nil),
+			Goal:  e.goal(goal{}),
+			Adds:  growth(e.usage(), fleet.Usage{Clusters: -1}),
 		}
 	})
 }
@@ -123,7 +138,14 @@ func (e *editor) chooseRecycled() *state {
 	if len(choices) == 0 {
 		e.notes = append(e.notes, info("The team has no database in the recycle bin."))
 	}
-	field := e.form.Add(form.Field{Name: "clusterID", Label: "Database", Type: form.Choice, Required: true, Refers: "cluster", Choices: choices})
+	field := e.form.Add(form.Field{
+		Name:     "clusterID",
+		Label:    "Database",
+		Type:     form.Choice,
+		Required: true,
+		Refers:   "cluster",
+		Choices:  choices,
+	})
 	if !field.IsSet() {
 		return nil
 	}
@@ -134,25 +156,38 @@ func (e *editor) undeleteForm() providers.Draft {
 	s := e.chooseRecycled()
 	return local(func() ops.Proposal {
 		identity := s.identity()
+		starts := info("Starts %s on the data they had when it was deleted.", english.Count(s.instanceCount(), "instance"))
 		return ops.Proposal{
-			Title: "Bring " + s.Name + " back", Changes: change(s.Name, "in the recycle bin", statusRunning), Assumed: providers.Facts("The database's identity", s.ID),
-			Consequences: []fleet.Consequence{info("Starts %s on the data they had when it was deleted.", english.Count(s.instanceCount(), "instance"))},
-			Steps:        e.step(http.MethodPost, e.api.org("recycleBin", "clusters", s.Name, "restore"), nil), Goal: e.goal(goal{Database: s.database}),
-			Adds: s.usage().Plus(fleet.Usage{Clusters: 1}), Creates: &identity,
+			Title:        "Bring " + s.Name + " back",
+			Changes:      change(s.Name, "in the recycle bin", statusRunning),
+			Assumed:      providers.Facts("The database's identity", s.ID),
+			Consequences: []fleet.Consequence{starts},
+			Steps:        e.step(http.MethodPost, e.api.org("recycleBin", "clusters", s.Name, "restore"), nil),
+			Goal:         e.goal(goal{Database: s.database}),
+			Adds:         s.usage().Plus(fleet.Usage{Clusters: 1}),
+			Creates:      &identity,
 		}
 	})
 }
 
 func (e *editor) purgeForm() providers.Draft {
 	s := e.chooseRecycled()
-	withBackups := e.form.Add(form.Field{Name: "isDeleteBackup", Label: "Erase its backups too", Type: form.Boolean, Required: true, Default: false})
+	withBackups := e.form.Add(form.Field{
+		Name:     "isDeleteBackup",
+		Label:    "Erase its backups too",
+		Type:     form.Boolean,
+		Required: true,
+		Default:  false,
+	})
 	return local(func() ops.Proposal {
 		backups := info("Its backups are kept until they expire.")
 		if withBackups.Bool() {
 			backups = danger("Its backups are erased too, so nothing of it can ever be restored.")
 		}
 		return ops.Proposal{
-			Title: "Erase " + s.Name, Deletes: s.Name, Assumed: providers.Facts("The database's identity", s.ID),
+			Title:        "Erase " + s.Name,
+			Deletes:      s.Name,
+			Assumed:      providers.Facts("The database's identity", s.ID),
 			Consequences: []fleet.Consequence{danger("Its volumes are erased for good."), backups},
 			Steps:        e.step(http.MethodDelete, e.api.org("recycleBin", "clusters", s.Name)+query("isDeleteBackup", withBackups.Bool()), nil),
 			Goal:         e.goal(goal{Database: s.database}),

@@ -120,7 +120,8 @@ type object = map[string]any
 
 func (e *editor) goal(g goal) []byte {
 	if e.state != nil && g.Database.Name == "" {
-		g.Database, g.Failed = e.database, instanceNames(filter(e.instances, isFailed))
+		g.Database = e.database
+		g.Failed = instanceNames(filter(e.instances, isFailed))
 	}
 	db := g.Database
 	g.Database = database{ID: db.ID, Name: db.Name, Engine: db.Engine, Environment: db.Environment, Project: db.Project, Mode: db.Mode}

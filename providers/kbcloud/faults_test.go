@@ -89,12 +89,20 @@ func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
 		ask      pt.Ask
 		old, new string
 	}{
-		"an overlay is withdrawn":       {withZone, `"availabilityZone", `, ""},
-		"a template is added":           {withZone, `"reporting"]`, `"reporting", "third"]`},
-		"a variable becomes required":   {withZone, `"name": "EXTRA_FLAGS"`, `"name": "EXTRA_FLAGS", "required": true`},
-		"the action is withdrawn":       {pt.Ask{Name: "restart", Cluster: mysql}, `"restart":`, `"former":`},
-		"the server changes dialect":    {pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "2c4g")}}, `"fields"`, `"attributes"`},
-		"scaling stops using templates": {scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}})), `["hscale", "vscale"]`, `[]`},
+		"an overlay is withdrawn":     {withZone, `"availabilityZone", `, ""},
+		"a template is added":         {withZone, `"reporting"]`, `"reporting", "third"]`},
+		"a variable becomes required": {withZone, `"name": "EXTRA_FLAGS"`, `"name": "EXTRA_FLAGS", "required": true`},
+		"the action is withdrawn":     {pt.Ask{Name: "restart", Cluster: mysql}, `"restart":`, `"former":`},
+		"the server changes dialect": {
+			pt.Ask{Name: "vscale", Cluster: mysql, Group: "mysql/core", Values: values{"classCode": class("mysql", "2c4g")}},
+			`"fields"`,
+			`"attributes"`,
+		},
+		"scaling stops using templates": {
+			scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}})),
+			`["hscale", "vscale"]`,
+			`[]`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := open(t, sim.Options{})
@@ -172,7 +180,14 @@ func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
 		}
 		s.ServeHTTP(w, r)
 	}))
-	for _, text := range []string{`{}`, `{"items":[],"pageResult":{"totalSize":4}}`, `{"items":[],"pageResult":{"next":"2"}}`, `<html>Sign in</html>`, `{"items":[`, `{"items":[{}]}`} {
+	for _, text := range []string{
+		`{}`,
+		`{"items":[],"pageResult":{"totalSize":4}}`,
+		`{"items":[],"pageResult":{"next":"2"}}`,
+		`<html>Sign in</html>`,
+		`{"items":[`,
+		`{"items":[{}]}`,
+	} {
 		answer.Store(&text)
 		awaitState(c, fleet.Down, "")
 		if len(c.Clusters()) != 4 {
@@ -203,7 +218,8 @@ func TestAPolicyMadeElsewhereIsLeftAsItIs(t *testing.T) {
 		t.Errorf("an untouched form changes %v", plan.Changes)
 	}
 	ask.Values = values{"cronExpression": "30 4 * * *"}
-	sameJSON(t, c.Plan(ask).Steps[0].Body, `{"autoBackup":true,"autoBackupMethod":"datafile","backupRepo":"offsite","cronExpression":"30 4 * * *","pitrEnabled":false}`)
+	sameJSON(t, c.Plan(ask).Steps[0].Body,
+		`{"autoBackup":true,"autoBackupMethod":"datafile","backupRepo":"offsite","cronExpression":"30 4 * * *","pitrEnabled":false}`)
 }
 
 func TestOutsideTasksJoinTheHistory(t *testing.T) {
@@ -214,7 +230,8 @@ func TestOutsideTasksJoinTheHistory(t *testing.T) {
 	for _, state := range []ops.State{ops.StateRunning, ops.StateSucceeded} {
 		c.Await("the task to be noted as "+string(state), func() bool {
 			return slices.ContainsFunc(c.Sink.Notes(), func(a ops.Activity) bool {
-				return a.Cluster == key && a.State == state && a.Origin == ops.FromOutside && a.Title == "Horizontal scaling" && a.Actor == "Database on-call"
+				isTheTask := a.Cluster == key && a.Title == "Horizontal scaling" && a.Actor == "Database on-call"
+				return isTheTask && a.State == state && a.Origin == ops.FromOutside
 			})
 		})
 		check(t, vendor(c).Finish())

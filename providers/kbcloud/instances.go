@@ -13,23 +13,40 @@ import (
 )
 
 var restartInstanceAction = &action{
-	name: "restart-instance", title: "Restart", help: "Replace the pod and keep its data.", level: actions.OnMember, repair: true,
-	offered: forComponent(func(e engine) abilities { return e.Restart }), form: (*editor).restartInstanceForm,
-	prepare: prepareInstanceRestart, find: findInstanceRestart, follow: followInstanceRestart,
+	name:    "restart-instance",
+	title:   "Restart",
+	help:    "Replace the pod and keep its data.",
+	level:   actions.OnMember,
+	repair:  true,
+	offered: forComponent(func(e engine) abilities { return e.Restart }),
+	form:    (*editor).restartInstanceForm,
+	prepare: prepareInstanceRestart,
+	find:    findInstanceRestart,
+	follow:  followInstanceRestart,
 }
 
 var rebuildAction = &action{
-	name: "rebuildInstance", title: "Rebuild", help: "Replace the instance's data.", level: actions.OnMember, repair: true, destructive: true,
-	offered: forComponent(func(e engine) abilities { return e.Rebuild }),
+	name:        "rebuildInstance",
+	title:       "Rebuild",
+	help:        "Replace the instance's data.",
+	level:       actions.OnMember,
+	repair:      true,
+	destructive: true,
+	offered:     forComponent(func(e engine) abilities { return e.Rebuild }),
 	blocked: func(_ private, health fleet.Health) string {
 		return when(health == fleet.Healthy, "KubeBlocks does not rebuild an instance that is healthy.")
 	},
-	form: (*editor).rebuildForm, taskTypes: []string{"rebuildinstance", "rebuild"},
-	replaces: func(g goal, in instance) bool { return in.Name == g.Name }, follow: followInstances,
+	form:      (*editor).rebuildForm,
+	taskTypes: []string{"rebuildinstance", "rebuild"},
+	replaces:  func(g goal, in instance) bool { return in.Name == g.Name },
+	follow:    followInstances,
 }
 
 var promoteAction = &action{
-	name: "promote", title: "Make primary", help: "A planned switchover to this replica.", level: actions.OnMember,
+	name:    "promote",
+	title:   "Make primary",
+	help:    "A planned switchover to this replica.",
+	level:   actions.OnMember,
 	offered: forComponent(func(e engine) abilities { return e.Promote }),
 	blocked: func(member private, health fleet.Health) string {
 		if member.Leads {
@@ -37,7 +54,8 @@ var promoteAction = &action{
 		}
 		return when(health != fleet.Healthy, "Only a healthy replica can become the primary.")
 	},
-	form: (*editor).promoteForm, taskTypes: []string{"switchover", "promote"},
+	form:      (*editor).promoteForm,
+	taskTypes: []string{"switchover", "promote"},
 	follow: func(x *execution) ops.Progress {
 		s := x.current()
 		in, _ := s.findInstance(x.goal.Name)
@@ -58,11 +76,13 @@ func (s *state) leadersRestart(instances []instance) []fleet.Consequence {
 	if len(leaders) == 0 {
 		return nil
 	}
-	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", english.Listed(instanceNames(leaders)), leaders[0].Role)}
+	listed := english.Listed(instanceNames(leaders))
+	return []fleet.Consequence{warning("Writes pause while %s (%s) restarts or hands over.", listed, leaders[0].Role)}
 }
 
 func (on subject) restartConsequences() []fleet.Consequence {
-	return append([]fleet.Consequence{info("Restarts %s and cuts its connections. Its data is kept.", on.instance.Name)}, on.leaderWarning()...)
+	restarts := info("Restarts %s and cuts its connections. Its data is kept.", on.instance.Name)
+	return append([]fleet.Consequence{restarts}, on.leaderWarning()...)
 }
 
 func (on subject) rebuildsFromBackup() bool {
@@ -90,11 +110,14 @@ func (e *editor) instanceProposal(verb, after string, consequences []fleet.Conse
 	in := e.instance
 	others := filter(e.instances, func(other instance) bool { return other.Name != in.Name && isFailed(other) })
 	return ops.Proposal{
-		Title: verb + " " + in.Name, Consequences: consequences, Steps: steps,
-		Changes: append(change(in.Name, in.Status.Phase, after), e.form.Changes()...),
-		Assumed: providers.Facts("When the instance's pod started", in.Created, "The instance's role", in.Role),
-		Goal:    e.goal(goal{Database: e.database, Component: e.component, Name: in.Name, Was: in.Created, Failed: instanceNames(others)}),
-		Locks:   e.component.groupKeys(), NeverWaits: e.action.repair,
+		Title:        verb + " " + in.Name,
+		Consequences: consequences,
+		Steps:        steps,
+		Changes:      append(change(in.Name, in.Status.Phase, after), e.form.Changes()...),
+		Assumed:      providers.Facts("When the instance's pod started", in.Created, "The instance's role", in.Role),
+		Goal:         e.goal(goal{Database: e.database, Component: e.component, Name: in.Name, Was: in.Created, Failed: instanceNames(others)}),
+		Locks:        e.component.groupKeys(),
+		NeverWaits:   e.action.repair,
 	}
 }
 

@@ -20,7 +20,8 @@ func TestOnlyOfferedVersionsCanBePlanned(t *testing.T) {
 	for _, version := range []string{"16.41", "16.2", "latest"} {
 		refused(c, pt.Ask{Name: "upgrade", Cluster: postgres, Values: values{"version": version}}, "/version", "not one of the choices")
 	}
-	refused(c, pt.Ask{Name: "create", Values: values{"name": "shop", "engine": "postgresql", "version": "61.9"}}, "/version", "not one of the choices")
+	mistyped := pt.Ask{Name: "create", Values: values{"name": "shop", "engine": "postgresql", "version": "61.9"}}
+	refused(c, mistyped, "/version", "not one of the choices")
 }
 
 func TestVolumeGrowthIsOneWayAndBounded(t *testing.T) {
@@ -94,7 +95,10 @@ func TestCancelIsOfferedExactlyWhereTheVendorSupportsIt(t *testing.T) {
 func TestSucceededMeansTheAskedStateWasReached(t *testing.T) {
 	c := open(t, untilFinished)
 	for _, ask := range []pt.Ask{
-		create("redis", nil), scale(postgres, "postgresql", values{"replicas": 4}), {Name: "backup", Cluster: mysql}, {Name: "delete", Cluster: kafka},
+		create("redis", nil),
+		scale(postgres, "postgresql", values{"replicas": 4}),
+		{Name: "backup", Cluster: mysql},
+		{Name: "delete", Cluster: kafka},
 	} {
 		op := c.Start(c.Plan(ask))
 		for range 3 {
@@ -138,8 +142,14 @@ func TestActionsFollowTheEngineOptionAndTheStatus(t *testing.T) {
 		{pt.Ask{Name: "backup", Cluster: kafka}, "not listed"},
 		{pt.Ask{Name: "create-account", Cluster: kafka}, "not listed"},
 		{pt.Ask{Name: "promote", Cluster: kafka, Group: "kafka-broker/rack-a", Member: kafka + "-kafka-broker-rack-a-0"}, "not listed"},
-		{pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-0"}, "listed: It is the primary already."},
-		{pt.Ask{Name: "rebuildInstance", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"}, "listed: KubeBlocks does not rebuild"},
+		{
+			pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-0"},
+			"listed: It is the primary already.",
+		},
+		{
+			pt.Ask{Name: "rebuildInstance", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"},
+			"listed: KubeBlocks does not rebuild",
+		},
 		{pt.Ask{Name: "start", Cluster: mysql}, "listed: The database is running."},
 		{pt.Ask{Name: "restart", Cluster: mongo}, "listed: The database is stopped."},
 		{pt.Ask{Name: "delete", Cluster: redis}, "listed: It is protected"},
@@ -183,7 +193,11 @@ func TestRestoreToAPointInTime(t *testing.T) {
 	}
 	point := time.Now().UTC().Add(-3 * time.Hour).Truncate(time.Minute)
 	want := `"restoreTimeStr":"` + point.Format(time.RFC3339) + `"`
-	for _, typed := range []string{point.Format(" 2006-01-02 15:04 "), point.Format("2006-01-02 15:04:05 utc"), point.In(time.FixedZone("", 7200)).Format(time.RFC3339)} {
+	for _, typed := range []string{
+		point.Format(" 2006-01-02 15:04 "),
+		point.Format("2006-01-02 15:04:05 utc"),
+		point.In(time.FixedZone("", 7200)).Format(time.RFC3339),
+	} {
 		if body := string(c.Plan(at(typed)).Steps[0].Body); !strings.Contains(body, want) {
 			t.Errorf("%q is sent as %s", typed, body)
 		}
@@ -244,7 +258,13 @@ func TestParametersHaveBoundsAndSayWhatRestarts(t *testing.T) {
 func TestCopyStartsFromTheSourcesSettings(t *testing.T) {
 	c := open(t, sim.Options{})
 	c.Apply(create("mysql", values{"volumes": values{"data": 50}, "instanceTemplates": values{
-		"reporting": values{"replicas": 3, "classCode": class("mysql", "8c16g"), "availabilityZone": zoneB, "labels": values{"a": "b"}, "env": values{"EXTRA_FLAGS": "-x"}},
+		"reporting": values{
+			"replicas":         3,
+			"classCode":        class("mysql", "8c16g"),
+			"availabilityZone": zoneB,
+			"labels":           values{"a": "b"},
+			"env":              values{"EXTRA_FLAGS": "-x"},
+		},
 	}}))
 	original := string(lastWrite(c).Body)
 	c.Apply(pt.Ask{Name: "copy", Cluster: "shop", Values: values{"name": "twin", "components": values{"mysql": values{"storageClass": nil}}}})

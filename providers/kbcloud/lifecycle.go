@@ -15,17 +15,25 @@ import (
 )
 
 var restartAction = &action{
-	name: "restart", title: "Restart",
-	offered: forAnyComponent(func(e engine) abilities { return e.Restart }),
-	form:    (*editor).restartForm, taskTypes: []string{"restart"}, follow: followInstances,
-	replaces: func(g goal, in instance) bool { return in.Component == g.Component.Type },
+	name:      "restart",
+	title:     "Restart",
+	offered:   forAnyComponent(func(e engine) abilities { return e.Restart }),
+	form:      (*editor).restartForm,
+	taskTypes: []string{"restart"},
+	follow:    followInstances,
+	replaces:  func(g goal, in instance) bool { return in.Component == g.Component.Type },
 }
 
 var stopAction = &action{
-	name: "stop", title: "Stop", help: "Shut every instance down and keep the data.",
-	offered: forAnyComponent(func(e engine) abilities { return e.Stop }), taskTypes: []string{"stop"},
+	name:      "stop",
+	title:     "Stop",
+	help:      "Shut every instance down and keep the data.",
+	offered:   forAnyComponent(func(e engine) abilities { return e.Stop }),
+	taskTypes: []string{"stop"},
 	form: func(e *editor) providers.Draft {
-		return e.powerForm("Stop", statusStopped, danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", english.Count(e.instanceCount(), "instance")))
+		instances := english.Count(e.instanceCount(), "instance")
+		shutdown := danger("Shuts down %s. Nobody can connect until it is started again. The data is kept.", instances)
+		return e.powerForm("Stop", statusRunning, statusStopped, shutdown)
 	},
 	follow: func(x *execution) ops.Progress {
 		return x.expect(x.current().Status == statusStopped, "the database to stop")
@@ -33,17 +41,24 @@ var stopAction = &action{
 }
 
 var startAction = &action{
-	name: "start", title: "Start", statuses: []string{statusStopped},
-	offered: forAnyComponent(func(e engine) abilities { return e.Start }), taskTypes: []string{"start"},
+	name:      "start",
+	title:     "Start",
+	statuses:  []string{statusStopped},
+	offered:   forAnyComponent(func(e engine) abilities { return e.Start }),
+	taskTypes: []string{"start"},
 	form: func(e *editor) providers.Draft {
-		return e.powerForm("Start", statusRunning, info("Starts %s on the data they had.", english.Count(e.instanceCount(), "instance")))
+		starts := info("Starts %s on the data they had.", english.Count(e.instanceCount(), "instance"))
+		return e.powerForm("Start", statusStopped, statusRunning, starts)
 	},
 	follow: followCreation,
 }
 
 var upgradeAction = &action{
-	name: "upgrade", title: "Upgrade",
-	offered: forAnyComponent(func(e engine) abilities { return e.Upgrade }), form: (*editor).upgradeForm, taskTypes: []string{"upgrade"},
+	name:      "upgrade",
+	title:     "Upgrade",
+	offered:   forAnyComponent(func(e engine) abilities { return e.Upgrade }),
+	form:      (*editor).upgradeForm,
+	taskTypes: []string{"upgrade"},
 	follow: func(x *execution) ops.Progress {
 		s := x.current()
 		if current, _ := x.upgrades(s, x.goal.Component); current != x.goal.Name {
@@ -55,11 +70,13 @@ var upgradeAction = &action{
 }
 
 var exposeAction = &action{
-	name: "expose", title: "Change network access",
+	name:  "expose",
+	title: "Change network access",
 	offered: func(on subject) bool {
 		return slices.ContainsFunc(on.engine.mode(on.Mode).Components, func(c modeComponent) bool { return len(on.engine.networks(c.Type)) > 0 })
 	},
-	form: (*editor).exposeForm, taskTypes: []string{"expose"},
+	form:      (*editor).exposeForm,
+	taskTypes: []string{"expose"},
 	follow: func(x *execution) ops.Progress {
 		exposed := exposedTo(x.endpoints(x.current().Name), x.goal.Component.Type, x.goal.Name)
 		return x.expect(strconv.FormatBool(exposed) != x.goal.Was, "the endpoints to change")
@@ -67,11 +84,16 @@ var exposeAction = &action{
 }
 
 var settingsAction = &action{
-	name: "settings", title: "Rename or protect", help: "The display name, and protection from deletion.", statuses: whileItLasts,
-	form: (*editor).settingsForm, find: findByResult,
+	name:     "settings",
+	title:    "Rename or protect",
+	help:     "The display name, and protection from deletion.",
+	statuses: whileItLasts,
+	form:     (*editor).settingsForm,
+	find:     findByResult,
 	follow: func(x *execution) ops.Progress {
 		s := x.current()
-		return x.expect(hasValues(map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}, x.goal.Values), "the settings to show")
+		have := map[string]string{"displayName": s.DisplayName, "terminationPolicy": s.TerminationPolicy}
+		return x.expect(hasValues(have, x.goal.Values), "the settings to show")
 	},
 }
 
@@ -88,20 +110,27 @@ func (e *editor) restartForm() providers.Draft {
 	e.chooseComponentWith(e.engine.Restart)
 	return local(func() ops.Proposal {
 		c := e.component
-		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", english.Count(c.instanceCount(), "instance"))}
+		instances := english.Count(c.instanceCount(), "instance")
+		consequences := []fleet.Consequence{warning("Restarts %s, cutting the connections to each. The data is kept.", instances)}
 		return ops.Proposal{
-			Title: "Restart " + e.componentTitle(), Changes: change(e.engine.componentTitle(c.Type), "", "Restarted"),
+			Title:        "Restart " + e.componentTitle(),
+			Changes:      change(e.engine.componentTitle(c.Type), "", "Restarted"),
 			Consequences: append(consequences, e.leadersRestart(e.instancesOf(c))...),
-			Steps:        e.post("restart", object{"component": c.Type}), Goal: e.goal(goal{Component: c}), Locks: c.groupKeys(),
+			Steps:        e.post("restart", object{"component": c.Type}),
+			Goal:         e.goal(goal{Component: c}),
+			Locks:        c.groupKeys(),
 		}
 	})
 }
 
-func (e *editor) powerForm(verb, status string, consequence fleet.Consequence) providers.Draft {
+func (e *editor) powerForm(verb, from, to string, consequence fleet.Consequence) providers.Draft {
 	return local(func() ops.Proposal {
 		return ops.Proposal{
-			Title: verb + " " + e.Name, Changes: change("Status", cmp.Or(when(status == statusRunning, statusStopped), statusRunning), status),
-			Consequences: []fleet.Consequence{consequence}, Steps: e.post(e.action.name, object{}), Goal: e.goal(goal{}),
+			Title:        verb + " " + e.Name,
+			Changes:      change("Status", from, to),
+			Consequences: []fleet.Consequence{consequence},
+			Steps:        e.post(e.action.name, object{}),
+			Goal:         e.goal(goal{}),
 		}
 	})
 }
@@ -121,7 +150,14 @@ func (e *editor) upgradeForm() providers.Draft {
 	if len(offered) == 0 {
 		e.notes = append(e.notes, info("KubeBlocks Cloud offers no upgrade from version %s.", current))
 	}
-	version := e.form.Add(form.Field{Name: "version", Label: "Version", Type: form.Choice, Required: true, Current: current, Choices: form.Options(offered...)})
+	version := e.form.Add(form.Field{
+		Name:     "version",
+		Label:    "Version",
+		Type:     form.Choice,
+		Required: true,
+		Current:  current,
+		Choices:  form.Options(offered...),
+	})
 	return local(func() ops.Proposal {
 		if !version.Changed() {
 			return ops.Proposal{}
@@ -131,7 +167,8 @@ func (e *editor) upgradeForm() providers.Draft {
 			Consequences: append([]fleet.Consequence{
 				warning("Restarts %s on the new version. There may be no way back but a backup.", english.Count(c.instanceCount(), "instance")),
 			}, e.leadersRestart(e.instancesOf(c))...),
-			Steps: e.post("upgrade", object{"component": c.Type, "version": version.Text()}), Goal: e.goal(goal{Component: c, Name: version.Text()}),
+			Steps: e.post("upgrade", object{"component": c.Type, "version": version.Text()}),
+			Goal:  e.goal(goal{Component: c, Name: version.Text()}),
 		}
 	})
 }
@@ -173,11 +210,16 @@ func (e engine) networks(componentType string) []string {
 func (e *editor) exposeForm() providers.Draft {
 	e.chooseComponent(func(c component) bool { return len(e.engine.networks(c.Type)) > 0 })
 	c, endpoints := e.component, e.endpoints(e.Name)
-	changed := filter(mapped(e.engine.networks(c.Type), func(network string) *form.Field {
+	fields := mapped(e.engine.networks(c.Type), func(network string) *form.Field {
 		return e.form.Add(form.Field{
-			Name: network, Label: "Reachable from the " + networkTitles[network], Type: form.Boolean, Required: true, Current: exposedTo(endpoints, c.Type, network),
+			Name:     network,
+			Label:    "Reachable from the " + networkTitles[network],
+			Type:     form.Boolean,
+			Required: true,
+			Current:  exposedTo(endpoints, c.Type, network),
 		})
-	}), (*form.Field).Changed)
+	})
+	changed := filter(fields, (*form.Field).Changed)
 	if len(changed) > 1 {
 		changed[1].Fail("Change one network at a time.")
 	}
@@ -187,24 +229,36 @@ func (e *editor) exposeForm() providers.Draft {
 		}
 		network, enable := changed[0].Name, changed[0].Bool()
 		body := object{"component": c.Type, "type": network, "enable": enable}
-		title, consequence := "Close %s to the %s", warning("Clients that connect from the %s lose their way in.", networkTitles[network])
+		title := "Close %s to the %s"
+		consequence := warning("Clients that connect from the %s lose their way in.", networkTitles[network])
 		switch {
 		case enable && network == internet:
-			title, consequence = "Open %s to the %s", danger("Anyone on the internet can then reach the database's port. Only its passwords protect it.")
+			title = "Open %s to the %s"
+			consequence = danger("Anyone on the internet can then reach the database's port. Only its passwords protect it.")
 		case enable:
-			title, consequence = "Open %s to the %s", warning("Adds a load balancer that everything in the private network can reach.")
+			title = "Open %s to the %s"
+			consequence = warning("Adds a load balancer that everything in the private network can reach.")
 			body["vpcServiceType"] = "LoadBalancer"
 		}
 		return ops.Proposal{
-			Title: fmt.Sprintf(title, e.componentTitle(), networkTitles[network]), Consequences: []fleet.Consequence{consequence},
-			Steps: e.post("expose", body), Goal: e.goal(goal{Component: c, Name: network, Was: strconv.FormatBool(!enable)}), Locks: c.groupKeys(),
+			Title:        fmt.Sprintf(title, e.componentTitle(), networkTitles[network]),
+			Consequences: []fleet.Consequence{consequence},
+			Steps:        e.post("expose", body),
+			Goal:         e.goal(goal{Component: c, Name: network, Was: strconv.FormatBool(!enable)}),
+			Locks:        c.groupKeys(),
 		}
 	})
 }
 
 func protectionField(field form.Field) form.Field {
-	field.Name, field.Label, field.Type, field.Required = "terminationPolicy", "Deletion protection", form.Choice, true
-	field.Choices = []form.Option{{Value: unprotected, Label: "Off"}, {Value: protected, Label: "On", Help: "It cannot be deleted until this is turned off."}}
+	field.Name = "terminationPolicy"
+	field.Label = "Deletion protection"
+	field.Type = form.Choice
+	field.Required = true
+	field.Choices = []form.Option{
+		{Value: unprotected, Label: "Off"},
+		{Value: protected, Label: "On", Help: "It cannot be deleted until this is turned off."},
+	}
 	return field
 }
 
@@ -217,8 +271,10 @@ func (e *editor) settingsForm() providers.Draft {
 			return ops.Proposal{}
 		}
 		proposal := ops.Proposal{
-			Title: "Change the settings of " + e.Name, Consequences: []fleet.Consequence{info("Nothing restarts.")},
-			Steps: e.step(http.MethodPatch, e.api.cluster(e.Name), changed), Goal: e.goal(goal{Values: changed}),
+			Title:        "Change the settings of " + e.Name,
+			Consequences: []fleet.Consequence{info("Nothing restarts.")},
+			Steps:        e.step(http.MethodPatch, e.api.cluster(e.Name), changed),
+			Goal:         e.goal(goal{Values: changed}),
 		}
 		if protection.Changed() && protection.Text() == unprotected {
 			proposal.Title = "Lift the deletion protection of " + e.Name

@@ -26,30 +26,40 @@ func (v viewer) events(instances []instance) []display.Block {
 	instances = slices.Concat(filter(instances, func(in instance) bool { return !isHealthy(in) }), filter(instances, isHealthy))
 	var events []event
 	for _, in := range instances[:min(len(instances), maxEventSources)] {
-		events = append(events, read[list[event]](v.reader, v.api.cluster(v.Name, "instances", in.Name, "events")+query("returnNumber", 20)).Items...)
+		path := v.api.cluster(v.Name, "instances", in.Name, "events") + query("returnNumber", 20)
+		events = append(events, read[list[event]](v.reader, path).Items...)
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return b.EventTime.Compare(a.EventTime) })
 	block := table("", "There are no recent events.", mapped(events, func(e event) display.Row {
 		row := display.Row{Cells: cells("", e.InstanceName, e.Reason, e.Message)}
-		if row.Cells[0].Time = e.EventTime; e.Type == "Warning" {
+		row.Cells[0].Time = e.EventTime
+		if e.Type == "Warning" {
 			row.Cells[2].Health = fleet.Degraded
 		}
 		return row
 	}), "When", "Instance", "Event", "Message")
-	block.Text = when(len(instances) > maxEventSources, fmt.Sprintf("These are of %d instances, those in trouble first. Each instance also has its own list.", maxEventSources))
+	if len(instances) > maxEventSources {
+		block.Text = fmt.Sprintf("These are of %d instances, those in trouble first. Each instance also has its own list.", maxEventSources)
+	}
 	return []display.Block{block}
 }
+
+func (v viewer) instanceEvents() []display.Block { return v.events([]instance{v.instance}) }
 
 func (v viewer) instanceLog() []display.Block {
 	log := read[struct{ Log string }](v.reader, v.api.cluster(v.Name, "instances", v.instance.Name, "log")+query("tailLines", logLines)).Log
 	return []display.Block{{Log: log, Text: when(log == "", "The instance has logged nothing.")}}
 }
 
+func hasLogs(on subject) bool { return len(on.engine.Logs) > 0 }
+
 func (v viewer) logs() (blocks []display.Block) {
 	offered := map[string]bool{}
 	for _, l := range v.engine.Logs {
 		if _, has := v.findComponent(l.Component); has {
-			offered["error"], offered["slow"], offered["running"] = offered["error"] || l.Error, offered["slow"] || l.Slow, offered["running"] || l.Running
+			offered["error"] = offered["error"] || l.Error
+			offered["slow"] = offered["slow"] || l.Slow
+			offered["running"] = offered["running"] || l.Running
 		}
 	}
 	for _, kind := range []struct{ name, title string }{{"error", "Errors"}, {"slow", "Slow queries"}, {"running", "Server log"}} {

@@ -15,8 +15,10 @@ func FuzzEngineOption(f *testing.F) {
 	option, err := os.ReadFile("sim/engines/mysql.json")
 	check(f, err)
 	f.Add(option)
-	f.Add(engineOption("mysql", map[string]values{"mysql": {"names": []string{"a", "a", ""}, "ops": []string{"hscale"}, "fields": []string{"nodeGroup"}}}))
-	f.Add([]byte(`{"engineName":"mysql","modes":[{"name":"replication","components":[{"component":"mysql","instanceTemplate":{"ops":["hscale","vscale"]}}]}],"hscale":[{"component":"mysql"}],"backup":{}}`))
+	declaration := values{"names": []string{"a", "a", ""}, "ops": []string{"hscale"}, "fields": []string{"nodeGroup"}}
+	f.Add(engineOption("mysql", map[string]values{"mysql": declaration}))
+	f.Add([]byte(`{"engineName":"mysql","modes":[{"name":"replication","components":[{"component":"mysql",` +
+		`"instanceTemplate":{"ops":["hscale","vscale"]}}]}],"hscale":[{"component":"mysql"}],"backup":{}}`))
 	f.Fuzz(func(t *testing.T, option []byte) {
 		s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 1))
 		s.Poll = time.Hour

@@ -67,8 +67,9 @@ func loadContract(t *testing.T, dialect sim.Dialect) *contract {
 	check(t, err)
 	// A server ignores a misspelt key, so a request must hold none that the document lacks.
 	for name, schema := range doc.Components.Schemas {
-		if len(schema.Value.Properties) > 0 && (strings.HasPrefix(name, "ops") || strings.HasSuffix(name, "Create") || strings.HasPrefix(name, "instanceTemplate") ||
-			slices.Contains([]string{"clusterUpdate", "clusterBackup", "backupPolicy", "account", "componentVolumeItem"}, name)) {
+		isRequest := strings.HasPrefix(name, "ops") || strings.HasSuffix(name, "Create") || strings.HasPrefix(name, "instanceTemplate") ||
+			slices.Contains([]string{"clusterUpdate", "clusterBackup", "backupPolicy", "account", "componentVolumeItem"}, name)
+		if isRequest && len(schema.Value.Properties) > 0 {
 			schema.Value.AdditionalProperties = openapi3.AdditionalProperties{Has: new(false)}
 		}
 	}
@@ -113,7 +114,11 @@ func (k *contract) exchange(s *sim.Server, r *http.Request) (*httptest.ResponseR
 		}
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	options := &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, SkipSettingDefaults: true, IncludeResponseStatus: answer.Code < 300}
+	options := &openapi3filter.Options{
+		AuthenticationFunc:    openapi3filter.NoopAuthenticationFunc,
+		SkipSettingDefaults:   true,
+		IncludeResponseStatus: answer.Code < 300,
+	}
 	options.WithCustomSchemaErrorFunc(func(err *openapi3.SchemaError) string {
 		return strings.Join(err.JSONPointer(), "/") + ": " + err.Reason
 	})
@@ -121,7 +126,11 @@ func (k *contract) exchange(s *sim.Server, r *http.Request) (*httptest.ResponseR
 	err := openapi3filter.ValidateRequest(r.Context(), request)
 	if answer.Code != http.StatusNoContent {
 		err = errors.Join(err, openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{
-			RequestValidationInput: request, Status: answer.Code, Header: answer.Header(), Body: io.NopCloser(bytes.NewReader(answer.Body.Bytes())), Options: options,
+			RequestValidationInput: request,
+			Status:                 answer.Code,
+			Header:                 answer.Header(),
+			Body:                   io.NopCloser(bytes.NewReader(answer.Body.Bytes())),
+			Options:                options,
 		}))
 	}
 	return answer, err
@@ -169,7 +178,8 @@ func TestReferenceTheCheckFindsAWrongRequest(t *testing.T) {
 		sim.Fields:     `{"component":"mysql","clasCode":"x"}`,
 		sim.Attributes: `{"component":"mysql","instanceTemplates":[{"name":"core","classCode":"x"}]}`,
 	} {
-		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/api/v1/organizations/acme/clusters/"+mysql+"/vscale", strings.NewReader(body))
+		path := "/api/v1/organizations/acme/clusters/" + mysql + "/vscale"
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
 		r.Header.Set("Content-Type", "application/json")
 		if _, err := loadContract(t, dialect).exchange(s, r); err == nil || !strings.Contains(err.Error(), "unsupported") {
 			t.Errorf("%s in the %s dialect: %v", body, dialect, err)

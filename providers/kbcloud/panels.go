@@ -43,9 +43,9 @@ var panels = []panel{
 	{name: "parameters", title: "Parameters", offered: hasParameters, blocks: viewer.parameterList},
 	{name: "templates", title: "Instance templates", sensitive: true, offered: hasTemplates, blocks: viewer.templateList},
 	{name: "events", title: "Events", blocks: func(v viewer) []display.Block { return v.events(v.instances) }},
-	{name: "logs", title: "Logs", sensitive: true, offered: func(on subject) bool { return len(on.engine.Logs) > 0 }, blocks: viewer.logs},
+	{name: "logs", title: "Logs", sensitive: true, offered: hasLogs, blocks: viewer.logs},
 	{name: "password", title: "Root password", secret: true, offered: hasAccounts, blocks: viewer.rootPassword},
-	{name: "instance-events", title: "Events", level: actions.OnMember, blocks: func(v viewer) []display.Block { return v.events([]instance{v.instance}) }},
+	{name: "instance-events", title: "Events", level: actions.OnMember, blocks: viewer.instanceEvents},
 	{name: "instance-log", title: "Log", level: actions.OnMember, sensitive: true, blocks: viewer.instanceLog},
 	{name: "deleted", title: "Deleted databases", level: actions.OnConnection, blocks: viewer.deletedList},
 }
@@ -105,7 +105,10 @@ func (v viewer) connect() (blocks []display.Block) {
 		addresses := strings.Join(mapped(ep.Hosts, func(host string) string { return net.JoinHostPort(host, strconv.Itoa(ep.Port)) }), ",")
 		blocks = append(blocks, display.Block{
 			Title: cmp.Or(ep.Title, ep.Component) + ", from the " + networkTitles[ep.network()],
-			Facts: []fleet.Fact{{Name: "Address", Value: addresses, Copy: true}, {Name: "Connection string", Value: v.Engine + "://" + addresses, Copy: true}},
+			Facts: []fleet.Fact{
+				{Name: "Address", Value: addresses, Copy: true},
+				{Name: "Connection string", Value: v.Engine + "://" + addresses, Copy: true},
+			},
 		})
 	}
 	if blocks == nil {
@@ -146,12 +149,17 @@ func (v viewer) meters() (blocks []display.Block) {
 var backupColumns = []string{"Name", "Status", "Taken", "Kind", "Size", "Kept for"}
 
 func (b backup) row(links ...display.Link) display.Row {
-	health := cmp.Or(map[string]fleet.Health{backupCompleted: fleet.Healthy, statusFailed: fleet.Failed}[b.Status], fleet.Changing)
-	if b.Type == continuousBackup && b.Status == statusRunning {
+	health := fleet.Changing
+	switch {
+	case b.Status == statusFailed:
+		health = fleet.Failed
+	case b.Status == backupCompleted, b.Type == continuousBackup && b.Status == statusRunning:
 		health = fleet.Healthy
 	}
-	row := display.Row{Cells: cells(b.Name, strings.TrimSpace(b.Status+" "+b.Failure), "", b.Type+when(b.Auto, ", automatic"), b.Size, b.Retention)}
-	row.Cells[1].Health, row.Cells[2].Time = health, b.Created
+	kind := b.Type + when(b.Auto, ", automatic")
+	row := display.Row{Cells: cells(b.Name, strings.TrimSpace(b.Status+" "+b.Failure), "", kind, b.Size, b.Retention)}
+	row.Cells[1].Health = health
+	row.Cells[2].Time = b.Created
 	if health == fleet.Healthy {
 		row.Links = links
 	}
@@ -179,30 +187,48 @@ func (v viewer) deletedList() []display.Block {
 	bin := mapped(ownedBy(v.scope, v.recycleBin()), func(item recycled) display.Row {
 		values := form.Values{"clusterID": item.ClusterID}
 		return display.Row{
-			Cells: append(cells(item.Name, item.Engine, item.EnvironmentName), display.Cell{Time: item.StoppedAt}, display.Cell{Time: item.ExpiredAt}),
-			Links: []display.Link{{Title: "Bring back", Action: undeleteAction.name, Values: values}, {Title: "Erase", Action: purgeAction.name, Values: values}},
+			Cells: append(
+				cells(item.Name, item.Engine, item.EnvironmentName),
+				display.Cell{Time: item.StoppedAt},
+				display.Cell{Time: item.ExpiredAt},
+			),
+			Links: []display.Link{
+				{Title: "Bring back", Action: undeleteAction.name, Values: values},
+				{Title: "Erase", Action: purgeAction.name, Values: values},
+			},
 		}
 	})
 	orphans, complete := v.orphans(v.scope)
 	backups := table("Their backups", "No deleted database has a backup.", mapped(orphans, func(b backup) display.Row {
-		row := b.row(display.Link{Title: "Restore", Action: restoreDeletedAction.name, Values: form.Values{"clusterID": b.ClusterID, "backupId": b.ID}})
+		values := form.Values{"clusterID": b.ClusterID, "backupId": b.ID}
+		row := b.row(display.Link{Title: "Restore", Action: restoreDeletedAction.name, Values: values})
 		row.Cells = append(cells(b.Source), row.Cells...)
 		return row
 	}), append([]string{"Database"}, backupColumns...)...)
 	backups.Text = when(!complete, tooManyBackups)
-	return []display.Block{table("Recycle bin", "The recycle bin is empty.", bin, "Name", "Engine", "Environment", "Deleted", "Erased"), backups}
+	return []display.Block{
+		table("Recycle bin", "The recycle bin is empty.", bin, "Name", "Engine", "Environment", "Deleted", "Erased"),
+		backups,
+	}
 }
+
+var roleTitles = map[string]string{rootUser: "Root", superuser: "Superuser", basicUser: "Basic user"}
 
 func (v viewer) accountList() []display.Block {
 	rows := mapped(v.accounts(v.database), func(a account) display.Row {
-		privileges := mapped(a.PrivilegesList, func(p struct{ DatabaseName, Privileges string }) string { return p.DatabaseName + ": " + p.Privileges })
-		role := cmp.Or(map[string]string{rootUser: "Root", superuser: "Superuser", basicUser: "Basic user"}[a.Role], a.Role)
+		var privileges []string
+		for _, p := range a.PrivilegesList {
+			privileges = append(privileges, p.DatabaseName+": "+p.Privileges)
+		}
+		role := cmp.Or(roleTitles[a.Role], a.Role)
 		row := display.Row{Cells: cells(a.Name, role, strings.Join(privileges, ", "))}
-		for _, change := range []*action{resetPasswordAction, deleteAccountAction} {
+		link := func(title string, change *action) {
 			if v.mayChange(a) && change.offered(v.subject) {
-				row.Links = append(row.Links, display.Link{Title: cmp.Or(when(change.destructive, "Delete"), "Set password"), Action: change.name, Values: form.Values{"name": a.Name}})
+				row.Links = append(row.Links, display.Link{Title: title, Action: change.name, Values: form.Values{"name": a.Name}})
 			}
 		}
+		link("Set password", resetPasswordAction)
+		link("Delete", deleteAccountAction)
 		return row
 	})
 	return []display.Block{table("", "The database has no accounts.", rows, "Name", "Role", "Privileges")}
@@ -211,7 +237,10 @@ func (v viewer) accountList() []display.Block {
 func (v viewer) rootPassword() (blocks []display.Block) {
 	for _, a := range filter(v.accounts(v.database), func(a account) bool { return a.Role == rootUser }) {
 		password := read[string](v.reader, v.api.data(v.database, "root-password")+query("accountName", a.Name))
-		blocks = append(blocks, display.Block{Facts: []fleet.Fact{{Name: "Account", Value: a.Name, Copy: true}, {Name: "Password", Value: password, Copy: true}}})
+		blocks = append(blocks, display.Block{Facts: []fleet.Fact{
+			{Name: "Account", Value: a.Name, Copy: true},
+			{Name: "Password", Value: password, Copy: true},
+		}})
 	}
 	if blocks == nil {
 		return []display.Block{{Text: "KubeBlocks Cloud shows no root account for this database."}}
@@ -222,16 +251,29 @@ func (v viewer) rootPassword() (blocks []display.Block) {
 func (v viewer) parameterList() (blocks []display.Block) {
 	for _, c := range filter(v.Components, func(c component) bool { return v.engine.Parameters.offers(v.Mode, c.Type) }) {
 		for _, file := range v.parameters(v.Name, c) {
-			rows := mapped(file.Props, func(p parameter) display.Row {
-				least, most := form.Format(p.Minimum), form.Format(p.Maximum)
-				allowed := cmp.Or(strings.Join(mapped(p.Enum, form.Format), ", "), when(least+most != "", cmp.Or(least, "any")+" to "+cmp.Or(most, "any")))
-				return display.Row{Cells: cells(p.Name, strings.TrimSpace(form.Format(p.Value)+" "+p.Unit), form.Format(p.Default), allowed,
-					cmp.Or(when(p.Immutable, "Not possible"), when(p.NeedRestart, "Needs a restart"), "Live"))}
-			})
-			blocks = append(blocks, table(v.engine.componentTitle(c.Type)+": "+file.FileName, "This file has no parameters.", rows, "Name", "Value", "Default", "Allowed", "Change"))
+			title := v.engine.componentTitle(c.Type) + ": " + file.FileName
+			rows := mapped(file.Props, parameter.row)
+			blocks = append(blocks, table(title, "This file has no parameters.", rows, "Name", "Value", "Default", "Allowed", "Change"))
 		}
 	}
 	return blocks
+}
+
+func (p parameter) row() display.Row {
+	value := strings.TrimSpace(form.Format(p.Value) + " " + p.Unit)
+	least, most := form.Format(p.Minimum), form.Format(p.Maximum)
+	allowed := strings.Join(mapped(p.Enum, form.Format), ", ")
+	if allowed == "" && least+most != "" {
+		allowed = cmp.Or(least, "any") + " to " + cmp.Or(most, "any")
+	}
+	change := "Live"
+	switch {
+	case p.Immutable:
+		change = "Not possible"
+	case p.NeedRestart:
+		change = "Needs a restart"
+	}
+	return display.Row{Cells: cells(p.Name, value, form.Format(p.Default), allowed, change)}
 }
 
 func hasTemplates(on subject) bool {
@@ -245,7 +287,8 @@ func (v viewer) templateList() (blocks []display.Block) {
 	for _, c := range filter(v.Components, func(c component) bool { return v.declaration(c) != nil }) {
 		title := v.engine.componentTitle(c.Type)
 		if len(c.Templates) == 0 {
-			blocks = append(blocks, display.Block{Title: title, Text: "KubeBlocks Cloud does not report its templates, and the instances do not show them."})
+			const unreported = "KubeBlocks Cloud does not report its templates, and the instances do not show them."
+			blocks = append(blocks, display.Block{Title: title, Text: unreported})
 		}
 		for _, t := range c.Templates {
 			blocks = append(blocks, display.Block{Title: title + ": " + t.Name, Facts: providers.Facts(

@@ -16,10 +16,14 @@ import (
 var hasParameters = forAnyComponent(func(e engine) abilities { return e.Parameters })
 
 var reconfigureAction = &action{
-	name: "reconfigure", title: "Edit parameters",
-	offered: hasParameters, form: (*editor).reconfigureForm, taskTypes: []string{"reconfiguring", "reconfigure"},
+	name:      "reconfigure",
+	title:     "Edit parameters",
+	offered:   hasParameters,
+	form:      (*editor).reconfigureForm,
+	taskTypes: []string{"reconfiguring", "reconfigure"},
 	follow: func(x *execution) ops.Progress {
-		s, have := x.current(), map[string]string{}
+		s := x.current()
+		have := map[string]string{}
 		file, _ := find(x.parameters(s.Name, x.goal.Component), func(f parameterFile) bool { return f.FileName == x.goal.Name })
 		for _, p := range file.Props {
 			have[p.Name] = form.Format(p.field().Current)
@@ -45,7 +49,8 @@ type parameter struct {
 }
 
 func (r *reader) parameters(name string, c component) []parameterFile {
-	return mapped(read[list[parameterFile]](r, r.api.cluster(name, "parameters")+query("component", c.Type)).Items, func(f parameterFile) parameterFile {
+	files := read[list[parameterFile]](r, r.api.cluster(name, "parameters")+query("component", c.Type)).Items
+	return mapped(files, func(f parameterFile) parameterFile {
 		f.Props = filter(f.Props, func(p parameter) bool {
 			return p.Type != "string" || len(p.Enum) > 0 || !credentialName.MatchString(p.Name)
 		})
@@ -63,7 +68,8 @@ func (e *editor) parameterWarnings(source database) []fleet.Consequence {
 	var changed []string
 	isThere := false
 	if live, _ := r.databaseNamed(source.Name); live.ID == source.ID {
-		isThere, changed = true, r.changedParameters(source)
+		isThere = true
+		changed = r.changedParameters(source)
 	}
 	const advice = "Watchbill does not carry parameters over. Check them on the new database, under Edit parameters."
 	switch {
@@ -106,14 +112,23 @@ const shortList = 12
 func (p parameter) field() form.Field {
 	value := form.Format(p.Value)
 	field := form.Field{
-		Name: p.Name, Type: form.Text, Unit: p.Unit, ReadOnly: p.Immutable, Current: optional(value), Inherited: optional(form.Format(p.Default)),
-		Help: strings.TrimSpace(p.Description + when(p.NeedRestart, " Changing it restarts the instances.")), Required: value != "",
+		Name:      p.Name,
+		Type:      form.Text,
+		Unit:      p.Unit,
+		ReadOnly:  p.Immutable,
+		Current:   optional(value),
+		Inherited: optional(form.Format(p.Default)),
+		Help:      strings.TrimSpace(p.Description + when(p.NeedRestart, " Changing it restarts the instances.")),
+		Required:  value != "",
 	}
 	switch number := asNumber(p.Value); {
 	case len(p.Enum) > 0:
-		field.Type, field.Choices = form.Choice, form.Options(mapped(p.Enum, form.Format)...)
+		field.Type = form.Choice
+		field.Choices = form.Options(mapped(p.Enum, form.Format)...)
 	case (p.Type == "integer" || p.Type == "number") && (number != nil || value == ""):
-		field.Type, field.Integer, field.Min, field.Max = form.Number, p.Type == "integer", asNumber(p.Minimum), asNumber(p.Maximum)
+		field.Type = form.Number
+		field.Integer = p.Type == "integer"
+		field.Min, field.Max = asNumber(p.Minimum), asNumber(p.Maximum)
 		field.Current = form.Plain(number)
 	}
 	return field
@@ -146,14 +161,16 @@ func (e *editor) reconfigureForm() providers.Draft {
 		}
 		consequences := []fleet.Consequence{info("The new values take effect without a restart.")}
 		if len(restarting) > 0 {
-			consequences = append([]fleet.Consequence{warning("Restarts %s, because of %s.", english.Count(c.instanceCount(), "instance"), english.Listed(restarting))},
-				e.leadersRestart(e.instancesOf(c))...)
+			restarts := warning("Restarts %s, because of %s.", english.Count(c.instanceCount(), "instance"), english.Listed(restarting))
+			consequences = append([]fleet.Consequence{restarts}, e.leadersRestart(e.instancesOf(c))...)
 		}
 		return ops.Proposal{
-			Title: "Change " + english.Count(len(changed), "parameter") + " of " + e.componentTitle(), Consequences: consequences,
-			Assumed: providers.Facts("What needs a restart", cmp.Or(english.Listed(restarting), "nothing")),
-			Steps:   e.post("reconfigure", object{"component": c.Type, "configFileName": name, "parameters": changed}),
-			Goal:    e.goal(goal{Component: c, Name: name, Values: changed}), Locks: c.groupKeys(),
+			Title:        "Change " + english.Count(len(changed), "parameter") + " of " + e.componentTitle(),
+			Consequences: consequences,
+			Assumed:      providers.Facts("What needs a restart", cmp.Or(english.Listed(restarting), "nothing")),
+			Steps:        e.post("reconfigure", object{"component": c.Type, "configFileName": name, "parameters": changed}),
+			Goal:         e.goal(goal{Component: c, Name: name, Values: changed}),
+			Locks:        c.groupKeys(),
 		}
 	})
 }

@@ -6,7 +6,18 @@ import (
 )
 
 func TestQuantity(t *testing.T) {
-	for text, want := range map[string]float64{"2": 2, " 0.5 ": 0.5, "500m": 0.5, "4Gi": 4, "512Mi": 0.5, "1Ti": 1024, "": 0, "NaN": 0, "-1": 0, "lots": 0} {
+	for text, want := range map[string]float64{
+		"2":     2,
+		" 0.5 ": 0.5,
+		"500m":  0.5,
+		"4Gi":   4,
+		"512Mi": 0.5,
+		"1Ti":   1024,
+		"":      0,
+		"NaN":   0,
+		"-1":    0,
+		"lots":  0,
+	} {
 		if got := quantity(text); got != want {
 			t.Errorf("quantity(%q) = %v, want %v", text, got, want)
 		}

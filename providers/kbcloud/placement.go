@@ -40,9 +40,14 @@ func (s *state) replicaCounts() (replicaCounts []replicaCount) {
 					staying = nil
 				}
 				for _, in := range staying {
-					replicaCounts = append(replicaCounts, replicaCount{c.Type, t.Name, in.Zone, shard, 1, at.pinned, isFailed(in)})
+					running := at
+					running.zone = in.Zone
+					running.count = 1
+					running.failed = isFailed(in)
+					replicaCounts = append(replicaCounts, running)
 				}
-				if at.count = t.Replicas - len(staying); at.count > 0 {
+				at.count = t.Replicas - len(staying)
+				if at.count > 0 {
 					replicaCounts = append(replicaCounts, at)
 				}
 			}

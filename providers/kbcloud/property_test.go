@@ -45,7 +45,11 @@ func drawDeclaration(t *rapid.T, dialect sim.Dialect) values {
 	}
 	var env []values
 	for _, name := range subsetOf(t, "env", "TIER", "weight.max", "A/B") {
-		env = append(env, values{"name": name, "required": rapid.Bool().Draw(t, "required"), "default": rapid.SampledFrom([]string{"x", "x", ""}).Draw(t, "default")})
+		env = append(env, values{
+			"name":     name,
+			"required": rapid.Bool().Draw(t, "required"),
+			"default":  rapid.SampledFrom([]string{"x", "x", ""}).Draw(t, "default"),
+		})
 	}
 	return values{
 		"names": rapid.SliceOfNDistinct(rapid.StringMatching(`[a-z]([a-z-]?[a-z0-9])?`), 1, 4, rapid.ID).Draw(t, "names"),
@@ -119,7 +123,8 @@ func TestFormOffersTheDeclaredOverlaysAndTheSimulatorAcceptsWhatItAccepts(t *tes
 
 		f, draft := c.Form(ask)
 		declared, names := declarations[main][string(dialect)].([]string), declarations[main]["names"].([]string)
-		want := append([]string{"replicas"}, slices.DeleteFunc(slices.Clone(everyOverlay), func(o string) bool { return !slices.Contains(declared, o) })...)
+		overlays := slices.DeleteFunc(slices.Clone(everyOverlay), func(o string) bool { return !slices.Contains(declared, o) })
+		want := append([]string{"replicas"}, overlays...)
 		group := f.Get("components/" + main + "/instanceTemplates")
 		if !slices.Equal(fieldNames(group), names) || (len(draft.Notes) > 0) != slices.Contains(declared, "fromTheFuture") {
 			t.Fatalf("templates %v with notes %v", fieldNames(group), draft.Notes)
@@ -165,8 +170,14 @@ func BenchmarkFormOf20Templates(b *testing.B) {
 	for i := range 20 {
 		names = append(names, fmt.Sprint("rack-", i))
 		given[names[i]] = values{
-			"replicas": 2, "classCode": "wide.only.node.2c4g.general", "storageClass": "fast-nvme", "availabilityZone": []string{zoneA, zoneB, zoneC}[i%3],
-			"nodeGroup": "general", "env": values{"TIER": "gold"}, "labels": values{"rack": names[i]}, "annotations": values{"example.com/note": "text"},
+			"replicas":         2,
+			"classCode":        "wide.only.node.2c4g.general",
+			"storageClass":     "fast-nvme",
+			"availabilityZone": []string{zoneA, zoneB, zoneC}[i%3],
+			"nodeGroup":        "general",
+			"env":              values{"TIER": "gold"},
+			"labels":           values{"rack": names[i]},
+			"annotations":      values{"example.com/note": "text"},
 		}
 	}
 	check(b, vendor(c).PutEngine(engineOption("wide", map[string]values{"node": {

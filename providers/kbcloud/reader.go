@@ -82,14 +82,16 @@ func cached[T any](r *reader, path string) T {
 	if r.err == nil {
 		r.err = r.api.get(r.ctx, path, func(answer []byte) error {
 			// Engine options are large, are read for every plan, and seldom change.
-			if fresh.digest = sha256.Sum256(answer); fresh.digest == entry.digest {
+			fresh.digest = sha256.Sum256(answer)
+			if fresh.digest == entry.digest {
 				value = entry.value.(T)
 				return nil
 			}
 			return into(&value)(answer)
 		})
 	}
-	if fresh.value = value; r.err == nil {
+	if r.err == nil {
+		fresh.value = value
 		r.metadata.entries.Store(path, fresh)
 	}
 	return value
@@ -268,5 +270,5 @@ func (r *reader) limits(db database, componentType string) limits {
 // user is the owner of the connection's key, under each name by which a task may credit them.
 func (r *reader) user() []string {
 	u := cached[struct{ ID, UserName, DisplayName string }](r, route("user"))
-	return filter([]string{u.ID, u.UserName, u.DisplayName}, func(name string) bool { return name != "" })
+	return slices.DeleteFunc([]string{u.ID, u.UserName, u.DisplayName}, func(name string) bool { return name == "" })
 }

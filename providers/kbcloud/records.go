@@ -42,16 +42,17 @@ var statuses = map[string]fleet.Status{
 	statusFailed:   {Health: fleet.Failed, Summary: "KubeBlocks Cloud reports that it has failed."},
 }
 
-func (db database) status(failureSummary string) fleet.Status {
+func (db database) status(failures string) fleet.Status {
 	status, known := statuses[db.Status]
 	if !known {
 		status = fleet.Status{Health: fleet.Unknown, Summary: fmt.Sprintf("KubeBlocks Cloud reports the status %q.", db.Status)}
 	}
-	if failureSummary != "" && status.Health == fleet.Healthy {
+	if failures != "" && status.Health == fleet.Healthy {
 		status.Health = fleet.Degraded
 	}
-	if status.Phase = db.Status; status.Health.NeedsAttention() {
-		status.Summary = cmp.Or(failureSummary, status.Summary)
+	status.Phase = db.Status
+	if status.Health.NeedsAttention() {
+		status.Summary = cmp.Or(failures, status.Summary)
 	}
 	return status
 }
@@ -81,13 +82,23 @@ func (db database) desired(n int) int {
 }
 
 func clusterRecord(s *state, known *cachedSummary) fleet.Cluster {
-	isProtected, status := s.TerminationPolicy == protected, s.status(known.failureSummary)
+	isProtected := s.TerminationPolicy == protected
+	status := s.status(known.failureSummary)
 	if known.unreadable && status.Health == fleet.Healthy {
-		status.Health, status.Summary = fleet.Unknown, "KubeBlocks Cloud lists it as running, but does not show its instances."
+		status.Health = fleet.Unknown
+		status.Summary = "KubeBlocks Cloud lists it as running, but does not show its instances."
 	}
 	return fleet.Cluster{
-		Key: s.ID, Identity: s.identity(), Kind: s.engine.title(), Version: s.Version, Status: status, Unreachable: known.unreadable,
-		Ready: known.ready, Desired: known.desired, Usage: known.usage, Created: s.Created,
+		Key:         s.ID,
+		Identity:    s.identity(),
+		Kind:        s.engine.title(),
+		Version:     s.Version,
+		Status:      status,
+		Unreachable: known.unreadable,
+		Ready:       known.ready,
+		Desired:     known.desired,
+		Usage:       known.usage,
+		Created:     s.Created,
 		Facts: providers.Facts(
 			"Display name", when(s.DisplayName != s.Name, s.DisplayName),
 			"Mode", s.engine.mode(s.Mode).Title.or(s.Mode),
@@ -145,7 +156,8 @@ func groupRecord(s *state, c component, t template) fleet.Group {
 	if t.Name != "" {
 		group.Name, group.Kind = t.Name, group.Name+" template"
 	}
-	switch group.Summary = failureSummary(members); {
+	group.Summary = failureSummary(members)
+	switch {
 	case s.Status == statusStopped:
 		group.Health = fleet.Stopped
 	case group.Ready == 0 && (group.Summary != "" || s.Status == statusFailed):
@@ -184,10 +196,18 @@ func faultRecord(on subject, member fleet.Member) fleet.Fault {
 		}},
 	}
 	if restartInstanceAction.offered(on) {
-		fault.Remedies = append(fault.Remedies, fleet.Remedy{Action: restartInstanceAction.name, Title: "Restart the instance", Consequences: on.restartConsequences()})
+		fault.Remedies = append(fault.Remedies, fleet.Remedy{
+			Action:       restartInstanceAction.name,
+			Title:        "Restart the instance",
+			Consequences: on.restartConsequences(),
+		})
 	}
 	if rebuildAction.offered(on) {
-		fault.Remedies = append(fault.Remedies, fleet.Remedy{Action: rebuildAction.name, Title: "Rebuild the instance", Consequences: on.rebuildConsequences()})
+		fault.Remedies = append(fault.Remedies, fleet.Remedy{
+			Action:       rebuildAction.name,
+			Title:        "Rebuild the instance",
+			Consequences: on.rebuildConsequences(),
+		})
 	}
 	if fault.Remedies == nil {
 		fault.Hold = "The engine offers neither a restart nor a rebuild for this component."

@@ -15,8 +15,12 @@ import (
 )
 
 var vscaleAction = &action{
-	name: "vscale", title: "Change class", help: "Give instances more or less CPU and memory.", level: actions.OnGroup,
-	offered: forComponent(func(e engine) abilities { return e.VScale }), form: (*editor).vscaleForm,
+	name:      "vscale",
+	title:     "Change class",
+	help:      "Give instances more or less CPU and memory.",
+	level:     actions.OnGroup,
+	offered:   forComponent(func(e engine) abilities { return e.VScale }),
+	form:      (*editor).vscaleForm,
 	taskTypes: []string{"verticalscaling", "vscale", "scale"},
 	follow: followComponent("the instances to have their new class", func(s *state, have component, g goal) bool {
 		return have.ClassCode == g.Component.ClassCode && !slices.ContainsFunc(s.instancesOf(have), func(in instance) bool {
@@ -28,8 +32,10 @@ var vscaleAction = &action{
 }
 
 var expandAction = &action{
-	name: "volume-expand", title: "Expand volumes",
-	offered: forAnyComponent(func(e engine) abilities { return e.Expand }), form: (*editor).expandForm,
+	name:      "volume-expand",
+	title:     "Expand volumes",
+	offered:   forAnyComponent(func(e engine) abilities { return e.Expand }),
+	form:      (*editor).expandForm,
 	taskTypes: []string{"volumeexpansion", "volumeexpand", "storageexpansion"},
 	follow: followComponent("the volumes to have their new size", func(_ *state, have component, g goal) bool {
 		return !slices.ContainsFunc(g.Component.Volumes, func(want volume) bool {
@@ -47,20 +53,23 @@ func (e *editor) vscaleForm() providers.Draft {
 	before, classes := e.component, e.state.classes[e.component.Type]
 	after := before
 	field := classField(classes)
-	field.Required, field.Current = true, optional(before.ClassCode)
+	field.Required = true
+	field.Current = optional(before.ClassCode)
 	own := e.form.Add(field)
 	after.ClassCode = cmp.Or(own.Text(), before.ClassCode)
 
 	// In the attributes dialect vscale is reserved: a list would be ignored while the class resized everything.
 	byTemplate := e.dialect(e.engine) == fieldsDialect && e.byTemplate("vscale")
 	if byTemplate {
-		own.Label, own.Help = "Class of the component", "Templates without a class of their own follow it."
+		own.Label = "Class of the component"
+		own.Help = "Templates without a class of their own follow it."
 		templates := e.form.Add(form.Field{Name: "instanceTemplates", Label: templatesLabel, Type: form.Group,
 			Current: currentByTemplate(before, "classCode", func(t template) any { return optional(t.ClassCode) })})
 		after.Templates = mapped(before.Templates, func(t template) template {
 			field := classField(classes)
 			field.Inherited = optional(after.ClassCode)
-			t.ClassCode = templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: english.Count(t.Replicas, "replica"), Type: form.Group}).Add(field).Text()
+			group := templates.Add(form.Field{Name: t.Name, Label: t.Name, Help: english.Count(t.Replicas, "replica"), Type: form.Group})
+			t.ClassCode = group.Add(field).Text()
 			return t
 		})
 	}
@@ -77,10 +86,15 @@ func (e *editor) vscaleForm() providers.Draft {
 			body["instanceTemplates"] = templateClasses(before, after)
 		}
 		return ops.Proposal{
-			Title: "Change the class of " + e.componentTitle(), Changes: e.classChanges(after), Consequences: e.vscaleConsequences(after), Blocks: blocks,
-			Steps: e.post("vscale", body), Goal: e.goal(goal{Component: after}),
-			Assumed: providers.Facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
-			Adds:    growth(e.usage(), e.with(after).usage()), Locks: before.groupKeys(),
+			Title:        "Change the class of " + e.componentTitle(),
+			Changes:      e.classChanges(after),
+			Consequences: e.vscaleConsequences(after),
+			Blocks:       blocks,
+			Steps:        e.post("vscale", body),
+			Goal:         e.goal(goal{Component: after}),
+			Assumed:      providers.Facts(presentShape, e.shape(before), "The size afterwards", e.shape(after)),
+			Adds:         growth(e.usage(), e.with(after).usage()),
+			Locks:        before.groupKeys(),
 		}
 	})
 	draft.Preview = blocks
@@ -122,7 +136,8 @@ func (e *editor) vscaleConsequences(after component) (consequences []fleet.Conse
 		if to.Memory < from.Memory {
 			consequences = append(consequences, warning("With less memory, an instance whose data no longer fits may fail to start."))
 		}
-		consequences = append(consequences, e.leadersRestart(filter(e.instancesOf(before), func(in instance) bool { return t.Name == "" || in.Template == t.Name }))...)
+		restarted := filter(e.instancesOf(before), func(in instance) bool { return t.Name == "" || in.Template == t.Name })
+		consequences = append(consequences, e.leadersRestart(restarted)...)
 	}
 	if len(consequences) == 0 {
 		return []fleet.Consequence{info("No instance changes its size.")}
@@ -134,7 +149,12 @@ func (e *editor) expandForm() providers.Draft {
 	e.chooseComponent(func(c component) bool { return e.engine.Expand.offers(e.Mode, c.Type) && len(c.Volumes) > 0 })
 	before, l := e.component, e.limits(e.database, e.component.Type)
 	after := before
-	volumes := e.form.Add(form.Field{Name: "volumes", Label: "Volumes", Help: "Sizes are for each instance. A volume can grow, but never shrink.", Type: form.Group})
+	volumes := e.form.Add(form.Field{
+		Name:  "volumes",
+		Label: "Volumes",
+		Help:  "Sizes are for each instance. A volume can grow, but never shrink.",
+		Type:  form.Group,
+	})
 	var targets []object
 	var consequences []fleet.Consequence
 	after.Volumes = mapped(before.Volumes, func(v volume) volume {
@@ -165,10 +185,15 @@ func (e *editor) expandForm() providers.Draft {
 			return ops.Proposal{}
 		}
 		return ops.Proposal{
-			Title: "Expand the volumes of " + e.componentTitle(), Consequences: consequences, Blocks: blocks,
-			Steps: e.post("volume-expand", body), Goal: e.goal(goal{Component: after}),
-			Assumed:  providers.Facts(presentShape, e.shape(before)),
-			Harmless: true, Adds: growth(e.usage(), e.with(after).usage()), Locks: before.groupKeys(),
+			Title:        "Expand the volumes of " + e.componentTitle(),
+			Consequences: consequences,
+			Blocks:       blocks,
+			Steps:        e.post("volume-expand", body),
+			Goal:         e.goal(goal{Component: after}),
+			Assumed:      providers.Facts(presentShape, e.shape(before)),
+			Harmless:     true,
+			Adds:         growth(e.usage(), e.with(after).usage()),
+			Locks:        before.groupKeys(),
 		}
 	})
 	draft.Preview = blocks
@@ -184,7 +209,8 @@ func (e *editor) checkExpandable(volumes *form.Field) (unchecked []fleet.Consequ
 			used = append(used, s.StorageClass)
 		}
 	}
-	used = filter(slices.Compact(slices.Sorted(slices.Values(used))), func(name string) bool { return name != "" })
+	slices.Sort(used)
+	used = slices.DeleteFunc(slices.Compact(used), func(name string) bool { return name == "" })
 	known, _ := readIfThere[list[storageClass]](e.reader, e.api.org("environments", e.Environment, "storageClasses"))
 	if rest.StatusOf(e.err) == http.StatusForbidden {
 		e.err = nil

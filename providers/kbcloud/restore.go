@@ -16,15 +16,25 @@ import (
 )
 
 var restoreAction = &action{
-	name: "restore", title: "Restore to a new database", statuses: whileItLasts, offered: hasBackups,
-	form:  func(e *editor) providers.Draft { return e.restoreForm(e.database) },
-	learn: learnDatabase, find: findDatabase, follow: followRestore,
+	name:     "restore",
+	title:    "Restore to a new database",
+	statuses: whileItLasts,
+	offered:  hasBackups,
+	form:     func(e *editor) providers.Draft { return e.restoreForm(e.database) },
+	learn:    learnDatabase,
+	find:     findDatabase,
+	follow:   followRestore,
 }
 
 var restoreDeletedAction = &action{
-	name: "restore-deleted", title: "Restore a deleted database", help: "A new database from one of its backups.", level: actions.OnConnection,
-	form:  (*editor).restoreDeletedForm,
-	learn: learnDatabase, find: findDatabase, follow: followRestore,
+	name:   "restore-deleted",
+	title:  "Restore a deleted database",
+	help:   "A new database from one of its backups.",
+	level:  actions.OnConnection,
+	form:   (*editor).restoreDeletedForm,
+	learn:  learnDatabase,
+	find:   findDatabase,
+	follow: followRestore,
 }
 
 // orphans lists the backups of a team's deleted databases: a backup belongs to its source's team, also afterwards.
@@ -57,7 +67,14 @@ func (e *editor) restoreDeletedForm() providers.Draft {
 	} else if len(choices) == 0 {
 		e.notes = append(e.notes, info("None of the team's deleted databases has a backup."))
 	}
-	source := e.form.Add(form.Field{Name: "clusterID", Label: "Deleted database", Type: form.Choice, Required: true, Refers: "cluster", Choices: choices})
+	source := e.form.Add(form.Field{
+		Name:     "clusterID",
+		Label:    "Deleted database",
+		Type:     form.Choice,
+		Required: true,
+		Refers:   "cluster",
+		Choices:  choices,
+	})
 	if !source.IsSet() {
 		return local(func() ops.Proposal { return ops.Proposal{} })
 	}
@@ -81,7 +98,15 @@ func (e *editor) restoreForm(source database) providers.Draft {
 	if len(choices) == 0 {
 		e.notes = append(e.notes, info("%s has no completed backup yet.", source.Name))
 	}
-	from := e.form.Add(form.Field{Name: "backupId", Label: "Restore from", Type: form.Choice, Required: true, Refers: "backup", Choices: choices, Default: suggest(choices, "")})
+	from := e.form.Add(form.Field{
+		Name:     "backupId",
+		Label:    "Restore from",
+		Type:     form.Choice,
+		Required: true,
+		Refers:   "backup",
+		Choices:  choices,
+		Default:  suggest(choices, ""),
+	})
 	point := e.addPointInTime(archive, archive.ID == "" || from.Text() != archive.ID)
 	b := e.addDatabase(source, true)
 	b.checkFits(source)
@@ -91,18 +116,21 @@ func (e *editor) restoreForm(source database) providers.Draft {
 		chosen, _ := find(backups, func(b backup) bool { return b.ID == from.Text() })
 		asOf := chosen.Created
 		if !point.IsZero() {
-			body["restoreTimeStr"], asOf = point.Format(time.RFC3339), point
+			body["restoreTimeStr"] = point.Format(time.RFC3339)
+			asOf = point
 		}
-		proposal.Title, proposal.Deadline = "Restore "+source.Name+" to the new database "+b.Name, dataDeadline
+		proposal.Title = "Restore " + source.Name + " to the new database " + b.Name
+		proposal.Deadline = dataDeadline
 		proposal.Steps = e.step(http.MethodPost, e.api.org("restore"), body)
-		proposal.Consequences = slices.Insert(proposal.Consequences, 0,
-			warning("%s gets the data and accounts that %s had at %s. Nothing is overwritten, and no client moves by itself.", b.Name, source.Name, moment(asOf)))
+		restores := warning("%s gets the data and accounts that %s had at %s. Nothing is overwritten, and no client moves by itself.",
+			b.Name, source.Name, moment(asOf))
+		proposal.Consequences = slices.Insert(proposal.Consequences, 0, restores)
 		proposal.Consequences = append(proposal.Consequences, e.parameterWarnings(source)...)
 		return proposal, err
 	}}
 }
 
-// checkFits refuses a new database that has less room than the one whose data it gets, or other shards.
+// checkFits refuses a new database that has less storage than the one whose data it gets, or other shards.
 func (b *databaseForm) checkFits(source database) {
 	for _, c := range source.Components {
 		fields := b.editor.form.Get("components/" + c.Type)
@@ -119,7 +147,14 @@ func (b *databaseForm) checkFits(source database) {
 
 func (e *editor) addPointInTime(archive backup, hidden bool) time.Time {
 	within := "between " + moment(archive.RangeStart) + " and " + moment(archive.RangeEnd)
-	field := e.form.Add(form.Field{Name: "restoreTimeStr", Label: "Point in time", Type: form.Text, Required: true, Hidden: hidden, Help: when(!hidden, "Any moment "+within+".")})
+	field := e.form.Add(form.Field{
+		Name:     "restoreTimeStr",
+		Label:    "Point in time",
+		Type:     form.Text,
+		Required: true,
+		Hidden:   hidden,
+		Help:     when(!hidden, "Any moment "+within+"."),
+	})
 	if !field.IsSet() {
 		return time.Time{}
 	}
@@ -155,7 +190,8 @@ func followRestore(x *execution) ops.Progress {
 	records := read[wholeList[record]](x.reader, x.api.cluster(x.goal.Database.Name, "restore"))
 	if r, there := find(records, func(r record) bool { return r.Status.Phase == statusFailed }); there {
 		messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
-		return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+strings.Join(messages, " ")))
+		reasons := strings.Join(messages, " ")
+		return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+reasons))
 	}
 	// The records come later than the database, so having none is not the end.
 	restored := len(records) > 0 && !slices.ContainsFunc(records, func(r record) bool { return r.Status.Phase != backupCompleted })

@@ -21,21 +21,39 @@ var (
 )
 
 var hscaleAction = &action{
-	name: "scale", title: "Scale", help: "Change the number of replicas or shards.", level: actions.OnGroup, primary: true,
-	offered: canHScale, form: (*editor).hscaleForm, taskTypes: hscaleTasks, follow: followCounts,
+	name:      "scale",
+	title:     "Scale",
+	help:      "Change the number of replicas or shards.",
+	level:     actions.OnGroup,
+	primary:   true,
+	offered:   canHScale,
+	form:      (*editor).hscaleForm,
+	taskTypes: hscaleTasks,
+	follow:    followCounts,
 }
 
 var offlineAction = &action{
-	name: "offline", title: "Take offline", help: "Scale in by this instance.", level: actions.OnMember,
+	name:  "offline",
+	title: "Take offline",
+	help:  "Scale in by this instance.",
+	level: actions.OnMember,
 	offered: func(on subject) bool {
 		return on.canGoOffline() && !slices.Contains(on.hscale().NoOfflineRoles, on.instance.Role)
 	},
-	form: (*editor).offlineForm, taskTypes: hscaleTasks, follow: followCounts,
+	form:      (*editor).offlineForm,
+	taskTypes: hscaleTasks,
+	follow:    followCounts,
 }
 
 var onlineAction = &action{
-	name: "online", title: "Bring an instance back", help: "Scale out by an instance that was taken offline.", level: actions.OnGroup,
-	offered: subject.canGoOffline, form: (*editor).onlineForm, taskTypes: hscaleTasks, follow: followCounts,
+	name:      "online",
+	title:     "Bring an instance back",
+	help:      "Scale out by an instance that was taken offline.",
+	level:     actions.OnGroup,
+	offered:   subject.canGoOffline,
+	form:      (*editor).onlineForm,
+	taskTypes: hscaleTasks,
+	follow:    followCounts,
 }
 
 func (on subject) hscale() ability {
@@ -72,15 +90,23 @@ func (e *editor) hscaleForm() providers.Draft {
 	var shards *form.Field
 	if l.Shards != nil {
 		field := l.Shards.number("shards", "Shards")
-		field.Current, field.Help = before.shardCount(), "Change shards or replicas, one at a time."
-		if shards = e.form.Add(field); shards.Changed() {
+		field.Current = before.shardCount()
+		field.Help = "Change shards or replicas, one at a time."
+		shards = e.form.Add(field)
+		if shards.Changed() {
 			after.Shards = count(shards)
 		}
 	}
 	var replicas *form.Field
 	if e.byTemplate("hscale") {
-		replicas = e.form.Add(form.Field{Name: "instanceTemplates", Label: templatesLabel, Type: form.Group, Help: l.Replicas.totalHelp(len(before.Templates)), Check: l.Replicas.checkTotal,
-			Current: currentByTemplate(before, "replicas", func(t template) any { return t.Replicas })})
+		replicas = e.form.Add(form.Field{
+			Name:    "instanceTemplates",
+			Label:   templatesLabel,
+			Type:    form.Group,
+			Help:    l.Replicas.totalHelp(len(before.Templates)),
+			Check:   l.Replicas.checkTotal,
+			Current: currentByTemplate(before, "replicas", func(t template) any { return t.Replicas }),
+		})
 		after.Templates = mapped(before.Templates, func(t template) template {
 			group := replicas.Add(form.Field{Name: t.Name, Label: t.Name, Type: form.Group, Help: e.describeTemplate(t)})
 			t.Replicas = count(group.Add(l.Replicas.share(len(before.Templates), l.Shards != nil)))
@@ -90,7 +116,8 @@ func (e *editor) hscaleForm() providers.Draft {
 	} else {
 		field := l.Replicas.number("replicas", replicasLabel(l.Shards != nil))
 		field.Current = before.Replicas
-		if replicas = e.form.Add(field); replicas.Changed() {
+		replicas = e.form.Add(field)
+		if replicas.Changed() {
 			after.Replicas, after.Templates = count(replicas), nil
 		}
 	}
@@ -136,8 +163,10 @@ func (e *editor) scaleDraft(after component, adjust func(body object, proposal *
 	before, blocks := e.component, e.preview(after)
 	body := object{"component": before.Type, "replicas": after.Replicas}
 	proposal := ops.Proposal{
-		Title:  fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, english.Count(after.Replicas, "replica")),
-		Blocks: blocks, Adds: growth(e.usage(), e.with(after).usage()), Locks: before.groupKeys(),
+		Title:   fmt.Sprintf("Scale %s from %d to %s", e.componentTitle(), before.Replicas, english.Count(after.Replicas, "replica")),
+		Blocks:  blocks,
+		Adds:    growth(e.usage(), e.with(after).usage()),
+		Locks:   before.groupKeys(),
 		Assumed: providers.Facts(presentShape, e.shape(before)),
 	}
 	switch {
@@ -152,8 +181,10 @@ func (e *editor) scaleDraft(after component, adjust func(body object, proposal *
 	}
 	proposal.Consequences, proposal.Harmless = e.scaleConsequences(after)
 	draft := local(func() ops.Proposal {
-		proposal.Steps, proposal.Goal = e.post("hscale", nil), e.goal(goal{Component: after})
-		if adjust(body, &proposal); len(proposal.Steps) > 0 {
+		proposal.Steps = e.post("hscale", nil)
+		proposal.Goal = e.goal(goal{Component: after})
+		adjust(body, &proposal)
+		if len(proposal.Steps) > 0 {
 			proposal.Steps[0].Body = providers.JSON(body)
 		}
 		return proposal
@@ -170,7 +201,9 @@ func (e *editor) scaleConsequences(after component) (consequences []fleet.Conseq
 			consequences = append(consequences, info("Adds %s%s. Nothing restarts.", english.Count(difference, "instance"), where))
 		} else if difference < 0 {
 			onlyGrows = false
-			consequences = append(consequences, warning("Removes %s%s. Connections there are cut, and the data there goes too.", english.Count(-difference, "instance"), where))
+			removes := warning("Removes %s%s. Connections there are cut, and the data there goes too.",
+				english.Count(-difference, "instance"), where)
+			consequences = append(consequences, removes)
 		}
 	}
 	if after.Shards != before.Shards || len(after.Templates) == 0 {
@@ -181,8 +214,11 @@ func (e *editor) scaleConsequences(after component) (consequences []fleet.Conseq
 		}
 	}
 	for _, in := range filter(e.instancesOf(before), e.engine.leads) {
-		if after.Replicas < before.Replicas && len(after.Templates) == 0 || after.template(in.Template).Replicas < before.template(in.Template).Replicas {
-			consequences = append(consequences, warning("The engine picks which go. If that is %s, the %s, writes pause until another takes over.", in.Name, in.Role))
+		componentShrinks := after.Replicas < before.Replicas && len(after.Templates) == 0
+		templateShrinks := after.template(in.Template).Replicas < before.template(in.Template).Replicas
+		if componentShrinks || templateShrinks {
+			failover := warning("The engine picks which go. If that is %s, the %s, writes pause until another takes over.", in.Name, in.Role)
+			consequences = append(consequences, failover)
 		}
 	}
 	if after.Shards < before.Shards {
@@ -205,7 +241,8 @@ func (e *editor) counted(in instance, difference int) (after component, problem 
 		if i < 0 {
 			return e.component, "It is not known which template " + in.Name + " belongs to."
 		}
-		if after.Templates[i].Replicas += difference; after.Templates[i].Replicas < 1 {
+		after.Templates[i].Replicas += difference
+		if after.Templates[i].Replicas < 1 {
 			return e.component, "It is the last replica of the template " + in.Template + "."
 		}
 	}
@@ -221,32 +258,42 @@ func (e *editor) offlineForm() providers.Draft {
 	}
 	return e.scaleDraft(after, func(body object, proposal *ops.Proposal) {
 		body["onlineInstancesToOffline"] = []string{in.Name}
-		proposal.Title, proposal.Changes = "Take "+in.Name+" offline", change(in.Name, "online", "offline")
-		proposal.Consequences = append([]fleet.Consequence{
-			warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.", in.Name, english.Count(after.Replicas, "replica")),
-		}, e.leaderWarning()...)
+		proposal.Title = "Take " + in.Name + " offline"
+		proposal.Changes = change(in.Name, "online", "offline")
+		stops := warning("Stops %s and cuts its connections, leaving %s. It can be brought back later.",
+			in.Name, english.Count(after.Replicas, "replica"))
+		proposal.Consequences = append([]fleet.Consequence{stops}, e.leaderWarning()...)
 		proposal.Assumed = append(proposal.Assumed, providers.Facts("The instance's role", in.Role)...)
 		proposal.Goal = e.goal(goal{Component: after, Was: in.Name})
 	})
 }
 
 func (e *editor) onlineForm() providers.Draft {
-	offline := filter(read[wholeList[instance]](e.reader, e.api.cluster(e.Name, "offlineInstances")), func(in instance) bool { return in.Component == e.component.Type })
+	all := read[wholeList[instance]](e.reader, e.api.cluster(e.Name, "offlineInstances"))
+	offline := filter(all, func(in instance) bool { return in.Component == e.component.Type })
 	if len(offline) == 0 {
 		e.notes = append(e.notes, info("No instance of this component is offline."))
 	}
 	field := e.form.Add(form.Field{
-		Name: "instanceName", Label: "Instance", Type: form.Choice, Required: true, Ordinary: true, Refers: "instance", Choices: form.Options(instanceNames(offline)...),
+		Name:     "instanceName",
+		Label:    "Instance",
+		Type:     form.Choice,
+		Required: true,
+		Ordinary: true,
+		Refers:   "instance",
+		Choices:  form.Options(instanceNames(offline)...),
 	})
 	after, problem := e.component, ""
 	if in, chosen := find(offline, func(in instance) bool { return in.Name == field.Text() }); chosen {
-		if after, problem = e.counted(in, 1); problem != "" {
+		after, problem = e.counted(in, 1)
+		if problem != "" {
 			field.Fail("%s", problem)
 		}
 	}
 	return e.scaleDraft(after, func(body object, proposal *ops.Proposal) {
 		body["OfflineInstancesToOnline"] = []string{field.Text()}
-		proposal.Title, proposal.Changes = "Bring "+field.Text()+" back", change(field.Text(), "offline", "online")
+		proposal.Title = "Bring " + field.Text() + " back"
+		proposal.Changes = change(field.Text(), "offline", "online")
 		proposal.Goal = e.goal(goal{Component: after, Name: field.Text()})
 	})
 }

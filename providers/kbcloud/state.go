@@ -140,7 +140,8 @@ func (s *state) shards(c component) (sets [][]instance) {
 	for _, in := range s.instancesOf(c) {
 		i := slices.IndexFunc(sets, func(set []instance) bool { return set[0].ComponentName == in.ComponentName })
 		if i < 0 {
-			i, sets = len(sets), append(sets, nil)
+			i = len(sets)
+			sets = append(sets, nil)
 		}
 		sets[i] = append(sets[i], in)
 	}
@@ -231,6 +232,8 @@ func (s *state) usage() (sum fleet.Usage) {
 	return sum
 }
 
+var unitFactors = map[string]float64{"": 1, "m": 1e-3, "Ki": 1.0 / (1 << 20), "Mi": 1.0 / (1 << 10), "Gi": 1, "Ti": 1 << 10}
+
 // quantity reads a size such as "2", "500m" or "512Mi" as cores or GiB; what it cannot read is 0.
 func quantity(text string) float64 {
 	text = strings.TrimSpace(text)
@@ -239,7 +242,8 @@ func quantity(text string) float64 {
 	if err != nil || !isSize(n) {
 		return 0
 	}
-	return n * map[string]float64{"": 1, "m": 1e-3, "Ki": 1.0 / (1 << 20), "Mi": 1.0 / (1 << 10), "Gi": 1, "Ti": 1 << 10}[text[len(number):]]
+	unit := text[len(number):]
+	return n * unitFactors[unit]
 }
 
 func (in instance) health() fleet.Health {

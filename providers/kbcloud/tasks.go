@@ -114,13 +114,18 @@ func (t task) activity() ops.Activity {
 	return activity
 }
 
+var stepHealth = map[ops.State]fleet.Health{
+	ops.StateSucceeded: fleet.Healthy,
+	ops.StateFailed:    fleet.Failed,
+	ops.StateCancelled: fleet.Stopped,
+	ops.StateRunning:   fleet.Changing,
+}
+
 func (x *execution) followTask(id string) ops.Progress {
 	t := read[task](x.reader, x.api.org("tasks", id))
 	progress := ops.Progress{State: t.state(), Message: t.Message, Done: t.Progress, Total: 100}
 	for _, step := range t.Steps {
-		health := map[ops.State]fleet.Health{
-			ops.StateSucceeded: fleet.Healthy, ops.StateFailed: fleet.Failed, ops.StateCancelled: fleet.Stopped, ops.StateRunning: fleet.Changing,
-		}[stateOfTask(step.Status)]
+		health := stepHealth[stateOfTask(step.Status)]
 		progress.Stages = append(progress.Stages, display.TreeItem{Title: step.Name, Health: health, Message: step.Message})
 		if health == fleet.Failed {
 			progress.Message = cmp.Or(progress.Message, step.Message, fmt.Sprintf("The step %q failed.", step.Name))
@@ -133,7 +138,8 @@ func (x *execution) followTask(id string) ops.Progress {
 	progress.Attention = progress.State.IsOpen() && !slices.Contains(unfinished, t.Status)
 	if x.err == nil && (t.Status == taskPending || t.Status == statusRunning) {
 		can, err := x.canCancel(x.ctx, func(name string) bool { return name == t.Type || name == t.SubType })
-		if x.fail(err); can {
+		x.fail(err)
+		if can {
 			progress.Controls = []ops.Control{ops.Cancel}
 		}
 	}

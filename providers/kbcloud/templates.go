@@ -16,9 +16,10 @@ const (
 )
 
 func classField(classes []class) form.Field {
-	return form.Field{Name: "classCode", Label: "Class", Type: form.Choice, Ordinary: true, Choices: mapped(classes, func(c class) form.Option {
+	choices := mapped(classes, func(c class) form.Option {
 		return form.Option{Value: c.Code, Label: c.title()}
-	})}
+	})
+	return form.Field{Name: "classCode", Label: "Class", Type: form.Choice, Ordinary: true, Choices: choices}
 }
 
 func classCodes(classes []class) []string {
@@ -31,7 +32,8 @@ func (b *databaseForm) storageField(component *form.Field, like string) form.Fie
 		Name: "storageClass", Label: "Storage class", Type: form.Choice, Ordinary: true,
 		Default: ifOffered(mapped(b.storage, func(s storageClass) string { return s.Name }), like),
 		Choices: mapped(b.storage, func(s storageClass) form.Option {
-			return form.Option{Value: s.Name, Label: cmp.Or(s.DisplayName, s.Name), Help: when(!s.AllowVolumeExpansion, "Its volumes cannot grow later.")}
+			help := when(!s.AllowVolumeExpansion, "Its volumes cannot grow later.")
+			return form.Option{Value: s.Name, Label: cmp.Or(s.DisplayName, s.Name), Help: help}
 		}),
 		Check: func(f *form.Field) {
 			name := cmp.Or(f.Text(), when(f.Parent() == component, b.env.DefaultStorageClass))
@@ -55,7 +57,8 @@ func (b *databaseForm) addComponent(components *form.Field, mc modeComponent) co
 	c := component{Type: mc.Type}
 
 	field := classField(classes)
-	field.Required, field.Default = true, suggest(field.Choices, like.ClassCode)
+	field.Required = true
+	field.Default = suggest(field.Choices, like.ClassCode)
 	c.ClassCode = effective(group.Add(field))
 	if l.Shards != nil {
 		field = l.Shards.number("compNum", "Shards")
@@ -93,20 +96,24 @@ func (b *databaseForm) addTemplates(component *form.Field, c *component, like co
 	e := b.editor
 	for _, name := range d.overlays() {
 		if overlays[name] == nil {
-			e.notes = append(e.notes, warning("%s: its templates also have a setting %q, which Watchbill does not know. It is not sent, so the engine's own value applies.",
-				b.engine.componentTitle(c.Type), name))
+			e.notes = append(e.notes, warning("%s: its templates also have a setting %q, which Watchbill does not know. "+
+				"It is not sent, so the engine's own value applies.", b.engine.componentTitle(c.Type), name))
 		}
 	}
 	templates := component.Add(form.Field{
-		Name: "instanceTemplates", Label: templatesLabel, Type: form.Group, Check: l.Replicas.checkTotal,
-		Help: "Each is a named set of replicas, and takes from the component what it does not set itself. " + l.Replicas.totalHelp(len(d.Names)),
+		Name:  "instanceTemplates",
+		Label: templatesLabel,
+		Type:  form.Group,
+		Check: l.Replicas.checkTotal,
+		Help:  "Each is a named set of replicas, and takes from the component what it does not set itself. " + l.Replicas.totalHelp(len(d.Names)),
 	})
 	spare := l.Replicas.suggestion(len(d.Names)) - len(d.Names)
 	for _, name := range d.Names {
 		o := &overlay{databaseForm: b, declaration: d, component: *c, like: like.template(name), template: template{Name: name}}
 		o.group = templates.Add(form.Field{Name: name, Label: name, Type: form.Group})
 		replicas := l.Replicas.share(len(d.Names), l.Shards != nil)
-		replicas.Default, spare = cmp.Or(o.like.Replicas, 1+spare), 0
+		replicas.Default = cmp.Or(o.like.Replicas, 1+spare)
+		spare = 0 // The first template takes all the spare replicas.
 		o.template.Replicas = count(o.group.Add(replicas))
 		for _, overlayName := range overlayOrder {
 			if slices.Contains(d.overlays(), overlayName) {
@@ -134,7 +141,8 @@ var overlays = map[string]func(*overlay){
 	"classCode": func(o *overlay) {
 		classes := o.databaseForm.classes[o.component.Type]
 		field := classField(classes)
-		field.Inherited, field.Default = optional(o.component.ClassCode), ifOffered(classCodes(classes), o.like.ClassCode)
+		field.Inherited = optional(o.component.ClassCode)
+		field.Default = ifOffered(classCodes(classes), o.like.ClassCode)
 		o.template.ClassCode = o.group.Add(field).Text()
 	},
 	"storageClass": func(o *overlay) {
@@ -160,9 +168,15 @@ func (o *overlay) addNodeGroup() {
 		groups = o.databaseForm.editor.nodeGroups(o.databaseForm.Environment, o.template.Zone)
 	}
 	o.template.NodeGroup = o.group.Add(form.Field{
-		Name: "nodeGroup", Label: "Node group", Type: form.Choice, Ordinary: true, Choices: form.Options(groups...), Hidden: o.template.Zone == "",
-		Inherited: "any node in the zone", Default: ifOffered(groups, o.like.NodeGroup),
-		Help: "A template with a zone does not inherit the database's node group.",
+		Name:      "nodeGroup",
+		Label:     "Node group",
+		Type:      form.Choice,
+		Ordinary:  true,
+		Choices:   form.Options(groups...),
+		Hidden:    o.template.Zone == "",
+		Inherited: "any node in the zone",
+		Default:   ifOffered(groups, o.like.NodeGroup),
+		Help:      "A template with a zone does not inherit the database's node group.",
 	}).Text()
 }
 

@@ -27,8 +27,13 @@ func firstComponent(c *pt.Conn) []byte {
 func TestCreateSendsExactlyTheOverlaysThatWereSet(t *testing.T) {
 	c := open(t, sim.Options{})
 	c.Apply(create("mysql", templates(values{
-		"core":      values{"availabilityZone": zoneA, "storageClass": "fast-nvme", "labels": values{"tier": "gold"}, "classCode": ""},
-		"reporting": values{"replicas": 2, "classCode": class("mysql", "4c8g"), "env": values{"SERVER_TIER": "reports"}, "annotations": values{"a": "b c"}},
+		"core": values{"availabilityZone": zoneA, "storageClass": "fast-nvme", "labels": values{"tier": "gold"}, "classCode": ""},
+		"reporting": values{
+			"replicas":    2,
+			"classCode":   class("mysql", "4c8g"),
+			"env":         values{"SERVER_TIER": "reports"},
+			"annotations": values{"a": "b c"},
+		},
 	})))
 	// F2, F3, F4, A2: every name with its own count, their sum above them, and nothing for an overlay left alone.
 	sameJSON(t, firstComponent(c), `{
@@ -44,9 +49,13 @@ func TestCreateSendsExactlyTheOverlaysThatWereSet(t *testing.T) {
 func TestCreateFormOffersWhatIsDeclared(t *testing.T) {
 	c := open(t, sim.Options{})
 	for rule, tc := range map[string]struct{ engine, path, want string }{
-		"F1 no declaration, no templates":  {"postgresql", "/components/postgresql", "classCode replicas storageClass volumes"},
-		"F2 A1 the engine's names":         {"mysql", "/components/mysql/instanceTemplates", "core reporting"},
-		"F5 F7 only the listed overlays":   {"kafka", "/components/kafka-broker/instanceTemplates/rack-a", "replicas storageClass availabilityZone"},
+		"F1 no declaration, no templates": {"postgresql", "/components/postgresql", "classCode replicas storageClass volumes"},
+		"F2 A1 the engine's names":        {"mysql", "/components/mysql/instanceTemplates", "core reporting"},
+		"F5 F7 only the listed overlays": {
+			"kafka",
+			"/components/kafka-broker/instanceTemplates/rack-a",
+			"replicas storageClass availabilityZone",
+		},
 		"F5 no list, no overlays":          {"kafka", "/components/kafka-controller/instanceTemplates/voter", "replicas"},
 		"F6 one input a declared variable": {"mysql", coreTemplate + "/env", "SERVER_TIER READ_WEIGHT EXTRA_FLAGS"},
 		"A3 no class":                      {"redis", frontTemplate, "replicas storageClass availabilityZone nodeGroup env labels annotations"},
@@ -81,21 +90,44 @@ func TestCreateFormRefuses(t *testing.T) {
 		ask           pt.Ask
 		path, message string
 	}{
-		"F2 another name":               {create("mysql", templates(values{"extra": values{"replicas": 1}})), "/components/mysql/instanceTemplates", `no field "extra"`},
-		"F3 no replicas":                {core(values{"replicas": nil}), coreTemplate + "/replicas", "required"},
-		"A8 zero replicas":              {front(values{"replicas": 0}), frontTemplate + "/replicas", "at least 1"},
-		"F6 another variable":           {core(values{"env": values{"LD_PRELOAD": "x"}}), coreTemplate + "/env", `no field "LD_PRELOAD"`},
-		"F6 a required variable":        {core(values{"env": values{"SERVER_TIER": ""}}), coreTemplate + "/env/SERVER_TIER", "required"},
-		"F7 volumes":                    {core(values{"volumes": values{"data": 50}}), coreTemplate, `no field "volumes"`},
-		"A4 enforced for the server":    {front(values{"env": values{"SERVER_TIER": " "}}), frontTemplate + "/env/SERVER_TIER", "required"},
-		"A5 the template's label":       {front(values{"labels": values{"apps.kubeblocks.io/instance-template": "back"}}), frontTemplate + "/labels/0/value", `must be "front"`},
-		"A6 a group of another zone":    {front(values{"availabilityZone": zoneA, "nodeGroup": "high-memory-b"}), frontTemplate + "/nodeGroup", "not one of the choices"},
-		"P5 a zone that is not enabled": {core(values{"availabilityZone": "eu-west-1d"}), coreTemplate + "/availabilityZone", "not one of the choices"},
-		"a label Kubernetes refuses":    {core(values{"labels": values{"two words": "x"}}), coreTemplate + "/labels/0/key", "Use a key such as"},
-		"a disabled storage class":      {core(values{"storageClass": "retired-hdd"}), coreTemplate + "/storageClass", "not one of the choices"},
-		"more than the engine allows":   {create("mysql", templates(values{"core": values{"replicas": 5}, "reporting": values{"replicas": 5}})), "/components/mysql/instanceTemplates", "add up to 10. The engine allows at most 9"},
-		"a size off the step":           {create("mysql", values{"volumes": values{"data": 22}}), "/components/mysql/volumes/data", "steps of 5"},
-		"too small for the class": {create("mysql", values{"volumes": values{"data": 10}, "instanceTemplates": values{"core": values{"storageClass": "fast-nvme"}}}),
+		"F2 another name": {
+			create("mysql", templates(values{"extra": values{"replicas": 1}})),
+			"/components/mysql/instanceTemplates",
+			`no field "extra"`,
+		},
+		"F3 no replicas":             {core(values{"replicas": nil}), coreTemplate + "/replicas", "required"},
+		"A8 zero replicas":           {front(values{"replicas": 0}), frontTemplate + "/replicas", "at least 1"},
+		"F6 another variable":        {core(values{"env": values{"LD_PRELOAD": "x"}}), coreTemplate + "/env", `no field "LD_PRELOAD"`},
+		"F6 a required variable":     {core(values{"env": values{"SERVER_TIER": ""}}), coreTemplate + "/env/SERVER_TIER", "required"},
+		"F7 volumes":                 {core(values{"volumes": values{"data": 50}}), coreTemplate, `no field "volumes"`},
+		"A4 enforced for the server": {front(values{"env": values{"SERVER_TIER": " "}}), frontTemplate + "/env/SERVER_TIER", "required"},
+		"A5 the template's label": {
+			front(values{"labels": values{"apps.kubeblocks.io/instance-template": "back"}}),
+			frontTemplate + "/labels/0/value",
+			`must be "front"`,
+		},
+		"A6 a group of another zone": {
+			front(values{"availabilityZone": zoneA, "nodeGroup": "high-memory-b"}),
+			frontTemplate + "/nodeGroup",
+			"not one of the choices",
+		},
+		"P5 a zone that is not enabled": {
+			core(values{"availabilityZone": "eu-west-1d"}),
+			coreTemplate + "/availabilityZone",
+			"not one of the choices",
+		},
+		"a label Kubernetes refuses": {core(values{"labels": values{"two words": "x"}}), coreTemplate + "/labels/0/key", "Use a key such as"},
+		"a disabled storage class":   {core(values{"storageClass": "retired-hdd"}), coreTemplate + "/storageClass", "not one of the choices"},
+		"more than the engine allows": {
+			create("mysql", templates(values{"core": values{"replicas": 5}, "reporting": values{"replicas": 5}})),
+			"/components/mysql/instanceTemplates",
+			"add up to 10. The engine allows at most 9",
+		},
+		"a size off the step": {create("mysql", values{"volumes": values{"data": 22}}), "/components/mysql/volumes/data", "steps of 5"},
+		"too small for the class": {create("mysql", values{
+			"volumes":           values{"data": 10},
+			"instanceTemplates": values{"core": values{"storageClass": "fast-nvme"}},
+		}),
 			coreTemplate + "/storageClass", "at least 20 GiB"},
 		"a name that the dry run finds taken": {with("name", foreign), "/name", "taken"},
 		"another team's project":              {with("project", pt.Other), "/project", "not one of the choices"},
@@ -127,10 +159,13 @@ func TestWhatNeedsApproval(t *testing.T) {
 		"its own labels":       {create("mysql", templates(values{"core": values{"labels": values{"a": "b"}}})), false},
 		"copied variables":     {pt.Ask{Name: "copy", Cluster: mysql, Values: values{"name": "twin"}}, false},
 		"growing":              {scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 3}})), true},
-		"moving a replica":     {scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 1}, "reporting": values{"replicas": 3}})), false},
-		"fewer replicas":       {scale(postgres, "postgresql", values{"replicas": 2}), false},
-		"a backup":             {pt.Ask{Name: "backup", Cluster: mysql}, true},
-		"a restore":            {pt.Ask{Name: "restore", Cluster: postgres, Values: values{"name": "twin"}}, false},
+		"moving a replica": {
+			scale(mysql, "mysql/core", templates(values{"core": values{"replicas": 1}, "reporting": values{"replicas": 3}})),
+			false,
+		},
+		"fewer replicas": {scale(postgres, "postgresql", values{"replicas": 2}), false},
+		"a backup":       {pt.Ask{Name: "backup", Cluster: mysql}, true},
+		"a restore":      {pt.Ask{Name: "restore", Cluster: postgres, Values: values{"name": "twin"}}, false},
 	} {
 		if got := c.Plan(tc.ask).Harmless; got != tc.harmless {
 			t.Errorf("%s: harmless is %v", name, got)
@@ -157,16 +192,22 @@ func TestScalingRequests(t *testing.T) {
 			`{"component":"redis","replicas":5,"instanceTemplates":[{"name":"front","replicas":2},{"name":"back","replicas":3}]}`},
 		"F10 shards alone": {scale(mongo, "mongo-shard/data", values{"shards": 4}), `{"component":"mongo-shard","shards":4}`},
 		"F10 offline beside templates": {pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/core", Member: mysql + "-mysql-core-1"},
-			`{"component":"mysql","replicas":2,"onlineInstancesToOffline":["payments-orders-mysql-core-1"],"instanceTemplates":[{"name":"core","replicas":1},{"name":"reporting","replicas":1}]}`},
+			`{"component":"mysql","replicas":2,"onlineInstancesToOffline":["payments-orders-mysql-core-1"],` +
+				`"instanceTemplates":[{"name":"core","replicas":1},{"name":"reporting","replicas":1}]}`},
 		"F11 only the chosen template": {vscale(mysql, "mysql/core", templates(values{"reporting": values{"classCode": big}})),
 			`{"component":"mysql","instanceTemplates":[{"name":"reporting","classCode":"` + big + `"}]}`},
-		"F12 beside the component's class": {vscale(mysql, "mysql/core", values{"classCode": class("mysql", "2c4g"), "instanceTemplates": values{"reporting": values{"classCode": big}}}),
-			`{"component":"mysql","classCode":"` + class("mysql", "2c4g") + `","instanceTemplates":[{"name":"core","classCode":"` + class("mysql", "2c4g") + `"},{"name":"reporting","classCode":"` + big + `"}]}`},
+		"F12 beside the component's class": {vscale(mysql, "mysql/core",
+			values{"classCode": class("mysql", "2c4g"), "instanceTemplates": values{"reporting": values{"classCode": big}}}),
+			`{"component":"mysql","classCode":"` + class("mysql", "2c4g") + `","instanceTemplates":[` +
+				`{"name":"core","classCode":"` + class("mysql", "2c4g") + `"},{"name":"reporting","classCode":"` + big + `"}]}`},
 		"F13 hscale not in ops": {scale(kafka, "kafka-controller/voter", values{"replicas": 5}), `{"component":"kafka-controller","replicas":5}`},
 		"F13 vscale not in ops": {vscale(kafka, "kafka-broker/rack-a", values{"classCode": "kafka.separated.kafka-broker.2c4g.general"}),
 			`{"component":"kafka-broker","classCode":"kafka.separated.kafka-broker.2c4g.general"}`},
 		"F13 expansion has no templates": {expand(mysql), `{"component":"mysql",` + grown + `}`},
-		"A9 vscale is reserved":          {vscale(redis, "redis/front", values{"classCode": class("redis", "2c4g")}), `{"component":"redis","classCode":"` + class("redis", "2c4g") + `"}`},
+		"A9 vscale is reserved": {
+			vscale(redis, "redis/front", values{"classCode": class("redis", "2c4g")}),
+			`{"component":"redis","classCode":"` + class("redis", "2c4g") + `"}`,
+		},
 		"A10 every template, the same sizes": {expand(redis),
 			`{"component":"redis",` + grown + `,"instanceTemplates":[{"name":"front",` + grown + `},{"name":"back",` + grown + `}]}`},
 	} {
@@ -183,9 +224,12 @@ func TestScalingRequests(t *testing.T) {
 
 func TestScalingRefuses(t *testing.T) {
 	c := open(t, sim.Options{})
-	refused(c, scale(mongo, "mongo-shard/data", values{"shards": 3, "instanceTemplates": values{"data": values{"replicas": 4}}}), "/shards", "cannot change in one request")
-	refused(c, pt.Ask{Name: "vscale", Cluster: redis, Group: "redis/front", Values: templates(values{"back": values{"classCode": class("redis", "2c4g")}})}, "", `no field "instanceTemplates"`)
-	refused(c, pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/reporting", Member: mysql + "-mysql-reporting-0"}, "", "last replica of the template")
+	both := scale(mongo, "mongo-shard/data", values{"shards": 3, "instanceTemplates": values{"data": values{"replicas": 4}}})
+	refused(c, both, "/shards", "cannot change in one request")
+	byTemplate := templates(values{"back": values{"classCode": class("redis", "2c4g")}})
+	refused(c, pt.Ask{Name: "vscale", Cluster: redis, Group: "redis/front", Values: byTemplate}, "", `no field "instanceTemplates"`)
+	lastReplica := pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/reporting", Member: mysql + "-mysql-reporting-0"}
+	refused(c, lastReplica, "", "last replica of the template")
 	refused(c, pt.Ask{Name: "offline", Cluster: mysql, Group: "mysql/core", Member: mysql + "-mysql-core-0"}, "", "does not offer")
 }
 
@@ -216,11 +260,13 @@ func TestPlacement(t *testing.T) {
 	// P1, P3, P4: a pinned template is in its zone, and one with an empty zone is left to the scheduler.
 	_, draft := c.Form(pinned(zoneA, ""))
 	sameJSON(t, picture(draft.Preview), `{"zones": [
-		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 2, "pinned": true}], "ifLost": "Without this zone, what survives is decided by the scheduler."},
+		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 2, "pinned": true}],
+			"ifLost": "Without this zone, what survives is decided by the scheduler."},
 		{"name": "eu-west-1b", "ifLost": "Without this zone, at least 2 of 3 would survive; 1 more decided by the scheduler."},
 		{"name": "eu-west-1c", "ifLost": "Without this zone, at least 2 of 3 would survive; 1 more decided by the scheduler."},
 		{"name": "Decided by the scheduler", "undecided": true, "replicas": [{"group": "reporting", "count": 1}]}],
-		"totals": [{"name": "Instances", "after": "3"}, {"name": "CPU", "after": "3"}, {"name": "Memory", "after": "6 GiB"}, {"name": "Storage", "after": "60 GiB"}]}`)
+		"totals": [{"name": "Instances", "after": "3"}, {"name": "CPU", "after": "3"},
+			{"name": "Memory", "after": "6 GiB"}, {"name": "Storage", "after": "60 GiB"}]}`)
 
 	oneZone := c.Plan(pinned(zoneB, zoneB))
 	says(t, oneZone, "Starts 3 instances in production / payments, with 3 CPU", "every replica is pinned to eu-west-1b")
@@ -231,7 +277,8 @@ func TestPlacement(t *testing.T) {
 	strict := pinned(zoneA, nil)
 	strict.Values["schedulingPolicy"] = "HardAntiAffinity"
 	plan := c.Plan(strict)
-	if says(t, plan, "inherit strict spreading"); !strings.Contains(string(plan.Steps[0].Body), `"schedulingPolicy":"HardAntiAffinity"`) {
+	says(t, plan, "inherit strict spreading")
+	if !strings.Contains(string(plan.Steps[0].Body), `"schedulingPolicy":"HardAntiAffinity"`) {
 		t.Errorf("sent %s", plan.Steps[0].Body)
 	}
 
@@ -239,7 +286,8 @@ func TestPlacement(t *testing.T) {
 	sameJSON(t, picture(plan.Blocks), `{"zones": [
 		{"name": "eu-west-1a", "replicas": [{"group": "core", "count": 1}], "ifLost": "Without this zone, 3 of 4 would survive."},
 		{"name": "eu-west-1b", "replicas": [{"group": "core", "count": 1}], "ifLost": "Without this zone, 3 of 4 would survive."},
-		{"name": "eu-west-1c", "replicas": [{"group": "reporting", "count": 2, "pinned": true}], "ifLost": "Without this zone, 2 of 4 would survive."}],
+		{"name": "eu-west-1c", "replicas": [{"group": "reporting", "count": 2, "pinned": true}],
+			"ifLost": "Without this zone, 2 of 4 would survive."}],
 		"totals": [{"name": "Instances", "before": "3", "after": "4"}, {"name": "CPU", "before": "3", "after": "4"},
 			{"name": "Memory", "before": "6 GiB", "after": "8 GiB"}, {"name": "Storage", "before": "60 GiB", "after": "80 GiB"}]}`)
 

@@ -161,24 +161,28 @@ func concernsConnection(err error) bool {
 
 // noteTasks adds tasks to the history. The sink leaves out those that Watchbill's own operations started.
 func (w *watcher) noteTasks(r *reader) {
-	now, own := w.api.Clock.Now(), r.user()
+	now := w.api.Clock.Now()
+	own := r.user()
 	tasks := r.tasks(w.tasksSince)
 	if r.err != nil {
 		return
 	}
-	since, noted := now.Add(-claimTime), map[string]string{}
+	since := now.Add(-claimTime)
+	noted := map[string]string{}
 	for _, t := range tasks {
 		// A task that was noted is followed to its end, also if its database is deleted.
 		isUnlisted := w.known[t.ResourceID] == nil && w.noted[t.ID] == ""
 		if isUnlisted || (slices.Contains(own, t.Operator) && now.Sub(t.Created) < claimTime) {
 			continue
 		}
-		if noted[t.ID] = t.Status; w.noted[t.ID] != t.Status {
+		noted[t.ID] = t.Status
+		if w.noted[t.ID] != t.Status {
 			w.sink.Note(t.activity())
 		}
 		if t.state().IsOpen() && t.Created.Before(since) {
 			since = t.Created
 		}
 	}
-	w.tasksSince, w.noted = since.Add(-time.Second), noted
+	w.tasksSince = since.Add(-time.Second)
+	w.noted = noted
 }

@@ -28,7 +28,8 @@ func (l *wholeList[T]) UnmarshalJSON(raw []byte) error {
 		return nil
 	}
 	var keys struct{ Items json.RawMessage }
-	if _ = json.Unmarshal(raw, &keys); keys.Items == nil { // null is an empty list
+	_ = json.Unmarshal(raw, &keys) // It was decoded just now.
+	if keys.Items == nil {         // null is an empty list
 		return errors.New("it has no items")
 	}
 	return nil

@@ -118,7 +118,8 @@ func (s *Server) createBackup(c *call) (any, error) {
 	b, failure := s.newBackup(c.db, req.Name, req.BackupMethod, s.now), s.takeFailure()
 	b.Retention = cmp.Or(req.RetentionPeriod, b.Retention)
 	s.after(s.now.Add(s.pace), func(at time.Time) {
-		if b.Failure = failure; failure != "" {
+		b.Failure = failure
+		if failure != "" {
 			b.Status = failed
 			return
 		}
@@ -222,7 +223,12 @@ func (s *Server) listRestores(c *call) (any, error) {
 	var list []object
 	if r := c.db.restore; r != nil {
 		phase := cmp.Or(map[string]string{creating: running, failed: failed}[c.db.Status], completed)
-		list = append(list, object{"backupName": r.backupName, "clusterName": c.db.Name, "restoreTime": r.pointInTime, "status": object{"phase": phase}})
+		list = append(list, object{
+			"backupName":  r.backupName,
+			"clusterName": c.db.Name,
+			"restoreTime": r.pointInTime,
+			"status":      object{"phase": phase},
+		})
 	}
 	return items(list), nil
 }

@@ -70,7 +70,9 @@ func (s *Server) listUsage(c *call) (any, error) {
 			return object{"instanceName": in.name}
 		}
 		return object{
-			"instanceName": in.name, "cpuUsage": fmt.Sprintf("%.2f", used("cpu", cl.CPU)), "memoryUsage": fmt.Sprintf("%.2f", used("memory", cl.Memory)),
+			"instanceName": in.name,
+			"cpuUsage":     fmt.Sprintf("%.2f", used("cpu", cl.CPU)),
+			"memoryUsage":  fmt.Sprintf("%.2f", used("memory", cl.Memory)),
 			"diskUsageItems": mapped(comp.Volumes, func(v volume) object {
 				return object{"volumeName": v.Name, "diskUsage": fmt.Sprintf("%.2f", used(v.Name, v.Storage))}
 			}),
@@ -120,7 +122,13 @@ func (s *Server) listLogs(c *call) (any, error) {
 		case "error":
 			line["message"] = fmt.Sprintf("connection %d aborted: client closed without saying goodbye", 4100-i*13)
 		case "slow":
-			line = object{"timestamp": at, "command": "SELECT count(*) FROM events WHERE day = ?", "executionTime": 1.2 + float64(i)/8, "user": "app", "dbName": "main"}
+			line = object{
+				"timestamp":     at,
+				"command":       "SELECT count(*) FROM events WHERE day = ?",
+				"executionTime": 1.2 + float64(i)/8,
+				"user":          "app",
+				"dbName":        "main",
+			}
 		}
 		if at >= from && at <= to {
 			list = append(list, line)
@@ -175,8 +183,25 @@ type parameter struct {
 // parameters are the same for every engine.
 var parameters = []parameter{
 	{Name: "max_connections", Description: "Most clients connected at once.", Type: "integer", Default: 500, Minimum: "10", Maximum: "100000"},
-	{Name: "buffer_size", Description: "Memory for cached data.", Type: "integer", Default: 1024, Minimum: "128", Maximum: "65536", Unit: "MiB", NeedRestart: true},
-	{Name: "slow_query_time", Description: "Longer queries are logged.", Type: "number", Default: 1.5, Minimum: "0", Maximum: "3600", Unit: "seconds"},
+	{
+		Name:        "buffer_size",
+		Description: "Memory for cached data.",
+		Type:        "integer",
+		Default:     1024,
+		Minimum:     "128",
+		Maximum:     "65536",
+		Unit:        "MiB",
+		NeedRestart: true,
+	},
+	{
+		Name:        "slow_query_time",
+		Description: "Longer queries are logged.",
+		Type:        "number",
+		Default:     1.5,
+		Minimum:     "0",
+		Maximum:     "3600",
+		Unit:        "seconds",
+	},
 	{Name: "log_level", Description: "How much is logged.", Type: "string", Default: "notice", Enum: []string{"debug", "notice", "warning"}},
 	{Name: "replication_password", Description: "How replicas sign in.", Type: "string", Default: ReplicationPassword, Immutable: true},
 	{Name: "data_directory", Description: "Where data is kept.", Type: "string", Default: "/data", Immutable: true},

@@ -171,18 +171,21 @@ func (s *Server) resolve(r *http.Request) (*call, error) {
 	}
 	if name := r.PathValue("env"); name != "" {
 		var known bool
-		if c.env, known = findEnvironment(name); !known {
+		c.env, known = findEnvironment(name)
+		if !known {
 			return nil, notFound("environment", name)
 		}
 	}
 	if name := r.PathValue("cluster"); name != "" {
-		if c.db = s.byName[name]; c.db == nil || !c.db.live() {
+		c.db = s.byName[name]
+		if c.db == nil || !c.db.live() {
 			return nil, notFound("cluster", name)
 		}
 		c.engine = s.catalog.engine(c.db.Engine)
 	}
 	if name := r.PathValue("instance"); name != "" {
-		if _, c.instance = c.db.instance(name); c.instance == nil {
+		_, c.instance = c.db.instance(name)
+		if c.instance == nil {
 			return nil, notFound("instance", name)
 		}
 	}

@@ -50,50 +50,172 @@ func TestTemplateRules(t *testing.T) {
 		refusal, instances string
 	}{
 		{rule: "F1 no declaration, no templates", create: create("postgresql", `"replicas":2`), instances: ":1 :1"},
-		{rule: "F1 templates without a declaration", create: create("postgresql", `"instanceTemplates":[{"name":"a","replicas":2}]`), refusal: "declares no"},
+		{
+			rule:    "F1 templates without a declaration",
+			create:  create("postgresql", `"instanceTemplates":[{"name":"a","replicas":2}]`),
+			refusal: "declares no",
+		},
 		{rule: "F2 list left out", create: create("mysql", `"replicas":2`), refusal: "is required"},
 		{rule: "F2 name missing", create: create("mysql", `"instanceTemplates":[{`+core+`}]`), refusal: "must name each"},
 		{rule: "F2 name undeclared", create: mysql(`"name":"extra","replicas":1`), refusal: "not declared"},
 		{rule: "F2 name repeated", create: mysql(`"name":"reporting","replicas":1`), refusal: "repeated"},
 		{rule: "F3 no replicas", create: mysql(`"name":"core",` + needed), refusal: "1 or more"},
 		{rule: "F3 zero replicas", create: mysql(`"name":"core","replicas":0,` + needed), refusal: "1 or more"},
-		{rule: "F4 an overlay left out is inherited", create: mysql(core + `,"classCode":"` + big + `"`), instances: "core:4 core:4 reporting:1"},
+		{
+			rule:      "F4 an overlay left out is inherited",
+			create:    mysql(core + `,"classCode":"` + big + `"`),
+			instances: "core:4 core:4 reporting:1",
+		},
 		{rule: "F4 an empty overlay is not", create: mysql(core + `,"classCode":""`), refusal: "not offered"},
 		{rule: "F5 overlay not listed", create: kafka(`,"labels":{"a":"b"}`, ""), refusal: "cannot set labels"},
 		{rule: "F5 no list, no overlays", create: kafka("", `,"availabilityZone":"eu-west-1a"`), refusal: "cannot set availabilityZone"},
-		{rule: "F6 env undeclared", create: mysql(strings.Replace(core, `[`, `[{"name":"X","value":"1"},`, 1)), refusal: "undeclared env [X]"},
-		{rule: "F6 a default does not stand in", create: mysql(`"name":"core","replicas":1,"env":[{"name":"READ_WEIGHT","value":"1"}]`), refusal: "must set env SERVER_TIER"},
+		{
+			rule:    "F6 env undeclared",
+			create:  mysql(strings.Replace(core, `[`, `[{"name":"X","value":"1"},`, 1)),
+			refusal: "undeclared env [X]",
+		},
+		{
+			rule:    "F6 a default does not stand in",
+			create:  mysql(`"name":"core","replicas":1,"env":[{"name":"READ_WEIGHT","value":"1"}]`),
+			refusal: "must set env SERVER_TIER",
+		},
 		{rule: "F7 volumes", create: mysql(core + `,"volumes":[]`), refusal: "unknown field"},
 		{rule: "F7 node group", create: mysql(core + `,"nodeGroup":"general"`), refusal: "cannot set nodeGroup"},
-		{"F8 subset", fields, "hscale", `{"component":"mysql","instanceTemplates":[{"name":"reporting","replicas":2}]}`, "", "core:1 core:1 reporting:1 reporting:1"},
+		{
+			rule:      "F8 subset",
+			create:    fields,
+			operation: "hscale",
+			body:      `{"component":"mysql","instanceTemplates":[{"name":"reporting","replicas":2}]}`,
+			instances: "core:1 core:1 reporting:1 reporting:1",
+		},
 		{"F8 replicas alone", fields, "hscale", `{"component":"mysql","replicas":4}`, "is required", ""},
-		{"F9 top-level replicas do not override", fields, "hscale", `{"component":"mysql","replicas":7,"instanceTemplates":[{"name":"core","replicas":1}]}`, "", "core:1 reporting:1"},
-		{"F10 shards beside templates", fields, "hscale", `{"component":"mysql","shards":3,"instanceTemplates":[{"name":"core","replicas":1}]}`, "excludes", ""},
-		{"F10 offline beside templates", fields, "hscale", `{"component":"mysql","onlineInstancesToOffline":["db-mysql-core-1"],"instanceTemplates":[{"name":"core","replicas":1}]}`, "", "core:1 reporting:1"},
-		{"F11 only the named change", fields, "vscale", `{"component":"mysql","instanceTemplates":[{"name":"reporting","classCode":"` + big + `"}]}`, "", "core:1 core:1 reporting:4"},
+		{
+			rule:      "F9 top-level replicas do not override",
+			create:    fields,
+			operation: "hscale",
+			body:      `{"component":"mysql","replicas":7,"instanceTemplates":[{"name":"core","replicas":1}]}`,
+			instances: "core:1 reporting:1",
+		},
+		{
+			rule:      "F10 shards beside templates",
+			create:    fields,
+			operation: "hscale",
+			body:      `{"component":"mysql","shards":3,"instanceTemplates":[{"name":"core","replicas":1}]}`,
+			refusal:   "excludes",
+		},
+		{
+			rule:      "F10 offline beside templates",
+			create:    fields,
+			operation: "hscale",
+			body: `{"component":"mysql","onlineInstancesToOffline":["db-mysql-core-1"],` +
+				`"instanceTemplates":[{"name":"core","replicas":1}]}`,
+			instances: "core:1 reporting:1",
+		},
+		{
+			rule:      "F11 only the named change",
+			create:    fields,
+			operation: "vscale",
+			body:      `{"component":"mysql","instanceTemplates":[{"name":"reporting","classCode":"` + big + `"}]}`,
+			instances: "core:1 core:1 reporting:4",
+		},
 		{"F11 list left out", fields, "vscale", `{"component":"mysql","classCode":"` + big + `"}`, "is required", ""},
-		{"F12 both", fields, "vscale", `{"component":"mysql","classCode":"` + medium + `","instanceTemplates":[{"name":"reporting","classCode":"` + big + `"}]}`, "", "core:2 core:2 reporting:4"},
+		{
+			rule:      "F12 both",
+			create:    fields,
+			operation: "vscale",
+			body: `{"component":"mysql","classCode":"` + medium + `",` +
+				`"instanceTemplates":[{"name":"reporting","classCode":"` + big + `"}]}`,
+			instances: "core:2 core:2 reporting:4",
+		},
 		{"F12 neither", kafka("", ""), "vscale", `{"component":"kafka-broker"}`, "not offered", ""},
-		{"F13 component level", kafka("", ""), "hscale", `{"component":"kafka-controller","replicas":1}`, "", "rack-a:1 rack-b:1 rack-c:1 voter:1"},
-		{"F13 not by template", kafka("", ""), "hscale", `{"component":"kafka-controller","instanceTemplates":[{"name":"voter","replicas":1}]}`, "not scaled by", ""},
+		{
+			rule:      "F13 component level",
+			create:    kafka("", ""),
+			operation: "hscale",
+			body:      `{"component":"kafka-controller","replicas":1}`,
+			instances: "rack-a:1 rack-b:1 rack-c:1 voter:1",
+		},
+		{
+			rule:      "F13 not by template",
+			create:    kafka("", ""),
+			operation: "hscale",
+			body:      `{"component":"kafka-controller","instanceTemplates":[{"name":"voter","replicas":1}]}`,
+			refusal:   "not scaled by",
+		},
 
 		{rule: "A1 any order, A11 read back", create: attributes, instances: "back:1 front:1 front:1"},
-		{rule: "A1 name missing", create: create("redis", `"replicas":1,"instanceTemplates":[{"name":"back","replicas":1}]`), refusal: "must name each"},
+		{
+			rule:    "A1 name missing",
+			create:  create("redis", `"replicas":1,"instanceTemplates":[{"name":"back","replicas":1}]`),
+			refusal: "must name each",
+		},
 		{rule: "A2 wrong sum", create: redis(2, `"replicas":2`), refusal: "must be 3"},
-		{rule: "A3 no class", create: redis(2, `"replicas":1,"classCode":"`+class("redis", "1c2g")+`"`), refusal: "unknown field classCode"},
+		{
+			rule:    "A3 no class",
+			create:  redis(2, `"replicas":1,"classCode":"`+class("redis", "1c2g")+`"`),
+			refusal: "unknown field classCode",
+		},
 		{rule: "A3 unknown key", create: redis(2, `"replicas":1,"colour":"red"`), refusal: "unknown field"},
 		{rule: "A4 lists only guide", create: redis(2, `"replicas":1,"env":[{"name":"X","value":"1"}]`), instances: "back:1 front:1"},
-		{rule: "A5 template label", create: redis(2, `"replicas":1,"labels":{"apps.kubeblocks.io/instance-template":"back"}`), refusal: `must be "front"`},
+		{
+			rule:    "A5 template label",
+			create:  redis(2, `"replicas":1,"labels":{"apps.kubeblocks.io/instance-template":"back"}`),
+			refusal: `must be "front"`,
+		},
 		{rule: "A5 valueFrom", create: redis(2, `"replicas":1,"env":[{"name":"X","valueFrom":{}}]`), refusal: "unknown field"},
 		{rule: "A6 node group without zone", create: redis(2, `"replicas":1,"nodeGroup":"general"`), refusal: "needs availabilityZone"},
-		{rule: "A6 node group of another zone", create: redis(2, `"replicas":1,"availabilityZone":"eu-west-1a","nodeGroup":"high-memory-b"`), refusal: "has no nodes"},
-		{"A7 subset", attributes, "hscale", `{"component":"redis","replicas":4,"instanceTemplates":[{"name":"back","replicas":2}]}`, "must name each", ""},
-		{"A7 no total", attributes, "hscale", `{"component":"redis","instanceTemplates":[{"name":"back","replicas":2},{"name":"front","replicas":2}]}`, "must be 4", ""},
-		{"A8 zero", attributes, "hscale", `{"component":"redis","replicas":2,"instanceTemplates":[{"name":"back","replicas":0},{"name":"front","replicas":2}]}`, "", "front:1 front:1"},
-		{"A9 a list is ignored and all are resized", attributes, "vscale", `{"component":"redis","classCode":"` + class("redis", "2c4g") + `","instanceTemplates":[{"name":"back","classCode":"x"}]}`, "", "back:2 front:2 front:2"},
+		{
+			rule:    "A6 node group of another zone",
+			create:  redis(2, `"replicas":1,"availabilityZone":"eu-west-1a","nodeGroup":"high-memory-b"`),
+			refusal: "has no nodes",
+		},
+		{
+			rule:      "A7 subset",
+			create:    attributes,
+			operation: "hscale",
+			body:      `{"component":"redis","replicas":4,"instanceTemplates":[{"name":"back","replicas":2}]}`,
+			refusal:   "must name each",
+		},
+		{
+			rule:      "A7 no total",
+			create:    attributes,
+			operation: "hscale",
+			body:      `{"component":"redis","instanceTemplates":[{"name":"back","replicas":2},{"name":"front","replicas":2}]}`,
+			refusal:   "must be 4",
+		},
+		{
+			rule:      "A8 zero",
+			create:    attributes,
+			operation: "hscale",
+			body: `{"component":"redis","replicas":2,` +
+				`"instanceTemplates":[{"name":"back","replicas":0},{"name":"front","replicas":2}]}`,
+			instances: "front:1 front:1",
+		},
+		{
+			rule:      "A9 a list is ignored and all are resized",
+			create:    attributes,
+			operation: "vscale",
+			body: `{"component":"redis","classCode":"` + class("redis", "2c4g") + `",` +
+				`"instanceTemplates":[{"name":"back","classCode":"x"}]}`,
+			instances: "back:2 front:2 front:2",
+		},
 		{"A10 list left out", attributes, "volume-expand", `{"component":"redis",` + grown + `}`, "is required", ""},
-		{"A10 sizes differ", attributes, "volume-expand", `{"component":"redis",` + grown + `,"instanceTemplates":[{"name":"back",` + grown + `},{"name":"front","volumes":[]}]}`, "component's volumes", ""},
-		{"A10 same sizes", attributes, "volume-expand", `{"component":"redis",` + grown + `,"instanceTemplates":[{"name":"back",` + grown + `},{"name":"front",` + grown + `}]}`, "", "back:1 front:1 front:1"},
+		{
+			rule:      "A10 sizes differ",
+			create:    attributes,
+			operation: "volume-expand",
+			body: `{"component":"redis",` + grown + `,` +
+				`"instanceTemplates":[{"name":"back",` + grown + `},{"name":"front","volumes":[]}]}`,
+			refusal: "component's volumes",
+		},
+		{
+			rule:      "A10 same sizes",
+			create:    attributes,
+			operation: "volume-expand",
+			body: `{"component":"redis",` + grown + `,` +
+				`"instanceTemplates":[{"name":"back",` + grown + `},{"name":"front",` + grown + `}]}`,
+			instances: "back:1 front:1 front:1",
+		},
 		{rule: "P5 zone not enabled", create: mysql(core + `,"availabilityZone":"eu-west-1d"`), refusal: "not enabled"},
 	} {
 		t.Run(tc.rule, func(t *testing.T) {
@@ -134,10 +256,17 @@ func TestA12ZoneIsAcceptedThoughNotListed(t *testing.T) {
 func TestPlacementRules(t *testing.T) {
 	pinned := redis(4, `"replicas":3,"availabilityZone":"eu-west-1c"`)
 	for rule, tc := range map[string]struct{ create, nodes string }{
-		"P1 and P2 one zone, a host each":         {pinned, "a-1 c-1 c-2 c-3"},
-		"P2 hosts follow the scheduling policy":   {strings.Replace(pinned, "HardAntiAffinity", "Disabled", 1), "a-1 c-1 c-1 c-1"},
-		"P3 the unpinned still spread":            {create("redis", `"replicas":3,"instanceTemplates":[{"name":"back","replicas":1,"availabilityZone":"eu-west-1a"},{"name":"front","replicas":2}]`), "a-1 b-1 c-1"},
-		"P4 an empty zone inherits the cluster's": {strings.Replace(redis(3, `"replicas":2,"availabilityZone":""`), `{`, `{"availabilityZones":["eu-west-1b"],`, 1), "b-1 b-2 b-3"},
+		"P1 and P2 one zone, a host each":       {pinned, "a-1 c-1 c-2 c-3"},
+		"P2 hosts follow the scheduling policy": {strings.Replace(pinned, "HardAntiAffinity", "Disabled", 1), "a-1 c-1 c-1 c-1"},
+		"P3 the unpinned still spread": {
+			create("redis", `"replicas":3,"instanceTemplates":[`+
+				`{"name":"back","replicas":1,"availabilityZone":"eu-west-1a"},{"name":"front","replicas":2}]`),
+			"a-1 b-1 c-1",
+		},
+		"P4 an empty zone inherits the cluster's": {
+			strings.Replace(redis(3, `"replicas":2,"availabilityZone":""`), `{`, `{"availabilityZones":["eu-west-1b"],`, 1),
+			"b-1 b-2 b-3",
+		},
 	} {
 		t.Run(rule, func(t *testing.T) {
 			v := start(t, sim.Options{})

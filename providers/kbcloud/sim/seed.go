@@ -70,7 +70,13 @@ func (s *Server) seedDatabase(name, team string, e *engine, i int) {
 	}
 	backedUp := e.Backup != nil && i < showcase
 	if backedUp {
-		db.Backup = backupPolicy{Auto: true, Method: e.Backup.DefaultMethod, Cron: "0 2 * * *", Retention: "7d", PITR: len(e.Backup.Continuous) > 0}
+		db.Backup = backupPolicy{
+			Auto:      true,
+			Method:    e.Backup.DefaultMethod,
+			Cron:      "0 2 * * *",
+			Retention: "7d",
+			PITR:      len(e.Backup.Continuous) > 0,
+		}
 	}
 	created := s.now.Add(-time.Duration(4+i*37%300) * 25 * time.Hour).Truncate(time.Minute)
 	s.add(db, created)

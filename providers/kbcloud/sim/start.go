@@ -89,7 +89,8 @@ func (s *Server) victims(team string, wholeZone bool) (database, zone string, na
 		byZone := map[string][]string{}
 		for _, c := range db.Components {
 			for _, in := range c.instances {
-				if byZone[in.zone] = append(byZone[in.zone], in.name); len(byZone[in.zone]) > len(names) {
+				byZone[in.zone] = append(byZone[in.zone], in.name)
+				if len(byZone[in.zone]) > len(names) {
 					database, zone, names = db.Name, in.zone, byZone[in.zone]
 				}
 			}

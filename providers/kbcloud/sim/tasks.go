@@ -22,9 +22,17 @@ const scaling = "cluster-scale"
 // taskTypes are by subtype. The vendor names cluster-scale and cluster-upgrade; the other types follow
 // their pattern, and the subtypes are the operator's OpsRequest types.
 var taskTypes = map[string]string{
-	"HorizontalScaling": scaling, "VerticalScaling": scaling, "Upgrade": "cluster-upgrade",
-	"VolumeExpansion": "cluster-volume-expand", "Restart": "cluster-restart", "Stop": "cluster-stop", "Start": "cluster-start",
-	"Switchover": "cluster-switchover", "Expose": "cluster-expose", "RebuildInstance": "cluster-rebuild-instance", "Reconfiguring": "cluster-reconfigure",
+	"HorizontalScaling": scaling,
+	"VerticalScaling":   scaling,
+	"Upgrade":           "cluster-upgrade",
+	"VolumeExpansion":   "cluster-volume-expand",
+	"Restart":           "cluster-restart",
+	"Stop":              "cluster-stop",
+	"Start":             "cluster-start",
+	"Switchover":        "cluster-switchover",
+	"Expose":            "cluster-expose",
+	"RebuildInstance":   "cluster-rebuild-instance",
+	"Reconfiguring":     "cluster-reconfigure",
 }
 
 type task struct {
@@ -97,7 +105,8 @@ func (s *Server) startTask(c *call, taskType string, effect func(at time.Time) s
 	}
 	id := s.nextID()
 	t := &task{
-		ID: id, Name: db.Name + "-" + strings.ToLower(taskType) + "-" + id, Type: taskTypes[taskType], SubType: taskType, Status: pending, Operator: c.operator,
+		ID: id, Name: db.Name + "-" + strings.ToLower(taskType) + "-" + id,
+		Type: taskTypes[taskType], SubType: taskType, Status: pending, Operator: c.operator,
 		ResourceType: "cluster", ResourceID: db.ID, ResourceName: db.Name, Created: s.now, Updated: s.now, db: db, due: start.Add(s.pace),
 	}
 	s.tasks, db.tasks = append(s.tasks, t), append(db.tasks, t)
@@ -116,7 +125,8 @@ func (s *Server) startTask(c *call, taskType string, effect func(at time.Time) s
 		if failure == "" {
 			failure = effect(at)
 		}
-		if t.Message = failure; failure != "" {
+		t.Message = failure
+		if failure != "" {
 			t.end(failed, at)
 			return
 		}
