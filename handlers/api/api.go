@@ -14,6 +14,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
+	"example.com/watchbill/handlers/export"
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
@@ -66,6 +67,12 @@ func New(services handlers.Services, version, basePath string) *API {
 	notificationsResource{services}.register(api)
 	peopleResource{services}.register(api)
 	screensResource{services}.register(api)
+	membersResource{services}.register(api)
+	previewsResource{services}.register(api)
+	writesResource{services}.register(api)
+	searchResource{services}.register(api)
+	savedViewsResource{services}.register(api)
+	exportsResource{export.Files{Services: services}}.register(api)
 	return api
 }
 

@@ -23,21 +23,13 @@ func (h clustersResource) register(api *API) {
 }
 
 type clustersQuery struct {
-	Search     string `query:"q" doc:"Words that must all be part of the name, kind or place."`
-	Team       string `query:"team" doc:"A team's name, or - for none."`
-	Provider   string `query:"provider"`
-	Connection string `query:"connection"`
-	Health     string `query:"health" doc:"A health, or attention for any that needs a look."`
-	Version    string `query:"version" doc:"Whole numbers from the start: 1.3 finds 1.3.7, not 1.31.0."`
-	Sort       string `query:"sort" doc:"name, created, version, health, unhealthy or team; - in front reverses it."`
+	filters.Clusters
 	Paged
 }
 
 func (h clustersResource) list(ctx context.Context, caller auth.Caller, in *clustersQuery) (lists.Page[fleet.Cluster], error) {
-	return h.Store.Cache.Clusters(ctx, caller.Scope, filters.Clusters{
-		Search: in.Search, Team: in.Team, Provider: in.Provider, Connection: in.Connection,
-		Health: in.Health, Version: in.Version, Sort: in.Sort, Paging: in.Paging(),
-	})
+	in.Clusters.Paging = in.Paged.Paging()
+	return h.Store.Cache.Clusters(ctx, caller.Scope, in.Clusters)
 }
 
 func (h clustersResource) get(ctx context.Context, caller auth.Caller, in *ByID) (*fleet.Detail, error) {

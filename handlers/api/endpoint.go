@@ -53,26 +53,37 @@ type handler[In, Out any] = func(ctx context.Context, caller auth.Caller, in *In
 // Resource adds an endpoint. In has huma's path, query and Body fields; Out is the answer's body.
 func Resource[In, Out any](api *API, e Endpoint, handle handler[In, Out]) {
 	type answer struct{ Body Out }
-	operation := huma.Operation{
-		OperationID:                  huma.GenerateOperationID(e.Method, e.Path, answer{}),
-		Method:                       e.Method,
-		Path:                         apiPrefix + e.Path,
-		Summary:                      e.Summary,
-		Tags:                         strings.Split(e.Path, "/")[1:2],
-		DefaultStatus:                e.Status,
-		MaxBodyBytes:                 maxAPIBody,
-		RejectUnknownQueryParameters: true,
-	}
-	huma.Register(api.huma, operation, func(ctx context.Context, in *In) (*answer, error) {
+	huma.Register(api.huma, e.operation(answer{}), func(ctx context.Context, in *In) (*answer, error) {
 		caller, _ := handlers.CallerFrom(ctx)
 		body, err := handle(ctx, caller, in)
 		if err != nil {
-			*ctx.Value(failureKey{}).(*error) = err
-			return nil, new(handlers.ProblemOf(err))
+			return nil, refuse(ctx, err)
 		}
 		return &answer{body}, nil
 	})
 	api.routes[len(api.routes)-1].Reads = e.Reads
+}
+
+// operation describes the endpoint to huma. Its tag is the noun that the path starts with.
+func (e Endpoint) operation(answer any) huma.Operation {
+	noun := strings.Split(e.Path, "/")[1]
+	noun, _, _ = strings.Cut(noun, ".")
+	return huma.Operation{
+		OperationID:                  huma.GenerateOperationID(e.Method, e.Path, answer),
+		Method:                       e.Method,
+		Path:                         apiPrefix + e.Path,
+		Summary:                      e.Summary,
+		Tags:                         []string{noun},
+		DefaultStatus:                e.Status,
+		MaxBodyBytes:                 maxAPIBody,
+		RejectUnknownQueryParameters: true,
+	}
+}
+
+// refuse turns an error into huma's answer, and keeps its cause for the guards and the log.
+func refuse(ctx context.Context, err error) error {
+	*ctx.Value(failureKey{}).(*error) = err
+	return new(handlers.ProblemOf(err))
 }
 
 // ByID is the input of a resource that takes only an id.

@@ -8,6 +8,7 @@ import (
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
 )
 
 // formsResource is the actions' forms.
@@ -38,6 +39,11 @@ func (h formsResource) form(ctx context.Context, caller auth.Caller, in *struct{
 	if err != nil {
 		return FilledForm{}, err
 	}
+	return describeForm(filled), nil
+}
+
+// describeForm masks the secrets, and marks the parts of a hidden field as hidden too.
+func describeForm(filled *ops.Form) FilledForm {
 	filled.Root.Walk(func(field *form.Field) bool {
 		field.Hidden = field.Hidden || field.Parent() != nil && field.Parent().Hidden
 		if field.Type == form.Secret || field.Type == form.List || field.Type == form.Map {
@@ -45,7 +51,7 @@ func (h formsResource) form(ctx context.Context, caller auth.Caller, in *struct{
 		}
 		return true
 	})
-	return FilledForm{filled.Action, append([]*form.Field{}, filled.Root.Fields...), filled.Root.Problems(), filled.Notes, filled.Preview}, nil
+	return FilledForm{filled.Action, append([]*form.Field{}, filled.Root.Fields...), filled.Root.Problems(), filled.Notes, filled.Preview}
 }
 
 // ImportRequest is an action and the text of a file that can fill its form.

@@ -31,18 +31,13 @@ func (h operationsResource) register(api *API) {
 }
 
 type operationsQuery struct {
-	Search   string `query:"q" doc:"The starts of words of the title, cluster name, requester or note."`
-	Team     string `query:"team"`
-	Provider string `query:"provider"`
-	Cluster  string `query:"cluster" doc:"A cluster's id."`
-	State    string `query:"state" doc:"A state, open for any that has yet to end, or attention."`
+	filters.Operations
 	Paged
 }
 
 func (h operationsResource) list(ctx context.Context, caller auth.Caller, in *operationsQuery) (lists.Page[ops.Operation], error) {
-	return h.Store.Operations(ctx, caller.Scope, filters.Operations{
-		Search: in.Search, Team: in.Team, Provider: in.Provider, Cluster: in.Cluster, State: in.State, Paging: in.Paging(),
-	})
+	in.Operations.Paging = in.Paged.Paging()
+	return h.Store.Operations(ctx, caller.Scope, in.Operations)
 }
 
 // Submission is an author's go-ahead for a plan.

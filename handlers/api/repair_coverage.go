@@ -7,6 +7,7 @@ import (
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/filters"
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/repairs"
 )
@@ -16,17 +17,36 @@ type coverageResource struct{ handlers.Services }
 
 func (h coverageResource) register(api *API) {
 	Resource(api, get("/repairs/coverage", "List who decides on each group's repairs"), h.coverage)
+	Resource(api, get("/repairs/coverage/counts", "Count the groups by who decides on their repairs"), h.counts)
 	Resource(api, post("/repairs/coverage/accept", "Accept the loss of a group's gate"), h.acceptLoss)
 }
 
 type coverageQuery struct {
-	InCluster
-	Mode string `query:"mode" doc:"gated, automatic, external, unchecked, or attention for lost gates and problems."`
+	filters.Coverage
 	Paged
 }
 
 func (h coverageResource) coverage(ctx context.Context, caller auth.Caller, in *coverageQuery) (lists.Page[repairs.Coverage], error) {
-	return h.Store.Coverage(ctx, caller.Scope, filters.Coverage{Team: in.Team, Cluster: in.Cluster, Mode: in.Mode, Paging: in.Paging()})
+	in.Coverage.Paging = in.Paged.Paging()
+	return h.Store.Coverage(ctx, caller.Scope, in.Coverage)
+}
+
+// CoverageCounts sums up the coverage.
+type CoverageCounts struct {
+	Groups map[fleet.GateMode]int `json:"groups" doc:"The number of groups in each mode."`
+}
+
+func (h coverageResource) counts(ctx context.Context, caller auth.Caller, in *InTeam) (CoverageCounts, error) {
+	filter, err := filters.Coverage{Team: in.Team}.Clean()
+	if err != nil {
+		return CoverageCounts{}, err
+	}
+	counted, err := h.Store.CoverageCounts(ctx, caller.Scope, filter.Team)
+	groups := map[fleet.GateMode]int{}
+	for _, mode := range repairs.GateModes {
+		groups[mode] = counted[mode]
+	}
+	return CoverageCounts{Groups: groups}, err
 }
 
 type acceptRequest struct {

@@ -52,17 +52,13 @@ type InCluster struct {
 }
 
 type repairsQuery struct {
-	InCluster
-	Provider string `query:"provider"`
-	State    string `query:"state" doc:"A state, or open, attention, aside or ended. Open ones come in the queue's order, others newest first."`
-	Incident string `query:"incident" doc:"An incident's id."`
+	filters.Repairs
 	Paged
 }
 
 func (h repairsResource) list(ctx context.Context, caller auth.Caller, in *repairsQuery) (lists.Page[repairs.Repair], error) {
-	return h.Store.Repairs(ctx, caller.Scope, filters.Repairs{
-		Team: in.Team, Provider: in.Provider, Cluster: in.Cluster, State: in.State, Incident: in.Incident, Paging: in.Paging(),
-	})
+	in.Repairs.Paging = in.Paged.Paging()
+	return h.Store.Repairs(ctx, caller.Scope, in.Repairs)
 }
 
 // WholeRepair is a repair with what the caller may do about it.
@@ -120,7 +116,7 @@ type BulkDecision struct {
 	Decision  repair.Verb       `json:"decision" enum:"approve,reject,keep,snooze,reopen,withdraw"`
 	Reason    string            `json:"reason,omitempty"`
 	Minutes   int               `json:"minutes,omitempty" minimum:"1"`
-	Revisions map[string]string `json:"revisions,omitempty" doc:"Each repair's revision as it was read, by id. One that has changed is refused."`
+	Revisions map[string]string `json:"revisions,omitempty" doc:"Each repair's revision as read, by id. One that has changed is refused."`
 }
 
 // BulkResult is the state that one repair came to, or why it was refused.
@@ -130,7 +126,9 @@ type BulkResult struct {
 	Problem *handlers.Problem `json:"problem,omitempty"`
 }
 
-func (h repairsResource) decideAll(ctx context.Context, caller auth.Caller, in *struct{ Body BulkDecision }) (lists.Page[BulkResult], error) {
+func (h repairsResource) decideAll(
+	ctx context.Context, caller auth.Caller, in *struct{ Body BulkDecision },
+) (lists.Page[BulkResult], error) {
 	acts := make([]repair.Act, len(in.Body.Repairs))
 	for i, id := range in.Body.Repairs {
 		decision := RepairDecision{Reason: in.Body.Reason, Minutes: in.Body.Minutes, Revision: in.Body.Revisions[id]}
@@ -139,7 +137,8 @@ func (h repairsResource) decideAll(ctx context.Context, caller auth.Caller, in *
 	results, err := h.Repair.DecideAll(ctx, caller, acts)
 	items := make([]BulkResult, len(results))
 	for i, result := range results {
-		if items[i] = (BulkResult{ID: acts[i].Repair, State: result.Repair.State}); result.Err != nil {
+		items[i] = BulkResult{ID: acts[i].Repair, State: result.Repair.State}
+		if result.Err != nil {
 			items[i].Problem = new(handlers.ProblemOf(result.Err))
 		}
 	}

@@ -1,12 +1,8 @@
 package pages
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 
@@ -100,7 +96,10 @@ func (h clusterPage) view(ctx context.Context, r handlers.Request) (views.Page, 
 }
 
 func (h clusterPage) summary(ctx context.Context, r handlers.Request, c views.Cluster) (_ views.Page, err error) {
-	c.List, c.Shown = r.List(), pageOfMembers(c.Members, r.Query)
+	filter := filters.Parse[filters.Members](r.Query)
+	filter.Paging = pagingOf(r)
+	c.List = r.List()
+	c.Shown = filter.Page(c.Members)
 	c.Repairs, err = h.repairs(ctx, r, c.Detail)
 	return views.Page{Title: c.Name, Body: views.ClusterPage(c), Scripts: panelScripts}, err
 }
@@ -121,58 +120,8 @@ func (h clusterPage) repairs(ctx context.Context, r handlers.Request, cluster *f
 	return &c, err
 }
 
-// matchingMembers applies the list's filters, and puts those in trouble first.
-func matchingMembers(members []fleet.Member, query url.Values) (found []*fleet.Member) {
-	search, group := query.Get("q"), query.Get("group")
-	for i := range members {
-		m := &members[i]
-		if (group == "" || m.Group == group) && (search == "" || holdsWords(search, m.Name, m.Zone, m.Role, m.Version, string(m.Health))) {
-			found = append(found, m)
-		}
-	}
-	calm := func(m *fleet.Member) int {
-		return min(slices.Index(fleet.Healths, m.Health), slices.Index(fleet.Healths, fleet.Changing))
-	}
-	slices.SortStableFunc(found, func(a, b *fleet.Member) int {
-		return cmp.Or(cmp.Compare(calm(a), calm(b)), cmp.Compare(a.Name, b.Name))
-	})
-	return found
-}
-
-// pageOfMembers has a count of rows to pass over as its cursor.
-func pageOfMembers(members []fleet.Member, query url.Values) lists.Page[fleet.Member] {
-	found := matchingMembers(members, query)
-	start, _ := strconv.Atoi(query.Get("cursor"))
-	if start < 0 || start >= len(found) {
-		start = 0
-	}
-	end := min(start+lists.PageSize, len(found))
-	page := lists.Page[fleet.Member]{Total: len(found)}
-	for _, member := range found[start:end] {
-		page.Items = append(page.Items, *member)
-	}
-	if start > 0 {
-		page.Previous = strconv.Itoa(max(0, start-lists.PageSize))
-	}
-	if end < len(found) {
-		page.Next = strconv.Itoa(end)
-	}
-	return page
-}
-
 func (h clusterPage) export(c echo.Context) error {
-	cluster, err := h.Store.Cache.Detail(c.Request().Context(), handlers.Caller(c).Scope, c.Param("id"))
-	if err != nil {
-		return err
-	}
-	return handlers.ExportCSV(c, "members", []handlers.Column[*fleet.Member]{
-		{"name", func(m *fleet.Member) string { return m.Name }},
-		{"group", func(m *fleet.Member) string { return views.GroupName(cluster, m.Group) }},
-		{"health", func(m *fleet.Member) string { return string(m.Health) }},
-		{"summary", func(m *fleet.Member) string { return m.Summary }},
-		{"role", func(m *fleet.Member) string { return m.Role }},
-		{"zone", func(m *fleet.Member) string { return m.Zone }},
-		{"version", func(m *fleet.Member) string { return m.Version }},
-		{"created", func(m *fleet.Member) string { return handlers.ExportTime(m.Created) }},
-	}, handlers.OnePage(matchingMembers(cluster.Members, c.QueryParams()), nil))
+	filter := filters.Parse[filters.Members](c.QueryParams())
+	file, err := h.files().Members(c.Request().Context(), handlers.Caller(c), c.Param("id"), filter)
+	return sendFile(c, file, err)
 }

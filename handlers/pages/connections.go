@@ -3,13 +3,11 @@ package pages
 import (
 	"context"
 	"net/http"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/model/display"
-	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/views"
 )
@@ -20,9 +18,10 @@ const connectionsPath = "/connections"
 type connectionPages struct{ *Pages }
 
 func (h connectionPages) routes() []handlers.Route {
+	live := &handlers.Live{View: h.view, On: []pubsub.Topic{pubsub.TopicConnection, pubsub.TopicCluster}}
 	return []handlers.Route{
-		{Method: http.MethodGet, Path: connectionsPath, Live: &handlers.Live{View: h.view, On: []pubsub.Topic{pubsub.TopicConnection, pubsub.TopicCluster}}},
-		{Method: http.MethodGet, Path: connectionsPath + ".csv", Handle: h.export},
+		{Method: http.MethodGet, Path: connectionsPath, Live: live},
+		{Method: http.MethodGet, Path: connectionsPath + ".csv", Handle: download(h.files().Connections)},
 		{Method: http.MethodGet, Path: "/create", Handle: h.create},
 	}
 }
@@ -34,17 +33,6 @@ func (h connectionPages) view(ctx context.Context, r handlers.Request) (views.Pa
 		panels[connection.ID] = h.Change.ConnectionPanels(r.Caller.Scope, connection.ID)
 	}
 	return views.Page{Title: "Connections", Body: views.Connections(f, panels), Watch: pubsub.DependsOn(pubsub.FieldIdentity)}, err
-}
-
-func (h connectionPages) export(c echo.Context) error {
-	return handlers.ExportCSV(c, "connections", []handlers.Column[fleet.Connection]{
-		{"name", func(c fleet.Connection) string { return c.Name }},
-		{"provider", func(c fleet.Connection) string { return c.Provider }},
-		{"state", func(c fleet.Connection) string { return string(c.State) }},
-		{"heard", func(c fleet.Connection) string { return handlers.ExportTime(c.LastSync) }},
-		{"clusters", func(c fleet.Connection) string { return strconv.Itoa(c.Clusters) }},
-		{"last_error", func(c fleet.Connection) string { return c.LastError }},
-	}, handlers.OnePage(h.Mirror.Connections(c.Request().Context(), handlers.Caller(c).Scope)))
 }
 
 func (h *Pages) offers(f views.Fleet) (offers []views.Offer) {

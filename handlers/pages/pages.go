@@ -4,7 +4,6 @@ package pages
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/model/auth"
@@ -53,10 +52,4 @@ func (h *Pages) Routes() []handlers.Route {
 func (h *Pages) fleetOf(ctx context.Context, scope auth.Scope) (views.Fleet, error) {
 	sources, err := h.Mirror.Connections(ctx, scope)
 	return views.Fleet{Scope: scope, Sources: sources, Teams: h.Mirror.Teams(scope)}, err
-}
-
-// holdsWords reports whether every word of the search is part of one of the texts, in any letter case.
-func holdsWords(search string, texts ...string) bool {
-	text := strings.ToLower(strings.Join(texts, " "))
-	return !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(text, word) })
 }

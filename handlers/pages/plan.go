@@ -66,7 +66,7 @@ func (h planPage) timing(ctx context.Context, plan ops.Plan, entry views.Entry) 
 	if err := h.Change.CheckPolicyPlan(ctx, &plan); apperr.CodeOf(err) == apperr.Conflict {
 		return views.OutdatedPolicyPlan(plan, err.Error()), nil
 	}
-	if plan.NeverWaits && len(plan.Parts) == 0 {
+	if !plan.CanWait() {
 		return nil, nil
 	}
 	soonest, inWindow, err := h.Change.Openings(ctx, plan)

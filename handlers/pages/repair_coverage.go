@@ -3,15 +3,12 @@ package pages
 import (
 	"context"
 	"net/http"
-	"net/url"
 
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/model/filters"
-	"example.com/watchbill/internal/model/lists"
 	"example.com/watchbill/internal/model/pubsub"
-	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/views"
 )
 
@@ -22,18 +19,16 @@ func (h coveragePage) routes() []handlers.Route {
 	live := &handlers.Live{View: h.view, On: []pubsub.Topic{pubsub.TopicFault, pubsub.TopicConnection}}
 	return []handlers.Route{
 		{Method: http.MethodGet, Path: views.CoveragePath, Live: live},
-		{Method: http.MethodGet, Path: views.CoveragePath + ".csv", Handle: h.export},
+		{Method: http.MethodGet, Path: views.CoveragePath + ".csv", Handle: download(h.files().Coverage)},
 		{Method: http.MethodPost, Path: views.CoveragePath + "/accept", Handle: h.acceptLoss},
 	}
 }
 
-func coverageFilter(query url.Values, paging lists.Paging) filters.Coverage {
-	return filters.Coverage{Team: query.Get("team"), Cluster: query.Get("cluster"), Mode: query.Get("mode"), Paging: paging}
-}
-
 func (h coveragePage) view(ctx context.Context, r handlers.Request) (_ views.Page, err error) {
 	c := views.RepairCoverage{List: r.List()}
-	c.Filter, err = coverageFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")}).Clean()
+	filter := filters.Parse[filters.Coverage](r.Query)
+	filter.Paging = pagingOf(r)
+	c.Filter, err = filter.Clean()
 	if err != nil {
 		return views.Page{}, err
 	}
@@ -58,19 +53,4 @@ func (h coveragePage) acceptLoss(c echo.Context) error {
 	}
 	handlers.Flash(c, accepted.GroupName+" of "+accepted.ClusterName+" is no longer flagged.")
 	return handlers.Redirect(c, views.CoveragePath)
-}
-
-var coverageColumns = []handlers.Column[repairs.Coverage]{
-	{"team", func(c repairs.Coverage) string { return c.Team }},
-	{"cluster", func(c repairs.Coverage) string { return c.ClusterName }},
-	{"group", func(c repairs.Coverage) string { return c.GroupName }},
-	{"mode", func(c repairs.Coverage) string { return string(c.Mode) }},
-	{"problem", func(c repairs.Coverage) string { return c.Problem }},
-	{"gate lost", func(c repairs.Coverage) string { return handlers.ExportTime(c.Ungated) }},
-}
-
-func (h coveragePage) export(c echo.Context) error {
-	return handlers.ExportCSV(c, "coverage", coverageColumns, func(paging lists.Paging) (lists.Page[repairs.Coverage], error) {
-		return h.Store.Coverage(c.Request().Context(), handlers.Caller(c).Scope, coverageFilter(c.QueryParams(), paging))
-	})
 }

@@ -1,9 +1,7 @@
 package pages
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,9 +11,9 @@ import (
 	"example.com/watchbill/handlers"
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/internal/model/repairs"
-	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/views"
 )
 
@@ -58,19 +56,6 @@ func (h repairPolicyPages) policy(ctx context.Context, r handlers.Request) (_ vi
 	return views.Page{Title: "Repair policy", Body: views.RepairPolicyPage(p)}, err
 }
 
-// offerMerged has a form that met a conflict come back with the caller's changes laid over the present settings.
-func offerMerged(c echo.Context, refusal error) {
-	conflict, isConflict := errors.AsType[*repair.MergeConflict](refusal)
-	if !isConflict {
-		return
-	}
-	typed := c.Request().PostForm
-	typed.Set("revision", conflict.Revision)
-	for name, value := range conflict.Values {
-		typed.Set(name, value)
-	}
-}
-
 func savedKeeping(saved string, kept []string) string {
 	if len(kept) == 0 {
 		return saved
@@ -80,19 +65,14 @@ func savedKeeping(saved string, kept []string) string {
 
 func (h repairPolicyPages) setPolicy(c echo.Context) error {
 	target := h.policyTarget(handlers.Caller(c).Scope, c.QueryParams())
-	wait, waitErr := postedNumber(c, "waitMinutes")
-	attempts, attemptsErr := postedNumber(c, "maxAttempts")
-	life, lifeErr := postedNumber(c, "approvalMinutes")
-	if err := cmp.Or(waitErr, attemptsErr, lifeErr); err != nil {
-		return handlers.Refuse(c, views.PolicyAddress("", target), err)
-	}
-	setting, err := h.Repair.SetPolicy(c.Request().Context(), handlers.Caller(c), target, repairs.Policy{
-		Mode: repairs.Mode(c.FormValue("mode")), WaitMinutes: wait, MaxAttempts: attempts, ApprovalMinutes: life,
-		MaxInFlight: repairs.Bound(c.FormValue("maxInFlight")), MaxUnhealthy: repairs.Bound(c.FormValue("maxUnhealthy")),
-	}, c.FormValue("revision"))
+	address := views.PolicyAddress("", target)
+	filled, err := postedSettings(c, func(values form.Values) *form.Field { return repairs.PolicyForm(values, repairs.Policy{}) })
 	if err != nil {
-		offerMerged(c, err)
-		return handlers.Refuse(c, views.PolicyAddress("", target), err)
+		return refuseSettings(c, address, err)
+	}
+	setting, err := h.Repair.SetPolicy(c.Request().Context(), handlers.Caller(c), target, repairs.PolicyFrom(filled), c.FormValue("revision"))
+	if err != nil {
+		return refuseSettings(c, address, err)
 	}
 	handlers.Flash(c, savedKeeping("The policy is saved.", setting.Kept))
 	return handlers.Redirect(c, views.PolicyAddress("", setting.PolicyTarget))
@@ -101,7 +81,8 @@ func (h repairPolicyPages) setPolicy(c echo.Context) error {
 func (h repairPolicyPages) pause(pause bool) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		target := h.policyTarget(handlers.Caller(c).Scope, c.QueryParams())
-		setting, err := h.Repair.Pause(c.Request().Context(), handlers.Caller(c), target, pause, c.FormValue("reason"), c.FormValue("revision"))
+		ctx := c.Request().Context()
+		setting, err := h.Repair.Pause(ctx, handlers.Caller(c), target, pause, c.FormValue("reason"), c.FormValue("revision"))
 		if err != nil {
 			return handlers.Refuse(c, views.PolicyAddress("", target), err)
 		}
@@ -116,17 +97,14 @@ func (h repairPolicyPages) fleetLimits(ctx context.Context, r handlers.Request) 
 }
 
 func (h repairPolicyPages) setFleetLimits(c echo.Context) error {
-	inFlight, inFlightErr := postedNumber(c, "maxInFlight")
-	failures, failuresErr := postedNumber(c, "zoneFailures")
-	err := cmp.Or(inFlightErr, failuresErr)
+	filled, err := postedSettings(c, repairs.FleetLimitsForm)
 	if err != nil {
-		return handlers.Refuse(c, views.FleetLimitsPath, err)
+		return refuseSettings(c, views.FleetLimitsPath, err)
 	}
-	limits := repairs.FleetLimits{MaxInFlight: inFlight, ZoneFailures: failures}
+	limits := repairs.FleetLimitsFrom(filled)
 	kept, err := h.Repair.SetFleetLimits(c.Request().Context(), handlers.Caller(c), limits, c.FormValue("revision"))
 	if err != nil {
-		offerMerged(c, err)
-		return handlers.Refuse(c, views.FleetLimitsPath, err)
+		return refuseSettings(c, views.FleetLimitsPath, err)
 	}
 	handlers.Flash(c, savedKeeping("The limits are saved.", kept))
 	return handlers.Redirect(c, views.FleetLimitsPath)

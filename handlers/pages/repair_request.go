@@ -1,13 +1,11 @@
 package pages
 
 import (
-	"errors"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/views"
 )
@@ -38,9 +36,7 @@ func (h repairRequestPage) openRequest(c echo.Context) error {
 		return err
 	}
 	request := views.RepairRequest{Form: filled, Consequences: plan.Consequences, Entry: result.Entry}
-	if known, isKnown := errors.AsType[*apperr.Error](err); err != nil && (!isKnown || len(known.Problems) == 0) {
-		request.Obstacle = handlers.ProblemOf(err).Detail
-	}
+	request.Obstacle = handlers.ObstacleOf(err)
 	cluster, err := h.Store.Cache.Detail(ctx, handlers.Caller(c).Scope, filled.Cluster.ID)
 	if err != nil {
 		return err

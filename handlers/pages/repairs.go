@@ -16,7 +16,6 @@ import (
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/filters"
 	"example.com/watchbill/internal/model/lists"
-	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/internal/service/repair"
@@ -54,7 +53,9 @@ func (h repairList) routes() []handlers.Route {
 
 func (h repairList) view(ctx context.Context, r handlers.Request) (_ views.Page, err error) {
 	scope := r.Caller.Scope
-	filter, err := repairFilter(r.Query, lists.Paging{Cursor: r.Query.Get("cursor")}).Clean()
+	filter := queueFilter(r.Query)
+	filter.Paging = pagingOf(r)
+	filter, err = filter.Clean()
 	if err != nil {
 		return views.Page{}, err
 	}
@@ -130,31 +131,14 @@ func queueLeft(c echo.Context) (address string, hasRows bool) {
 	return strings.TrimSuffix(views.RepairsPath+"?"+query.Encode(), "?"), query.Has(rowsParam)
 }
 
-func repairFilter(query url.Values, paging lists.Paging) filters.Repairs {
-	return filters.Repairs{
-		Team: query.Get("team"), Provider: query.Get("provider"), Cluster: query.Get("cluster"), Incident: query.Get("incident"),
-		State: cmp.Or(query.Get("state"), filters.AnyOpen), Paging: paging,
-	}
-}
-
-var repairColumns = []handlers.Column[repairs.Repair]{
-	{"id", func(r repairs.Repair) string { return r.ID }},
-	{"state", func(r repairs.Repair) string { return string(r.State) }},
-	{"team", func(r repairs.Repair) string { return r.Team }},
-	{"cluster", func(r repairs.Repair) string { return r.ClusterName }},
-	{"group", func(r repairs.Repair) string { return r.GroupName }},
-	{"member", func(r repairs.Repair) string { return r.MemberName }},
-	{"zone", func(r repairs.Repair) string { return r.Zone }},
-	{"problem", func(r repairs.Repair) string { return r.Summary }},
-	{"since", func(r repairs.Repair) string { return handlers.ExportTime(r.Since) }},
-	{"decided by", func(r repairs.Repair) string { return cmp.Or(r.Decision, &ops.Decision{}).By.Name }},
-	{"remedy", func(r repairs.Repair) string { return r.Remedy }},
-	{"outcome", func(r repairs.Repair) string { return r.Outcome }},
-	{"ended", func(r repairs.Repair) string { return handlers.ExportTime(r.Ended) }},
+// queueFilter reads the filters of the page, which lists the open repairs unless it is asked for others.
+func queueFilter(query url.Values) filters.Repairs {
+	filter := filters.Parse[filters.Repairs](query)
+	filter.State = cmp.Or(filter.State, filters.AnyOpen)
+	return filter
 }
 
 func (h repairList) export(c echo.Context) error {
-	return handlers.ExportCSV(c, "repairs", repairColumns, func(paging lists.Paging) (lists.Page[repairs.Repair], error) {
-		return h.Store.Repairs(c.Request().Context(), handlers.Caller(c).Scope, repairFilter(c.QueryParams(), paging))
-	})
+	file, err := h.files().Repairs(c.Request().Context(), handlers.Caller(c), queueFilter(c.QueryParams()))
+	return sendFile(c, file, err)
 }

@@ -2,13 +2,12 @@ package pages
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"example.com/watchbill/handlers"
-	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/lists"
+	"example.com/watchbill/internal/service/savedviews"
 	"example.com/watchbill/views"
 )
 
@@ -33,16 +32,9 @@ func (h savedViews) show(c echo.Context) error {
 	return handlers.Render(c, http.StatusOK, views.Page{Title: "Saved views", Body: body})
 }
 
-func (h savedViews) edit(c echo.Context, edit func([]lists.SavedView) ([]lists.SavedView, error)) error {
-	if handlers.Caller(c).ReadOnly {
-		return apperr.Errorf(apperr.Forbidden, "This token is read-only.")
-	}
-	return h.Store.EditSavedViews(c.Request().Context(), handlers.Caller(c).ID, edit)
-}
-
 func (h savedViews) save(c echo.Context) error {
 	view := lists.SavedView{Name: c.FormValue("name"), Address: handlers.LocalPath(c.FormValue("address"))}
-	if err := h.edit(c, view.AddTo); err != nil {
+	if _, err := savedviews.Save(c.Request().Context(), h.Store, handlers.Caller(c), view); err != nil {
 		return handlers.Refuse(c, views.Address(savedViewsPath, "address", view.Address), err)
 	}
 	handlers.Flash(c, "The view is saved.")
@@ -50,9 +42,7 @@ func (h savedViews) save(c echo.Context) error {
 }
 
 func (h savedViews) remove(c echo.Context) error {
-	err := h.edit(c, func(saved []lists.SavedView) ([]lists.SavedView, error) {
-		return slices.DeleteFunc(saved, func(view lists.SavedView) bool { return view.Name == c.FormValue("name") }), nil
-	})
+	err := savedviews.Delete(c.Request().Context(), h.Store, handlers.Caller(c), c.FormValue("name"))
 	if err != nil {
 		return err
 	}

@@ -124,3 +124,6 @@ func (p Plan) ForViewers() Plan {
 	}
 	return p
 }
+
+// CanWait reports whether windows and freezes can delay the plan, or one of its parts.
+func (p *Plan) CanWait() bool { return !p.NeverWaits || len(p.Parts) > 0 }
