@@ -173,7 +173,7 @@ func TestRepairPagesWorkWithoutScripts(t *testing.T) {
 	p.Must(p.Label("Repairs at once in a group").Fill(" 50 % "))
 	p.Must(p.Label("Most unhealthy members in a group").Fill("140%"))
 	p.Hit("Save policy")
-	p.Must(p.Locator("[name=maxUnhealthy][aria-invalid]").Fill("2"))
+	p.Must(p.Locator(`[name="v/maxUnhealthy"][aria-invalid]`).Fill("2"))
 	p.Hit("Save policy")
 	p.Sees("50% at once · stops above 2 unhealthy")
 	p.Must(p.Label("Reason").Fill("Moving the network"))

@@ -181,7 +181,7 @@ func TestTwoAdminsEditOneRepairPolicy(t *testing.T) {
 	// A mistake on the way does not make the form pass for a fresh one.
 	first.Must(first.Label(attempts).Fill("many"))
 	first.Hit("Save policy")
-	first.Must(first.Locator("[name=maxAttempts][aria-invalid]").Fill("4"))
+	first.Must(first.Locator(`[name="v/maxAttempts"][aria-invalid]`).Fill("4"))
 	first.Hit("Save policy")
 	first.Sees("changed “Who approves” to “Approval required”")
 	isStored(repairs.Policy{Mode: repairs.ByApproval, MaxAttempts: 4})

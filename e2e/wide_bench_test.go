@@ -98,7 +98,7 @@ func (a *App) timePages(b *testing.B) {
 	}
 }
 
-// timeAPI takes every GET that the OpenAPI document lists.
+// timeAPI takes every GET that the OpenAPI document lists, but for the exports of whole lists.
 func (a *App) timeAPI(b *testing.B) {
 	var document struct{ Paths map[string]map[string]any }
 	a.Call(b, "operator", http.MethodGet, "/api/openapi.json", nil, &document)
@@ -107,12 +107,13 @@ func (a *App) timeAPI(b *testing.B) {
 	var addresses []string
 	for path, methods := range document.Paths {
 		path = strings.TrimPrefix(path, "/api/v1")
-		if methods["get"] == nil {
+		isExport := strings.HasSuffix(path, ".csv") || strings.HasSuffix(path, ".jsonl")
+		if methods["get"] == nil || isExport {
 			continue
 		}
 		switch list, _, hasID := strings.Cut(path, "/{id}"); {
 		case list == "/plans":
-			path = list + "/" + plan.ID
+			path = strings.Replace(path, "{id}", plan.ID, 1)
 		case list == "/teams":
 			path = strings.Replace(path, "{id}", "payments", 1)
 		case hasID:

@@ -57,6 +57,7 @@ var permits = map[string]permit{
 	"/repairs/:id/approve": deciders, "/repairs/:id/reject": deciders, "/repairs/:id/keep": deciders, "/repairs/:id/snooze": deciders,
 	"/repairs/:id/reopen": deciders, "/repairs/:id/withdraw": deciders, "/repairs/decisions": deciders,
 	"/repairs/fleet": operators, "/repairs/fleet/stop": operators, "/repairs/fleet/resume": operators,
+	"/writes/stop": operators, "/writes/resume": operators,
 
 	"/people": operators, "/people/invite": operators, "/people/service": operators, "/services": operators,
 	"/people/:id/roles": operators, "/people/:id/disable": operators, "/people/:id/enable": operators, "/people/:id/reset": operators,
