@@ -3,9 +3,10 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
+
+	"example.com/watchbill/providers/kube/apiserver"
 )
 
 // mostReplicas keeps a typed number from filling the simulator's memory.
@@ -13,46 +14,43 @@ const mostReplicas = 1000
 
 var (
 	validName  = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$`)
-	specFields = []string{"paused", "clusterNetwork", "controlPlaneEndpoint", "controlPlaneRef", "infrastructureRef", "topology", "availabilityGates"}
+	specFields = []string{"paused", "clusterNetwork", "controlPlaneEndpoint", "controlPlaneRef",
+		"infrastructureRef", "topology", "availabilityGates"}
 )
-
-func (c call) invalid(causes ...cause) error {
-	refusal := c.refuse(http.StatusUnprocessableEntity, "Invalid", "is invalid: "+causes[0].Field+": "+causes[0].Message)
-	refusal.Details.Causes = causes
-	return refusal
-}
 
 // admission collects what Cluster API's webhook would refuse.
 type admission struct {
 	class  classSpec
-	causes []cause
+	causes []apiserver.Cause
 }
 
 func (a *admission) refuse(field, format string, args ...any) {
-	a.causes = append(a.causes, cause{"FieldValueInvalid", field, fmt.Sprintf(format, args...)})
+	a.causes = append(a.causes, apiserver.Cause{Reason: "FieldValueInvalid", Field: field, Message: fmt.Sprintf(format, args...)})
 }
 
 // admit checks a Cluster's spec and fills in its variables' defaults. A new Cluster has no live one.
 func (s *simulator) admit(c call, raw fields, live *cluster) error {
 	for key := range raw {
 		if !slices.Contains(specFields, key) {
-			return badRequest("strict decoding error: unknown field %q", "spec."+key)
+			return apiserver.BadRequest("strict decoding error: unknown field %q", "spec."+key)
 		}
 	}
 	var spec clusterSpec
 	if err := json.Unmarshal(encode(raw), &spec); err != nil {
-		return c.invalid(cause{"FieldValueTypeInvalid", "spec", err.Error()})
+		return c.Invalid(apiserver.Cause{Reason: "FieldValueTypeInvalid", Field: "spec", Message: err.Error()})
 	}
 	topology, managed := raw["topology"].(fields)
 	if !managed {
-		return c.invalid(cause{"FieldValueRequired", "spec.topology", "the simulator runs only clusters with a managed topology"})
+		return c.Invalid(apiserver.Cause{Reason: "FieldValueRequired", Field: "spec.topology",
+			Message: "the simulator runs only clusters with a managed topology"})
 	}
-	if !validName.MatchString(c.name) {
-		return c.invalid(cause{"FieldValueInvalid", "metadata.name", "must be a lowercase RFC 1123 name of at most 63 characters"})
+	if !validName.MatchString(c.Name) {
+		return c.Invalid(apiserver.Cause{Reason: "FieldValueInvalid", Field: "metadata.name",
+			Message: "must be a lowercase RFC 1123 name of at most 63 characters"})
 	}
-	class, found := s.classOf(c.namespace, spec)
+	class, found := s.classOf(c.Namespace, spec)
 	if !found {
-		c.w.Header().Add("Warning", `299 - "Cluster refers to a ClusterClass that does not exist. Cluster topology has not been fully validated"`)
+		c.Warn("Cluster refers to a ClusterClass that does not exist. Cluster topology has not been fully validated")
 		return nil
 	}
 	a := admission{class: class}
@@ -73,7 +71,7 @@ func (s *simulator) admit(c call, raw fields, live *cluster) error {
 		a.checkVariables("spec.topology.workers.machineDeployments["+w.Name+"].variables.overrides", w.Variables.Overrides)
 	}
 	if len(a.causes) > 0 {
-		return c.invalid(a.causes...)
+		return c.Invalid(a.causes...)
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"example.com/watchbill/providers/kube/apiserver"
 )
 
 const (
@@ -16,74 +18,39 @@ const (
 	ownerRemediated = "OwnerRemediated"
 )
 
-// kind is one served resource.
-type kind struct{ group, version, plural, name string }
-
 var (
-	clusters      = &kind{coreGroup, "v1beta2", "clusters", "Cluster"}
-	classes       = &kind{coreGroup, "v1beta2", "clusterclasses", "ClusterClass"}
-	deployments   = &kind{coreGroup, "v1beta2", "machinedeployments", "MachineDeployment"}
-	pools         = &kind{coreGroup, "v1beta2", "machinepools", "MachinePool"}
-	machines      = &kind{coreGroup, "v1beta2", "machines", "Machine"}
-	checks        = &kind{coreGroup, "v1beta2", "machinehealthchecks", "MachineHealthCheck"}
-	controlPlanes = &kind{controlPlaneGroup, "v1beta2", "kubeadmcontrolplanes", "KubeadmControlPlane"}
-	requests      = &kind{repairGroup, "v1alpha1", "repairrequests", "RepairRequest"}
-	templates     = &kind{repairGroup, "v1alpha1", "repairrequesttemplates", "RepairRequestTemplate"}
+	clusters      = &kind{Group: coreGroup, Version: "v1beta2", Plural: "clusters", Name: "Cluster"}
+	classes       = &kind{Group: coreGroup, Version: "v1beta2", Plural: "clusterclasses", Name: "ClusterClass"}
+	deployments   = &kind{Group: coreGroup, Version: "v1beta2", Plural: "machinedeployments", Name: "MachineDeployment"}
+	pools         = &kind{Group: coreGroup, Version: "v1beta2", Plural: "machinepools", Name: "MachinePool"}
+	machines      = &kind{Group: coreGroup, Version: "v1beta2", Plural: "machines", Name: "Machine", HasStatus: true}
+	checks        = &kind{Group: coreGroup, Version: "v1beta2", Plural: "machinehealthchecks", Name: "MachineHealthCheck"}
+	controlPlanes = &kind{Group: controlPlaneGroup, Version: "v1beta2", Plural: "kubeadmcontrolplanes", Name: "KubeadmControlPlane"}
+	requests      = &kind{Group: repairGroup, Version: "v1alpha1", Plural: "repairrequests", Name: "RepairRequest"}
+	templates     = &kind{Group: repairGroup, Version: "v1alpha1", Plural: "repairrequesttemplates", Name: "RepairRequestTemplate"}
 
 	// ownedKinds are those that a cluster renders.
 	ownedKinds = []*kind{clusters, controlPlanes, deployments, machines, checks, requests}
 	kinds      = append([]*kind{classes, templates, pools}, ownedKinds...)
 )
 
-func (k *kind) apiVersion() string { return k.group + "/" + k.version }
-
 type (
 	fields = map[string]any
 	labels = map[string]string
+
+	kind      = apiserver.Kind
+	object    = apiserver.Object[source]
+	metadata  = apiserver.Metadata
+	condition = apiserver.Condition
+	call      = apiserver.Call
+	outcome   = apiserver.Outcome[source]
 )
 
-// object is one object on the wire, with the state that it was made from.
-type object struct {
-	APIVersion string   `json:"apiVersion"`
-	Kind       string   `json:"kind"`
-	Metadata   metadata `json:"metadata"`
-	Spec       any      `json:"spec,omitempty"`
-	Status     any      `json:"status,omitempty"`
-
-	kind    *kind
+// source is the state that an object was made from.
+type source struct {
 	cluster *cluster
 	group   *group
 	machine *machine
-}
-
-type metadata struct {
-	Name              string  `json:"name"`
-	Namespace         string  `json:"namespace"`
-	UID               string  `json:"uid"`
-	ResourceVersion   string  `json:"resourceVersion"`
-	Generation        int64   `json:"generation"`
-	CreationTimestamp string  `json:"creationTimestamp"`
-	DeletionTimestamp string  `json:"deletionTimestamp,omitempty"`
-	Labels            labels  `json:"labels,omitempty"`
-	Annotations       labels  `json:"annotations,omitempty"`
-	OwnerReferences   []owner `json:"ownerReferences,omitempty"`
-}
-
-type owner struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-	UID        string `json:"uid"`
-	Controller bool   `json:"controller,omitempty"`
-}
-
-type condition struct {
-	Type               string `json:"type"`
-	Status             string `json:"status"`
-	Reason             string `json:"reason"`
-	Message            string `json:"message"`
-	ObservedGeneration int64  `json:"observedGeneration,omitempty"`
-	LastTransitionTime string `json:"lastTransitionTime,omitempty"`
 }
 
 // conditions builds a list whose entries share a time and a generation.
@@ -119,7 +86,8 @@ type counters struct {
 func count(groups ...*group) (n counters) {
 	for _, g := range groups {
 		ready := g.count((*machine).isReady)
-		n = counters{n.Desired + g.Replicas, n.Replicas + len(g.Machines), n.UpToDate + g.count(g.isCurrent), n.Ready + ready, n.Available + ready}
+		n = counters{n.Desired + g.Replicas, n.Replicas + len(g.Machines), n.UpToDate + g.count(g.isCurrent),
+			n.Ready + ready, n.Available + ready}
 	}
 	return n
 }
@@ -179,9 +147,9 @@ func (g *group) kind() *kind {
 }
 
 func (c *cluster) newObject(k *kind, name string, id uint64, created int64) object {
-	return object{APIVersion: k.apiVersion(), Kind: k.name, kind: k, cluster: c, Metadata: metadata{
+	return object{APIVersion: k.APIVersion(), Kind: k.Name, Resource: k, Source: source{cluster: c}, Metadata: metadata{
 		Name: name, Namespace: c.Namespace, UID: uid(id), Generation: 1, CreationTimestamp: stamp(created),
-		ResourceVersion: strconv.FormatUint(max(c.Versions[k.plural+"/"+name], 1), 10),
+		ResourceVersion: strconv.FormatUint(max(c.Versions[k.Plural+"/"+name], 1), 10),
 		Labels:          labels{"cluster.x-k8s.io/cluster-name": c.Name},
 	}}
 }
@@ -198,7 +166,7 @@ func (c *cluster) render() object {
 	var shortfall string
 	for _, g := range c.Groups {
 		if !g.isAvailable() {
-			shortfall = fmt.Sprintf("* %s %s: %d available replicas, %d wanted", g.kind().name, c.groupName(g), count(g).Available, g.Replicas)
+			shortfall = fmt.Sprintf("* %s %s: %d available replicas, %d wanted", g.kind().Name, c.groupName(g), count(g).Available, g.Replicas)
 		}
 	}
 	initialized := controlPlane.count(func(m *machine) bool { return m.Joined != 0 }) > 0
@@ -255,7 +223,8 @@ func whyUnready(groups ...*group) string {
 	return "* NodeHealthy: Waiting for a Node to join or leave"
 }
 
-var failureDomains = encode([]fields{{"name": zones[0], "controlPlane": true}, {"name": zones[1], "controlPlane": true}, {"name": zones[2], "controlPlane": true}})
+var failureDomains = encode([]fields{{"name": zones[0], "controlPlane": true}, {"name": zones[1], "controlPlane": true},
+	{"name": zones[2], "controlPlane": true}})
 
 // selector is the labels that tie machines to their group.
 func (c *cluster) selector(g *group) labels {
@@ -270,7 +239,7 @@ func (c *cluster) selector(g *group) labels {
 
 func (c *cluster) renderGroup(g *group) object {
 	o := c.newObject(g.kind(), c.groupName(g), g.ID, g.Created)
-	o.group, o.Metadata.Labels, o.Metadata.Annotations, o.Metadata.Generation = g, c.selector(g), g.Annotations, g.Generation
+	o.Source.group, o.Metadata.Labels, o.Metadata.Annotations, o.Metadata.Generation = g, c.selector(g), g.Annotations, g.Generation
 	list := conditions{since: stamp(c.Changed), generation: g.Generation}
 	list.add("Available", g.isAvailable(), true, "Too few replicas are available")
 	list.add("MachinesReady", count(g).Ready == len(g.Machines), true, whyUnready(g))
@@ -323,14 +292,16 @@ type machineStatus struct {
 
 func (c *cluster) renderMachine(g *group, m *machine) object {
 	o := c.newObject(machines, c.machineName(g, m), m.ID, m.Created)
-	o.group, o.machine = g, m
+	o.Source.group, o.Source.machine = g, m
 	o.Metadata.Labels, o.Metadata.Annotations, o.Metadata.DeletionTimestamp = c.selector(g), m.Annotations, stamp(m.Deleted)
-	parent := owner{controlPlanes.apiVersion(), controlPlanes.name, c.groupName(g), uid(g.ID), true}
+	parent := apiserver.Owner{
+		APIVersion: controlPlanes.APIVersion(), Kind: controlPlanes.Name, Name: c.groupName(g), UID: uid(g.ID), Controller: true,
+	}
 	if !g.isControlPlane() {
 		o.Metadata.Labels["cluster.x-k8s.io/deployment-name"] = parent.Name
-		parent.APIVersion, parent.Kind = machines.apiVersion(), "MachineSet"
+		parent.APIVersion, parent.Kind = machines.APIVersion(), "MachineSet"
 	}
-	o.Metadata.OwnerReferences = []owner{parent}
+	o.Metadata.OwnerReferences = []apiserver.Owner{parent}
 	o.Spec = machineSpec{c.Name, m.Template.Version, m.Zone}
 
 	status, trouble := machineStatus{Phase: "Provisioning"}, "Waiting for a Node to join"
@@ -345,9 +316,12 @@ func (c *cluster) renderMachine(g *group, m *machine) object {
 	list.add("UpToDate", g.isCurrent(m), true, "The group's template has changed")
 	if m.Flagged != 0 {
 		list.since = stamp(m.Flagged)
-		message, reason := "Health check failed:\n  * Condition Ready on Node is reporting status False with reason KubeletNotReady for more than 5m0s", "UnhealthyNode"
+		reason := "UnhealthyNode"
+		message := "Health check failed:\n" +
+			"  * Condition Ready on Node is reporting status False with reason KubeletNotReady for more than 5m0s"
 		if m.Broken == 0 {
-			message, reason = "Health check failed: marked for remediation via cluster.x-k8s.io/remediate-machine annotation", "HasRemediateAnnotation"
+			message, reason = "Health check failed: marked for remediation via cluster.x-k8s.io/remediate-machine annotation",
+				"HasRemediateAnnotation"
 		}
 		list.add("HealthCheckSucceeded", false, true, message)
 		list.because(reason)
@@ -357,7 +331,8 @@ func (c *cluster) renderMachine(g *group, m *machine) object {
 		list.add("Deleting", true, false, "Drain not completed yet")
 		list.because("DrainingNode")
 	}
-	if status.Conditions = slices.Concat(list.list, m.Foreign); m.Remediation != nil {
+	status.Conditions = slices.Concat(list.list, m.Foreign)
+	if m.Remediation != nil {
 		status.Conditions = append(status.Conditions, *m.Remediation)
 	}
 	o.Status = status
@@ -366,13 +341,15 @@ func (c *cluster) renderMachine(g *group, m *machine) object {
 
 func (c *cluster) renderCheck(g *group) object {
 	o := c.newObject(checks, c.groupName(g), ^g.ID, g.Created)
-	o.group, o.Metadata.Annotations = g, g.CheckAnnotations
+	o.Source.group, o.Metadata.Annotations = g, g.CheckAnnotations
 	o.Metadata.Labels["topology.cluster.x-k8s.io/owned"] = ""
 	remediation := g.Check.Remediation
 	remediation.MaxInFlight = nil // That one is the MachineDeployment's.
-	o.Spec = fields{"clusterName": c.Name, "selector": fields{"matchLabels": c.selector(g)}, "checks": g.Check.Checks, "remediation": remediation}
+	o.Spec = fields{"clusterName": c.Name, "selector": fields{"matchLabels": c.selector(g)},
+		"checks": g.Check.Checks, "remediation": remediation}
 	allowed, list := g.remediationsAllowed(), conditions{since: stamp(c.Changed), generation: 1}
-	list.add("RemediationAllowed", allowed >= 0, true, "Remediation is not allowed, the number of not started or unhealthy machines exceeds the limit")
+	list.add("RemediationAllowed", allowed >= 0, true,
+		"Remediation is not allowed, the number of not started or unhealthy machines exceeds the limit")
 	if allowed < 0 {
 		list.because("TooManyUnhealthy")
 	}
@@ -385,24 +362,27 @@ func (c *cluster) renderCheck(g *group) object {
 
 func (c *cluster) renderRequest(g *group, m *machine) object {
 	o := c.newObject(requests, c.machineName(g, m), m.Request, cmp.Or(m.Flagged, m.Created))
-	o.group, o.machine = g, m
-	o.Metadata.OwnerReferences = []owner{{APIVersion: machines.apiVersion(), Kind: machines.name, Name: o.Metadata.Name, UID: uid(m.ID)}}
+	o.Source.group, o.Source.machine = g, m
+	o.Metadata.OwnerReferences = []apiserver.Owner{{APIVersion: machines.APIVersion(), Kind: machines.Name,
+		Name: o.Metadata.Name, UID: uid(m.ID)}}
 	return o
 }
 
 // objects renders what a namespace has of one kind, apart from its clusters.
 func (c *class) objects(k *kind) []object {
-	o := object{APIVersion: k.apiVersion(), Kind: k.name, kind: k, Metadata: metadata{
-		Namespace: c.Namespace, UID: uid(digest(c.Namespace + k.name)), CreationTimestamp: stamp(c.Created), ResourceVersion: "1", Generation: 1,
+	o := object{APIVersion: k.APIVersion(), Kind: k.Name, Resource: k, Metadata: metadata{
+		Namespace: c.Namespace, UID: uid(digest(c.Namespace + k.Name)), CreationTimestamp: stamp(c.Created), ResourceVersion: "1", Generation: 1,
 	}}
 	switch k {
 	case templates:
 		o.Metadata.Name, o.Spec = "approval", fields{"template": fields{"spec": fields{}}}
 	case classes:
-		o.Metadata.Name, o.Metadata.Generation, o.Metadata.ResourceVersion, o.Spec = className, c.Generation, strconv.FormatUint(c.Version, 10), c.Spec
+		o.Metadata.Name, o.Metadata.Generation, o.Spec = className, c.Generation, c.Spec
+		o.Metadata.ResourceVersion = strconv.FormatUint(c.Version, 10)
 		var variables []fields
 		for _, v := range decode[classSpec](c.Spec).Variables {
-			variables = append(variables, fields{"name": v.Name, "definitions": []fields{{"from": "inline", "required": v.Required, "schema": v.Schema}}})
+			variables = append(variables,
+				fields{"name": v.Name, "definitions": []fields{{"from": "inline", "required": v.Required, "schema": v.Schema}}})
 		}
 		list := conditions{since: stamp(c.Created), generation: c.Generation}
 		list.add("VariablesReady", true, true, "")

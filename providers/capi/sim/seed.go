@@ -46,7 +46,8 @@ func (s *simulator) seed() {
 		all[c.key()] = c
 	}
 	for key, c := range s.state.Changed {
-		if all[key] = c; c.Gone {
+		all[key] = c
+		if c.Gone {
 			delete(all, key)
 		} else {
 			s.due[c] = 0
@@ -85,7 +86,8 @@ func (s *simulator) seedCluster(i int, class classSpec) *cluster {
 		Namespace: team, Name: name, ID: id, Generation: 1, Created: s.state.Started - 3*day - int64(id%uint64(300*day)),
 		Labels: labels{"environment": environment},
 		Spec: withRefs(name, fields{
-			"clusterNetwork": fields{"pods": fields{"cidrBlocks": []string{"10.244.0.0/16"}}, "services": fields{"cidrBlocks": []string{"10.96.0.0/12"}}},
+			"clusterNetwork": fields{"pods": fields{"cidrBlocks": []string{"10.244.0.0/16"}},
+				"services": fields{"cidrBlocks": []string{"10.96.0.0/12"}}},
 			"topology": fields{
 				"classRef": fields{"name": className}, "version": class.KubernetesVersions[(n+2)%3],
 				"variables":    []variable{{"machineSize", "medium"}, {"network", "cilium"}},
@@ -104,13 +106,13 @@ func (s *simulator) seedCluster(i int, class classSpec) *cluster {
 // withRefs adds to a spec what Cluster API's controllers would.
 func withRefs(name string, spec fields) json.RawMessage {
 	spec["controlPlaneEndpoint"] = fields{"host": name + ".k8s.example.com", "port": 6443}
-	spec["controlPlaneRef"] = fields{"apiGroup": controlPlaneGroup, "kind": controlPlanes.name, "name": controlPlaneName(name)}
+	spec["controlPlaneRef"] = fields{"apiGroup": controlPlaneGroup, "kind": controlPlanes.Name, "name": controlPlaneName(name)}
 	spec["infrastructureRef"] = fields{"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "DevCluster", "name": name}
 	return encode(spec)
 }
 
-// stageTrouble breaks a worker in the first team's second cluster, and starts upgrading its third.
-func (s *simulator) stageTrouble() {
+// seedProblems breaks a worker in the first team's second cluster, and starts upgrading its third.
+func (s *simulator) seedProblems() {
 	nth := func(n int) *cluster {
 		name, _ := seedName(s.options.Teams[0], n)
 		if i, found := s.search(s.options.Teams[0] + "/" + name); found {
@@ -141,8 +143,8 @@ func (s *simulator) breakMachine(c *cluster, m *machine, recovers int64) {
 
 // Break fails a gated worker in a group that is otherwise well, or for five minutes those of a whole zone.
 func (s *simulator) Break(team string, wholeZone bool) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	// More than this says nothing new, and would make each save of the state slow.
 	const most = 1000
 	broken, recovers := 0, time.Now().Add(5*time.Minute).UnixMilli()
@@ -159,7 +161,7 @@ func (s *simulator) Break(team string, wholeZone bool) (string, error) {
 					broken++
 				case !wholeZone && g.healthy() == len(g.Machines):
 					s.breakMachine(c, m, 0)
-					return fmt.Sprintf("A node of %s has stopped answering: %s.", c.Name, c.machineName(g, m)), s.options.SaveState(s.state)
+					return fmt.Sprintf("A node of %s has stopped answering: %s.", c.Name, c.machineName(g, m)), s.Save()
 				}
 			}
 		}
@@ -167,5 +169,5 @@ func (s *simulator) Break(team string, wholeZone bool) (string, error) {
 	if broken == 0 {
 		return "", apperr.Errorf(apperr.Conflict, "The team has no healthy, gated worker left to break.")
 	}
-	return fmt.Sprintf("Zone %s is down for five minutes, and %d nodes with it.", zones[0], broken), s.options.SaveState(s.state)
+	return fmt.Sprintf("Zone %s is down for five minutes, and %d nodes with it.", zones[0], broken), s.Save()
 }

@@ -9,20 +9,15 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube/apiserver"
 )
-
-// historyLength is how many events a watch can resume across.
-const historyLength = 4096
 
 type simulator struct {
 	options providers.SimOptions
@@ -30,16 +25,13 @@ type simulator struct {
 	stop    func()
 	running sync.WaitGroup
 
-	mu    sync.RWMutex
+	// The server's lock guards all that follows.
+	*apiserver.Server[source]
 	state state
 	// clusters is sorted by key.
 	clusters []*cluster
 	// due holds when each cluster next needs the controllers.
 	due map[*cluster]int64
-	// history holds the newest events, one for each resource version up to state.Version.
-	history []event
-	// news is closed, and replaced, when history grows.
-	news chan struct{}
 }
 
 // state is what the state file holds: the differences from the fleet that the options give.
@@ -50,22 +42,16 @@ type state struct {
 	Changed map[string]*cluster
 }
 
-type event struct {
-	kind      *kind
-	eventType string
-	meta      metadata
-	object    []byte
-}
-
 // Start makes the fleet and starts its controllers.
 func Start(options providers.SimOptions) (providers.Simulator, error) {
 	if len(options.Teams) == 0 {
 		options.Teams = []string{"default"}
 	}
 	s := &simulator{
-		options: options, closed: make(chan struct{}), news: make(chan struct{}), due: map[*cluster]int64{},
+		options: options, closed: make(chan struct{}), due: map[*cluster]int64{},
 		state: state{Started: time.Now().UnixMilli(), Version: 1, Classes: map[string]*class{}, Changed: map[string]*cluster{}},
 	}
+	s.Server = apiserver.New(kinds, s, &s.state.Version, s.closed)
 	s.stop = sync.OnceFunc(func() { close(s.closed) })
 	resumed, err := options.LoadState(&s.state)
 	if err != nil {
@@ -73,7 +59,7 @@ func Start(options providers.SimOptions) (providers.Simulator, error) {
 	}
 	s.seed()
 	if !resumed {
-		s.stageTrouble()
+		s.seedProblems()
 	}
 	if err := options.SaveState(s.state); err != nil {
 		return nil, err
@@ -93,13 +79,7 @@ func (s *simulator) Settings(url, dir string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// No credentials: client-go sends none over plain HTTP.
-	kubeconfig := encode(fields{
-		"apiVersion": "v1", "kind": "Config", "current-context": "simulated",
-		"clusters": []fields{{"name": "simulated", "cluster": fields{"server": url}}},
-		"contexts": []fields{{"name": "simulated", "context": fields{"cluster": "simulated"}}},
-	})
-	return fields{"kubeconfig": path}, os.WriteFile(path, kubeconfig, 0o600)
+	return fields{"kubeconfig": path}, apiserver.WriteKubeconfig(path, url)
 }
 
 func (s *simulator) Rules(team string) (owns, creates []fleet.Rule) {
@@ -122,8 +102,8 @@ func (s *simulator) runControllers() {
 }
 
 func (s *simulator) runDue(now int64) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	// A bounded share each time keeps requests answered when a whole fleet is due.
 	const share = 200
 	before, done := s.state.Version, 0
@@ -136,7 +116,7 @@ func (s *simulator) runDue(now int64) error {
 	if s.state.Version == before {
 		return nil
 	}
-	return s.options.SaveState(s.state)
+	return s.Save()
 }
 
 func (s *simulator) reconcile(c *cluster, now int64) {
@@ -176,7 +156,7 @@ func (s *simulator) change(c *cluster, edit func()) (moved bool) {
 	edit()
 	after := c.everything()
 	// Only a move in the Cluster's own status restarts the clock of its conditions.
-	if key := clusters.plural + "/" + c.Name; !bytes.Equal(encode(before[key].Status), encode(after[key].Status)) {
+	if key := clusters.Plural + "/" + c.Name; !bytes.Equal(encode(before[key].Status), encode(after[key].Status)) {
 		c.Changed = time.Now().UnixMilli()
 		after = c.everything()
 	}
@@ -186,16 +166,16 @@ func (s *simulator) change(c *cluster, edit func()) (moved bool) {
 	start := s.state.Version
 	for _, key := range slices.Sorted(maps.Keys(before)) {
 		if after[key].Metadata.UID != before[key].Metadata.UID {
-			s.publish("DELETED", before[key])
+			s.Publish("DELETED", before[key])
 			delete(c.Versions, key)
 			delete(was, key)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(after)) {
 		if old, existed := was[key]; !existed {
-			c.Versions[key] = s.publish("ADDED", after[key])
+			c.Versions[key] = s.Publish("ADDED", after[key])
 		} else if !bytes.Equal(old, encode(after[key])) {
-			c.Versions[key] = s.publish("MODIFIED", after[key])
+			c.Versions[key] = s.Publish("MODIFIED", after[key])
 		}
 	}
 	if s.state.Version == start {
@@ -210,42 +190,8 @@ func (c *cluster) everything() map[string]object {
 	all := map[string]object{}
 	for _, k := range ownedKinds {
 		for _, o := range c.objects(k) {
-			all[k.plural+"/"+o.Metadata.Name] = o
+			all[k.Plural+"/"+o.Metadata.Name] = o
 		}
 	}
 	return all
-}
-
-func (s *simulator) publish(eventType string, o object) (version uint64) {
-	s.state.Version++
-	o.Metadata.ResourceVersion = strconv.FormatUint(s.state.Version, 10)
-	if len(s.history) == 2*historyLength {
-		s.history = slices.Clone(s.history[historyLength:])
-	}
-	s.history = append(s.history, event{o.kind, eventType, o.Metadata, encode(o)})
-	close(s.news)
-	s.news = make(chan struct{})
-	return s.state.Version
-}
-
-// search finds where a cluster's key is, or would be, in s.clusters.
-func (s *simulator) search(key string) (int, bool) {
-	return slices.BinarySearchFunc(s.clusters, key, func(c *cluster, key string) int { return strings.Compare(c.key(), key) })
-}
-
-// find returns an object by name. What a cluster owns is named after it, followed by a dash.
-func (s *simulator) find(k *kind, namespace, name string) (object, bool) {
-	var candidates []object
-	if class := s.state.Classes[namespace]; class != nil {
-		candidates = class.objects(k)
-	}
-	for prefix := name; prefix != ""; prefix = prefix[:max(strings.LastIndex(prefix, "-"), 0)] {
-		if i, found := s.search(namespace + "/" + prefix); found {
-			candidates = append(candidates, s.clusters[i].objects(k)...)
-		}
-	}
-	if i := slices.IndexFunc(candidates, func(o object) bool { return o.Metadata.Name == name }); i >= 0 {
-		return candidates[i], true
-	}
-	return object{}, false
 }

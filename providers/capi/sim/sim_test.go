@@ -40,7 +40,8 @@ type world struct {
 
 func start(t testing.TB, count int, stateFile string) world {
 	t.Helper()
-	simulator, err := sim.Start(providers.SimOptions{Teams: []string{"payments", "search"}, Clusters: count, StateFile: stateFile, Pace: time.Millisecond})
+	simulator, err := sim.Start(providers.SimOptions{Teams: []string{"payments", "search"}, Clusters: count,
+		StateFile: stateFile, Pace: time.Millisecond})
 	check(t, err)
 	server := httptest.NewServer(simulator)
 	t.Cleanup(server.Close)
@@ -109,7 +110,8 @@ func TestAContinueTokenIsRefusedAsKubernetesWould(t *testing.T) {
 		"continue=x:payments": http.StatusBadRequest, "continue=0:payments": http.StatusGone,
 	} {
 		answer := httptest.NewRecorder()
-		simulator.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/apis/cluster.x-k8s.io/v1beta2/clusters?"+query, nil))
+		simulator.ServeHTTP(answer,
+			httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/apis/cluster.x-k8s.io/v1beta2/clusters?"+query, nil))
 		if answer.Code != want {
 			t.Errorf("%s gives %d, want %d", query, answer.Code, want)
 		}
