@@ -84,7 +84,8 @@ func reaches(list []string, bits4, bits6 int) bool {
 		}
 	}
 	slices.SortFunc(networks, netip.Prefix.Compare)
-	admitted, length := map[int]*big.Int{32: new(big.Int), 128: new(big.Int)}, map[int]int{32: bits4, 128: bits6}
+	admitted := map[int]*big.Int{32: new(big.Int), 128: new(big.Int)}
+	length := map[int]int{32: bits4, 128: bits6}
 	var last netip.Prefix
 	for _, prefix := range networks {
 		if last.Contains(prefix.Addr()) {

@@ -51,7 +51,9 @@ func TestA429SilencesTheWholeConnection(t *testing.T) {
 func TestNumbersThatJSONCannotHoldAreNotNumbers(t *testing.T) {
 	c := open(t)
 	edit(c, prod, func(in *sim.Instance) {
-		in.Params["workersCount"], in.Params["workersSizingDisk"], in.Params["controlPlaneSizingDisk"] = "NaN", "Inf", -50
+		in.Params["workersCount"] = "NaN"
+		in.Params["workersSizingDisk"] = "Inf"
+		in.Params["controlPlaneSizingDisk"] = -50
 	})
 	cluster := c.Cluster(prod, func(d *fleet.Detail) bool { return d.Desired == 3 })
 	wantJSON(t, cluster.Usage, `{"nodes":3}`)
@@ -60,7 +62,8 @@ func TestNumbersThatJSONCannotHoldAreNotNumbers(t *testing.T) {
 }
 
 func TestMetadataPastALimitIsRefused(t *testing.T) {
-	deep, wide := `{}`, make([]string, 1001)
+	deep := `{}`
+	wide := make([]string, 1001)
 	for range 17 {
 		deep = `{"a":{"dataDescriptor":` + deep + `}}`
 	}

@@ -31,7 +31,9 @@ func (pl *planner) field(p param, state any, defaults bool) form.Field {
 	}
 	switch k := p.kind(); {
 	case k == kindGroup:
-		f.Type, f.Optional, f.Fields = form.Group, !f.Required, pl.memberFields(p, state, defaults)
+		f.Type = form.Group
+		f.Optional = !f.Required
+		f.Fields = pl.memberFields(p, state, defaults)
 	case k == kindRows:
 		pl.describeRows(&f, p, state, defaults)
 	case p.isSecret() || isMask(jsonText(state)):
@@ -39,7 +41,11 @@ func (pl *planner) field(p param, state any, defaults bool) form.Field {
 	case p.refersTo() > 0 || p.isRealm():
 		pl.describeReference(&f, p)
 	case k == kindAccessList:
-		f.Type, f.Multiline, f.Item, f.Max, f.Check = form.List, true, &form.Field{Type: form.Text}, form.Limit(maxAddresses), checkAccessList
+		f.Type = form.List
+		f.Multiline = true
+		f.Item = &form.Field{Type: form.Text}
+		f.Max = form.Limit(maxAddresses)
+		f.Check = checkAccessList
 		f.Help = "Addresses or networks, such as 203.0.113.0/24. An empty list admits everyone."
 		// An empty list is a valid answer, but not one to assume where the present list is unknown.
 		f.Unreported = !defaults && state == nil
@@ -70,7 +76,8 @@ func (pl *planner) describeRows(f *form.Field, p param, state any, defaults bool
 		sample = rows[0]
 	}
 	// A row that is added starts from the defaults, also in a modify.
-	f.Type, f.Item = form.List, &form.Field{Type: form.Group, Fields: pl.memberFields(p, sample, true)}
+	f.Type = form.List
+	f.Item = &form.Field{Type: form.Group, Fields: pl.memberFields(p, sample, true)}
 	if i := slices.IndexFunc(p.Members, func(m param) bool { return m.Code == "groupName" || m.Code == "name" }); i >= 0 {
 		f.Key = p.Members[i].Code
 	}
@@ -80,7 +87,8 @@ func (pl *planner) describeRows(f *form.Field, p param, state any, defaults bool
 }
 
 func (pl *planner) describeSecret(f *form.Field, p param, state any) {
-	f.Type, f.Default = form.Secret, nil
+	f.Type = form.Secret
+	f.Default = nil
 	if k := p.kind(); k == kindText || k == kindUUID {
 		describeText(f, p)
 	} else {
@@ -94,7 +102,8 @@ func (pl *planner) describeSecret(f *form.Field, p param, state any) {
 		return
 	}
 	// Left out, it could be reset; but an untouched form must still be valid.
-	f.Required, f.Help = false, strings.TrimSpace(f.Help+" Nubes does not reveal the present value, so enter it again with any change.")
+	f.Required = false
+	f.Help = strings.TrimSpace(f.Help + " Nubes does not reveal the present value, so enter it again with any change.")
 	pl.reenter = append(pl.reenter, p.Code)
 }
 
@@ -111,7 +120,8 @@ func describeValue(f *form.Field, p param) {
 	case k == kindJSON:
 		f.Type = form.JSON
 	case k == kindMap || k == kindArray:
-		f.Type, f.Item = form.List, &form.Field{Type: form.Text}
+		f.Type = form.List
+		f.Item = &form.Field{Type: form.Text}
 		if k == kindMap {
 			f.Type = form.Map
 		} else if choices != nil {
@@ -121,9 +131,13 @@ func describeValue(f *form.Field, p param) {
 	case k == kindBoolean && len(choices) != 1:
 		f.Type = form.Boolean
 	case choices != nil:
-		f.Type, f.Choices = form.Choice, choices
+		f.Type = form.Choice
+		f.Choices = choices
 	case k == kindInteger:
-		f.Type, f.Integer, f.Min, f.Max = form.Number, true, limit(p.Min), limit(p.Max)
+		f.Type = form.Number
+		f.Integer = true
+		f.Min = limit(p.Min)
+		f.Max = limit(p.Max)
 		floors := map[string]float64{"integer>0": 1, "integer>=0": 0}
 		if floor, ok := floors[strings.ReplaceAll(p.DataType.text(), " ", "")]; ok && (f.Min == nil || *f.Min < floor) {
 			f.Min = &floor
@@ -135,9 +149,12 @@ func describeValue(f *form.Field, p param) {
 }
 
 func describeText(f *form.Field, p param) {
-	f.Min, f.Max, f.Pattern = limit(p.MinLength), limit(p.MaxLength), p.Regex.text()
+	f.Min = limit(p.MinLength)
+	f.Max = limit(p.MaxLength)
+	f.Pattern = p.Regex.text()
 	if p.kind() == kindUUID && f.Pattern == "" {
-		f.Pattern, f.PatternHelp = "^"+uuidSyntax+"$", "Enter a UUID."
+		f.Pattern = "^" + uuidSyntax + "$"
+		f.PatternHelp = "Enter a UUID."
 	}
 }
 

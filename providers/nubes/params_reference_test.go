@@ -44,7 +44,10 @@ type row map[string]string
 // probes are values at and past each of the row's bounds, with whether they are valid.
 func (r row) probes() map[string]bool {
 	probes := map[string]bool{}
-	number := func(text string, step int) string { n, _ := strconv.Atoi(text); return strconv.Itoa(n + step) }
+	number := func(text string, step int) string {
+		n, _ := strconv.Atoi(text)
+		return strconv.Itoa(n + step)
+	}
 	switch {
 	case r["ValueList"] != "" && r["ValueList"] != "{}":
 		probes["false"], probes["2"], probes["2.10.0"] = false, false, false
@@ -126,7 +129,8 @@ func TestReferenceEveryRowOfTheParameterTables(t *testing.T) {
 	c := openReference(t, "service-150.json")
 	var operation string
 	var columns []string
-	operations, rows := map[string]string{}, 0
+	operations := map[string]string{}
+	rows := 0
 	for line := range strings.Lines(string(reference(t, "spec/service-150-params.md"))) {
 		line = strings.TrimSpace(line)
 		cells := strings.Split(strings.ReplaceAll(line, "``", ""), "\t")
@@ -137,7 +141,8 @@ func TestReferenceEveryRowOfTheParameterTables(t *testing.T) {
 		} else if cells[0] == "Code" {
 			columns = cells
 		} else if len(cells) > 1 {
-			r, ask := row{}, createFlat(c, nil)
+			r := row{}
+			ask := createFlat(c, nil)
 			for i, column := range columns {
 				r[column] = cells[i]
 			}
@@ -192,7 +197,8 @@ func TestReferenceEveryMemberOfTheNestedSchema(t *testing.T) {
 		for _, p := range op.SvcOperation.CfsParams {
 			for code, m := range p.DataDescriptor {
 				members++
-				ask, path := asks[op.SvcOperation.Operation], "/"+p.SvcOperationCfsParam+"/"+code
+				ask := asks[op.SvcOperation.Operation]
+				path := "/" + p.SvcOperationCfsParam + "/" + code
 				r := row{"Code": code, "Type": strings.ReplaceAll(m.DataType, "&gt;", ">"), "Default": m.DefaultValue,
 					"ValueList": m.ValueList, "Regex": m.Regex, "Required": strconv.FormatBool(m.IsRequired)}
 				if p.DataType == "array-map-fixed" {

@@ -76,7 +76,8 @@ func (pl *planner) describeShturval(f *form.Field) {
 	if !known {
 		return
 	}
-	f.Unit, f.Advanced = h.unit, h.advanced
+	f.Unit = h.unit
+	f.Advanced = h.advanced
 	f.Ordinary = h.grows || h.ordinary && pl.op.Name == opCreate
 	if strings.HasPrefix(f.Name, "ex") {
 		f.Section = "Add-ons"
@@ -92,7 +93,9 @@ func (pl *planner) describeShturval(f *form.Field) {
 	case "count":
 		f.Check = refuseCountWhileAutoscaled
 	case "autoscaleMin", "autoscaleMax":
-		f.When, f.Required, f.Check = form.Is("autoscale", true), true, checkAutoscaleRange
+		f.When = form.Is("autoscale", true)
+		f.Required = true
+		f.Check = checkAutoscaleRange
 	}
 	if f.Type == form.Text && strings.HasSuffix(f.Name, "izingPolicy") {
 		f.Choices = form.Options(pl.cache.sizingPolicies(pl.request.Scope)...)

@@ -58,7 +58,8 @@ func (s *Server) listInstances(w http.ResponseWriter, r *http.Request) {
 			"lastOperation": nil, "lastOperationUid": nil, "instanceConfigDtCreated": stamp(in.Created),
 		}
 		if last := s.state.Operations[in.Last]; last != nil {
-			row["lastOperation"], row["lastOperationUid"] = last.Name, last.UID
+			row["lastOperation"] = last.Name
+			row["lastOperationUid"] = last.UID
 		}
 		rows = append(rows, project(r, row))
 	}

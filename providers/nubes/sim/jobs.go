@@ -62,7 +62,8 @@ func (s *Server) advance() (ended bool) {
 }
 
 func (s *Server) nextStage(op *Operation, at time.Time) {
-	names, done := stagesOf(op.Name), len(op.Stages)
+	names := stagesOf(op.Name)
+	done := len(op.Stages)
 	if done == 0 {
 		op.Started = at
 	} else {
@@ -107,7 +108,8 @@ func (s *Server) apply(op *Operation, at time.Time) error {
 		s.resetModifiable(in)
 		maps.Copy(in.Params, values)
 	case "suspend":
-		in.Status, in.Suspended = suspended, at
+		in.Status = suspended
+		in.Suspended = at
 	case "resume":
 		in.Status = running
 	case "update_secrets":
@@ -136,7 +138,9 @@ func (s *Server) resetModifiable(in *Instance) {
 }
 
 func (s *Server) bringUp(in *Instance, values object) {
-	in.Status, in.Params, in.Secrets = running, values, newSecrets(in)
+	in.Secrets = newSecrets(in)
+	in.Status = running
+	in.Params = values
 	s.state.Addresses++
 	host := 10 + 2*(s.state.Addresses%120)
 	in.Out = object{"address": fmt.Sprintf("192.0.2.%d", host)}
@@ -162,11 +166,13 @@ func (s *Server) remove(in *Instance, at time.Time) error {
 	if user := s.userOf(in.UID, 0); user != nil {
 		return fmt.Errorf("от услуги зависит экземпляр '%s'", user.Name)
 	}
-	in.Status, in.Secrets = deleted, nil
+	in.Status = deleted
+	in.Secrets = nil
 	if s.behaviour.DeleteFollowUp {
 		followUp := &Operation{UID: newUID(), Instance: in.UID, Name: "delete", Runs: 1, FollowUp: true,
 			Created: at, Submitted: at, Started: at, Finished: at, Error: "Услуга удалена"}
-		s.state.Operations[followUp.UID], in.Last = followUp, followUp.UID
+		s.state.Operations[followUp.UID] = followUp
+		in.Last = followUp.UID
 	}
 	return nil
 }

@@ -76,7 +76,8 @@ func (s *Server) createOperation(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) getOperation(w http.ResponseWriter, r *http.Request, op *Operation) {
-	in, definition := s.byUID[op.Instance], s.definition(op)
+	in := s.byUID[op.Instance]
+	definition := s.definition(op)
 	accepted := op.Runs > 0 && op.Fate != IsRefused
 	body := object{
 		"instanceOperationUid": op.UID, "instanceUid": in.UID, "operation": op.Name, "svcOperationId": definition["svcOperationId"],
@@ -180,7 +181,8 @@ func (s *Server) listValues(w http.ResponseWriter, r *http.Request) {
 
 // decodeValues returns a draft's values by code, or why they do not make a whole request.
 func (s *Server) decodeValues(op *Operation) (object, error) {
-	params, values := paramsOf(s.definition(op)), object{}
+	params := paramsOf(s.definition(op))
+	values := object{}
 	for _, p := range params {
 		for _, v := range op.Values {
 			if v.ID != p.id() {

@@ -60,7 +60,8 @@ func (s *Server) seed() {
 		s.seedPrerequisites(team)
 	}
 	for i := range s.options.Clusters {
-		team, turn := teams[i%len(teams)], i/len(teams)
+		team := teams[i%len(teams)]
+		turn := i / len(teams)
 		purpose := purposes[turn%len(purposes)]
 		if turn >= len(purposes) {
 			purpose = fmt.Sprintf("%s-%d", purpose, turn+1)
@@ -120,7 +121,8 @@ func (s *Server) seedEvent(in *Instance, turn int) {
 	op := &Operation{UID: newUID(), Instance: in.UID, Created: s.now()}
 	switch {
 	case turn == 1 && s.services[in.Service].operation("reconcile") != nil:
-		op.Name, op.Slow = "reconcile", true
+		op.Name = "reconcile"
+		op.Slow = true
 		s.submit(op, Succeeds)
 	case turn == 2 && s.services[in.Service].operation("create") != nil:
 		at := s.now().Add(-3 * time.Hour)
