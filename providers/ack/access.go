@@ -18,8 +18,8 @@ const (
 	// kubeconfigLife is always asked for, because the default certificate lasts three years.
 	kubeconfigLife = time.Hour
 	kubeTimeout    = 20 * time.Second
-	// restingPolls is how long a cluster that cannot be reached is spared the costly retries.
-	restingPolls = 6
+	// backoffPolls is how long a cluster that cannot be reached is spared the costly retries.
+	backoffPolls = 6
 )
 
 // access is a short-lived way into one cluster's Kubernetes API. It is kept in memory only.
@@ -29,16 +29,16 @@ type access struct {
 	renewAt time.Time
 	// clock is the API server's, which dates the cluster's events.
 	clock providers.Clock
-	// silence is given again until silentUntil: a private address often just never answers, which would hold up every round.
-	silence     error
-	silentUntil time.Time
+	// timeout is returned again until retryAt: a private address often never answers, which would delay every poll.
+	timeout error
+	retryAt time.Time
 }
 
 // failed notes a request's failure, which new credentials or a new address may mend.
-func (a *access) failed(err error, rest time.Duration) {
+func (a *access) failed(err error, backoff time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	soon := time.Now().Add(rest)
+	soon := time.Now().Add(backoff)
 	switch code := kube.Code(err); {
 	case code == http.StatusUnauthorized:
 		a.renewAt = time.Time{}
@@ -46,15 +46,16 @@ func (a *access) failed(err error, rest time.Duration) {
 		a.renewAt = soon
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		a.silence, a.silentUntil = err, soon
+		a.timeout = err
+		a.retryAt = soon
 	}
 }
 
 func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) (*kube.Client, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if time.Now().Before(a.silentUntil) {
-		return nil, a.silence
+	if time.Now().Before(a.retryAt) {
+		return nil, a.timeout
 	}
 	if time.Now().Before(a.renewAt) {
 		return a.client, nil
@@ -64,7 +65,8 @@ func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) 
 		"PrivateIpAddress":         {strconv.FormatBool(p.settings.PrivateAPI)},
 		"TemporaryDurationMinutes": {strconv.Itoa(int(kubeconfigLife.Minutes()))},
 	}
-	if err := p.api.get(ctx, "DescribeClusterUserKubeconfig", "/k8s/"+url.PathEscape(clusterID)+"/user_config", query, &answer); err != nil {
+	path := "/k8s/" + url.PathEscape(clusterID) + "/user_config"
+	if err := p.api.get(ctx, "DescribeClusterUserKubeconfig", path, query, &answer); err != nil {
 		return nil, err
 	}
 	wrap := func(next http.RoundTripper) http.RoundTripper { return a.clock.Wrap(p.options.Wrap(next)) }
@@ -72,13 +74,14 @@ func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) 
 	if err != nil {
 		return nil, err
 	}
-	a.client, a.renewAt = client, time.Now().Add(kubeconfigLife*3/4)
+	a.client = client
+	a.renewAt = time.Now().Add(kubeconfigLife * 3 / 4)
 	return client, nil
 }
 
 // withKube runs requests against the cluster's Kubernetes API.
 func (p *provider) withKube(ctx context.Context, clusterID string, use func(context.Context, *kube.Client) error) error {
-	a := &p.watched(clusterID).access
+	a := &p.stateOf(clusterID).access
 	client, err := p.kubeClient(ctx, clusterID, a)
 	if err != nil {
 		return err
@@ -86,12 +89,13 @@ func (p *provider) withKube(ctx context.Context, clusterID string, use func(cont
 	limited, cancel := context.WithTimeout(ctx, kubeTimeout)
 	defer cancel()
 	err = use(limited, client)
-	if _, blocked := errors.AsType[*providers.Blocked](err); err == nil || blocked || ctx.Err() != nil {
+	_, blocked := errors.AsType[*providers.Blocked](err)
+	if err == nil || blocked || ctx.Err() != nil {
 		return err
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = fmt.Errorf("the cluster's API server cannot be reached: %w", failed.Err)
 	}
-	a.failed(err, restingPolls*p.poll)
+	a.failed(err, backoffPolls*p.PollInterval())
 	return err
 }

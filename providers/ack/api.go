@@ -102,7 +102,8 @@ func poolPath(clusterID, id string) string {
 
 // clusters lists every cluster of the region, or fails: what is missing here leaves the fleet.
 func (c *client) clusters(ctx context.Context, region string) ([]cluster, error) {
-	all, total, err := allPages[cluster](ctx, c, listing{action: "DescribeClustersForRegion", path: "/regions/" + region + "/clusters", items: "clusters"})
+	l := listing{action: "DescribeClustersForRegion", path: "/regions/" + region + "/clusters", items: "clusters"}
+	all, total, err := allPages[cluster](ctx, c, l)
 	slices.SortFunc(all, func(a, b cluster) int { return cmp.Compare(a.ID, b.ID) })
 	all = slices.CompactFunc(all, func(a, b cluster) bool { return a.ID == b.ID })
 	if len(all) < total {
@@ -148,7 +149,10 @@ func (c *client) pool(ctx context.Context, clusterID, id string) (found pool, er
 
 // nodes lists one pool's nodes by name, or with no pool the cluster's.
 func (c *client) nodes(ctx context.Context, clusterID, poolID string) ([]node, error) {
-	l := listing{action: "DescribeClusterNodes", path: clusterPath(clusterID) + "/nodes", items: "nodes", info: "page", numberKey: "pageNumber", perPageKey: "pageSize"}
+	l := listing{
+		action: "DescribeClusterNodes", path: clusterPath(clusterID) + "/nodes",
+		items: "nodes", info: "page", numberKey: "pageNumber", perPageKey: "pageSize",
+	}
 	if poolID != "" {
 		l.query = url.Values{"nodepool_id": {poolID}}
 	}
@@ -159,7 +163,8 @@ func (c *client) nodes(ctx context.Context, clusterID, poolID string) ([]node, e
 
 // tasks lists a cluster's first page of tasks, newest first, without their details.
 func (c *client) tasks(ctx context.Context, clusterID string) ([]task, error) {
-	tasks, _, err := page[task](ctx, c, listing{action: "DescribeClusterTasks", path: clusterPath(clusterID) + "/tasks", items: "tasks"}, 1)
+	l := listing{action: "DescribeClusterTasks", path: clusterPath(clusterID) + "/tasks", items: "tasks"}
+	tasks, _, err := page[task](ctx, c, l, 1)
 	slices.SortStableFunc(tasks, func(a, b task) int { return b.Created.Compare(a.Created.Time) })
 	return tasks, err
 }
@@ -187,7 +192,8 @@ func (c *client) withDetails(ctx context.Context, clusterID string, tasks []task
 }
 
 func (c *client) events(ctx context.Context, clusterID string) ([]event, error) {
-	events, _, err := page[event](ctx, c, listing{action: "DescribeClusterEvents", path: clusterPath(clusterID) + "/events", items: "events"}, 1)
+	l := listing{action: "DescribeClusterEvents", path: clusterPath(clusterID) + "/events", items: "events"}
+	events, _, err := page[event](ctx, c, l, 1)
 	return events, err
 }
 
@@ -199,7 +205,12 @@ func (c *client) policies(ctx context.Context, clusterID string) ([]policy, erro
 
 func (c *client) versions(ctx context.Context, region string, of cluster) (versionMetadata, error) {
 	var answer []versionMetadata
-	query := url.Values{"Region": {region}, "ClusterType": {of.Type}, "KubernetesVersion": {of.Version}, "Profile": {cmp.Or(of.Profile, "Default")}}
+	query := url.Values{
+		"Region":            {region},
+		"ClusterType":       {of.Type},
+		"KubernetesVersion": {of.Version},
+		"Profile":           {cmp.Or(of.Profile, "Default")},
+	}
 	if err := c.get(ctx, "DescribeKubernetesVersionMetadata", "/api/v1/metadata/versions", query, &answer); err != nil || len(answer) == 0 {
 		return versionMetadata{}, err
 	}
@@ -220,7 +231,8 @@ func (c *client) vulnerabilities(ctx context.Context, clusterID, poolID string) 
 	for _, record := range answer.Records {
 		for _, v := range record.List {
 			if _, known := index[v.Name]; !known {
-				index[v.Name], found = len(found), append(found, v)
+				index[v.Name] = len(found)
+				found = append(found, v)
 			}
 			found[index[v.Name]].nodes = append(found[index[v.Name]].nodes, record.Node)
 		}

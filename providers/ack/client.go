@@ -1,22 +1,23 @@
 package ack
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"net/http"
 	"net/url"
 	"time"
 
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
 
 const (
 	apiVersion     = "2015-12-15"
+	actionHeader   = "x-acs-action"
 	maxAnswerBytes = 16 << 20
 	attemptTimeout = 30 * time.Second
 	maxAttempts    = 4
@@ -28,27 +29,45 @@ const (
 type credentials struct{ keyID, secret, token string }
 
 // client calls the Container Service API.
-type client struct {
-	http     *http.Client
-	endpoint string
-	clock    providers.Clock
-	// credentials is asked before each request, so that a rotated key or token is picked up.
-	credentials func() (credentials, error)
+type client struct{ *rest.Client }
+
+// newClient takes options that already keep to the budget, which the clusters' Kubernetes APIs share.
+func newClient(options providers.Options, endpoint string, readCredentials func() (credentials, error)) *client {
+	return &client{rest.New(options, rest.Config{
+		BaseURL: endpoint,
+		Sign: func(request *http.Request, body []byte) error {
+			key, err := readCredentials()
+			if err != nil {
+				return providers.Later(maxBackoff, "%s", err)
+			}
+			authorize(request, body, key)
+			return nil
+		},
+		ParseError: parseError,
+		Unreadable: func(request *http.Request, err error) error { return unreadable(request.Header.Get(actionHeader), err) },
+		MaxAnswer:  maxAnswerBytes,
+		Timeout:    attemptTimeout,
+		Retry:      rest.Retry{Attempts: maxAttempts, Backoff: firstBackoff, MaxWait: maxBackoff, When: isRetryable},
+	})}
 }
 
-// get reads, and retries whatever may pass.
-func (c *client) get(ctx context.Context, action, path string, query url.Values, out any) error {
-	request := ops.Step{Name: action, Method: http.MethodGet, Path: withQuery(path, query)}
-	for attempt := 1; ; attempt++ {
-		err := c.send(ctx, request, out)
-		// Asking again sooner than the gateway allows would only be throttled again.
-		wait := max(firstBackoff<<(attempt-1), retryAfter(err))
-		// An answer that came whole but makes no sense would come again.
-		mayPass := isPassing(err) && (providers.StatusOf(err) != 0 || providers.IsTransient(err))
-		if !mayPass || attempt == maxAttempts || wait > maxBackoff || !providers.Sleep(ctx, wait+mathrand.N(wait/2)) {
-			return err
-		}
+// authorize adds the headers that the gateway wants, and signs them.
+func authorize(r *http.Request, body []byte, key credentials) {
+	r.Header.Set("x-acs-version", apiVersion)
+	r.Header.Set("x-acs-date", time.Now().UTC().Format(time.RFC3339))
+	r.Header.Set("x-acs-signature-nonce", rand.Text())
+	r.Header.Set("x-acs-content-sha256", hexSHA256(body))
+	if len(body) > 0 {
+		r.Header.Set("Content-Type", "application/json; charset=utf-8")
 	}
+	if key.token != "" {
+		r.Header.Set("x-acs-security-token", key.token)
+	}
+	sign(r, key.keyID, key.secret)
+}
+
+func (c *client) get(ctx context.Context, action, path string, query url.Values, out any) error {
+	return c.send(ctx, ops.Step{Name: action, Method: http.MethodGet, Path: withQuery(path, query)}, out)
 }
 
 func withQuery(path string, query url.Values) string {
@@ -58,52 +77,26 @@ func withQuery(path string, query url.Values) string {
 	return path + "?" + encodeQuery(query)
 }
 
-// send makes one request, whose Name is the vendor's action, and decodes the answer into out.
-func (c *client) send(ctx context.Context, req ops.Step, out any) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	signed, err := c.newRequest(ctx, req)
+// send makes a call, whose Name is the vendor's action, and decodes the answer into out.
+func (c *client) send(ctx context.Context, call ops.Step, out any) error {
+	header := http.Header{}
+	header.Set(actionHeader, call.Name)
+	answer, err := c.Do(ctx, rest.Request{Method: call.Method, Path: call.Path, Header: header, Body: call.Body})
+	if _, unanswered := errors.AsType[*url.Error](err); unanswered {
+		return fmt.Errorf("%s: %w", call.Name, err)
+	}
 	if err != nil {
 		return err
 	}
-	response, err := c.http.Do(signed)
-	if err != nil {
-		return fmt.Errorf("%s: %w", req.Name, err)
+	if len(answer.Body) == 0 && call.Method != http.MethodGet {
+		return nil
 	}
-	body, err := providers.ReadAnswer(response, maxAnswerBytes)
-	switch {
-	case err == nil && response.StatusCode >= http.StatusMultipleChoices:
-		return readError(response, body)
-	case err == nil && (len(body) > 0 || req.Method == http.MethodGet):
-		err = json.Unmarshal(body, out)
-	}
-	if err != nil {
-		return fmt.Errorf("read the answer to %s: %w", req.Name, err)
+	if err := json.Unmarshal(answer.Body, out); err != nil {
+		return unreadable(call.Name, err)
 	}
 	return nil
 }
 
-func (c *client) newRequest(ctx context.Context, req ops.Step) (*http.Request, error) {
-	key, err := c.credentials()
-	if err != nil {
-		return nil, providers.Later(maxBackoff, "%s", err)
-	}
-	r, err := http.NewRequestWithContext(ctx, req.Method, c.endpoint+req.Path, bytes.NewReader(req.Body))
-	if err != nil {
-		return nil, err
-	}
-	r.Header.Set("Accept", "application/json")
-	r.Header.Set("x-acs-action", req.Name)
-	r.Header.Set("x-acs-version", apiVersion)
-	r.Header.Set("x-acs-date", time.Now().UTC().Format(time.RFC3339))
-	r.Header.Set("x-acs-signature-nonce", rand.Text())
-	r.Header.Set("x-acs-content-sha256", hexSHA256(req.Body))
-	if len(req.Body) > 0 {
-		r.Header.Set("Content-Type", "application/json; charset=utf-8")
-	}
-	if key.token != "" {
-		r.Header.Set("x-acs-security-token", key.token)
-	}
-	sign(r, key.keyID, key.secret)
-	return r, nil
+func unreadable(action string, err error) error {
+	return fmt.Errorf("read the answer to %s: %w", action, err)
 }

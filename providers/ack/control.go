@@ -3,10 +3,10 @@ package ack
 import (
 	"context"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
-	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
@@ -27,15 +27,15 @@ func controlStep(control ops.Control, taskID string) ops.Step {
 
 // controlForm pauses, resumes or cancels any of the cluster's tasks, also one begun outside
 // Watchbill. A task's path names no cluster, so only the cluster's own list may be chosen from.
-func controlForm(control ops.Control) formBuilder {
-	return func(p *provider, ctx context.Context, t *target, f *form.Field) (providers.Draft, error) {
+func (p *provider) controlForm(control ops.Control) formBuilder {
+	return func(ctx context.Context, t *target, f *form.Field) (providers.Draft, error) {
 		tasks, err := p.api.tasks(ctx, t.clusterID)
 		if err != nil {
 			return providers.Draft{}, err
 		}
 		field := form.Field{Name: "task_id", Type: form.Choice, Label: "Task", Required: true, Refers: "task"}
 		for _, each := range tasks {
-			if each.steerable() && slices.Contains(each.controls(), control) {
+			if each.isControllable() && slices.Contains(each.controls(), control) {
 				field.Choices = append(field.Choices, form.Option{Value: each.ID, Label: each.title() + " (" + each.ID + ")"})
 			}
 		}
@@ -44,44 +44,63 @@ func controlForm(control ops.Control) formBuilder {
 		}
 		id := f.Add(field)
 		return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
-			proposal := t.propose(english.Sentence(string(control))+" the task "+id.Text(), goal{Task: id.Text()}, controlStep(control, id.Text()))
-			proposal.Consequences, proposal.NeverWaits = []fleet.Consequence{controlEffects[control]}, true
+			title := english.Sentence(string(control)) + " the task " + id.Text()
+			proposal := t.propose(title, goal{Task: id.Text()}, controlStep(control, id.Text()))
+			proposal.Consequences = []fleet.Consequence{controlEffects[control]}
+			proposal.NeverWaits = true
 			return proposal, nil
 		}}, nil
 	}
 }
 
-// followControl waits for the task to show the state that the step asked for.
-func (p *provider) followControl(ctx context.Context, job providers.Job, g goal, step ops.Step) (ops.Progress, error) {
-	t, err := p.api.task(ctx, g.Cluster, g.Task)
+// controlExecution pauses, resumes or cancels a task.
+type controlExecution struct{ execution }
+
+func (p *provider) newControlExecution(job providers.Job, g goal) controlExecution {
+	return controlExecution{p.newExecution(job, g)}
+}
+
+func (e controlExecution) Find(ctx context.Context, step ops.Step) (providers.Effect, error) {
+	delete(e.job.Run.Learned, learnedTask)
+	progress, err := e.progress(ctx, step)
+	if err != nil || progress.State != ops.StateSucceeded {
+		return providers.CannotTell, err
+	}
+	return providers.Happened, nil
+}
+
+func (e controlExecution) Follow(ctx context.Context) (ops.Progress, error) {
+	return e.job.EndIfStalled(e.progress(ctx, e.lastStep()))
+}
+
+// progress waits for the task to show the state that the step asked for.
+func (e controlExecution) progress(ctx context.Context, step ops.Step) (ops.Progress, error) {
+	t, err := e.api.task(ctx, e.goal.Cluster, e.goal.Task)
 	if err != nil {
 		return ops.Progress{}, err
 	}
-	reached := map[ops.Control]bool{
-		ops.Pause:  t.paused(),
-		ops.Resume: !t.paused() && outcome(t.State) != ops.StateCancelled,
-		ops.Cancel: outcome(t.State) == ops.StateCancelled,
-	}
 	progress := ops.Progress{Message: "ACK reports the task as " + t.State + "."}
-	if reached[ops.Control(step.Path[strings.LastIndex(step.Path, "/")+1:])] {
+	isStable := t.paused() || strings.EqualFold(t.State, "running")
+	switch {
+	case t.hasObeyed(ops.Control(path.Base(step.Path))):
 		progress.State = ops.StateSucceeded
-	} else if !t.open() {
-		progress.State, progress.Message = ops.StateFailed, "The task ended first: "+progress.Message
-	} else if job.Lasted(learnedWaiting, t.paused() || strings.EqualFold(t.State, "running")) > settlingPolls*p.poll {
+	case !t.open():
+		progress.State = ops.StateFailed
+		progress.Message = "The task ended first: " + progress.Message
+	case e.job.Lasted(learnedWaiting, isStable) > convergencePolls*e.poll:
 		progress.State = ops.StateUnknown
 		progress.Message += " Someone else, or the task's own pause policy, may have undone the request."
 	}
 	return progress, nil
 }
 
-func (p *provider) Control(ctx context.Context, job providers.Job, control ops.Control) error {
-	id := job.Run.Learned[learnedTask]
-	if id == "" || !job.Plan.Cancellable {
-		return apperr.Errorf(apperr.Conflict, "ACK cannot %s this operation.", control)
+func (t task) hasObeyed(control ops.Control) bool {
+	isCancelled := outcome(t.State) == ops.StateCancelled
+	switch control {
+	case ops.Pause:
+		return t.paused()
+	case ops.Resume:
+		return !t.paused() && !isCancelled
 	}
-	err := p.api.send(ctx, controlStep(control, id), new(any))
-	if isRefusal(err) {
-		return apperr.Errorf(apperr.Conflict, "%s", err)
-	}
-	return err
+	return control == ops.Cancel && isCancelled
 }

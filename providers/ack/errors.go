@@ -3,7 +3,6 @@ package ack
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -11,24 +10,8 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/model/apperr"
-	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/rest"
 )
-
-// apiError is a refusal by Alibaba Cloud's gateway or by the service behind it. The two
-// spell their fields in different letter case, which encoding/json does not mind.
-type apiError struct {
-	Code      string `json:"code"`
-	Message   string `json:"message"`
-	RequestID string `json:"requestId"`
-	Denied    struct {
-		Action string `json:"AuthAction"`
-	} `json:"accessDeniedDetail"`
-
-	status int
-	// slowDown is throttling that the status or a header tells of, whatever the code.
-	slowDown   bool
-	retryAfter time.Duration
-}
 
 // longestThrottle is the longest that the vendor's SDKs wait.
 const longestThrottle = 2 * time.Minute
@@ -42,64 +25,70 @@ var advice = map[string]string{
 	"MissingAuth.AliyunOOSLifecycleHook4CSRole": "Grant the account the service role AliyunOOSLifecycleHook4CSRole.",
 }
 
-func readError(response *http.Response, body []byte) *apiError {
-	e := &apiError{status: response.StatusCode}
-	if json.Unmarshal(body, e) != nil || e.Code == "" {
-		e.Code, e.Message = "", "the answer was "+response.Status
+// errorBody comes from Alibaba Cloud's gateway or from the service behind it. The two
+// spell their fields in different letter case, which encoding/json does not mind.
+type errorBody struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Denied  struct {
+		Action string `json:"AuthAction"`
+	} `json:"accessDeniedDetail"`
+}
+
+func (b errorBody) text() string {
+	text := fmt.Sprintf("ACK: %s (%s).", strings.TrimSuffix(b.Message, "."), cmp.Or(b.Code, "no error code"))
+	if b.Denied.Action != "" {
+		return text + " The connection's RAM policy lacks " + b.Denied.Action + "."
 	}
-	if e.Code == "SignatureDoesNotMatch" {
+	return strings.TrimSpace(text + " " + advice[b.Code])
+}
+
+func parseError(e *rest.Error, _ *http.Request, answer rest.Answer) {
+	var body errorBody
+	if json.Unmarshal(answer.Body, &body) != nil || body.Code == "" {
+		body.Code = ""
+		body.Message = strings.TrimSpace(fmt.Sprintf("the answer was %d %s", answer.Status, http.StatusText(answer.Status)))
+	}
+	if body.Code == "SignatureDoesNotMatch" {
 		// The gateway quotes the canonical request, which holds the STS token.
-		e.Message = "the signature does not match"
+		body.Message = "the signature does not match"
 	}
-	milliseconds, _ := strconv.ParseInt(response.Header.Get("x-acs-retry-after"), 10, 32)
-	e.retryAfter = min(max(time.Duration(milliseconds)*time.Millisecond, providers.RetryAfter(response.Header)), longestThrottle)
+	e.Code = body.Code
+	e.Detail = body.Message
+	e.Message = body.text()
+	e.Kind = "" // forPeople decides what a page shows.
+
+	milliseconds, _ := strconv.ParseInt(answer.Header.Get("x-acs-retry-after"), 10, 32)
+	e.RetryAfter = min(max(e.RetryAfter, time.Duration(milliseconds)*time.Millisecond), longestThrottle)
 	// The vendor's SDKs take the header alone for throttling. After a 5xx that would not prove that nothing was done.
-	e.slowDown = e.status == http.StatusTooManyRequests || milliseconds > 0 && providers.IsRejected(e.status)
-	return e
+	askedToWait := milliseconds > 0 && e.Rejected
+	e.Throttled = e.Throttled || askedToWait || strings.Contains(body.Code, "Throttling")
+	// Without a code the answer may be a proxy's. A used nonce means that an earlier copy of the request did arrive.
+	isFromACK := body.Code != "" && body.Code != "SignatureNonceUsed"
+	e.Rejected = isFromACK && (e.Rejected || e.Throttled)
 }
-
-func (e *apiError) Error() string {
-	text := fmt.Sprintf("ACK: %s (%s).", strings.TrimSuffix(e.Message, "."), cmp.Or(e.Code, "no error code"))
-	if e.Denied.Action != "" {
-		return text + " The connection's RAM policy lacks " + e.Denied.Action + "."
-	}
-	return strings.TrimSpace(text + " " + advice[e.Code])
-}
-
-func (e *apiError) HTTPStatus() int { return e.status }
 
 // errorCode is the vendor's code behind err, or "". The HTTP status decides nothing: an unknown key is a 404 too.
-func errorCode(err error) string {
-	if e, ok := errors.AsType[*apiError](err); ok {
-		return e.Code
-	}
-	return ""
-}
-
-func isThrottled(err error) bool {
-	e, ok := errors.AsType[*apiError](err)
-	return ok && (e.slowDown || strings.Contains(e.Code, "Throttling"))
-}
+func errorCode(err error) string { return rest.ErrorOf(err).Code }
 
 // retryAfter is how long ACK asked to be left alone, or 0.
-func retryAfter(err error) time.Duration {
-	if e, ok := errors.AsType[*apiError](err); ok {
-		return e.retryAfter
-	}
-	return 0
+func retryAfter(err error) time.Duration { return rest.ErrorOf(err).RetryAfter }
+
+// isTransient reports an error that asking again later may not meet.
+func isTransient(err error) bool {
+	e := rest.ErrorOf(err)
+	return err != nil && (!e.Rejected || e.Throttled)
+}
+
+// isRetryable leaves out an answer that came whole but makes no sense, since it would come again.
+func isRetryable(err error) bool {
+	return isTransient(err) && (rest.StatusOf(err) != 0 || rest.IsTransient(err))
 }
 
 // isGone reports that the cluster or the node pool really does not exist.
 func isGone(err error) bool {
 	code := errorCode(err)
 	return code == "ErrorClusterNotFound" || code == "ErrorNodePoolNotFound"
-}
-
-// isRefusal reports that ACK itself turned the call down, and so did not act on it.
-// A used nonce means that an earlier copy of the request did arrive.
-func isRefusal(err error) bool {
-	e, ok := errors.AsType[*apiError](err)
-	return ok && e.Code != "" && e.Code != "SignatureNonceUsed" && (providers.IsRejected(e.status) || isThrottled(err))
 }
 
 // forPeople turns ACK's refusal of a read into an error that a page may show.
@@ -111,9 +100,4 @@ func forPeople(err error) error {
 		return apperr.Errorf(apperr.Unavailable, "%s", err)
 	}
 	return err
-}
-
-// isPassing reports an error that asking again later may not meet.
-func isPassing(err error) bool {
-	return err != nil && (!isRefusal(err) || isThrottled(err))
 }

@@ -24,7 +24,8 @@ var poolFields = slices.Concat(
 	shown(group("nodepool_info", "Node pool",
 		shown(text("name", "Name", "").required().ordinary().between(1, 63).
 			matching(`^[A-Za-z0-9一-鿿][A-Za-z0-9一-鿿-]*$`, "Use letters, digits and hyphens, and do not start with a hyphen."),
-			choice("type", "Type", "", "ess", "ECS instances", "edge", "Edge", "lingjun", "Lingjun", "hybrid", "Hybrid cloud").prefill("ess").orElse("ess").fixed(),
+			choice("type", "Type", "", "ess", "ECS instances", "edge", "Edge", "lingjun", "Lingjun", "hybrid", "Hybrid cloud").
+				prefill("ess").orElse("ess").fixed(),
 			text("resource_group_id", "Resource group", "").names(shared)))),
 	shown(group("auto_mode", "Let ACK run the pool",
 		shown(boolean("enable", "Auto mode", "ACK chooses and locks all but the few settings that stay in view.").orElse(false))).
@@ -56,7 +57,8 @@ var poolFields = slices.Concat(
 var autoScalingFields = group("auto_scaling", "Autoscaling",
 	shown(boolean("enable", "Autoscale", "").prefill(false).orElse(false).ordinary().when(notAutoMode)),
 	onlyWhen(autoscaling, shown(
-		integer("min_instances", "Minimum nodes", "Created at once. Instances attached by hand do not count.").between(0, 2000).required().ordinary(),
+		integer("min_instances", "Minimum nodes", "Created at once. Instances attached by hand do not count.").
+			between(0, 2000).required().ordinary(),
 		integer("max_instances", "Maximum nodes", "").between(0, 2000).required().ordinary(),
 		choice("type", "Kind of instance", "Cannot be changed later.", "cpu", "Ordinary", "gpu", "GPU", "gpushare", "Shared GPU", "spot", "Spot").
 			orElse("cpu").when(notAutoMode).fixed()))).when(isECS)
@@ -69,17 +71,21 @@ const (
 // managementFields prefill what is safe: left to itself, ACK takes enable to mean unasked upgrades and reboots too.
 var managementFields = group("management", "Repair and upkeep",
 	shown(
-		boolean("enable", "Let ACK look after the nodes", "For repairs, upgrades and CVE fixes.").prefill(false).orElse(false).ordinary().when(notAutoMode),
+		boolean("enable", "Let ACK look after the nodes", "For repairs, upgrades and CVE fixes.").
+			prefill(false).orElse(false).ordinary().when(notAutoMode),
 		boolean("drift_enabled", "Rotate nodes", "ACK replaces nodes that differ from the pool's settings.").orElse(true).when(inAutoMode)),
 	onlyWhen(form.Is("enable", true), slices.Concat(
 		shown(
 			boolean("auto_repair", "Repair faulty nodes", "").prefill(true).orElse(true),
 			group("auto_repair_policy", "Repairs", shown(
-				choice("auto_repair_policy_id", "Repair policy", "Replaces the reboot switch for good. A policy can also ask before it repairs a component.").laterOnly(),
-				boolean("approval_required", "Ask before repairing", "Repairs of hardware and GPU faults wait in Watchbill's queue.").prefill(true).orElse(false),
-				boolean("restart_node", "Reboot without asking", "When restarting the kubelet or the runtime has not helped.").prefill(false).orElse(true).
-					when(form.Not(form.Has("auto_repair_policy_id"))),
-				text("max_parallel_repairing_nodes", "Repairs at once", "A count or a percentage.").orElse("1").matching(limitPattern, limitHelp).ordinary(),
+				choice("auto_repair_policy_id", "Repair policy",
+					"Replaces the reboot switch for good. A policy can also ask before it repairs a component.").laterOnly(),
+				boolean("approval_required", "Ask before repairing", "Repairs of hardware and GPU faults wait in Watchbill's queue.").
+					prefill(true).orElse(false),
+				boolean("restart_node", "Reboot without asking", "When restarting the kubelet or the runtime has not helped.").
+					prefill(false).orElse(true).when(form.Not(form.Has("auto_repair_policy_id"))),
+				text("max_parallel_repairing_nodes", "Repairs at once", "A count or a percentage.").
+					orElse("1").matching(limitPattern, limitHelp).ordinary(),
 				text("max_unhealthy_nodes_threshold", "Stop repairing above", "Faulty nodes, as a count or a percentage.").orElse("100%").
 					matching(limitPattern, limitHelp).ordinary())).when(form.Is("auto_repair", true)),
 			boolean("auto_fault_diagnosis", "Diagnose ECS faults", "Instance faults that ECS finds lead to repairs.").when(isECS),
@@ -87,10 +93,12 @@ var managementFields = group("management", "Repair and upkeep",
 			group("auto_upgrade_policy", "Upgrades", shown(
 				boolean("auto_upgrade_kubelet", "Upgrade the kubelet", "").orElse(true),
 				boolean("auto_upgrade_os", "Upgrade the operating system", "Off in a new pool. ACK does not report this setting."),
-				boolean("auto_upgrade_runtime", "Upgrade the runtime", "On in a new pool. ACK does not report this setting."))).when(form.Is("auto_upgrade", true)),
+				boolean("auto_upgrade_runtime", "Upgrade the runtime", "On in a new pool. ACK does not report this setting."),
+			)).when(form.Is("auto_upgrade", true)),
 			boolean("auto_vul_fix", "Fix CVEs without asking", "").prefill(false).orElse(true),
 			group("auto_vul_fix_policy", "CVE fixes", shown(
-				collection(form.List, form.Field{Type: form.Choice, Choices: severities}, "vul_level", "Severities", "High alone, if none is chosen.").orElse([]any{"asap"}),
+				collection(form.List, form.Field{Type: form.Choice, Choices: severities},
+					"vul_level", "Severities", "High alone, if none is chosen.").orElse([]any{"asap"}),
 				text("exclude_packages", "Packages to leave alone", "").orElse("kernel"),
 				boolean("restart_node", "Reboot to fix", "Nobody is asked first.").prefill(false).orElse(true))).when(form.Is("auto_vul_fix", true))),
 		folded("Surge during upgrades", group("upgrade_config", "Surge", shown(
@@ -114,10 +122,12 @@ var kubernetesFields = group("kubernetes_config", "Kubernetes",
 	shown(
 		rows("labels", "Node labels", "", labelParts).keyedBy("key").ordinary(),
 		rows("taints", "Taints", "", labelParts, shown(
-			choice("effect", "Effect", "", "NoSchedule", "NoSchedule", "PreferNoSchedule", "PreferNoSchedule", "NoExecute", "NoExecute").orElse("NoSchedule")),
+			choice("effect", "Effect", "", "NoSchedule", "NoSchedule", "PreferNoSchedule", "PreferNoSchedule", "NoExecute", "NoExecute").
+				orElse("NoSchedule")),
 		).matchedBy("key").ordinary()),
 	onlyWhen(notAutoMode, shown(
-		choice("runtime", "Container runtime", "", "containerd", "containerd", "Sandboxed-Container.runv", "Sandboxed", "docker", "Docker").orElse("containerd"),
+		choice("runtime", "Container runtime", "", "containerd", "containerd", "Sandboxed-Container.runv", "Sandboxed", "docker", "Docker").
+			orElse("containerd"),
 		text("runtime_version", "Runtime version", "The cluster's, if left empty."),
 		choice("cpu_policy", "CPU manager policy", "", "none", "None", "static", "Static: exclusive cores for pods that qualify").orElse("none"),
 		text("node_name_mode", "Node naming", "Written as customized,PREFIX,ip,SUFFIX. Also names the instance and the host."),

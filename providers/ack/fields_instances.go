@@ -13,7 +13,8 @@ const maxPoolSize = 5000
 var scalingGroupFields = group("scaling_group", "Instances",
 	shown(
 		integer("desired_size", "Nodes", "").atMost(maxPoolSize).prefill(2).required().ordinary().when(form.All(isECS, form.Not(autoscaling))),
-		texts("instance_types", "Instance types", "In order of preference. Several guard against one being sold out.").between(1, 10).names(shared).ordinary().when(isECS),
+		texts("instance_types", "Instance types", "In order of preference. Several guard against one being sold out.").
+			between(1, 10).names(shared).ordinary().when(isECS),
 		texts("vswitch_ids", "vSwitches", "They decide the zones, in order of priority.").between(1, 8).names(shared).ordinary()),
 	onlyWhen(isECS, slices.Concat(
 		folded("Choose instance types by attributes", patternFields),
@@ -48,11 +49,13 @@ var patternFields = rows("instance_patterns", "Selectors", "Instead of naming in
 
 var imageFields = shown(
 	text("image_type", "Operating system", "").ordinary().suggest(
-		"AliyunLinux3ContainerOptimized", "AliyunLinux3", "AliyunLinux3Arm64", "AliyunLinux3Security", "AliyunLinux4", "AliyunLinux4ContainerOptimized",
+		"AliyunLinux3ContainerOptimized", "AliyunLinux3", "AliyunLinux3Arm64", "AliyunLinux3Security",
+		"AliyunLinux4", "AliyunLinux4ContainerOptimized",
 		"ContainerOS", "Ubuntu", "Windows", "WindowsCore", "AliyunLinux", "AliyunLinuxSecurity", "CentOS"),
 	text("image_id", "Image", "ACK's current one, if left empty.").names(shared),
 	group("cpu_options", "CPU options", shown(
-		choice("nested_virtualization", "Nested virtualization", "Lets nodes run virtual machines.", "disabled", "Off", "enabled", "On"))).fixed(),
+		choice("nested_virtualization", "Nested virtualization", "Lets nodes run virtual machines.",
+			"disabled", "Off", "enabled", "On"))).fixed(),
 	text("key_pair", "SSH key pair", "").names(shared).ordinary(),
 	field(form.Secret, "login_password", "SSH password", "Instead of a key pair.").between(8, 30),
 	boolean("login_as_non_root", "Sign in as ecs-user", "Otherwise as root.").fixed(),
@@ -64,7 +67,8 @@ var (
 )
 
 var billingFields = shown(
-	choice("instance_charge_type", "Billing", "", "PostPaid", "Pay as you go", "PrePaid", "Subscription").prefill("PostPaid").orElse("PostPaid").required(),
+	choice("instance_charge_type", "Billing", "", "PostPaid", "Pay as you go", "PrePaid", "Subscription").
+		prefill("PostPaid").orElse("PostPaid").required(),
 	integer("period", "Length of the subscription", "").atLeast(1).when(subscribed),
 	choice("period_unit", "Counted in", "", "Month", "Months", "Week", "Weeks").prefill("Month").when(subscribed),
 	boolean("auto_renew", "Renew automatically", "").orElse(false).when(subscribed),
@@ -84,15 +88,19 @@ var billingFields = shown(
 )
 
 var placementFields = shown(
-	choice("multi_az_policy", "Choice of zone", "", "PRIORITY", "In the order of the vSwitches", "BALANCE", "Spread evenly", "COST_OPTIMIZED", "Cheapest first").
+	choice("multi_az_policy", "Choice of zone", "",
+		"PRIORITY", "In the order of the vSwitches", "BALANCE", "Spread evenly", "COST_OPTIMIZED", "Cheapest first").
 		orElse("PRIORITY").ordinary(),
 	boolean("compensate_with_on_demand", "Pay as you go when there is no spot", "").when(form.Is("multi_az_policy", "COST_OPTIMIZED")),
 	text("deploymentset_id", "Deployment set", "Spreads the nodes over physical hosts.").names(shared),
 	group("private_pool_options", "One reservation", shown(
-		choice("match_criteria", "Reservation to use", "", "Open", "Any open one, then public capacity", "Target", "This one, or fail", "None", "None"),
+		choice("match_criteria", "Reservation to use", "",
+			"Open", "Any open one, then public capacity", "Target", "This one, or fail", "None", "None"),
 		text("id", "Private pool", "").names(shared))),
 	group("resource_pool_options", "Several reservations", shown(
-		choice("strategy", "Reservations to use", "", "PrivatePoolFirst", "These, then open ones, then public capacity", "PrivatePoolOnly", "These, or fail", "None", "None").orElse("None"),
+		choice("strategy", "Reservations to use", "",
+			"PrivatePoolFirst", "These, then open ones, then public capacity",
+			"PrivatePoolOnly", "These, or fail", "None", "None").orElse("None"),
 		texts("private_pool_ids", "Private pools", "").between(1, 20).names(shared))).when(form.Not(subscribed)),
 )
 
@@ -103,14 +111,16 @@ var securityFields = shown(
 	texts("rds_instances", "RDS instances", "Their allow lists will admit the nodes.").names(guarded),
 	text("ram_role_name", "RAM role of the nodes", "The cluster's worker role, if left empty.").names(guarded).fixed(),
 	group("instance_metadata_options", "Instance metadata", shown(
-		choice("http_tokens", "Access to metadata", "", "optional", "With or without a token", "required", "With a token only").orElse("optional"))).fixed(),
+		choice("http_tokens", "Access to metadata", "", "optional", "With or without a token", "required", "With a token only").
+			orElse("optional"))).fixed(),
 	boolean("security_hardening_os", "Alibaba Cloud's OS hardening", "").orElse(false).fixed(),
 	boolean("soc_enabled", "MLPS 2.0 hardening", "").fixed(),
 )
 
 var (
 	systemDiskTypes = []string{
-		"cloud_essd", "ESSD", "cloud_auto", "ESSD AutoPL", "cloud_essd_entry", "ESSD Entry", "cloud_ssd", "Standard SSD", "cloud_efficiency", "Ultra disk",
+		"cloud_essd", "ESSD", "cloud_auto", "ESSD AutoPL", "cloud_essd_entry", "ESSD Entry",
+		"cloud_ssd", "Standard SSD", "cloud_efficiency", "Ultra disk",
 	}
 	dataDiskTypes = slices.Concat(systemDiskTypes, []string{
 		"cloud", "Basic disk", "elastic_ephemeral_disk_standard", "Ephemeral, standard", "elastic_ephemeral_disk_premium", "Ephemeral, premium",
@@ -119,15 +129,18 @@ var (
 )
 
 var systemDiskFields = shown(
-	choice("system_disk_category", "System disk type", "Recent instance types take only the ESSD kinds.", systemDiskTypes...).orElse("cloud_efficiency").ordinary(),
-	texts("system_disk_categories", "System disk types to try in turn", "", "cloud_essd", "cloud_auto", "cloud_essd_entry", "cloud_ssd", "cloud_efficiency"),
+	choice("system_disk_category", "System disk type", "Recent instance types take only the ESSD kinds.", systemDiskTypes...).
+		orElse("cloud_efficiency").ordinary(),
+	texts("system_disk_categories", "System disk types to try in turn", "",
+		"cloud_essd", "cloud_auto", "cloud_essd_entry", "cloud_ssd", "cloud_efficiency"),
 	integer("system_disk_size", "System disk size", "").between(20, 2048).in("GiB").ordinary(),
 	choice("system_disk_performance_level", "System disk performance", "", performanceLevels...).
 		when(form.Any(form.Is("system_disk_category", "cloud_essd"), func(f *form.Field) bool {
 			return slices.Contains(f.Get("system_disk_categories").Strings(), "cloud_essd")
 		})),
 	boolean("system_disk_bursting_enabled", "System disk may burst", "").whenOrOn(form.Is("system_disk_category", "cloud_auto")),
-	integer("system_disk_provisioned_iops", "System disk's extra IOPS", "").atMost(50000).whenOrOn(form.Is("system_disk_category", "cloud_auto")),
+	integer("system_disk_provisioned_iops", "System disk's extra IOPS", "").atMost(50000).
+		whenOrOn(form.Is("system_disk_category", "cloud_auto")),
 	boolean("system_disk_encrypted", "Encrypt the system disk", ""),
 	choice("system_disk_encrypt_algorithm", "Cipher", "", "aes-256", "AES-256").when(form.Is("system_disk_encrypted", true)),
 	text("system_disk_kms_key_id", "KMS key", "").names(shared).when(form.Is("system_disk_encrypted", true)),
@@ -138,14 +151,16 @@ var systemDiskFields = shown(
 // dataDiskFields include three deprecated ones, which an edited disk would otherwise lose.
 var dataDiskFields = rows("data_disks", "Data disks", "", shown(
 	choice("category", "Type", "", dataDiskTypes...).orElse("cloud_efficiency"),
-	integer("size", "Size", "").between(40, 32768).orElse(120).in("GiB").when(func(f *form.Field) bool { return !f.Get("snapshot_id").IsSet() }),
+	integer("size", "Size", "").between(40, 32768).orElse(120).in("GiB").
+		when(func(f *form.Field) bool { return !f.Get("snapshot_id").IsSet() }),
 	choice("performance_level", "Performance", "", performanceLevels...).when(form.Is("category", "cloud_essd")),
 	boolean("bursting_enabled", "May burst", "").whenOrOn(form.Is("category", "cloud_auto")),
 	integer("provisioned_iops", "Extra IOPS", "").atMost(50000).whenOrOn(form.Is("category", "cloud_auto")),
 	choice("encrypted", "Encrypt", "", "true", "Yes", "false", "No").orElse("false"),
 	text("kms_key_id", "KMS key", "").names(shared).when(form.Is("encrypted", "true"))),
 	folded("Name, snapshots and mounting",
-		text("disk_name", "Name", "").between(2, 128).matching(`^\p{L}[\p{L}\d:_-]*$`, "Start with a letter, then use letters, digits, colons, underscores and hyphens."),
+		text("disk_name", "Name", "").between(2, 128).
+			matching(`^\p{L}[\p{L}\d:_-]*$`, "Start with a letter, then use letters, digits, colons, underscores and hyphens."),
 		text("device", "Device", "").matching(`^/dev/xvd[b-z]$`, "Give a device from /dev/xvdb to /dev/xvdz."),
 		text("snapshot_id", "Start from a snapshot", "It decides the size.").names(guarded),
 		text("auto_snapshot_policy_id", "Snapshot policy", "").names(shared),

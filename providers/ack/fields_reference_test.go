@@ -112,9 +112,10 @@ var circumstances = map[string]string{
 
 const (
 	subscription = `{"scaling_group": {"instance_charge_type": "PrePaid", "period": 1, "period_unit": "Month"}}`
-	spot         = `{"scaling_group": {"spot_strategy": "SpotWithPriceLimit", "spot_price_limit": [{"instance_type": "ecs.g7.xlarge", "price_limit": "1"}]}}`
-	edge         = `{"nodepool_info": {"type": "edge"}}`
-	lingjun      = `{"nodepool_info": {"type": "lingjun"}, "eflo_node_group": {"cluster_id": "i1", "group_id": "payments.ai"}}`
+	spot         = `{"scaling_group": {"spot_strategy": "SpotWithPriceLimit",
+		"spot_price_limit": [{"instance_type": "ecs.g7.xlarge", "price_limit": "1"}]}}`
+	edge    = `{"nodepool_info": {"type": "edge"}}`
+	lingjun = `{"nodepool_info": {"type": "lingjun"}, "eflo_node_group": {"cluster_id": "i1", "group_id": "payments.ai"}}`
 )
 
 // samples are values for the fields that take no ordinary one, by the last part of their path.

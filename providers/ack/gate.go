@@ -123,19 +123,24 @@ func (p pool) gate(policies []policy) fleet.Gate {
 	if !p.manages(pathAutoRepair) {
 		return gate
 	}
-	gate.Mode, gate.MaxInFlight, gate.MaxUnhealthy = fleet.Automatic, cmp.Or(p.text(pathParallel), "1"), p.text(pathThreshold)
+	gate.Mode = fleet.Automatic
+	gate.MaxInFlight = cmp.Or(p.text(pathParallel), "1")
+	gate.MaxUnhealthy = p.text(pathThreshold)
 	if p.flag(pathApproval) {
 		gate.Mode = fleet.Gated
 	}
 	bound, known := p.boundPolicy(policies)
 	switch {
 	case known:
-		if gate.Note = bound.summary(); len(bound.questions()) > 0 {
+		gate.Note = bound.summary()
+		if len(bound.questions()) > 0 {
 			gate.Mode = fleet.Gated
 		}
 	case p.customPolicy() != "":
-		gate.Mode, gate.Note = fleet.Gated, "ACK follows the repair policy "+p.customPolicy()+"."
-		gate.Problem = "The pool's repair policy cannot be read, so only requests with ACK's default labels are seen. The connection needs cs:ListAutoRepairPolicies."
+		gate.Mode = fleet.Gated
+		gate.Note = "ACK follows the repair policy " + p.customPolicy() + "."
+		gate.Problem = "The pool's repair policy cannot be read, so only requests with ACK's default labels are seen. " +
+			"The connection needs cs:ListAutoRepairPolicies."
 	default:
 		gate.Note = p.builtInSummary()
 	}
@@ -170,7 +175,8 @@ func (p policy) summary() string {
 			steps = append(steps, q.Step)
 		}
 		slices.Sort(steps)
-		text += " For " + english.Some(asked) + " it asks before the step " + strings.Join(slices.Compact(steps), " or ") + ", and takes the other steps without asking."
+		text += " For " + english.Some(asked) + " it asks before the step " + strings.Join(slices.Compact(steps), " or ") +
+			", and takes the other steps without asking."
 	}
 	if len(unasked) > 0 {
 		text += " It repairs " + english.Some(unasked) + " without asking."

@@ -23,8 +23,8 @@ const (
 
 // The paces of a simulator: one that moves by itself, and one that waits for Step and Settle.
 const (
-	brisk  = time.Millisecond
-	manual = 0
+	automatic = time.Millisecond
+	manual    = 0
 )
 
 func must[T any](t testing.TB) func(T, error) T {
@@ -43,21 +43,25 @@ func check(t testing.TB, err error) {
 }
 
 func setup(t testing.TB, pace time.Duration) pt.Setup {
-	return pt.Simulated(t, ack.Definition, must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team, pt.Other}, Clusters: 2, Pace: pace})))
+	return pt.Simulated(t, ack.Definition, newSimulator(t, pace))
 }
 
-// world is a connection with the simulator behind it.
-type world struct {
+func newSimulator(t testing.TB, pace time.Duration) *sim.Server {
+	return must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team, pt.Other}, Clusters: 2, Pace: pace}))
+}
+
+// fixture is a connection with the simulator behind it.
+type fixture struct {
 	*pt.Conn
 	sim *sim.Server
 }
 
-func of(c *pt.Conn) world { return world{c, c.Upstream.(*sim.Server)} }
+func of(c *pt.Conn) fixture { return fixture{c, c.Upstream.(*sim.Server)} }
 
-func open(t testing.TB, pace time.Duration) world { return of(pt.Open(t, setup(t, pace))) }
+func open(t testing.TB, pace time.Duration) fixture { return of(pt.Open(t, setup(t, pace))) }
 
 // addCluster adds a cluster of the team with pools made from create requests, and waits for it.
-func (w world) addCluster(spec sim.ClusterSpec, pools ...string) {
+func (w fixture) addCluster(spec sim.ClusterSpec, pools ...string) {
 	spec.Tags = map[string]string{"team": pt.Team}
 	w.sim.AddCluster(spec)
 	for _, request := range pools {
@@ -84,13 +88,13 @@ func gateOf(d *fleet.Detail, pool string) fleet.Gate {
 	return fleet.Gate{}
 }
 
-func (w world) group(cluster, pool string) fleet.Group {
+func (w fixture) group(cluster, pool string) fleet.Group {
 	w.T.Helper()
 	return groupNamed(w.Cluster(cluster, func(d *fleet.Detail) bool { return groupNamed(d, pool).Key != "" }), pool)
 }
 
 // member is the pool's node with that index in the simulator.
-func (w world) member(pool string, index int) (found fleet.Member) {
+func (w fixture) member(pool string, index int) (found fleet.Member) {
 	w.T.Helper()
 	name := w.sim.NodeNames(home, pool)[index]
 	w.Cluster(home, func(d *fleet.Detail) bool {
@@ -105,12 +109,12 @@ func (w world) member(pool string, index int) (found fleet.Member) {
 }
 
 // ask names an action on a pool of the home cluster, or on the cluster if pool is empty.
-func (w world) ask(action, pool, values string) pt.Ask {
+func (w fixture) ask(action, pool, values string) pt.Ask {
 	w.T.Helper()
 	return w.askIn(home, action, pool, values)
 }
 
-func (w world) askIn(cluster, action, pool, values string) pt.Ask {
+func (w fixture) askIn(cluster, action, pool, values string) pt.Ask {
 	w.T.Helper()
 	ask := pt.Ask{Name: action, Cluster: cluster}
 	if values != "" {
@@ -154,21 +158,21 @@ func at(value any, path string) any {
 const simplePool = `{"nodepool_info": {"name": "web"}, "scaling_group": {"instance_types": ["ecs.g7.xlarge"]}}`
 
 // create asks for a simple pool with more settings.
-func (w world) create(more string) pt.Ask {
+func (w fixture) create(more string) pt.Ask {
 	ask := w.ask("create-pool", "", simplePool)
 	ask.Values = merged(ask.Values, object(w.T, more))
 	return ask
 }
 
 // refuses fails the test unless planning puts an error with the text beside the field.
-func (w world) refuses(ask pt.Ask, path, text string) {
+func (w fixture) refuses(ask pt.Ask, path, text string) {
 	w.T.Helper()
 	if _, err := w.TryPlan(ask); !strings.Contains(pt.Problems(err)[path], text) || pt.Problems(err)[path] == "" {
 		w.T.Errorf("%s with %v: got %v %v, want %q at %s", ask, ask.Values, err, pt.Problems(err), text, path)
 	}
 }
 
-func (w world) sends(plan *pt.Plan, body string) {
+func (w fixture) sends(plan *pt.Plan, body string) {
 	w.T.Helper()
 	if got := object(w.T, string(plan.Steps[0].Body)); string(providers.JSON(got)) != string(providers.JSON(object(w.T, body))) {
 		w.T.Errorf("the plan sends\n%s\nwant\n%s", plan.Steps[0].Body, body)
@@ -176,7 +180,7 @@ func (w world) sends(plan *pt.Plan, body string) {
 }
 
 // applied counts the writes of an action that the simulator carried out.
-func (w world) applied(action string) (n int) {
+func (w fixture) applied(action string) (n int) {
 	for _, write := range w.sim.Writes() {
 		if write.Action == action && write.Applied {
 			n++
@@ -186,7 +190,7 @@ func (w world) applied(action string) (n int) {
 }
 
 // awaitFault waits until the mirror has one fault that meets the condition.
-func (w world) awaitFault(holds func(fleet.Fault) bool) fleet.Fault {
+func (w fixture) awaitFault(holds func(fleet.Fault) bool) fleet.Fault {
 	w.T.Helper()
 	return w.Cluster(home, func(d *fleet.Detail) bool { return len(d.Faults) == 1 && holds(d.Faults[0]) }).Faults[0]
 }
@@ -194,7 +198,7 @@ func (w world) awaitFault(holds func(fleet.Fault) bool) fleet.Fault {
 func anyFault(fleet.Fault) bool { return true }
 
 // raise breaks a pool's first node and waits for ACK to ask about it.
-func (w world) raise(pool string, kind sim.FaultKind) fleet.Fault {
+func (w fixture) raise(pool string, kind sim.FaultKind) fleet.Fault {
 	w.T.Helper()
 	check(w.T, w.sim.BreakNode(home, w.sim.NodeNames(home, pool)[0], kind, false))
 	w.sim.Settle()

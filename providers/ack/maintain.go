@@ -68,9 +68,12 @@ func (p *provider) upgradeForm(ctx context.Context, t *target, f *form.Field) (p
 		}
 	}
 	version := f.Add(choice("kubernetes_version", "Kubelet", "Nodes can follow the control plane's version.", c.Version, c.Version).Field)
-	runtime := f.Add(choice("runtime_version", "Container runtime", "The pool has "+runtimeType+" "+t.pool.text("kubernetes_config.runtime_version")+".", runtimes...).Field)
-	image := f.Add(choice("image_id", "Operating system image", "The pool has "+cmp.Or(t.pool.text(sg+"image_id"), "ACK's default")+".", images...).Field)
-	replace := f.Add(boolean("use_replace", "Replace the system disks", "Sets each node up afresh from the pool's settings.").prefill(false).Field)
+	runtimeHelp := "The pool has " + runtimeType + " " + t.pool.text("kubernetes_config.runtime_version") + "."
+	runtime := f.Add(choice("runtime_version", "Container runtime", runtimeHelp, runtimes...).Field)
+	imageHelp := "The pool has " + cmp.Or(t.pool.text(sg+"image_id"), "ACK's default") + "."
+	image := f.Add(choice("image_id", "Operating system image", imageHelp, images...).Field)
+	const replaceHelp = "Sets each node up afresh from the pool's settings."
+	replace := f.Add(boolean("use_replace", "Replace the system disks", replaceHelp).prefill(false).Field)
 	names := nodeChoice(f, "node_names", t.nodes, byName, true)
 	pace := f.Add(rollingPolicy.plain())
 	f.Add(folded("", boolean("ignore_warning_check", "Go on despite warnings from ACK's checks", ""))[0].Field)
@@ -88,10 +91,12 @@ func (p *provider) upgradeForm(ctx context.Context, t *target, f *form.Field) (p
 		proposal := t.rollout("Upgrade %s of %s", stepUpgrade, "/upgrade", names, body, goal{Image: image.Text()})
 		effect := warning("Restarts the kubelet or runtime on %s, %d at a time.", english.Count(len(names.Strings()), "node"), atATime)
 		if replace.Bool() || image.IsSet() {
-			effect = danger("Drains %s, %d at a time, and replaces each one's system disk. The data on it is lost.", english.Count(len(names.Strings()), "node"), atATime)
+			effect = danger("Drains %s, %d at a time, and replaces each one's system disk. The data on it is lost.",
+				english.Count(len(names.Strings()), "node"), atATime)
 		}
 		proposal.Consequences = append([]fleet.Consequence{effect, batchesFinish}, proposal.Consequences...)
-		proposal.Cancellable, proposal.Deadline = true, rolloutDeadline(len(names.Strings()), atATime, pace.Get("batch_interval").Int())
+		proposal.Cancellable = true
+		proposal.Deadline = rolloutDeadline(len(names.Strings()), atATime, pace.Get("batch_interval").Int())
 		return proposal, nil
 	}}, nil
 }
@@ -123,15 +128,19 @@ func (p *provider) fixForm(ctx context.Context, t *target, f *form.Field) (provi
 		affected = append(affected, v.nodes...)
 	}
 	advisories := f.Add(collection(form.List, item, "vuls", "Advisories", "").required().Field)
-	names := nodeChoice(f, "nodes", slices.DeleteFunc(slices.Clone(t.nodes), func(n node) bool { return !slices.Contains(affected, n.Name) }), byName, true)
+	exposed := slices.DeleteFunc(slices.Clone(t.nodes), func(n node) bool { return !slices.Contains(affected, n.Name) })
+	names := nodeChoice(f, "nodes", exposed, byName, true)
 	reboot := f.Add(boolean("auto_restart", "Reboot where a fix needs it", "Each node is drained first.").prefill(false).required().Field)
 	pace := f.Add(group("rollout_policy", "Pace", shown(parallelism.atMost(max(1, len(t.nodes))))).plain())
 
 	draft := providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
-		nodes, atATime := english.Count(len(names.Strings()), "node"), pace.Get("max_parallelism").Int()
+		nodes := english.Count(len(names.Strings()), "node")
+		atATime := pace.Get("max_parallelism").Int()
 		proposal := t.rollout("Fix CVEs on %s of %s", stepFix, "/vuls/fix", names, requestBody(f), goal{})
 		effects := []fleet.Consequence{info("Updates packages on %s, %d at a time.", nodes, atATime)}
-		needsReboot := slices.ContainsFunc(found, func(v vulnerability) bool { return v.NeedsReboot && slices.Contains(advisories.Strings(), v.Name) })
+		needsReboot := slices.ContainsFunc(found, func(v vulnerability) bool {
+			return v.NeedsReboot && slices.Contains(advisories.Strings(), v.Name)
+		})
 		switch {
 		case reboot.Bool():
 			effects = append(effects, warning("ACK drains and reboots each node whose fix needs it."))
@@ -141,7 +150,8 @@ func (p *provider) fixForm(ctx context.Context, t *target, f *form.Field) (provi
 			effects = append(effects, info("No node is rebooted."))
 		}
 		proposal.Consequences = slices.Concat(effects, []fleet.Consequence{batchesFinish}, proposal.Consequences)
-		proposal.Cancellable, proposal.Deadline = true, rolloutDeadline(len(names.Strings()), atATime, 0)
+		proposal.Cancellable = true
+		proposal.Deadline = rolloutDeadline(len(names.Strings()), atATime, 0)
 		return proposal, nil
 	}}
 	if !purchased {
@@ -174,7 +184,8 @@ func (p *provider) kubeletForm(_ context.Context, t *target, f *form.Field) (pro
 		if len(changes) == 0 {
 			return ops.Proposal{Changes: []form.Change{}}, nil
 		}
-		body, atATime := requestBody(f).with(changes), pace.Get("max_parallelism").Int()
+		body := requestBody(f).with(changes)
+		atATime := pace.Get("max_parallelism").Int()
 		proposal := t.propose("Configure the kubelet of "+t.pool.name(), goal{},
 			step(stepConfigure, "Change the kubelet's settings", http.MethodPut, t.path()+"/node_config", body))
 		proposal.Consequences = append([]fleet.Consequence{
@@ -185,7 +196,8 @@ func (p *provider) kubeletForm(_ context.Context, t *target, f *form.Field) (pro
 	}}, nil
 }
 
-var repairEffect = warning("ACK checks the kubelet, the container runtime and the clock, and restarts what has failed. Stuck containers may be removed.")
+var repairEffect = warning("ACK checks the kubelet, the container runtime and the clock, and restarts what has failed. " +
+	"Stuck containers may be removed.")
 
 func (p *provider) repairNodesForm(_ context.Context, t *target, f *form.Field) (providers.Draft, error) {
 	names := nodeChoice(f, "nodes", t.nodes, byName, false)
@@ -213,7 +225,8 @@ func (p *provider) repairForm(_ context.Context, t *target, _ *form.Field) (prov
 		proposal.Changes = []form.Change{{Label: "Node to repair", After: name}}
 		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "The node", Value: t.Member})
 		proposal.Consequences = append(proposal.Consequences, repairEffect, cannotStop)
-		proposal.Locks, proposal.NeverWaits = nil, true
+		proposal.Locks = nil
+		proposal.NeverWaits = true
 		return proposal, nil
 	}}, nil
 }

@@ -66,8 +66,8 @@ func (n *kubeNode) zone() string { return n.Metadata.Labels["topology.kubernetes
 // goodWhenTrue are the conditions that are not findings of a fault. Terway adds SufficientIP.
 var goodWhenTrue = []string{"Ready", "SufficientIP"}
 
-// troubles are the conditions that tell of a fault, the oldest first.
-func (n *kubeNode) troubles() (found kube.Conditions) {
+// faultConditions are the conditions that tell of a fault, the oldest first.
+func (n *kubeNode) faultConditions() (found kube.Conditions) {
 	for _, c := range n.Status.Conditions {
 		if c.True() != slices.Contains(goodWhenTrue, c.Type) {
 			found = append(found, c)
@@ -124,10 +124,11 @@ func (e repairEvent) time() time.Time { return cmp.Or(e.LastTimestamp.Time, e.Ev
 // repairEvents lists what ACK has said about the node's repairs since one of our own times, oldest first.
 func (p *provider) repairEvents(ctx context.Context, clusterID, name string, since time.Time) (events []repairEvent, err error) {
 	err = p.withKube(ctx, clusterID, func(ctx context.Context, client *kube.Client) error {
-		events, err = kube.All[repairEvent](ctx, client, eventsResource, kube.Query{Fields: "involvedObject.kind=Node,involvedObject.name=" + name})
+		aboutNode := kube.Query{Fields: "involvedObject.kind=Node,involvedObject.name=" + name}
+		events, err = kube.All[repairEvent](ctx, client, eventsResource, aboutNode)
 		return err
 	})
-	since = p.watched(clusterID).access.clock.At(since)
+	since = p.stateOf(clusterID).access.clock.At(since)
 	events = slices.DeleteFunc(events, func(e repairEvent) bool {
 		return !strings.HasPrefix(e.Reason, "NodeRepair") || e.time().Before(since.Truncate(time.Second))
 	})

@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/ack/sim"
+	"example.com/watchbill/providers/faults"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -27,8 +28,9 @@ func TestAnEmptySelectionIsNeverSent(t *testing.T) {
 
 func TestScaleInDrainsTheChosenNodesAndNamesWhatBlocksIt(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
-	before, chosen := w.sim.NodeNames(home, "services"), w.member("services", 2)
+	w := open(t, automatic)
+	before := w.sim.NodeNames(home, "services")
+	chosen := w.member("services", 2)
 	check(t, w.sim.BlockDrain(home, chosen.Name, true))
 	op := w.Start(w.Plan(w.ask("scale-in", "services", `{"instance_ids": `+list(chosen.Key)+`}`))).Until(says("disruption budget"))
 	if query := w.sim.Writes()[0].Query; query.Encode() != "drain_node=true&instance_ids=%5B%22"+chosen.Key+"%22%5D&release_node=true" {
@@ -83,7 +85,7 @@ func TestAnUpgradeCanBePausedResumedAndCancelled(t *testing.T) {
 	}
 }
 
-func TestAnyUpgradeOfTheClusterCanBeSteeredFromItsTasks(t *testing.T) {
+func TestAnyUpgradeOfTheClusterCanBeControlledFromItsTasks(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
 	w.Start(w.Plan(w.ask("upgrade", "services", `{"runtime_version": "2.1.4"}`))).Until(says("stage"))
@@ -104,7 +106,7 @@ func TestAnyUpgradeOfTheClusterCanBeSteeredFromItsTasks(t *testing.T) {
 
 func TestUpgradeOffersOnlyWhatACKHas(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	w.refuses(w.ask("upgrade", "services", `{"kubernetes_version": "1.99.0"}`), "/kubernetes_version", "not one of the choices")
 	w.refuses(w.ask("upgrade", "services", `{}`), "/kubernetes_version", "Choose")
 	node := w.member("services", 0).Name
@@ -119,7 +121,7 @@ func TestUpgradeOffersOnlyWhatACKHas(t *testing.T) {
 
 func TestACVEIsFixedFromItsPanel(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	cves := w.ask("cves", "services", "")
 	link := w.Panel(cves).Blocks[0].Table.Rows[0].Links[0]
 	w.Apply(pt.Ask{Name: link.Action, Cluster: home, Group: link.Group, Values: link.Values})
@@ -130,7 +132,7 @@ func TestACVEIsFixedFromItsPanel(t *testing.T) {
 
 func TestDeletingAnAutoscaledPoolLowersItsMinimumFirst(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	plan := w.Plan(w.ask("delete", "batch-spot", ""))
 	w.sends(plan, `{"auto_scaling": {"enable": true, "min_instances": 0, "max_instances": 6}}`)
 	if plan.Deletes != "batch-spot" || !plan.Says("removes its 3 nodes") {
@@ -138,6 +140,10 @@ func TestDeletingAnAutoscaledPoolLowersItsMinimumFirst(t *testing.T) {
 	}
 	ended(t, w.Finish(plan), ops.StateSucceeded, "gone")
 	w.Cluster(home, func(d *fleet.Detail) bool { return len(d.Groups) == 3 && len(d.Members) == 11 })
+}
+
+func inject(target string, fault faults.Fault, times int) func(*sim.Server) {
+	return func(s *sim.Server) { s.Inject(sim.OnCalls(target, fault, times)) }
 }
 
 func TestWhatACKDoesToAWrite(t *testing.T) {
@@ -148,17 +154,17 @@ func TestWhatACKDoesToAWrite(t *testing.T) {
 		message string
 		applied int
 	}{
-		"throttles it":        {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Throttled, 3) }, ops.StateSucceeded, "", 1},
-		"asks to slow down":   {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.SlowDown, 3) }, ops.StateSucceeded, "", 1},
-		"loses the reply":     {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.LostReply, 1) }, ops.StateSucceeded, "", 1},
-		"names no task":       {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.NoTaskID, 1) }, ops.StateSucceeded, "", 1},
-		"answers 503":         {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Unavailable, 1) }, ops.StateUnknown, "Nothing was sent again", 0},
-		"forbids it":          {func(s *sim.Server) { s.Inject(sim.AnyWrite, sim.Forbidden, 1) }, ops.StateFailed, "lacks cs:UpgradeClusterNodepool", 0},
+		"throttles it":        {inject(sim.AnyWrite, sim.Throttled, 3), ops.StateSucceeded, "", 1},
+		"asks to slow down":   {inject(sim.AnyWrite, sim.SlowDown, 3), ops.StateSucceeded, "", 1},
+		"loses the reply":     {inject(sim.AnyWrite, sim.LostReply, 1), ops.StateSucceeded, "", 1},
+		"names no task":       {inject(sim.AnyWrite, sim.NoTaskID, 1), ops.StateSucceeded, "", 1},
+		"answers 503":         {inject(sim.AnyWrite, sim.Unavailable, 1), ops.StateUnknown, "Nothing was sent again", 0},
+		"forbids it":          {inject(sim.AnyWrite, sim.Forbidden, 1), ops.StateFailed, "lacks cs:UpgradeClusterNodepool", 0},
 		"fails the task":      {func(s *sim.Server) { s.FailNextTask("the pre-check failed") }, ops.StateFailed, "the pre-check failed", 1},
-		"throttles each read": {func(s *sim.Server) { s.Inject("DescribeTaskInfo", sim.Throttled, 9) }, ops.StateSucceeded, "", 1},
+		"throttles each read": {inject("DescribeTaskInfo", sim.Throttled, 9), ops.StateSucceeded, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := open(t, brisk)
+			w := open(t, automatic)
 			plan := w.Plan(w.ask("upgrade", "services", `{"runtime_version": "2.1.4"}`))
 			c.trouble(w.sim)
 			ended(t, w.Finish(plan), c.state, c.message)
@@ -171,7 +177,7 @@ func TestWhatACKDoesToAWrite(t *testing.T) {
 
 func TestAnEarlierTaskIsNotTakenForALostRequest(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	ask := w.ask("repair-nodes", "services", `{"nodes": `+list(w.member("services", 0).Name)+`}`)
 	w.Apply(ask)
 	ended(t, w.Finish(w.Plan(ask), pt.Cut{Loss: pt.RequestLost}), ops.StateUnknown, "")

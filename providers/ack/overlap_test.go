@@ -19,12 +19,12 @@ type skewed struct {
 
 func (s skewed) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.skew.Wrap(s.Server)(w, r) }
 
-func (w world) repairNode(index int) pt.Ask {
+func (w fixture) repairNode(index int) pt.Ask {
 	return w.ask("repair-nodes", "services", `{"nodes": `+list(w.member("services", index).Name)+`}`)
 }
 
 // started is an operation that has had its first turn.
-func (w world) started(ask pt.Ask, cuts ...pt.Cut) *pt.Operation {
+func (w fixture) started(ask pt.Ask, cuts ...pt.Cut) *pt.Operation {
 	op := w.Start(w.Plan(ask), cuts...)
 	op.Advance()
 	return op
@@ -36,8 +36,8 @@ func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 		for _, loss := range pt.Losses {
 			want := pt.Found.After(loss)
 			t.Run(skew.String()+", "+string(loss), func(t *testing.T) {
-				server := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: brisk}))
-				w := world{pt.Open(t, pt.Simulated(t, ack.Definition, skewed{server, skew})), server}
+				server := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: automatic}))
+				w := fixture{pt.Open(t, pt.Simulated(t, ack.Definition, skewed{server, skew})), server}
 				// A task from a moment ago, for the same node, that has no owner.
 				w.started(w.repairNode(0), pt.Cut{Loss: pt.AnswerLost})
 				w.sim.Settle()
@@ -49,7 +49,7 @@ func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 
 func TestAnotherOperationsTaskIsNotAdopted(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	lost := w.started(w.repairNode(0), pt.Cut{Loss: pt.RequestLost})
 	w.Apply(w.repairNode(0))
 	ended(t, lost.Finish(), ops.StateUnknown, "does not show whether it acted")

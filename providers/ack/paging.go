@@ -23,7 +23,10 @@ const (
 )
 
 func page[T any](ctx context.Context, c *client, l listing, number int) (items []T, total int, err error) {
-	query := url.Values{cmp.Or(l.numberKey, "page_number"): {strconv.Itoa(number)}, cmp.Or(l.perPageKey, "page_size"): {strconv.Itoa(perPage)}}
+	query := url.Values{
+		cmp.Or(l.numberKey, "page_number"): {strconv.Itoa(number)},
+		cmp.Or(l.perPageKey, "page_size"):  {strconv.Itoa(perPage)},
+	}
 	for key, values := range l.query {
 		query[key] = values
 	}
@@ -56,7 +59,9 @@ func allPages[T any](ctx context.Context, c *client, l listing) (all []T, total 
 		if number > 1 && nowTotal != total {
 			return nil, 0, fmt.Errorf("the list of %s changed while it was being read", l.items)
 		}
-		if all, total = append(all, items...), nowTotal; len(items) == 0 || len(all) >= total {
+		all = append(all, items...)
+		total = nowTotal
+		if len(items) == 0 || len(all) >= total {
 			return all, total, nil
 		}
 	}

@@ -79,13 +79,18 @@ func (p *provider) tasksPanel(ctx context.Context, t *target) ([]display.Block, 
 	table := &display.Table{Columns: []string{"Task", "State", "Started", "Message", "ID"}, Empty: "ACK has run no tasks on this cluster."}
 	for _, each := range p.api.withDetails(ctx, t.clusterID, tasks) {
 		row := display.Row{Cells: cells(each.title(), english.Sentence(each.State), "", each.Error.Message, each.ID)}
-		row.Cells[1].Health, row.Cells[2].Time = outcomeHealth[outcome(each.State)], each.Created.Time
+		row.Cells[1].Health = outcomeHealth[outcome(each.State)]
+		row.Cells[2].Time = each.Created.Time
 		if each.open() {
 			row.Cells[3].Text = each.report()
 		}
 		for _, control := range each.controls() {
-			if each.steerable() {
-				row.Links = append(row.Links, display.Link{Title: english.Sentence(string(control)), Action: taskAction(control), Values: form.Values{"task_id": each.ID}})
+			if each.isControllable() {
+				row.Links = append(row.Links, display.Link{
+					Title:  english.Sentence(string(control)),
+					Action: taskAction(control),
+					Values: form.Values{"task_id": each.ID},
+				})
 			}
 		}
 		table.Rows = append(table.Rows, row)
@@ -103,7 +108,8 @@ func (p *provider) eventsPanel(ctx context.Context, t *target) ([]display.Block,
 			e.Subject = t.Cluster.Groups[i].Name
 		}
 		row := cells("", e.Data.Reason, e.Subject, e.Data.Message)
-		row[0].Time, row[1].Health = e.Time.Time, levelHealth[strings.ToLower(e.Data.Level)]
+		row[0].Time = e.Time.Time
+		row[1].Health = levelHealth[strings.ToLower(e.Data.Level)]
 		table.Rows = append(table.Rows, display.Row{Cells: row})
 	}
 	return []display.Block{{Text: "ACK's own events, not those of Kubernetes; the latest 100 at most.", Table: table}}, err
@@ -133,7 +139,8 @@ func (p *provider) settingsPanel(_ context.Context, t *target) ([]display.Block,
 	rows, _ := t.pool.at("status.conditions").([]any)
 	for _, row := range rows {
 		c, _ := row.(map[string]any)
-		conditions.Rows = append(conditions.Rows, display.Row{Cells: cells(form.Format(c["type"]), form.Format(c["status"]), form.Format(c["reason"]), form.Format(c["message"]))})
+		row := cells(form.Format(c["type"]), form.Format(c["status"]), form.Format(c["reason"]), form.Format(c["message"]))
+		conditions.Rows = append(conditions.Rows, display.Row{Cells: row})
 	}
 	return append(blocks, display.Block{Title: "Conditions", Table: conditions}), nil
 }
@@ -167,11 +174,14 @@ func settingFacts(f *form.Field) (list []fleet.Fact) {
 
 func (p *provider) healingPanel(ctx context.Context, t *target) ([]display.Block, error) {
 	policies, err := p.api.policies(ctx, t.clusterID)
-	if isPassing(err) {
+	if isTransient(err) {
 		return nil, err
 	}
 	gate := t.pool.gate(policies)
-	blocks := []display.Block{{Text: strings.TrimSpace(gate.Note + " " + gate.Problem), Facts: providers.Facts("Repairs at once", gate.MaxInFlight, "No repairs with more faulty nodes than", gate.MaxUnhealthy)}}
+	blocks := []display.Block{{
+		Text:  strings.TrimSpace(gate.Note + " " + gate.Problem),
+		Facts: providers.Facts("Repairs at once", gate.MaxInFlight, "No repairs with more faulty nodes than", gate.MaxUnhealthy),
+	}}
 	if gate.Mode == fleet.Unchecked {
 		return blocks, nil
 	}
@@ -200,7 +210,10 @@ var severityHealth = map[string]fleet.Health{"asap": fleet.Failed, "later": flee
 
 func (p *provider) vulnerabilitiesPanel(ctx context.Context, t *target) ([]display.Block, error) {
 	found, _, err := p.api.vulnerabilities(ctx, t.clusterID, t.pool.id())
-	table := &display.Table{Columns: []string{"Advisory", "Severity", "Affects", "Needs a reboot"}, Empty: "ACK knows of no CVEs on this pool's nodes."}
+	table := &display.Table{
+		Columns: []string{"Advisory", "Severity", "Affects", "Needs a reboot"},
+		Empty:   "ACK knows of no CVEs on this pool's nodes.",
+	}
 	for _, v := range found {
 		row := display.Row{
 			Cells: cells(cmp.Or(v.Title, v.Name), v.severity(), english.Count(len(v.nodes), "node"), yesOrNo(v.NeedsReboot)),
@@ -221,7 +234,10 @@ func (p *provider) repairEventsPanel(ctx context.Context, t *target) ([]display.
 	if err != nil {
 		return nil, apperr.Errorf(apperr.Unavailable, "%s", sentenceOf(err))
 	}
-	table := &display.Table{Columns: []string{"When", "What", "Message"}, Empty: "The cluster holds no events of a repair. Kubernetes keeps them for about an hour."}
+	table := &display.Table{
+		Columns: []string{"When", "What", "Message"},
+		Empty:   "The cluster holds no events of a repair. Kubernetes keeps them for about an hour.",
+	}
 	for _, e := range slices.Backward(events) {
 		row := cells("", e.Reason, e.Message)
 		row[0].Time = e.time()

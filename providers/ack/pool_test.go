@@ -31,7 +31,7 @@ func inView(f *form.Field) (paths []string) {
 
 func TestASimplePoolTakesOneScreen(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	f, _ := w.Form(w.ask("create-pool", "", ""))
 	want := []string{
 		"/nodepool_info/name", "/nodepool_info/type", "/nodepool_info/resource_group_id", "/auto_scaling/enable", "/scaling_group/desired_size",
@@ -47,7 +47,8 @@ func TestASimplePoolTakesOneScreen(t *testing.T) {
 	plan := w.Plan(w.create(`{}`))
 	switches := list(f.Get("scaling_group/vswitch_ids").Strings()...)
 	w.sends(plan, `{"nodepool_info": {"name": "web", "type": "ess"}, "auto_scaling": {"enable": false}, "management": {"enable": false},
-		"scaling_group": {"desired_size": 2, "instance_charge_type": "PostPaid", "instance_types": ["ecs.g7.xlarge"], "vswitch_ids": `+switches+`}}`)
+		"scaling_group": {"desired_size": 2, "instance_charge_type": "PostPaid", "instance_types": ["ecs.g7.xlarge"],
+		"vswitch_ids": `+switches+`}}`)
 	if !plan.Harmless || plan.Adds.Nodes != 2 {
 		t.Errorf("harmless %v, adds %+v", plan.Harmless, plan.Adds)
 	}
@@ -56,7 +57,7 @@ func TestASimplePoolTakesOneScreen(t *testing.T) {
 
 func TestManagingAPoolSwitchesOnNothingUnasked(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	const safe = `{"enable": true, "auto_repair": true, "auto_upgrade": false, "auto_vul_fix": false,
 		"auto_repair_policy": {"approval_required": true, "restart_node": false}}`
 	edit := w.Plan(w.ask("edit", "default-nodepool", `{"management": {"enable": true}}`))
@@ -79,15 +80,30 @@ func TestWhatNeedsApproval(t *testing.T) {
 		harmless bool
 		says     string
 	}{
-		"a gated pool":        {w.create(`{"management": {"enable": true}}`), true, "ACK asks before"},
-		"scaling out":         {w.ask("scale", "services", `{"desired_size": 6}`), true, "Adds 1 node"},
-		"a higher maximum":    {w.ask("edit", "batch-spot", `{"auto_scaling": {"max_instances": 9}}`), true, "No node is added"},
-		"a lower maximum":     {w.ask("edit", "batch-spot", `{"auto_scaling": {"min_instances": 0, "max_instances": 1}}`), false, "ACK removes 2 of them"},
-		"an ungated pool":     {w.create(`{"management": {"enable": true, "auto_repair_policy": {"approval_required": false}}}`), false, "without asking"},
-		"lifting the gate":    {w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"approval_required": false}}}`), false, "no longer wait"},
-		"allowing reboots":    {w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"restart_node": true}}}`), false, "may drain and reboot"},
-		"a script":            {w.create(`{"kubernetes_config": {"user_data": "#!/bin/sh\ntrue"}}`), false, "runs as root"},
-		"an unknown type":     {w.create(`{"scaling_group": {"instance_types": ["ecs.ebmgn8v.48xlarge"]}}`), false, "New to this cluster: ecs.ebmgn8v.48xlarge"},
+		"a gated pool":     {w.create(`{"management": {"enable": true}}`), true, "ACK asks before"},
+		"scaling out":      {w.ask("scale", "services", `{"desired_size": 6}`), true, "Adds 1 node"},
+		"a higher maximum": {w.ask("edit", "batch-spot", `{"auto_scaling": {"max_instances": 9}}`), true, "No node is added"},
+		"a lower maximum": {
+			w.ask("edit", "batch-spot", `{"auto_scaling": {"min_instances": 0, "max_instances": 1}}`),
+			false, "ACK removes 2 of them",
+		},
+		"an ungated pool": {
+			w.create(`{"management": {"enable": true, "auto_repair_policy": {"approval_required": false}}}`),
+			false, "without asking",
+		},
+		"lifting the gate": {
+			w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"approval_required": false}}}`),
+			false, "no longer wait",
+		},
+		"allowing reboots": {
+			w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"restart_node": true}}}`),
+			false, "may drain and reboot",
+		},
+		"a script": {w.create(`{"kubernetes_config": {"user_data": "#!/bin/sh\ntrue"}}`), false, "runs as root"},
+		"an unknown type": {
+			w.create(`{"scaling_group": {"instance_types": ["ecs.ebmgn8v.48xlarge"]}}`),
+			false, "New to this cluster: ecs.ebmgn8v.48xlarge",
+		},
 		"an unknown vSwitch":  {w.create(`{"scaling_group": {"vswitch_ids": "vsw-typed"}}`), false, "vsw-typed"},
 		"the team's own role": {w.create(`{"scaling_group": {"ram_role_name": "payments.nodes"}}`), false, "payments.nodes"},
 		"a public address":    {w.create(`{"scaling_group": {"internet_max_bandwidth_out": 5}}`), false, "public address"},
@@ -100,22 +116,29 @@ func TestWhatNeedsApproval(t *testing.T) {
 
 func TestAnEditSendsOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	for _, c := range []struct{ pool, values, body string }{
 		{"batch-spot", `{"scaling_group": {"system_disk_size": 200}}`, `{"scaling_group": {"system_disk_size": 200}}`},
-		{"batch-spot", `{"auto_scaling": {"max_instances": 8}}`, `{"auto_scaling": {"enable": true, "min_instances": 3, "max_instances": 8}}`},
+		{"batch-spot", `{"auto_scaling": {"max_instances": 8}}`,
+			`{"auto_scaling": {"enable": true, "min_instances": 3, "max_instances": 8}}`},
 		{"batch-spot", `{"auto_scaling": {"enable": false}, "scaling_group": {"desired_size": 3}}`,
 			`{"auto_scaling": {"enable": false, "min_instances": 3, "max_instances": 8}, "scaling_group": {"desired_size": 3}}`},
-		{"batch-spot", `{"scaling_group": {"multi_az_policy": null, "key_pair": ""}}`, `{"scaling_group": {"multi_az_policy": "PRIORITY", "key_pair": ""}}`},
+		{"batch-spot", `{"scaling_group": {"multi_az_policy": null, "key_pair": ""}}`,
+			`{"scaling_group": {"multi_az_policy": "PRIORITY", "key_pair": ""}}`},
 		{"services", `{"kubernetes_config": {"labels": []}}`, `{"kubernetes_config": {"labels": []}}`},
-		{"services", `{"auto_scaling": {"enable": true, "min_instances": 5, "max_instances": 9}}`, `{"auto_scaling": {"enable": true, "min_instances": 5, "max_instances": 9}}`},
+		{"services", `{"auto_scaling": {"enable": true, "min_instances": 5, "max_instances": 9}}`,
+			`{"auto_scaling": {"enable": true, "min_instances": 5, "max_instances": 9}}`},
 		// The whole block goes, but for the policy ID that ACK derives from restart_node.
 		{"gpu-inference", `{"management": {"auto_repair_policy": {"max_parallel_repairing_nodes": 2}}}`, `{"management": {
 			"enable": true, "auto_fault_diagnosis": true, "auto_repair": true, "auto_upgrade": false, "auto_vul_fix": false,
-			"auto_repair_policy": {"approval_required": true, "restart_node": false, "max_parallel_repairing_nodes": "2", "max_unhealthy_nodes_threshold": "50%"},
-			"auto_upgrade_policy": {"auto_upgrade_kubelet": true}, "auto_vul_fix_policy": {"vul_level": "asap", "exclude_packages": "kernel", "restart_node": true}}}`},
-		{"gpu-inference", `{"scaling_group": {"data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"}, {"size": 40, "encrypted": true}]}}`,
-			`{"scaling_group": {"data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"}, {"size": 40, "encrypted": "true"}]}}`},
+			"auto_repair_policy": {"approval_required": true, "restart_node": false, "max_parallel_repairing_nodes": "2",
+			"max_unhealthy_nodes_threshold": "50%"},
+			"auto_upgrade_policy": {"auto_upgrade_kubelet": true},
+			"auto_vul_fix_policy": {"vul_level": "asap", "exclude_packages": "kernel", "restart_node": true}}}`},
+		{"gpu-inference", `{"scaling_group": {"data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"},
+			{"size": 40, "encrypted": true}]}}`,
+			`{"scaling_group": {"data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"},
+				{"size": 40, "encrypted": "true"}]}}`},
 	} {
 		plan := w.Plan(w.ask("edit", c.pool, c.values))
 		w.sends(plan, c.body)
@@ -128,7 +151,8 @@ func TestEditsThatWouldEmptyAPoolAreRefused(t *testing.T) {
 	w := open(t, manual)
 	w.refuses(w.ask("edit", "services", `{"auto_scaling": {"enable": true}}`), "/auto_scaling/max_instances", "Give a maximum")
 	w.refuses(w.ask("edit", "batch-spot", `{"auto_scaling": {"enable": false}}`), "/scaling_group/desired_size", "how many nodes")
-	w.refuses(w.ask("edit", "batch-spot", `{"auto_scaling": {"enable": false}, "scaling_group": {"desired_size": 0}}`), "/scaling_group/desired_size", "Scale in")
+	w.refuses(w.ask("edit", "batch-spot", `{"auto_scaling": {"enable": false}, "scaling_group": {"desired_size": 0}}`),
+		"/scaling_group/desired_size", "Scale in")
 	w.refuses(w.ask("edit", "services", `{"scaling_group": {"desired_size": 4}}`), "/scaling_group/desired_size", "Scale in")
 	w.refuses(w.ask("edit", "services", `{"scaling_group": {"desired_size": ""}}`), "/scaling_group/desired_size", "required")
 	w.refuses(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": null}}`), "/scaling_group/system_disk_size", "cannot unset")
@@ -147,30 +171,35 @@ func TestWhatCannotBeModifiedIsRefused(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
 	w.refuses(w.ask("edit", "services", `{"nodepool_info": {"type": "edge"}}`), "/nodepool_info/type", "cannot be changed")
-	w.refuses(w.ask("edit", "services", `{"scaling_group": {"cpu_options": {"nested_virtualization": "enabled"}}}`), "/scaling_group", "cpu_options")
+	w.refuses(w.ask("edit", "services", `{"scaling_group": {"cpu_options": {"nested_virtualization": "enabled"}}}`),
+		"/scaling_group", "cpu_options")
 }
 
 func TestAPoolLabelCannotApproveRepairs(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
 	for _, key := range []string{"alibabacloud.com/node-needrepair", sim.PolicyLabel} {
-		w.refuses(w.ask("edit", "services", `{"kubernetes_config": {"labels": [{"key": "`+key+`", "value": "approved"}]}}`), "/kubernetes_config/labels/0/key", "could approve")
+		w.refuses(w.ask("edit", "services", `{"kubernetes_config": {"labels": [{"key": "`+key+`", "value": "approved"}]}}`),
+			"/kubernetes_config/labels/0/key", "could approve")
 	}
 	w.raise("gpu-inference", sim.InstanceFault)
-	w.refuses(w.ask("edit", "gpu-inference", `{"kubernetes_config": {"labels": []}, "update_nodes": true}`), "/update_nodes", "waiting for approval")
+	w.refuses(w.ask("edit", "gpu-inference", `{"kubernetes_config": {"labels": []}, "update_nodes": true}`),
+		"/update_nodes", "waiting for approval")
 }
 
 func TestOddValuesFromElsewhereDoNotBlockAnEdit(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	check(t, w.sim.EditPool(home, "gpu-inference", object(t, `{
-		"management": {"auto_repair_policy": {"max_unhealthy_nodes_threshold": "2.5%"}, "upgrade_config": {"surge": 5, "surge_percentage": 50, "max_unavailable": 0}},
+		"management": {"auto_repair_policy": {"max_unhealthy_nodes_threshold": "2.5%"},
+		"upgrade_config": {"surge": 5, "surge_percentage": 50, "max_unavailable": 0}},
 		"kubernetes_config": {"user_data": "H4sIAAAAAAAA/w", "node_name_mode": "aliyun.com192.0.2.55test"},
 		"scaling_group": {"login_password": "********", "system_disk_category": "cloud_future", "system_disk_bursting_enabled": true,
 			"data_disks": [{"size": 0, "snapshot_id": "s-elsewhere", "future_setting": 1}]}}`)))
 	ask := w.ask("edit", "gpu-inference", "")
 	f, _ := w.Form(ask)
-	if ask.Values = w.Posted(f, nil); !w.Plan(ask).IsEmpty() {
+	ask.Values = w.Posted(f, nil)
+	if !w.Plan(ask).IsEmpty() {
 		t.Errorf("an untouched page changes %+v", w.Plan(ask).Changes)
 	}
 	ask.Values = w.Posted(f, map[string]string{"/nodepool_info/name": " inference "})
@@ -179,7 +208,7 @@ func TestOddValuesFromElsewhereDoNotBlockAnEdit(t *testing.T) {
 
 func TestScriptsAreEditedAsText(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	const script = "#!/bin/sh\necho token-4711\n"
 	encoded := base64.StdEncoding.EncodeToString([]byte(script))
 	plan := w.Plan(w.ask("edit", "services", `{"kubernetes_config": {"user_data": "\ufeff#!/bin/sh\r\necho token-4711\r\n"}}`))
@@ -202,7 +231,7 @@ func TestScriptsAreEditedAsText(t *testing.T) {
 
 func TestBindingAPolicyLeavesOutTheRebootSwitch(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	f, _ := w.Form(w.ask("edit", "gpu-inference", ""))
 	field := f.Get("management/auto_repair_policy/auto_repair_policy_id")
 	if field.IsSet() {
@@ -210,7 +239,8 @@ func TestBindingAPolicyLeavesOutTheRebootSwitch(t *testing.T) {
 	}
 	id := form.Format(field.Choices[len(field.Choices)-1].Value)
 	plan := w.Plan(w.ask("edit", "gpu-inference", `{"management": {"auto_repair_policy": {"auto_repair_policy_id": "`+id+`"}}}`))
-	if body := string(plan.Steps[0].Body); !strings.Contains(body, id) || at(object(t, body), "management.auto_repair_policy.restart_node") != nil {
+	body := string(plan.Steps[0].Body)
+	if !strings.Contains(body, id) || at(object(t, body), "management.auto_repair_policy.restart_node") != nil {
 		t.Errorf("sends %s", body)
 	}
 	ended(t, w.Finish(plan), ops.StateSucceeded, "")
@@ -220,7 +250,8 @@ func TestBindingAPolicyLeavesOutTheRebootSwitch(t *testing.T) {
 func TestAnEditIsReadBack(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
-	op := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200, "scaling_policy": "recycle"}}`))).Until(says("UpdateNodePool"))
+	plan := w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200, "scaling_policy": "recycle"}}`))
+	op := w.Start(plan).Until(says("UpdateNodePool"))
 	check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"system_disk_size": 120}}`)))
 	w.sim.Settle()
 	ended(t, op.Finish(), ops.StateFailed, "differs from it in: scaling_group.system_disk_size.")
@@ -237,7 +268,7 @@ func TestASettingThatMovesUnaskedIsReported(t *testing.T) {
 
 func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	for _, values := range []string{
 		`{"management": {"auto_upgrade_policy": {"auto_upgrade_os": true}}}`,
 		`{"scaling_group": {"instance_types": ["ecs.c7.2xlarge", "ecs.c8i.2xlarge"]}}`,
@@ -248,22 +279,26 @@ func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {
 
 func TestKubeletMapsKeepTheirDottedKeys(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	w.Apply(w.create(`{"node_config": {"kubelet_configuration": {"maxPods": 64, "evictionHard": {"memory.available": "300Mi"}}}}`))
 	plan := w.Plan(w.ask("kubelet", "web", `{"kubelet_config": {"evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}}`))
-	w.sends(plan, `{"kubelet_config": {"maxPods": 64, "evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}, "rolling_policy": {"max_parallelism": 1}}`)
+	w.sends(plan, `{"kubelet_config": {"maxPods": 64, "evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}},
+		"rolling_policy": {"max_parallelism": 1}}`)
 	ended(t, w.Finish(plan), ops.StateSucceeded, "as asked")
 }
 
 func TestTheOtherKindsOfPool(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	w.addCluster(sim.ClusterSpec{Name: "auto", AutoMode: true})
 	for name, values := range map[string]string{
-		"edge":    `{"nodepool_info": {"type": "edge"}, "interconnect_mode": "private", "intranet": true, "host_network": false}`,
-		"lingjun": `{"nodepool_info": {"type": "lingjun"}, "eflo_node_group": {"cluster_id": "i1", "group_id": "payments.ai", "auto_attach_enabled": true}}`,
-		"auto":    `{"auto_mode": {"enable": true}, "auto_scaling": {"min_instances": 1, "max_instances": 4}, "management": {"drift_enabled": false}}`,
-		"secure": `{"tee_config": {"tee_enable": true}, "node_components": [{"name": "kubelet", "config": {"custom_config": {"cpuManagerPolicy": "static"}}}],
+		"edge": `{"nodepool_info": {"type": "edge"}, "interconnect_mode": "private", "intranet": true, "host_network": false}`,
+		"lingjun": `{"nodepool_info": {"type": "lingjun"},
+			"eflo_node_group": {"cluster_id": "i1", "group_id": "payments.ai", "auto_attach_enabled": true}}`,
+		"auto": `{"auto_mode": {"enable": true}, "auto_scaling": {"min_instances": 1, "max_instances": 4},
+			"management": {"drift_enabled": false}}`,
+		"secure": `{"tee_config": {"tee_enable": true},
+			"node_components": [{"name": "kubelet", "config": {"custom_config": {"cpuManagerPolicy": "static"}}}],
 			"scaling_group": {"instance_types": ["ecs.g7t.large"], "cpu_options": {"nested_virtualization": "enabled"}}}`,
 	} {
 		ask := w.askIn("auto", "create-pool", "", values)
@@ -274,7 +309,8 @@ func TestTheOtherKindsOfPool(t *testing.T) {
 		}
 		edit := w.askIn("auto", "edit", name, `{"kubernetes_config": {"labels": [{"key": "kind", "value": "`+name+`"}]}}`)
 		w.Apply(edit)
-		if f, _ := w.Form(edit); name == "auto" && slices.ContainsFunc(inView(f), func(path string) bool { return strings.Contains(path, "repair") }) {
+		f, _ := w.Form(edit)
+		if name == "auto" && slices.ContainsFunc(inView(f), func(path string) bool { return strings.Contains(path, "repair") }) {
 			t.Errorf("auto mode offers repair settings: %v", inView(f))
 		}
 	}

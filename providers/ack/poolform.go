@@ -32,10 +32,10 @@ func (p *provider) poolForm(ctx context.Context, t *target, f *form.Field) (_ pr
 		return providers.Draft{}, err
 	}
 	// Both calls may be missing from the RAM policy, or from the cluster's edition.
-	if pf.addons, err = p.api.addons(ctx, t.clusterID); isPassing(err) {
+	if pf.addons, err = p.api.addons(ctx, t.clusterID); isTransient(err) {
 		return providers.Draft{}, err
 	}
-	if pf.policies, err = p.api.policies(ctx, t.clusterID); isPassing(err) {
+	if pf.policies, err = p.api.policies(ctx, t.clusterID); isTransient(err) {
 		return providers.Draft{}, err
 	}
 	pf.build()
@@ -112,7 +112,8 @@ func (pf *poolForm) describe(path string, s spec, current any, inRow bool) (fiel
 	}
 	if current != nil || field.Default != nil {
 		// ACK's default is worth showing only beside a blank. A switch that has a position becomes a checkbox.
-		field.Inherited, field.Required = nil, field.Required || field.Type == form.Boolean
+		field.Inherited = nil
+		field.Required = field.Required || field.Type == form.Boolean
 	}
 	pf.offer(path, s, &field)
 
@@ -202,8 +203,8 @@ func eachField(f *form.Field, path string, visit func(*form.Field)) {
 	}
 }
 
-// newcomers visits the values that name something which the cluster does not use yet.
-func (pf *poolForm) newcomers(visit func(s spec, field *form.Field)) {
+// eachNewReference visits the values that name something which the cluster does not use yet.
+func (pf *poolForm) eachNewReference(visit func(s spec, field *form.Field)) {
 	walk("", poolFields, func(path string, s spec) {
 		if s.reach == 0 {
 			return
@@ -218,9 +219,10 @@ func (pf *poolForm) newcomers(visit func(s spec, field *form.Field)) {
 }
 
 func (pf *poolForm) check() {
-	pf.newcomers(func(s spec, field *form.Field) {
+	pf.eachNewReference(func(s spec, field *form.Field) {
 		if s.reach == guarded && !pf.Scope.Owns(fleet.Identity{UID: field.Text(), Name: field.Text()}) {
-			field.Fail("This gives access to data, and Watchbill cannot tell that it is your team's. An operator can add its name to what the team owns.")
+			field.Fail("This gives access to data, and Watchbill cannot tell that it is your team's. " +
+				"An operator can add its name to what the team owns.")
 		}
 	})
 	for _, path := range []string{"kubernetes_config.user_data", "kubernetes_config.pre_user_data"} {

@@ -26,19 +26,22 @@ func (pf *poolForm) planCreate(context.Context) (ops.Proposal, error) {
 		proposal.Consequences = append(proposal.Consequences, info("Creates an empty pool. Its nodes are attached outside Watchbill."))
 	case created.autoscaled():
 		proposal.Consequences = append(proposal.Consequences,
-			info("Starts %s now, and up to %d as pods need them. Each is billed while it exists.", english.Count(created.desired(), "node"), created.ceiling()))
+			info("Starts %s now, and up to %d as pods need them. Each is billed while it exists.",
+				english.Count(created.desired(), "node"), created.ceiling()))
 	default:
 		proposal.Consequences = append(proposal.Consequences, info("Starts %s, billed from now on.", english.Count(created.desired(), "node")))
 	}
 	if !created.flag(pathAutoMode) {
-		proposal.Consequences = append(proposal.Consequences, pf.upkeep(created)...)
+		proposal.Consequences = append(proposal.Consequences, pf.maintenanceEffects(created)...)
 	}
 	cautions := pf.cautions(body)
 	proposal.Consequences = append(proposal.Consequences, cautions...)
-	proposal.Harmless, proposal.Adds.Nodes = len(cautions) == 0, created.ceiling()
+	proposal.Harmless = len(cautions) == 0
+	proposal.Adds.Nodes = created.ceiling()
 	proposal.Gates = created.gate(pf.policies).Mode == fleet.Gated
-	// It holds a group that does not exist yet, so that work on the other pools goes on.
-	proposal.Locks, proposal.Deadline = []string{"new/" + created.name()}, 90*time.Minute
+	// It locks a group that does not exist yet, so that work on the other pools goes on.
+	proposal.Locks = []string{"new/" + created.name()}
+	proposal.Deadline = 90 * time.Minute
 	return proposal, nil
 }
 
@@ -57,7 +60,8 @@ func (pf *poolForm) planEdit(context.Context) (ops.Proposal, error) {
 	if after.desired() > pf.pool.desired() {
 		g.Nodes = after.desired()
 	}
-	proposal := pf.propose("Change the node pool "+pf.pool.name(), g, step(stepModify, "Change the node pool", http.MethodPut, pf.path(), body))
+	modify := step(stepModify, "Change the node pool", http.MethodPut, pf.path(), body)
+	proposal := pf.propose("Change the node pool "+pf.pool.name(), g, modify)
 	excess := 0
 	if after.autoscaled() && changes.at("auto_scaling") != nil {
 		excess = max(0, pf.pool.total()-after.ceiling())
@@ -65,7 +69,8 @@ func (pf *poolForm) planEdit(context.Context) (ops.Proposal, error) {
 	}
 	cautions := pf.cautions(changes)
 	proposal.Consequences = slices.Concat(pf.editEffects(after, changes, excess), cautions, proposal.Consequences)
-	proposal.Adds.Nodes, proposal.Ungates = after.ceiling()-pf.pool.ceiling(), pf.ungates(after)
+	proposal.Adds.Nodes = after.ceiling() - pf.pool.ceiling()
+	proposal.Ungates = pf.ungates(after)
 	proposal.Gates = pf.pool.gate(pf.policies).Mode != fleet.Gated && after.gate(pf.policies).Mode == fleet.Gated
 	proposal.Harmless = len(cautions) == 0 && !slices.ContainsFunc(changed, func(path string) bool {
 		return path != pathSize && path != pathMin && path != pathMax || after.number(path) < pf.pool.number(path)
@@ -88,12 +93,14 @@ func (pf *poolForm) editEffects(after pool, changes document, excess int) (effec
 	}
 	relabels := changes.at(pathLabels) != nil || changes.at(pathTaints) != nil
 	if relabels && changes.flag(pathUpdateNodes) {
-		effects = append(effects, warning("The running nodes get the new labels and taints. A NoExecute taint evicts the pods that do not tolerate it."))
+		effects = append(effects,
+			warning("The running nodes get the new labels and taints. A NoExecute taint evicts the pods that do not tolerate it."))
 	}
 	for path := range changes.leaves() {
 		forNewNodes := strings.HasPrefix(path, sg) && path != pathSize || strings.HasPrefix(path, "kubernetes_config.")
 		if forNewNodes && (!changes.flag(pathUpdateNodes) || path != pathLabels && path != pathTaints) {
-			effects = append(effects, info("Settings of instances and nodes apply to nodes created from now on. The running ones stay as they are."))
+			effects = append(effects,
+				info("Settings of instances and nodes apply to nodes created from now on. The running ones stay as they are."))
 			break
 		}
 	}
@@ -104,17 +111,18 @@ func (pf *poolForm) editEffects(after pool, changes document, excess int) (effec
 		effects = append(effects, danger("This pool's faults no longer wait in the repair queue."))
 	}
 	if pf.pool.manages(pathAutoUpgrade) && after.manages(pathAutoUpgrade) {
-		effects = append(effects, info("ACK does not report whether it upgrades the operating system and the runtime, so Watchbill cannot check that it keeps those two settings."))
+		effects = append(effects, info("ACK does not report whether it upgrades the operating system and the runtime, "+
+			"so Watchbill cannot check that it keeps those two settings."))
 	}
-	return append(effects, pf.upkeep(after)...)
+	return append(effects, pf.maintenanceEffects(after)...)
 }
 
 func (pf *poolForm) ungates(after pool) bool {
 	return pf.pool.gate(pf.policies).Mode == fleet.Gated && after.gate(pf.policies).Mode != fleet.Gated
 }
 
-// upkeep says what ACK will do to the pool's nodes by itself.
-func (pf *poolForm) upkeep(after pool) []fleet.Consequence {
+// maintenanceEffects says what ACK will do to the pool's nodes by itself.
+func (pf *poolForm) maintenanceEffects(after pool) []fleet.Consequence {
 	gate := after.gate(pf.policies)
 	list := []fleet.Consequence{info("%s", gate.Note)}
 	if gate.Mode == fleet.Automatic {
@@ -137,9 +145,10 @@ func (pf *poolForm) cautions(changes document) (list []fleet.Consequence) {
 		}
 	})
 	var unknown []string
-	pf.newcomers(func(_ spec, field *form.Field) { unknown = append(unknown, field.Text()) })
+	pf.eachNewReference(func(_ spec, field *form.Field) { unknown = append(unknown, field.Text()) })
 	if len(unknown) > 0 {
-		list = append(list, warning("New to this cluster: %s. Watchbill cannot check what these cost, or whose they are.", strings.Join(unknown, ", ")))
+		list = append(list, warning("New to this cluster: %s. Watchbill cannot check what these cost, or whose they are.",
+			strings.Join(unknown, ", ")))
 	}
 	if changes.text("kubernetes_config.user_data")+changes.text("kubernetes_config.pre_user_data") != "" {
 		list = append(list, warning("A script runs as root on every new node."))

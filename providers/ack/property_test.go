@@ -27,21 +27,27 @@ var poolParts = [][]string{
 	},
 	{
 		`{}`,
-		`{"management": {"enable": true, "auto_upgrade_policy": {"auto_upgrade_os": true, "auto_upgrade_runtime": false, "auto_upgrade_kubelet": false}}}`,
-		`{"management": {"enable": true, "auto_upgrade": false, "auto_fault_diagnosis": true, "upgrade_config": {"surge": 1, "max_unavailable": 2},
+		`{"management": {"enable": true, "auto_upgrade_policy": {"auto_upgrade_os": true, "auto_upgrade_runtime": false,
+			"auto_upgrade_kubelet": false}}}`,
+		`{"management": {"enable": true, "auto_upgrade": false, "auto_fault_diagnosis": true,
+			"upgrade_config": {"surge": 1, "max_unavailable": 2},
 			"auto_repair_policy": {"approval_required": true, "restart_node": false, "max_unhealthy_nodes_threshold": "2.5%"},
 			"auto_vul_fix_policy": {"vul_level": "nntf,asap", "restart_node": false, "exclude_packages": "glibc"}}}`,
-		`{"management": {"enable": true, "auto_vul_fix": false, "auto_repair_policy": {"auto_repair_policy_id": "ask-first", "max_parallel_repairing_nodes": "3"}}}`,
+		`{"management": {"enable": true, "auto_vul_fix": false,
+			"auto_repair_policy": {"auto_repair_policy_id": "ask-first", "max_parallel_repairing_nodes": "3"}}}`,
 	},
 	{
 		`{}`,
-		`{"scaling_group": {"instance_charge_type": "PrePaid", "period": 1, "period_unit": "Month", "auto_renew": true, "auto_renew_period": 1}}`,
-		`{"scaling_group": {"spot_strategy": "SpotWithPriceLimit", "spot_price_limit": [{"instance_type": "ecs.g7.xlarge", "price_limit": "0.39"}],
+		`{"scaling_group": {"instance_charge_type": "PrePaid", "period": 1, "period_unit": "Month", "auto_renew": true,
+			"auto_renew_period": 1}}`,
+		`{"scaling_group": {"spot_strategy": "SpotWithPriceLimit",
+			"spot_price_limit": [{"instance_type": "ecs.g7.xlarge", "price_limit": "0.39"}],
 			"on_demand_base_capacity": 0, "private_pool_options": {"match_criteria": "Target", "id": "eap-1"}}}`,
 	},
 	{
 		`{}`,
-		`{"kubernetes_config": {"user_data": "IyEvYmluL3NoDQplY2hvIGhpDQo", "unschedulable": true, "labels": [{"key": "a", "value": "1"}, {"key": "b", "value": "2"}],
+		`{"kubernetes_config": {"user_data": "IyEvYmluL3NoDQplY2hvIGhpDQo", "unschedulable": true,
+			"labels": [{"key": "a", "value": "1"}, {"key": "b", "value": "2"}],
 			"taints": [{"key": "t", "value": "1", "effect": "NoExecute"}]}, "tee_config": {"tee_enable": true},
 			"scaling_group": {"login_password": "Made-up-4-tests", "tags": [{"key": "cost", "value": "42"}], "data_disks": [
 				{"category": "cloud_essd", "size": 100, "encrypted": "true", "kms_key_id": "k", "performance_level": "PL1"},
@@ -121,7 +127,8 @@ func TestAnyEditOfOneFieldLeavesEveryOtherAsItWas(t *testing.T) {
 		}
 		check(w.T, err)
 
-		before, nodes := settingsOf("", w.sim.PoolSettings(id, ask.Group), map[string]any{}), w.sim.NodeNames(id, ask.Group)
+		before := settingsOf("", w.sim.PoolSettings(id, ask.Group), map[string]any{})
+		nodes := w.sim.NodeNames(id, ask.Group)
 		op := w.Start(plan).Until(func(ops.Progress) bool { w.sim.Settle(); return true }).Finish()
 		if op.Progress.State != ops.StateSucceeded {
 			t.Fatalf("%s ended %s: %s\n%s", field.Path, op.Progress.State, op.Progress.Message, plan.Steps[0].Body)
@@ -130,7 +137,8 @@ func TestAnyEditOfOneFieldLeavesEveryOtherAsItWas(t *testing.T) {
 		for _, path := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
 			// A list is rewritten when one of its values goes, and a disk drops what no longer applies to it.
 			inList := field.Parent().Type == form.List && strings.HasPrefix(field.Parent().Path, path[:strings.LastIndex(path, "/")])
-			lapsed := strings.Contains(path, "/data_disks/") && plan.Form.Get(path).Hidden && plan.Form.Get(path).Parent().Path == field.Parent().Path
+			lapsed := strings.Contains(path, "/data_disks/") && plan.Form.Get(path).Hidden &&
+				plan.Form.Get(path).Parent().Path == field.Parent().Path
 			follows := followers[field.Path] != "" && strings.HasPrefix(path, followers[field.Path])
 			if path != field.Path && !inList && !lapsed && !follows && before[path] != after[path] {
 				t.Fatalf("editing %s moved %s from %v to %v; sent %s", field.Path, path, before[path], after[path], plan.Steps[0].Body)

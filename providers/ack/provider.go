@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/poll"
 )
 
 // Definition registers the provider.
@@ -38,15 +40,15 @@ type settings struct {
 }
 
 type provider struct {
+	*actions.Table[subject]
+	*poll.Poller
+
 	api      *client
 	options  providers.Options
 	settings settings
-	poll     time.Duration
-	// wanted carries the keys of clusters to look at before the next round.
-	wanted chan string
 
 	mu       sync.Mutex
-	clusters map[string]*watched
+	clusters map[string]*clusterState
 }
 
 var (
@@ -62,10 +64,11 @@ func open(options providers.Options) (providers.Provider, error) {
 	if err := options.Decode(&s); err != nil {
 		return nil, err
 	}
-	if s.Region = strings.ToLower(strings.TrimSpace(s.Region)); !regionPattern.MatchString(s.Region) {
+	s.Region = strings.ToLower(strings.TrimSpace(s.Region))
+	if !regionPattern.MatchString(s.Region) {
 		return nil, errors.New("region must be a region ID such as cn-hangzhou")
 	}
-	poll, err := options.Interval(s.Poll, defaultPoll)
+	interval, err := options.Interval(s.Poll, defaultPoll)
 	if err != nil {
 		return nil, err
 	}
@@ -74,12 +77,10 @@ func open(options providers.Options) (providers.Provider, error) {
 		return nil, err
 	}
 	options = options.Within(budget)
-	p := &provider{
-		options: options, settings: s, poll: poll,
-		wanted: make(chan string, 64), clusters: map[string]*watched{},
-	}
-	p.api = &client{http: options.Client(), endpoint: endpoint, credentials: p.credentials}
-	p.api.http.Transport = p.api.clock.Wrap(p.api.http.Transport)
+	p := &provider{options: options, settings: s, clusters: map[string]*clusterState{}}
+	p.api = newClient(options, endpoint, p.credentials)
+	p.Table = p.newActions()
+	p.Poller = newPoller(interval)
 	if _, err := p.credentials(); err != nil {
 		return nil, err
 	}
@@ -97,14 +98,15 @@ func (p *provider) credentials() (key credentials, err error) {
 		}
 		return value
 	}
-	key.keyID, key.secret = read("access_key_id", p.settings.AccessKeyID), read("access_key_secret", p.settings.AccessKeySecret)
+	key.keyID = read("access_key_id", p.settings.AccessKeyID)
+	key.secret = read("access_key_secret", p.settings.AccessKeySecret)
 	if p.settings.SecurityToken.IsSet() {
 		key.token = read("security_token", p.settings.SecurityToken)
 	}
 	return key, err
 }
 
-func (p *provider) Endpoint() string { return p.api.endpoint + " (" + p.settings.Region + ")" }
+func (p *provider) Endpoint() string { return p.api.BaseURL() + " (" + p.settings.Region + ")" }
 
 // checkedClusters bounds a check, which someone is waiting for.
 const checkedClusters = 10
@@ -123,5 +125,3 @@ func (p *provider) Check(ctx context.Context) []providers.Finding {
 	}
 	return findings
 }
-
-func (p *provider) PollInterval() time.Duration { return p.poll }

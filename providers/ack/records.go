@@ -66,17 +66,23 @@ func clusterRecord(c cluster, region string) fleet.Cluster {
 		Key: c.ID, Kind: "Kubernetes", Version: c.Version, Status: stateStatus(c.State), Created: c.Created.Time,
 		Identity:    fleet.Identity{UID: c.ID, Name: c.Name, Labels: labels, Place: fleet.Place{Environment: region, Project: c.ResourceGroup}},
 		Unreachable: c.State == "unavailable" || c.State == "disconnected" || c.State == "inactive",
-		Facts:       append(providers.Facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile), identifiers("Cluster ID", c.ID, "VPC", c.VPC)...),
+		Facts: append(
+			providers.Facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile),
+			identifiers("Cluster ID", c.ID, "VPC", c.VPC)...,
+		),
 	}
 }
 
 // unreadCluster is a listed cluster whose pools could not be read. It keeps its last counts.
 func unreadCluster(c cluster, region string, last fleet.Cluster, err error) fleet.Cluster {
 	record := clusterRecord(c, region)
-	record.Ready, record.Desired, record.Unreachable = last.Ready, cmp.Or(last.Desired, c.Size), true
+	record.Ready = last.Ready
+	record.Desired = cmp.Or(last.Desired, c.Size)
+	record.Unreachable = true
 	record.Usage.Nodes = cmp.Or(last.Usage.Nodes, c.Size)
 	if record.Health == fleet.Healthy {
-		record.Health, record.Summary = fleet.Unknown, "Its node pools cannot be read."
+		record.Health = fleet.Unknown
+		record.Summary = "Its node pools cannot be read."
 	}
 	record.Notices = []string{"Its node pools and repair requests cannot be read, so what is shown of them may be old. " + sentenceOf(err)}
 	return record
@@ -87,7 +93,7 @@ func sentenceOf(err error) string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
-func (r *reading) records(region string) (record fleet.Cluster, parts []fleet.Record) {
+func (r *snapshot) records(region string) (record fleet.Cluster, parts []fleet.Record) {
 	record = clusterRecord(r.cluster, region)
 	members := map[string][]fleet.Member{}
 	for _, n := range r.nodes {
@@ -96,19 +102,24 @@ func (r *reading) records(region string) (record fleet.Cluster, parts []fleet.Re
 	}
 	ownState := record.Health != fleet.Healthy
 	for _, each := range r.pools {
-		group, gate := r.group(each, members[each.id()]), each.gate(r.policies)
-		if gate.Cluster = r.cluster.ID; gate.Mode == fleet.Gated && r.kubeError != nil {
+		group := r.group(each, members[each.id()])
+		gate := each.gate(r.policies)
+		gate.Cluster = r.cluster.ID
+		if gate.Mode == fleet.Gated && r.kubeError != nil {
 			gate.Problem = "Approvals are unavailable, and ACK may be waiting for one. " + sentenceOf(r.kubeError)
-			record.Unreachable, record.Notices = true, []string{gate.Problem}
+			record.Unreachable = true
+			record.Notices = []string{gate.Problem}
 		}
 		parts = append(parts, group, gate)
 		for _, member := range members[each.id()] {
 			parts = append(parts, member)
 		}
-		record.Ready, record.Desired = record.Ready+group.Ready, record.Desired+group.Desired
+		record.Ready = record.Ready + group.Ready
+		record.Desired = record.Desired + group.Desired
 		record.Usage.Nodes += max(each.ceiling(), each.total())
 		if !ownState && slices.Index(fleet.Healths, group.Health) < slices.Index(fleet.Healths, record.Health) {
-			record.Health, record.Summary = group.Health, group.Name+": "+group.Summary
+			record.Health = group.Health
+			record.Summary = group.Name + ": " + group.Summary
 		}
 	}
 	if !ownState && record.Health == fleet.Failed && record.Ready > 0 {
@@ -119,7 +130,7 @@ func (r *reading) records(region string) (record fleet.Cluster, parts []fleet.Re
 	}
 	var traits clusterTraits
 	for _, t := range r.tasks {
-		if t.steerable() {
+		if t.isControllable() {
 			traits.Controls = append(traits.Controls, t.controls()...)
 		}
 	}
@@ -127,10 +138,15 @@ func (r *reading) records(region string) (record fleet.Cluster, parts []fleet.Re
 	return record, parts
 }
 
-var poolKinds = map[string]string{"ess": "Node pool", "edge": "Edge node pool", "lingjun": "Lingjun node pool", "hybrid": "Hybrid node pool"}
+var poolKinds = map[string]string{
+	"ess":     "Node pool",
+	"edge":    "Edge node pool",
+	"lingjun": "Lingjun node pool",
+	"hybrid":  "Hybrid node pool",
+}
 
 // group counts the members that are healthy itself: ACK's healthy_nodes counts instances, Ready or not.
-func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
+func (r *snapshot) group(p pool, members []fleet.Member) fleet.Group {
 	group := fleet.Group{
 		Cluster: r.cluster.ID, Key: p.id(), Name: p.name(), Kind: cmp.Or(poolKinds[p.kind()], "Node pool"),
 		Status: stateStatus(p.state()), Desired: p.desired(), Facts: p.facts(),
@@ -147,15 +163,19 @@ func (r *reading) group(p pool, members []fleet.Member) fleet.Group {
 	switch {
 	case group.Health == fleet.Changing:
 		if i := slices.IndexFunc(r.tasks, func(t task) bool { return t.open() && t.Target.ID == p.id() }); i >= 0 {
-			group.Summary, group.Since = r.tasks[i].title()+". "+r.tasks[i].report(), r.tasks[i].Created.Time
+			group.Summary = r.tasks[i].title() + ". " + r.tasks[i].report()
+			group.Since = r.tasks[i].Created.Time
 		}
 	case group.Health != fleet.Healthy:
 	case len(troubled) == 1:
-		group.Health, group.Summary = fleet.Degraded, troubled[0]+" needs attention."
+		group.Health = fleet.Degraded
+		group.Summary = troubled[0] + " needs attention."
 	case len(troubled) > 1:
-		group.Health, group.Summary = fleet.Degraded, english.Count(len(troubled), "node")+" need attention."
+		group.Health = fleet.Degraded
+		group.Summary = english.Count(len(troubled), "node") + " need attention."
 	case group.Ready < group.Desired:
-		group.Health, group.Summary = fleet.Degraded, "It is "+english.Count(group.Desired-group.Ready, "node")+" short."
+		group.Health = fleet.Degraded
+		group.Summary = "It is " + english.Count(group.Desired-group.Ready, "node") + " short."
 	}
 	return group
 }
@@ -180,10 +200,15 @@ func (p pool) facts() []fleet.Fact {
 			repairs += ", none above " + threshold + " faulty"
 		}
 	}
-	return providers.Facts("Autoscaling", size, "Instance types", english.Some(p.texts(pathTypes)), "Billing", billing, "ACK's repair limits", repairs)
+	return providers.Facts(
+		"Autoscaling", size,
+		"Instance types", english.Some(p.texts(pathTypes)),
+		"Billing", billing,
+		"ACK's repair limits", repairs,
+	)
 }
 
-func (r *reading) member(n node) fleet.Member {
+func (r *snapshot) member(n node) fleet.Member {
 	member := fleet.Member{
 		Cluster: r.cluster.ID, Group: n.Pool, Key: n.key(), UID: n.key(), Name: n.title(), Status: n.status(), Created: n.Created.Time,
 		Facts: providers.Facts("Instance", n.InstanceID, "Instance type", n.InstanceType),
@@ -192,9 +217,12 @@ func (r *reading) member(n node) fleet.Member {
 	if live == nil || r.kubeError != nil {
 		return member
 	}
-	member.Zone, member.Version, member.Conditions = live.zone(), strings.TrimPrefix(live.Status.NodeInfo.KubeletVersion, "v"), live.conditions()
+	member.Zone = live.zone()
+	member.Version = strings.TrimPrefix(live.Status.NodeInfo.KubeletVersion, "v")
+	member.Conditions = live.conditions()
 	if i := slices.IndexFunc(r.faults, func(f fleet.Fault) bool { return f.Member == member.Key }); i >= 0 {
-		member.Summary, member.Since = r.faults[i].Summary, r.faults[i].Since
+		member.Summary = r.faults[i].Summary
+		member.Since = r.faults[i].Since
 	} else if live.tainted() {
 		member.Summary = "ACK has marked it for repair, and keeps new pods off it."
 	} else {

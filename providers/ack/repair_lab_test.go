@@ -58,7 +58,8 @@ func (r realCluster) ask(member fleet.Member, kind sim.FaultKind, key, value str
 	r.kubectl(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Node",
 		"metadata": {"name": %q, "labels": {"alibabacloud.com/nodepool-id": %q, %q: %q, "other": "kept"}},
 		"spec": {"taints": [{"key": %q, "value": "Unschedulable", "effect": "NoSchedule"}]},
-		"status": {"conditions": [{"type": "Ready", "status": "True"}, {"type": %q, "status": "True", "lastTransitionTime": "2026-12-01T08:00:00Z"}]}}`,
+		"status": {"conditions": [{"type": "Ready", "status": "True"},
+		{"type": %q, "status": "True", "lastTransitionTime": "2026-12-01T08:00:00Z"}]}}`,
 		member.Name, member.Group, key, value, poolSwitchLabel, kind), "create", "-f", "-")
 }
 
@@ -69,7 +70,8 @@ func TestLabBothLabelFlows(t *testing.T) {
 	for name, flow := range flows {
 		t.Run(name, func(t *testing.T) {
 			cluster, s := realCluster{t, lab}, setup(t, manual)
-			s.Poll, s.Tick = 200*time.Millisecond, 50*time.Millisecond
+			s.Poll = 200 * time.Millisecond
+			s.Tick = 50 * time.Millisecond
 			check(t, s.Upstream.(*sim.Server).SetKubeconfig(home, kubeconfig))
 			w := of(pt.Open(t, s))
 			member := w.member(flow.pool, 0)
@@ -99,12 +101,15 @@ func TestLabBothLabelFlows(t *testing.T) {
 			if during := w.awaitFault(anyFault); during.ApprovedOutside {
 				t.Error("after a restart Watchbill takes its own approval for someone else's")
 			}
-			cluster.kubectl(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Event", "metadata": {"generateName": "repair-", "namespace": "default"},
+			cluster.kubectl(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Event",
+				"metadata": {"generateName": "repair-", "namespace": "default"},
 				"involvedObject": {"kind": "Node", "name": %q}, "reason": "NodeRepairAction", "lastTimestamp": %q}`,
 				member.Name, time.Now().UTC().Format(time.RFC3339)), "create", "-f", "-")
 			op.Until(says("ACK is repairing"))
-			cluster.kubectl("", "patch", "node", member.Name, "--subresource=status", "--type=merge", "-p", `{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`)
-			cluster.kubectl("", "patch", "node", member.Name, "--type=merge", "-p", `{"metadata": {"labels": {"`+flow.key+`": null}}, "spec": {"taints": null}}`)
+			cluster.kubectl("", "patch", "node", member.Name, "--subresource=status", "--type=merge", "-p",
+				`{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`)
+			cluster.kubectl("", "patch", "node", member.Name, "--type=merge", "-p",
+				`{"metadata": {"labels": {"`+flow.key+`": null}}, "spec": {"taints": null}}`)
 			ended(t, op.Finish(), ops.StateSucceeded, "healthy again")
 			w.Cluster(home, noFaults)
 

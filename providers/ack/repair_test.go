@@ -27,7 +27,7 @@ var flows = map[string]struct {
 func noFaults(d *fleet.Detail) bool { return len(d.Faults) == 0 }
 
 // polled waits for a poll that begins after the call.
-func (w world) polled() {
+func (w fixture) polled() {
 	for _, state := range []string{"updating", "running"} {
 		check(w.T, w.sim.SetState(home, state, "active"))
 		w.Cluster(home, func(d *fleet.Detail) bool { return d.Phase == state })
@@ -41,7 +41,8 @@ func TestApprovalLetsTheRepairGoAhead(t *testing.T) {
 			w := open(t, manual)
 			fault := w.raise(flow.pool, flow.kind)
 			member := w.member(flow.pool, 0)
-			if !strings.HasPrefix(fault.Summary, string(flow.kind)+": ") || fault.MemberUID != member.UID || fault.Zone == "" || fault.Since.IsZero() {
+			namesItsKind := strings.HasPrefix(fault.Summary, string(flow.kind)+": ")
+			if !namesItsKind || fault.MemberUID != member.UID || fault.Zone == "" || fault.Since.IsZero() {
 				t.Errorf("the fault lacks evidence: %+v", fault)
 			}
 			w.Cluster(home, pt.Is(fleet.Degraded))
@@ -51,8 +52,10 @@ func TestApprovalLetsTheRepairGoAhead(t *testing.T) {
 
 			op := w.Start(w.Plan(approve(fault))).Until(func(ops.Progress) bool { return w.applied("PatchNode") > 0 })
 			pointer := "/metadata/labels/" + strings.ReplaceAll(flow.key, "/", "~1")
-			want := `{"op":"test","path":"` + pointer + `","value":"` + flow.inquiring + `"},{"op":"replace","path":"` + pointer + `","value":"` + flow.approved + `"}]`
-			if patch := w.sim.Writes()[0].Body; !strings.HasPrefix(patch, `[{"op":"test","path":"/metadata/uid"`) || !strings.HasSuffix(patch, want) {
+			want := `{"op":"test","path":"` + pointer + `","value":"` + flow.inquiring + `"},` +
+				`{"op":"replace","path":"` + pointer + `","value":"` + flow.approved + `"}]`
+			patch := w.sim.Writes()[0].Body
+			if !strings.HasPrefix(patch, `[{"op":"test","path":"/metadata/uid"`) || !strings.HasSuffix(patch, want) {
 				t.Errorf("sent %s", patch)
 			}
 			for _, look := range []func(){w.polled, w.Restart} {
@@ -126,7 +129,7 @@ func TestANodeThatRecoversIsLeftAlone(t *testing.T) {
 
 func TestAFailedRepairSaysSo(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	check(t, w.sim.BreakNode(home, w.member("gpu-inference", 0).Name, sim.InstanceFault, true))
 	ended(t, w.Finish(w.Plan(approve(w.awaitFault(anyFault)))), ops.StateFailed, "starts no other repair")
 }
@@ -135,21 +138,23 @@ func TestAPolicyWithItsOwnLabelsMayAskTwice(t *testing.T) {
 	t.Parallel()
 	ask := func(step, inquiring, approved string) string {
 		return `{"name": "` + step + `", "intervention": {"enable": true, "type": "label",
-			"inquiring_label": {"key": "` + inquiring + `", "value": "may-i"}, "approved_label": {"key": "` + approved + `", "value": "yes"}}}`
+			"inquiring_label": {"key": "` + inquiring + `", "value": "may-i"},
+			"approved_label": {"key": "` + approved + `", "value": "yes"}}}`
 	}
 	for name, second := range map[string]string{
 		"with the same label": ask("Repair", "example.com/incident", "example.com/incident"),
 		"with two others":     ask("Repair", "example.com/question", "example.com/answer"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := open(t, brisk)
+			w := open(t, automatic)
 			id := must[string](t)(w.sim.AddPolicy(home, `{"name": "twice", "rules": [{"incidents": [{"name": "RuntimeOffline"}],
 				"repair_procedure": [`+ask("Evict", "example.com/incident", "example.com/incident")+`, `+second+`]}]}`))
 			check(t, w.sim.EditPool(home, "services", object(t, `{"management": {"auto_repair_policy": {"auto_repair_policy_id": "`+id+`"}}}`)))
 			first := w.raise("services", sim.ComponentFault)
 			ended(t, w.Finish(w.Plan(approve(first))), ops.StateSucceeded, "asks before the next")
 			next := w.awaitFault(func(f fleet.Fault) bool { return f.Key != first.Key })
-			if !strings.Contains(strings.ToLower(first.Remedies[0].Title), "evict") || !strings.Contains(strings.ToLower(next.Remedies[0].Title), "repair") {
+			if !strings.Contains(strings.ToLower(first.Remedies[0].Title), "evict") ||
+				!strings.Contains(strings.ToLower(next.Remedies[0].Title), "repair") {
 				t.Errorf("asked %q and then %q", first.Remedies[0].Title, next.Remedies[0].Title)
 			}
 			if _, err := w.TryPlan(approve(first)); apperr.CodeOf(err) != apperr.Conflict {
@@ -165,7 +170,7 @@ func TestAnUnreachableClusterSaysSoInsteadOfLookingEmpty(t *testing.T) {
 	for cause, cutOff := range map[string]func(*sim.Server){
 		"cannot be reached": func(s *sim.Server) { check(t, s.SetPrivate(home, true)) },
 		"lacks cs:DescribeClusterUserKubeconfig": func(s *sim.Server) {
-			s.Inject("DescribeClusterUserKubeconfig", sim.Forbidden, 1_000_000)
+			s.Inject(sim.OnCalls("DescribeClusterUserKubeconfig", sim.Forbidden, 0))
 			check(t, s.SetPrivate(home, true))
 		},
 	} {
@@ -188,12 +193,16 @@ func TestGatesSayWhatACKRepairsWithoutAsking(t *testing.T) {
 	cluster := w.Cluster(home)
 	for pool, want := range map[string]fleet.Gate{
 		"default-nodepool": {Mode: fleet.Unchecked, Note: "does not repair"},
-		"gpu-inference":    {Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "50%", Note: "restarts services without asking, but does not reboot"},
-		"services":         {Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "40%", Note: "asks before the step Repair"},
-		"batch-spot":       {Mode: fleet.Automatic, MaxInFlight: "1", MaxUnhealthy: "100%", Note: "may drain and reboot"},
+		"gpu-inference": {
+			Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "50%",
+			Note: "restarts services without asking, but does not reboot",
+		},
+		"services":   {Mode: fleet.Gated, MaxInFlight: "1", MaxUnhealthy: "40%", Note: "asks before the step Repair"},
+		"batch-spot": {Mode: fleet.Automatic, MaxInFlight: "1", MaxUnhealthy: "100%", Note: "may drain and reboot"},
 	} {
 		got := gateOf(cluster, pool)
-		if got.Mode != want.Mode || got.MaxInFlight != want.MaxInFlight || got.MaxUnhealthy != want.MaxUnhealthy || !strings.Contains(got.Note, want.Note) {
+		sameLimits := got.MaxInFlight == want.MaxInFlight && got.MaxUnhealthy == want.MaxUnhealthy
+		if got.Mode != want.Mode || !sameLimits || !strings.Contains(got.Note, want.Note) {
 			t.Errorf("%s: %+v, want %+v", pool, got, want)
 		}
 	}
@@ -201,15 +210,15 @@ func TestGatesSayWhatACKRepairsWithoutAsking(t *testing.T) {
 
 func TestDefaultLabelsAreSeenWhenPoliciesCannotBeListed(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
-	w.sim.Inject("ListAutoRepairPolicies", sim.Forbidden, 1_000_000)
+	w := open(t, automatic)
+	w.sim.Inject(sim.OnCalls("ListAutoRepairPolicies", sim.Forbidden, 0))
 	w.Cluster(home, func(d *fleet.Detail) bool { return strings.Contains(gateOf(d, "services").Problem, "default labels") })
 	w.Apply(approve(w.raise("services", sim.ComponentFault)))
 }
 
 func TestAPersonCanAskForOneNodesRepair(t *testing.T) {
 	t.Parallel()
-	w := open(t, brisk)
+	w := open(t, automatic)
 	member := w.member("default-nodepool", 1)
 	check(t, w.sim.BreakNode(home, member.Name, sim.ComponentFault, false))
 	ask := pt.Ask{Name: "repair", Cluster: home, Group: member.Group, Member: member.Key}

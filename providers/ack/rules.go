@@ -92,7 +92,8 @@ const (
 )
 
 var (
-	namingShape = regexp.MustCompile(`^customized,[a-z][A-Za-z0-9]*([.-][A-Za-z0-9]+)*,(ip|[5-9]|1[0-2]),([A-Za-z][A-Za-z0-9]*([.-][A-Za-z0-9]+)*)?$`)
+	namingShape = regexp.MustCompile(`^customized,[a-z][A-Za-z0-9]*([.-][A-Za-z0-9]+)*,(ip|[5-9]|1[0-2]),` +
+		`([A-Za-z][A-Za-z0-9]*([.-][A-Za-z0-9]+)*)?$`)
 	reservedTag = regexp.MustCompile(`^(aliyun|acs:)|https?://`)
 	mlpsImage   = regexp.MustCompile(`^AliyunLinux($|Security$|UEFI$|3)`)
 	builtInRole = regexp.MustCompile(`^Kubernetes(Master|Worker)Role-`)
@@ -103,7 +104,9 @@ var poolRules = []rule{
 		name := v.text(pathName)
 		return slices.ContainsFunc(v.pools, func(other pool) bool { return other.name() == name && other.id() != v.pool.id() })
 	}),
-	refuse(pathAutoMode, "Auto mode needs a cluster that is in auto mode.", func(v *view) bool { return v.on(pathAutoMode) && !v.cluster.AutoMode.Enable }),
+	refuse(pathAutoMode, "Auto mode needs a cluster that is in auto mode.", func(v *view) bool {
+		return v.on(pathAutoMode) && !v.cluster.AutoMode.Enable
+	}),
 
 	refuse(pathMin, "The minimum cannot be above the maximum.", func(v *view) bool {
 		return v.after.autoscaled() && v.set(pathMax) && v.number(pathMin) > v.number(pathMax)
@@ -137,50 +140,65 @@ var poolRules = []rule{
 		return v.sends(pathPolicy) && !strings.HasPrefix(v.cluster.Spec, "ack.pro.")
 	}),
 	warn("The policy replaces the reboot switch, and ACK has no way to unbind it.", func(v *view) bool { return v.sends(pathPolicy) }),
-	warn("Approval covers hardware faults only: for a failed kubelet or runtime, ACK may drain and reboot a node without asking.", func(v *view) bool {
-		return v.manages(pathAutoRepair) && v.on(pathApproval) && v.get(pathReboot) != false && v.after.customPolicy() == ""
-	}),
+	warn("Approval covers hardware faults only: for a failed kubelet or runtime, ACK may drain and reboot a node without asking.",
+		func(v *view) bool {
+			return v.manages(pathAutoRepair) && v.on(pathApproval) && v.get(pathReboot) != false && v.after.customPolicy() == ""
+		}),
 	refuse(surge+"_percentage", "Give spare nodes as a number or as a share, not both.", func(v *view) bool {
 		return v.number(surge) > 0 && v.number(surge+"_percentage") > 0
 	}),
-	warn("There would be more spare nodes during an upgrade than the pool has now.", func(v *view) bool { return v.number(surge) > float64(v.pool.total()) }),
+	warn("There would be more spare nodes during an upgrade than the pool has now.", func(v *view) bool {
+		return v.number(surge) > float64(v.pool.total())
+	}),
 
 	refuse("kubernetes_config.cpu_policy", "This needs Kubernetes 1.12.6 or later.", func(v *view) bool {
 		return v.is("kubernetes_config.cpu_policy", "static") && v.before("1.12.6")
 	}),
-	refuse("kubernetes_config.runtime", "Docker ends with Kubernetes 1.22.", func(v *view) bool { return v.is("kubernetes_config.runtime", "docker") && v.from("1.23") }),
+	refuse("kubernetes_config.runtime", "Docker ends with Kubernetes 1.22.", func(v *view) bool {
+		return v.is("kubernetes_config.runtime", "docker") && v.from("1.23")
+	}),
 	refuse("kubernetes_config.runtime", "The sandboxed runtime ends with Kubernetes 1.31.", func(v *view) bool {
 		return v.is("kubernetes_config.runtime", "Sandboxed-Container.runv") && v.from("1.32")
 	}),
-	refuse(naming, "Write it as customized,PREFIX,ip,SUFFIX. The suffix may be empty; both use letters, digits, and single dots or hyphens, and the name starts and ends with a lower-case letter or a digit.",
+	refuse(naming, "Write it as customized,PREFIX,ip,SUFFIX. The suffix may be empty; "+
+		"both use letters, digits, and single dots or hyphens, "+
+		"and the name starts and ends with a lower-case letter or a digit.",
 		func(v *view) bool {
 			mode := v.text(naming)
 			return strings.HasPrefix(mode, "customized") && (!namingShape.MatchString(mode) || unicode.IsUpper(rune(mode[len(mode)-1])))
 		}),
-	refuse(naming, "With a 15-character address between them, the prefix and suffix would make a name longer than 64 characters.", func(v *view) bool {
-		parts := strings.Split(v.text(naming), ",")
-		return len(parts) == 4 && len(parts[1])+len("255.255.255.255")+len(parts[3]) > 64
-	}),
+	refuse(naming, "With a 15-character address between them, the prefix and suffix would make a name longer than 64 characters.",
+		func(v *view) bool {
+			parts := strings.Split(v.text(naming), ",")
+			return len(parts) == 4 && len(parts[1])+len("255.255.255.255")+len(parts[3]) > 64
+		}),
 	refuse(pathLabels+"[].key", "ACK uses this label for repairs, and setting it here could approve them.", func(v *view) bool {
 		return v.isRepairLabel(v.text(pathLabels + "[].key"))
 	}),
-	refuse(pathUpdateNodes, "A node of this pool is waiting for approval, and relabelling it could count as one. Decide on its repair first.", func(v *view) bool {
-		return v.on(pathUpdateNodes) && slices.ContainsFunc(v.Cluster.Faults, func(f fleet.Fault) bool { return f.Group == v.pool.id() })
-	}),
+	refuse(pathUpdateNodes, "A node of this pool is waiting for approval, and relabelling it could count as one. Decide on its repair first.",
+		func(v *view) bool {
+			return v.on(pathUpdateNodes) && slices.ContainsFunc(v.Cluster.Faults, func(f fleet.Fault) bool { return f.Group == v.pool.id() })
+		}),
 
 	refuse(pathVSwitches, "Give at least one vSwitch.", func(v *view) bool { return v.isECS() && !v.set(pathVSwitches) }),
 	refuse(pathTypes, "Give at least one instance type, or choose them by attributes.", func(v *view) bool {
 		return v.isECS() && !v.on(pathAutoMode) && !v.set(pathTypes) && !v.set(sg+"instance_patterns")
 	}),
-	refuse(sg+"instance_patterns", "Give instance types or selectors, not both.", func(v *view) bool { return v.set(pathTypes) && v.set(sg+"instance_patterns") }),
+	refuse(sg+"instance_patterns", "Give instance types or selectors, not both.", func(v *view) bool {
+		return v.set(pathTypes) && v.set(sg+"instance_patterns")
+	}),
 	refuse(selector+"max_cpu_cores", spanRefusal, func(v *view) bool { return v.outsideSpan("cpu_cores") }),
 	refuse(selector+"max_memory_size", spanRefusal, func(v *view) bool { return v.outsideSpan("memory_size") }),
 	refuse(sg+"enable_high_density_mode", "High-density disks need instance types given by name.", func(v *view) bool {
 		return v.on(sg+"enable_high_density_mode") && !v.set(pathTypes)
 	}),
 
-	refuse(sg+"period_unit", "A subscription needs a unit.", func(v *view) bool { return v.is(pathBilling, "PrePaid") && !v.set(sg+"period_unit") }),
-	refuse(sg+"period", "A subscription runs 1 to 4 weeks.", func(v *view) bool { return v.subscribedBy("Week") && !v.among(sg+"period", 1, 2, 3, 4) }),
+	refuse(sg+"period_unit", "A subscription needs a unit.", func(v *view) bool {
+		return v.is(pathBilling, "PrePaid") && !v.set(sg+"period_unit")
+	}),
+	refuse(sg+"period", "A subscription runs 1 to 4 weeks.", func(v *view) bool {
+		return v.subscribedBy("Week") && !v.among(sg+"period", 1, 2, 3, 4)
+	}),
 	refuse(sg+"period", "A subscription runs 1 to 9, 12, 24, 36, 48 or 60 months.", func(v *view) bool {
 		return v.subscribedBy("Month") && !v.among(sg+"period", 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 24, 36, 48, 60)
 	}),
@@ -190,8 +208,12 @@ var poolRules = []rule{
 	refuse(sg+"auto_renew_period", "A renewal runs 1, 2, 3, 6, 12, 24, 36, 48 or 60 months.", func(v *view) bool {
 		return v.subscribedBy("Month") && v.on(sg+"auto_renew") && !v.among(sg+"auto_renew_period", 0, 1, 2, 3, 6, 12, 24, 36, 48, 60)
 	}),
-	warn("New nodes are paid for in advance, and are not released when they are removed.", func(v *view) bool { return v.is(pathBilling, "PrePaid") }),
-	warn("Spot instances are pay-as-you-go, so ACK may ignore the spot setting of a subscription.", func(v *view) bool { return v.spot() && v.is(pathBilling, "PrePaid") }),
+	warn("New nodes are paid for in advance, and are not released when they are removed.", func(v *view) bool {
+		return v.is(pathBilling, "PrePaid")
+	}),
+	warn("Spot instances are pay-as-you-go, so ACK may ignore the spot setting of a subscription.", func(v *view) bool {
+		return v.spot() && v.is(pathBilling, "PrePaid")
+	}),
 	warn("Spot instances are to be bought up to a price, but no price is given.", func(v *view) bool {
 		return v.is(sg+"spot_strategy", "SpotWithPriceLimit") && !v.set(sg+"spot_price_limit")
 	}),
@@ -202,7 +224,8 @@ var poolRules = []rule{
 	refuse(sg+"private_pool_options.id", "Name the private pool.", func(v *view) bool {
 		return v.is(sg+"private_pool_options.match_criteria", "Target") && !v.set(sg+"private_pool_options.id")
 	}),
-	refuse(sg+"resource_pool_options.strategy", "Use one reservation or several, not both. To move from one to the other, switch the first off in a change of its own.", func(v *view) bool {
+	refuse(sg+"resource_pool_options.strategy", "Use one reservation or several, not both. "+
+		"To move from one to the other, switch the first off in a change of its own.", func(v *view) bool {
 		one := v.changes.at(sg+"private_pool_options") != nil || v.is(sg+"private_pool_options.match_criteria", "Open", "Target")
 		return v.sends(sg+"resource_pool_options") && one
 	}),
@@ -210,8 +233,12 @@ var poolRules = []rule{
 		return v.is(sg+"resource_pool_options.strategy", "PrivatePoolOnly") && !v.set(sg+"resource_pool_options.private_pool_ids")
 	}),
 
-	refuse(pathPassword, "Give a key pair or a password, not both.", func(v *view) bool { return v.sends(pathPassword) && v.set(sg+"key_pair") }),
-	refuse(pathPassword, "ContainerOS takes only a key pair.", func(v *view) bool { return v.sends(pathPassword) && v.is(pathImageType, "ContainerOS") }),
+	refuse(pathPassword, "Give a key pair or a password, not both.", func(v *view) bool {
+		return v.sends(pathPassword) && v.set(sg+"key_pair")
+	}),
+	refuse(pathPassword, "ContainerOS takes only a key pair.", func(v *view) bool {
+		return v.sends(pathPassword) && v.is(pathImageType, "ContainerOS")
+	}),
 	refuse(pathPassword, "Use at least three of: upper case, lower case, digits, symbols.", func(v *view) bool {
 		return v.sends(pathPassword) && characterClasses(v.text(pathPassword)) < 3
 	}),
@@ -222,7 +249,9 @@ var poolRules = []rule{
 	refuse(sg+"soc_enabled", "MLPS hardening needs Alibaba Cloud Linux 2 or 3.", func(v *view) bool {
 		return v.on(sg+"soc_enabled") && v.set(pathImageType) && !mlpsImage.MatchString(v.text(pathImageType))
 	}),
-	refuse(sg+"soc_enabled", "Choose one kind of hardening.", func(v *view) bool { return v.on(sg+"soc_enabled") && v.on(sg+"security_hardening_os") }),
+	refuse(sg+"soc_enabled", "Choose one kind of hardening.", func(v *view) bool {
+		return v.on(sg+"soc_enabled") && v.on(sg+"security_hardening_os")
+	}),
 	refuse(sg+"ram_role_name", "A role of the pool's own needs a managed cluster of Kubernetes 1.22 or later.", func(v *view) bool {
 		return v.set(sg+"ram_role_name") && (v.dedicated() || v.before("1.22"))
 	}),
@@ -253,7 +282,8 @@ func (v *view) subscribedBy(unit string) bool {
 }
 
 func (v *view) outsideSpan(attribute string) bool {
-	least, most := selector+"min_"+attribute, selector+"max_"+attribute
+	least := selector + "min_" + attribute
+	most := selector + "max_" + attribute
 	return v.set(least) && v.set(most) && (v.number(most) < v.number(least) || v.number(most) > 4*v.number(least))
 }
 
@@ -273,18 +303,21 @@ func burstRule(prefix string) rule {
 }
 
 func iopsRule(prefix string, defaultSize float64) rule {
-	return refuse(prefix+"provisioned_iops", "Extra IOPS need an ESSD AutoPL disk, and are at most 950 for each GiB, less 1800.", func(v *view) bool {
-		iops, size := v.number(prefix+"provisioned_iops"), v.number(prefix+"size")
-		if size == 0 {
-			size = defaultSize
-		}
-		return iops > 0 && (!v.is(prefix+"category", "cloud_auto") || size > 0 && iops > 1000*size-min(1800+50*size, 50000))
-	})
+	return refuse(prefix+"provisioned_iops", "Extra IOPS need an ESSD AutoPL disk, and are at most 950 for each GiB, less 1800.",
+		func(v *view) bool {
+			iops := v.number(prefix + "provisioned_iops")
+			size := v.number(prefix + "size")
+			if size == 0 {
+				size = defaultSize
+			}
+			return iops > 0 && (!v.is(prefix+"category", "cloud_auto") || size > 0 && iops > 1000*size-min(1800+50*size, 50000))
+		})
 }
 
 func tierRule(level string, leastGiB int) rule {
 	return refuse(sg+"system_disk_size", level+" needs at least "+strconv.Itoa(leastGiB)+" GiB.", func(v *view) bool {
-		return v.is(sg+"system_disk_performance_level", level) && v.set(sg+"system_disk_size") && v.number(sg+"system_disk_size") < float64(leastGiB)
+		return v.is(sg+"system_disk_performance_level", level) &&
+			v.set(sg+"system_disk_size") && v.number(sg+"system_disk_size") < float64(leastGiB)
 	})
 }
 

@@ -43,7 +43,8 @@ func (p *provider) scaleForm(_ context.Context, t *target, f *form.Field) (provi
 			step(stepModify, "Set the pool's size", http.MethodPut, t.path(), body))
 		proposal.Consequences = append(proposal.Consequences,
 			info("Adds %s, billed from now on. None is removed or restarted.", english.Count(size.Int()-t.pool.total(), "node")), cannotStop)
-		proposal.Harmless, proposal.Adds.Nodes = true, size.Int()-was
+		proposal.Harmless = true
+		proposal.Adds.Nodes = size.Int() - was
 		if t.pool.text(pathBilling) == "PrePaid" {
 			proposal.Harmless = false
 			proposal.Consequences = append(proposal.Consequences, warning("The new nodes are subscriptions, paid for in advance."))
@@ -84,7 +85,8 @@ func (t *target) chosen(values []string) (nodes []node, assumed fleet.Fact) {
 	var keys []string
 	for _, n := range t.nodes {
 		if slices.Contains(values, n.Name) || slices.Contains(values, n.InstanceID) {
-			nodes, keys = append(nodes, n), append(keys, n.key())
+			nodes = append(nodes, n)
+			keys = append(keys, n.key())
 		}
 	}
 	return nodes, fleet.Fact{Name: "The set of chosen nodes", Value: strings.Join(keys, ", ")}
@@ -102,14 +104,22 @@ const maxRemoved = 100
 
 func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (providers.Draft, error) {
 	instances := nodeChoice(f, "instance_ids", t.nodes, byInstance, false)
-	instances.Label, instances.Max = "Nodes to remove", form.Limit(maxRemoved)
-	drain := f.Add(boolean("drain_node", "Drain them first", "Pods are evicted within their disruption budgets.").prefill(true).required().Field)
-	release := f.Add(boolean("release_node", "Release their instances", "Otherwise they keep running, and are billed, outside the cluster.").prefill(true).required().Field)
+	instances.Label = "Nodes to remove"
+	instances.Max = form.Limit(maxRemoved)
+	drain := f.Add(boolean("drain_node", "Drain them first", "Pods are evicted within their disruption budgets.").
+		prefill(true).required().Field)
+	release := f.Add(boolean("release_node", "Release their instances", "Otherwise they keep running, and are billed, outside the cluster.").
+		prefill(true).required().Field)
 	return providers.Draft{Plan: func(context.Context) (ops.Proposal, error) {
 		nodes, assumed := t.chosen(instances.Strings())
 		left := len(t.nodes) - len(nodes)
-		query := url.Values{"instance_ids": {string(providers.JSON(instances.Strings()))}, "drain_node": {drain.Text()}, "release_node": {release.Text()}}
-		proposal := t.propose(fmt.Sprintf("Remove %s from %s", english.Count(len(nodes), "node"), t.pool.name()), goal{Removed: instances.Strings()},
+		query := url.Values{
+			"instance_ids": {string(providers.JSON(instances.Strings()))},
+			"drain_node":   {drain.Text()},
+			"release_node": {release.Text()},
+		}
+		title := fmt.Sprintf("Remove %s from %s", english.Count(len(nodes), "node"), t.pool.name())
+		proposal := t.propose(title, goal{Removed: instances.Strings()},
 			step(stepRemove, "Remove the nodes", http.MethodDelete, withQuery(t.path()+"/nodes", query), nil))
 		proposal.Assumed = append(proposal.Assumed, assumed, fleet.Fact{Name: "Whether any node is left", Value: yesOrNo(left > 0)})
 
@@ -118,7 +128,8 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 			effects[0] = danger("Removes every node of the pool.")
 		}
 		if drain.Bool() {
-			effects = append(effects, info("Their pods are evicted first. A disruption budget can hold this up, and Watchbill does not override one."))
+			effects = append(effects,
+				info("Their pods are evicted first. A disruption budget can hold this up, and Watchbill does not override one."))
 		} else {
 			effects = append(effects, danger("They are not drained, so their pods stop without warning."))
 		}
@@ -138,7 +149,8 @@ func (p *provider) scaleInForm(_ context.Context, t *target, f *form.Field) (pro
 func releaseEffects(nodes []node) []fleet.Consequence {
 	effects := []fleet.Consequence{warning("Their instances are released, and the data on their disks is lost.")}
 	if subscribed := slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return n.Billing != "PrePaid" }); len(subscribed) > 0 {
-		effects = append(effects, info("ACK does not release subscriptions. Release these in the ECS console: %s.", english.Some(titles(subscribed))))
+		effects = append(effects,
+			info("ACK does not release subscriptions. Release these in the ECS console: %s.", english.Some(titles(subscribed))))
 	}
 	return effects
 }
@@ -154,14 +166,17 @@ func (p *provider) deleteForm(_ context.Context, t *target, _ *form.Field) (prov
 			steps = append(steps, step(stepModify, "Lower the pool's minimum to 0", http.MethodPut, t.path(), modifyRequest(t.pool, changes)))
 		}
 		path := withQuery(t.path(), url.Values{"force": {strconv.FormatBool(size > 0)}})
-		proposal := t.propose("Delete the node pool "+t.pool.name(), goal{}, append(steps, step(stepDelete, "Delete the node pool", http.MethodDelete, path, nil))...)
+		steps = append(steps, step(stepDelete, "Delete the node pool", http.MethodDelete, path, nil))
+		proposal := t.propose("Delete the node pool "+t.pool.name(), goal{}, steps...)
 		proposal.Changes = []form.Change{{Label: "Node pool", Before: t.pool.name()}}
 		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "The number of nodes", Value: strconv.Itoa(size)})
-		proposal.Deletes, proposal.Adds.Nodes = t.pool.name(), -t.pool.ceiling()
+		proposal.Deletes = t.pool.name()
+		proposal.Adds.Nodes = -t.pool.ceiling()
 
 		effects := []fleet.Consequence{warning("Deletes the pool, which has no nodes.")}
 		if size > 0 {
-			effects = append([]fleet.Consequence{danger("Deletes the pool and removes its %s. Their pods need room in the other pools.", english.Count(size, "node"))},
+			removal := danger("Deletes the pool and removes its %s. Their pods need room in the other pools.", english.Count(size, "node"))
+			effects = append([]fleet.Consequence{removal},
 				releaseEffects(t.nodes)...)
 		}
 		if len(t.Cluster.Groups) == 1 {

@@ -16,7 +16,8 @@ func TestSignMatchesThePublishedExample(t *testing.T) {
 		"X-Acs-Signature-Nonce": {"3156853299f313e23d1673dc12e1703d"}, "X-Acs-Content-Sha256": {hexSHA256(nil)}, "Accept": {"application/json"},
 	}
 	sign(request, "YourAccessKeyId", "YourAccessKeySecret")
-	if got := request.Header.Get("Authorization"); !strings.HasSuffix(got, ",Signature=06563a9e1b43f5dfe96b81484da74bceab24a1d853912eee15083a6f0f3283c0") {
+	const want = ",Signature=06563a9e1b43f5dfe96b81484da74bceab24a1d853912eee15083a6f0f3283c0"
+	if got := request.Header.Get("Authorization"); !strings.HasSuffix(got, want) {
 		t.Errorf("signed as %s", got)
 	}
 }

@@ -57,7 +57,8 @@ func choice(name, label, help string, pairs ...string) spec {
 
 func script(name, label, help string) spec {
 	s := text(name, label, help+" Give the script itself; Watchbill encodes it.")
-	s.Multiline, s.Sensitive = true, true
+	s.Multiline = true
+	s.Sensitive = true
 	return s
 }
 
@@ -93,7 +94,8 @@ func shown(specs ...spec) []spec { return specs }
 // folded lists fields that wait under a heading until they are wanted.
 func folded(heading string, specs ...spec) []spec {
 	for i := range specs {
-		specs[i].Advanced, specs[i].Section = true, heading
+		specs[i].Advanced = true
+		specs[i].Section = heading
 	}
 	return specs
 }
@@ -145,7 +147,8 @@ func (s spec) prefill(value any) spec { s.Default = value; return s }
 func (s spec) orElse(value any) spec { s.Inherited = value; return s }
 
 func (s spec) matching(pattern, help string) spec {
-	s.Pattern, s.PatternHelp = pattern, help
+	s.Pattern = pattern
+	s.PatternHelp = help
 	return s
 }
 

@@ -37,7 +37,8 @@ func (t task) reportsOn(n node) bool {
 // outcome reads a task's or a stage's state. The service writes both fail and failed, and
 // documents no spelling for cancelled; a state that is not known counts as still running.
 func outcome(state string) ops.State {
-	switch state = strings.ToLower(state); {
+	state = strings.ToLower(state)
+	switch {
 	case strings.HasPrefix(state, "succe"):
 		return ops.StateSucceeded
 	case strings.HasPrefix(state, "fail"):
@@ -76,9 +77,9 @@ func (t task) controls() []ops.Control {
 	return []ops.Control{ops.Pause, ops.Cancel}
 }
 
-func (t task) steerable() bool { return t.is("upgrade", "vul", "cve") }
+func (t task) isControllable() bool { return t.is("upgrade", "vul", "cve") }
 
-// report says what a running task is doing, down to what holds it.
+// report says what a running task is doing, down to what blocks it.
 func (t task) report() string {
 	if t.paused() {
 		return "The task is paused."

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"example.com/watchbill/internal/model/form"
-	"example.com/watchbill/providers"
 )
 
 // codec converts a setting whose wire form is not fit to be edited.
@@ -153,7 +152,11 @@ var wholeBlocks = []string{"management", "auto_scaling", sg + "private_pool_opti
 func modifyRequest(described pool, changes document) document {
 	kept := described.clone()
 	// Echoing a derived policy ID would bind it for good. The autoscaling kind is fixed, and the EIP settings are obsolete.
-	for _, path := range []string{pathPolicy, "auto_scaling.type", "auto_scaling.is_bond_eip", "auto_scaling.eip_bandwidth", "auto_scaling.eip_internet_charge_type"} {
+	notEchoed := []string{
+		pathPolicy, "auto_scaling.type",
+		"auto_scaling.is_bond_eip", "auto_scaling.eip_bandwidth", "auto_scaling.eip_internet_charge_type",
+	}
+	for _, path := range notEchoed {
 		kept.set(path, nil)
 	}
 	if changes.at(pathPolicy) != nil {
@@ -176,70 +179,4 @@ func modifyRequest(described pool, changes document) document {
 		}
 	}
 	return body.with(changes)
-}
-
-// writeOnly are the parts of a request that a described pool does not show.
-var writeOnly = []string{
-	pathPassword, pathUpdateNodes, "concurrency",
-	"management.auto_upgrade_policy.auto_upgrade_os", "management.auto_upgrade_policy.auto_upgrade_runtime",
-}
-
-// notApplied lists the settings of a request that the pool does not have.
-func notApplied(request document, now pool) (paths []string) {
-	for path, asked := range request.leaves() {
-		got := now.at(path)
-		if read := codecs[path].read; read != nil && path != pathPolicy {
-			asked, got = read(asked), read(got)
-		}
-		// With management off, ACK need not report its parts.
-		moot := strings.HasPrefix(path, "management.") && path != pathManaged && request.at(pathManaged) == false
-		byPriority := path == pathTypes || path == pathVSwitches
-		if !moot && !slices.Contains(writeOnly, path) && (!holds(got, asked) || byPriority && !form.Equal(got, asked)) {
-			paths = append(paths, path)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
-// fingerprints stand for the pool's settings, scripts among them, so that they can be kept and compared later.
-func fingerprints(p pool) map[string]string {
-	prints := map[string]string{}
-	for path, value := range document(formValues("", poolFields, p.document, false)).leaves() {
-		prints[path] = hexSHA256(providers.JSON(value))[:8]
-	}
-	return prints
-}
-
-// alsoChanged lists the settings that have moved although the request did not name them.
-func alsoChanged(before map[string]string, request document, now pool) (paths []string) {
-	after := fingerprints(now)
-	for path, was := range before {
-		if after[path] != was && request.at(path) == nil {
-			paths = append(paths, path)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
-// holds reports whether got has all that was asked. ACK adds defaults to rows, may reorder
-// them, and leaves out zero values.
-func holds(got, asked any) bool {
-	switch asked := asked.(type) {
-	case map[string]any:
-		object, _ := got.(map[string]any)
-		for name, value := range asked {
-			if !holds(object[name], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		rows, _ := got.([]any)
-		return len(rows) == len(asked) && !slices.ContainsFunc(asked, func(row any) bool {
-			return !slices.ContainsFunc(rows, func(other any) bool { return holds(other, row) })
-		})
-	}
-	return form.Equal(got, asked) || got == nil && (asked == "" || asked == false || asked == 0.0)
 }

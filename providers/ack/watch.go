@@ -2,9 +2,7 @@ package ack
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,21 +11,23 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/poll"
 )
 
 const (
-	clustersSource = "clusters"
-	parallelReads  = 8
+	clustersSource   = "clusters"
+	parallelReads    = 8
+	refreshQueueSize = 64
 	// refreshGap keeps a cluster that many people open within the account's rate limits.
 	refreshGap = 2 * time.Second
 )
 
-// watched is the little that is remembered of a cluster between polls.
-type watched struct {
+// clusterState is the little that is remembered of a cluster between polls.
+type clusterState struct {
 	access    access
 	approvals approvals
 
-	// polling is held through a poll, so that an older reading never lands after a newer one.
+	// polling is held through a poll, so that an older snapshot never lands after a newer one.
 	polling  sync.Mutex
 	listed   cluster
 	record   fleet.Cluster
@@ -36,60 +36,47 @@ type watched struct {
 	noted    map[string]ops.State
 }
 
-func (p *provider) watched(id string) *watched {
+func (p *provider) stateOf(id string) *clusterState {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.clusters[id] == nil {
-		p.clusters[id] = &watched{}
+		p.clusters[id] = &clusterState{}
 	}
 	return p.clusters[id]
 }
 
+func newPoller(interval time.Duration) *poll.Poller {
+	return poll.New(poll.Config{
+		Part:       clustersSource,
+		Interval:   interval,
+		QueueSize:  refreshQueueSize,
+		RefreshGap: min(refreshGap, interval),
+		Concurrent: true,
+	})
+}
+
 func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
-	ctx = providers.Watching(ctx)
-	var refreshing sync.WaitGroup
-	defer refreshing.Wait()
-	refreshing.Go(func() { p.serveRefreshes(ctx, sink) })
-	for {
-		err := p.pollAll(ctx, sink)
-		if ctx.Err() != nil {
-			return
-		}
-		sink.Report(clustersSource, err)
-		if !providers.Sleep(ctx, max(p.poll, retryAfter(err))) {
-			return
-		}
-	}
+	p.Run(ctx, sink, poll.Source{
+		Poll: func(ctx context.Context) error { return p.pollAll(ctx, sink) },
+		Refresh: func(ctx context.Context, ids []string) bool {
+			p.pollSome(ctx, sink, ids)
+			return false
+		},
+		RetryAfter: retryAfter,
+	})
 }
 
-func (p *provider) Refresh(clusterKey string) {
-	select {
-	case p.wanted <- clusterKey:
-	default: // The next round will see to it.
+// pollSome mirrors clusters as they were last listed.
+func (p *provider) pollSome(ctx context.Context, sink providers.Sink, ids []string) {
+	var reads errgroup.Group
+	reads.SetLimit(parallelReads)
+	for _, id := range ids {
+		reads.Go(func() error {
+			p.pollCluster(ctx, sink, p.stateOf(id), nil)
+			return nil
+		})
 	}
-}
-
-// serveRefreshes polls the wanted clusters in batches, each cluster once a batch.
-func (p *provider) serveRefreshes(ctx context.Context, sink providers.Sink) {
-	for {
-		batch := map[string]bool{}
-		select {
-		case id := <-p.wanted:
-			batch[id] = true
-		case <-ctx.Done():
-			return
-		}
-		for len(p.wanted) > 0 {
-			batch[<-p.wanted] = true
-		}
-		var reads errgroup.Group
-		reads.SetLimit(parallelReads)
-		for id := range batch {
-			reads.Go(func() error { p.pollCluster(ctx, sink, p.watched(id), nil); return nil })
-		}
-		_ = reads.Wait() // A cluster's failure is shown on that cluster.
-		providers.Sleep(ctx, min(refreshGap, p.poll))
-	}
+	_ = reads.Wait() // A cluster's failure is shown on that cluster.
 }
 
 func (p *provider) pollAll(ctx context.Context, sink providers.Sink) error {
@@ -99,17 +86,20 @@ func (p *provider) pollAll(ctx context.Context, sink providers.Sink) error {
 	}
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)
-	listed := map[string]*watched{}
+	listed := map[string]*clusterState{}
 	for _, c := range clusters {
-		w := p.watched(c.ID)
+		w := p.stateOf(c.ID)
 		listed[c.ID] = w
-		reads.Go(func() error { p.pollCluster(ctx, sink, w, &c); return ctx.Err() })
+		reads.Go(func() error {
+			p.pollCluster(ctx, sink, w, &c)
+			return ctx.Err()
+		})
 	}
 	if err := reads.Wait(); err != nil {
 		return err
 	}
 	p.mu.Lock()
-	maps.DeleteFunc(p.clusters, func(id string, _ *watched) bool { return listed[id] == nil })
+	maps.DeleteFunc(p.clusters, func(id string, _ *clusterState) bool { return listed[id] == nil })
 	p.mu.Unlock()
 	return sink.Replace(clustersSource, func(put func(...fleet.Record)) error {
 		for _, w := range listed {
@@ -123,7 +113,7 @@ func (p *provider) pollAll(ctx context.Context, sink providers.Sink) error {
 
 // pollCluster mirrors one cluster, as just listed or else as last listed. One that cannot be
 // read keeps its parts and says so itself, since a RAM policy may well leave it out on purpose.
-func (p *provider) pollCluster(ctx context.Context, sink providers.Sink, w *watched, listed *cluster) {
+func (p *provider) pollCluster(ctx context.Context, sink providers.Sink, w *clusterState, listed *cluster) {
 	w.polling.Lock()
 	defer w.polling.Unlock()
 	if listed != nil {
@@ -152,80 +142,10 @@ func (p *provider) pollCluster(ctx context.Context, sink providers.Sink, w *watc
 	if w.record.Unreachable {
 		sink.Put(clustersSource, w.record)
 	}
-	_ = sink.Replace("parts/"+w.listed.ID, func(put func(...fleet.Record)) error { put(parts...); return nil })
+	_ = sink.Replace("parts/"+w.listed.ID, func(put func(...fleet.Record)) error {
+		put(parts...)
+		return nil
+	})
 	sink.Put(clustersSource, w.record)
-	w.noteTasks(sink, seen.tasks, p.api.clock.Now())
-}
-
-// reading is one look at a cluster.
-type reading struct {
-	cluster  cluster
-	pools    []pool
-	nodes    []node
-	policies []policy
-	tasks    []task
-	// kubeNodes are those of the pools that ask before repairing, unless kubeError is set.
-	kubeNodes map[string]*kubeNode
-	kubeError error
-	faults    []fleet.Fault
-}
-
-func (p *provider) read(ctx context.Context, c cluster) (seen *reading, err error) {
-	seen = &reading{cluster: c}
-	if seen.pools, err = p.api.pools(ctx, c.ID); err != nil {
-		return nil, err
-	}
-	if seen.nodes, err = p.api.nodes(ctx, c.ID, ""); err != nil {
-		return nil, err
-	}
-	// The list of pools has no count to tell a stray answer by, and taking one for empty would end every fault.
-	if len(seen.pools) == 0 && slices.ContainsFunc(seen.nodes, func(n node) bool { return n.Pool != "" }) {
-		return nil, errors.New("ACK lists nodes of pools, but no pools")
-	}
-	// Pools and nodes are worth showing without tasks, and a pool's gate tells of a policy that is missing.
-	tasks, _ := p.api.tasks(ctx, c.ID)
-	seen.tasks = p.api.withDetails(ctx, c.ID, tasks)
-	if slices.ContainsFunc(seen.pools, func(each pool) bool { return each.customPolicy() != "" }) {
-		if seen.policies, err = p.api.policies(ctx, c.ID); isPassing(err) {
-			return nil, err // Going on would drop, for a moment, the requests that use the policy's own labels.
-		}
-	}
-	if gated := seen.gatedPools(); len(gated) > 0 {
-		seen.kubeNodes, seen.kubeError = p.kubeNodes(ctx, c.ID, gated)
-	}
-	return seen, nil
-}
-
-func (r *reading) gatedPools() (ids []string) {
-	for _, each := range r.pools {
-		if each.gate(r.policies).Mode == fleet.Gated {
-			ids = append(ids, each.id())
-		}
-	}
-	return ids
-}
-
-// claimTime lets an operation record a task as its own before it is taken for someone else's.
-const claimTime = 30 * time.Second
-
-// noteTasks adds the cluster's tasks to its history, each time that one moves on.
-func (w *watched) noteTasks(sink providers.Sink, tasks []task, now time.Time) {
-	noted := map[string]ops.State{}
-	for _, t := range tasks {
-		state := outcome(t.State)
-		if now.Sub(t.Created.Time) < claimTime {
-			continue
-		}
-		if noted[t.ID] = state; w.noted[t.ID] == state {
-			continue
-		}
-		activity := ops.Activity{
-			Cluster: w.listed.ID, Key: t.ID, Origin: ops.FromOutside, Title: t.title(), Message: t.Error.Message, State: state, Started: t.Created.Time,
-		}
-		if !t.open() {
-			activity.Ended = t.Updated.Time
-		}
-		sink.Note(activity)
-	}
-	w.noted = noted
+	w.noteTasks(sink, seen.tasks, p.api.Clock.Now())
 }

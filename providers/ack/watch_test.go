@@ -17,7 +17,7 @@ import (
 	pt "example.com/watchbill/providers/providertest"
 )
 
-func (w world) awaitDown(text string) {
+func (w fixture) awaitDown(text string) {
 	w.T.Helper()
 	w.Await("the connection to be down with "+text, func() bool {
 		_, err := w.Sink.State()
@@ -29,10 +29,11 @@ func TestShortPagesAndThrottlingLoseNothing(t *testing.T) {
 	t.Parallel()
 	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 4}))
 	s.LimitPages(3)
-	s.Inject(sim.AnyCall, sim.Throttled, 2)
+	s.Inject(sim.OnCalls(sim.AnyCall, sim.Throttled, 2))
 	w := of(pt.Open(t, pt.Simulated(t, ack.Definition, s)))
 	cluster := w.Find(home)
-	if len(w.Clusters()) != 4 || len(cluster.Groups) != 4 || len(cluster.Members) != 14 || cluster.Ready != 14 || cluster.Health != fleet.Healthy {
+	isComplete := len(w.Clusters()) == 4 && len(cluster.Groups) == 4 && len(cluster.Members) == 14
+	if !isComplete || cluster.Ready != 14 || cluster.Health != fleet.Healthy {
 		t.Errorf("%d clusters, the first %+v", len(w.Clusters()), cluster)
 	}
 	check(t, s.RemoveCluster("payments-auto"))
@@ -41,7 +42,7 @@ func TestShortPagesAndThrottlingLoseNothing(t *testing.T) {
 
 func TestTasksFromElsewhereJoinTheHistory(t *testing.T) {
 	t.Parallel()
-	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 6, Pace: brisk}))
+	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 6, Pace: automatic}))
 	w := of(pt.Open(t, pt.Simulated(t, ack.Definition, s)))
 	if notes := w.Sink.Notes(); len(notes) != 1 || notes[0].Title != "Node pool upgrade" || notes[0].State != ops.StateRunning {
 		t.Fatalf("noted %+v", notes)
@@ -63,7 +64,8 @@ func TestReadinessComesFromNodesNotFromACKsCount(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
 	check(t, w.sim.BreakNode(home, w.member("default-nodepool", 0).Name, sim.ComponentFault, false))
-	if cluster := w.Cluster(home, pt.Is(fleet.Degraded)); cluster.Ready != 13 || cluster.Summary != "default-nodepool: "+w.member("default-nodepool", 0).Name+" needs attention." {
+	cluster := w.Cluster(home, pt.Is(fleet.Degraded))
+	if cluster.Ready != 13 || cluster.Summary != "default-nodepool: "+w.member("default-nodepool", 0).Name+" needs attention." {
 		t.Errorf("%d ready: %s", cluster.Ready, cluster.Summary)
 	}
 }
@@ -71,12 +73,13 @@ func TestReadinessComesFromNodesNotFromACKsCount(t *testing.T) {
 func TestAClusterThatCannotBeReadKeepsItsPartsAndSaysSo(t *testing.T) {
 	t.Parallel()
 	w := open(t, manual)
-	w.sim.Inject("DescribeClusterNodes", sim.Forbidden, 1_000_000)
+	w.sim.Inject(sim.OnCalls("DescribeClusterNodes", sim.Forbidden, 0))
 	cluster := w.Cluster(home, pt.Is(fleet.Unknown))
 	if len(cluster.Members) != 14 || !cluster.Unreachable || !strings.Contains(cluster.Notices[0], "lacks cs:DescribeClusterNodes") {
 		t.Errorf("%+v", cluster.Cluster)
 	}
-	if findings := w.Provider.(providers.Checker).Check(t.Context()); findings[0].Problem != "" || !strings.Contains(findings[1].Problem, "cs:DescribeClusterNodes") {
+	findings := w.Provider.(providers.Checker).Check(t.Context())
+	if findings[0].Problem != "" || !strings.Contains(findings[1].Problem, "cs:DescribeClusterNodes") {
 		t.Errorf("the check found %+v", findings)
 	}
 }
@@ -121,7 +124,8 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		}
 	}
 	s := setup(t, manual)
-	s.Settings["url"], s.Settings["region"] = "", " AP-Southeast-6 "
+	s.Settings["url"] = ""
+	s.Settings["region"] = " AP-Southeast-6 "
 	if got := must[providers.Provider](t)(s.Provider()).Endpoint(); got != "https://cs.ap-southeast-6.aliyuncs.com (ap-southeast-6)" {
 		t.Errorf("the endpoint is %s", got)
 	}

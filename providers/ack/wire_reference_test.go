@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers/rest"
 )
 
 // ReadReference is exported so that the external tests can use it too.
@@ -60,16 +61,17 @@ func TestReferenceSamplesAreUnderstood(t *testing.T) {
 	var running task
 	var asking kubeNode
 	var patch any
-	var gateway, service apiError
+	var gateway, service json.RawMessage
 	for name, into := range map[string]any{
 		"vendor-DescribeClustersForRegion.response": &clusters, "vendor-DescribeClusterNodes.response": &nodes,
 		"vendor-ListAutoRepairPolicies.response": &policies, "vendor-DescribeClusterEvents.response": &events,
 		"vendor-DescribeClusterNodePoolDetail.response": &described.document, "vendor-DescribeTaskInfo.response": &running,
-		"own-k8s-node-inquiring": &asking, "own-k8s-approve.json-patch": &patch, "own-error-gateway": &gateway, "vendor-error-forbidden": &service,
+		"own-k8s-node-inquiring": &asking, "own-k8s-approve.json-patch": &patch,
+		"own-error-gateway": &gateway, "vendor-error-forbidden": &service,
 	} {
 		ReadReference(t, "samples/"+name+".json", into)
 	}
-	record, parts := (&reading{cluster: clusters.Clusters[0], pools: []pool{described}}).records("cn-beijing")
+	record, parts := (&snapshot{cluster: clusters.Clusters[0], pools: []pool{described}}).records("cn-beijing")
 	approved, err := approval(&target{}, inquiry{asking.Metadata.Name, asking.Metadata.UID, poolQuestion})
 	var sent any
 	if err != nil || json.Unmarshal(approved.Steps[0].Body, &sent) != nil {
@@ -84,12 +86,18 @@ func TestReferenceSamplesAreUnderstood(t *testing.T) {
 		"the policy":   policies.Items[0].questions()[0].Inquiring == label{"k8s.aliyun.com/incident", "inquiring"},
 		"the event":    events.Events[0].Data.Reason == "Started" && !events.Events[0].Time.IsZero(),
 		"the task":     running.open() && running.Stage == "DrainNodes" && running.Results[0].Data == "i-xxx",
-		"the Node":     asking.asks(poolQuestion) && asking.tainted() && asking.troubles()[0].Type == "NvidiaXID48Error",
+		"the Node":     asking.asks(poolQuestion) && asking.tainted() && asking.faultConditions()[0].Type == "NvidiaXID48Error",
 		"the approval": string(got) == string(wanted),
-		"both errors":  isThrottled(&gateway) && strings.Contains(service.Error(), "lacks cs:DescribeClustersForRegion"),
+		"both errors":  errorFrom(gateway).Throttled && strings.Contains(errorFrom(service).Message, "lacks cs:DescribeClustersForRegion"),
 	} {
 		if !holds {
 			t.Errorf("%s is misread", what)
 		}
 	}
+}
+
+func errorFrom(body []byte) rest.Error {
+	var e rest.Error
+	parseError(&e, nil, rest.Answer{Body: body})
+	return e
 }

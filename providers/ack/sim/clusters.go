@@ -51,7 +51,7 @@ func (c *cluster) summary() object {
 
 func (s *Server) listClusters(c *call) (any, *refusal) {
 	var clusters []object
-	for _, each := range s.world.Clusters {
+	for _, each := range s.account.Clusters {
 		if c.region == Region && strings.Contains(each.Name, c.query.Get("name")) && cmp.Or(c.query.Get("cluster_id"), each.ID) == each.ID {
 			clusters = append(clusters, each.summary())
 		}

@@ -1,186 +1,82 @@
 package sim
 
 import (
-	"fmt"
+	"encoding/json"
 	"net/http"
-	"slices"
+	"strconv"
 	"time"
+
+	"example.com/watchbill/providers/faults"
 )
 
-// Fault is a way in which a call goes wrong.
-type Fault string
+const codeForbidden = "StatusForbidden"
 
-const (
+// The ways in which ACK's calls go wrong, for OnCalls. A fault's Kind is the vendor's error code.
+var (
 	// Throttled refuses the call at the gateway, before it has any effect.
-	Throttled Fault = "throttled"
+	Throttled = faults.Fault{
+		Status: http.StatusBadRequest, RetryAfter: 10 * time.Millisecond,
+		Kind: "Throttling.User", Message: "Too many requests from this account.",
+	}
 	// SlowDown does the same, and says so only in a header.
-	SlowDown Fault = "slow down"
+	SlowDown = faults.Fault{
+		Status: http.StatusBadRequest, RetryAfter: 10 * time.Millisecond,
+		Kind: "QuotaExceeded", Message: "Too many requests for this action.",
+	}
 	// Forbidden refuses the call as a RAM policy would.
-	Forbidden Fault = "forbidden"
+	Forbidden = faults.Fault{Status: http.StatusForbidden, Kind: codeForbidden, Message: "The RAM policy forbids this action."}
 	// Unavailable answers 503 without acting.
-	Unavailable Fault = "unavailable"
+	Unavailable = faults.Fault{
+		Status: http.StatusServiceUnavailable,
+		Kind:   "ServiceUnavailable", Message: "The service is temporarily unavailable.",
+	}
 	// LostReply carries the call out and then drops the connection.
-	LostReply Fault = "lost reply"
+	LostReply = faults.Fault{Drop: true, AfterActing: true}
 	// NoTaskID carries the call out and leaves the task out of the answer.
-	NoTaskID Fault = "no task ID"
+	NoTaskID = faults.Fault{Rewrite: withoutTaskID}
 )
 
-// Targets of Inject other than the name of one action.
+// Targets of OnCalls other than the name of one action.
 const (
 	AnyCall  = "*"
 	AnyWrite = "write"
 )
 
-type injected struct {
-	target string
-	fault  Fault
-	left   int
-}
-
-// Inject makes the next calls of an action, AnyCall or AnyWrite go wrong, a number of times.
-func (s *Server) Inject(target string, fault Fault, times int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = append(s.faults, injected{target, fault, times})
-}
-
-// ClearFaults forgets what Inject still had in store.
-func (s *Server) ClearFaults() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.faults = nil
-}
-
-func (s *Server) takeFault(action string, write bool) Fault {
-	i := slices.IndexFunc(s.faults, func(f injected) bool {
-		return f.left > 0 && (f.target == action || f.target == AnyCall || f.target == AnyWrite && write)
-	})
-	if i < 0 {
-		return ""
+// OnCalls narrows a fault to the next calls of an action, AnyCall or AnyWrite. Zero times means all of them.
+func OnCalls(target string, fault faults.Fault, times int) faults.Fault {
+	fault.Times = times
+	fault.Match = func(r *http.Request) bool {
+		return target == AnyCall || target == actionOf(r) || target == AnyWrite && r.Method != http.MethodGet
 	}
-	s.faults[i].left--
-	return s.faults[i].fault
+	return fault
 }
 
-// refusal gives the error of a fault that stops the call, and nil for the others.
-func (f Fault) refusal(w http.ResponseWriter, action string) *refusal {
-	switch f {
-	case Throttled:
-		w.Header().Set("x-acs-retry-after", "10")
-		return gatewayError(http.StatusBadRequest, "Throttling.User", "Too many requests from this account.")
-	case SlowDown:
-		w.Header().Set("x-acs-retry-after", "10")
-		return gatewayError(http.StatusBadRequest, "QuotaExceeded", "Too many requests for this action.")
-	case Forbidden:
-		err := serviceError(http.StatusForbidden, "StatusForbidden", "The RAM policy forbids this action.")
-		err.deniedAction = "cs:" + action
-		return err
-	case Unavailable:
-		return gatewayError(http.StatusServiceUnavailable, "ServiceUnavailable", "The service is temporarily unavailable.")
-	default:
-		return nil
+func actionOf(r *http.Request) string {
+	if r.Method == http.MethodPatch {
+		return actionPatchNode
 	}
+	return r.Header.Get("x-acs-action")
 }
 
-// LimitPages makes pages hold at most n items, however many are asked for.
-func (s *Server) LimitPages(n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.pageLimit = n
-}
-
-// RequireToken makes every call need this STS token.
-func (s *Server) RequireToken(token string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.securityToken = token
-}
-
-// FailNextTask makes the next task that starts end with this error.
-func (s *Server) FailNextTask(message string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.nextTaskFailure = message
-}
-
-// edit changes a cluster, found by its name or ID, behind the API's back.
-func (s *Server) edit(key string, change func(*cluster) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.catchUp()
-	c := s.world.cluster(key)
-	if c == nil {
-		return fmt.Errorf("the ACK simulator has no cluster %q", key)
+func withoutTaskID(body []byte) []byte {
+	var reply object
+	if json.Unmarshal(body, &reply) != nil {
+		return body
 	}
-	defer s.save()
-	return change(c)
+	delete(reply, "task_id")
+	rewritten, _ := json.Marshal(reply) // It has just been decoded.
+	return rewritten
 }
 
-func (s *Server) editNode(key, name string, change func(*node)) error {
-	return s.edit(key, func(c *cluster) error {
-		_, n := c.node(name)
-		if n == nil {
-			return fmt.Errorf("the cluster %s has no node %q", c.Name, name)
-		}
-		change(n)
-		n.Revision++
-		return nil
-	})
-}
-
-// BreakNode gives a healthy node a fault. If it is incurable, the repair will fail.
-func (s *Server) BreakNode(cluster, name string, kind FaultKind, incurable bool) error {
-	return s.editNode(cluster, name, func(n *node) {
-		if n.Incident == nil {
-			n.Incident = &incident{Kind: kind, Since: time.Now(), Incurable: incurable}
-		}
-	})
-}
-
-// HealNode makes a node's fault go away without a repair.
-func (s *Server) HealNode(cluster, name string) error {
-	return s.editNode(cluster, name, (*node).heal)
-}
-
-// LabelNode sets a Node's label as someone with kubectl would. An empty value removes it.
-func (s *Server) LabelNode(cluster, name, key, value string) error {
-	return s.editNode(cluster, name, func(n *node) { n.setLabel(key, value, "kubectl-label") })
-}
-
-// BlockDrain makes a disruption budget hold the node's drain, or lets it go.
-func (s *Server) BlockDrain(cluster, name string, blocked bool) error {
-	return s.editNode(cluster, name, func(n *node) { n.DrainBlocked = blocked })
-}
-
-// SetPrivate makes a cluster's Kubernetes API unreachable, or reachable again.
-func (s *Server) SetPrivate(key string, private bool) error {
-	return s.edit(key, func(c *cluster) error { c.Private = private; return nil })
-}
-
-// SetState makes a cluster and all its pools report a state, known or not.
-func (s *Server) SetState(key, clusterState, poolState string) error {
-	return s.edit(key, func(c *cluster) error {
-		c.State = clusterState
-		for _, p := range c.Pools {
-			p.State = poolState
-		}
-		return nil
-	})
-}
-
-// SetKubeconfig makes the cluster hand out another API server's kubeconfig in place of its own.
-func (s *Server) SetKubeconfig(key, kubeconfig string) error {
-	return s.edit(key, func(c *cluster) error { c.Kubeconfig = kubeconfig; return nil })
-}
-
-// EditPool lays settings over a pool's, unchecked, as a change made elsewhere or by an older API would.
-func (s *Server) EditPool(key, name string, settings map[string]any) error {
-	return s.edit(key, func(c *cluster) error {
-		p := c.pool(name)
-		if p == nil {
-			return fmt.Errorf("the cluster %s has no pool %q", c.Name, name)
-		}
-		overlay(p.Config, settings)
-		return nil
-	})
+// refusalOf sets the headers of a fault's answer, and gives its error.
+func refusalOf(w http.ResponseWriter, action string, fault faults.Fault) *refusal {
+	if fault.RetryAfter > 0 {
+		w.Header().Set("x-acs-retry-after", strconv.FormatInt(fault.RetryAfter.Milliseconds(), 10))
+	}
+	if fault.Kind != codeForbidden {
+		return gatewayError(fault.Status, fault.Kind, fault.Message)
+	}
+	err := serviceError(fault.Status, fault.Kind, "%s", fault.Message)
+	err.deniedAction = "cs:" + action
+	return err
 }

@@ -135,7 +135,8 @@ func (l *nonceLog) add(nonce string) bool {
 		return false
 	}
 	if l.current == nil || len(l.current) >= noncesPerGeneration {
-		l.previous, l.current = l.current, map[string]bool{}
+		l.previous = l.current
+		l.current = map[string]bool{}
 	}
 	l.current[nonce] = true
 	return true

@@ -12,7 +12,12 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/watchbill/providers/faults"
 )
+
+// actionPatchNode names the one write to the Kubernetes API.
+const actionPatchNode = "PatchNode"
 
 // kubeconfig hands out access to the cluster's Node API. The real service issues a client certificate.
 // Clients send no credentials over plain HTTP, so here a token in the address stands in for it.
@@ -56,10 +61,13 @@ func kubeAuthorized(c *cluster, r *http.Request) bool {
 type kubeHandler func(c *cluster, r *http.Request, body []byte) (int, object)
 
 func (s *Server) serveKube(handle kubeHandler) http.HandlerFunc {
-	return s.serve(func(w http.ResponseWriter, r *http.Request, body []byte) {
+	return withBody(func(w http.ResponseWriter, r *http.Request, body []byte) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.catchUp()
 		var answer object
 		var status int
-		switch c := s.world.cluster(r.PathValue("cluster")); {
+		switch c := s.account.cluster(r.PathValue("cluster")); {
 		case c == nil || c.Private:
 			panic(http.ErrAbortHandler)
 		case !kubeAuthorized(c, r):
@@ -68,13 +76,16 @@ func (s *Server) serveKube(handle kubeHandler) http.HandlerFunc {
 			status, answer = handle(c, r, body)
 		}
 		if r.Method != http.MethodGet {
-			s.record(Write{Action: "PatchNode", Path: "/api/v1/nodes/" + r.PathValue("node"), Body: string(body), Applied: status == http.StatusOK})
-			if s.takeFault("PatchNode", true) == LostReply {
-				panic(http.ErrAbortHandler)
-			}
+			path := "/api/v1/nodes/" + r.PathValue("node")
+			s.record(Write{Action: actionPatchNode, Path: path, Body: string(body), Applied: status == http.StatusOK})
 		}
 		writeJSON(w, status, answer)
 	})
+}
+
+func writeKubeFault(w http.ResponseWriter, _ *http.Request, fault faults.Fault) {
+	status, answer := kubeStatus(fault.Status, fault.Kind, fault.Message)
+	writeJSON(w, status, answer)
 }
 
 func kubeStatus(code int, reason, message string) (int, object) {
@@ -104,8 +115,11 @@ func (n *node) kubeObject() object {
 	}
 	return object{
 		"apiVersion": "v1", "kind": "Node", "spec": spec,
-		"metadata": object{"name": n.Name, "uid": n.UID, "resourceVersion": strconv.Itoa(n.Revision), "labels": n.Labels, "managedFields": managed},
-		"status":   object{"conditions": conditions, "nodeInfo": object{"kubeletVersion": "v" + n.Version}},
+		"metadata": object{
+			"name": n.Name, "uid": n.UID, "resourceVersion": strconv.Itoa(n.Revision),
+			"labels": n.Labels, "managedFields": managed,
+		},
+		"status": object{"conditions": conditions, "nodeInfo": object{"kubeletVersion": "v" + n.Version}},
 	}
 }
 
@@ -196,5 +210,6 @@ func (n *node) setLabel(key, value, manager string) {
 	if n.Managers == nil {
 		n.Managers = map[string]string{}
 	}
-	n.Labels[key], n.Managers[key] = value, manager
+	n.Labels[key] = value
+	n.Managers[key] = manager
 }

@@ -26,11 +26,11 @@ var vulnerabilities = []vulnerability{
 }
 
 func (s *Server) addNode(c *cluster, p *pool, created time.Time) *node {
-	id := s.world.newID("i-", 20)
-	ip := fmt.Sprintf("10.%d.%d.%d", 16+s.world.Serial/62500, s.world.Serial/250%250, 2+s.world.Serial%250)
+	id := s.account.newID("i-", 20)
+	ip := fmt.Sprintf("10.%d.%d.%d", 16+s.account.Serial/62500, s.account.Serial/250%250, 2+s.account.Serial%250)
 	zones := max(1, len(list(p.Config, "scaling_group.vswitch_ids")))
 	n := &node{
-		Name: Region + "." + ip, UID: s.world.newUUID(), InstanceID: id, IP: ip,
+		Name: Region + "." + ip, UID: s.account.newUUID(), InstanceID: id, IP: ip,
 		InstanceType: append(texts(p.Config, "scaling_group.instance_types"), "ecs.g8i.xlarge")[0],
 		Zone:         fmt.Sprintf("%s-%c", Region, 'h'+len(p.Nodes)%zones),
 		Version:      c.Version, Image: text(p.Config, "scaling_group.image_id"), State: "initial", Created: created,
@@ -64,7 +64,8 @@ func (s *Server) listNodes(c *call) (any, *refusal) {
 	var nodes []object
 	for _, p := range c.cluster.Pools {
 		for _, n := range p.Nodes {
-			if !matches("nodepool_id", p.ID) || !matches("state", n.State) || !matches("instanceIds", n.InstanceID) || !matches("nodeNames", n.Name) {
+			if !matches("nodepool_id", p.ID) || !matches("state", n.State) ||
+				!matches("instanceIds", n.InstanceID) || !matches("nodeNames", n.Name) {
 				continue
 			}
 			status := "NotReady"
@@ -132,7 +133,8 @@ func (s *Server) configureNodes(c *call) (any, *refusal) {
 }
 
 func (s *Server) upgradePool(c *call) (any, *refusal) {
-	version, interval := text(c.body, "kubernetes_version"), number(c.body, "rolling_policy.batch_interval")
+	version := text(c.body, "kubernetes_version")
+	interval := number(c.body, "rolling_policy.batch_interval")
 	switch {
 	case version+text(c.body, "image_id")+text(c.body, "runtime_version") == "":
 		return nil, invalid("give kubernetes_version, image_id or runtime_version")
@@ -146,7 +148,8 @@ func (s *Server) upgradePool(c *call) (any, *refusal) {
 
 func (s *Server) fixVulnerabilities(c *call) (any, *refusal) {
 	if !strings.HasPrefix(c.cluster.Spec, "ack.pro.") {
-		return nil, serviceError(http.StatusBadRequest, "VulsFixServiceNotPurchased", "Security Center's vulnerability fixing has not been purchased.")
+		return nil, serviceError(http.StatusBadRequest, "VulsFixServiceNotPurchased",
+			"Security Center's vulnerability fixing has not been purchased.")
 	}
 	return s.rollOut(c, taskFix, "nodes")
 }

@@ -215,13 +215,14 @@ func (s *Server) createPool(c *call) (any, *refusal) {
 }
 
 func (s *Server) addPool(c *cluster, config object, created time.Time) *pool {
-	p := &pool{ID: s.world.newID("np", 32), State: "active", Created: created, Updated: created, Config: config}
+	p := &pool{ID: s.account.newID("np", 32), State: "active", Created: created, Updated: created, Config: config}
 	c.Pools = append(c.Pools, p)
 	return p
 }
 
 func (s *Server) modifyPool(c *call) (any, *refusal) {
-	was, asked := text(c.pool.Config, "auto_scaling.type"), text(c.body, "auto_scaling.type")
+	was := text(c.pool.Config, "auto_scaling.type")
+	asked := text(c.body, "auto_scaling.type")
 	if was != "" && asked != "" && was != asked {
 		return nil, invalid("auto_scaling.type cannot be modified")
 	}
@@ -233,7 +234,8 @@ func (s *Server) modifyPool(c *call) (any, *refusal) {
 		return nil, err
 	}
 	before := c.pool.Config
-	c.pool.Config, c.pool.Updated = config, time.Now()
+	c.pool.Config = config
+	c.pool.Updated = time.Now()
 	if flag(c.body, "update_nodes") {
 		for _, n := range c.pool.Nodes {
 			n.relabel(before, config)

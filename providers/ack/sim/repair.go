@@ -63,7 +63,8 @@ func procedure(c *cluster, p *pool, kind FaultKind) []repairStep {
 	}
 	evict := repairStep{Name: "Evict"}
 	if flag(p.Config, "management.auto_repair_policy.approval_required") {
-		evict.Inquiring, evict.Approve = label{needsRepair, "Inquiring"}, label{needsRepair, "Approved"}
+		evict.Inquiring = label{needsRepair, "Inquiring"}
+		evict.Approve = label{needsRepair, "Approved"}
 	}
 	return []repairStep{{Name: "QuarantineNode"}, evict, {Name: "Repair"}, {Name: "UnquarantineNode"}}
 }
@@ -105,7 +106,9 @@ func (s *Server) stepRepairs(c *cluster, p *pool) (moved bool) {
 		case i.Begun:
 			moved = stepRepair(c, n) || moved
 		case !stopped && len(faulty) <= threshold.nodes(len(p.Nodes)) && active < parallel.nodes(len(p.Nodes)):
-			i.Begun, i.Steps, moved = true, procedure(c, p, i.Kind), true
+			i.Begun = true
+			i.Steps = procedure(c, p, i.Kind)
+			moved = true
 			active++
 			c.logNode(n, "NodeRepairStart", "Repair started for "+string(i.Kind))
 		}
@@ -142,7 +145,8 @@ func stepRepair(c *cluster, n *node) (moved bool) {
 		i.Asked = true
 		return true
 	}
-	i.Steps, i.Asked = i.Steps[1:], false
+	i.Steps = i.Steps[1:]
+	i.Asked = false
 	if step.Inquiring.Key != needsRepair {
 		n.setLabel(step.Inquiring.Key, "", "")
 		n.setLabel(step.Approve.Key, "", "")
@@ -163,7 +167,8 @@ func (n *node) heal() {
 		}
 	}
 	n.setLabel(needsRepair, "", "")
-	n.Incident, n.Tainted = nil, false
+	n.Incident = nil
+	n.Tainted = false
 	n.Revision++
 }
 
@@ -186,7 +191,7 @@ func (s *Server) createPolicy(c *call) (any, *refusal) {
 }
 
 func (s *Server) addPolicy(c *cluster, policy object) string {
-	policy["id"], policy["resource_sub_type"] = s.world.newID("r-", 10), cmp.Or(text(policy, "resource_sub_type"), "ess")
+	policy["id"], policy["resource_sub_type"] = s.account.newID("r-", 10), cmp.Or(text(policy, "resource_sub_type"), "ess")
 	c.Policies = append(c.Policies, policy)
 	return text(policy, "id")
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"example.com/watchbill/providers/faults"
 )
 
 // call is an authenticated request, with the objects that its path names.
@@ -55,9 +57,9 @@ var routes = []route{
 	{"DescribeClusterTasks", "GET " + clusterPath + "/tasks", (*Server).listTasks, nil},
 	{"DescribeClusterEvents", "GET " + clusterPath + "/events", (*Server).listEvents, nil},
 	{"DescribeTaskInfo", "GET /tasks/{task}", (*Server).describeTask, nil},
-	{"PauseTask", "POST /tasks/{task}/pause", steer("paused", "running"), nil},
-	{"ResumeTask", "POST /tasks/{task}/resume", steer("running", "paused"), nil},
-	{"CancelTask", "POST /tasks/{task}/cancel", steer("canceled", "running", "paused"), nil},
+	{"PauseTask", "POST /tasks/{task}/pause", controlTask("paused", "running"), nil},
+	{"ResumeTask", "POST /tasks/{task}/resume", controlTask("running", "paused"), nil},
+	{"CancelTask", "POST /tasks/{task}/cancel", controlTask("canceled", "running", "paused"), nil},
 	{"ListAutoRepairPolicies", "GET " + clusterPath + "/auto_repair_policies", (*Server).listPolicies, nil},
 	{"CreateAutoRepairPolicy", "POST " + clusterPath + "/auto_repair_policies", (*Server).createPolicy, &policyShape},
 }
@@ -65,59 +67,72 @@ var routes = []route{
 func (s *Server) newMux() *http.ServeMux {
 	mux := http.NewServeMux()
 	for _, rt := range routes {
-		mux.Handle(rt.pattern, s.serve(func(w http.ResponseWriter, r *http.Request, body []byte) { s.serveAction(w, r, rt, body) }))
+		mux.Handle(rt.pattern, s.serveAction(rt))
 	}
 	const kube = "/kube/{cluster}/{token}/api/v1"
 	mux.Handle("GET "+kube+"/nodes", s.serveKube(listKubeNodes))
 	mux.Handle("GET "+kube+"/nodes/{node}", s.serveKube(getKubeNode))
-	mux.Handle("PATCH "+kube+"/nodes/{node}", s.serveKube(patchKubeNode))
+	mux.Handle("PATCH "+kube+"/nodes/{node}", s.WithFaults(s.serveKube(patchKubeNode), writeKubeFault))
 	mux.Handle("GET "+kube+"/events", s.serveKube(listKubeEvents))
 	return mux
 }
 
-// serve reads the body, and then runs the handler alone on a world that has caught up with the clock.
-func (s *Server) serve(handle func(http.ResponseWriter, *http.Request, []byte)) http.HandlerFunc {
+// withBody reads the request's body for the handler.
+func withBody(handle func(http.ResponseWriter, *http.Request, []byte)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 			return
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.catchUp()
 		handle(w, r, body)
 	}
 }
 
-func (s *Server) serveAction(w http.ResponseWriter, r *http.Request, rt route, body []byte) {
-	write := r.Method != http.MethodGet
-	var answer any
-	var fault Fault
-	err := s.authenticate(r, body)
-	if err == nil {
-		fault = s.takeFault(rt.action, write)
-		if err = fault.refusal(w, rt.action); err == nil {
-			answer, err = s.perform(r, rt, body)
+// serveAction takes a call through the gateway, the injected faults and the service.
+func (s *Server) serveAction(rt route) http.HandlerFunc {
+	return withBody(func(w http.ResponseWriter, r *http.Request, body []byte) {
+		refuse := func(err *refusal) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.reply(w, r, rt, body, nil, err)
 		}
-	}
-	if write {
+		s.mu.Lock()
+		err := s.authenticate(r, body)
+		s.mu.Unlock()
+		if err != nil {
+			refuse(err)
+			return
+		}
+		service := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.catchUp()
+			answer, err := s.perform(r, rt, body)
+			s.reply(w, r, rt, body, answer, err)
+		})
+		writeFault := func(w http.ResponseWriter, _ *http.Request, fault faults.Fault) {
+			refuse(refusalOf(w, rt.action, fault))
+		}
+		s.WithFaults(service, writeFault).ServeHTTP(w, r)
+	})
+}
+
+// reply records a write, and sends the error or else the answer.
+func (s *Server) reply(w http.ResponseWriter, r *http.Request, rt route, body []byte, answer any, err *refusal) {
+	isWrite := r.Method != http.MethodGet
+	if isWrite {
 		s.record(Write{Action: rt.action, Path: r.URL.Path, Query: r.URL.Query(), Body: string(body), Applied: err == nil})
 	}
-	requestID := strings.ToUpper(s.world.newUUID())
-	reply, isObject := answer.(object)
-	switch {
-	case fault == LostReply:
-		panic(http.ErrAbortHandler)
-	case err != nil:
+	requestID := strings.ToUpper(s.account.newUUID())
+	if err != nil {
 		writeJSON(w, err.status, err.body(r.Host, requestID))
-	case answer != nil:
-		if isObject && write {
-			reply["request_id"] = requestID
-		}
-		if fault == NoTaskID {
-			delete(reply, "task_id")
-		}
+		return
+	}
+	if fields, isObject := answer.(object); isObject && isWrite {
+		fields["request_id"] = requestID
+	}
+	if answer != nil {
 		writeJSON(w, http.StatusOK, answer)
 	}
 }
@@ -151,18 +166,21 @@ func (s *Server) perform(r *http.Request, rt route, body []byte) (any, *refusal)
 // resolve finds the objects that the path names.
 func (s *Server) resolve(c *call, r *http.Request) *refusal {
 	if id := r.PathValue("cluster"); id != "" {
-		if c.cluster = s.world.cluster(id); c.cluster == nil || c.cluster.ID != id {
+		c.cluster = s.account.cluster(id)
+		if c.cluster == nil || c.cluster.ID != id {
 			return serviceError(http.StatusNotFound, "ErrorClusterNotFound", "No cluster %s.", id)
 		}
 	}
 	if id := r.PathValue("pool"); id != "" {
-		if c.pool = c.cluster.pool(id); c.pool == nil || c.pool.ID != id {
+		c.pool = c.cluster.pool(id)
+		if c.pool == nil || c.pool.ID != id {
 			return serviceError(http.StatusNotFound, "ErrorNodePoolNotFound", "No node pool %s.", id)
 		}
 	}
 	if id := r.PathValue("task"); id != "" {
-		for _, c.cluster = range s.world.Clusters {
-			if c.task = find(c.cluster.Tasks, func(t *task) bool { return t.ID == id }); c.task != nil {
+		for _, c.cluster = range s.account.Clusters {
+			c.task = find(c.cluster.Tasks, func(t *task) bool { return t.ID == id })
+			if c.task != nil {
 				return nil
 			}
 		}

@@ -48,10 +48,10 @@ func (s *Server) AddCluster(spec ClusterSpec) string {
 
 func (s *Server) addCluster(spec ClusterSpec) *cluster {
 	c := &cluster{
-		ID: s.world.newID("c", 32), Name: spec.Name, Tags: spec.Tags, State: "running", AutoMode: spec.AutoMode,
+		ID: s.account.newID("c", 32), Name: spec.Name, Tags: spec.Tags, State: "running", AutoMode: spec.AutoMode,
 		Version: cmp.Or(spec.Version, currentVersion), Profile: cmp.Or(spec.Profile, "Default"), Spec: "ack.pro.small",
 		Addons: []string{"terway-eniip", "csi-plugin"}, Created: time.Now().Add(-seededAge),
-		VSwitches: []string{s.world.newID("vsw-", 12), s.world.newID("vsw-", 12), s.world.newID("vsw-", 12)},
+		VSwitches: []string{s.account.newID("vsw-", 12), s.account.newID("vsw-", 12), s.account.newID("vsw-", 12)},
 	}
 	if spec.Basic {
 		c.Spec = "ack.standard"
@@ -61,14 +61,14 @@ func (s *Server) addCluster(spec ClusterSpec) *cluster {
 	if !spec.NoProblemDetector {
 		c.Addons = append(c.Addons, problemDetector)
 	}
-	s.world.Clusters = append(s.world.Clusters, c)
+	s.account.Clusters = append(s.account.Clusters, c)
 	return c
 }
 
 // RemoveCluster deletes a cluster, found by its name or ID.
 func (s *Server) RemoveCluster(key string) error {
 	return s.edit(key, func(c *cluster) error {
-		s.world.Clusters = slices.DeleteFunc(s.world.Clusters, func(other *cluster) bool { return other == c })
+		s.account.Clusters = slices.DeleteFunc(s.account.Clusters, func(other *cluster) bool { return other == c })
 		return nil
 	})
 }
@@ -99,7 +99,8 @@ func (s *Server) seedPool(c *cluster, body object) *pool {
 	p := s.addPool(c, applied(parse(poolDefaults), body), c.Created.Add(time.Duration(len(c.Pools))*72*time.Hour))
 	for range p.wantedSize() {
 		n := s.addNode(c, p, p.Created)
-		n.State, n.Version = "running", olderVersion
+		n.State = "running"
+		n.Version = olderVersion
 		for _, v := range vulnerabilities {
 			n.Vulnerabilities = append(n.Vulnerabilities, v.name)
 		}
@@ -125,7 +126,7 @@ func (s *Server) NodeNames(clusterKey, poolKey string) (names []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.catchUp()
-	if c := s.world.cluster(clusterKey); c != nil {
+	if c := s.account.cluster(clusterKey); c != nil {
 		if p := c.pool(poolKey); p != nil {
 			return p.nodeNames()
 		}
@@ -138,7 +139,7 @@ func (s *Server) PoolSettings(clusterKey, poolKey string) map[string]any {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.catchUp()
-	if c := s.world.cluster(clusterKey); c != nil {
+	if c := s.account.cluster(clusterKey); c != nil {
 		if p := c.pool(poolKey); p != nil {
 			return clone(p.Config)
 		}
@@ -162,7 +163,8 @@ func (s *Server) seed() {
 		team, round := teams[i%len(teams)], i/len(teams)
 		kind := seededKinds[round%len(seededKinds)]
 		spec := kind.spec
-		spec.Name, spec.Tags = team+"-"+spec.Name, map[string]string{teamTag: team}
+		spec.Name = team + "-" + spec.Name
+		spec.Tags = map[string]string{teamTag: team}
 		if round >= len(seededKinds) {
 			spec.Name += fmt.Sprintf("-%d", round/len(seededKinds)+1)
 		}
@@ -174,8 +176,8 @@ func (s *Server) seed() {
 	if s.options.Clusters < eventfulFleet {
 		return
 	}
-	if len(s.world.Clusters) > len(teams) {
-		c := s.world.Clusters[len(teams)]
+	if len(s.account.Clusters) > len(teams) {
+		c := s.account.Clusters[len(teams)]
 		p := c.Pools[0]
 		s.startTask(c, p, &task{Type: taskUpgrade, Todo: p.nodeNames(), Request: object{
 			"kubernetes_version": c.Version, "rolling_policy": object{"max_parallelism": 1.0, "pause_policy": "FirstBatch"},
@@ -189,7 +191,7 @@ func (s *Server) Break(team string, wholeZone bool) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.catchUp()
-	for _, c := range s.world.Clusters {
+	for _, c := range s.account.Clusters {
 		if c.Tags[teamTag] != team {
 			continue
 		}

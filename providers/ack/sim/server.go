@@ -17,6 +17,7 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/faults"
 )
 
 // The one region and the made-up key that the simulator knows.
@@ -28,15 +29,16 @@ const (
 
 // Server is the simulated service. With a pace of zero, only Step and Settle move its tasks and repairs.
 type Server struct {
+	faults.Injector
+
 	options providers.SimOptions
 	mux     *http.ServeMux
 
 	mu              sync.Mutex
-	world           world
+	account         account
 	stepped         time.Time
 	nonces          nonceLog
 	writes          []Write
-	faults          []injected
 	pageLimit       int
 	securityToken   string
 	nextTaskFailure string
@@ -59,7 +61,7 @@ func Start(options providers.SimOptions) (providers.Simulator, error) { return N
 func New(options providers.SimOptions) (*Server, error) {
 	s := &Server{options: options, stepped: time.Now(), pageLimit: 100}
 	s.mux = s.newMux()
-	resumed, err := options.LoadState(&s.world)
+	resumed, err := options.LoadState(&s.account)
 	if err != nil {
 		return nil, fmt.Errorf("read the ACK simulator's state: %w", err)
 	}
@@ -67,7 +69,7 @@ func New(options providers.SimOptions) (*Server, error) {
 		return s, nil
 	}
 	s.seed()
-	return s, options.SaveState(&s.world)
+	return s, options.SaveState(&s.account)
 }
 
 // Settings gives the config of a connection to the simulator, and writes the key's files.
@@ -113,7 +115,7 @@ func (s *Server) record(w Write) {
 }
 
 func (s *Server) save() {
-	if err := s.options.SaveState(&s.world); err != nil {
+	if err := s.options.SaveState(&s.account); err != nil {
 		slog.Error("the ACK simulator could not save its state", "error", err)
 	}
 }
@@ -156,7 +158,7 @@ func (s *Server) advance(steps int) {
 }
 
 func (s *Server) step() (moved bool) {
-	for _, c := range s.world.Clusters {
+	for _, c := range s.account.Clusters {
 		for _, t := range c.Tasks {
 			if t.State == "running" {
 				s.stepTask(c, t)

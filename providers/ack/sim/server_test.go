@@ -18,7 +18,8 @@ const testCluster = "payments-hangzhou"
 
 func start(t *testing.T, options providers.SimOptions) *Server {
 	t.Helper()
-	options.Teams, options.Clusters = []string{"payments"}, max(1, options.Clusters)
+	options.Teams = []string{"payments"}
+	options.Clusters = max(1, options.Clusters)
 	s, err := New(options)
 	if err != nil {
 		t.Fatal(err)
@@ -28,7 +29,7 @@ func start(t *testing.T, options providers.SimOptions) *Server {
 
 // signed makes a request to a pool's path. The signer is checked against the vendor's SDK in package ack.
 func signed(s *Server, action, method, pool, rest, body string, before func(http.Header)) *http.Request {
-	c := s.world.cluster(testCluster)
+	c := s.account.cluster(testCluster)
 	r := httptest.NewRequest(method, "/clusters/"+c.ID+"/nodepools/"+c.pool(pool).ID+rest, strings.NewReader(body))
 	r.Header.Set("x-acs-action", action)
 	r.Header.Set("x-acs-version", "2015-12-15")
@@ -67,11 +68,13 @@ func TestTheGatewayRefuses(t *testing.T) {
 		t.Fatalf("a good request gives %s", got)
 	}
 	for want, r := range map[string]*http.Request{
-		"SignatureNonceUsed":       replayed,
-		"SignatureDoesNotMatch":    tampered,
-		"IncompleteSignature":      describe(func(h http.Header) { h.Set("x-acs-security-token", "unsigned") }),
-		"InvalidTimeStamp.Expired": describe(func(h http.Header) { h.Set("x-acs-date", time.Now().UTC().Add(-16*time.Minute).Format(time.RFC3339)) }),
-		"InvalidAction.NotFound":   describe(func(h http.Header) { h.Set("x-acs-action", "DeleteClusterNodepool") }),
+		"SignatureNonceUsed":    replayed,
+		"SignatureDoesNotMatch": tampered,
+		"IncompleteSignature":   describe(func(h http.Header) { h.Set("x-acs-security-token", "unsigned") }),
+		"InvalidTimeStamp.Expired": describe(func(h http.Header) {
+			h.Set("x-acs-date", time.Now().UTC().Add(-16*time.Minute).Format(time.RFC3339))
+		}),
+		"InvalidAction.NotFound": describe(func(h http.Header) { h.Set("x-acs-action", "DeleteClusterNodepool") }),
 	} {
 		if got := code(s, r); got != want {
 			t.Errorf("got %q, want %s", got, want)
@@ -82,11 +85,12 @@ func TestTheGatewayRefuses(t *testing.T) {
 func TestTheServiceRefuses(t *testing.T) {
 	s := start(t, providers.SimOptions{})
 	for body, want := range map[string]string{
-		`{"scaling_group": {"desired_size": 4}}`:                                                                                              "InvalidDesiredSizeOrCount.NotNull",
-		`{"scaling_group": {"data_disks": [{"encrypted": true}]}}`:                                                                            "InvalidParameter",
-		`{"management": {"auto_repair_policy": {"max_parallel_repairing_nodes": 2}}}`:                                                         "InvalidParameter",
-		`{"auto_scaling": {"enable": true, "max_instances": 5, "type": "gpu"}}`:                                                               "InvalidParameter",
-		`{"management": {"enable": true, "auto_repair_policy": {"max_parallel_repairing_nodes": "3", "max_unhealthy_nodes_threshold": "2"}}}`: "InvalidParameter.Management",
+		`{"scaling_group": {"desired_size": 4}}`:                                      "InvalidDesiredSizeOrCount.NotNull",
+		`{"scaling_group": {"data_disks": [{"encrypted": true}]}}`:                    "InvalidParameter",
+		`{"management": {"auto_repair_policy": {"max_parallel_repairing_nodes": 2}}}`: "InvalidParameter",
+		`{"auto_scaling": {"enable": true, "max_instances": 5, "type": "gpu"}}`:       "InvalidParameter",
+		`{"management": {"enable": true, 
+			"auto_repair_policy": {"max_parallel_repairing_nodes": "3", "max_unhealthy_nodes_threshold": "2"}}}`: "InvalidParameter.Management",
 	} {
 		if got := modify(s, "batch-spot", body); got != want {
 			t.Errorf("%s: got %q, want %s", body, got, want)
@@ -100,7 +104,7 @@ func TestTheServiceRefuses(t *testing.T) {
 // The adapter's tests prove something only if these mistakes do here what they do at the vendor.
 func TestTheKnownMistakesDoTheirDamage(t *testing.T) {
 	s := start(t, providers.SimOptions{})
-	c := s.world.cluster(testCluster)
+	c := s.account.cluster(testCluster)
 	modify(s, "services", `{"auto_scaling": {"enable": true}}`)
 	modify(s, "default-nodepool", `{"management": {"enable": true}}`)
 	code(s, signed(s, "RepairClusterNodePool", http.MethodPost, "gpu-inference", "/repair", `{}`, nil))
@@ -132,14 +136,14 @@ func TestStateOutlivesTheProcess(t *testing.T) {
 	if after := second.NodeNames(testCluster, "services"); len(after) != 7 || !slices.Equal(after[:5], before) {
 		t.Errorf("after a restart the nodes are %v", after)
 	}
-	if labels := second.world.cluster(testCluster).pool("services").Nodes[0].Labels; labels[PolicyLabel] != "inquiring" {
+	if labels := second.account.cluster(testCluster).pool("services").Nodes[0].Labels; labels[PolicyLabel] != "inquiring" {
 		t.Errorf("the broken node has the labels %v", labels)
 	}
 }
 
 func TestALargerFleetHasAnUpgradePaused(t *testing.T) {
 	s := start(t, providers.SimOptions{Clusters: 10})
-	if upgrade := s.world.cluster("payments-sandbox").Tasks[0]; upgrade.State != "paused" {
+	if upgrade := s.account.cluster("payments-sandbox").Tasks[0]; upgrade.State != "paused" {
 		t.Errorf("the upgrade is %s", upgrade.State)
 	}
 	if said, err := s.Break("payments", true); err != nil || said != "5 nodes of payments-hangzhou in cn-hangzhou-h have failed." {

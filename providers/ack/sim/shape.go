@@ -101,7 +101,8 @@ var kubeletShape = []members{
 	of("strings", "allowedUnsafeSysctls clusterDNS"),
 	of("int", `containerLogMaxFiles containerLogMaxWorkers eventBurst eventRecordQPS imageGCHighThresholdPercent
 		imageGCLowThresholdPercent kubeAPIBurst kubeAPIQPS maxPods podPidsLimit readOnlyPort registryBurst registryPullQPS`),
-	of("string", "containerLogMaxSize containerLogMonitorInterval cpuCFSQuotaPeriod cpuManagerPolicy memoryManagerPolicy topologyManagerPolicy"),
+	of("string", "containerLogMaxSize containerLogMonitorInterval cpuCFSQuotaPeriod "+
+		"cpuManagerPolicy memoryManagerPolicy topologyManagerPolicy"),
 	of("bool", "cpuCFSQuota serializeImagePulls serverTLSBootstrap"),
 	of("map", "evictionHard evictionSoft evictionSoftGracePeriod featureGates kubeReserved systemReserved"),
 	blocks("reservedMemory", of("map", "limits"), of("int", "numaNode")),

@@ -13,8 +13,8 @@ import (
 // object is a JSON object as it travels on the wire.
 type object = map[string]any
 
-// world is everything that the simulator remembers across restarts.
-type world struct {
+// account is everything that the simulator remembers across restarts.
+type account struct {
 	Serial   int
 	Clusters []*cluster
 }
@@ -77,14 +77,14 @@ func appendBounded[T any](list []T, item T) []T {
 }
 
 // newID gives an identifier that looks like the vendor's and never repeats.
-func (w *world) newID(prefix string, digits int) string {
-	w.Serial++
-	sum := sha256.Sum256([]byte(strconv.Itoa(w.Serial)))
+func (a *account) newID(prefix string, digits int) string {
+	a.Serial++
+	sum := sha256.Sum256([]byte(strconv.Itoa(a.Serial)))
 	return prefix + hex.EncodeToString(sum[:])[:digits]
 }
 
-func (w *world) newUUID() string {
-	h := w.newID("", 32)
+func (a *account) newUUID() string {
+	h := a.newID("", 32)
 	return fmt.Sprintf("%s-%s-%s-%s-%s", h[:8], h[8:12], h[12:16], h[16:20], h[20:])
 }
 
@@ -96,8 +96,8 @@ func find[T any](list []*T, match func(*T) bool) *T {
 }
 
 // cluster finds a cluster by its ID or name.
-func (w *world) cluster(key string) *cluster {
-	return find(w.Clusters, func(c *cluster) bool { return c.ID == key || c.Name == key })
+func (a *account) cluster(key string) *cluster {
+	return find(a.Clusters, func(c *cluster) bool { return c.ID == key || c.Name == key })
 }
 
 // pool finds a pool by its ID or name.

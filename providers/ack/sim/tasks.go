@@ -19,7 +19,7 @@ const (
 	taskConfigure = "nodepool_node_config"
 )
 
-// taskKinds gives the state that each kind of task holds its pool in, and the stage it reports.
+// taskKinds gives the state that each kind of task keeps its pool in, and the stage it reports.
 var taskKinds = map[string]struct{ poolState, stage string }{
 	taskCreate:    {"scaling", "CreateNodes"},
 	taskUpdate:    {"updating", "UpdateNodePool"},
@@ -39,13 +39,18 @@ type task struct {
 	Todo, Done []string
 	Drain      bool
 	Request    object
-	// Waiting says what holds the task, and Failure is what it will end with.
+	// Waiting says what blocks the task, and Failure is what it will end with.
 	Waiting, Failure string
 }
 
 func (s *Server) startTask(c *cluster, p *pool, t *task) *task {
-	t.ID, t.Pool, t.State, t.Created, t.Updated = s.world.newID("T-", 24), p.ID, "running", time.Now(), time.Now()
-	t.Failure, s.nextTaskFailure = s.nextTaskFailure, ""
+	t.ID = s.account.newID("T-", 24)
+	t.Pool = p.ID
+	t.State = "running"
+	t.Created = time.Now()
+	t.Updated = time.Now()
+	t.Failure = s.nextTaskFailure
+	s.nextTaskFailure = ""
 	p.State = taskKinds[t.Type].poolState
 	c.Tasks = appendBounded(c.Tasks, t)
 	s.logEvent(c, t, "info", "Started", "Started "+t.Type+" on "+p.name())
@@ -58,7 +63,8 @@ func (s *Server) taskReply(c *call, t *task) (any, *refusal) {
 
 func (s *Server) logEvent(c *cluster, t *task, level, reason, message string) {
 	c.Events = appendBounded(c.Events, event{
-		ID: "e-" + s.world.newUUID(), Task: t.ID, Type: t.Type, Subject: t.Pool, Level: level, Reason: reason, Message: message, Time: time.Now(),
+		ID: "e-" + s.account.newUUID(), Task: t.ID, Type: t.Type, Subject: t.Pool,
+		Level: level, Reason: reason, Message: message, Time: time.Now(),
 	})
 }
 
@@ -89,7 +95,8 @@ func (s *Server) stepTask(c *cluster, t *task) {
 func (s *Server) resize(c *cluster, p *pool) (moved bool) {
 	for _, n := range p.Nodes {
 		if n.State == "initial" {
-			n.State, moved = "running", true
+			n.State = "running"
+			moved = true
 		}
 	}
 	wanted := p.wantedSize()
@@ -98,7 +105,8 @@ func (s *Server) resize(c *cluster, p *pool) (moved bool) {
 	}
 	for len(p.Nodes) < wanted {
 		s.addNode(c, p, time.Now())
-		p.State, moved = "scaling", true
+		p.State = "scaling"
+		moved = true
 	}
 	return moved
 }
@@ -116,7 +124,8 @@ func (s *Server) visitBatch(c *cluster, p *pool, t *task) {
 			}
 			return
 		}
-		t.Todo, t.Waiting = t.Todo[1:], ""
+		t.Todo = t.Todo[1:]
+		t.Waiting = ""
 		if n != nil {
 			visit(p, n, t)
 			t.Done = append(t.Done, n.InstanceID)
@@ -137,7 +146,8 @@ func visit(p *pool, n *node, t *task) {
 			put(p.Config, sizePath, float64(len(p.Nodes)))
 		}
 	case taskUpgrade:
-		n.Version, n.Image = cmp.Or(text(t.Request, "kubernetes_version"), n.Version), cmp.Or(text(t.Request, "image_id"), n.Image)
+		n.Version = cmp.Or(text(t.Request, "kubernetes_version"), n.Version)
+		n.Image = cmp.Or(text(t.Request, "image_id"), n.Image)
 	case taskFix:
 		asked := texts(t.Request, "vuls")
 		n.Vulnerabilities = slices.DeleteFunc(n.Vulnerabilities, func(v string) bool { return len(asked) == 0 || slices.Contains(asked, v) })
@@ -225,8 +235,8 @@ func (s *Server) listEvents(c *call) (any, *refusal) {
 	return s.paged(c, events, snakePaging("events", 50))
 }
 
-// steer makes the handler of a pause, resume or cancel: it moves a task from one of some states to another.
-func steer(to string, from ...string) handler {
+// controlTask makes the handler of a pause, resume or cancel: it moves a task from one of some states to another.
+func controlTask(to string, from ...string) handler {
 	return func(s *Server, c *call) (any, *refusal) {
 		t := c.task
 		if t.Type != taskUpgrade && t.Type != taskFix {
@@ -235,7 +245,8 @@ func steer(to string, from ...string) handler {
 		if !slices.Contains(from, t.State) {
 			return nil, serviceError(http.StatusBadRequest, "InvalidTaskState", "The task is %s.", t.State)
 		}
-		if t.State = to; to == "canceled" {
+		t.State = to
+		if to == "canceled" {
 			s.endTask(c.cluster, t, to)
 		}
 		return nil, nil

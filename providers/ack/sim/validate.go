@@ -89,7 +89,8 @@ func checkPool(c *cluster, config, body object) *refusal {
 }
 
 func checkInstances(config object) *refusal {
-	types, switches := len(list(config, "scaling_group.instance_types")), len(list(config, "scaling_group.vswitch_ids"))
+	types := len(list(config, "scaling_group.instance_types"))
+	switches := len(list(config, "scaling_group.vswitch_ids"))
 	switch {
 	case types > 10 || types == 0 && len(list(config, "scaling_group.instance_patterns")) == 0 && !flag(config, "auto_mode.enable"):
 		return invalid("give 1 to 10 instance_types, or instance_patterns")

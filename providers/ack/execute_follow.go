@@ -12,68 +12,60 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/providers"
 )
 
 // taskGrace is how long a write that named no task has to show one, or its effect.
 const taskGrace = 2 * time.Minute
 
-// settlingPolls is for how many polls a pool may fall short of what was asked while no task works on it.
-const settlingPolls = 60
+// convergencePolls is for how many polls a pool may fall short of what was asked while no task works on it.
+const convergencePolls = 60
 
-func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
-	return job.EndIfStalled(p.follow(ctx, job))
+func (e poolExecution) Follow(ctx context.Context) (ops.Progress, error) {
+	return e.job.EndIfStalled(e.follow(ctx))
 }
 
 // follow reads the task to its end and then the pool, since a task's success does not prove that nodes are Ready.
-func (p *provider) follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
-	g, last := private[goal](job.Plan.Goal), job.Plan.Steps[len(job.Plan.Steps)-1]
-	switch {
-	case g.Inquiry != nil:
-		return p.followApproval(ctx, g, job.Run.SentAt)
-	case g.Task != "":
-		return p.followControl(ctx, job, g, last)
-	}
-	poolID, err := p.poolOf(ctx, job, g)
+func (e poolExecution) follow(ctx context.Context) (ops.Progress, error) {
+	last := e.lastStep()
+	poolID, err := e.poolOf(ctx)
 	if err != nil || poolID == "" {
 		return ops.Progress{Message: "Waiting for the pool to appear."}, err
 	}
-	if job.Run.Learned[learnedTask] == "" {
-		if err := p.findTask(ctx, job, g, poolID, last); err != nil {
+	if e.job.Run.Learned[learnedTask] == "" {
+		if err := e.findTask(ctx, poolID, last); err != nil {
 			return ops.Progress{}, err
 		}
 	}
 	var progress ops.Progress
-	taskID := job.Run.Learned[learnedTask]
+	taskID := e.job.Run.Learned[learnedTask]
 	if taskID != "" {
-		t, err := p.api.task(ctx, g.Cluster, taskID)
+		t, err := e.api.task(ctx, e.goal.Cluster, taskID)
 		if err != nil {
 			return ops.Progress{}, err
 		}
-		if progress = taskProgress(t, g, job.Plan.Cancellable); progress.State != ops.StateSucceeded {
+		progress = taskProgress(t, e.goal, e.job.Plan.Cancellable)
+		if progress.State != ops.StateSucceeded {
 			return progress, nil
 		}
 	}
-	progress.State, progress.Message, err = p.settled(ctx, job, g, poolID, last)
+	progress.State, progress.Message, err = e.comparePool(ctx, poolID, last)
 	if err != nil {
 		return progress, err
 	}
 	if taskID == "" {
-		progress.State, progress.Message = withoutTask(progress, g, last, time.Since(job.Run.SentAt))
+		progress.State, progress.Message = withoutTask(progress, e.goal, last, time.Since(e.job.Run.SentAt))
 	}
-	if job.Lasted(learnedWaiting, taskID != "" && progress.State == ops.StateRunning) > settlingPolls*p.poll {
+	if e.job.Lasted(learnedWaiting, taskID != "" && progress.State == ops.StateRunning) > convergencePolls*e.poll {
 		progress.State = ops.StateFailed
 		progress.Message = "ACK's task ended, but the pool did not come to be as asked. " + progress.Message
 	}
-	return p.judge(ctx, job, g, poolID, progress)
+	return e.qualify(ctx, poolID, progress)
 }
 
-// judge doubts a task that may have been another request's, and says what overtook an operation that failed.
-func (p *provider) judge(
-	ctx context.Context, job providers.Job, g goal, poolID string, progress ops.Progress,
-) (ops.Progress, error) {
-	if taskID := job.Run.Learned[learnedTask]; job.HasAdopted(taskID) {
-		fits, err := p.fits(ctx, g, poolID, taskID)
+// qualify gives up on an adopted task that may have been another request's, and says what overtook an operation that failed.
+func (e poolExecution) qualify(ctx context.Context, poolID string, progress ops.Progress) (ops.Progress, error) {
+	if taskID := e.job.Run.Learned[learnedTask]; e.job.HasAdopted(taskID) {
+		fits, err := e.taskMatches(ctx, poolID, taskID)
 		if err != nil && !isGone(err) {
 			return progress, err
 		}
@@ -86,20 +78,20 @@ func (p *provider) judge(
 	if progress.State != ops.StateFailed {
 		return progress, nil
 	}
-	if other, isOvertaken := p.overtaker(ctx, job, g, poolID); isOvertaken {
+	if other, found := e.competingTask(ctx, poolID); found {
 		progress.Message += fmt.Sprintf(" Something else changed the pool meanwhile: the task %q (%s).", other.title(), other.ID)
 	}
 	return progress, nil
 }
 
-// overtaker is the newest other task on the pool that began after the last step was sent.
-func (p *provider) overtaker(ctx context.Context, job providers.Job, g goal, poolID string) (task, bool) {
-	tasks, _ := p.api.tasks(ctx, g.Cluster) // The failure stands without a name for its cause.
+// competingTask is the newest other task on the pool that began after the last step was sent.
+func (e poolExecution) competingTask(ctx context.Context, poolID string) (task, bool) {
+	tasks, _ := e.api.tasks(ctx, e.goal.Cluster) // The failure stands without a name for its cause.
 	for _, listed := range tasks {
-		if slices.Contains(job.Run.Tasks, listed.ID) || !job.IsNew(&p.api.clock, listed.ID, listed.Created.Time) {
+		if slices.Contains(e.job.Run.Tasks, listed.ID) || !e.job.IsNew(&e.api.Clock, listed.ID, listed.Created.Time) {
 			continue
 		}
-		if t, err := p.api.task(ctx, g.Cluster, listed.ID); err == nil && t.Target.ID == poolID {
+		if t, err := e.api.task(ctx, e.goal.Cluster, listed.ID); err == nil && t.Target.ID == poolID {
 			return t, true
 		}
 	}
@@ -127,7 +119,8 @@ func taskProgress(t task, g goal, cancellable bool) ops.Progress {
 		if i == len(t.Stages)-1 {
 			title = cmp.Or(t.Stage, title)
 		}
-		progress.Stages = append(progress.Stages, display.TreeItem{Title: title, Health: outcomeHealth[outcome(stage.State)], Message: stage.Message})
+		item := display.TreeItem{Title: title, Health: outcomeHealth[outcome(stage.State)], Message: stage.Message}
+		progress.Stages = append(progress.Stages, item)
 	}
 	for _, result := range t.Results {
 		progress.Stages = append(progress.Stages, display.TreeItem{Title: result.Data, Health: outcomeHealth[outcome(result.Status)]})
@@ -146,9 +139,9 @@ func taskProgress(t task, g goal, cancellable bool) ops.Progress {
 	return progress
 }
 
-// settled compares the pool with what was asked.
-func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolID string, last ops.Step) (ops.State, string, error) {
-	now, err := p.api.pool(ctx, g.Cluster, poolID)
+// comparePool compares the pool with what was asked.
+func (e poolExecution) comparePool(ctx context.Context, poolID string, last ops.Step) (ops.State, string, error) {
+	now, err := e.api.pool(ctx, e.goal.Cluster, poolID)
 	switch {
 	case isGone(err) && last.Name == stepDelete:
 		return ops.StateSucceeded, "The pool is gone.", nil
@@ -168,21 +161,24 @@ func (p *provider) settled(ctx context.Context, job providers.Job, g goal, poolI
 		fallthrough
 	case stepCreate, stepModify:
 		if missing := notApplied(request, now); len(missing) > 0 {
-			return ops.StateFailed, "ACK took the request, but the pool read back differs from it in: " + strings.Join(missing, ", ") + ".", nil
+			message := "ACK took the request, but the pool read back differs from it in: " + strings.Join(missing, ", ") + "."
+			return ops.StateFailed, message, nil
 		}
 	}
-	nodes, err := p.api.nodes(ctx, g.Cluster, poolID)
+	nodes, err := e.api.nodes(ctx, e.goal.Cluster, poolID)
 	if err != nil {
 		return "", "", err
 	}
-	if excused, isNoted := job.Run.Learned[learnedExcused]; isNoted {
-		g.Excused = strings.Fields(excused)
+	wanted := e.goal
+	if excused, isNoted := e.job.Run.Learned[learnedExcused]; isNoted {
+		wanted.Excused = strings.Fields(excused)
 	}
-	if waiting := g.awaited(nodes); waiting != "" {
+	if waiting := wanted.awaited(nodes); waiting != "" {
 		return ops.StateRunning, waiting, nil
 	}
 	message := "The pool is as asked, with " + english.Count(len(nodes), "node") + "."
-	if moved := alsoChanged(private[map[string]string]([]byte(job.Run.Learned[learnedBefore])), request, now); len(moved) > 0 {
+	before := private[map[string]string]([]byte(e.job.Run.Learned[learnedBefore]))
+	if moved := alsoChanged(before, request, now); len(moved) > 0 {
 		message += " These settings changed too, though the request left them out: " + strings.Join(moved, ", ") + "."
 	}
 	return ops.StateSucceeded, message, nil

@@ -43,7 +43,8 @@ func (a *approvals) note(i inquiry, at time.Time) {
 	if a.sent == nil {
 		a.sent = map[string]time.Time{}
 	}
-	if a.sent[i.key()] = at; at.IsZero() {
+	a.sent[i.key()] = at
+	if at.IsZero() {
 		delete(a.sent, i.key())
 	}
 }
@@ -55,7 +56,7 @@ func (a *approvals) at(i inquiry) time.Time {
 }
 
 // trackFaults gives a fault for each node that ACK has asked about, until its repair is over.
-func (p *provider) trackFaults(ctx context.Context, w *watched, seen *reading, started time.Time) (faults []fleet.Fault) {
+func (p *provider) trackFaults(ctx context.Context, w *clusterState, seen *snapshot, started time.Time) (faults []fleet.Fault) {
 	pools := map[string]pool{}
 	for _, each := range seen.pools {
 		pools[each.id()] = each
@@ -87,7 +88,7 @@ func (p *provider) trackFaults(ctx context.Context, w *watched, seen *reading, s
 }
 
 // asking gives the episode of a node that waits for an answer, or nil.
-func (w *watched) asking(last *episode, live *kubeNode, questions []question, polled time.Time) *episode {
+func (w *clusterState) asking(last *episode, live *kubeNode, questions []question, polled time.Time) *episode {
 	i := slices.IndexFunc(questions, live.asks)
 	if i < 0 {
 		return nil
@@ -105,20 +106,25 @@ func (w *watched) asking(last *episode, live *kubeNode, questions []question, po
 }
 
 // answered gives the episode of a node whose repair has been let go ahead and is not over, or nil.
-func (p *provider) answered(ctx context.Context, w *watched, last *episode, live *kubeNode, questions []question) *episode {
-	underRepair := live.tainted() || len(live.troubles()) > 0
+func (p *provider) answered(ctx context.Context, w *clusterState, last *episode, live *kubeNode, questions []question) *episode {
+	underRepair := live.tainted() || len(live.faultConditions()) > 0
 	if last == nil {
 		i := slices.IndexFunc(questions, func(q question) bool { return live.has(q.Approved) })
 		if i < 0 || !underRepair {
 			return nil
 		}
-		return &episode{inquiry: inquiry{live.Metadata.Name, live.Metadata.UID, questions[i]}, answered: true, outside: !live.approvedHere(questions[i])}
+		return &episode{
+			inquiry:  inquiry{live.Metadata.Name, live.Metadata.UID, questions[i]},
+			answered: true,
+			outside:  !live.approvedHere(questions[i]),
+		}
 	}
 	if !last.answered {
 		last.answered = true
 		if w.approvals.at(last.inquiry).IsZero() && !live.approvedHere(last.Question) {
 			// An outside approval is shown once even if the repair ended between two polls.
-			if last.outside = p.wentAhead(ctx, w, last.inquiry, live); last.outside {
+			last.outside = p.wentAhead(ctx, w, last.inquiry, live)
+			if last.outside {
 				return last
 			}
 			return nil
@@ -131,7 +137,7 @@ func (p *provider) answered(ctx context.Context, w *watched, last *episode, live
 }
 
 // wentAhead tells an inquiry that someone approved from one that ACK withdrew.
-func (p *provider) wentAhead(ctx context.Context, w *watched, i inquiry, live *kubeNode) bool {
+func (p *provider) wentAhead(ctx context.Context, w *clusterState, i inquiry, live *kubeNode) bool {
 	if live.has(i.Question.Approved) || i.Question == poolQuestion && live.tainted() {
 		return true
 	}
@@ -141,15 +147,16 @@ func (p *provider) wentAhead(ctx context.Context, w *watched, i inquiry, live *k
 
 func (e *episode) fault(clusterID string, p pool, n node, live *kubeNode) fleet.Fault {
 	fault := fleet.Fault{
-		Cluster: clusterID, Key: fmt.Sprintf("%s/%d", e.key(), e.round), Group: n.Pool, Member: n.key(), MemberUID: n.key(), MemberName: n.title(),
+		Cluster: clusterID, Key: fmt.Sprintf("%s/%d", e.key(), e.round),
+		Group: n.Pool, Member: n.key(), MemberUID: n.key(), MemberName: n.title(),
 		Zone: live.zone(), Summary: "ACK has found a fault that the Node's conditions do not name.", Since: e.firstSeen.UTC(),
 		Conditions: live.conditions(), ApprovedOutside: e.outside, Private: providers.JSON(e.inquiry),
 		Remedies: []fleet.Remedy{{Action: actionApprove, Title: e.Question.title(), Consequences: e.Question.consequences(p)}},
 	}
-	if troubles := live.troubles(); len(troubles) > 0 {
+	if faultConditions := live.faultConditions(); len(faultConditions) > 0 {
 		// A named fault says more than Ready, which only follows from it.
-		cause := troubles[max(0, slices.IndexFunc(fault.Conditions, func(c fleet.Condition) bool { return c.Name != "Ready" }))]
-		fault.Since = cmp.Or(troubles[0].LastTransitionTime, fault.Since)
+		cause := faultConditions[max(0, slices.IndexFunc(fault.Conditions, func(c fleet.Condition) bool { return c.Name != "Ready" }))]
+		fault.Since = cmp.Or(faultConditions[0].LastTransitionTime, fault.Since)
 		fault.Summary = strings.TrimSuffix(strings.TrimSuffix(conditionTitle(cause.Type)+": "+cause.Message, ": "), ".") + "."
 	}
 	return fault
@@ -163,7 +170,7 @@ func conditionTitle(name string) string {
 }
 
 func (n *kubeNode) conditions() (conditions []fleet.Condition) {
-	for _, c := range n.troubles() {
+	for _, c := range n.faultConditions() {
 		conditions = append(conditions, fleet.Condition{
 			Name: c.Type, Health: fleet.Failed, Title: conditionTitle(c.Type), Message: c.Message, Since: c.LastTransitionTime,
 		})
@@ -176,10 +183,19 @@ var policySteps = map[string]struct {
 	title, effect string
 	severity      fleet.Severity
 }{
-	"":                 {"Let ACK drain and repair it", "ACK drains the node, then reboots it or has its hardware repaired. It honours disruption budgets for 30 minutes, and then goes on regardless.", fleet.Warning},
-	"quarantinenode":   {"Let ACK quarantine it", "ACK keeps new pods off the node, and goes on to the policy's next step.", fleet.Info},
-	"evict":            {"Let ACK evict its pods", "ACK evicts the node's pods, and goes on to the policy's next step.", fleet.Warning},
-	"repair":           {"Let ACK repair it", "ACK restarts the failed services and, where the policy allows, reboots the node or has its hardware repaired.", fleet.Warning},
+	"": {
+		"Let ACK drain and repair it",
+		"ACK drains the node, then reboots it or has its hardware repaired. " +
+			"It honours disruption budgets for 30 minutes, and then goes on regardless.",
+		fleet.Warning,
+	},
+	"quarantinenode": {"Let ACK quarantine it", "ACK keeps new pods off the node, and goes on to the policy's next step.", fleet.Info},
+	"evict":          {"Let ACK evict its pods", "ACK evicts the node's pods, and goes on to the policy's next step.", fleet.Warning},
+	"repair": {
+		"Let ACK repair it",
+		"ACK restarts the failed services and, where the policy allows, reboots the node or has its hardware repaired.",
+		fleet.Warning,
+	},
 	"unquarantinenode": {"Let ACK return it to service", "ACK lets pods onto the node again.", fleet.Info},
 }
 
@@ -197,5 +213,6 @@ func (q question) consequences(p pool) []fleet.Consequence {
 	} else if step.severity != fleet.Info {
 		list = append(list, warning("Data on the node's local disks is lost if its hardware is replaced."))
 	}
-	return append(list, info("An approval cannot be taken back. Rejecting leaves the node as it is, though ECS carries out maintenance that is due within 24 to 48 hours either way."))
+	return append(list, info("An approval cannot be taken back. Rejecting leaves the node as it is, "+
+		"though ECS carries out maintenance that is due within 24 to 48 hours either way."))
 }

@@ -1,0 +1,70 @@
+package ack
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
+)
+
+// readBack is how a described pool may differ from the request that it fulfils:
+// ACK adds defaults to rows, may reorder them, and leaves out zero values.
+var readBack = jsondoc.Tolerance{
+	Lists:          jsondoc.AnyOrderReusing,
+	MissingIsEmpty: true,
+	SameScalar: func(got, asked any) bool {
+		isZero := asked == "" || asked == false || asked == 0.0
+		return form.Equal(got, asked) || got == nil && isZero
+	},
+}
+
+// writeOnly are the parts of a request that a described pool does not show.
+var writeOnly = []string{
+	pathPassword, pathUpdateNodes, "concurrency",
+	"management.auto_upgrade_policy.auto_upgrade_os", "management.auto_upgrade_policy.auto_upgrade_runtime",
+}
+
+// notApplied lists the settings of a request that the pool does not have.
+func notApplied(request document, now pool) (paths []string) {
+	for path, asked := range request.leaves() {
+		got := now.at(path)
+		if read := codecs[path].read; read != nil && path != pathPolicy {
+			asked = read(asked)
+			got = read(got)
+		}
+		// With management off, ACK need not report its parts.
+		moot := strings.HasPrefix(path, "management.") && path != pathManaged && request.at(pathManaged) == false
+		if moot || slices.Contains(writeOnly, path) {
+			continue
+		}
+		byPriority := path == pathTypes || path == pathVSwitches
+		if !readBack.Contains(got, asked) || byPriority && !form.Equal(got, asked) {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// fingerprints stand for the pool's settings, scripts among them, so that they can be kept and compared later.
+func fingerprints(p pool) map[string]string {
+	prints := map[string]string{}
+	for path, value := range document(formValues("", poolFields, p.document, false)).leaves() {
+		prints[path] = hexSHA256(providers.JSON(value))[:8]
+	}
+	return prints
+}
+
+// alsoChanged lists the settings that have moved although the request did not name them.
+func alsoChanged(before map[string]string, request document, now pool) (paths []string) {
+	after := fingerprints(now)
+	for path, was := range before {
+		if after[path] != was && request.at(path) == nil {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
