@@ -41,7 +41,7 @@ func TestConformance(t *testing.T) {
 	}
 	var foreignTask string
 	conformance.Run(t, pt.Suite{
-		Start:    func(t *testing.T) pt.Setup { return setup(t, automatic) },
+		Start:    func(t *testing.T) pt.Setup { return overLoopback(t, automatic) },
 		Clusters: func(*pt.Conn) []string { return []string{home, foreign} },
 		Secrets:  func(*pt.Conn) []string { return []string{sim.AccessKeySecret} },
 		Changes: []pt.Change{
@@ -60,7 +60,9 @@ func TestConformance(t *testing.T) {
 			change("Upgrade", "UpgradeClusterNodepool", func(w fixture) pt.Ask {
 				return w.ask("upgrade", "services", `{"kubernetes_version": "1.33.3-aliyun.1"}`)
 			}, nil),
-			change("FixCVEs", "FixNodePoolVuls", func(w fixture) pt.Ask { return w.ask("fix-cves", "services", `{"vuls": `+list(advisory)+`}`) }, nil),
+			change("FixCVEs", "FixNodePoolVuls", func(w fixture) pt.Ask {
+				return w.ask("fix-cves", "services", `{"vuls": `+list(advisory)+`}`)
+			}, nil),
 			change("Kubelet", "ModifyNodePoolNodeConfig", func(w fixture) pt.Ask {
 				return w.ask("kubelet", "services", `{"kubelet_config": {"maxPods": 64}}`)
 			}, editElsewhere("services", `{"node_config": {"kubelet_configuration": {"eventBurst": 20}}}`)),

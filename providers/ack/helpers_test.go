@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"example.com/watchbill/internal/model/fleet"
@@ -35,6 +36,14 @@ func must[T any](t testing.TB) func(T, error) T {
 	}
 }
 
+// withFakeClock runs a test on synctest's clock, where polls and backoffs take no time.
+func withFakeClock(test func(*testing.T)) func(*testing.T) {
+	return func(t *testing.T) {
+		t.Parallel()
+		synctest.Test(t, test)
+	}
+}
+
 func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
@@ -42,7 +51,13 @@ func check(t testing.TB, err error) {
 	}
 }
 
+// setup reaches a new simulator in memory.
 func setup(t testing.TB, pace time.Duration) pt.Setup {
+	return pt.InMemory(t, ack.Definition, newSimulator(t, pace))
+}
+
+// overLoopback is setup through a real HTTP server.
+func overLoopback(t testing.TB, pace time.Duration) pt.Setup {
 	return pt.Simulated(t, ack.Definition, newSimulator(t, pace))
 }
 

@@ -163,7 +163,7 @@ func TestWhatACKDoesToAWrite(t *testing.T) {
 		"fails the task":      {func(s *sim.Server) { s.FailNextTask("the pre-check failed") }, ops.StateFailed, "the pre-check failed", 1},
 		"throttles each read": {inject("DescribeTaskInfo", sim.Throttled, 9), ops.StateSucceeded, "", 1},
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(name, withFakeClock(func(t *testing.T) {
 			w := open(t, automatic)
 			plan := w.Plan(w.ask("upgrade", "services", `{"runtime_version": "2.1.4"}`))
 			c.trouble(w.sim)
@@ -171,7 +171,7 @@ func TestWhatACKDoesToAWrite(t *testing.T) {
 			if n := w.applied("UpgradeClusterNodepool"); n != c.applied {
 				t.Errorf("ACK acted %d times, want %d", n, c.applied)
 			}
-		})
+		}))
 	}
 }
 

@@ -35,14 +35,14 @@ func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 	for _, skew := range pt.Skews {
 		for _, loss := range pt.Losses {
 			want := pt.Found.After(loss)
-			t.Run(skew.String()+", "+string(loss), func(t *testing.T) {
+			t.Run(skew.String()+", "+string(loss), withFakeClock(func(t *testing.T) {
 				server := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: automatic}))
-				w := fixture{pt.Open(t, pt.Simulated(t, ack.Definition, skewed{server, skew})), server}
+				w := fixture{pt.Open(t, pt.InMemory(t, ack.Definition, skewed{server, skew})), server}
 				// A task from a moment ago, for the same node, that has no owner.
 				w.started(w.repairNode(0), pt.Cut{Loss: pt.AnswerLost})
 				w.sim.Settle()
 				ended(t, w.Finish(w.Plan(w.repairNode(0)), pt.Cut{Loss: loss}), want, "")
-			})
+			}))
 		}
 	}
 }

@@ -69,7 +69,7 @@ func TestLabBothLabelFlows(t *testing.T) {
 	kubeconfig := realCluster{t, lab}.kubeconfig()
 	for name, flow := range flows {
 		t.Run(name, func(t *testing.T) {
-			cluster, s := realCluster{t, lab}, setup(t, manual)
+			cluster, s := realCluster{t, lab}, overLoopback(t, manual)
 			s.Poll = 200 * time.Millisecond
 			s.Tick = 50 * time.Millisecond
 			check(t, s.Upstream.(*sim.Server).SetKubeconfig(home, kubeconfig))

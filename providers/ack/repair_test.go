@@ -37,7 +37,7 @@ func (w fixture) polled() {
 func TestApprovalLetsTheRepairGoAhead(t *testing.T) {
 	t.Parallel()
 	for name, flow := range flows {
-		t.Run(name, func(t *testing.T) {
+		t.Run(name, withFakeClock(func(t *testing.T) {
 			w := open(t, manual)
 			fault := w.raise(flow.pool, flow.kind)
 			member := w.member(flow.pool, 0)
@@ -70,7 +70,7 @@ func TestApprovalLetsTheRepairGoAhead(t *testing.T) {
 			w.sim.Settle()
 			ended(t, op.Finish(), ops.StateSucceeded, "healthy again")
 			w.Cluster(home, noFaults, pt.Is(fleet.Healthy))
-		})
+		}))
 	}
 }
 
@@ -78,7 +78,7 @@ func TestAnApprovalFromOutsideIsReported(t *testing.T) {
 	t.Parallel()
 	outside := func(f fleet.Fault) bool { return f.ApprovedOutside }
 	for name, flow := range flows {
-		t.Run(name, func(t *testing.T) {
+		t.Run(name, withFakeClock(func(t *testing.T) {
 			w := open(t, manual)
 			fault := w.raise(flow.pool, flow.kind)
 			check(t, w.sim.LabelNode(home, fault.MemberName, flow.key, flow.approved))
@@ -88,14 +88,14 @@ func TestAnApprovalFromOutsideIsReported(t *testing.T) {
 			if _, err := w.TryPlan(approve(fault)); apperr.CodeOf(err) != apperr.Conflict {
 				t.Errorf("approving it again: %v", err)
 			}
-		})
+		}))
 	}
-	t.Run("by deleting the label", func(t *testing.T) {
+	t.Run("by deleting the label", withFakeClock(func(t *testing.T) {
 		w := open(t, manual)
 		check(t, w.sim.LabelNode(home, w.raise("gpu-inference", sim.InstanceFault).MemberName, poolSwitchLabel, ""))
 		w.awaitFault(outside)
-	})
-	t.Run("with the repair over before the next poll", func(t *testing.T) {
+	}))
+	t.Run("with the repair over before the next poll", withFakeClock(func(t *testing.T) {
 		w := open(t, manual)
 		fault := w.raise("services", sim.ComponentFault)
 		check(t, w.sim.SetPrivate(home, true))
@@ -105,7 +105,7 @@ func TestAnApprovalFromOutsideIsReported(t *testing.T) {
 		check(t, w.sim.SetPrivate(home, false))
 		w.awaitFault(outside)
 		w.Cluster(home, noFaults)
-	})
+	}))
 }
 
 func TestANodeThatRecoversIsLeftAlone(t *testing.T) {
@@ -145,7 +145,7 @@ func TestAPolicyWithItsOwnLabelsMayAskTwice(t *testing.T) {
 		"with the same label": ask("Repair", "example.com/incident", "example.com/incident"),
 		"with two others":     ask("Repair", "example.com/question", "example.com/answer"),
 	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(name, withFakeClock(func(t *testing.T) {
 			w := open(t, automatic)
 			id := must[string](t)(w.sim.AddPolicy(home, `{"name": "twice", "rules": [{"incidents": [{"name": "RuntimeOffline"}],
 				"repair_procedure": [`+ask("Evict", "example.com/incident", "example.com/incident")+`, `+second+`]}]}`))
@@ -161,7 +161,7 @@ func TestAPolicyWithItsOwnLabelsMayAskTwice(t *testing.T) {
 				t.Errorf("the first approval also answers the second question: %v", err)
 			}
 			ended(t, w.Finish(w.Plan(approve(next))), ops.StateSucceeded, "healthy again")
-		})
+		}))
 	}
 }
 

@@ -16,7 +16,7 @@ func TestTheVendorsSDKCreatesReadsEditsAndDeletesAPool(t *testing.T) {
 	if _, err := os.Stat("testdata/sdk/node_modules"); err != nil {
 		t.Skip("run `npm ci --ignore-scripts` in providers/ack/testdata/sdk, as `make test` does")
 	}
-	s := setup(t, automatic)
+	s := overLoopback(t, automatic)
 	w := s.Upstream.(*sim.Server)
 	w.RequireToken("made-up-token")
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)

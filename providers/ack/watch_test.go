@@ -30,7 +30,7 @@ func TestShortPagesAndThrottlingLoseNothing(t *testing.T) {
 	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 4}))
 	s.LimitPages(3)
 	s.Inject(sim.OnCalls(sim.AnyCall, sim.Throttled, 2))
-	w := of(pt.Open(t, pt.Simulated(t, ack.Definition, s)))
+	w := of(pt.Open(t, pt.InMemory(t, ack.Definition, s)))
 	cluster := w.Find(home)
 	isComplete := len(w.Clusters()) == 4 && len(cluster.Groups) == 4 && len(cluster.Members) == 14
 	if !isComplete || cluster.Ready != 14 || cluster.Health != fleet.Healthy {
@@ -43,7 +43,7 @@ func TestShortPagesAndThrottlingLoseNothing(t *testing.T) {
 func TestTasksFromElsewhereJoinTheHistory(t *testing.T) {
 	t.Parallel()
 	s := must[*sim.Server](t)(sim.New(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 6, Pace: automatic}))
-	w := of(pt.Open(t, pt.Simulated(t, ack.Definition, s)))
+	w := of(pt.Open(t, pt.InMemory(t, ack.Definition, s)))
 	if notes := w.Sink.Notes(); len(notes) != 1 || notes[0].Title != "Node pool upgrade" || notes[0].State != ops.StateRunning {
 		t.Fatalf("noted %+v", notes)
 	}
@@ -140,7 +140,7 @@ func TestAStrayAnswerIsNotAnEmptyFleet(t *testing.T) {
 		"not JSON":      `<html>Sign in to the proxy</html>`,
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(answer)) }))
-		s := setup(t, manual)
+		s := overLoopback(t, manual)
 		s.Settings["url"] = server.URL
 		if findings := must[providers.Provider](t)(s.Provider()).(providers.Checker).Check(t.Context()); findings[0].Problem == "" {
 			t.Errorf("%s passes for a listing", name)
