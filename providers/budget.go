@@ -5,12 +5,12 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"strconv"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"example.com/watchbill/internal/model/apperr"
+	"example.com/watchbill/internal/platform/reconcile"
 )
 
 // Budget is the most requests that one connection sends in any minute. Each purpose has a share
@@ -122,7 +122,7 @@ func (r rateLimited) awaitTurn(ctx context.Context, of purpose) bool {
 	share := r.shares[of]
 	// Half of what may go at once is left for forms and plans, however many pages are open.
 	for of == refreshing && share.Tokens() < float64(share.Burst()+1)/2 {
-		if !Sleep(ctx, r.period/60) {
+		if !reconcile.Sleep(ctx, r.period/60, nil) {
 			return false
 		}
 	}
@@ -132,19 +132,6 @@ func (r rateLimited) awaitTurn(ctx context.Context, of purpose) bool {
 type overBudget struct{ error }
 
 func (e overBudget) Unwrap() []error { return []error{e.error, &Blocked{e.error}} }
-
-// longestRetryAfter keeps a mistaken header from stopping an operation for days.
-const longestRetryAfter = 10 * time.Minute
-
-// RetryAfter reads how long an answer asks the client to wait, in seconds or until a date. It is 0 if it does not say.
-func RetryAfter(header http.Header) (wait time.Duration) {
-	if seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		wait = time.Until(date)
-	}
-	return min(max(wait, 0), longestRetryAfter)
-}
 
 // Sleep reports false if ctx ended first.
 func Sleep(ctx context.Context, duration time.Duration) bool {

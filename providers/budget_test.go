@@ -22,9 +22,11 @@ func (s *sendTimes) RoundTrip(*http.Request) (*http.Response, error) {
 func TestBudgetHoldsInAnyMinuteAndKeepsItsSharesApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sent sendTimes
-		options := Options{Wrap: func(next http.RoundTripper) http.RoundTripper { return next }}.Within(Budget{Watching: 40, Operating: 8, Asking: 4})
+		options := Options{Wrap: func(next http.RoundTripper) http.RoundTripper { return next }}
+		options = options.Within(Budget{Watching: 40, Operating: 8, Asking: 4})
 		send := func(ctx context.Context) error {
-			_, err := options.Wrap(&sent).RoundTrip(httptest.NewRequestWithContext(ctx, http.MethodPost, "/", nil)) //nolint:bodyclose // There is no answer.
+			request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/", nil)
+			_, err := options.Wrap(&sent).RoundTrip(request) //nolint:bodyclose // There is no answer.
 			return err
 		}
 		for range 200 {
@@ -45,19 +47,6 @@ func TestBudgetHoldsInAnyMinuteAndKeepsItsSharesApart(t *testing.T) {
 		}
 		if err := send(hurried); !hadNoEffect(err) || apperr.CodeOf(err) != apperr.TooMany || len(sent) != 202 {
 			t.Errorf("past its share, a request gave %v, and %d were sent", err, len(sent))
-		}
-	})
-}
-
-func TestRetryAfter(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		for value, want := range map[string]time.Duration{
-			"": 0, "soon": 0, "-1": 0, "3": 3 * time.Second, "2000000000": longestRetryAfter,
-			time.Now().Add(time.Minute).UTC().Format(http.TimeFormat): time.Minute,
-		} {
-			if got := RetryAfter(http.Header{"Retry-After": {value}}); got != want {
-				t.Errorf("%q gives %s, want %s", value, got, want)
-			}
 		}
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 // Provider is one open connection. Its methods are called concurrently.
 //
-// An error made with fleet.Errorf is shown as it is: Invalid or Conflict for a refusal,
+// An error made with apperr.Errorf is shown as it is: Invalid or Conflict for a refusal,
 // NotFound for a target that is gone. Any other is shown as the provider not answering.
 // No error's text may hold a secret.
 type Provider interface {
@@ -36,30 +36,6 @@ type Provider interface {
 	// Follow is called now and then after the last step. It reports succeeded only
 	// once the asked state is reached. An error is shown, and Follow is called again.
 	Follow(ctx context.Context, job Job) (ops.Progress, error)
-}
-
-// Sink takes what a provider sees into the mirror. Records are fleet.Cluster, Group,
-// Member, Gate and Fault values, stripped of secrets, in any order. Putting one that has
-// not changed is cheap, so a provider need not remember what it has sent.
-//
-// A cluster whose size cannot be told has Usage.Unmeasured set to 1, and keeps the last that the mirror knew.
-//
-// A source is the provider's name for one of its listings, such as "machines" or "nodes/c123".
-// The parts of a cluster that is gone are cleared away without being removed one by one.
-type Sink interface {
-	Put(source string, records ...fleet.Record)
-	Remove(refs ...fleet.Ref)
-	// Replace calls list, which puts all that the source has now. Only if list returns
-	// nil are the source's other records removed.
-	Replace(source string, list func(put func(...fleet.Record)) error) error
-	// Report says that a part of the connection is current as of now (nil), or why it is
-	// not. The connection is down while any part fails, or when none has reported for two minutes
-	// (longer for a slow Poller).
-	Report(part string, err error)
-	// Note adds to the history what happened without a plan.
-	Note(activity ops.Activity)
-	// OpenActivities lists the keys of those noted as running, also by an earlier process, so that their ends can be noted.
-	OpenActivities(ctx context.Context) (keys []string, err error)
 }
 
 // Request says which action or panel is wanted, on what, and for whom.
@@ -121,38 +97,3 @@ const (
 	// first request could not double it.
 	SafeToSend
 )
-
-// Paneler is a provider with detail to show beyond what is mirrored.
-type Paneler interface {
-	// Panels lists those of a cluster with its groups and members, or of the connection
-	// if cluster is nil, without I/O.
-	Panels(cluster *fleet.Detail) []display.PanelRef
-	Panel(ctx context.Context, request Request) (display.Panel, error)
-}
-
-// Controller is a provider that can cancel, pause or resume what Follow lists in Controls.
-// Follow then reports the outcome.
-type Controller interface {
-	Control(ctx context.Context, job Job, control ops.Control) error
-}
-
-// Importer is a provider that fills a form from a file. The notes say what was left aside.
-type Importer interface {
-	Import(ctx context.Context, request Request, file []byte) (values form.Values, notes []string, err error)
-}
-
-// Refresher is a polling provider that can look at one cluster sooner, because someone has
-// opened it or an operation on it has moved. Refresh returns at once and keeps to the provider's budget.
-type Refresher interface {
-	Refresh(clusterKey string)
-}
-
-// Checker is a provider that can try its credentials and permissions without writing.
-type Checker interface {
-	Check(ctx context.Context) []Finding
-}
-
-// Finding is one result of a check. Problem is empty if it passed; Advice says how to mend it.
-type Finding struct {
-	Title, Problem, Advice string
-}

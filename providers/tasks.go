@@ -5,15 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"example.com/watchbill/internal/model/ops"
 )
-
-// Preparer is a provider that notes in job.Run how things stand just before a step is sent. The notes are
-// committed with the step's intent, so Find and Follow have them after a crash too. Prepare writes nothing upstream.
-type Preparer interface {
-	Prepare(ctx context.Context, job Job, step ops.Step) error
-}
 
 // TaskWindow is how far from a step's sending, either way, its task can be dated. It allows for a slow
 // request, and for tasks that are dated by another machine than the one that answers.

@@ -2,49 +2,14 @@ package providers
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"example.com/watchbill/internal/model/ops"
 )
 
-// notActed is a provider's word that a step had no effect, with what follows from that.
-type notActed struct {
-	state   ops.State
-	message string
-	wait    time.Duration
-}
-
-func (n *notActed) Error() string { return n.message }
-
-// Refused says that the provider turned the step down without acting. The operation fails.
-func Refused(format string, args ...any) error {
-	return &notActed{state: ops.StateFailed, message: fmt.Sprintf(format, args...)}
-}
-
-// Outdated says that a precondition failed, so nothing was done. The operation ends outdated.
-func Outdated(format string, args ...any) error {
-	return &notActed{state: ops.StateOutdated, message: fmt.Sprintf(format, args...)}
-}
-
-// Later says that the provider provably did not act, and that the step can be sent after
-// at least wait: it throttled the call, or is still busy with the step before.
-func Later(wait time.Duration, format string, args ...any) error {
-	return &notActed{ops.StateRunning, fmt.Sprintf(format, args...), wait}
-}
-
-// ProgressOf says where an error leaves an operation, and how long to wait before trying again.
-func ProgressOf(err error) (ops.Progress, time.Duration) {
-	if outcome, ok := errors.AsType[*notActed](err); ok {
-		return ops.Progress{State: outcome.state, Message: err.Error()}, outcome.wait
-	}
-	return ops.Progress{State: ops.StateRunning, Message: err.Error()}, 0
-}
-
-// looksBeforeUnknown gives a slow provider time to show a lost request's effect.
-const looksBeforeUnknown = 5
+// findAttempts gives a slow provider time to show a lost request's effect.
+const findAttempts = 5
 
 // Driver takes a job through its steps so that nothing happens twice.
 type Driver struct {
@@ -71,7 +36,8 @@ func (d Driver) Advance(ctx context.Context) (progress ops.Progress, wait time.D
 		}
 		if err := attempt(ctx, steps[run.Step]); err != nil {
 			progress, wait = ProgressOf(err)
-			progress.Done, progress.Total = run.Step, len(steps)
+			progress.Done = run.Step
+			progress.Total = len(steps)
 			return progress, wait
 		}
 	}
@@ -97,7 +63,9 @@ func (d Driver) send(ctx context.Context, step ops.Step) error {
 			return err
 		}
 	}
-	run.InFlight, run.SentAt, run.Tries = true, time.Now(), 0
+	run.InFlight = true
+	run.SentAt = time.Now()
+	run.Tries = 0
 	if err := d.Save(); err != nil {
 		run.InFlight = false
 		return err
@@ -113,13 +81,6 @@ func (d Driver) send(ctx context.Context, step ops.Step) error {
 	return fmt.Errorf("the answer was lost, so Watchbill is looking for the effect: %w", err)
 }
 
-func hadNoEffect(err error) bool {
-	_, said := errors.AsType[*notActed](err)
-	_, blocked := errors.AsType[*Blocked](err)
-	network, failed := errors.AsType[*net.OpError](err)
-	return said || blocked || failed && network.Op == "dial"
-}
-
 func (d Driver) find(ctx context.Context, step ops.Step) error {
 	run := d.Job.Run
 	effect, err := d.Provider.Find(ctx, d.Job, step)
@@ -132,7 +93,8 @@ func (d Driver) find(ctx context.Context, step ops.Step) error {
 		run.InFlight = false
 		return Later(0, "The provider did not act on %q; it will be sent again.", step.Title)
 	}
-	if run.Tries++; run.Tries < looksBeforeUnknown {
+	run.Tries++
+	if run.Tries < findAttempts {
 		return Later(0, "The answer was lost, so Watchbill is looking for the effect.")
 	}
 	return &notActed{state: ops.StateUnknown, message: fmt.Sprintf(
@@ -141,6 +103,8 @@ func (d Driver) find(ctx context.Context, step ops.Step) error {
 
 func (d Driver) next() error {
 	run := d.Job.Run
-	run.Step, run.InFlight, run.Tries = run.Step+1, false, 0
+	run.Step++
+	run.InFlight = false
+	run.Tries = 0
 	return d.Save()
 }

@@ -4,26 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 )
-
-// endless is a body that never ends, and counts what was read of it.
-type endless struct{ read int }
-
-func (e *endless) Read(p []byte) (int, error) { e.read += len(p); return len(p), nil }
-
-func TestAnOversizedAnswerIsReadNoFurtherThanItsLimit(t *testing.T) {
-	const limit = 1 << 20
-	for declared, most := range map[int64]int{-1: limit + 1, limit + 1: 0} {
-		var body endless
-		if _, err := ReadAnswer(&http.Response{ContentLength: declared, Body: io.NopCloser(&body)}, limit); !errors.Is(err, ErrTooLarge) || body.read > most {
-			t.Errorf("with a length of %d: %v, after %d bytes", declared, err, body.read)
-		}
-	}
-}
 
 func TestTheShapeOfAnAnswerIsBounded(t *testing.T) {
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
@@ -38,8 +21,8 @@ func TestTheShapeOfAnAnswerIsBounded(t *testing.T) {
 		"an item more":       {"[" + strings.Repeat("0,", maxItems) + "0]", true},
 		"not JSON":           {"]], <html>", false},
 	} {
-		body, err := ReadAnswer(&http.Response{Body: io.NopCloser(strings.NewReader(tc.body))}, 8<<20)
-		if errors.Is(err, ErrTooLarge) != tc.refused || !tc.refused && string(body) != tc.body {
+		err := CheckNesting([]byte(tc.body))
+		if errors.Is(err, ErrTooLarge) != tc.refused || !tc.refused && err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -15,11 +15,3 @@ func Facts(pairs ...string) (list []fleet.Fact) {
 	}
 	return list
 }
-
-// Checked is the finding of a check that ended with err. The advice is kept only if it failed.
-func Checked(title string, err error, advice string) Finding {
-	if err == nil {
-		return Finding{Title: title}
-	}
-	return Finding{Title: title, Problem: err.Error(), Advice: advice}
-}

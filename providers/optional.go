@@ -1,0 +1,71 @@
+package providers
+
+import (
+	"context"
+	"time"
+
+	"example.com/watchbill/internal/model/display"
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/model/ops"
+)
+
+// Paneler is a provider with detail to show beyond what is mirrored.
+type Paneler interface {
+	// Panels lists those of a cluster with its groups and members, or of the connection
+	// if cluster is nil, without I/O.
+	Panels(cluster *fleet.Detail) []display.PanelRef
+	Panel(ctx context.Context, request Request) (display.Panel, error)
+}
+
+// Controller is a provider that can cancel, pause or resume what Follow lists in Controls.
+// Follow then reports the outcome.
+type Controller interface {
+	Control(ctx context.Context, job Job, control ops.Control) error
+}
+
+// Importer is a provider that fills a form from a file. The notes say what was left aside.
+type Importer interface {
+	Import(ctx context.Context, request Request, file []byte) (values form.Values, notes []string, err error)
+}
+
+// Refresher is a polling provider that can look at one cluster sooner, because someone has
+// opened it or an operation on it has moved. Refresh returns at once and keeps to the provider's budget.
+type Refresher interface {
+	Refresh(clusterKey string)
+}
+
+// Checker is a provider that can try its credentials and permissions without writing.
+type Checker interface {
+	Check(ctx context.Context) []Finding
+}
+
+// Finding is one result of a check. Problem is empty if it passed; Advice says how to mend it.
+type Finding struct {
+	Title, Problem, Advice string
+}
+
+// Checked is the finding of a check that ended with err. The advice is kept only if it failed.
+func Checked(title string, err error, advice string) Finding {
+	if err == nil {
+		return Finding{Title: title}
+	}
+	return Finding{Title: title, Problem: err.Error(), Advice: advice}
+}
+
+// Poller is a provider whose interval can be configured, so that its rest between polls is not taken for silence.
+type Poller interface {
+	PollInterval() time.Duration
+}
+
+// Preparer is a provider that notes in job.Run how things stand just before a step is sent. The notes are
+// committed with the step's intent, so Find and Follow have them after a crash too. Prepare writes nothing upstream.
+type Preparer interface {
+	Prepare(ctx context.Context, job Job, step ops.Step) error
+}
+
+// Recycler is a provider that keeps deleted clusters for a while.
+type Recycler interface {
+	// RecycleBin lists those of every team.
+	RecycleBin(ctx context.Context) (fleet.RecycleBin, error)
+}
