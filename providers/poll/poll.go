@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/watchbill/internal/platform/reconcile"
 	"example.com/watchbill/providers"
 )
 
@@ -80,7 +81,7 @@ func (p *Poller) Run(ctx context.Context, sink providers.Sink, source Source) {
 			pause = max(pause, source.RetryAfter(err))
 		}
 		if p.config.Concurrent {
-			providers.Sleep(ctx, pause)
+			reconcile.Sleep(ctx, pause, nil)
 		} else {
 			p.refreshFor(ctx, pause, source)
 		}
@@ -90,7 +91,7 @@ func (p *Poller) Run(ctx context.Context, sink providers.Sink, source Source) {
 func (p *Poller) refreshConcurrently(ctx context.Context, source Source) {
 	for p.queue.wait(ctx) {
 		source.Refresh(ctx, p.queue.take(math.MaxInt))
-		providers.Sleep(ctx, p.config.RefreshGap)
+		reconcile.Sleep(ctx, p.config.RefreshGap, nil)
 	}
 }
 
@@ -107,7 +108,7 @@ func (p *Poller) refreshFor(ctx context.Context, pause time.Duration, source Sou
 		budget -= len(keys)
 		// A read that has begun may finish after the poll is due, so it gets the outer context.
 		pollNow := source.Refresh(ctx, keys)
-		providers.Sleep(untilDue, p.config.RefreshGap)
+		reconcile.Sleep(untilDue, p.config.RefreshGap, nil)
 		if pollNow {
 			return
 		}
