@@ -17,9 +17,11 @@ import (
 	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/internal/service/audit"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/kiosk"
 	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/internal/service/notify"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store/storetest"
@@ -48,8 +50,11 @@ func newTestApp(t testing.TB) *testApp {
 		fakeProvider: &fakeProvider{watching: make(chan struct{})},
 		callers:      map[string]auth.Caller{},
 	}
-	connection := mirror.Connection{Name: "fake", Definition: providers.Definition{Name: "fake", Title: "Fake"}, Provider: app.fakeProvider}
-	m, err := mirror.New(ctx, s, teams, []mirror.Connection{connection}, log)
+	connection := connections.Connection{Name: "fake", Definition: providers.Definition{Name: "fake", Title: "Fake"}, Provider: app.fakeProvider}
+	registry := connections.Registry{connection}
+	owners, err := ownership.New(ctx, s, teams, log)
+	check(t, err)
+	m, err := mirror.New(ctx, s, owners, registry, log)
 	check(t, err)
 	accounts, err := access.New(access.Options{Store: s, Teams: teams, Demo: true, Log: log})
 	check(t, err)
@@ -67,15 +72,21 @@ func newTestApp(t testing.TB) *testApp {
 	}
 	key, err := secret.Parse(secret.Generate())
 	check(t, err)
-	app.change = change.New(change.Options{Store: s, Mirror: m, Key: key, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log})
+	app.change = change.New(change.Options{
+		Store: s, Mirror: m, Registry: registry, Owners: owners,
+		Key: key, RightsOf: accounts.ScopeOf, Poll: 20 * time.Millisecond, Log: log,
+	})
 	guards, err := web.Guards(web.Security{}, accounts, log)
 	check(t, err)
 	notifier, err := notify.New(ctx, notify.Options{Store: s, Connections: m.Connections, Teams: teams, Log: log})
 	check(t, err)
 	console := pages.New(handlers.Services{
-		Store: s, Mirror: m, Access: accounts, Audit: audit.New(s), Change: app.change, Notify: notifier,
-		Kiosk:  kiosk.New(s, m, kiosk.Settings{}),
-		Repair: repair.New(repair.Options{Store: s, Mirror: m, Change: app.change, Log: log}),
+		Store: s, Mirror: m, Owners: owners, Access: accounts, Audit: audit.New(s), Change: app.change, Notify: notifier,
+		Kiosk: kiosk.New(s, m, owners, kiosk.Settings{}),
+		Repair: repair.New(repair.Options{
+			Store: s, Mirror: m, Registry: registry, Owners: owners,
+			Change: app.change, Log: log,
+		}),
 	})
 	server := web.New(web.Options{BasePath: "/console", Routes: console.Routes(), Frame: console.Frame, Guards: guards, Log: log})
 	s.Subscribe(func(events []pubsub.Event) { server.Publish(events...) })

@@ -7,6 +7,7 @@ import (
 	"example.com/watchbill/internal/service/kiosk"
 	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/internal/service/notify"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/store"
 )
@@ -15,6 +16,7 @@ import (
 type Services struct {
 	Store  *store.Store
 	Mirror *mirror.Mirror
+	Owners *ownership.Service
 	Access *access.Service
 	Audit  *audit.Service
 	Change *change.Service

@@ -66,7 +66,7 @@ func (h clustersResource) move(ctx context.Context, caller auth.Caller, in *move
 	if in.Body.From != nil {
 		revision = revisions.Encode(*in.Body.From)
 	}
-	if err := h.Mirror.MoveFrom(ctx, caller, in.ID, in.Body.Team, revision); err != nil {
+	if err := h.Owners.MoveFrom(ctx, caller, in.ID, in.Body.Team, revision); err != nil {
 		return fleet.Cluster{}, err
 	}
 	return h.Store.Cache.Cluster(ctx, caller.Scope, in.ID)

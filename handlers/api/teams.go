@@ -20,7 +20,7 @@ func (h teamsResource) register(api *API) {
 }
 
 func (h teamsResource) list(_ context.Context, caller auth.Caller, _ *struct{}) (lists.Page[fleet.Team], error) {
-	return WholeList(h.Mirror.Teams(caller.Scope)), nil
+	return WholeList(h.Owners.Teams(caller.Scope)), nil
 }
 
 func (h teamsResource) members(ctx context.Context, caller auth.Caller, in *ByID) (lists.Page[accounts.TeamMember], error) {

@@ -31,6 +31,6 @@ func (h auditPage) view(ctx context.Context, r handlers.Request) (views.Page, er
 		return views.Page{}, err
 	}
 	actions, err := h.Store.AuditActions(ctx)
-	teams := views.TeamFilter(r.Caller.Scope, h.Mirror.Teams(r.Caller.Scope))
+	teams := views.TeamFilter(r.Caller.Scope, h.Owners.Teams(r.Caller.Scope))
 	return views.Page{Title: "Audit log", Body: views.AuditLog(r.List(), teams, actions, page)}, err
 }

@@ -38,7 +38,7 @@ var moveForm = settingsForm[string]{inputs: func(team string) url.Values { retur
 
 func (h movePage) move(c echo.Context) error {
 	ctx, id := c.Request().Context(), c.Param("id")
-	refusal := h.Mirror.MoveFrom(ctx, handlers.Caller(c), id, c.FormValue("team"), c.FormValue("revision"))
+	refusal := h.Owners.MoveFrom(ctx, handlers.Caller(c), id, c.FormValue("team"), c.FormValue("revision"))
 	if refusal == nil {
 		handlers.Flash(c, "The cluster has moved.")
 		return handlers.Redirect(c, views.ClusterPath(id))

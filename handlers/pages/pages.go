@@ -51,5 +51,5 @@ func (h *Pages) Routes() []handlers.Route {
 
 func (h *Pages) fleetOf(ctx context.Context, scope auth.Scope) (views.Fleet, error) {
 	sources, err := h.Mirror.Connections(ctx, scope)
-	return views.Fleet{Scope: scope, Sources: sources, Teams: h.Mirror.Teams(scope)}, err
+	return views.Fleet{Scope: scope, Sources: sources, Teams: h.Owners.Teams(scope)}, err
 }

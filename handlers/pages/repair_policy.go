@@ -39,7 +39,7 @@ func (h repairPolicyPages) policyTarget(scope auth.Scope, query url.Values) repa
 	target := repairs.PolicyTarget{Team: query.Get("team"), Cluster: query.Get("cluster"), Group: query.Get("group")}
 	if target == (repairs.PolicyTarget{}) {
 		target.Team = fleet.Unowned
-		if teams := h.Mirror.Teams(scope); len(teams) > 0 {
+		if teams := h.Owners.Teams(scope); len(teams) > 0 {
 			target.Team = teams[0].Name
 		}
 	}
@@ -48,7 +48,7 @@ func (h repairPolicyPages) policyTarget(scope auth.Scope, query url.Values) repa
 
 func (h repairPolicyPages) policy(ctx context.Context, r handlers.Request) (_ views.Page, err error) {
 	scope := r.Caller.Scope
-	p := views.RepairPolicy{Entry: r.Result.Entry, Scope: scope, Teams: h.Mirror.Teams(scope)}
+	p := views.RepairPolicy{Entry: r.Result.Entry, Scope: scope, Teams: h.Owners.Teams(scope)}
 	if p.Setting, p.Inherited, err = h.Repair.Setting(ctx, scope, h.policyTarget(scope, r.Query)); err != nil {
 		return views.Page{}, err
 	}

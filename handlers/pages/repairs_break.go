@@ -13,7 +13,7 @@ import (
 
 // teamToBreak picks the first team in which the scope does more than look.
 func (h repairList) teamToBreak(scope auth.Scope) string {
-	for _, team := range h.Mirror.Teams(scope) {
+	for _, team := range h.Owners.Teams(scope) {
 		if scope.Can(auth.Change, team.Name) || scope.Can(auth.DecideRepairs, team.Name) {
 			return team.Name
 		}

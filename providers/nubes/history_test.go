@@ -11,7 +11,9 @@ import (
 	"example.com/watchbill/internal/model/filters"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	pt "example.com/watchbill/providers/providertest"
 	"example.com/watchbill/store/storetest"
 )
@@ -26,8 +28,12 @@ func TestAJobThatEndsWhileWatchbillIsDownEndsInTheHistory(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				connections := []mirror.Connection{{Name: pt.Connection, Provider: provider}}
-				m, err := mirror.New(t.Context(), history, elsewhere.Teams, connections, slog.New(slog.DiscardHandler))
+				registry := connections.Registry{{Name: pt.Connection, Provider: provider}}
+				owners, err := ownership.New(t.Context(), history, elsewhere.Teams, slog.New(slog.DiscardHandler))
+				if err != nil {
+					t.Fatal(err)
+				}
+				m, err := mirror.New(t.Context(), history, owners, registry, slog.New(slog.DiscardHandler))
 				if err != nil {
 					t.Fatal(err)
 				}

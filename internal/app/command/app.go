@@ -13,9 +13,11 @@ import (
 	"example.com/watchbill/internal/service/access"
 	"example.com/watchbill/internal/service/audit"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/kiosk"
 	"example.com/watchbill/internal/service/mirror"
 	"example.com/watchbill/internal/service/notify"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/internal/service/rename"
 	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/store"
@@ -31,8 +33,9 @@ type app struct {
 	simulators *demo.Simulators
 	options    Options
 
-	connections []mirror.Connection
+	connections connections.Registry
 	mirror      *mirror.Mirror
+	owners      *ownership.Service
 	access      *access.Service
 	change      *change.Service
 	server      *web.Server
@@ -61,7 +64,10 @@ func (a *app) wire(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if a.mirror, err = mirror.New(ctx, a.store, a.config.Teams, a.connections, a.log); err != nil {
+	if a.owners, err = ownership.New(ctx, a.store, a.config.Teams, a.log); err != nil {
+		return err
+	}
+	if a.mirror, err = mirror.New(ctx, a.store, a.owners, a.connections, a.log); err != nil {
 		return err
 	}
 	a.access, err = access.New(access.Options{
@@ -71,9 +77,13 @@ func (a *app) wire(ctx context.Context) (err error) {
 		return err
 	}
 	a.change = change.New(change.Options{
-		Store: a.store, Mirror: a.mirror, RightsOf: a.access.ScopeOf, Key: key, Poll: a.options.Poll, Log: a.log,
+		Store: a.store, Mirror: a.mirror, Registry: a.connections, Owners: a.owners,
+		RightsOf: a.access.ScopeOf, Key: key, Poll: a.options.Poll, Log: a.log,
 	})
-	repairs := repair.New(repair.Options{Store: a.store, Mirror: a.mirror, Change: a.change, Steady: 5 * a.options.Poll, Log: a.log})
+	repairs := repair.New(repair.Options{
+		Store: a.store, Mirror: a.mirror, Registry: a.connections, Owners: a.owners,
+		Change: a.change, Steady: 5 * a.options.Poll, Log: a.log,
+	})
 	runner := change.NewRunner(a.change, repairs.CheckBeforeSending)
 	a.background = append(a.background, a.mirror.Run, a.access.Run, runner.Run, repairs.Run)
 
@@ -94,8 +104,9 @@ func (a *app) wire(ctx context.Context) (err error) {
 	a.background = append(a.background, notifier.Run, pruner.Run)
 
 	services := handlers.Services{
-		Store: a.store, Mirror: a.mirror, Access: a.access, Audit: record, Change: a.change, Notify: notifier, Repair: repairs,
-		Kiosk: kiosk.New(a.store, a.mirror, a.config.Kiosk),
+		Store: a.store, Mirror: a.mirror, Owners: a.owners,
+		Access: a.access, Audit: record, Change: a.change, Notify: notifier, Repair: repairs,
+		Kiosk: kiosk.New(a.store, a.mirror, a.owners, a.config.Kiosk),
 	}
 	if a.simulators != nil {
 		services.Break = a.simulators.Break

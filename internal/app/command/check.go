@@ -15,7 +15,7 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/rename"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
@@ -95,7 +95,7 @@ func checkFiles(cfg config.Config) (err error) {
 	return err
 }
 
-func (c checkCommand) try(ctx context.Context, connection mirror.Connection, teams fleet.Teams) (failed int) {
+func (c checkCommand) try(ctx context.Context, connection connections.Connection, teams fleet.Teams) (failed int) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	fmt.Printf("\nConnection %s (%s): %s\n", connection.Name, connection.Definition.Title, connection.Provider.Endpoint())

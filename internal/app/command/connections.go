@@ -8,14 +8,14 @@ import (
 	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/providers"
 )
 
 // openConnections opens each provider behind the guards that keep it from writing. It calls none of them.
 func openConnections(
 	cfg config.Config, writeStop func() *ops.WriteStop, options Options, log *slog.Logger,
-) (opened []mirror.Connection, err error) {
+) (opened connections.Registry, err error) {
 	unlessStopped := providers.GuardUnlessStopping(func() error {
 		if writeStop() != nil {
 			return apperr.Errorf(apperr.Conflict, "An operator has stopped all writes.")
@@ -47,7 +47,7 @@ func openConnections(
 		if problem != nil {
 			err = errors.Join(err, entry.Errorf("%w", problem))
 		}
-		opened = append(opened, mirror.Connection{
+		opened = append(opened, connections.Connection{
 			Name: entry.Name, Definition: vendor.Definition, Provider: provider, ReadOnly: entry.ReadOnly, Settings: entry.Fingerprint(),
 		})
 	}

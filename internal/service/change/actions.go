@@ -9,13 +9,13 @@ import (
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/providers"
 )
 
 // Actions lists what the scope may ask of a cluster, its groups and members. It does no I/O.
 func (s *Service) Actions(scope auth.Scope, cluster *fleet.Detail) []fleet.Action {
-	connection, err := s.mirror.Connection(cluster.Connection)
+	connection, err := s.registry.Find(cluster.Connection)
 	if err != nil {
 		return []fleet.Action{}
 	}
@@ -36,7 +36,7 @@ func (s *Service) ConnectionActions(scope auth.Scope, name string) []fleet.Actio
 
 // creatingTeams ends with no team for operators, who may create anywhere.
 func (s *Service) creatingTeams(scope auth.Scope, connection string) (names []string) {
-	for _, team := range s.mirror.Teams(scope) {
+	for _, team := range s.owners.Teams(scope) {
 		if connection == ops.Builtin || slices.ContainsFunc(team.Creates, func(rule fleet.Rule) bool { return rule.Connection == connection }) {
 			names = append(names, team.Name)
 		}
@@ -47,7 +47,7 @@ func (s *Service) creatingTeams(scope auth.Scope, connection string) (names []st
 	return names
 }
 
-func offers(scope auth.Scope, connection mirror.Connection, cluster *fleet.Detail, team string) []fleet.Action {
+func offers(scope auth.Scope, connection connections.Connection, cluster *fleet.Detail, team string) []fleet.Action {
 	actions := []fleet.Action{}
 	if !scope.Can(auth.Change, team) {
 		return actions
@@ -76,7 +76,7 @@ func targetOf(connection string, cluster *fleet.Detail, team, name, group, membe
 // subject is what an id names, once the caller's right to it is settled.
 type subject struct {
 	fleet.Target
-	connection mirror.Connection
+	connection connections.Connection
 	// cluster is nil for a connection's own action or panel.
 	cluster *fleet.Detail
 	team    string
@@ -125,6 +125,6 @@ func (s *Service) locateAction(ctx context.Context, scope auth.Scope, id fleet.A
 func (s *Service) request(ctx context.Context, sub subject, planID string) providers.Request {
 	return providers.Request{
 		Name: sub.Action, Cluster: sub.cluster, Group: sub.Group, Member: sub.Member,
-		Scope: s.mirror.ScopeOf(ctx, sub.Connection, sub.team), PlanID: planID, At: s.store.Now().UTC().Truncate(time.Second),
+		Scope: s.owners.ScopeOf(ctx, sub.Connection, sub.team), PlanID: planID, At: s.store.Now().UTC().Truncate(time.Second),
 	}
 }

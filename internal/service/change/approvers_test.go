@@ -59,7 +59,7 @@ func TestATokenOfNoPersonTightensAloneButLoosensOnlyWithOne(t *testing.T) {
 func TestATokenOfNoPersonHasNoOtherWayRoundARule(t *testing.T) {
 	fx, ctx := newFixture(t), t.Context()
 	service, folder := fx.operatorToken(accounts.PersonService), fx.operatorToken(accounts.PersonFolder)
-	wantCode(t, fx.mirror.Move(ctx, service, shopID, "blue"), apperr.Forbidden)
+	wantCode(t, fx.owners.Move(ctx, service, shopID, "blue"), apperr.Forbidden)
 	handover := form.Values{"name": "owner"}
 	if plan := fx.plan(folder, action("label", ""), handover); plan.Approvals != 1 {
 		t.Error("a label that hands the cluster over:", plan.Why)
@@ -68,7 +68,7 @@ func TestATokenOfNoPersonHasNoOtherWayRoundARule(t *testing.T) {
 
 	freeze := policies.Calendar{Freezes: []policies.Freeze{{From: "2020-01-01 00:00", Until: "2099-01-01 00:00"}}}
 	fx.setPolicy("red", policies.Rule{Name: "Sale", Calendar: freeze})
-	wantRefusal(t, fx.mirror.Move(ctx, folder, shopID, "blue"), apperr.Forbidden, "out of the rule “Sale”")
+	wantRefusal(t, fx.owners.Move(ctx, folder, shopID, "blue"), apperr.Forbidden, "out of the rule “Sale”")
 	held := fx.await(fx.ask(folder, action("scale", "web"), shrink), "is held", isHeld)
 	for _, token := range []auth.Caller{service, folder} {
 		_, err := fx.Override(ctx, token, change.Ref{ID: held.ID}, "Now.")
@@ -172,7 +172,7 @@ func TestATeamsLogHasWhatOperatorsDoToItAndNothingOfOthers(t *testing.T) {
 	fx, ctx := newFixture(t), t.Context()
 	both := policies.Rule{Name: "Both", Teams: []string{"blue", "red"}, Protect: true}
 	fx.setPolicy("", protection, both, policies.Rule{Name: "Theirs", Teams: []string{"blue"}, Protect: true})
-	wantCode(t, fx.mirror.Move(ctx, operator, shopID, "blue"), "")
+	wantCode(t, fx.owners.Move(ctx, operator, shopID, "blue"), "")
 	wantCode(t, fx.StopWrites(ctx, operator, true, "A drill.", ""), "")
 
 	log := fx.logOf(viewer, "")

@@ -6,7 +6,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/providers"
 )
 
@@ -18,11 +18,12 @@ type builtin struct {
 }
 
 // connection finds a configured connection, or Watchbill's own for the team.
-func (s *Service) connection(name, team string) (mirror.Connection, error) {
+func (s *Service) connection(name, team string) (connections.Connection, error) {
 	if name != ops.Builtin {
-		return s.mirror.Connection(name)
+		return s.registry.Find(name)
 	}
-	return mirror.Connection{Name: name, Definition: providers.Definition{Name: "watchbill", Title: name}, Provider: builtin{s, team}}, nil
+	return connections.Connection{Name: name, Definition: providers.Definition{Name: "watchbill", Title: name},
+		Provider: builtin{s, team}}, nil
 }
 
 func (builtin) Endpoint() string                      { return "" }

@@ -14,7 +14,9 @@ import (
 	"example.com/watchbill/internal/model/history"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/platform/secret"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/store"
 )
 
@@ -32,8 +34,10 @@ const (
 
 // Options are what a Service works with.
 type Options struct {
-	Store  *store.Store
-	Mirror *mirror.Mirror
+	Store    *store.Store
+	Mirror   *mirror.Mirror
+	Registry connections.Registry
+	Owners   *ownership.Service
 	// RightsOf returns what a person may do now, or the zero Scope if they are gone.
 	RightsOf func(ctx context.Context, actorID string) (auth.Scope, error)
 	// Key encrypts the secrets of waiting plans.
@@ -47,6 +51,8 @@ type Options struct {
 type Service struct {
 	store    *store.Store
 	mirror   *mirror.Mirror
+	registry connections.Registry
+	owners   *ownership.Service
 	rightsOf func(ctx context.Context, actorID string) (auth.Scope, error)
 	key      secret.Key
 	poll     time.Duration
@@ -61,7 +67,8 @@ type Service struct {
 // New makes the service. Nothing is sent to a provider until Run.
 func New(o Options) *Service {
 	return &Service{
-		store: o.Store, mirror: o.Mirror, rightsOf: o.RightsOf, key: o.Key, poll: cmp.Or(o.Poll, defaultPoll), log: o.Log,
+		store: o.Store, mirror: o.Mirror, registry: o.Registry, owners: o.Owners,
+		rightsOf: o.RightsOf, key: o.Key, poll: cmp.Or(o.Poll, defaultPoll), log: o.Log,
 		workers: map[string]*worker{}, calls: map[string]chan struct{}{},
 	}
 }

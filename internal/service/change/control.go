@@ -87,7 +87,7 @@ func (s *Service) controlUpstream(ctx context.Context, id string, control ops.Co
 	if err != nil {
 		return err
 	}
-	connection, err := s.mirror.Connection(op.Connection)
+	connection, err := s.registry.Find(op.Connection)
 	if err != nil {
 		return err
 	}

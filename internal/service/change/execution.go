@@ -153,7 +153,7 @@ func (e *execution) keepRun(ctx context.Context, tx *store.Tx, op *ops.Operation
 	if op.Team == "" {
 		return nil
 	}
-	return e.mirror.Claim(ctx, tx, op.ClusterID, op.Team)
+	return e.owners.Claim(ctx, tx, op.ClusterID, op.Team)
 }
 
 // mergeLearned makes in stored the changes from before to after. The runner and a person's control each note things at their own time.

@@ -19,7 +19,9 @@ import (
 	"example.com/watchbill/internal/model/pubsub"
 	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
@@ -175,6 +177,7 @@ type fixture struct {
 	provider *fakeProvider
 	store    *store.Store
 	mirror   *mirror.Mirror
+	owners   *ownership.Service
 	key      secret.Key
 	rights   sync.Map
 	ahead    atomic.Int64
@@ -216,14 +219,15 @@ func (fx *fixture) restart() {
 			{Connection: "fake", Labels: map[string]string{"owner": "blue"}}}},
 	}
 	log := slog.New(slog.DiscardHandler)
-	connections := []mirror.Connection{{Name: "fake", Provider: fx.provider}}
+	registry := connections.Registry{{Name: "fake", Provider: fx.provider}}
 	if fx.silent {
-		connections = append(connections, mirror.Connection{Name: "silent", Provider: silentProvider{fx.provider}})
+		registry = append(registry, connections.Connection{Name: "silent", Provider: silentProvider{fx.provider}})
 		teams[0].Owns = append(teams[0].Owns, fleet.Rule{Connection: "silent"})
 	}
-	fx.mirror = must(mirror.New(fx.t.Context(), fx.store, teams, connections, log))
+	fx.owners = must(ownership.New(fx.t.Context(), fx.store, teams, log))
+	fx.mirror = must(mirror.New(fx.t.Context(), fx.store, fx.owners, registry, log))
 	fx.Service = change.New(change.Options{
-		Store: fx.store, Mirror: fx.mirror, Key: fx.key, Poll: 2 * time.Millisecond, Log: log,
+		Store: fx.store, Mirror: fx.mirror, Registry: registry, Owners: fx.owners, Key: fx.key, Poll: 2 * time.Millisecond, Log: log,
 		RightsOf: func(_ context.Context, id string) (auth.Scope, error) {
 			scope, _ := fx.rights.Load(id)
 			return scope.(auth.Scope), nil

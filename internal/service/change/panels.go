@@ -9,20 +9,20 @@ import (
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/history"
-	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 // Panels lists those of a cluster, its groups and members that the scope may open. It does no I/O.
 func (s *Service) Panels(scope auth.Scope, cluster *fleet.Detail) []display.PanelRef {
-	connection, _ := s.mirror.Connection(cluster.Connection) // without one there are no panels
+	connection, _ := s.registry.Find(cluster.Connection) // without one there are no panels
 	return panels(scope, connection, cluster, cluster.Team)
 }
 
 // ConnectionPanels lists a connection's own panels, once for each team that may create there. It does no I/O.
 func (s *Service) ConnectionPanels(scope auth.Scope, name string) []display.PanelRef {
-	connection, _ := s.mirror.Connection(name)
+	connection, _ := s.registry.Find(name)
 	refs := []display.PanelRef{}
 	for _, team := range s.creatingTeams(scope, name) {
 		refs = append(refs, panels(scope, connection, nil, team)...)
@@ -30,7 +30,7 @@ func (s *Service) ConnectionPanels(scope auth.Scope, name string) []display.Pane
 	return refs
 }
 
-func panels(scope auth.Scope, connection mirror.Connection, cluster *fleet.Detail, team string) []display.PanelRef {
+func panels(scope auth.Scope, connection connections.Connection, cluster *fleet.Detail, team string) []display.PanelRef {
 	refs := []display.PanelRef{}
 	if paneler, hasPanels := connection.Provider.(providers.Paneler); hasPanels {
 		for _, ref := range paneler.Panels(cluster) {

@@ -143,7 +143,7 @@ func (s *Service) propose(ctx context.Context, author auth.Actor, filled *fillin
 
 // checkOwnership keeps a team from creating outside its places, and from handing a cluster to another team or policy.
 func (s *Service) checkOwnership(ctx context.Context, scope auth.Scope, sub subject, proposal ops.Proposal) error {
-	teams := s.mirror.Teams(auth.Everything)
+	teams := s.owners.Teams(auth.Everything)
 	if made := proposal.Creates; made != nil && sub.team != "" {
 		team, _ := teams.Find(sub.team)
 		if !slices.ContainsFunc(team.Creates, func(rule fleet.Rule) bool { return rule.Matches(sub.Connection, *made) }) {

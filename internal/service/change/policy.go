@@ -116,7 +116,7 @@ func (s *Service) removesGuard(ctx context.Context, q store.Queries, plan *ops.P
 
 func (s *Service) labelsEscape(ctx context.Context, q store.Queries, rules []policies.Rule, plan *ops.Plan) bool {
 	cluster, err := s.store.Cache.Cluster(ctx, auth.Everything, plan.ClusterID)
-	teams := s.mirror.Teams(auth.Everything)
+	teams := s.owners.Teams(auth.Everything)
 	if err != nil || teams.Owner(plan.Connection, cluster.Identity) != teams.Owner(plan.Connection, plan.Subject) {
 		return true
 	}

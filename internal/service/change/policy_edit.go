@@ -34,7 +34,7 @@ func (s *Service) Policies(ctx context.Context, scope auth.Scope) ([]policies.Po
 		floor = policies.Policy{Rules: floor.Rules} // its last change may have concerned only other teams
 	}
 	policies := []policies.Policy{floor}
-	for _, team := range s.mirror.Teams(scope) {
+	for _, team := range s.owners.Teams(scope) {
 		policy, teamErr := s.store.ChangePolicy(ctx, team.Name)
 		policies, err = append(policies, policy), errors.Join(err, teamErr)
 	}
@@ -64,7 +64,7 @@ func (b builtin) policyForm(ctx context.Context, f *form.Field) (providers.Draft
 		return providers.Draft{}, err
 	}
 	var teams []form.Option
-	for _, team := range b.mirror.Teams(auth.Everything) {
+	for _, team := range b.owners.Teams(auth.Everything) {
 		if b.team == "" {
 			teams = append(teams, form.Option{Value: team.Name, Label: team.Title})
 		}
@@ -92,7 +92,7 @@ func (b builtin) knownActions(ctx context.Context) ([]form.Option, error) {
 		if err != nil {
 			return nil, err
 		}
-		connection, _ := b.mirror.Connection(listed.ID) // it was just listed
+		connection, _ := b.registry.Find(listed.ID) // it was just listed
 		actions := connection.Provider.Actions(nil)
 		for _, row := range page.Items {
 			if cluster, err := b.store.Cache.Detail(ctx, b.scope(), row.ID); err == nil {

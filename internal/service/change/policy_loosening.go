@@ -126,7 +126,7 @@ func (s *Service) findUnderstaffed(
 
 // teamsUnder names the teams that a policy can govern.
 func (s *Service) teamsUnder(policy policies.Policy) (names []string) {
-	for _, team := range s.mirror.Teams(auth.Everything) {
+	for _, team := range s.owners.Teams(auth.Everything) {
 		if team.Name == cmp.Or(policy.Team, team.Name) {
 			names = append(names, team.Name)
 		}

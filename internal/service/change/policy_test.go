@@ -137,7 +137,7 @@ func TestRolloutIsApprovedOnceAndStopsAtTheFirstFailure(t *testing.T) {
 
 	values["clusters"] = ids[:4]
 	op := fx.ask(member, own(ops.ChangeMany, "red"), values)
-	wantCode(t, fx.mirror.Move(t.Context(), operator, ids[2].(string), "blue"), "")
+	wantCode(t, fx.owners.Move(t.Context(), operator, ids[2].(string), "blue"), "")
 	fx.wantWrites(0)
 	must(fx.Decide(t.Context(), admin, change.Ref{ID: op.ID}, true, ""))
 	op = fx.awaitEnd(op, ops.StateFailed)

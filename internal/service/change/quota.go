@@ -66,7 +66,7 @@ func (s *Service) measureQuotas(
 		}
 		all.rules = append(all.rules, use)
 	}
-	if team, isOwned := s.mirror.Teams(auth.Everything).Find(plan.Team); isOwned {
+	if team, isOwned := s.owners.Teams(auth.Everything).Find(plan.Team); isOwned {
 		wholeTeam := policies.Rule{Quota: team.Quota.Or(fleet.DefaultQuota)}
 		all.selfService, err = s.measureQuota(ctx, q, plan, wholeTeam, others, isApproved)
 	}

@@ -13,7 +13,7 @@ import (
 func (s *Service) HasRecycleBin(connection string) bool { return s.recycler(connection) != nil }
 
 func (s *Service) recycler(name string) providers.Recycler {
-	connection, _ := s.mirror.Connection(name) // without one there is no bin
+	connection, _ := s.registry.Find(name) // without one there is no bin
 	recycler, _ := connection.Provider.(providers.Recycler)
 	return recycler
 }

@@ -27,7 +27,7 @@ func TestWhatMovedAfterApprovalIsNotApplied(t *testing.T) {
 		"the size upstream":     func(fx *fixture) { fx.provider.set(func() { fx.provider.sizes["web"] = 7 }) },
 		"the requester's role":  func(fx *fixture) { fx.rights.Store(member.ID, viewer.Scope) },
 		"the approver's role":   func(fx *fixture) { fx.rights.Store(admin.ID, member.Scope) },
-		"the cluster's team":    func(fx *fixture) { wantCode(fx.t, fx.mirror.Move(fx.t.Context(), operator, shopID, "blue"), "") },
+		"the cluster's team":    func(fx *fixture) { wantCode(fx.t, fx.owners.Move(fx.t.Context(), operator, shopID, "blue"), "") },
 		"the key to its secret": func(fx *fixture) { fx.key, _ = secret.Parse(secret.Generate()); fx.restart() },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,7 +20,7 @@ const (
 
 // Board gathers the views from the store alone. Its size does not grow with the fleet.
 func (s *Service) Board(ctx context.Context, scope auth.Scope, name string, views []screens.View) (screens.Board, error) {
-	b := screens.Board{Name: name, Views: views, At: s.store.Now(), Teams: s.mirror.Teams(scope)}
+	b := screens.Board{Name: name, Views: views, At: s.store.Now(), Teams: s.owners.Teams(scope)}
 	var failures [8]error
 	b.Counts, failures[0] = s.store.Cache.HealthCounts(ctx, scope)
 	b.Silent, failures[1] = s.mirror.Connections(ctx, scope)

@@ -20,6 +20,7 @@ import (
 	"example.com/watchbill/internal/model/history"
 	"example.com/watchbill/internal/model/screens"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/store"
 )
 
@@ -56,12 +57,13 @@ type Service struct {
 	Settings
 	store   *store.Store
 	mirror  *mirror.Mirror
+	owners  *ownership.Service
 	waiting pendingPairings
 }
 
 // New makes the service.
-func New(s *store.Store, m *mirror.Mirror, settings Settings) *Service {
-	return &Service{Settings: settings, store: s, mirror: m}
+func New(s *store.Store, m *mirror.Mirror, owners *ownership.Service, settings Settings) *Service {
+	return &Service{Settings: settings, store: s, mirror: m, owners: owners}
 }
 
 // ErrDeadKey tells a screen to forget its key and make another.
@@ -92,7 +94,7 @@ func (s *Service) Identify(ctx context.Context, key, from string) (screen screen
 
 // Teams lists those that the scope may put on a screen.
 func (s *Service) Teams(scope auth.Scope) fleet.Teams {
-	return slices.DeleteFunc(s.mirror.Teams(scope), func(team fleet.Team) bool { return !scope.Can(auth.Administer, team.Name) })
+	return slices.DeleteFunc(s.owners.Teams(scope), func(team fleet.Team) bool { return !scope.Can(auth.Administer, team.Name) })
 }
 
 var errNotAdmin = apperr.Errorf(apperr.Forbidden, "Only team admins and operators manage wall screens.")

@@ -16,7 +16,7 @@ import (
 
 func TestScreensWaitForTheReviewOfARestore(t *testing.T) {
 	s, key := storetest.Open(t), strings.Repeat("a", 64)
-	found := kiosk.New(s, nil, kiosk.Settings{})
+	found := kiosk.New(s, nil, nil, kiosk.Settings{})
 	write := func(change func(*store.Tx) error) {
 		if err := s.Write(t.Context(), change); err != nil {
 			t.Fatal(err)

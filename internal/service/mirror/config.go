@@ -35,7 +35,7 @@ func (m *Mirror) applyConfig(ctx context.Context) error {
 	if err := errors.Join(m.store.Cache.Fact(ctx, configFact, &was), m.store.Cache.Fact(ctx, lastSyncFact, &earlierSync)); err != nil {
 		return err
 	}
-	now := applied{m.ownership(), map[string]string{}, map[string]string{}}
+	now := applied{m.owners.Fingerprint(), map[string]string{}, map[string]string{}}
 	for _, f := range m.feeds {
 		now.Settings[f.Name], now.Seeds[f.Name] = f.Settings, m.store.IDSeed(f.Name)
 	}
@@ -55,7 +55,7 @@ func (m *Mirror) applyConfig(ctx context.Context) error {
 			}
 		}
 		if was.Ownership != now.Ownership {
-			err = errors.Join(err, b.Reassign(ctx, "", m.owner))
+			err = errors.Join(err, b.Reassign(ctx, "", m.owners.Owner))
 		}
 		return errors.Join(err, b.SetFact(ctx, configFact, now), b.SetFact(ctx, lastSyncFact, lastSync))
 	})

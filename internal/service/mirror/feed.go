@@ -9,12 +9,13 @@ import (
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/store"
 )
 
 // feed is one connection's providers.Sink.
 type feed struct {
-	Connection
+	connections.Connection
 	mirror *Mirror
 	seed   maphash.Seed
 
@@ -24,7 +25,7 @@ type feed struct {
 	syncStatus
 }
 
-func newFeed(m *Mirror, connection Connection) *feed {
+func newFeed(m *Mirror, connection connections.Connection) *feed {
 	return &feed{
 		Connection: connection, mirror: m, seed: maphash.MakeSeed(), listings: map[string]map[uint64]struct{}{},
 		syncStatus: newSyncStatus(time.Time{}, m.store.Now()),
@@ -51,7 +52,7 @@ func (f *feed) Put(source string, records ...fleet.Record) {
 		}
 		f.mirror.writes <- write{apply: func(ctx context.Context, b *store.Batch) error {
 			if encoded.Cluster != nil {
-				encoded.Cluster.Team = f.mirror.owner(*encoded.Cluster)
+				encoded.Cluster.Team = f.mirror.owners.Owner(*encoded.Cluster)
 			}
 			return b.Put(ctx, f.Name, source, encoded)
 		}}

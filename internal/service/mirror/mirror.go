@@ -1,4 +1,4 @@
-// Package mirror keeps the cache current with every connection, and decides which team owns each cluster.
+// Package mirror keeps the cache current with every connection, and knows how each is answering.
 package mirror
 
 import (
@@ -8,49 +8,36 @@ import (
 	"sync"
 	"time"
 
-	"example.com/watchbill/internal/model/apperr"
-	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/internal/service/connections"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
-// Connection is an open provider and what the config says of it.
-type Connection struct {
-	Name       string
-	Definition providers.Definition
-	Provider   providers.Provider
-	ReadOnly   bool
-	// Settings stands for what it is connected to. What was mirrored under other settings is dropped.
-	Settings string
-}
-
 // Mirror copies what providers see into the store.
 type Mirror struct {
-	store  *store.Store
-	teams  fleet.Teams
-	log    *slog.Logger
-	feeds  []*feed
-	writes chan write
+	store    *store.Store
+	owners   *ownership.Service
+	registry connections.Registry
+	log      *slog.Logger
+	feeds    []*feed
+	writes   chan write
 	// firstSync asks for the times of contact to be saved at once.
 	firstSync chan struct{}
-
-	claiming sync.RWMutex
-	claims   map[string]string
 }
 
 // New brings the cache in line with the config, so that nothing is served under earlier rules.
-func New(ctx context.Context, s *store.Store, teams fleet.Teams, connections []Connection, log *slog.Logger) (*Mirror, error) {
-	claims, err := s.Claims(ctx)
-	if err != nil {
-		return nil, err
+func New(ctx context.Context, s *store.Store, owners *ownership.Service, registry connections.Registry, log *slog.Logger) (*Mirror, error) {
+	m := &Mirror{
+		store: s, owners: owners, registry: registry, log: log,
+		writes: make(chan write, batchSize), firstSync: make(chan struct{}, 1),
 	}
-	m := &Mirror{store: s, teams: teams, log: log, claims: claims, writes: make(chan write, batchSize), firstSync: make(chan struct{}, 1)}
-	for _, connection := range connections {
+	for _, connection := range registry {
 		m.feeds = append(m.feeds, newFeed(m, connection))
 	}
-	err = m.applyConfig(ctx)
+	err := m.applyConfig(ctx)
 	if errors.Is(err, store.ErrCacheDamaged) {
 		err = m.rebuild(ctx)
 	}
@@ -112,29 +99,9 @@ func (m *Mirror) rebuild(ctx context.Context) error {
 	return m.applyConfig(ctx)
 }
 
-// Connection returns the connection of that name.
-func (m *Mirror) Connection(name string) (Connection, error) {
-	for _, f := range m.feeds {
-		if f.Name == name {
-			return f.Connection, nil
-		}
-	}
-	return Connection{}, apperr.ErrNotFound
-}
-
-// Teams lists the teams that the scope may see.
-func (m *Mirror) Teams(scope auth.Scope) (visible fleet.Teams) {
-	for _, team := range m.teams {
-		if scope.Can(auth.See, team.Name) {
-			visible = append(visible, team)
-		}
-	}
-	return visible
-}
-
 // Refresh asks a polling provider to look at the cluster soon. It returns at once.
 func (m *Mirror) Refresh(cluster fleet.Cluster) {
-	if connection, err := m.Connection(cluster.Connection); err == nil {
+	if connection, err := m.registry.Find(cluster.Connection); err == nil {
 		if refresher, ok := connection.Provider.(providers.Refresher); ok {
 			refresher.Refresh(cluster.Key)
 		}

@@ -13,7 +13,9 @@ import (
 	"example.com/watchbill/internal/model/filters"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
@@ -38,9 +40,20 @@ var (
 	inRed = auth.Scope{Roles: map[string]auth.Role{"red": auth.RoleAdmin}}
 )
 
-func start(t *testing.T, s *store.Store, teams ...fleet.Team) (m *mirror.Mirror, sink providers.Sink, stop func()) {
+// started is a mirror that runs, with the service that decides its teams.
+type started struct {
+	*mirror.Mirror
+	owners *ownership.Service
+}
+
+func start(t *testing.T, s *store.Store, teams ...fleet.Team) (_ started, sink providers.Sink, stop func()) {
 	provider := handover{sinks: make(chan providers.Sink, 1)}
-	m, err := mirror.New(t.Context(), s, teams, []mirror.Connection{{Name: "main", Provider: provider}}, slog.New(slog.DiscardHandler))
+	registry := connections.Registry{{Name: "main", Provider: provider}}
+	owners, err := ownership.New(t.Context(), s, teams, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, err := mirror.New(t.Context(), s, owners, registry, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +62,7 @@ func start(t *testing.T, s *store.Store, teams ...fleet.Team) (m *mirror.Mirror,
 	running.Go(func() { m.Run(ctx) })
 	stop = func() { cancel(); running.Wait() }
 	t.Cleanup(stop)
-	return m, <-provider.sinks, stop
+	return started{m, owners}, <-provider.sinks, stop
 }
 
 func cluster(name, namespace, owner string) fleet.Cluster {
@@ -86,10 +99,11 @@ func TestRulesGiveClustersToExactlyOneTeam(t *testing.T) {
 	list(sink, nil, cluster("a", "RED-1", ""), cluster("b", "x", "blue"), cluster("c", "red-1", "blue"), cluster("d", "x", ""), management)
 	wantOwners(t, s, "a:red b:blue c: d: e:")
 
-	if err := m.Move(t.Context(), auth.Caller{Scope: inRed}, fleet.ClusterID("main", "a"), "blue"); apperr.CodeOf(err) != apperr.Forbidden {
+	if err := m.owners.Move(t.Context(), auth.Caller{Scope: inRed}, fleet.ClusterID("main", "a"),
+		"blue"); apperr.CodeOf(err) != apperr.Forbidden {
 		t.Error("a team admin moved a cluster:", err)
 	}
-	if err := m.Move(t.Context(), auth.Caller{Scope: auth.Everything}, fleet.ClusterID("main", "d"), "red"); err != nil {
+	if err := m.owners.Move(t.Context(), auth.Caller{Scope: auth.Everything}, fleet.ClusterID("main", "d"), "red"); err != nil {
 		t.Fatal(err)
 	}
 	stop()
@@ -114,8 +128,8 @@ func TestOnlyAWholeListingRemovesClusters(t *testing.T) {
 
 	list(sink, nil, cluster("a", "red-1", ""))
 	wantOwners(t, s, "a:red")
-	if gone := (fleet.Identity{UID: "b"}); !m.ScopeOf(t.Context(), "main", "red").Owns(gone) ||
-		m.ScopeOf(t.Context(), "main", "blue").Owns(gone) {
+	if gone := (fleet.Identity{UID: "b"}); !m.owners.ScopeOf(t.Context(), "main", "red").Owns(gone) ||
+		m.owners.ScopeOf(t.Context(), "main", "blue").Owns(gone) {
 		t.Error("a deleted cluster is not remembered as its team's alone")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"example.com/watchbill/internal/model/auth"
@@ -143,7 +142,7 @@ func (m *Mirror) Connections(ctx context.Context, scope auth.Scope) ([]fleet.Con
 	counts, err := m.store.Cache.ClustersByConnection(ctx, scope)
 	connections := []fleet.Connection{}
 	for _, f := range m.feeds {
-		if counts[f.Name] == 0 && !scope.SeesAll() && !m.isNamedFor(scope, f.Name) {
+		if counts[f.Name] == 0 && !scope.SeesAll() && !m.owners.IsNamedFor(scope, f.Name) {
 			continue
 		}
 		f.mu.Lock()
@@ -163,13 +162,6 @@ func (m *Mirror) Connections(ctx context.Context, scope auth.Scope) ([]fleet.Con
 	return connections, err
 }
 
-func (m *Mirror) isNamedFor(scope auth.Scope, connection string) bool {
-	names := func(rule fleet.Rule) bool { return rule.Connection == connection }
-	return slices.ContainsFunc(m.Teams(scope), func(team fleet.Team) bool {
-		return slices.ContainsFunc(team.Owns, names) || slices.ContainsFunc(team.Creates, names)
-	})
-}
-
 // Unlisted names a connection on which the team may have clusters that have never been mirrored, if there is one.
 func (m *Mirror) Unlisted(team string) string {
 	scope := auth.Scope{Roles: map[string]auth.Role{team: auth.RoleViewer}}
@@ -177,7 +169,7 @@ func (m *Mirror) Unlisted(team string) string {
 		f.mu.Lock()
 		hasSynced := !f.lastSync.IsZero()
 		f.mu.Unlock()
-		if !hasSynced && m.isNamedFor(scope, f.Name) {
+		if !hasSynced && m.owners.IsNamedFor(scope, f.Name) {
 			return f.Name
 		}
 	}

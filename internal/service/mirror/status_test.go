@@ -9,6 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/internal/service/connections"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 	"example.com/watchbill/store/storetest"
@@ -21,10 +23,14 @@ type polling struct {
 
 func (p polling) PollInterval() time.Duration { return p.every }
 
-func unstarted(t *testing.T, s *store.Store, connection Connection) *Mirror {
+func unstarted(t *testing.T, s *store.Store, connection connections.Connection) *Mirror {
 	connection.Name = "main"
 	teams := fleet.Teams{{Name: "red", Owns: []fleet.Rule{{Connection: "main"}}}}
-	m, err := New(t.Context(), s, teams, []Connection{connection}, slog.New(slog.DiscardHandler))
+	owners, err := ownership.New(t.Context(), s, teams, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	m, err := New(t.Context(), s, owners, connections.Registry{connection}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +38,7 @@ func unstarted(t *testing.T, s *store.Store, connection Connection) *Mirror {
 }
 
 func TestOnlyItsProviderBringsAConnectionUp(t *testing.T) {
-	m := unstarted(t, storetest.Open(t), Connection{})
+	m := unstarted(t, storetest.Open(t), connections.Connection{})
 	rapid.Check(t, func(t *rapid.T) {
 		f := m.feeds[0]
 		f.syncStatus = newSyncStatus(time.Time{}, time.Now())
@@ -64,7 +70,7 @@ func TestASlowPollIsNotSilence(t *testing.T) {
 	for every, allowed := range map[time.Duration]time.Duration{30 * time.Second: 2 * time.Minute, 3 * time.Minute: 7 * time.Minute} {
 		s, now := storetest.Open(t), time.Now()
 		s.Now = func() time.Time { return now }
-		m := unstarted(t, s, Connection{Provider: polling{every: every}})
+		m := unstarted(t, s, connections.Connection{Provider: polling{every: every}})
 		m.feeds[0].Report("clusters", nil)
 		for _, step := range []struct {
 			passes time.Duration
@@ -82,13 +88,13 @@ func TestASlowPollIsNotSilence(t *testing.T) {
 
 func TestAConnectionWhoseDataIsDroppedCountsAsNeverRead(t *testing.T) {
 	s := storetest.Open(t)
-	unstarted(t, s, Connection{Settings: "here"})
+	unstarted(t, s, connections.Connection{Settings: "here"})
 	lastSync := map[string]time.Time{"main": time.Now()}
 	if err := s.Cache.Write(t.Context(), func(b *store.Batch) error { return b.SetFact(t.Context(), lastSyncFact, lastSync) }); err != nil {
 		t.Fatal(err)
 	}
 	for _, start := range []struct{ settings, unlisted string }{{"here", ""}, {"elsewhere", "main"}, {"elsewhere", "main"}} {
-		if got := unstarted(t, s, Connection{Settings: start.settings}).Unlisted("red"); got != start.unlisted {
+		if got := unstarted(t, s, connections.Connection{Settings: start.settings}).Unlisted("red"); got != start.unlisted {
 			t.Errorf("at %s, %q is unlisted", start.settings, got)
 		}
 	}

@@ -20,7 +20,9 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/model/repairs"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/internal/service/repair"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
@@ -114,12 +116,16 @@ func (fx *fixture) start() {
 		{Name: "pay", Owns: []fleet.Rule{{Connection: "fake", Name: "?"}, {Connection: "fake", Name: "c*"}}},
 		{Name: "search", Owns: []fleet.Rule{{Connection: "fake", Name: "search*"}}},
 	}
-	m, err := mirror.New(fx.ctx, fx.store, teams,
-		[]mirror.Connection{{Name: "fake", Definition: providers.Definition{Name: "fake"}, Provider: fx.fakeProvider}}, log)
+	registry := connections.Registry{{Name: "fake", Definition: providers.Definition{Name: "fake"}, Provider: fx.fakeProvider}}
+	owners, err := ownership.New(fx.ctx, fx.store, teams, log)
 	fx.must(err)
-	fx.change = change.New(change.Options{Store: fx.store, Mirror: m, Log: log,
-		RightsOf: func(context.Context, string) (auth.Scope, error) { return auth.Everything, nil }})
-	fx.repairs = repair.New(repair.Options{Store: fx.store, Mirror: m, Change: fx.change, Log: log})
+	m, err := mirror.New(fx.ctx, fx.store, owners, registry, log)
+	fx.must(err)
+	fx.change = change.New(change.Options{
+		Store: fx.store, Mirror: m, Registry: registry, Owners: owners, Log: log,
+		RightsOf: func(context.Context, string) (auth.Scope, error) { return auth.Everything, nil },
+	})
+	fx.repairs = repair.New(repair.Options{Store: fx.store, Mirror: m, Registry: registry, Owners: owners, Change: fx.change, Log: log})
 
 	ctx, cancel := context.WithCancel(fx.ctx)
 	var running sync.WaitGroup

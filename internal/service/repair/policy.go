@@ -46,7 +46,7 @@ func (s *Service) setting(
 func (s *Service) resolve(ctx context.Context, q store.Queries, scope auth.Scope, target repairs.PolicyTarget) (repairs.Setting, error) {
 	team, clusterID := strings.ToLower(strings.TrimSpace(target.Team)), strings.ToLower(strings.TrimSpace(target.Cluster))
 	if clusterID == "" {
-		_, isKnown := s.mirror.Teams(scope).Find(team)
+		_, isKnown := s.owners.Teams(scope).Find(team)
 		switch {
 		case team == "" || target.Group != "":
 			return repairs.Setting{}, apperr.Invalidf("/team", "Name a team, a cluster, or a cluster and one of its groups.")

@@ -13,7 +13,9 @@ import (
 
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
@@ -33,9 +35,11 @@ const (
 
 // Options are what a Service works with.
 type Options struct {
-	Store  *store.Store
-	Mirror *mirror.Mirror
-	Change *change.Service
+	Store    *store.Store
+	Mirror   *mirror.Mirror
+	Registry connections.Registry
+	Owners   *ownership.Service
+	Change   *change.Service
 	// Steady, if not zero, replaces how long a member must stay healthy for its request to
 	// close, and how long a failure must stand unopposed before any automatic approval.
 	Steady time.Duration
@@ -46,6 +50,8 @@ type Options struct {
 type Service struct {
 	store        *store.Store
 	mirror       *mirror.Mirror
+	registry     connections.Registry
+	owners       *ownership.Service
 	change       *change.Service
 	stablePeriod time.Duration
 	log          *slog.Logger
@@ -57,7 +63,8 @@ type Service struct {
 // New makes the service. Nothing is raised until Run.
 func New(o Options) *Service {
 	s := &Service{
-		store: o.Store, mirror: o.Mirror, change: o.Change, stablePeriod: cmp.Or(o.Steady, defaultStablePeriod), log: o.Log,
+		store: o.Store, mirror: o.Mirror, registry: o.Registry, owners: o.Owners,
+		change: o.Change, stablePeriod: cmp.Or(o.Steady, defaultStablePeriod), log: o.Log,
 		started: o.Store.Now().Truncate(time.Millisecond),
 	}
 	s.lastTransaction = s.started

@@ -96,7 +96,7 @@ func (s *Service) read(
 	} else if !errors.Is(err, apperr.ErrNotFound) {
 		return nil, nil, err
 	}
-	configured, _ := s.mirror.Connection(connection) // one that is not there has no members to hold
+	configured, _ := s.registry.Find(connection) // one that is not there has no members to hold
 	cs.isCurrent, cs.isReadOnly = s.isCurrent(connection), configured.ReadOnly
 	cs.settings, err = tx.RepairSettingsOf(ctx, team, clusterID)
 	return cs, stored, err
@@ -105,7 +105,7 @@ func (s *Service) read(
 // isCurrent reports whether the mirror can be believed about a connection. One that has
 // left the config has taken its clusters with it.
 func (s *Service) isCurrent(connection string) bool {
-	_, err := s.mirror.Connection(connection)
+	_, err := s.registry.Find(connection)
 	return err != nil || s.mirror.State(connection) == fleet.Connected
 }
 

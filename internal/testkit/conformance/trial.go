@@ -16,7 +16,9 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/platform/secret"
 	"example.com/watchbill/internal/service/change"
+	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/mirror"
+	"example.com/watchbill/internal/service/ownership"
 	"example.com/watchbill/providers"
 	pt "example.com/watchbill/providers/providertest"
 	"example.com/watchbill/store"
@@ -71,11 +73,13 @@ func (tr *trial) restart() {
 	log := slog.New(slog.DiscardHandler)
 	provider, err := setup.Through(tr.writes.wrap)
 	tr.check(err)
-	connections := []mirror.Connection{{Name: pt.Connection, Definition: setup.Definition, Provider: provider}}
-	m, err := mirror.New(tr.t.Context(), tr.store, setup.Teams, connections, log)
+	registry := connections.Registry{{Name: pt.Connection, Definition: setup.Definition, Provider: provider}}
+	owners, err := ownership.New(tr.t.Context(), tr.store, setup.Teams, log)
+	tr.check(err)
+	m, err := mirror.New(tr.t.Context(), tr.store, owners, registry, log)
 	tr.check(err)
 	tr.service = change.New(change.Options{
-		Store: tr.store, Mirror: m, Key: tr.key, Poll: 4 * time.Millisecond, Log: log,
+		Store: tr.store, Mirror: m, Registry: registry, Owners: owners, Key: tr.key, Poll: 4 * time.Millisecond, Log: log,
 		RightsOf: func(context.Context, string) (auth.Scope, error) { return operator.Scope, nil },
 	})
 	// The limits of the repair queue are not the provider's to keep.

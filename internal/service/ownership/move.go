@@ -1,4 +1,4 @@
-package mirror
+package ownership
 
 import (
 	"cmp"
@@ -17,17 +17,17 @@ import (
 )
 
 // Move gives a cluster to another team, or to none. Its history stays with the team that made it.
-func (m *Mirror) Move(ctx context.Context, caller auth.Caller, clusterID, team string) error {
-	return m.MoveFrom(ctx, caller, clusterID, team, "")
+func (s *Service) Move(ctx context.Context, caller auth.Caller, clusterID, team string) error {
+	return s.MoveFrom(ctx, caller, clusterID, team, "")
 }
 
 // MoveFrom is Move, unless the cluster has left the team that the revision holds.
-func (m *Mirror) MoveFrom(ctx context.Context, caller auth.Caller, clusterID, team, revision string) error {
-	cluster, err := m.store.Cache.Cluster(ctx, caller.Scope, clusterID)
+func (s *Service) MoveFrom(ctx context.Context, caller auth.Caller, clusterID, team, revision string) error {
+	cluster, err := s.store.Cache.Cluster(ctx, caller.Scope, clusterID)
 	if err != nil {
 		return err
 	}
-	_, exists := m.teams.Find(team)
+	_, exists := s.teams.Find(team)
 	switch {
 	case !caller.Manages():
 		return apperr.Errorf(apperr.Forbidden, "Only operators move a cluster to another team, and not with a service token.")
@@ -36,7 +36,7 @@ func (m *Mirror) MoveFrom(ctx context.Context, caller auth.Caller, clusterID, te
 	case cluster.OperatorsOnly:
 		return apperr.Errorf(apperr.Conflict, "This cluster is for operators only.")
 	}
-	return m.store.Write(ctx, func(tx *store.Tx) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error {
 		claims, err := tx.Claims(ctx)
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ func (m *Mirror) MoveFrom(ctx context.Context, caller auth.Caller, clusterID, te
 		if err := checkKeepsRules(ctx, tx.Queries, caller, cluster, team); err != nil {
 			return err
 		}
-		return errors.Join(m.Claim(ctx, tx, clusterID, team), auditMove(ctx, tx, caller.Actor, cluster, team))
+		return errors.Join(s.Claim(ctx, tx, clusterID, team), auditMove(ctx, tx, caller.Actor, cluster, team))
 	})
 }
 
