@@ -95,6 +95,9 @@ var followers = map[string]string{
 }
 
 func TestAnyEditOfOneFieldLeavesEveryOtherAsItWas(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it draws a hundred edits from every field and kind of pool")
+	}
 	t.Parallel()
 	s := setup(t, manual)
 	s.Poll = time.Hour
