@@ -7,141 +7,140 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/actions"
 )
 
 const manifestFile = "Cluster manifest (YAML)"
 
-// An action is offered by the same rule in a menu, from the mirror, and in its form, from a fresh read.
-type action struct {
-	fleet.Action
-	// offered says whether it is in the menu, and if so why it does not apply now.
-	offered func(situation) (shown bool, unavailable string)
-	form    func(*editor, context.Context) (providers.Draft, error)
-}
-
-// situation is the cluster, and the group if there is one, that an action is asked about.
-type situation struct {
-	cluster, group traits
-	id             groupID
-}
-
-// managed reports whether the topology describes the group.
-func (s situation) managed() bool {
-	return s.cluster.Topology && (s.id.managed || s.id.kind == controlPlane)
-}
-
-func always(situation) (bool, string) { return true, "" }
-
-func withTopology(s situation) (bool, string) {
-	if !s.cluster.Topology {
-		return true, "This cluster was not made from a ClusterClass."
-	}
-	return true, ""
-}
-
-var clusterActions = []action{
-	{fleet.Action{Name: "upgrade", Title: "Upgrade", Help: "Move to a newer Kubernetes version, or release groups that were held back.", Primary: true},
-		withTopology, (*editor).upgradeForm},
-	{fleet.Action{Name: "edit", Title: "Edit", Help: "Change any of the cluster's settings.", Primary: true, Imports: manifestFile},
-		always, (*editor).editForm},
-	{fleet.Action{Name: "add-group", Title: "Add a worker group"}, withTopology, (*editor).addGroupForm},
-	{fleet.Action{Name: "variables", Title: "Edit variables", Help: "Change the settings that the cluster's class offers."},
-		withTopology, (*editor).variablesForm},
-	{fleet.Action{Name: "pause", Title: "Pause", Help: "Stop Cluster API from changing or repairing anything. Workloads keep running."},
-		func(s situation) (bool, string) { return !s.cluster.Paused, "" }, (*editor).pauseForm},
-	{fleet.Action{Name: "resume", Title: "Resume", Primary: true},
-		func(s situation) (bool, string) { return s.cluster.Paused, "" }, (*editor).resumeForm},
-	{fleet.Action{Name: "protect", Title: "Protect from deletion"},
-		func(s situation) (bool, string) { return !s.cluster.Protected, "" }, (*editor).protectForm},
-	{fleet.Action{Name: "unprotect", Title: "Remove deletion protection"},
-		func(s situation) (bool, string) { return s.cluster.Protected, "" }, (*editor).unprotectForm},
-	{fleet.Action{Name: "delete", Title: "Delete", Destructive: true}, deletable, (*editor).deleteForm},
-}
-
-func deletable(s situation) (bool, string) {
-	switch {
-	case s.cluster.Management:
-		return true, "This is the management cluster itself."
-	case s.cluster.Protected:
-		return true, "It is protected. Remove its deletion protection first."
-	case s.cluster.Paused:
-		return true, "It is paused, so nothing would be deleted. Resume it first."
-	}
-	return true, ""
-}
-
-var groupActions = []action{
-	{fleet.Action{Name: "scale", Title: "Scale", Primary: true},
-		func(s situation) (bool, string) { return true, s.group.Unsized }, (*editor).scaleForm},
-	{fleet.Action{Name: "edit-group", Title: "Edit", Help: "Change this group's variables, rollout, health check and other settings."},
-		func(s situation) (bool, string) { return s.managed(), "" }, (*editor).editGroupForm},
-	{fleet.Action{Name: "roll", Title: "Replace all machines", Help: "Roll out new machines with the same settings."},
-		func(s situation) (bool, string) { return s.id.kind != machinePool && s.group.Unsized == "", "" }, (*editor).rollForm},
-	{fleet.Action{Name: "remove-group", Title: "Remove", Destructive: true},
-		func(s situation) (bool, string) { return s.managed() && s.id.kind != controlPlane, "" }, (*editor).removeGroupForm},
-	approvalAction,
-}
-
-func (a action) in(s situation) (fleet.Action, bool) {
-	offer := a.Action
-	shown, unavailable := a.offered(s)
-	switch {
-	case s.cluster.Deleting && a.Name != "resume":
-		unavailable = "The cluster is being deleted."
-	case s.group.Deleting:
-		unavailable = "The group is being removed."
-	}
-	if s.group.Autoscaled && a.Name == "scale" {
-		offer.Help = "Set the least and most machines that the autoscaler may choose."
-	}
-	offer.Group, offer.Unavailable, offer.OperatorsOnly = s.id.key(), unavailable, s.cluster.Management
-	return offer, shown
-}
-
-func (p *provider) Actions(cluster *fleet.Detail) (offers []fleet.Action) {
-	if cluster == nil {
-		return []fleet.Action{{
-			Name: "create", Title: "Create a Kubernetes cluster", Help: "From a ClusterClass, with the form or a manifest.", Primary: true, Imports: manifestFile,
-		}, classApprovalAction}
-	}
-	add := func(actions []action, s situation) {
-		for _, a := range actions {
-			if offer, shown := a.in(s); shown {
-				offers = append(offers, offer)
-			}
-		}
-	}
-	own := traitsIn(cluster.Private)
-	add(clusterActions, situation{cluster: own})
-	for _, group := range cluster.Groups {
-		add(groupActions, situation{own, traitsIn(group.Private), parseGroupKey(group.Key)})
-	}
-	return append(offers, repairActions(cluster)...)
-}
-
 var errNoSuchAction = apperr.Errorf(apperr.NotFound, "Cluster API has no such action here.")
 
-func (p *provider) Form(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
-	if request.Cluster == nil {
-		if request.Name == "create" {
-			return p.createForm(ctx, request, f)
-		}
-		if request.Name == actionClassApproval {
-			return p.classApprovalForm(ctx, f)
-		}
-		return providers.Draft{}, errNoSuchAction
+// An editAction is offered by the same rule in a menu, from the mirror, and in its form, from a fresh read.
+type editAction struct {
+	fleet.Action
+	offer func(situation, *fleet.Action) (shown bool)
+	form  func(*editor, context.Context) (providers.Draft, error)
+}
+
+var clusterActions = []editAction{{
+	Action: fleet.Action{
+		Name: "upgrade", Title: "Upgrade", Primary: true,
+		Help: "Move to a newer Kubernetes version, or release groups that were held back.",
+	},
+	offer: withTopology,
+	form:  (*editor).upgradeForm,
+}, {
+	Action: fleet.Action{Name: "edit", Title: "Edit", Help: "Change any of the cluster's settings.", Primary: true, Imports: manifestFile},
+	offer:  always,
+	form:   (*editor).editForm,
+}, {
+	Action: fleet.Action{Name: "add-group", Title: "Add a worker group"},
+	offer:  withTopology,
+	form:   (*editor).addGroupForm,
+}, {
+	Action: fleet.Action{Name: "variables", Title: "Edit variables", Help: "Change the settings that the cluster's class offers."},
+	offer:  withTopology,
+	form:   (*editor).variablesForm,
+}, {
+	Action: fleet.Action{
+		Name: "pause", Title: "Pause",
+		Help: "Stop Cluster API from changing or repairing anything. Workloads keep running.",
+	},
+	offer: func(s situation, _ *fleet.Action) bool { return !s.cluster.Paused },
+	form:  (*editor).pauseForm,
+}, {
+	Action: fleet.Action{Name: "resume", Title: "Resume", Primary: true},
+	offer:  func(s situation, _ *fleet.Action) bool { return s.cluster.Paused },
+	form:   (*editor).resumeForm,
+}, {
+	Action: fleet.Action{Name: "protect", Title: "Protect from deletion"},
+	offer:  func(s situation, _ *fleet.Action) bool { return !s.cluster.Protected },
+	form:   (*editor).protectForm,
+}, {
+	Action: fleet.Action{Name: "unprotect", Title: "Remove deletion protection"},
+	offer:  func(s situation, _ *fleet.Action) bool { return s.cluster.Protected },
+	form:   (*editor).unprotectForm,
+}, {
+	Action: fleet.Action{Name: "delete", Title: "Delete", Destructive: true},
+	offer:  offerDelete,
+	form:   (*editor).deleteForm,
+}}
+
+var groupActions = []editAction{{
+	Action: fleet.Action{Name: "scale", Title: "Scale", Primary: true},
+	offer:  offerScale,
+	form:   (*editor).scaleForm,
+}, {
+	Action: fleet.Action{
+		Name: "edit-group", Title: "Edit",
+		Help: "Change this group's variables, rollout, health check and other settings.",
+	},
+	offer: func(s situation, _ *fleet.Action) bool { return s.managed() },
+	form:  (*editor).editGroupForm,
+}, {
+	Action: fleet.Action{Name: "roll", Title: "Replace all machines", Help: "Roll out new machines with the same settings."},
+	offer:  func(s situation, _ *fleet.Action) bool { return s.id.kind != machinePool && s.group.Unsized == "" },
+	form:   (*editor).rollForm,
+}, {
+	Action: fleet.Action{Name: "remove-group", Title: "Remove", Destructive: true},
+	offer:  func(s situation, _ *fleet.Action) bool { return s.managed() && s.id.kind != controlPlane },
+	form:   (*editor).removeGroupForm,
+}}
+
+var approvalAction = editAction{
+	Action: fleet.Action{
+		Name: "approval", Title: "Repair approval",
+		Help: "Choose whether unhealthy machines wait for an admin, or are replaced at once.",
+	},
+	offer: always,
+	form:  (*editor).approvalForm,
+}
+
+func (p *provider) newTable() *actions.Table[situation] {
+	rows := []actions.Action[situation]{{
+		Action: fleet.Action{
+			Name: "create", Title: "Create a Kubernetes cluster", Primary: true, Imports: manifestFile,
+			Help: "From a ClusterClass, with the form or a manifest.",
+		},
+		Level: actions.OnConnection,
+		Form:  p.createForm,
+	}, {
+		Action: fleet.Action{
+			Name: "class-approval", Title: "Repair approval for a class", OperatorsOnly: true,
+			Help: "Choose it for every cluster of a ClusterClass at once.",
+		},
+		Level:   actions.OnConnection,
+		Form:    p.repairs.classApprovalForm,
+		Execute: p.repairs.gateExecutor(),
+	}, {
+		Action: fleet.Action{
+			Name: actionRepair, Title: "Replace", Repair: true, Destructive: true,
+			Help: "Ask for this machine to be drained and replaced by a new one.",
+		},
+		Level:   actions.OnMember,
+		Offer:   offerRepair,
+		Form:    p.repairs.repairForm,
+		Execute: p.repairs.repairExecutor(),
+	}}
+	for _, action := range clusterActions {
+		rows = append(rows, p.row(action, actions.OnCluster))
 	}
-	if request.Name == actionRepair {
-		return p.repairForm(request), nil
+	for _, action := range groupActions {
+		rows = append(rows, p.row(action, actions.OnGroup))
 	}
-	actions := clusterActions
-	if request.Group != "" {
-		actions = groupActions
-	}
-	for _, a := range actions {
-		if a.Name != request.Name {
-			continue
-		}
+	approval := p.row(approvalAction, actions.OnGroup)
+	approval.Execute = p.repairs.gateExecutor()
+	return actions.New(actions.Config[situation]{
+		Actions:  append(rows, approval),
+		Describe: describe,
+		Restrict: restrict,
+		Execute:  actions.WithGoal(func(job providers.Job, g goal) execution { return execution{p.reader, job, g} }),
+		NotFound: errNoSuchAction,
+	})
+}
+
+// row gives the action a form that first reads the cluster, and checks that the action still applies.
+func (p *provider) row(action editAction, level actions.Level) actions.Action[situation] {
+	checkedForm := func(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
 		e, err := p.newEditor(ctx, request, f)
 		if err != nil {
 			return providers.Draft{}, err
@@ -150,27 +149,15 @@ func (p *provider) Form(ctx context.Context, request providers.Request, f *form.
 		if err != nil {
 			return providers.Draft{}, err
 		}
-		if offer, shown := a.in(s); !shown {
-			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%q no longer applies here.", a.Title)
-		} else if offer.Unavailable != "" {
+		offer := action.Action
+		if !action.offer(s, &offer) {
+			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%q no longer applies here.", offer.Title)
+		}
+		restrict(s, &offer)
+		if offer.Unavailable != "" {
 			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s", offer.Unavailable)
 		}
-		return a.form(e, ctx)
+		return action.form(e, ctx)
 	}
-	return providers.Draft{}, errNoSuchAction
-}
-
-func (e *editor) situation() (situation, error) {
-	s := situation{cluster: e.traitsOf(e.cluster), id: parseGroupKey(e.request.Group)}
-	_, described := findGroup(topologyGroups(e.before), s.id)
-	switch live := e.group(s.id); {
-	case e.request.Group == "":
-	case s.id.kind == controlPlane:
-		s.group = traitsIn(controlPlaneRecord(e.cluster).Private)
-	case s.managed() && !described, live == nil && !described:
-		return s, errGroupGone
-	case live != nil:
-		s.group = live.traits()
-	}
-	return s, nil
+	return actions.Action[situation]{Action: action.Action, Level: level, Offer: action.offer, Form: checkedForm}
 }

@@ -15,6 +15,8 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/write"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -55,9 +57,9 @@ func cannedAt(t testing.TB, url string) pt.Setup {
 
 // serving makes the answers for one object of the team's namespace.
 func serving(plural string, object document) map[string][]byte {
-	put(object, pt.Team, "metadata", "namespace")
-	put(object, "uid", "metadata", "uid")
-	return map[string][]byte{plural: providers.JSON(document{"items": []any{object}}), digAs[string](object, "metadata.name"): providers.JSON(object)}
+	jsondoc.Put(object, pt.Team, "metadata", "namespace")
+	jsondoc.Put(object, "uid", "metadata", "uid")
+	return map[string][]byte{plural: providers.JSON(document{"items": []any{object}}), jsondoc.As[string](object, "metadata.name"): providers.JSON(object)}
 }
 
 func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
@@ -68,8 +70,8 @@ func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
 
 func TestStrayAnswerToACreateIsNotTakenForTheNewCluster(t *testing.T) {
 	p := must(canned(t, v1beta2, map[string][]byte{"clusters": []byte(`{}`)}).Provider())
-	plan := &ops.Plan{Proposal: ops.Proposal{Goal: providers.JSON(goal{Subject: api{version: v1beta2}.resource("clusters").Named(pt.Team, "tug")})}}
-	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &ops.Run{}}, ops.Step{Name: stepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
+	plan := &ops.Plan{Proposal: ops.Proposal{Goal: providers.JSON(goal{Target: write.Target{Subject: currentAPI.Resource("clusters").Named(pt.Team, "tug")}})}}
+	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &ops.Run{}}, ops.Step{Name: write.StepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -103,7 +105,7 @@ func TestManagementClusterIsForOperatorsAndCannotBeDeleted(t *testing.T) {
 	if p.isManagementCluster(described) {
 		t.Error("another port of the same host passes for the management cluster")
 	}
-	described.Spec.Endpoint.Port, _ = countIn(p.client.Server()[len("http://127.0.0.1:"):])
+	described.Spec.Endpoint.Port, _ = countIn(p.Client.Server()[len("http://127.0.0.1:"):])
 	if !p.isManagementCluster(described) {
 		t.Error("it is not known by its endpoint")
 	}
@@ -131,15 +133,15 @@ func TestSharedClassesAreOfferedButNotAnotherTeams(t *testing.T) {
 
 func BenchmarkFormOfAClassWith200Variables(b *testing.B) {
 	class := *fromYAML[document](b, harbourClass)
-	shapes := objectsAt(class, "spec.variables")
+	shapes := jsondoc.Objects(class, "spec.variables")
 	var variables, resolved []any
 	for i := range 200 {
-		v := clone(shapes[i%len(shapes)])
+		v := jsondoc.Clone(shapes[i%len(shapes)])
 		v["name"] = fmt.Sprint(v["name"], i)
 		variables, resolved = append(variables, v), append(resolved, document{"name": v["name"], "definitions": []any{v}})
 	}
-	put(class, variables, "spec", "variables")
-	put(class, resolved, "status", "variables")
+	jsondoc.Put(class, variables, "spec", "variables")
+	jsondoc.Put(class, resolved, "status", "variables")
 	c := pt.Open(b, canned(b, v1beta2, serving("clusterclasses", class)))
 	for b.Loop() {
 		if f, _ := c.Form(pt.Ask{Name: "create"}); len(f.Get("variables").Fields) != 200 {

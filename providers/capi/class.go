@@ -4,7 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/schema"
 )
 
 type clusterClass struct {
@@ -29,7 +31,7 @@ type classVariable struct {
 	Name     string `json:"name"`
 	Required bool   `json:"required"`
 	Schema   struct {
-		OpenAPI *schema `json:"openAPIV3Schema"`
+		OpenAPI *schema.Schema `json:"openAPIV3Schema"`
 	} `json:"schema"`
 }
 
@@ -53,8 +55,8 @@ func (c *clusterClass) variables() []classVariable {
 // workerClasses lists the names of the classes for one kind of worker group.
 func (c *clusterClass) workerClasses(kind groupKind) []string {
 	var names []string
-	for _, class := range objectsAt(c.Spec.Workers, kind.list()) {
-		names = append(names, digAs[string](class, "class"))
+	for _, class := range jsondoc.Objects(c.Spec.Workers, kind.list()) {
+		names = append(names, jsondoc.As[string](class, "class"))
 	}
 	return names
 }
@@ -64,7 +66,7 @@ func (c *clusterClass) defaultsFor(group groupSpec) document {
 	if group.kind == controlPlane {
 		return c.Spec.ControlPlane
 	}
-	for _, class := range objectsAt(c.Spec.Workers, group.kind.list()) {
+	for _, class := range jsondoc.Objects(c.Spec.Workers, group.kind.list()) {
 		if class["class"] == group.fields["class"] {
 			return class
 		}
@@ -76,8 +78,8 @@ func (c *clusterClass) defaultsFor(group groupSpec) document {
 func (c *clusterClass) annotationsOf(group groupSpec) map[string]string {
 	merged := map[string]string{}
 	defaults := c.defaultsFor(group)
-	for _, source := range []any{dig(defaults, "template.metadata"), defaults["metadata"], group.fields["metadata"]} {
-		for key, value := range digAs[document](source, "annotations") {
+	for _, source := range []any{jsondoc.Get(defaults, "template.metadata"), defaults["metadata"], group.fields["metadata"]} {
+		for key, value := range jsondoc.As[document](source, "annotations") {
 			merged[key], _ = value.(string)
 		}
 	}
@@ -95,10 +97,10 @@ func healthCheckKey(version string) string {
 // overridesHealthCheck reports whether a group has its own health check. Any one
 // setting makes Cluster API discard all of the class's, its approval gate included.
 func overridesHealthCheck(version string, group groupSpec) bool {
-	own := maps.Clone(digAs[document](group.fields, healthCheckKey(version)))
+	own := maps.Clone(jsondoc.As[document](group.fields, healthCheckKey(version)))
 	delete(own, "enable")
 	delete(own, "enabled")
-	return len(own) > 0 || dig(group.fields, groupPath(version, "healthCheck.remediation.maxInFlight")) != nil
+	return len(own) > 0 || jsondoc.Get(group.fields, groupPath(version, "healthCheck.remediation.maxInFlight")) != nil
 }
 
 // repairMode says what happens to a group's unhealthy machines.
@@ -115,8 +117,8 @@ func (c *clusterClass) repairModeOf(version string, group groupSpec) repairMode 
 	} else if source[healthCheckKey(version)] == nil {
 		return repairMode{}
 	}
-	if dig(group.fields, groupPath(version, "healthCheck.enabled")) == false {
+	if jsondoc.Get(group.fields, groupPath(version, "healthCheck.enabled")) == false {
 		return repairMode{}
 	}
-	return repairMode{true, digAs[string](source, groupPath(version, "healthCheck.remediation.templateRef")+".kind")}
+	return repairMode{true, jsondoc.As[string](source, groupPath(version, "healthCheck.remediation.templateRef")+".kind")}
 }

@@ -8,31 +8,32 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/schema"
 )
 
 // createForm asks for a place and a class, and builds the rest from the class and the server's schema.
 func (p *provider) createForm(ctx context.Context, request providers.Request, f *form.Field) (providers.Draft, error) {
-	found, err := p.api(ctx)
+	found, err := p.API(ctx)
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	e := &editor{
-		provider: p, snapshot: &snapshot{api: found, cluster: &cluster{}}, request: request, form: f, class: &clusterClass{},
-		before: document{"apiVersion": apiGroup + "/" + found.version, "kind": "Cluster"},
-	}
-	classes, err := e.listClasses(ctx, found.namespaces)
+	e := p.editorOf(&snapshot{api: found, cluster: &cluster{}}, request, f)
+	e.Before = document{"apiVersion": apiGroup + "/" + found.Version, "kind": "Cluster"}
+	classes, err := e.listClasses(ctx, found.Namespaces)
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	name := e.bind(keys("metadata.name"), form.Field{
-		Name: "name", Label: "Name", Type: form.Text, Required: true, Ordinary: true, Max: form.Limit(63), Pattern: dnsLabel.String(), PatternHelp: nameHelp,
+	name := e.Bind(jsondoc.Keys("metadata.name"), form.Field{
+		Name: "name", Label: "Name", Type: form.Text, Required: true, Ordinary: true, Max: form.Limit(63), Pattern: kube.DNSLabel.String(), PatternHelp: kube.NameHelp,
 	})
 	namespace := e.bindNamespace(classes)
 	if namespace.Error != "" || !request.Scope.MayCreate(fleet.Place{Namespace: namespace.Text()}) {
 		classes = nil
 	}
-	e.meta.Namespace, e.subject = namespace.Text(), found.resource("clusters").Named(namespace.Text(), name.Text())
+	e.Meta.Namespace, e.Subject = namespace.Text(), found.Resource("clusters").Named(namespace.Text(), name.Text())
 	if err := e.bindClass(ctx, classes); err != nil {
 		return providers.Draft{}, err
 	}
@@ -47,12 +48,12 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 }
 
 func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
-	candidates := slices.Clone(e.snapshot.api.namespaces)
+	candidates := slices.Clone(e.snapshot.api.Namespaces)
 	for _, class := range classes {
 		candidates = append(candidates, class.Namespace)
 	}
 	allowed := func(namespace string) bool {
-		watched := e.snapshot.api.namespaces
+		watched := e.snapshot.api.Namespaces
 		return namespace != "" && e.request.Scope.MayCreate(fleet.Place{Namespace: namespace}) && (watched[0] == "" || slices.Contains(watched, namespace))
 	}
 	candidates = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(candidates))), func(namespace string) bool { return !allowed(namespace) })
@@ -61,15 +62,15 @@ func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
 		field.Default = candidates[0]
 	}
 	// With shared classes any namespace will do, and Watchbill's role cannot list them.
-	if len(e.settings.ClassNamespaces) > 0 && e.snapshot.api.namespaces[0] == "" {
-		field.Type, field.Refresh, field.Pattern, field.PatternHelp = form.Text, true, dnsLabel.String(), nameHelp
+	if len(e.settings.ClassNamespaces) > 0 && e.snapshot.api.Namespaces[0] == "" {
+		field.Type, field.Refresh, field.Pattern, field.PatternHelp = form.Text, true, kube.DNSLabel.String(), kube.NameHelp
 		field.Check = func(f *form.Field) {
 			if !allowed(f.Text()) {
 				f.Fail("This team may not create clusters there.")
 			}
 		}
 	}
-	return e.bind(keys("metadata.namespace"), field)
+	return e.Bind(jsondoc.Keys("metadata.namespace"), field)
 }
 
 // listClasses lists the ClusterClasses of the namespaces, and the shared ones.
@@ -78,7 +79,7 @@ func (e *editor) listClasses(ctx context.Context, namespaces []string) (classes 
 		namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(namespaces, e.settings.ClassNamespaces))))
 	}
 	for _, namespace := range namespaces {
-		_, err := kube.List(ctx, e.client, e.snapshot.api.resource("clusterclasses"), kube.Query{Namespace: namespace, Cached: true}, func(class *kube.Object) error {
+		_, err := kube.List(ctx, e.Client, e.snapshot.api.Resource("clusterclasses"), kube.Query{Namespace: namespace, Cached: true}, func(class *kube.Object) error {
 			if !class.Metadata.Deleting() {
 				classes = append(classes, kube.Metadata{Namespace: class.Metadata.Namespace, Name: class.Metadata.Name})
 			}
@@ -99,42 +100,42 @@ func classChoice(clusterNamespace, namespace, name string) string {
 	if namespace == "" || namespace == clusterNamespace {
 		return name
 	}
-	return clusterKey(namespace, name)
+	return kube.Key(namespace, name)
 }
 
 func classPaths(version string) (namespace, name []string) {
 	if version == v1beta1 {
-		return keys("spec.topology.classNamespace"), keys("spec.topology.class")
+		return jsondoc.Keys("spec.topology.classNamespace"), jsondoc.Keys("spec.topology.class")
 	}
-	return keys("spec.topology.classRef.namespace"), keys("spec.topology.classRef.name")
+	return jsondoc.Keys("spec.topology.classRef.namespace"), jsondoc.Keys("spec.topology.classRef.name")
 }
 
 // bindClass offers the classes of the cluster's namespace and the shared ones, and reads the one chosen.
 func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
-	field := form.Field{Name: "class", Label: "Class", Type: form.Choice, Required: true, Ordinary: e.creating(), Advanced: !e.creating(), Refers: "class"}
+	field := form.Field{Name: "class", Label: "Class", Type: form.Choice, Required: true, Ordinary: e.Creating(), Advanced: !e.Creating(), Refers: "class"}
 	for _, class := range classes {
-		if class.Namespace == e.meta.Namespace || slices.Contains(e.settings.ClassNamespaces, class.Namespace) {
-			field.Choices = append(field.Choices, form.Options(classChoice(e.meta.Namespace, class.Namespace, class.Name))...)
+		if class.Namespace == e.Meta.Namespace || slices.Contains(e.settings.ClassNamespaces, class.Namespace) {
+			field.Choices = append(field.Choices, form.Options(classChoice(e.Meta.Namespace, class.Namespace, class.Name))...)
 		}
 	}
-	if !e.creating() {
+	if !e.Creating() {
 		namespace, name := e.cluster.class()
-		field.Current = classChoice(e.meta.Namespace, namespace, name)
+		field.Current = classChoice(e.Meta.Namespace, namespace, name)
 	} else if len(field.Choices) > 0 {
 		field.Default = field.Choices[0].Value
 	}
 	namespacePath, namePath := classPaths(e.version())
 	chosen := func(f *form.Field) (namespace, name string) {
-		if namespace, name = splitKey(f.Text()); name == "" {
+		if namespace, name = kube.SplitKey(f.Text()); name == "" {
 			return "", namespace
 		}
 		return namespace, name
 	}
-	bound := e.bindWith(namePath[:3], field, func(after document, f *form.Field) {
+	bound := e.BindWith(namePath[:3], field, func(after document, f *form.Field) {
 		if namespace, name := chosen(f); f.Changed() {
-			setAt(after, namespacePath, nil)
-			if setAt(after, namePath, name); namespace != "" {
-				setAt(after, namespacePath, namespace)
+			diff.SetAt(after, namespacePath, nil)
+			if diff.SetAt(after, namePath, name); namespace != "" {
+				diff.SetAt(after, namespacePath, namespace)
 			}
 		}
 	})
@@ -142,14 +143,14 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 		return e.classErr
 	}
 	namespace, name := chosen(bound)
-	class, err := e.readClass(ctx, e.snapshot.api, cmp.Or(namespace, e.meta.Namespace), name)
+	class, err := e.readClass(ctx, e.snapshot.api, cmp.Or(namespace, e.Meta.Namespace), name)
 	if err == nil {
 		e.formerClass, e.class = e.class, class
 	}
 	return err
 }
 
-func (e *editor) changesClass() bool { return e.formerClass != nil && !e.creating() }
+func (e *editor) changesClass() bool { return e.formerClass != nil && !e.Creating() }
 
 // bindSpec adds a field for everything in the published spec, the common ones first.
 func (e *editor) bindSpec(ctx context.Context) error {
@@ -157,58 +158,59 @@ func (e *editor) bindSpec(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	spec := published.at("spec")
-	if e.creating() || e.cluster.Spec.Topology != nil {
+	spec := published.At("spec")
+	if e.Creating() || e.cluster.Spec.Topology != nil {
 		e.bindVersion()
 		e.bindGroups(published)
 		e.bindVariables(true)
-		for _, name := range spec.at("topology").names() {
+		for _, name := range spec.At("topology").Names() {
 			if !slices.Contains([]string{"class", "classNamespace", "classRef", "version", "controlPlane", "workers", "variables"}, name) {
 				e.bindAdvanced(published, "spec", "topology", name)
 			}
 		}
 	}
-	e.bindMetadata("labels")
-	e.bindMetadata("annotations")
-	for _, name := range spec.names("clusterNetwork", "controlPlaneEndpoint") {
+	for _, section := range []string{"labels", "annotations"} {
+		e.BindMetadata(section, func(key string) bool { return isControllerKey(e.Before, key) })
+	}
+	for _, name := range spec.Names("clusterNetwork", "controlPlaneEndpoint") {
 		if name != "topology" {
 			e.bindAdvanced(published, "spec", name)
 		}
 	}
-	e.finishFields()
+	e.FinishFields()
 	return nil
 }
 
-func (e *editor) bindAdvanced(published *schema, path ...string) {
-	field := specField(published.at(path...), path[len(path)-1], false)
+func (e *editor) bindAdvanced(published *schema.Schema, path ...string) {
+	field := specField(published.At(path...), path[len(path)-1], false)
 	field.Advanced, field.Section = true, moreSettings
-	e.bind(path, field)
+	e.Bind(path, field)
 }
 
-func (e *editor) bindGroups(published *schema) {
+func (e *editor) bindGroups(published *schema.Schema) {
 	path := groupID{kind: controlPlane}.path()
-	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: e.groupFields(published.at(path...), controlPlane)}
-	if e.creating() && e.class.Spec.ControlPlane["machineInfrastructure"] != nil {
+	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: e.groupFields(published.At(path...), controlPlane)}
+	if e.Creating() && e.class.Spec.ControlPlane["machineInfrastructure"] != nil {
 		plane.Default = document{"replicas": 3.0}
 	}
-	e.completeGroup(e.bind(path, plane), controlPlane)
+	e.completeGroup(e.Bind(path, plane), controlPlane)
 
-	for _, name := range published.at("spec", "topology", "workers").names() {
+	for _, name := range published.At("spec", "topology", "workers").Names() {
 		i := slices.IndexFunc(workerKinds, func(kind groupKind) bool { return kind.list() == name })
 		if i < 0 {
 			e.bindAdvanced(published, "spec", "topology", "workers", name)
 			continue
 		}
 		kind, classes := workerKinds[i], e.class.workerClasses(workerKinds[i])
-		row := &form.Field{Type: form.Group, Label: kind.title(), Fields: e.groupFields(published.at(under(kind.listPath(), "[]")...), kind)}
+		row := &form.Field{Type: form.Group, Label: kind.title(), Fields: e.groupFields(published.At(diff.Under(kind.listPath(), "[]")...), kind)}
 		list := form.Field{
 			Name: name, Label: kind.title() + "s", Type: form.List, Key: "name", Item: row, Advanced: kind == machinePool,
-			Hidden: len(classes) == 0 && valueAt(e.before, kind.listPath()) == nil,
+			Hidden: len(classes) == 0 && diff.ValueAt(e.Before, kind.listPath()) == nil,
 		}
-		if e.creating() && kind == machineDeployment && len(classes) > 0 {
+		if e.Creating() && kind == machineDeployment && len(classes) > 0 {
 			list.Default = []any{document{"name": "workers", "class": classes[0], "replicas": 2.0}}
 		}
-		for _, bound := range e.bind(kind.listPath(), list).Fields {
+		for _, bound := range e.Bind(kind.listPath(), list).Fields {
 			e.completeGroup(bound, kind)
 		}
 	}
@@ -216,7 +218,7 @@ func (e *editor) bindGroups(published *schema) {
 
 func (e *editor) editForm(ctx context.Context) (providers.Draft, error) {
 	if e.cluster.Spec.Topology != nil {
-		classes, err := e.listClasses(ctx, []string{e.meta.Namespace})
+		classes, err := e.listClasses(ctx, []string{e.Meta.Namespace})
 		if err == nil {
 			err = e.bindClass(ctx, classes)
 		}
@@ -224,13 +226,13 @@ func (e *editor) editForm(ctx context.Context) (providers.Draft, error) {
 			return providers.Draft{}, err
 		}
 	}
-	return e.draft(func() string { return "Change " + e.meta.Name }), e.bindSpec(ctx)
+	return e.draft(func() string { return "Change " + e.Meta.Name }), e.bindSpec(ctx)
 }
 
 func (e *editor) variablesForm(context.Context) (providers.Draft, error) {
 	e.bindVariables(false)
-	e.finishFields()
-	draft := e.draft(func() string { return "Change the variables of " + e.meta.Name })
+	e.FinishFields()
+	draft := e.draft(func() string { return "Change the variables of " + e.Meta.Name })
 	if len(e.class.variables()) == 0 {
 		draft.Notes = append(draft.Notes, info("The class of this cluster has no variables."))
 	}

@@ -42,7 +42,7 @@ func outsider(c *pt.Conn) *kube.Client {
 }
 
 func patchSimCluster(c *pt.Conn, patch ...kube.PatchOp) {
-	must(outsider(c).Patch(c.T.Context(), api{version: v1beta2}.resource("clusters").Named(pt.Team, simCluster), patch, kube.WriteOptions{}, nil))
+	must(outsider(c).Patch(c.T.Context(), currentAPI.Resource("clusters").Named(pt.Team, simCluster), patch, kube.WriteOptions{}, nil))
 }
 
 func TestConformance(t *testing.T) {
@@ -52,14 +52,14 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, pt.Suite{
 		Start: func(t *testing.T) pt.Setup { return simulated(t) },
 		Clusters: func(c *pt.Conn) (names []string) {
-			for _, o := range must(kube.All[kube.Object](c.T.Context(), outsider(c), api{version: v1beta2}.resource("clusters"), kube.Query{})) {
+			for _, o := range must(kube.All[kube.Object](c.T.Context(), outsider(c), currentAPI.Resource("clusters"), kube.Query{})) {
 				names = append(names, o.Metadata.Name)
 			}
 			return names
 		},
 		// kubectl keeps a copy of all that it applied, passwords included.
 		Secrets: func(c *pt.Conn) []string {
-			patchSimCluster(c, kube.Add("/metadata/annotations", document{annotationLastApplied: "applied-password"}))
+			patchSimCluster(c, kube.Add("/metadata/annotations", document{"kubectl.kubernetes.io/last-applied-configuration": "applied-password"}))
 			return []string{"applied-password"}
 		},
 		Foreign: func(_ *pt.Conn, kind string) []any {
@@ -87,7 +87,7 @@ func TestRepairWithdrawnBetweenItsStepsLeavesNoAnnotation(t *testing.T) {
 	worker := members[slices.IndexFunc(members, func(m fleet.Member) bool { return m.Group == simWorkers })]
 	isAsked := func() bool {
 		var m machine
-		must(0, outsider(c).Get(t.Context(), api{version: v1beta2}.resource("machines").Named(pt.Team, worker.Name), &m))
+		must(0, outsider(c).Get(t.Context(), currentAPI.Resource("machines").Named(pt.Team, worker.Name), &m))
 		return m.asked()
 	}
 	plan := c.Plan(pt.Ask{Name: actionRepair, Cluster: simCluster, Group: simWorkers, Member: worker.Key})

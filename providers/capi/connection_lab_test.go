@@ -15,7 +15,9 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/connection"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -144,7 +146,7 @@ func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 			lab.Apply(class)
 			c := pt.Open(t, labSetup(lab, lab.AdminKubeconfig()))
 			c.Await("the schema to be published", func() bool {
-				return c.Provider.(*provider).client.Schema(t.Context(), api{version: version}.resource("clusters"), "Cluster", new(json.RawMessage)) == nil
+				return c.Provider.(*provider).Client.Schema(t.Context(), connection.API{Group: apiGroup, Version: version}.Resource("clusters"), "Cluster", new(json.RawMessage)) == nil
 			})
 			wantEveryFieldReached(c, "harbour", version)
 
@@ -153,7 +155,7 @@ func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 			c.Cluster("tug", pt.Is(fleet.Degraded))
 
 			limit := form.Values{}
-			put(limit, "40%", keys(groupPath(version, "healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo"))...)
+			jsondoc.Put(limit, "40%", jsondoc.Keys(groupPath(version, "healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo"))...)
 			plan := c.Plan(onTug("edit-group", webGroup, limit))
 			wantSaid(t, plan, "never repaired", "health check is copied")
 			if c.Start(plan).Advance(); plan.Says("deprecated") {
@@ -161,7 +163,7 @@ func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 			}
 			c.Start(c.Plan(onTug("scale", webGroup, form.Values{"replicas": 4}))).Advance()
 			group := document(lab.Get("Cluster", "tug").Items("spec", "topology", "workers", "machineDeployments")[0])
-			if !sameJSON(group["replicas"], 4) || dig(group, groupPath(version, "healthCheck.remediation.templateRef")+".name") != "approval" {
+			if !jsondoc.Equal(group["replicas"], 4) || jsondoc.Get(group, groupPath(version, "healthCheck.remediation.templateRef")+".name") != "approval" {
 				t.Errorf("the group became %v", group)
 			}
 			if version == v1beta1 {

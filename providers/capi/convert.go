@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"example.com/watchbill/providers/jsondoc"
 )
 
 // A rename is a field that the two API versions keep in different places.
@@ -66,13 +68,13 @@ func convertCluster(object document, to string) (notes []string) {
 	object["apiVersion"] = apiGroup + "/" + to
 	c := converter{to: to}
 	for _, r := range topologyRenames {
-		c.move(digAs[document](object, "spec.topology"), r)
+		c.move(jsondoc.As[document](object, "spec.topology"), r)
 	}
 	for _, group := range topologyGroups(object) {
 		c.convertGroup(group.fields)
 	}
 	for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
-		c.convertRef(digAs[document](object, "spec."+name), name)
+		c.convertRef(jsondoc.As[document](object, "spec."+name), name)
 	}
 	return c.notes
 }
@@ -82,12 +84,12 @@ func (c *converter) convertGroup(group document) {
 		c.move(group, r)
 	}
 	for _, list := range []string{"unhealthyNodeConditions", "unhealthyMachineConditions"} {
-		for _, condition := range objectsAt(group, groupPath(c.to, "healthCheck.checks."+list)) {
+		for _, condition := range jsondoc.Objects(group, groupPath(c.to, "healthCheck.checks."+list)) {
 			c.move(condition, conditionTimeout)
 		}
 	}
 	// v1beta1 assumes the strategy that v1beta2 wants named.
-	if strategy := digAs[document](group, "rollout.strategy"); strategy != nil && strategy["type"] == nil {
+	if strategy := jsondoc.As[document](group, "rollout.strategy"); strategy != nil && strategy["type"] == nil {
 		strategy["type"] = "RollingUpdate"
 	}
 }
@@ -96,7 +98,7 @@ func (c *converter) convertRef(ref document, name string) {
 	switch {
 	case ref == nil:
 	case c.to == v1beta2:
-		ref["apiGroup"], _, _ = strings.Cut(digAs[string](ref, "apiVersion"), "/")
+		ref["apiGroup"], _, _ = strings.Cut(jsondoc.As[string](ref, "apiVersion"), "/")
 		delete(ref, "apiVersion")
 	default:
 		c.notes = append(c.notes, fmt.Sprintf("spec.%s needs an apiVersion on this management cluster.", name))
@@ -108,15 +110,15 @@ func (c *converter) move(object document, r rename) {
 	if c.to == v1beta1 {
 		from, to = to, from
 	}
-	value := dig(object, from)
+	value := jsondoc.Get(object, from)
 	if value == nil {
 		return
 	}
 	if r.duration {
 		value = c.convertDuration(value, from)
 	}
-	put(object, nil, keys(from)...)
-	put(object, value, keys(to)...)
+	jsondoc.Put(object, nil, jsondoc.Keys(from)...)
+	jsondoc.Put(object, value, jsondoc.Keys(to)...)
 }
 
 // convertDuration leaves a malformed value as it is, for the form to refuse beside its field.

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
 )
 
 // effect is what an edit does to one group's machines.
@@ -50,7 +53,7 @@ func (e *editor) effects(after document) (effects []effect) {
 	if e.plain.kind != "" {
 		return []effect{e.plainEffect(after)}
 	}
-	was, now := topologyGroups(e.before), topologyGroups(after)
+	was, now := topologyGroups(e.Before), topologyGroups(after)
 	held := heldGroups(now)
 	for _, group := range now {
 		old, existed := findGroup(was, group.groupID)
@@ -66,7 +69,7 @@ func (e *editor) effects(after document) (effects []effect) {
 			e.findRollout(&ef, old, group, after)
 		}
 		strategy := groupPath(e.version(), "rollout.strategy.type")
-		ef.onDelete = cmp.Or(digAs[string](group.fields, strategy), digAs[string](e.class.defaultsFor(group), strategy)) == "OnDelete"
+		ef.onDelete = cmp.Or(jsondoc.As[string](group.fields, strategy), jsondoc.As[string](e.class.defaultsFor(group), strategy)) == "OnDelete"
 		effects = append(effects, ef)
 	}
 	for _, old := range was {
@@ -99,26 +102,26 @@ func (e *editor) sizeOf(group groupSpec) (count int, bounds sizeRange) {
 
 func (e *editor) plainEffect(after document) effect {
 	ef := effect{groupID: e.plain}
-	ef.from, _ = countIn(dig(e.before, "spec.replicas"))
-	ef.to, _ = countIn(dig(after, "spec.replicas"))
+	ef.from, _ = countIn(jsondoc.Get(e.Before, "spec.replicas"))
+	ef.to, _ = countIn(jsondoc.Get(after, "spec.replicas"))
 	annotations := map[string]string{}
-	for key, value := range digAs[document](after, "metadata.annotations") {
+	for key, value := range jsondoc.As[document](after, "metadata.annotations") {
 		annotations[key] = form.Format(value)
 	}
 	if bounds, autoscaled := autoscaling(annotations); autoscaled {
 		ef.bounds = bounds
-		ef.boundsBefore, _ = autoscaling(e.meta.Annotations)
+		ef.boundsBefore, _ = autoscaling(e.Meta.Annotations)
 	}
 	for _, path := range []string{"spec.rollout.after", "spec.rolloutAfter"} {
-		e.findRequestedRollout(&ef, dig(e.before, path), dig(after, path))
+		e.findRequestedRollout(&ef, jsondoc.Get(e.Before, path), jsondoc.Get(after, path))
 	}
-	ef.onDelete = dig(after, "spec.rollout.strategy.type") == "OnDelete" || dig(after, "spec.strategy.type") == "OnDelete"
+	ef.onDelete = jsondoc.Get(after, "spec.rollout.strategy.type") == "OnDelete" || jsondoc.Get(after, "spec.strategy.type") == "OnDelete"
 	return ef
 }
 
 func (e *editor) findUpgrade(ef *effect, after document, held bool) {
-	wanted, running := digAs[string](after, "spec.topology.version"), digAs[string](e.before, "spec.topology.version")
-	wasHeld := heldGroups(topologyGroups(e.before))[ef.groupID]
+	wanted, running := jsondoc.As[string](after, "spec.topology.version"), jsondoc.As[string](e.Before, "spec.topology.version")
+	wasHeld := heldGroups(topologyGroups(e.Before))[ef.groupID]
 	if live := e.group(ef.groupID); live != nil && (held || wasHeld) {
 		running = cmp.Or(live.Spec.Template.Spec.Version, running)
 	}
@@ -135,7 +138,7 @@ func (e *editor) findUpgrade(ef *effect, after document, held bool) {
 func (e *editor) findRequestedRollout(ef *effect, before, after any) {
 	at, err := time.Parse(time.RFC3339, form.Format(after))
 	switch {
-	case err != nil || sameJSON(before, after):
+	case err != nil || jsondoc.Equal(before, after):
 	case at.After(e.request.At):
 		ef.later = form.Format(after)
 	case e.request.At.Sub(at) < time.Minute:
@@ -146,8 +149,10 @@ func (e *editor) findRequestedRollout(ef *effect, before, after any) {
 }
 
 func (e *editor) findRollout(ef *effect, old, group groupSpec, after document) {
-	differs := func(path string) bool { return !sameJSON(dig(old.fields, path), dig(group.fields, path)) }
-	e.findRequestedRollout(ef, dig(old.fields, "rollout.after"), dig(group.fields, "rollout.after"))
+	differs := func(path string) bool {
+		return !jsondoc.Equal(jsondoc.Get(old.fields, path), jsondoc.Get(group.fields, path))
+	}
+	e.findRequestedRollout(ef, jsondoc.Get(old.fields, "rollout.after"), jsondoc.Get(group.fields, "rollout.after"))
 	if differs("failureDomain") {
 		ef.rolls(certain, "its failure domain changes")
 	}
@@ -157,8 +162,8 @@ func (e *editor) findRollout(ef *effect, old, group groupSpec, after document) {
 	if differs("class") || e.changesClass() {
 		ef.rolls(cannotTell, "that depends on whether the new class's templates differ")
 	}
-	was, now := effectiveVariables(e.before, old), effectiveVariables(after, group)
-	for _, d := range differences(was, now) {
+	was, now := effectiveVariables(e.Before, old), effectiveVariables(after, group)
+	for _, d := range diff.Between(was, now) {
 		if len(d.Path) == 0 {
 			continue
 		}
@@ -169,29 +174,29 @@ func (e *editor) findRollout(ef *effect, old, group groupSpec, after document) {
 			ef.rolls(sure, "the class's patches may use the variable %s", d.Path[0])
 		}
 	}
-	builtin := "builtin." + lowerFirst(string(group.kind))
+	builtin := "builtin." + english.LowerFirst(string(group.kind))
 	for _, input := range []struct {
 		name    string
 		changed bool
 	}{
 		{builtin + ".replicas", differs("replicas")},
 		{builtin + ".metadata", differs("metadata")},
-		{"builtin.cluster.metadata", !sameJSON(dig(declared(e.before), "metadata"), dig(declared(after), "metadata"))},
-		{"builtin.cluster.network", !sameJSON(dig(e.before, "spec.clusterNetwork"), dig(after, "spec.clusterNetwork"))},
+		{"builtin.cluster.metadata", !jsondoc.Equal(jsondoc.Get(declared(e.Before), "metadata"), jsondoc.Get(declared(after), "metadata"))},
+		{"builtin.cluster.network", !jsondoc.Equal(jsondoc.Get(e.Before, "spec.clusterNetwork"), jsondoc.Get(after, "spec.clusterNetwork"))},
 	} {
 		if input.changed {
 			ef.rolls(min(e.class.rolloutBy(input.name, group), cannotTell), "the class's patches use %s", input.name)
 		}
 	}
-	if e.classErr != nil && !sameJSON(old.fields, group.fields) {
+	if e.classErr != nil && !jsondoc.Equal(old.fields, group.fields) {
 		ef.rolls(cannotTell, "its class cannot be read")
 	}
 }
 
 func effectiveVariables(object document, group groupSpec) document {
 	values := document{}
-	for _, v := range slices.Concat(objectsAt(object, "spec.topology.variables"), objectsAt(group.fields, "variables.overrides")) {
-		values[digAs[string](v, "name")] = v["value"]
+	for _, v := range slices.Concat(jsondoc.Objects(object, "spec.topology.variables"), jsondoc.Objects(group.fields, "variables.overrides")) {
+		values[jsondoc.As[string](v, "name")] = v["value"]
 	}
 	return values
 }

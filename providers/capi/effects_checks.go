@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers/jsondoc"
 )
 
 // keepHealthChecks copies the class's health check into a group that sets part of
 // one for the first time, since Cluster API would otherwise discard the rest of it.
 func (e *editor) keepHealthChecks(after document) (notes []fleet.Consequence) {
-	was, key := topologyGroups(e.before), healthCheckKey(e.version())
+	was, key := topologyGroups(e.Before), healthCheckKey(e.version())
 	for _, group := range topologyGroups(after) {
 		old, _ := findGroup(was, group.groupID)
 		inherited, _ := e.class.defaultsFor(group)[key].(document)
@@ -18,7 +19,7 @@ func (e *editor) keepHealthChecks(after document) (notes []fleet.Consequence) {
 			continue
 		}
 		own, _ := group.fields[key].(document)
-		if whole := overlay(clone(inherited), own); !sameJSON(whole, own) {
+		if whole := overlay(jsondoc.Clone(inherited), own); !jsondoc.Equal(whole, own) {
 			group.fields[key] = whole
 			notes = append(notes, info("The rest of the class's health check is copied to %s, since Cluster API would otherwise drop it. Later changes to the class's check no longer reach it.", group.title()))
 		}
@@ -40,7 +41,7 @@ func overlay(base, top document) document {
 
 // repairChanges names each group whose unhealthy machines will be treated differently. Only the loss of a gate is a Danger.
 func (e *editor) repairChanges(after document) (changes []fleet.Consequence) {
-	was := topologyGroups(e.before)
+	was := topologyGroups(e.Before)
 	for _, group := range topologyGroups(after) {
 		old, existed := findGroup(was, group.groupID)
 		before, now := e.classBefore().repairModeOf(e.version(), old), e.class.repairModeOf(e.version(), group)

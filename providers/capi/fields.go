@@ -2,28 +2,22 @@ package capi
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"example.com/watchbill/internal/model/form"
-)
-
-var (
-	dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
-	dnsName  = regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`)
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/edit"
+	"example.com/watchbill/providers/kube/schema"
 )
 
 // moreSettings folds all that is not on the common path under one heading.
 const moreSettings = "More settings"
-
-const nameHelp = "Use lower-case letters, digits and hyphens, and start and end with a letter or digit."
 
 // labels word the few fields whose names say little. All others are labelled by their names.
 var labels = map[string]string{
@@ -36,35 +30,24 @@ var labels = map[string]string{
 }
 
 // specField describes a field of the Cluster's own schema, with the checks that the server leaves out.
-func specField(s *schema, name string, required bool) form.Field {
-	field := s.field(name, required)
-	describeEach(&field, func(f *form.Field) {
+func specField(s *schema.Schema, name string, required bool) form.Field {
+	field := s.Field(name, required)
+	schema.DescribeEach(&field, func(f *form.Field) {
 		f.Label = cmp.Or(labels[f.Name], f.Label)
 		switch {
 		case f.Name == "replicas":
 			f.Min, f.Help = form.Limit(0), ""
 		case f.Name == "cidrBlocks":
-			f.Item.Check = parsedBy("an address range such as 10.96.0.0/12", func(text string) error { _, err := netip.ParsePrefix(text); return err })
+			f.Item.Check = schema.ParsedBy("an address range such as 10.96.0.0/12", func(text string) error { _, err := netip.ParsePrefix(text); return err })
 		case f.Name == "unhealthyInRange" || f.Name == "unhealthyRange":
 			f.Check, f.PatternHelp = checkRange, "Enter a range such as [1-3]."
 		case f.Name == "labels" || f.Name == "annotations":
-			f.Check, f.Help = checkMetadataKeys, ""
+			f.Check, f.Help = schema.CheckMetadataKeys, ""
 		case f.Type == form.Text && strings.HasSuffix(strings.ToLower(f.Name), "timeout"):
-			f.Check = parsedBy("a duration such as 90s, 10m or 24h", func(text string) error { _, err := time.ParseDuration(text); return err })
+			f.Check = schema.ParsedBy("a duration such as 90s, 10m or 24h", func(text string) error { _, err := time.ParseDuration(text); return err })
 		}
 	})
 	return field
-}
-
-// describeEach visits a description and all its parts, those of its rows included.
-func describeEach(f *form.Field, visit func(*form.Field)) {
-	visit(f)
-	if f.Item != nil {
-		describeEach(f.Item, visit)
-	}
-	for _, part := range f.Fields {
-		describeEach(part, visit)
-	}
 }
 
 func checkRange(f *form.Field) {
@@ -75,28 +58,13 @@ func checkRange(f *form.Field) {
 	}
 }
 
-func checkMetadataKeys(f *form.Field) {
-	for _, row := range f.Fields {
-		key, value := row.Get("key"), row.Get("value")
-		if !key.IsSet() || !row.Changed() {
-			continue
-		}
-		if len(validation.IsQualifiedName(key.Text())) > 0 {
-			key.Fail("Use a key such as tier or example.com/tier, of up to 63 letters, digits, dots, hyphens and underscores.")
-		}
-		if f.Name == "labels" && len(validation.IsValidLabelValue(value.Text())) > 0 {
-			value.Fail("Use up to 63 letters, digits, dots, hyphens and underscores.")
-		}
-	}
-}
-
 // groupFields describes the settings of one kind of group. Name, class and size come first, and the rest is folded away.
-func (e *editor) groupFields(s *schema, kind groupKind) (fields []*form.Field) {
-	for _, name := range s.names("name", "class", "replicas") {
+func (e *editor) groupFields(s *schema.Schema, kind groupKind) (fields []*form.Field) {
+	for _, name := range s.Names("name", "class", "replicas") {
 		field := specField(s.Properties[name], name, slices.Contains(s.Required, name))
 		switch name {
 		case "name":
-			field.Ordinary, field.Help, field.Pattern, field.PatternHelp = true, "", dnsName.String(), nameHelp
+			field.Ordinary, field.Help, field.Pattern, field.PatternHelp = true, "", kube.DNSName.String(), kube.NameHelp
 		case "class":
 			classes := e.class.workerClasses(kind)
 			field.Type, field.Choices, field.Ordinary, field.Help, field.Min, field.Max = form.Choice, form.Options(classes...), true, "", nil, nil
@@ -120,7 +88,7 @@ func (e *editor) groupFields(s *schema, kind groupKind) (fields []*form.Field) {
 func (e *editor) overridesField() form.Field {
 	var choices []form.Option
 	for _, v := range e.class.variables() {
-		choices = append(choices, form.Option{Value: v.Name, Label: cmp.Or(v.Schema.OpenAPI.Hints.Annotations["title"], humanize(v.Name))})
+		choices = append(choices, form.Option{Value: v.Name, Label: cmp.Or(v.Schema.OpenAPI.Hints.Annotations["title"], schema.Humanize(v.Name))})
 	}
 	row := &form.Field{Type: form.Group, Fields: []*form.Field{{Name: "name", Label: "Variable", Type: form.Choice, Choices: choices, Required: true}}}
 	return form.Field{Name: "variables", Label: "Variable overrides", Type: form.Group, Optional: true, Advanced: true, Fields: []*form.Field{{
@@ -167,10 +135,10 @@ func inherit(f *form.Field, value any) {
 	}
 }
 
-func variableField(s *schema, name string, required, stored bool) form.Field {
-	field := s.field(name, required)
+func variableField(s *schema.Schema, name string, required, stored bool) form.Field {
+	field := s.Field(name, required)
 	if stored {
-		describeEach(&field, func(f *form.Field) {
+		schema.DescribeEach(&field, func(f *form.Field) {
 			if f.Type == form.Secret {
 				f.Required, f.Help = false, strings.TrimSpace(f.Help+" Leave it empty to keep the one that is stored.")
 			}
@@ -179,16 +147,16 @@ func variableField(s *schema, name string, required, stored bool) form.Field {
 	return field
 }
 
-var variablesPath = keys("spec.topology.variables")
+var variablesPath = jsondoc.Keys("spec.topology.variables")
 
 // bindVariables shows the list of names and values as one field a variable.
 func (e *editor) bindVariables(foldOptional bool) {
 	stored := map[string]document{}
 	current := document{}
-	for _, v := range objectsAt(e.before, "spec.topology.variables") {
-		name := digAs[string](v, "name")
+	for _, v := range jsondoc.Objects(e.Before, "spec.topology.variables") {
+		name := jsondoc.As[string](v, "name")
 		stored[name] = v
-		put(current, v["value"], name)
+		jsondoc.Put(current, v["value"], name)
 	}
 	group := form.Field{Name: "variables", Label: "Variables", Type: form.Group}
 	if len(current) > 0 {
@@ -202,29 +170,29 @@ func (e *editor) bindVariables(foldOptional bool) {
 		}
 		field.Advanced, field.Section = foldOptional && !v.Required, "Optional variables"
 		// The class's author has bounded it, and no cluster can be made without choosing.
-		field.Ordinary = e.creating() && v.Required && field.Type == form.Choice
+		field.Ordinary = e.Creating() && v.Required && field.Type == form.Choice
 		group.Fields = append(group.Fields, &field)
 	}
 	group.Hidden = len(variables) == 0
-	e.bindWith(variablesPath, group, func(after document, bound *form.Field) {
-		list, _ := valueAt(after, variablesPath).([]any)
+	e.BindWith(variablesPath, group, func(after document, bound *form.Field) {
+		list, _ := diff.ValueAt(after, variablesPath).([]any)
 		for i, v := range variables {
-			field, value := bound.Fields[i], clone(bound.Fields[i].Data())
-			if !field.Changed() && (stored[v.Name] != nil || !e.creating()) {
+			field, value := bound.Fields[i], jsondoc.Clone(bound.Fields[i].Data())
+			if !field.Changed() && (stored[v.Name] != nil || !e.Creating()) {
 				continue
 			}
-			list = withVariable(list, v.Name, v.Schema.OpenAPI.fillRequired(value, v.Required))
+			list = withVariable(list, v.Name, v.Schema.OpenAPI.FillRequired(value, v.Required))
 		}
 		// Those that a new class does not define would be refused.
 		if e.changesClass() {
-			list = slices.DeleteFunc(list, func(item any) bool { return bound.Get(digAs[string](item, "name")) == nil })
+			list = slices.DeleteFunc(list, func(item any) bool { return bound.Get(jsondoc.As[string](item, "name")) == nil })
 		}
-		setList(after, variablesPath, list)
+		diff.SetList(after, variablesPath, list)
 	})
 }
 
 func withVariable(list []any, name string, value any) []any {
-	i := slices.IndexFunc(list, func(item any) bool { return dig(item, "name") == name })
+	i := slices.IndexFunc(list, func(item any) bool { return jsondoc.Get(item, "name") == name })
 	switch {
 	case i >= 0 && value == nil:
 		return slices.Delete(list, i, i+1)
@@ -236,60 +204,7 @@ func withVariable(list []any, name string, value any) []any {
 	return list
 }
 
-// setList removes a list that has become empty, which v1beta2 would refuse.
-func setList(object document, path []string, list []any) {
-	if len(list) > 0 {
-		setAt(object, path, list)
-	} else if was, _ := valueAt(object, path).([]any); len(was) > 0 {
-		setAt(object, path, nil)
-	}
-}
-
 // isReservedKey tells the labels and annotations of a Cluster that a form leaves alone.
 func isReservedKey(object document, key string) bool {
-	return isToolKey(key) || isControllerKey(object, key) || strings.HasPrefix(key, ownPrefix)
-}
-
-// bindMetadata adds the Cluster's own labels or annotations.
-func (e *editor) bindMetadata(section string) {
-	path := []string{"metadata", section}
-	stored, _ := valueAt(e.before, path).(document)
-	shown := maps.Clone(stored)
-	maps.DeleteFunc(shown, func(key string, _ any) bool { return isReservedKey(e.before, key) })
-	field := form.Field{Name: section, Label: humanize(section), Type: form.Map, Advanced: true, Current: shown, Check: func(f *form.Field) {
-		checkMetadataKeys(f)
-		for _, row := range f.Fields {
-			if key := row.Get("key"); isReservedKey(e.before, key.Text()) {
-				key.Fail("This key belongs to Cluster API, Watchbill or a deployment tool, and cannot be set here.")
-			}
-		}
-	}}
-	e.bindWith(path, field, func(after document, f *form.Field) {
-		entries, _ := f.Data().(document)
-		for key := range shown {
-			if entries[key] == nil {
-				setAt(after, under(path, key), nil)
-			}
-		}
-		for key, value := range entries {
-			setAt(after, under(path, key), value)
-		}
-	})
-}
-
-// finishFields applies the rules that need the bound values of the whole form.
-func (e *editor) finishFields() {
-	e.form.Walk(func(f *form.Field) bool {
-		if f.Type != form.Text && f.Type != form.Secret {
-			return true
-		}
-		text := f.Text()
-		if f.Type == form.Text && strings.Contains(text, "\n") {
-			f.Multiline, f.Sensitive = true, true
-		}
-		if text != "" && placeholder.FindString(text) == text && f.Changed() {
-			f.Fail("Fill in %s.", text)
-		}
-		return true
-	})
+	return edit.IsReservedKey(key) || isControllerKey(object, key)
 }

@@ -13,8 +13,9 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/connection"
+	"example.com/watchbill/providers/kube/gitops"
 )
 
 // learnedShown is when the subject was first seen to have the change.
@@ -24,32 +25,26 @@ const learnedShown = "shown"
 // has changed. While it still has machines from before, they are trusted only after this long.
 var countersLag = map[certainty]time.Duration{cannotTell: 15 * time.Second, certain: 2 * time.Minute}
 
-func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress, error) {
-	if own := p.ownJobOf(job); own != nil {
-		return own.follow(ctx)
+func (x execution) Follow(ctx context.Context) (ops.Progress, error) {
+	job, g := x.job, x.goal
+	if progress, stopped := gitops.StoppedWaiting(job); stopped {
+		return progress, nil
 	}
-	g, err := goalOf(job)
-	if err != nil {
-		return ops.Progress{}, err
-	}
-	if job.Run.Learned[learnedCancelled] != "" {
-		return ops.Progress{State: ops.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
-	}
-	s, err := p.read(ctx, g.Cluster, cmp.Or(g.ClusterUID, job.Run.CreatedUID))
+	s, err := x.read(ctx, g.Cluster, cmp.Or(g.ClusterUID, job.Run.CreatedUID))
 	switch {
-	case errors.Is(err, errClusterGone) && g.Deletes:
+	case errors.Is(err, connection.ErrClusterGone) && g.Deletes:
 		return ops.Progress{State: ops.StateSucceeded, Message: "The cluster is gone."}, nil
-	case errors.Is(err, errClusterGone), err == nil && s.cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
+	case errors.Is(err, connection.ErrClusterGone), err == nil && s.cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
 		return ops.Progress{State: ops.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
 	case err != nil:
 		return ops.Progress{}, err
 	}
-	shown, err := p.isShown(ctx, g, s)
+	shown, err := x.isShown(ctx, g, s)
 	switch {
 	case err != nil:
 		return ops.Progress{}, err
 	case !shown && g.Git != "" && job.Run.Learned[learnedShown] == "":
-		return ops.Progress{Message: "Waiting for the change to be committed, and for " + g.Git + " to apply it.", Controls: []ops.Control{ops.Cancel}}, nil
+		return gitops.AwaitingCommit(g.Git), nil
 	case !shown:
 		return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else changed the same settings again before it was finished."}, nil
 	}
@@ -62,7 +57,7 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress,
 		job.Run.Learned[learnedShown] = since.Format(time.RFC3339)
 	}
 	if len(g.Groups) > 0 || g.Deletes {
-		if err := p.readMachines(ctx, s); err != nil {
+		if err := x.readMachines(ctx, s); err != nil {
 			return ops.Progress{}, err
 		}
 	}
@@ -72,21 +67,21 @@ func (p *provider) Follow(ctx context.Context, job providers.Job) (ops.Progress,
 	return g.progress(s, since), nil
 }
 
-func (p *provider) isShown(ctx context.Context, g goal, s *snapshot) (bool, error) {
+func (x execution) isShown(ctx context.Context, g goal, s *snapshot) (bool, error) {
 	switch {
 	case g.Deletes:
 		return s.cluster.Metadata.Deleting(), nil
 	case g.ClusterUID == "":
 		return true, nil
 	case g.Subject == s.ref():
-		return g.shownBy(s.object), nil
+		return g.ShownBy(s.object), nil
 	}
 	var live kube.Object
-	object, err := p.readObject(ctx, g.Subject, &live)
+	object, err := x.ReadObject(ctx, g.Subject, &live)
 	if kube.IsGone(err) {
 		return false, nil
 	}
-	return live.Metadata.UID == g.UID && g.shownBy(object), explain(err)
+	return live.Metadata.UID == g.UID && g.ShownBy(object), explain(err)
 }
 
 // brokenHold says which deferred or held group has left its version, if any has.
@@ -128,7 +123,7 @@ func (g goal) progress(s *snapshot, since time.Time) ops.Progress {
 		progress.Done, progress.Total = progress.Done+done, progress.Total+total
 		stage := display.TreeItem{Title: cmp.Or(id.name, "Control plane"), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
 		if wait != "" {
-			stage.Health, stage.Message = fleet.Changing, upperFirst(wait)+"."
+			stage.Health, stage.Message = fleet.Changing, english.UpperFirst(wait)+"."
 			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+blockerAmong(s.machinesOf(id))))
 		}
 		progress.Stages = append(progress.Stages, stage)

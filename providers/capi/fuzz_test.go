@@ -7,38 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
 )
-
-// FuzzVariableSchema builds a form from any schema and binds any value to it. Neither may panic, and the form must encode.
-func FuzzVariableSchema(f *testing.F) {
-	f.Add(`{"type":"object","required":["n"],"properties":{"n":{"type":"integer","minimum":1,"exclusiveMinimum":true},"t":{"type":"string","format":"cidr"}}}`, `{"n":"2","t":"10.0.0.0/8"}`)
-	f.Add(`{"type":"array","x-kubernetes-list-map-keys":["missing"],"items":{"type":"object","properties":{"name":{"enum":["a",1,null]}}}}`, `[{"name":"a"},7]`)
-	f.Add(`{"type":"object","additionalProperties":{"x-kubernetes-int-or-string":true}}`, `{"a":"50%","b":[]}`)
-	f.Add(`{"type":"object","properties":{"a":null}}`, `{"a":1}`)
-	f.Add(`{"type":"array"}`, `"a, b"`)
-	f.Fuzz(func(t *testing.T, schemaText, valueText string) {
-		var s schema
-		var value any
-		if json.Unmarshal([]byte(schemaText), &s) != nil || json.Unmarshal([]byte(valueText), &value) != nil {
-			return
-		}
-		root := form.New(form.Values{"variable": value})
-		field := root.Add(s.field("variable", true))
-		root.Validate()
-		if _, err := json.Marshal([]any{root, root.Changes(), s.fillRequired(field.Data(), true)}); err != nil {
-			t.Error(err)
-		}
-	})
-}
 
 func FuzzReadManifest(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/generated.yaml")))
 	f.Add([]byte(smallest + "spec: {topology: {workers: {machineDeployments: [1, {strategy: 2}]}, variables: [3], controlPlane: []}, controlPlaneRef: {}}"))
 	f.Add([]byte(`{"kind": "List", "items": [{"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "spec": 1}]}`))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		object, _, err := readManifest(file)
+		object, _, err := clusterKind.Read(file)
 		if err != nil {
 			return
 		}
@@ -46,7 +24,7 @@ func FuzzReadManifest(f *testing.F) {
 			convertCluster(object, version)
 			formValues(declared(object), version, "default")
 		}
-		if _, _, err := readManifest([]byte(must(toYAML(declared(object))))); err != nil && !strings.Contains(err.Error(), "limit") {
+		if _, _, err := clusterKind.Read([]byte(must(kube.ToYAML(declared(object))))); err != nil && !strings.Contains(err.Error(), "limit") {
 			t.Errorf("its export cannot be read: %v", err)
 		}
 	})

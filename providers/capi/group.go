@@ -3,6 +3,9 @@ package capi
 import (
 	"cmp"
 	"strings"
+
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
 )
 
 // groupKind is the Kubernetes kind behind a group.
@@ -92,12 +95,12 @@ func (id groupID) title() string { return cmp.Or(id.name, "the control plane") }
 // path leads to the group in a Cluster's topology.
 func (id groupID) path() []string {
 	if id.kind == controlPlane {
-		return keys("spec.topology.controlPlane")
+		return jsondoc.Keys("spec.topology.controlPlane")
 	}
-	return under(id.kind.listPath(), "["+id.name+"]")
+	return diff.Under(id.kind.listPath(), "["+id.name+"]")
 }
 
-func (k groupKind) listPath() []string { return keys("spec.topology.workers." + k.list()) }
+func (k groupKind) listPath() []string { return jsondoc.Keys("spec.topology.workers." + k.list()) }
 
 // groupSpec is one group in a Cluster's topology.
 type groupSpec struct {
@@ -108,14 +111,14 @@ type groupSpec struct {
 
 // topologyGroups lists a Cluster's groups in the order in which they are upgraded.
 func topologyGroups(object document) []groupSpec {
-	topology := digAs[document](object, "spec.topology")
+	topology := jsondoc.As[document](object, "spec.topology")
 	if topology == nil {
 		return nil
 	}
-	groups := []groupSpec{{groupID{kind: controlPlane}, digAs[document](topology, "controlPlane")}}
+	groups := []groupSpec{{groupID{kind: controlPlane}, jsondoc.As[document](topology, "controlPlane")}}
 	for _, kind := range workerKinds {
-		for _, fields := range objectsAt(topology, "workers."+kind.list()) {
-			groups = append(groups, groupSpec{groupID{kind, digAs[string](fields, "name"), true}, fields})
+		for _, fields := range jsondoc.Objects(topology, "workers."+kind.list()) {
+			groups = append(groups, groupSpec{groupID{kind, jsondoc.As[string](fields, "name"), true}, fields})
 		}
 	}
 	return groups
@@ -135,7 +138,7 @@ func findGroup(groups []groupSpec, id groupID) (groupSpec, bool) {
 func heldGroups(groups []groupSpec) map[groupID]bool {
 	held, holding := map[groupID]bool{}, map[groupKind]bool{}
 	for _, g := range groups {
-		annotations := digAs[document](g.fields, "metadata.annotations")
+		annotations := jsondoc.As[document](g.fields, "metadata.annotations")
 		holding[g.kind] = holding[g.kind] || annotations[annotationHoldUpgrade] != nil
 		held[g.groupID] = g.kind != controlPlane && (holding[g.kind] || annotations[annotationDeferUpgrade] != nil)
 	}

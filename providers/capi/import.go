@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/manifest"
 )
 
 // Import fills the form of "create" or "edit" from a manifest of either API version.
@@ -18,18 +20,18 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	if request.Name != "create" && request.Name != "edit" {
 		return nil, nil, errNoSuchAction
 	}
-	object, notes, err := readManifest(file)
+	object, notes, err := clusterKind.Read(file)
 	if err != nil {
-		return nil, nil, apperr.Errorf(apperr.Invalid, "%s.", upperFirst(err.Error()))
+		return nil, nil, apperr.Errorf(apperr.Invalid, "%s.", english.UpperFirst(err.Error()))
 	}
-	found, err := p.api(ctx)
+	found, err := p.API(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	notes = append(notes, convertCluster(object, found.version)...)
-	name, namespace := form.Format(dig(object, "metadata.name")), form.Format(dig(object, "metadata.namespace"))
+	notes = append(notes, convertCluster(object, found.Version)...)
+	name, namespace := form.Format(jsondoc.Get(object, "metadata.name")), form.Format(jsondoc.Get(object, "metadata.namespace"))
 	switch c := request.Cluster; {
-	case c == nil && dig(object, "spec.topology") == nil:
+	case c == nil && jsondoc.Get(object, "spec.topology") == nil:
 		return nil, nil, apperr.Errorf(apperr.Invalid, "This Cluster has no spec.topology. Watchbill creates clusters from a ClusterClass, and would not apply the other objects that it needs.")
 	case c != nil && (name != c.Name || namespace != "" && namespace != c.Namespace):
 		return nil, nil, apperr.Errorf(apperr.Invalid, "This manifest describes %s, not %s.", classChoice("", namespace, name), c.Key)
@@ -37,10 +39,10 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 		namespace = c.Namespace
 		notes = append(notes, "Settings that the manifest leaves out keep their present values.")
 	}
-	values := formValues(declared(object), found.version, namespace)
+	values := formValues(declared(object), found.Version, namespace)
 	if request.Cluster == nil {
-		put(values, dig(object, "metadata.name"), "name")
-		put(values, dig(object, "metadata.namespace"), "namespace")
+		jsondoc.Put(values, jsondoc.Get(object, "metadata.name"), "name")
+		jsondoc.Put(values, jsondoc.Get(object, "metadata.namespace"), "namespace")
 		// The form's own suggestions must not add to what the manifest asks for.
 		for _, name := range []string{"controlPlane", machineDeployment.list()} {
 			if _, given := values[name]; !given {
@@ -51,13 +53,13 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 			plane["replicas"] = nil
 		}
 	}
-	f := form.New(clone(values))
+	f := form.New(jsondoc.Clone(values))
 	if _, err := p.Form(ctx, request, f); err != nil {
 		return nil, nil, err
 	}
 	// Without its class the form lacks most fields; the values wait for one to be chosen.
 	if class := f.Get("class"); class == nil || class.IsSet() {
-		if unknown := fitTo(f, values, nil); len(unknown) > 0 {
+		if unknown := manifest.Fit(f, values); len(unknown) > 0 {
 			notes = append(notes, "Left out, because this management cluster or class would drop or refuse them: "+english.Some(unknown)+".")
 		}
 	} else {
@@ -70,25 +72,25 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 func formValues(object document, version, namespace string) form.Values {
 	values := form.Values{}
 	namespacePath, namePath := classPaths(version)
-	if name := form.Format(valueAt(object, namePath)); name != "" {
-		values["class"] = classChoice(namespace, form.Format(valueAt(object, namespacePath)), name)
+	if name := form.Format(diff.ValueAt(object, namePath)); name != "" {
+		values["class"] = classChoice(namespace, form.Format(diff.ValueAt(object, namespacePath)), name)
 	}
-	setAt(object, namespacePath, nil)
-	setAt(object, namePath, nil)
+	diff.SetAt(object, namespacePath, nil)
+	diff.SetAt(object, namePath, nil)
 	for _, section := range []string{"labels", "annotations"} {
-		entries := digAs[document](object, "metadata."+section)
+		entries := jsondoc.As[document](object, "metadata."+section)
 		if maps.DeleteFunc(entries, func(key string, _ any) bool { return isReservedKey(object, key) }); len(entries) > 0 {
 			values[section] = entries
 		}
 	}
 	for _, holder := range []string{"spec", "spec.topology", "spec.topology.workers"} {
-		for name, value := range digAs[document](object, holder) {
+		for name, value := range jsondoc.As[document](object, holder) {
 			if _, holdsMore := value.(document); !holdsMore || name != "topology" && name != "workers" {
-				put(values, value, name)
+				jsondoc.Put(values, value, name)
 			}
 		}
 	}
-	if variables := objectsAt(object, "spec.topology.variables"); variables != nil {
+	if variables := jsondoc.Objects(object, "spec.topology.variables"); variables != nil {
 		byName := document{}
 		for _, v := range variables {
 			byName[form.Format(v["name"])] = v["value"]
@@ -96,34 +98,4 @@ func formValues(object document, version, namespace string) form.Values {
 		values["variables"] = byName
 	}
 	return values
-}
-
-// fitTo removes from the values, and names, all that the form has no field for.
-func fitTo(field *form.Field, value any, path []string) (unknown []string) {
-	fit := func(part *form.Field, value any, name string) any {
-		if text, isText := value.(string); isText && part.Type == form.JSON {
-			return string(providers.JSON(text)) // text given to a JSON field is parsed
-		}
-		unknown = append(unknown, fitTo(part, value, under(path, name))...)
-		return value
-	}
-	switch value := value.(type) {
-	case document:
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			switch part := partOf(field, name); {
-			case part != nil && !part.Hidden:
-				value[name] = fit(part, value[name], name)
-			case field.Type == form.Group:
-				if !form.Equal(value[name], nil) {
-					unknown = append(unknown, showPath(under(path, name)))
-				}
-				delete(value, name)
-			}
-		}
-	case []any:
-		for i := range min(len(value), len(field.Fields)) {
-			value[i] = fit(field.Fields[i], value[i], fmt.Sprintf("[%s]", cmp.Or(digAs[string](value[i], "name"), fmt.Sprint(i))))
-		}
-	}
-	return unknown
 }

@@ -2,20 +2,19 @@ package capi
 
 import (
 	"context"
-	"net/http"
-	"time"
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
-	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/gitops"
 )
 
 // fixedDraft is the draft of an action without fields. Its own consequences come first.
 func (e *editor) fixedDraft(title string, edit func(after document), change form.Change, consequences ...fleet.Consequence) providers.Draft {
-	return providers.Draft{Notes: e.notes(), Plan: func(ctx context.Context) (ops.Proposal, error) {
-		after := clone(e.before)
+	return providers.Draft{Notes: e.Notes(), Plan: func(ctx context.Context) (ops.Proposal, error) {
+		after := jsondoc.Clone(e.Before)
 		edit(after)
 		proposal, err := e.propose(ctx, title, after)
 		if err != nil || proposal.Title == "" {
@@ -34,30 +33,30 @@ func yesOrNo(label string, yes bool) form.Change {
 }
 
 func (e *editor) pauseForm(context.Context) (providers.Draft, error) {
-	return e.fixedDraft("Pause "+e.meta.Name, func(after document) { put(after, true, "spec", "paused") }, yesOrNo("Paused", true)), nil
+	return e.fixedDraft("Pause "+e.Meta.Name, func(after document) { jsondoc.Put(after, true, "spec", "paused") }, yesOrNo("Paused", true)), nil
 }
 
 func (e *editor) resumeForm(context.Context) (providers.Draft, error) {
-	return e.fixedDraft("Resume "+e.meta.Name, func(after document) {
-		put(after, nil, "spec", "paused")
-		put(after, nil, "metadata", "annotations", annotationPaused)
+	return e.fixedDraft("Resume "+e.Meta.Name, func(after document) {
+		jsondoc.Put(after, nil, "spec", "paused")
+		jsondoc.Put(after, nil, "metadata", "annotations", annotationPaused)
 	}, yesOrNo("Paused", false)), nil
 }
 
 func (e *editor) protectForm(context.Context) (providers.Draft, error) {
-	return e.fixedDraft("Protect "+e.meta.Name+" from deletion",
-		func(after document) { put(after, "true", "metadata", "annotations", annotationProtected) }, yesOrNo("Protected from deletion", true),
+	return e.fixedDraft("Protect "+e.Meta.Name+" from deletion",
+		func(after document) { jsondoc.Put(after, "true", "metadata", "annotations", annotationProtected) }, yesOrNo("Protected from deletion", true),
 		info("Watchbill refuses to delete it until the protection is removed. This does not stop kubectl.")), nil
 }
 
 func (e *editor) unprotectForm(context.Context) (providers.Draft, error) {
-	return e.fixedDraft("Remove the deletion protection of "+e.meta.Name,
-		func(after document) { put(after, nil, "metadata", "annotations", annotationProtected) }, yesOrNo("Protected from deletion", false),
+	return e.fixedDraft("Remove the deletion protection of "+e.Meta.Name,
+		func(after document) { jsondoc.Put(after, nil, "metadata", "annotations", annotationProtected) }, yesOrNo("Protected from deletion", false),
 		warning("The cluster can then be deleted.")), nil
 }
 
 func (e *editor) deleteForm(context.Context) (providers.Draft, error) {
-	return providers.Draft{Notes: e.notes(), Plan: e.proposeDeletion}, nil
+	return providers.Draft{Notes: e.Notes(), Plan: e.proposeDeletion}, nil
 }
 
 func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
@@ -72,33 +71,28 @@ func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 		}
 	}
 	proposal := ops.Proposal{
-		Title: "Delete " + e.meta.Name, Deletes: e.meta.Name,
-		Changes: []form.Change{{Label: "Cluster", Before: e.meta.Name, After: "deleted"}},
+		Title: "Delete " + e.Meta.Name, Deletes: e.Meta.Name,
+		Changes: []form.Change{{Label: "Cluster", Before: e.Meta.Name, After: "deleted"}},
 		Consequences: []fleet.Consequence{
 			danger("Removes %s and the cluster's infrastructure, with every workload and all local data. This cannot be undone.", machines(count)),
 			info("Volumes and load balancers that workloads made may be left behind at the infrastructure provider."),
 		},
-		Assumed: []fleet.Fact{{Name: "The cluster", Value: e.meta.UID}},
+		Assumed: []fleet.Fact{{Name: "The cluster", Value: e.Meta.UID}},
 		Adds:    fleet.Usage{Clusters: -1, Nodes: -count},
 	}
 	target := e.goal()
 	target.Deletes = true
-	if target.Git = e.gitOwner(); target.Git != "" {
-		proposal.Cancellable, proposal.Deadline, proposal.Goal = true, gitDeadline, providers.JSON(target)
+	if target.Git = e.GitOwner(); target.Git != "" {
+		proposal.Cancellable, proposal.Deadline, proposal.Goal = true, gitops.Deadline, providers.JSON(target)
 		proposal.Consequences = append(proposal.Consequences,
 			warning("%s would create it again, so Watchbill deletes nothing. Remove the Cluster from Git, with pruning on; this operation waits until it is gone.", target.Git))
 		return proposal, nil
 	}
-	if err := e.client.Delete(providers.WithoutEffect(ctx), e.subject, kube.DeleteOptions{UID: e.meta.UID, DryRun: true}); err != nil {
-		return ops.Proposal{}, e.refusal(err, e.before)
+	step, err := e.DryRunDelete(ctx)
+	if err != nil {
+		return ops.Proposal{}, err
 	}
-	path, err := e.subject.Path()
-	proposal.Goal, proposal.Steps = providers.JSON(target), []ops.Step{{
-		Name: stepDelete, Title: "Delete the Cluster", Method: http.MethodDelete, Path: path,
-		Body: providers.JSON(document{"preconditions": document{"uid": e.meta.UID}}),
-	}}
-	return proposal, err
+	proposal.Goal = providers.JSON(target)
+	proposal.Steps = []ops.Step{step}
+	return proposal, nil
 }
-
-// gitDeadline leaves time for a review and a merge.
-const gitDeadline = 24 * time.Hour

@@ -21,6 +21,7 @@ const (
 	labelPool               = "cluster.x-k8s.io/pool-name"
 	labelTopologyDeployment = "topology.cluster.x-k8s.io/deployment-name"
 	labelTopologyPool       = "topology.cluster.x-k8s.io/pool-name"
+	labelTopologyOwned      = "topology.cluster.x-k8s.io/owned"
 
 	annotationPaused       = "cluster.x-k8s.io/paused"
 	annotationMinSize      = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
@@ -29,18 +30,8 @@ const (
 	annotationDeferUpgrade = "topology.cluster.x-k8s.io/defer-upgrade"
 	annotationHoldUpgrade  = "topology.cluster.x-k8s.io/hold-upgrade-sequence"
 
-	ownPrefix           = "watchbill.example.com/"
-	annotationProtected = ownPrefix + "protected"
-	annotationCreatedBy = ownPrefix + "created-by-plan"
-	annotationGitOwner  = ownPrefix + "git-owner"
+	annotationProtected = kube.OwnPrefix + "protected"
 )
-
-type objectRef struct {
-	APIGroup   string `json:"apiGroup"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-}
 
 type objectMeta struct {
 	Annotations map[string]string `json:"annotations"`
@@ -59,9 +50,9 @@ type counters struct {
 type cluster struct {
 	kube.Object
 	Spec struct {
-		Paused            bool      `json:"paused"`
-		ControlPlaneRef   objectRef `json:"controlPlaneRef"`
-		InfrastructureRef objectRef `json:"infrastructureRef"`
+		Paused            bool           `json:"paused"`
+		ControlPlaneRef   kube.ObjectRef `json:"controlPlaneRef"`
+		InfrastructureRef kube.ObjectRef `json:"infrastructureRef"`
 		Endpoint          struct {
 			Host string `json:"host"`
 			Port int    `json:"port"`
@@ -188,7 +179,7 @@ type machine struct {
 		Phase          string         `json:"phase"`
 		FailureDomain  string         `json:"failureDomain"`
 		FailureMessage string         `json:"failureMessage"`
-		NodeRef        objectRef      `json:"nodeRef"`
+		NodeRef        kube.ObjectRef `json:"nodeRef"`
 		V1beta2        *machineHealth `json:"v1beta2"`
 	} `json:"status"`
 }

@@ -15,7 +15,10 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/schema"
 )
 
 const (
@@ -126,7 +129,7 @@ func (p *provider) events(ctx context.Context, s *snapshot) display.Block {
 		}
 	}
 	var events []*event
-	_, err := kube.List(ctx, p.client, kube.Resource{Version: "v1", Plural: "events"}, kube.Query{Namespace: s.cluster.Metadata.Namespace}, func(e *event) error {
+	_, err := kube.List(ctx, p.Client, kube.Resource{Version: "v1", Plural: "events"}, kube.Query{Namespace: s.cluster.Metadata.Namespace}, func(e *event) error {
 		if own[e.Involved.UID] {
 			events = append(events, e)
 		}
@@ -138,7 +141,7 @@ func (p *provider) events(ctx context.Context, s *snapshot) display.Block {
 	slices.SortStableFunc(events, func(a, b *event) int { return b.time().Compare(a.time()) })
 	table := &display.Table{Columns: []string{"When", "Object", "Event", "Message"}, Empty: "None. Kubernetes keeps events for about an hour."}
 	for _, e := range events[:min(len(events), mostEventsShown)] {
-		reason := display.Cell{Text: humanize(e.Reason)}
+		reason := display.Cell{Text: schema.Humanize(e.Reason)}
 		if e.Type == "Warning" {
 			reason.Health = fleet.Degraded
 		}
@@ -162,9 +165,9 @@ func statusPanel(_ context.Context, s *snapshot) (display.Panel, error) {
 			for _, key := range slices.Sorted(maps.Keys(value)) {
 				label := key
 				if !slices.Contains(path, "Failure domains") && key != v1beta1 && key != v1beta2 {
-					label = humanize(key)
+					label = schema.Humanize(key)
 				}
-				walk(value[key], under(path, label))
+				walk(value[key], diff.Under(path, label))
 			}
 		case []any:
 			tables = append(tables, display.Block{Title: title, Table: tableOf(value)})
@@ -172,13 +175,13 @@ func statusPanel(_ context.Context, s *snapshot) (display.Panel, error) {
 			facts = append(facts, fleet.Fact{Name: title, Value: form.Format(value)})
 		}
 	}
-	walk(digAs[document](s.object, "status"), nil)
-	head := display.Block{Text: "As the management cluster reports it, in " + s.api.version + ".", Facts: facts}
+	walk(jsondoc.As[document](s.object, "status"), nil)
+	head := display.Block{Text: "As the management cluster reports it, in " + s.api.Version + ".", Facts: facts}
 	return display.Panel{Title: "Full status", Blocks: slices.Insert(tables, 0, head)}, nil
 }
 
 func tableOf(list []any) *display.Table {
-	columns := &schema{Properties: map[string]*schema{}}
+	columns := &schema.Schema{Properties: map[string]*schema.Schema{}}
 	rows := make([]document, len(list))
 	for i, item := range list {
 		var isObject bool
@@ -189,10 +192,10 @@ func tableOf(list []any) *display.Table {
 			columns.Properties[key] = nil
 		}
 	}
-	names := columns.names("name", "type", "version", "status", "reason", "message")
+	names := columns.Names("name", "type", "version", "status", "reason", "message")
 	table := &display.Table{Empty: "None."}
 	for _, name := range names {
-		table.Columns = append(table.Columns, humanize(name))
+		table.Columns = append(table.Columns, schema.Humanize(name))
 	}
 	for _, row := range rows {
 		cells := make([]display.Cell, len(names))
@@ -222,7 +225,7 @@ func (p *provider) export(ctx context.Context, s *snapshot) (display.Panel, erro
 			block.Text += " Passwords are replaced by " + passwordPlaceholder + "."
 		}
 	}
-	content, err := toYAML(manifest)
+	content, err := kube.ToYAML(manifest)
 	block.File = &display.File{Name: s.cluster.Metadata.Name + ".yaml", Content: content}
 	return display.Panel{Title: "YAML", Blocks: []display.Block{block}}, err
 }
@@ -236,7 +239,7 @@ func (p *provider) kubeconfig(ctx context.Context, s *snapshot) (display.Panel, 
 		kube.Object
 		Data struct{ Value []byte }
 	}
-	err := p.client.Get(ctx, kube.Resource{Version: "v1", Plural: "secrets"}.Named(meta.Namespace, meta.Name+"-kubeconfig"), &secret)
+	err := p.Client.Get(ctx, kube.Resource{Version: "v1", Plural: "secrets"}.Named(meta.Namespace, meta.Name+"-kubeconfig"), &secret)
 	// Without the label it is some other Secret, whose name a cluster was chosen to fit.
 	if kube.IsNotFound(err) || err == nil && (secret.Metadata.Labels[labelCluster] != meta.Name || len(secret.Data.Value) == 0) {
 		return display.Panel{}, apperr.Errorf(apperr.Conflict, "This cluster has no kubeconfig yet.")

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"example.com/watchbill/providers/jsondoc"
 )
 
 // classPatch is how a ClusterClass feeds variables into its templates.
@@ -39,7 +41,7 @@ func (s patchSelector) selects(group groupSpec) bool {
 		patterns = s.Match.Pools.Names
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, digAs[string](group.fields, "class"))
+		matches, _ := path.Match(pattern, jsondoc.As[string](group.fields, "class"))
 		return matches
 	})
 }

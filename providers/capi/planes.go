@@ -6,25 +6,25 @@ import (
 	"time"
 	"unique"
 
-	"example.com/watchbill/providers"
+	"example.com/watchbill/internal/platform/reconcile"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/watch"
 )
 
-// planesPatience is how long clusters are held up for the first listing of their control planes.
-const planesPatience = 30 * time.Second
+// planesTimeout is how long clusters are held up for the first listing of their control planes.
+const planesTimeout = 30 * time.Second
 
 // planeVersions knows the versions of clusters without a topology, which only their control planes
 // have. Each kind of control plane is watched once a cluster names it. A new version reaches the
 // mirror with the Cluster's next change of status, which an upgrade soon brings.
 type planeVersions struct {
-	*watcher
+	*watch.Watcher
 	// kinds has the *planeFeed of each planeKind that is watched.
-	kinds    sync.Map
-	watching sync.WaitGroup
+	kinds sync.Map
 }
 
 type planeKind struct {
-	ref       objectRef
+	ref       kube.ObjectRef
 	namespace string
 }
 
@@ -41,40 +41,43 @@ type controlPlaneObject struct {
 	Spec struct{ Version string }
 }
 
-// of gives "" if the version is not known. Watches that it starts end with ctx.
-func (p *planeVersions) of(ctx context.Context, c *cluster) string {
-	kind := planeKind{c.Spec.ControlPlaneRef, p.feedOf(c.Metadata.Namespace)}
-	if kind.ref.Name = ""; kind.ref.Kind == "" {
+// of gives "" if the version is not known.
+func (p *planeVersions) of(c *cluster) string {
+	kind := planeKind{c.Spec.ControlPlaneRef, p.FeedOf(c.Metadata.Namespace)}
+	kind.ref.Name = ""
+	if kind.ref.Kind == "" {
 		return ""
 	}
 	// Only the one feed of clusters that covers this namespace gets here.
 	known, watched := p.kinds.Load(kind)
 	if !watched {
-		known = p.start(ctx, kind)
+		known = p.start(kind)
 	}
 	feed := known.(*planeFeed)
 	<-feed.listed.Done()
 	feed.mu.Lock()
 	defer feed.mu.Unlock()
-	if version, found := feed.versions[clusterKey(c.Metadata.Namespace, c.Spec.ControlPlaneRef.Name)]; found {
+	if version, found := feed.versions[kube.Key(c.Metadata.Namespace, c.Spec.ControlPlaneRef.Name)]; found {
 		return version.Value()
 	}
 	return ""
 }
 
-func (p *planeVersions) start(ctx context.Context, kind planeKind) *planeFeed {
-	listed, release := context.WithTimeout(ctx, planesPatience)
+func (p *planeVersions) start(kind planeKind) *planeFeed {
+	listed, release := context.WithTimeout(context.Background(), planesTimeout)
 	feed := &planeFeed{listed: listed}
 	p.kinds.Store(kind, feed)
-	p.watching.Go(func() {
-		ref, err := p.resolve(listed, kind.namespace, kind.ref)
+	p.Go(func(ctx context.Context) {
+		resolving, cancel := context.WithTimeout(ctx, planesTimeout)
+		ref, err := p.Conn.Resolve(resolving, kind.namespace, kind.ref)
+		cancel()
 		if err == nil {
-			err = kube.Follow(ctx, p.client, ref.Resource, kube.Query{Namespace: kind.namespace, Cached: true}, feed.handler(release))
+			err = kube.Follow(ctx, p.Conn.Client, ref.Resource, kube.Query{Namespace: kind.namespace, Cached: true}, feed.handler(release))
 		}
 		release()
 		// After a rest, the next cluster that names the kind has it tried again.
-		if providers.Sleep(ctx, longestRetry) {
-			p.log.Debug("control planes cannot be watched", "kind", kind.ref.Kind, "error", err)
+		if reconcile.Sleep(ctx, watch.LongestRetry, nil) {
+			p.Conn.Log.Debug("control planes cannot be watched", "kind", kind.ref.Kind, "error", err)
 			p.kinds.Delete(kind)
 		}
 	})
@@ -83,7 +86,7 @@ func (p *planeVersions) start(ctx context.Context, kind planeKind) *planeFeed {
 
 func (f *planeFeed) handler(listed func()) kube.Handler[controlPlaneObject] {
 	key := func(plane *controlPlaneObject) string {
-		return clusterKey(plane.Metadata.Namespace, plane.Metadata.Name)
+		return kube.Key(plane.Metadata.Namespace, plane.Metadata.Name)
 	}
 	locked := func(change func()) error {
 		f.mu.Lock()

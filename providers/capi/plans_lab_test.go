@@ -14,6 +14,9 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -107,7 +110,7 @@ func untouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T, lab *labte
 func editChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	stored := func() document {
 		var object document
-		return declared(must(c.Provider.(*provider).readObject(t.Context(), api{version: v1beta2}.resource("clusters").Named(lab.Namespace, "tug"), &object)))
+		return declared(must(c.Provider.(*provider).ReadObject(t.Context(), currentAPI.Resource("clusters").Named(lab.Namespace, "tug"), &object)))
 	}
 	before := stored()
 	f, _ := c.Form(onTug("edit", "", nil))
@@ -115,8 +118,8 @@ func editChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T, lab *
 		"/variables/contact": "crew@example.com", "/machineDeployments/0/rollout/strategy/rollingUpdate/maxSurge": "2",
 	})))
 	var changed []string
-	for _, d := range differences(before, stored()) {
-		changed = append(changed, showPath(d.Path)+"="+string(providers.JSON(d.After)))
+	for _, d := range diff.Between(before, stored()) {
+		changed = append(changed, diff.ShowPath(d.Path)+"="+string(providers.JSON(d.After)))
 	}
 	if diff := cmp.Diff([]string{
 		`spec.topology.variables[contact]={"name":"contact","value":"crew@example.com"}`,
@@ -126,7 +129,7 @@ func editChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T, lab *
 	}
 
 	replaced := carryOut(c, onTug("variables", "", form.Values{"variables": document{"registryPassword": "typed-password"}}))
-	if got := valueAt(stored(), under(variablesPath, "[registryPassword]", "value")); got != "typed-password" {
+	if got := diff.ValueAt(stored(), diff.Under(variablesPath, "[registryPassword]", "value")); got != "typed-password" {
 		t.Errorf("the password is %v", got)
 	}
 	replaced.Steps[0].Body = nil // stored encrypted
@@ -246,7 +249,7 @@ func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 }
 
 func gitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
-	lab.Patch("Cluster", "tug", fmt.Sprintf(`{"metadata":{"annotations":{%q:"fleet:cluster.x-k8s.io/Cluster:%s/tug"}}}`, annotationArgoTracking, lab.Namespace))
+	lab.Patch("Cluster", "tug", fmt.Sprintf(`{"metadata":{"annotations":{%q:"fleet:cluster.x-k8s.io/Cluster:%s/tug"}}}`, "argocd.argoproj.io/tracking-id", lab.Namespace))
 	c.Cluster("tug", func(d *fleet.Detail) bool {
 		return strings.Contains(strings.Join(d.Notices, " "), "Argo CD application fleet")
 	})
@@ -287,7 +290,7 @@ func TestLabImportedManifestIsPlannedAndItsExportImportsAsNoChange(t *testing.T)
 		}
 	}
 	wantRefusal(c, ask, "/variables/contact", "Fill in ${CONTACT}")
-	put(ask.Values, "crew@example.com", "variables", "contact")
+	jsondoc.Put(ask.Values, "crew@example.com", "variables", "contact")
 	c.Start(c.Plan(ask)).Advance()
 
 	exported := c.Panel(onTug("yaml", "", nil)).Blocks[0].File.Content
@@ -296,7 +299,7 @@ func TestLabImportedManifestIsPlannedAndItsExportImportsAsNoChange(t *testing.T)
 			t.Errorf("%q is not in:\n%s", want, exported)
 		}
 	}
-	for _, unwanted := range []string{"status", "uid", "managedFields", "controlPlaneRef", annotationCreatedBy} {
+	for _, unwanted := range []string{"status", "uid", "managedFields", "controlPlaneRef", kube.AnnotationCreatedBy} {
 		if strings.Contains(exported, unwanted) {
 			t.Errorf("%q is in:\n%s", unwanted, exported)
 		}

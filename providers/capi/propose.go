@@ -2,28 +2,26 @@ package capi
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"example.com/watchbill/internal/model/apperr"
-	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
-	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/edit"
 )
 
 // propose turns an edited object into a plan: Watchbill's own checks, the
 // server's dry run, the effect on machines, and one guarded write.
 func (e *editor) propose(ctx context.Context, title string, after document) (ops.Proposal, error) {
-	if sameJSON(e.before, after) {
+	if jsondoc.Equal(e.Before, after) {
 		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
 	copied := e.keepHealthChecks(after)
@@ -31,24 +29,28 @@ func (e *editor) propose(ctx context.Context, title string, after document) (ops
 	if err != nil {
 		return ops.Proposal{}, err
 	} else if len(e.form.Problems()) > 0 {
-		return ops.Proposal{}, errInvalid
+		return ops.Proposal{}, edit.ErrInvalid
 	}
-	step, stored, serverWarnings, err := e.dryRun(ctx, after)
+	checked, err := e.DryRun(ctx, after)
+	if err != nil {
+		return ops.Proposal{}, err
+	}
+	serverWarnings, err := wordWarnings(checked.Warnings)
 	if err != nil {
 		return ops.Proposal{}, err
 	}
 
 	// From here on, what counts is the object as the server would store it, defaults and all.
-	asked, result := e.withoutPasswords(after), e.withoutPasswords(stored)
+	asked, result := e.withoutPasswords(after), e.withoutPasswords(checked.Stored)
 	target := e.goal()
 	var dropped []fleet.Consequence
-	target.Changes, dropped = e.outcome(asked, result)
+	target.Changes, dropped = e.Outcome(asked, result)
 	if len(target.Changes) == 0 && len(dropped) == 0 && !e.form.HasSecrets() {
 		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
-	proposal := ops.Proposal{Title: title, Steps: []ops.Step{step}, Harmless: len(dropped) == 0}
+	proposal := ops.Proposal{Title: title, Steps: []ops.Step{checked.Step}, Harmless: len(dropped) == 0}
 	e.addIdentity(&proposal, after)
-	e.addEffects(&proposal, &target, e.effects(e.withTypedPasswords(result, stored)))
+	e.addEffects(&proposal, &target, e.effects(e.withTypedPasswords(result, checked.Stored)))
 	repairs := e.repairChanges(result)
 	for _, change := range repairs {
 		proposal.Harmless, proposal.Assumed = false, append(proposal.Assumed, fleet.Fact{Name: "How repairs are decided", Value: change.Text})
@@ -56,8 +58,8 @@ func (e *editor) propose(ctx context.Context, title string, after document) (ops
 	}
 	proposal.Consequences = slices.Concat(proposal.Consequences, repairs, e.pauseNotes(&proposal, &target, result),
 		warnings, dropped, serverWarnings, copied, defaulted(asked, result))
-	if target.Git = e.gitOwner(); target.Git != "" {
-		if err := e.offerForGit(&proposal, after); err != nil {
+	if target.Git = e.GitOwner(); target.Git != "" {
+		if err := e.OfferForGit(&proposal, after, e.manifestToCommit); err != nil {
 			return ops.Proposal{}, err
 		}
 	}
@@ -70,78 +72,19 @@ func (e *editor) withTypedPasswords(result, stored document) document {
 	if !e.form.HasSecrets() {
 		return result
 	}
-	result = clone(result)
-	for _, d := range differences(result, stored) {
-		if text, ok := d.After.(string); ok && slices.Contains(e.typedPasswords(), text) {
-			setAt(result, d.Path, form.Mask)
+	result = jsondoc.Clone(result)
+	for _, d := range diff.Between(result, stored) {
+		if text, ok := d.After.(string); ok && slices.Contains(e.TypedPasswords(), text) {
+			diff.SetAt(result, d.Path, form.Mask)
 		}
 	}
 	return result
 }
 
-func (e *editor) dryRun(ctx context.Context, after document) (step ops.Step, stored document, warnings []fleet.Consequence, err error) {
-	var body any
-	var answer json.RawMessage
-	var said []string
-	ctx, dry := providers.WithoutEffect(ctx), kube.WriteOptions{DryRun: true}
-	if step.Path, err = e.subject.Path(); err != nil {
-		return step, nil, nil, err
-	}
-	if e.creating() {
-		object := clone(after)
-		put(object, e.request.PlanID, "metadata", "annotations", annotationCreatedBy)
-		body, step = object, ops.Step{Name: stepCreate, Title: "Create the Cluster", Method: http.MethodPost, Path: path.Dir(step.Path)}
-		said, err = e.client.Create(ctx, e.subject.Resource, e.subject.Namespace, object, dry, &answer)
-	} else {
-		var patch []kube.PatchOp
-		if patch, err = e.spareConcealed(jsonPatch(e.before, after, "")); err != nil {
-			return step, nil, nil, err
-		}
-		patch = slices.Insert(patch, 0, kube.Test("/metadata/uid", e.meta.UID))
-		body, step = patch, ops.Step{Name: stepPatch, Title: fmt.Sprintf("Patch the %s", e.before["kind"]), Method: http.MethodPatch, Path: step.Path}
-		said, err = e.client.Patch(ctx, e.subject, patch, dry, &answer)
-	}
-	if err != nil {
-		return step, nil, nil, e.refusal(err, after)
-	}
-	for _, text := range said {
-		switch {
-		case strings.Contains(text, "not been fully validated"):
-			return step, nil, nil, apperr.Errorf(apperr.Conflict, "The class is not ready, so Cluster API cannot check this plan. It says: %s", text)
-		case !strings.HasPrefix(text, apiGroup+"/"+v1beta1+" "): // every v1beta1 request is warned of its end
-			warnings = append(warnings, warning("The management cluster warns: %s", text))
-		}
-	}
-	step.Body = providers.JSON(body)
-	if passwords := e.typedPasswords(); len(passwords) > 0 {
-		step.Shown = providers.JSON(masked(form.Plain(step.Body), passwords))
-	}
-	err = decodeJSON(answer, &stored)
-	return step, stored, warnings, err
-}
-
-// outcome lists the asked changes with their values as the server would store them, and names those that it would not.
-func (e *editor) outcome(asked, result document) (changes []difference, dropped []fleet.Consequence) {
-	for _, d := range differences(e.before, asked) {
-		wanted := d.After
-		d.After = valueAt(result, d.Path)
-		for _, lost := range differences(wanted, d.After, d.Path...) {
-			if lost.After == nil && !form.Equal(lost.Before, nil) && lost.Before != false {
-				dropped = append(dropped, warning("The management cluster drops %s, so it has no effect.", showPath(lost.Path)))
-			}
-		}
-		if !sameJSON(d.Before, d.After) {
-			d.Before = nil
-			changes = append(changes, d)
-		}
-	}
-	return changes, dropped
-}
-
 // defaulted says which variables the class fills in.
 func defaulted(asked, result document) []fleet.Consequence {
 	var filled []string
-	for _, d := range differences(effectiveVariables(asked, groupSpec{}), effectiveVariables(result, groupSpec{})) {
+	for _, d := range diff.Between(effectiveVariables(asked, groupSpec{}), effectiveVariables(result, groupSpec{})) {
 		if value := form.Format(d.After); d.Before == nil && len(value) < 60 {
 			filled = append(filled, strings.Join(d.Path, ".")+" = "+value)
 		} else if d.Before == nil {
@@ -156,19 +99,19 @@ func defaulted(asked, result document) []fleet.Consequence {
 
 func (e *editor) addIdentity(proposal *ops.Proposal, after document) {
 	labels := map[string]string{}
-	for key, value := range digAs[document](after, "metadata.labels") {
+	for key, value := range jsondoc.As[document](after, "metadata.labels") {
 		labels[key] = form.Format(value)
 	}
-	if e.creating() {
-		proposal.Creates = &fleet.Identity{Name: e.subject.Name, Place: fleet.Place{Namespace: e.subject.Namespace}, Labels: labels}
+	if e.Creating() {
+		proposal.Creates = &fleet.Identity{Name: e.Subject.Name, Place: fleet.Place{Namespace: e.Subject.Namespace}, Labels: labels}
 		proposal.Adds.Clusters = 1
 		proposal.Assumed = []fleet.Fact{{Name: "The class", Value: fmt.Sprintf("%s, generation %d", e.class.Metadata.UID, e.class.Metadata.Generation)}}
 		return
 	}
 	proposal.Assumed = []fleet.Fact{{Name: "The cluster", Value: e.cluster.Metadata.UID}}
 	if e.plain.kind != "" {
-		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "The group", Value: e.meta.UID})
-	} else if e.changed(after, keys("metadata.labels")) {
+		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "The group", Value: e.Meta.UID})
+	} else if e.Changed(after, jsondoc.Keys("metadata.labels")) {
 		proposal.Labels = labels
 	}
 	if e.request.Group != "" {
@@ -219,7 +162,7 @@ func (e *editor) pauseNotes(proposal *ops.Proposal, target *goal, result documen
 	was := e.cluster.paused()
 	target.Paused = was
 	if e.plain.kind == "" {
-		target.Paused = dig(result, "spec.paused") == true || digAs[document](result, "metadata.annotations")[annotationPaused] != nil
+		target.Paused = jsondoc.Get(result, "spec.paused") == true || jsondoc.As[document](result, "metadata.annotations")[annotationPaused] != nil
 	}
 	proposal.NeverWaits = e.request.Name == "pause" || e.request.Name == "resume"
 	switch {
@@ -237,43 +180,32 @@ func (e *editor) pauseNotes(proposal *ops.Proposal, target *goal, result documen
 // passwordPlaceholder stands for a password in YAML that leaves Watchbill.
 const passwordPlaceholder = "${PASSWORD}"
 
-// kustomizePatch drops the tests of old values, which would fail in Git, where defaults are missing.
-// Those of names still guard the indexes.
-func kustomizePatch(patch []kube.PatchOp) []kube.PatchOp {
-	return slices.DeleteFunc(patch, func(op kube.PatchOp) bool { return op.Op == "test" && !strings.HasSuffix(op.Path, "/name") })
-}
-
-// offerForGit replaces the write, which would be reverted, with the YAML to commit.
-func (e *editor) offerForGit(proposal *ops.Proposal, after document) error {
-	if e.form.HasSecrets() {
-		return apperr.Errorf(apperr.Invalid, "%s manages this cluster, and Watchbill does not put a password into YAML. Change it at its source.", e.gitOwner())
-	}
+// manifestToCommit is the edited subject as Git should have it, with a placeholder for each stored password.
+func (e *editor) manifestToCommit(after document) (document, error) {
 	if e.classErr != nil {
-		return e.classErr // without the class, passwords cannot be told from other variables
+		return nil, e.classErr // without the class, passwords cannot be told from other variables
 	}
-	manifest := declared(after)
-	if e.plain.kind == "" {
-		for _, d := range differences(e.before, e.class.withPasswordsAs(e.object, passwordPlaceholder)) {
-			if len(d.Path) > 0 && d.After == passwordPlaceholder && valueAt(manifest, d.Path[:len(d.Path)-1]) != nil {
-				setAt(manifest, d.Path, d.After)
-			}
+	whole := declared(after)
+	if e.plain.kind != "" {
+		return whole, nil
+	}
+	for _, d := range diff.Between(e.Before, e.class.withPasswordsAs(e.object, passwordPlaceholder)) {
+		if len(d.Path) > 0 && d.After == passwordPlaceholder && diff.ValueAt(whole, d.Path[:len(d.Path)-1]) != nil {
+			diff.SetAt(whole, d.Path, d.After)
 		}
 	}
-	patch, err := e.spareConcealed(jsonPatch(e.before, after, ""))
-	if err != nil {
-		return err
+	return whole, nil
+}
+
+// wordWarnings passes on what the dry run warned of, and fails if that was no real check.
+func wordWarnings(said []string) (warnings []fleet.Consequence, err error) {
+	for _, text := range said {
+		switch {
+		case strings.Contains(text, "not been fully validated"):
+			return nil, apperr.Errorf(apperr.Conflict, "The class is not ready, so Cluster API cannot check this plan. It says: %s", text)
+		case !strings.HasPrefix(text, apiGroup+"/"+v1beta1+" "): // every v1beta1 request is warned of its end
+			warnings = append(warnings, warning("The management cluster warns: %s", text))
+		}
 	}
-	whole, err := toYAML(manifest)
-	if err != nil {
-		return err
-	}
-	change, err := toYAML(kustomizePatch(patch))
-	proposal.Steps, proposal.Cancellable, proposal.Deadline = nil, true, gitDeadline
-	proposal.Consequences = slices.Insert(proposal.Consequences, 0,
-		warning("%s would revert a direct change, so Watchbill writes nothing. Commit the YAML below; this operation waits until the cluster shows it.", e.gitOwner()))
-	proposal.Blocks = []display.Block{
-		{Title: "The manifest to commit", File: &display.File{Name: e.meta.Name + ".yaml", Content: whole}},
-		{Title: "Or just the change, as a Kustomize patch", File: &display.File{Name: e.meta.Name + "-patch.yaml", Content: change}},
-	}
-	return err
+	return warnings, nil
 }

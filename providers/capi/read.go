@@ -2,20 +2,21 @@ package capi
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/watchbill/internal/model/apperr"
-	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/connection"
 )
+
+// reader fetches the objects of Cluster API.
+type reader struct{ *connection.Conn }
 
 // snapshot is one cluster as the server has it now.
 type snapshot struct {
-	api     api
+	api     connection.API
 	cluster *cluster
 	// object is the whole Cluster.
 	object document
@@ -24,19 +25,17 @@ type snapshot struct {
 	machines []machine
 }
 
-var errClusterGone = apperr.Errorf(apperr.NotFound, "This cluster no longer exists.")
-
 // read fetches the cluster with that Key and UID, and then its groups, so that
 // they are at least as new as what the cluster says of them.
-func (p *provider) read(ctx context.Context, key, uid string) (*snapshot, error) {
-	found, err := p.api(ctx)
+func (r reader) read(ctx context.Context, key, uid string) (*snapshot, error) {
+	found, err := r.API(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s := &snapshot{api: found, cluster: &cluster{}}
-	s.object, err = p.readObject(ctx, found.resource("clusters").Named(splitKey(key)), s.cluster)
+	s.object, err = r.ReadObject(ctx, found.Resource("clusters").Named(kube.SplitKey(key)), s.cluster)
 	if kube.IsGone(err) || err == nil && s.cluster.Metadata.UID != uid {
-		return nil, errClusterGone
+		return nil, connection.ErrClusterGone
 	} else if err != nil {
 		return nil, explain(err)
 	}
@@ -44,7 +43,7 @@ func (p *provider) read(ctx context.Context, key, uid string) (*snapshot, error)
 	var reads errgroup.Group
 	for i, kind := range workerKinds {
 		reads.Go(func() (err error) {
-			lists[i], err = kube.All[machineGroup](ctx, p.client, found.resource(kind.plural()), s.parts())
+			lists[i], err = kube.All[machineGroup](ctx, r.Client, found.Resource(kind.plural()), s.parts())
 			for j := range lists[i] {
 				lists[i][j].Kind = kind
 			}
@@ -59,33 +58,17 @@ func (p *provider) read(ctx context.Context, key, uid string) (*snapshot, error)
 	return s, explain(err)
 }
 
-// readObject fetches an object both whole and into a narrow type.
-func (p *provider) readObject(ctx context.Context, ref kube.Ref, narrow any) (whole document, err error) {
-	var encoded json.RawMessage
-	if err := p.client.Get(ctx, ref, &encoded); err != nil {
-		return nil, err
-	}
-	if err := providers.CheckNesting(encoded); err != nil {
-		return nil, apperr.Errorf(apperr.Conflict, "%s cannot be read: %v.", ref.Name, err)
-	}
-	if err := json.Unmarshal(encoded, narrow); err != nil {
-		return nil, err
-	}
-	err = decodeJSON(encoded, &whole)
-	return whole, err
-}
-
 // parts selects the objects that belong to the cluster.
 func (s *snapshot) parts() kube.Query {
 	return kube.Query{Namespace: s.cluster.Metadata.Namespace, Labels: labelCluster + "=" + s.cluster.Metadata.Name}
 }
 
 func (s *snapshot) ref() kube.Ref {
-	return s.api.resource("clusters").Named(s.cluster.Metadata.Namespace, s.cluster.Metadata.Name)
+	return s.api.Resource("clusters").Named(s.cluster.Metadata.Namespace, s.cluster.Metadata.Name)
 }
 
-func (p *provider) readMachines(ctx context.Context, s *snapshot) (err error) {
-	s.machines, err = kube.All[machine](ctx, p.client, s.api.resource("machines"), s.parts())
+func (r reader) readMachines(ctx context.Context, s *snapshot) (err error) {
+	s.machines, err = kube.All[machine](ctx, r.Client, s.api.Resource("machines"), s.parts())
 	return explain(err)
 }
 
@@ -120,45 +103,23 @@ func (s *snapshot) size(id groupID) (count int, known bool) {
 	return 0, false
 }
 
-// resolve finds the address of an object of any kind, such as a control plane.
-func (p *provider) resolve(ctx context.Context, namespace string, ref objectRef) (kube.Ref, error) {
-	group, version, versioned := strings.Cut(ref.APIVersion, "/")
-	versions := []string{version}
-	if !versioned {
-		var err error
-		if versions, err = p.client.Versions(ctx, ref.APIGroup); err != nil && !kube.IsNotFound(err) {
-			return kube.Ref{}, err
-		}
-		group = ref.APIGroup
-	}
-	for _, version := range versions {
-		kinds, err := p.client.Kinds(ctx, group, version)
-		if resource, ok := kinds[ref.Kind]; ok {
-			return resource.Named(namespace, ref.Name), nil
-		} else if err != nil && !kube.IsNotFound(err) {
-			return kube.Ref{}, err
-		}
-	}
-	return kube.Ref{}, apperr.Errorf(apperr.NotFound, "The management cluster has no kind %s in %s.", ref.Kind, group)
-}
-
 // groupRef is the address of a group's own object.
-func (p *provider) groupRef(ctx context.Context, s *snapshot, id groupID) (kube.Ref, error) {
+func (r reader) groupRef(ctx context.Context, s *snapshot, id groupID) (kube.Ref, error) {
 	namespace := s.cluster.Metadata.Namespace
 	if id.kind == controlPlane && s.cluster.Spec.ControlPlaneRef.Kind != "" {
-		return p.resolve(ctx, namespace, s.cluster.Spec.ControlPlaneRef)
+		return r.Resolve(ctx, namespace, s.cluster.Spec.ControlPlaneRef)
 	}
 	if g := s.group(id); g != nil {
-		return s.api.resource(id.kind.plural()).Named(namespace, g.Metadata.Name), nil
+		return s.api.Resource(id.kind.plural()).Named(namespace, g.Metadata.Name), nil
 	}
 	return kube.Ref{}, errGroupGone
 }
 
 var errGroupGone = apperr.Errorf(apperr.NotFound, "This group no longer exists.")
 
-func (p *provider) readClass(ctx context.Context, found api, namespace, name string) (*clusterClass, error) {
+func (r reader) readClass(ctx context.Context, found connection.API, namespace, name string) (*clusterClass, error) {
 	class := &clusterClass{}
-	_, err := p.readObject(ctx, found.resource("clusterclasses").Named(namespace, name), class)
+	_, err := r.ReadObject(ctx, found.Resource("clusterclasses").Named(namespace, name), class)
 	if kube.IsNotFound(err) {
 		return nil, apperr.Errorf(apperr.Conflict, "The ClusterClass %s does not exist in %s.", name, namespace)
 	}

@@ -11,14 +11,9 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/gitops"
 )
-
-func clusterKey(namespace, name string) string { return namespace + "/" + name }
-
-func splitKey(key string) (namespace, name string) {
-	namespace, name, _ = strings.Cut(key, "/")
-	return namespace, name
-}
 
 // traits is what decides which actions a cluster or group offers. The mirror
 // keeps it for the pages, and a form works it out afresh.
@@ -46,13 +41,13 @@ func (p *provider) traitsOf(c *cluster) traits {
 }
 
 func (p *provider) isManagementCluster(c *cluster) bool {
-	if clusterKey(c.Metadata.Namespace, c.Metadata.Name) == p.settings.ManagementCluster {
+	if kube.Key(c.Metadata.Namespace, c.Metadata.Name) == p.settings.ManagementCluster {
 		return true
 	}
 	if c.Spec.Endpoint.Host == "" {
 		return false
 	}
-	server, err := url.Parse(p.client.Server())
+	server, err := url.Parse(p.Client.Server())
 	return err == nil && strings.EqualFold(c.endpoint(), net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")))
 }
 
@@ -92,7 +87,7 @@ func (p *provider) clusterRecords(c *cluster) []fleet.Record {
 	if own.Management {
 		record.Notices = append(record.Notices, "This is the management cluster itself. Only operators see it, and it cannot be deleted here.")
 	}
-	if owner := gitOwner("Cluster", c.Metadata); owner != "" {
+	if owner := gitops.Owner(apiGroup, "Cluster", c.Metadata); owner != "" {
 		record.Notices = append(record.Notices, owner+" manages this cluster, so each change is offered as YAML to commit.")
 	}
 	return []fleet.Record{record, plane}
@@ -117,7 +112,7 @@ func orZero(n *int) int {
 func controlPlaneRecord(c *cluster) fleet.Group {
 	count := c.health().ControlPlane
 	record := fleet.Group{
-		Cluster: clusterKey(c.Metadata.Namespace, c.Metadata.Name), Key: controlPlaneKey,
+		Cluster: kube.Key(c.Metadata.Namespace, c.Metadata.Name), Key: controlPlaneKey,
 		Name: "control plane", Kind: controlPlane.title(), Status: controlPlaneStatus(c), Ready: count.Ready, Desired: orZero(count.Desired),
 		Version: c.controlPlaneVersion,
 	}
@@ -135,7 +130,7 @@ func controlPlaneRecord(c *cluster) fleet.Group {
 func groupRecord(g *machineGroup) fleet.Group {
 	id := g.id()
 	record := fleet.Group{
-		Cluster: clusterKey(g.Metadata.Namespace, g.Spec.ClusterName), Key: id.key(), Name: id.name, Kind: g.Kind.title(),
+		Cluster: kube.Key(g.Metadata.Namespace, g.Spec.ClusterName), Key: id.key(), Name: id.name, Kind: g.Kind.title(),
 		Status: groupStatus(g), Version: g.Spec.Template.Spec.Version, Ready: g.Status.Ready, Desired: g.Spec.Replicas,
 	}
 	own := g.traits()
@@ -171,7 +166,7 @@ func (p *provider) machineRecords(m *machine) []fleet.Record {
 func memberRecord(m *machine) fleet.Member {
 	meta := m.Metadata
 	record := fleet.Member{
-		Cluster: clusterKey(meta.Namespace, m.Spec.ClusterName), Group: groupOf(meta.Labels).key(),
+		Cluster: kube.Key(meta.Namespace, m.Spec.ClusterName), Group: groupOf(meta.Labels).key(),
 		Key: meta.Name, UID: meta.UID, Name: meta.Name, Status: machineStatus(m),
 		Zone: cmp.Or(m.Status.FailureDomain, m.Spec.FailureDomain), Version: m.Spec.Version, Created: meta.CreationTimestamp,
 	}

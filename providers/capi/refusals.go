@@ -2,9 +2,6 @@ package capi
 
 import (
 	"context"
-	"errors"
-	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,14 +10,13 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/manifest"
 )
 
 // The checks here refuse what the server's dry run accepts and its controllers then cannot do.
-
-func (e *editor) changed(after document, path []string) bool {
-	return !sameJSON(valueAt(e.before, path), valueAt(after, path))
-}
 
 // checkEdit puts its refusals on the form, and returns what is only worth a warning.
 func (e *editor) checkEdit(ctx context.Context, after document, effects []effect) (warnings []fleet.Consequence, err error) {
@@ -36,7 +32,7 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 	}
 	groups := topologyGroups(after)
 	for _, ef := range effects {
-		if group, kept := findGroup(groups, ef.groupID); kept && e.changed(after, ef.path()) {
+		if group, kept := findGroup(groups, ef.groupID); kept && e.Changed(after, ef.path()) {
 			more, err := e.checkGroup(ctx, group, ef, after)
 			if err != nil {
 				return nil, err
@@ -44,30 +40,30 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 			warnings = append(warnings, more...)
 		}
 	}
-	if version := digAs[string](after, "spec.topology.version"); e.changed(after, versionPath) && len(e.listedVersions()) == 0 {
+	if version := jsondoc.As[string](after, "spec.topology.version"); e.Changed(after, versionPath) && len(e.listedVersions()) == 0 {
 		if _, seen := e.running.Load(version); !seen {
 			warnings = append(warnings, warning("No machine here runs %s yet, and Watchbill cannot tell whether there is an image for it. Without one, new machines do not start.", version))
 		}
 	}
-	if rolloutAfter := keys("spec.topology.rolloutAfter"); e.changed(after, rolloutAfter) && valueAt(after, rolloutAfter) != nil {
+	if rolloutAfter := jsondoc.Keys("spec.topology.rolloutAfter"); e.Changed(after, rolloutAfter) && diff.ValueAt(after, rolloutAfter) != nil {
 		warnings = append(warnings, warning("Cluster API ignores spec.topology.rolloutAfter. Use a group's action \"Replace all machines\" instead."))
 	}
-	for _, d := range differences(e.before, after) {
-		if unfilled := unfilledVariables(d.After); len(unfilled) > 0 && len(e.typedPasswords()) == 0 {
-			warnings = append(warnings, warning("%s holds %s, which is sent as it is.", showPath(d.Path), english.Some(unfilled)))
+	for _, d := range diff.Between(e.Before, after) {
+		if unfilled := manifest.Unfilled(d.After); len(unfilled) > 0 && len(e.TypedPasswords()) == 0 {
+			warnings = append(warnings, warning("%s holds %s, which is sent as it is.", diff.ShowPath(d.Path), english.Some(unfilled)))
 		}
 	}
 	return warnings, nil
 }
 
 func (e *editor) checkSize(ef effect, after document) {
-	path := under(ef.path(), "replicas")
+	path := diff.Under(ef.path(), "replicas")
 	if e.plain.kind != "" {
-		path = keys("spec.replicas")
+		path = jsondoc.Keys("spec.replicas")
 	}
 	hosted := e.plain.kind == "" && e.classErr == nil && e.class.Spec.ControlPlane["machineInfrastructure"] == nil
-	if ef.kind == controlPlane && !hosted && e.changed(after, path) && ef.to%2 == 0 {
-		e.fail(path, "A control plane needs an odd number of machines, so that etcd can keep a majority.")
+	if ef.kind == controlPlane && !hosted && e.Changed(after, path) && ef.to%2 == 0 {
+		e.Fail(path, "A control plane needs an odd number of machines, so that etcd can keep a majority.")
 	}
 }
 
@@ -77,11 +73,11 @@ func (e *editor) checkFixedOnceSet(after document) {
 		"clusterNetwork.pods", "clusterNetwork.services", "clusterNetwork.serviceDomain", "clusterNetwork.apiServerPort",
 		"controlPlaneEndpoint.host", "controlPlaneEndpoint.port", "controlPlaneRef", "infrastructureRef",
 	} {
-		path := keys("spec." + dotted)
-		was := form.Format(valueAt(e.before, path))
+		path := jsondoc.Keys("spec." + dotted)
+		was := form.Format(diff.ValueAt(e.Before, path))
 		unset := (was == "" || was == "0") && !strings.HasPrefix(dotted, "clusterNetwork")
-		if !e.creating() && !unset && e.changed(after, path) {
-			e.fail(path, "This is fixed when a cluster is created. Changing it would break the running cluster.")
+		if !e.Creating() && !unset && e.Changed(after, path) {
+			e.Fail(path, "This is fixed when a cluster is created. Changing it would break the running cluster.")
 		}
 	}
 }
@@ -90,17 +86,17 @@ func (e *editor) checkFixedOnceSet(after document) {
 func (e *editor) checkRefs(ctx context.Context, after document) error {
 	for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
 		path := []string{"spec", name}
-		ref, _ := valueAt(after, path).(document)
-		if ref == nil || !e.changed(after, path) {
+		ref, _ := diff.ValueAt(after, path).(document)
+		if ref == nil || !e.Changed(after, path) {
 			continue
 		}
-		if namespace := digAs[string](ref, "namespace"); namespace != "" && namespace != e.meta.Namespace {
-			e.fail(under(path, "namespace"), "It must be in the cluster's own namespace.")
+		if namespace := jsondoc.As[string](ref, "namespace"); namespace != "" && namespace != e.Meta.Namespace {
+			e.Fail(diff.Under(path, "namespace"), "It must be in the cluster's own namespace.")
 		}
-		_, err := kube.List(ctx, e.client, e.subject.Resource, kube.Query{Namespace: e.meta.Namespace}, func(other *cluster) error {
-			for _, used := range []objectRef{other.Spec.ControlPlaneRef, other.Spec.InfrastructureRef} {
+		_, err := kube.List(ctx, e.Client, e.Subject.Resource, kube.Query{Namespace: e.Meta.Namespace}, func(other *cluster) error {
+			for _, used := range []kube.ObjectRef{other.Spec.ControlPlaneRef, other.Spec.InfrastructureRef} {
 				if used.Kind == ref["kind"] && used.Name == ref["name"] {
-					e.fail(under(path, "name"), "This object is not free to use.")
+					e.Fail(diff.Under(path, "name"), "This object is not free to use.")
 				}
 			}
 			return nil
@@ -113,107 +109,61 @@ func (e *editor) checkRefs(ctx context.Context, after document) error {
 }
 
 func (e *editor) checkGroup(ctx context.Context, group groupSpec, ef effect, after document) (warnings []fleet.Consequence, err error) {
-	at := func(dotted string) []string { return under(group.path(), keys(groupPath(e.version(), dotted))...) }
+	at := func(dotted string) []string {
+		return diff.Under(group.path(), jsondoc.Keys(groupPath(e.version(), dotted))...)
+	}
 	annotations := e.annotationsOf(group)
 	bounds, autoscaled := autoscaling(annotations)
-	if e.changed(after, at("replicas")) || e.changed(after, at("metadata")) {
-		isCleared := group.fields["replicas"] == nil && e.changed(after, at("replicas"))
+	if e.Changed(after, at("replicas")) || e.Changed(after, at("metadata")) {
+		isCleared := group.fields["replicas"] == nil && e.Changed(after, at("replicas"))
 		switch {
 		case autoscaled && group.fields["replicas"] != nil:
-			e.fail(at("replicas"), fixedCountRefusal, group.title())
+			e.Fail(at("replicas"), fixedCountRefusal, group.title())
 		case isCleared && !autoscaled && annotations[annotationManagedBy] == "":
-			e.fail(at("replicas"), "Enter a number. Without one, Cluster API would leave %s with a single machine.", group.title())
+			e.Fail(at("replicas"), "Enter a number. Without one, Cluster API would leave %s with a single machine.", group.title())
 		case !autoscaled && annotations[annotationMinSize]+annotations[annotationMaxSize] != "", bounds.min > bounds.max, bounds.min < 0:
-			e.fail(at("metadata.annotations"), "The autoscaler needs both a minimum and a maximum, as whole numbers, the minimum no larger.")
+			e.Fail(at("metadata.annotations"), "The autoscaler needs both a minimum and a maximum, as whole numbers, the minimum no larger.")
 		}
 	}
-	if ef.heldAt != "" && !e.changed(after, versionPath) && slices.ContainsFunc(differences(valueAt(e.before, group.path()), group.fields), isNotAboutHolding) {
-		e.fail(group.path(), "%s is held at %s, and Cluster API applies no change to it until it is released. Release it with Upgrade first.", group.title(), ef.heldAt)
+	if ef.heldAt != "" && !e.Changed(after, versionPath) && slices.ContainsFunc(diff.Between(diff.ValueAt(e.Before, group.path()), group.fields), isNotAboutHolding) {
+		e.Fail(group.path(), "%s is held at %s, and Cluster API applies no change to it until it is released. Release it with Upgrade first.", group.title(), ef.heldAt)
 	}
 	limit := at("healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo")
-	if text, isShare := strings.CutSuffix(form.Format(valueAt(after, limit)), "%"); isShare && (e.changed(after, limit) || ef.from != ef.to) {
+	if text, isShare := strings.CutSuffix(form.Format(diff.ValueAt(after, limit)), "%"); isShare && (e.Changed(after, limit) || ef.from != ef.to) {
 		if share, err := strconv.Atoi(text); err == nil && ef.to > 0 && share*ef.to < 100 {
 			warnings = append(warnings, warning("%d%% of %s rounds down to none, so %s is never repaired.", share, machines(ef.to), group.title()))
 		}
 	}
-	if template := at("healthCheck.remediation.templateRef"); e.changed(after, template) && valueAt(after, template) != nil {
+	if template := at("healthCheck.remediation.templateRef"); e.Changed(after, template) && diff.ValueAt(after, template) != nil {
 		more, err := e.checkTemplate(ctx, template, after)
 		return append(warnings, more...), err
 	}
 	return warnings, nil
 }
 
-func isNotAboutHolding(d difference) bool {
+func isNotAboutHolding(d diff.Difference) bool {
 	return !slices.Contains(d.Path, annotationDeferUpgrade) && !slices.Contains(d.Path, annotationHoldUpgrade)
 }
 
 func (e *editor) checkTemplate(ctx context.Context, path []string, after document) ([]fleet.Consequence, error) {
-	var template objectRef
-	if err := recast(valueAt(after, path), &template); err != nil {
+	var template kube.ObjectRef
+	if err := jsondoc.Convert(diff.ValueAt(after, path), &template); err != nil {
 		return nil, err
 	}
-	if !strings.Contains(template.APIVersion, "/") || template.Kind == "" || !dnsName.MatchString(template.Name) {
-		e.fail(path, "Give the template's API version with its group, its kind and its name.")
+	if !strings.Contains(template.APIVersion, "/") || template.Kind == "" || !kube.DNSName.MatchString(template.Name) {
+		e.Fail(path, "Give the template's API version with its group, its kind and its name.")
 		return nil, nil
 	}
-	ref, err := e.resolve(ctx, e.meta.Namespace, template)
+	ref, err := e.Resolve(ctx, e.Meta.Namespace, template)
 	if err == nil {
-		err = e.client.Get(ctx, ref, nil)
+		err = e.Client.Get(ctx, ref, nil)
 	}
 	switch {
 	case kube.IsForbidden(err):
 		return []fleet.Consequence{warning("Watchbill may not look for the %s %s. If it is missing, nothing is repaired.", template.Kind, template.Name)}, nil
 	case kube.IsNotFound(err) || apperr.CodeOf(err) == apperr.NotFound:
-		e.fail(under(path, "name"), "There is no %s %s in %s, so nothing would be repaired.", template.Kind, template.Name, e.meta.Namespace)
+		e.Fail(diff.Under(path, "name"), "There is no %s %s in %s, so nothing would be repaired.", template.Kind, template.Name, e.Meta.Namespace)
 		return nil, nil
 	}
 	return nil, explain(err)
 }
-
-var errInvalid = apperr.Errorf(apperr.Invalid, "Some values need another look.")
-
-// refusal puts the causes of a failed dry run beside their fields.
-func (e *editor) refusal(err error, sent document) error {
-	status, answered := errors.AsType[*kube.StatusError](err)
-	if !answered {
-		return err
-	}
-	scrub := func(message string) string {
-		for _, password := range e.typedPasswords() {
-			message = strings.ReplaceAll(message, password, form.Mask)
-		}
-		return message
-	}
-	switch {
-	case status.Code == http.StatusConflict && e.creating():
-		e.fail(keys("metadata.name"), "This name is taken in %s.", e.meta.Namespace)
-	case status.Code == http.StatusNotFound && e.creating():
-		e.fail(keys("metadata.namespace"), "There is no such namespace.")
-	case status.Code == http.StatusNotFound:
-		return errClusterGone
-	case status.Code == http.StatusConflict || kube.IsTestFailed(err) && !strings.Contains(status.Message, "denied"):
-		return apperr.Errorf(apperr.Unavailable, "The cluster changed just now. Try again.")
-	case status.Code == http.StatusUnprocessableEntity && len(status.Details.Causes) > 0:
-		for _, cause := range status.Details.Causes {
-			field, exact := e.fieldAt(parsePath(cause.Field, sent))
-			if message := upperFirst(scrub(withoutEcho(cause.Message))); exact {
-				field.Fail("%s", message)
-			} else {
-				field.Fail("%s: %s", cause.Field, message)
-			}
-		}
-	case status.Code == http.StatusBadRequest || status.Code < http.StatusInternalServerError && strings.Contains(status.Message, "denied"):
-		e.form.Fail("The management cluster refuses this: %s", scrub(status.Message))
-	default:
-		return explain(err)
-	}
-	return errInvalid
-}
-
-// withoutEcho drops the value that Kubernetes repeats before its reason: it is in the field, and may hold a password.
-func withoutEcho(message string) string {
-	message = echo.ReplaceAllString(message, "")
-	return strings.TrimSuffix(strings.TrimPrefix(message, "Forbidden: "), ".") + "."
-}
-
-var echo = regexp.MustCompile(`^(Invalid|Unsupported) value: ("(\\.|[^"\\])*"|\{.*\}|\[.*\]|[^:]*): `)

@@ -12,7 +12,9 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/write"
 )
 
 const (
@@ -41,7 +43,8 @@ type repairGoal struct {
 // repairTask ties a repair to the history entry that its Machine's removal would otherwise get.
 func repairTask(machineUID string) string { return "repair/" + machineUID }
 
-func (p *provider) repairForm(request providers.Request) providers.Draft {
+// repairForm has no fields. It plans the replacement of the request's member.
+func (p repairer) repairForm(_ context.Context, request providers.Request, _ *form.Field) (providers.Draft, error) {
 	goal := repairGoal{Cluster: request.Cluster.Key, ClusterUID: request.Cluster.UID, Asked: request.Fault == nil}
 	for _, member := range request.Cluster.Members {
 		if member.Key == request.Member {
@@ -51,10 +54,10 @@ func (p *provider) repairForm(request providers.Request) providers.Draft {
 	if fault := request.Fault; fault != nil {
 		goal.Machine, goal.UID, goal.Group = fault.MemberName, fault.MemberUID, fault.Group
 	}
-	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) { return p.planRepair(ctx, goal) }}
+	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) { return p.planRepair(ctx, goal) }}, nil
 }
 
-func (p *provider) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal, error) {
+func (p repairer) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal, error) {
 	c, err := p.readCase(ctx, goal)
 	if err != nil {
 		return ops.Proposal{}, err
@@ -104,7 +107,7 @@ func approval(at time.Time) kube.Condition {
 }
 
 // readCase reads the goal's Machine afresh. The case has no machine if that one is gone, and no ward if its cluster is.
-func (p *provider) readCase(ctx context.Context, goal repairGoal) (repairCase, error) {
+func (p repairer) readCase(ctx context.Context, goal repairGoal) (repairCase, error) {
 	w, err := p.readWardAfresh(ctx, goal.Cluster, goal.ClusterUID)
 	if w == nil {
 		return repairCase{}, err
@@ -118,7 +121,7 @@ func (p *provider) readCase(ctx context.Context, goal repairGoal) (repairCase, e
 }
 
 func (c repairCase) ref() kube.Ref {
-	return c.ward.api.resource("machines").Named(c.Metadata.Namespace, c.Metadata.Name)
+	return c.ward.api.Resource("machines").Named(c.Metadata.Namespace, c.Metadata.Name)
 }
 
 // automatic reports whether a check on the Machine approves by itself.
@@ -162,13 +165,13 @@ const noCheckToAsk = "Its owner replaces only a machine that has failed a health
 
 // repairJob carries out a repair.
 type repairJob struct {
-	*provider
+	repairer
 	job  providers.Job
 	goal repairGoal
 }
 
-// send reads everything again, and makes its write only if the Machine has not changed since.
-func (j repairJob) send(ctx context.Context, step ops.Step) error {
+// Send reads everything again, and makes its write only if the Machine has not changed since.
+func (j repairJob) Send(ctx context.Context, step ops.Step) error {
 	c, err := j.readCase(ctx, j.goal)
 	if err != nil {
 		return providers.Later(0, "The machine cannot be read just now: %v", err)
@@ -192,19 +195,19 @@ func (j repairJob) send(ctx context.Context, step ops.Step) error {
 	switch step.Name {
 	case stepAsk:
 		patch := askPatch(j.goal.UID, "")
-		put(patch, meta.ResourceVersion, "metadata", "resourceVersion")
-		_, err = j.client.Merge(ctx, c.ref(), patch, kube.WriteOptions{}, nil)
+		jsondoc.Put(patch, meta.ResourceVersion, "metadata", "resourceVersion")
+		_, err = j.Client.Merge(ctx, c.ref(), patch, kube.WriteOptions{}, nil)
 	case stepRemove:
-		err = j.client.Delete(ctx, c.ref(), kube.DeleteOptions{UID: meta.UID, ResourceVersion: meta.ResourceVersion})
+		err = j.Client.Delete(ctx, c.ref(), kube.DeleteOptions{UID: meta.UID, ResourceVersion: meta.ResourceVersion})
 	default:
 		now := time.Now().UTC().Truncate(time.Second)
 		ours := kube.Condition{Type: conditionOurs, Status: "True", Reason: "Approved", Message: "Plan " + j.job.Plan.ID, LastTransitionTime: now}
-		_, err = j.client.Patch(ctx, c.ref().Status(), c.setApproval(approval(now), ours), kube.WriteOptions{}, nil)
+		_, err = j.Client.Patch(ctx, c.ref().Status(), c.setApproval(approval(now), ours), kube.WriteOptions{}, nil)
 	}
 	if kube.IsConflict(err) || kube.IsTestFailed(err) {
 		return providers.Later(0, "The machine changed at the last moment, and will be read again.")
 	}
-	return writeOutcome(err, false)
+	return write.Outcome(product, err, false)
 }
 
 // setApproval makes the patch that replaces the Machine's approval conditions with the given ones.
@@ -228,8 +231,8 @@ func (c repairCase) setApproval(conditions ...kube.Condition) []kube.PatchOp {
 	return patch
 }
 
-// find can always tell: each write carries the Machine's resource version, so at most one of them lands.
-func (j repairJob) find(ctx context.Context, step ops.Step) (providers.Effect, error) {
+// Find can always tell: each write carries the Machine's resource version, so at most one of them lands.
+func (j repairJob) Find(ctx context.Context, step ops.Step) (providers.Effect, error) {
 	c, err := j.readCase(ctx, j.goal)
 	if err != nil {
 		return providers.CannotTell, err

@@ -11,16 +11,15 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/edit"
 )
 
 const (
-	actionApproval      = "approval"
-	actionClassApproval = "class-approval"
-
-	labelTopologyOwned = "topology.cluster.x-k8s.io/owned"
-	templatePath       = "healthCheck.remediation.templateRef"
-	maxInFlightPath    = "healthCheck.remediation.maxInFlight"
+	templatePath    = "healthCheck.remediation.templateRef"
+	maxInFlightPath = "healthCheck.remediation.maxInFlight"
 )
 
 func approvalField(current any) form.Field {
@@ -30,32 +29,44 @@ func approvalField(current any) form.Field {
 	}
 }
 
+// editedCluster is a cluster as it was read for a form.
+type editedCluster struct {
+	Snapshot *snapshot
+	// Editor has the Cluster as its subject, without its passwords.
+	Editor *edit.Editor
+	// Class is empty without a topology, or if it cannot be read; ClassErr then says why.
+	Class    *clusterClass
+	ClassErr error
+}
+
 // groupApproval turns approval on or off for one group.
 type groupApproval struct {
-	*editor
+	repairer
+	editedCluster
 	ward *ward
 	id   groupID
 	// checks are those that cover the group.
 	checks []*healthCheck
 }
 
-func (e *editor) approvalForm(ctx context.Context) (providers.Draft, error) {
-	w, err := e.readWard(ctx, e.snapshot, false)
+// groupApprovalForm turns approval on or off for the group with that Key.
+func (p repairer) groupApprovalForm(ctx context.Context, c editedCluster, group string, f *form.Field) (providers.Draft, error) {
+	w, err := readWard(ctx, p.Client, c.Snapshot, false)
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	a := groupApproval{editor: e, ward: w, id: parseGroupKey(e.request.Group)}
+	a := groupApproval{repairer: p, editedCluster: c, ward: w, id: parseGroupKey(group)}
 	a.checks = w.checksOf(a.id)
 	// A gate without its template is no gate, and turning it on again is the way to mend it.
 	gated := allInMode(a.checks, fleet.Gated)
 	for _, check := range a.checks {
 		if gated {
-			if gated, err = e.hasTemplate(ctx, e.meta.Namespace, check.template().Name); err != nil {
+			if gated, err = p.hasTemplate(ctx, c.Editor.Meta.Namespace, check.template().Name); err != nil {
 				return providers.Draft{}, err
 			}
 		}
 	}
-	required := e.form.Add(approvalField(gated))
+	required := f.Add(approvalField(gated))
 	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) {
 		if !required.Changed() {
 			return ops.Proposal{}, nil
@@ -82,10 +93,12 @@ func (h *healthCheck) managed() bool {
 	return owned
 }
 
+func (a groupApproval) version() string { return a.Snapshot.api.Version }
+
 func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) {
 	plan := a.newGatePlan(a.ward.api, on, a.id.title())
-	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = a.request.Cluster.Key, a.meta.UID, a.id.key()
-	plan.Locks, plan.Assumed = []string{a.id.key()}, []fleet.Fact{{Name: "The cluster", Value: a.meta.UID}}
+	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = kube.Key(a.Editor.Meta.Namespace, a.Editor.Meta.Name), a.Editor.Meta.UID, a.id.key()
+	plan.Locks, plan.Assumed = []string{a.id.key()}, []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
 	if !on {
 		plan.warnOfFailing(len(slices.DeleteFunc(a.ward.machinesOf(a.id), func(m *machine) bool { return !m.suspect() })))
 	}
@@ -100,7 +113,7 @@ func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) 
 			}
 		}
 		for _, name := range templates {
-			if err := plan.ensureTemplate(ctx, a.meta.Namespace, name); err != nil {
+			if err := plan.ensureTemplate(ctx, a.Editor.Meta.Namespace, name); err != nil {
 				return ops.Proposal{}, err
 			}
 		}
@@ -135,12 +148,12 @@ func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *hea
 		}
 		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, english.Some(others)))
 	}
-	ref := a.ward.api.resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
-	before, err := a.readObject(ctx, ref, &kube.Object{})
+	ref := a.ward.api.Resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
+	before, err := a.ReadObject(ctx, ref, &kube.Object{})
 	if err != nil {
 		return explain(err)
 	}
-	after := clone(before)
+	after := jsondoc.Clone(before)
 	// A check's spec has the shape of a group's health-check block.
 	plan.setGate(document{healthCheckKey(a.version()): after["spec"]})
 	return plan.patch(ctx, ref, check.Metadata, before, after)
@@ -148,41 +161,41 @@ func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *hea
 
 // editTopology writes the group's whole effective check, because any one setting on the Cluster discards all of the class's.
 func (a groupApproval) editTopology(ctx context.Context, plan *gatePlan) error {
-	if a.classErr != nil {
-		return a.classErr
+	if a.ClassErr != nil {
+		return a.ClassErr
 	}
-	group, _ := findGroup(topologyGroups(a.before), a.id)
-	inherited := checkSettings(a.version(), a.class.defaultsFor(group))
-	wanted := clone(inherited)
+	group, _ := findGroup(topologyGroups(a.Editor.Before), a.id)
+	inherited := checkSettings(a.version(), a.Class.defaultsFor(group))
+	wanted := jsondoc.Clone(inherited)
 	if overridesHealthCheck(a.version(), group) {
 		wanted = checkSettings(a.version(), group.fields)
 	}
 	plan.setGate(wanted)
-	if sameJSON(wanted, inherited) {
+	if jsondoc.Equal(wanted, inherited) {
 		wanted = document{}
 	} else if len(inherited) > 0 && !overridesHealthCheck(a.version(), group) {
 		plan.say(info("The class's health check is copied into the cluster, so later changes to the class's no longer reach this group."))
 	}
-	after := clone(a.before)
+	after := jsondoc.Clone(a.Editor.Before)
 	for _, path := range []string{healthCheckKey(a.version()), groupPath(a.version(), maxInFlightPath)} {
-		setAt(after, under(a.id.path(), keys(path)...), dig(wanted, path))
+		diff.SetAt(after, diff.Under(a.id.path(), jsondoc.Keys(path)...), jsondoc.Get(wanted, path))
 	}
-	return plan.patch(ctx, a.subject, a.meta, a.before, after)
+	return plan.patch(ctx, a.Editor.Subject, a.Editor.Meta, a.Editor.Before, after)
 }
 
 // checkSettings copies from a group, or its class, the settings that Cluster API takes all from one or the other.
 func checkSettings(version string, source document) document {
 	settings := document{}
 	for _, path := range []string{healthCheckKey(version), groupPath(version, maxInFlightPath)} {
-		put(settings, clone(dig(source, path)), keys(path)...)
+		jsondoc.Put(settings, jsondoc.Clone(jsondoc.Get(source, path)), jsondoc.Keys(path)...)
 	}
-	put(settings, nil, keys(groupPath(version, "healthCheck.enabled"))...)
+	jsondoc.Put(settings, nil, jsondoc.Keys(groupPath(version, "healthCheck.enabled"))...)
 	return settings
 }
 
 func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
 	// A topology has no place for a pool's check.
-	if _, described := findGroup(topologyGroups(a.before), a.id); described && a.id.kind != machinePool {
+	if _, described := findGroup(topologyGroups(a.Editor.Before), a.id); described && a.id.kind != machinePool {
 		return a.editTopology(ctx, plan)
 	}
 	label, name := map[groupID]string{
@@ -190,13 +203,13 @@ func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
 		{kind: machinePool}: labelPool, {kind: machinePool, managed: true}: labelTopologyPool,
 	}[groupID{kind: a.id.kind, managed: a.id.managed}], a.id.name
 	if a.id.kind == controlPlane {
-		name = a.meta.Name + "-" + controlPlaneKey
+		name = a.Editor.Meta.Name + "-" + controlPlaneKey
 	} else if a.id.managed {
-		name = a.meta.Name + "-" + name
+		name = a.Editor.Meta.Name + "-" + name
 	}
 	settings := document{}
 	plan.setGate(settings)
-	spec := document{"clusterName": a.meta.Name, "selector": document{"matchLabels": document{label: a.id.name}}}
-	maps.Copy(spec, digAs[document](settings, healthCheckKey(a.version())))
-	return plan.create(ctx, a.ward.api.resource(pluralChecks).Named(a.meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
+	spec := document{"clusterName": a.Editor.Meta.Name, "selector": document{"matchLabels": document{label: a.id.name}}}
+	maps.Copy(spec, jsondoc.As[document](settings, healthCheckKey(a.version())))
+	return plan.create(ctx, a.ward.api.Resource(pluralChecks).Named(a.Editor.Meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
 }

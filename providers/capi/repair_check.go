@@ -34,7 +34,7 @@ type healthCheck struct {
 			Machine []healthRule `json:"unhealthyMachineConditions"`
 		} `json:"checks"`
 		Remediation struct {
-			Template  objectRef `json:"templateRef"`
+			Template  kube.ObjectRef `json:"templateRef"`
 			TriggerIf struct {
 				AtMost  *intstr.IntOrString `json:"unhealthyLessThanOrEqualTo"`
 				InRange string              `json:"unhealthyInRange"`
@@ -44,7 +44,7 @@ type healthCheck struct {
 		// The same, where v1beta1 has them.
 		OldNode     []healthRule        `json:"unhealthyConditions"`
 		OldMachine  []healthRule        `json:"unhealthyMachineConditions"`
-		OldTemplate objectRef           `json:"remediationTemplate"`
+		OldTemplate kube.ObjectRef      `json:"remediationTemplate"`
 		OldAtMost   *intstr.IntOrString `json:"maxUnhealthy"`
 		OldInRange  string              `json:"unhealthyRange"`
 	} `json:"spec"`
@@ -82,13 +82,13 @@ func (h *healthCheck) machineRules() []healthRule {
 	return slices.Concat(h.Spec.Checks.Machine, h.Spec.OldMachine)
 }
 
-func (h *healthCheck) template() objectRef {
+func (h *healthCheck) template() kube.ObjectRef {
 	return cmp.Or(h.Spec.Remediation.Template, h.Spec.OldTemplate)
 }
 
 func (h *healthCheck) mode() fleet.GateMode { return gateModeOf(h.template()) }
 
-func gateModeOf(template objectRef) fleet.GateMode {
+func gateModeOf(template kube.ObjectRef) fleet.GateMode {
 	switch {
 	case template.Kind == "":
 		return fleet.Automatic

@@ -13,17 +13,20 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/connection"
 )
 
-func (p *provider) classApprovalForm(ctx context.Context, f *form.Field) (providers.Draft, error) {
-	found, err := p.api(ctx)
+// classApprovalForm turns approval on or off for every cluster of a class.
+func (p repairer) classApprovalForm(ctx context.Context, _ providers.Request, f *form.Field) (providers.Draft, error) {
+	found, err := p.API(ctx)
 	if err != nil {
 		return providers.Draft{}, err
 	}
 	var names []string
-	if err := eachObject(ctx, p, found, "clusterclasses", func(class *kube.Object) error {
-		names = append(names, clusterKey(class.Metadata.Namespace, class.Metadata.Name))
+	if err := connection.Each(ctx, p.Conn, found, "clusterclasses", func(class *kube.Object) error {
+		names = append(names, kube.Key(class.Metadata.Namespace, class.Metadata.Name))
 		return nil
 	}); err != nil {
 		return providers.Draft{}, err
@@ -36,29 +39,19 @@ func (p *provider) classApprovalForm(ctx context.Context, f *form.Field) (provid
 	}}, nil
 }
 
-// eachObject visits the objects of a kind in every namespace of the connection.
-func eachObject[T any](ctx context.Context, p *provider, found api, plural string, visit func(*T) error) error {
-	for _, namespace := range found.namespaces {
-		if _, err := kube.List(ctx, p.client, found.resource(plural), kube.Query{Namespace: namespace, Cached: true}, visit); err != nil {
-			return explain(err)
-		}
-	}
-	return nil
-}
-
-func (p *provider) planClassApproval(ctx context.Context, found api, key string, on bool) (ops.Proposal, error) {
-	ref, class := found.resource("clusterclasses").Named(splitKey(key)), &clusterClass{}
-	before, err := p.readObject(ctx, ref, class)
+func (p repairer) planClassApproval(ctx context.Context, found connection.API, key string, on bool) (ops.Proposal, error) {
+	ref, class := found.Resource("clusterclasses").Named(kube.SplitKey(key)), &clusterClass{}
+	before, err := p.ReadObject(ctx, ref, class)
 	if err != nil {
 		return ops.Proposal{}, explain(err)
 	}
 	plan := p.newGatePlan(found, on, "the class "+key)
 	plan.goal.Class, plan.Assumed = key, []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
-	after := clone(before)
+	after := jsondoc.Clone(before)
 	var unchecked []string
-	for _, holder := range append([]document{digAs[document](after, "spec.controlPlane")}, objectsAt(after, "spec.workers.machineDeployments")...) {
-		name := groupID{name: digAs[string](holder, "class")}.title()
-		switch mode := gateModeIn(found.version, holder); {
+	for _, holder := range append([]document{jsondoc.As[document](after, "spec.controlPlane")}, jsondoc.Objects(after, "spec.workers.machineDeployments")...) {
+		name := groupID{name: jsondoc.As[string](holder, "class")}.title()
+		switch mode := gateModeIn(found.Version, holder); {
 		case mode == fleet.Unchecked:
 			unchecked = append(unchecked, name)
 		case mode == fleet.External:
@@ -98,8 +91,8 @@ func gateModeIn(version string, holder document) fleet.GateMode {
 	if holder[healthCheckKey(version)] == nil {
 		return fleet.Unchecked
 	}
-	template := dig(holder, groupPath(version, templatePath))
-	return gateModeOf(objectRef{APIVersion: digAs[string](template, "apiVersion"), Kind: digAs[string](template, "kind")})
+	template := jsondoc.Get(holder, groupPath(version, templatePath))
+	return gateModeOf(kube.ObjectRef{APIVersion: jsondoc.As[string](template, "apiVersion"), Kind: jsondoc.As[string](template, "kind")})
 }
 
 // classUse is how far a class's health checks reach.
@@ -110,21 +103,21 @@ type classUse struct {
 	overriding, failing int
 }
 
-func (p *provider) readClassUse(ctx context.Context, found api, key string, class *clusterClass) (classUse, error) {
+func (p repairer) readClassUse(ctx context.Context, found connection.API, key string, class *clusterClass) (classUse, error) {
 	use := classUse{namespaces: map[string]bool{class.Metadata.Namespace: true}, following: map[string]fleet.GateMode{}}
-	err := eachObject(ctx, p, found, "clusters", func(encoded *json.RawMessage) error {
+	err := connection.Each(ctx, p.Conn, found, "clusters", func(encoded *json.RawMessage) error {
 		var c cluster
-		if err := json.Unmarshal(*encoded, &c); err != nil || c.Spec.Topology == nil || clusterKey(c.class()) != key {
+		if err := json.Unmarshal(*encoded, &c); err != nil || c.Spec.Topology == nil || kube.Key(c.class()) != key {
 			return err
 		}
 		var object document
-		err := decodeJSON(*encoded, &object)
+		err := jsondoc.Decode(*encoded, &object)
 		use.namespaces[c.Metadata.Namespace] = true
 		for _, group := range topologyGroups(object) {
-			if overridesHealthCheck(found.version, group) {
+			if overridesHealthCheck(found.Version, group) {
 				use.overriding++
-			} else if class.repairModeOf(found.version, group).checked {
-				use.following[clusterKey(c.Metadata.Namespace, c.Metadata.Name)+" "+group.key()] = fleet.Unchecked
+			} else if class.repairModeOf(found.Version, group).checked {
+				use.following[kube.Key(c.Metadata.Namespace, c.Metadata.Name)+" "+group.key()] = fleet.Unchecked
 			}
 		}
 		return err
@@ -132,8 +125,8 @@ func (p *provider) readClassUse(ctx context.Context, found api, key string, clas
 	if err != nil {
 		return use, err
 	}
-	err = eachObject(ctx, p, found, pluralChecks, func(check *healthCheck) error {
-		group := clusterKey(check.Metadata.Namespace, check.Spec.ClusterName) + " " + check.group().key()
+	err = connection.Each(ctx, p.Conn, found, pluralChecks, func(check *healthCheck) error {
+		group := kube.Key(check.Metadata.Namespace, check.Spec.ClusterName) + " " + check.group().key()
 		if use.following[group] != "" && check.managed() {
 			use.following[group] = check.mode()
 			use.failing += check.unhealthy()
@@ -144,12 +137,12 @@ func (p *provider) readClassUse(ctx context.Context, found api, key string, clas
 }
 
 // classProgress waits for Cluster API to carry the class's change to every health check that follows it.
-func (p *provider) classProgress(ctx context.Context, goal gateGoal) (ops.Progress, error) {
-	found, err := p.api(ctx)
+func (p repairer) classProgress(ctx context.Context, goal gateGoal) (ops.Progress, error) {
+	found, err := p.API(ctx)
 	if err != nil {
 		return ops.Progress{}, err
 	}
-	namespace, name := splitKey(goal.Class)
+	namespace, name := kube.SplitKey(goal.Class)
 	class, err := p.readClass(ctx, found, namespace, name)
 	if err != nil {
 		return ops.Progress{}, err

@@ -12,8 +12,9 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/providers"
+	"example.com/watchbill/internal/platform/reconcile"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/connection"
 )
 
 const (
@@ -26,19 +27,19 @@ const (
 
 // readWard adds to a snapshot what bears on repairs. A cached read may be a moment old, which is
 // good enough to show but not to act on.
-func (p *provider) readWard(ctx context.Context, s *snapshot, cached bool) (w *ward, err error) {
+func readWard(ctx context.Context, client *kube.Client, s *snapshot, cached bool) (w *ward, err error) {
 	w = &ward{snapshot: s, checked: map[*healthCheck][]*machine{}}
 	own := s.parts()
 	own.Cached = cached
-	if w.checks, err = kube.All[healthCheck](ctx, p.client, s.api.resource(pluralChecks), own); err != nil && !kube.IsNotFound(err) {
+	if w.checks, err = kube.All[healthCheck](ctx, client, s.api.Resource(pluralChecks), own); err != nil && !kube.IsNotFound(err) {
 		return nil, explain(err)
 	}
 	if slices.ContainsFunc(w.checks, func(check healthCheck) bool { return check.mode() == fleet.Gated }) {
-		if w.requests, err = kube.All[kube.Object](ctx, p.client, repairRequests, own); err != nil && !kube.IsNotFound(err) {
+		if w.requests, err = kube.All[kube.Object](ctx, client, repairRequests, own); err != nil && !kube.IsNotFound(err) {
 			return nil, explain(err)
 		}
 	}
-	if w.machines, err = kube.All[machine](ctx, p.client, s.api.resource("machines"), own); err != nil {
+	if w.machines, err = kube.All[machine](ctx, client, s.api.Resource("machines"), own); err != nil {
 		return nil, explain(err)
 	}
 	w.now = time.Now()
@@ -46,14 +47,14 @@ func (p *provider) readWard(ctx context.Context, s *snapshot, cached bool) (w *w
 }
 
 // readWardAfresh returns nil if the cluster is gone.
-func (p *provider) readWardAfresh(ctx context.Context, key, uid string) (*ward, error) {
+func (p repairer) readWardAfresh(ctx context.Context, key, uid string) (*ward, error) {
 	s, err := p.read(ctx, key, uid)
-	if errors.Is(err, errClusterGone) {
+	if errors.Is(err, connection.ErrClusterGone) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return p.readWard(ctx, s, false)
+	return readWard(ctx, p.Client, s, false)
 }
 
 // run examines the clusters that events point at, and at each interval those in trouble: a timeout
@@ -69,7 +70,7 @@ func (r *repairWatch) run(ctx context.Context) {
 		case <-ticks:
 			r.examineDue(ctx, true)
 		}
-		providers.Sleep(ctx, settleTime)
+		reconcile.Sleep(ctx, settleTime, nil)
 	}
 }
 
@@ -119,7 +120,7 @@ func (r *repairWatch) examineDue(ctx context.Context, allTroubled bool) {
 		r.mu.Unlock()
 	}
 	if len(due) > 0 {
-		r.report(ctx, "repairs", err)
+		r.Report(ctx, "repairs", err)
 	}
 }
 
@@ -130,19 +131,19 @@ func (r *repairWatch) examine(ctx context.Context, key string) error {
 	var chores map[string]choreTimes
 	var replaced []*machine
 	r.edit(key, func(c *watchedCluster) { c.troubled, chores, replaced = true, c.chores, c.replaced })
-	s := &snapshot{api: r.api, cluster: &cluster{}}
-	if err := r.client.Get(ctx, r.api.resource("clusters").Named(splitKey(key)), s.cluster); kube.IsGone(err) {
+	s := &snapshot{api: r.API, cluster: &cluster{}}
+	if err := r.Conn.Client.Get(ctx, r.API.Resource("clusters").Named(kube.SplitKey(key)), s.cluster); kube.IsGone(err) {
 		r.edit(key, func(c *watchedCluster) { c.troubled, c.faults, c.chores, c.replaced = false, nil, nil, nil })
 		return nil
 	} else if err != nil {
 		return explain(err)
 	}
-	w, err := r.readWard(ctx, s, true)
+	w, err := readWard(ctx, r.Conn.Client, s, true)
 	if err != nil {
 		return err
 	}
 	for _, m := range replaced {
-		r.sink.Note(w.caseOf(m).replacement())
+		r.Sink.Note(w.caseOf(m).replacement())
 	}
 	var faults []fleet.Record
 	troubled := len(w.requests) > 0
@@ -154,7 +155,7 @@ func (r *repairWatch) examine(ctx context.Context, key string) error {
 	}
 	if !r.readOnly {
 		if chores, err = r.keepUp(ctx, w, chores); err != nil && !errors.Is(err, context.Canceled) {
-			r.log.Warn("the upkeep of a health check failed", "cluster", key, "error", err)
+			r.Conn.Log.Warn("the upkeep of a health check failed", "cluster", key, "error", err)
 		}
 	}
 	r.edit(key, func(c *watchedCluster) {

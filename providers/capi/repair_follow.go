@@ -16,7 +16,7 @@ import (
 // repairStages are what a repair goes through once it is approved.
 var repairStages = []string{"Wait for the machine's owner", "Drain and delete the machine", "Start the replacement"}
 
-func (j repairJob) follow(ctx context.Context) (ops.Progress, error) {
+func (j repairJob) Follow(ctx context.Context) (ops.Progress, error) {
 	goal := j.goal
 	c, err := j.readCase(ctx, goal)
 	switch {
@@ -89,8 +89,11 @@ func atRepairStage(stage int, upstream kube.Condition, message string) ops.Progr
 	return progress
 }
 
-// cancel takes back an approval that the Machine's owner has not yet acted on.
-func (j repairJob) cancel(ctx context.Context) (err error) {
+// Control cancels by taking back an approval that the Machine's owner has not yet acted on.
+func (j repairJob) Control(ctx context.Context, control ops.Control) (err error) {
+	if control != ops.Cancel {
+		return errCannotStop
+	}
 	// Other controllers write a Machine's status often, and each of their writes is a conflict.
 	for range 5 {
 		if err = j.withdraw(ctx, j.goal); !kube.IsConflict(err) {
@@ -100,7 +103,7 @@ func (j repairJob) cancel(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *provider) withdraw(ctx context.Context, goal repairGoal) error {
+func (p repairer) withdraw(ctx context.Context, goal repairGoal) error {
 	c, err := p.readCase(ctx, goal)
 	if err != nil {
 		return err
@@ -109,9 +112,9 @@ func (p *provider) withdraw(ctx context.Context, goal repairGoal) error {
 	if c.machine == nil || c.Metadata.Deleting() || c.conditions().Get(conditionApproval).Reason == "MachineDeleting" {
 		return apperr.Errorf(apperr.Conflict, "The machine's deletion has started, and cannot be stopped.")
 	}
-	if _, err := p.client.Patch(ctx, c.ref().Status(), c.setApproval(), kube.WriteOptions{}, nil); err != nil || !goal.Asked {
+	if _, err := p.Client.Patch(ctx, c.ref().Status(), c.setApproval(), kube.WriteOptions{}, nil); err != nil || !goal.Asked {
 		return err
 	}
-	_, err = p.client.Merge(ctx, c.ref(), askPatch(goal.UID, nil), kube.WriteOptions{}, nil)
+	_, err = p.Client.Merge(ctx, c.ref(), askPatch(goal.UID, nil), kube.WriteOptions{}, nil)
 	return err
 }

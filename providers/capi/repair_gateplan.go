@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 
 	"example.com/watchbill/internal/model/apperr"
@@ -13,7 +12,12 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/connection"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/gitops"
+	"example.com/watchbill/providers/kube/write"
 )
 
 // gateGoal is the mode that a group's health checks, or a class's, are to have.
@@ -24,20 +28,27 @@ type gateGoal struct {
 	Group      string         `json:"group,omitempty"`
 	Class      string         `json:"class,omitempty"`
 	// Writes has the goal of each step, and Commits those of the changes left to Git.
-	Writes  []goal `json:"writes,omitempty"`
-	Commits []goal `json:"commits,omitempty"`
+	Writes  []gateWrite `json:"writes,omitempty"`
+	Commits []gateWrite `json:"commits,omitempty"`
+}
+
+// gateWrite is one change of a gatePlan.
+type gateWrite struct {
+	write.Target
+	// Git names the tool that is to make the change in Watchbill's place.
+	Git string `json:"git,omitempty"`
 }
 
 // gatePlan gathers the writes that turn approval on or off. Unlike other plans it can have several.
 type gatePlan struct {
-	*provider
+	repairer
 	ops.Proposal
 	version string
 	goal    gateGoal
 }
 
-func (p *provider) newGatePlan(found api, on bool, subject string) *gatePlan {
-	plan := &gatePlan{provider: p, version: found.version}
+func (p repairer) newGatePlan(found connection.API, on bool, subject string) *gatePlan {
+	plan := &gatePlan{repairer: p, version: found.Version}
 	if on {
 		plan.Title, plan.goal.Mode, plan.Gates = "Require approval for repairs of "+subject, fleet.Gated, true
 		plan.say(info("An unhealthy machine then waits in the repair queue until an admin approves. No machine is replaced by this change."))
@@ -68,7 +79,7 @@ func (g *gatePlan) proposal() ops.Proposal {
 
 // setGate gives the health-check block in holder the plan's mode, and makes the block if there is none.
 func (g *gatePlan) setGate(holder document) {
-	set := func(path string, value any) { put(holder, value, keys(groupPath(g.version, path))...) }
+	set := func(path string, value any) { jsondoc.Put(holder, value, jsondoc.Keys(groupPath(g.version, path))...) }
 	if g.goal.Mode == fleet.Automatic {
 		set(templatePath, nil)
 	}
@@ -89,8 +100,8 @@ func (g *gatePlan) setGate(holder document) {
 	}
 }
 
-func (p *provider) hasTemplate(ctx context.Context, namespace, name string) (bool, error) {
-	err := p.client.Get(ctx, repairTemplates.Named(namespace, name), nil)
+func (p repairer) hasTemplate(ctx context.Context, namespace, name string) (bool, error) {
+	err := p.Client.Get(ctx, repairTemplates.Named(namespace, name), nil)
 	if kube.IsNotFound(err) {
 		return false, nil
 	}
@@ -106,46 +117,45 @@ func (g *gatePlan) ensureTemplate(ctx context.Context, namespace, name string) e
 
 func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec document) error {
 	object := document{"apiVersion": ref.APIVersion(), "kind": kind, "metadata": document{"namespace": ref.Namespace, "name": ref.Name}, "spec": spec}
-	_, err := g.client.Create(providers.WithoutEffect(ctx), ref.Resource, ref.Namespace, object, kube.WriteOptions{DryRun: true}, nil)
+	_, err := g.Client.Create(providers.WithoutEffect(ctx), ref.Resource, ref.Namespace, object, kube.WriteOptions{DryRun: true}, nil)
 	if kube.IsNotFound(err) {
 		return apperr.Errorf(apperr.Conflict, "The management cluster lacks the kind %s. An operator installs it with \"watchbill manifests\".", kind)
 	} else if err != nil {
 		return gateRefusal(err)
 	}
-	address, err := ref.Path()
-	g.goal.Writes = append(g.goal.Writes, goal{Subject: ref})
-	g.Steps = append(g.Steps, ops.Step{
-		Name: stepCreate, Title: fmt.Sprintf("Create the %s %s", kind, ref.Name), Method: http.MethodPost, Path: path.Dir(address), Body: providers.JSON(object),
-	})
+	step, err := write.CreateStep(fmt.Sprintf("Create the %s %s", kind, ref.Name), ref, object)
+	g.goal.Writes = append(g.goal.Writes, gateWrite{Target: write.Target{Subject: ref}})
+	g.Steps = append(g.Steps, step)
 	return err
 }
 
 func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, before, after document) error {
-	patch, kind := jsonPatch(before, after, ""), digAs[string](before, "kind")
+	patch, kind := diff.Patch(before, after), jsondoc.As[string](before, "kind")
 	if len(patch) == 0 {
 		return apperr.Errorf(apperr.Conflict, "The %s already has this setting, and Cluster API has yet to apply it.", kind)
 	}
-	guarded := slices.Insert(slices.Clone(patch), 0, kube.Test("/metadata/uid", meta.UID))
+	guarded := diff.Guarded(meta.UID, patch)
 	var stored document
-	if _, err := g.client.Patch(providers.WithoutEffect(ctx), ref, guarded, kube.WriteOptions{DryRun: true}, &stored); err != nil {
+	if _, err := g.Client.Patch(providers.WithoutEffect(ctx), ref, guarded, kube.WriteOptions{DryRun: true}, &stored); err != nil {
 		return gateRefusal(err)
 	}
-	target := goal{Subject: ref, UID: meta.UID, Generation: meta.Generation, Git: gitOwner(kind, meta)}
-	for _, d := range differences(before, after) {
-		target.Changes = append(target.Changes, difference{Path: d.Path, After: valueAt(stored, d.Path)})
+	target := gateWrite{
+		Target: write.Target{Subject: ref, UID: meta.UID, Generation: meta.Generation},
+		Git:    gitops.Owner(apiGroup, kind, meta),
+	}
+	for _, d := range diff.Between(before, after) {
+		target.Changes = append(target.Changes, diff.Difference{Path: d.Path, After: diff.ValueAt(stored, d.Path)})
 	}
 	if target.Git != "" {
-		change, err := toYAML(kustomizePatch(patch))
-		g.goal.Commits, g.Cancellable, g.Deadline = append(g.goal.Commits, target), true, gitDeadline
+		change, err := gitops.KustomizePatch(patch)
+		g.goal.Commits, g.Cancellable, g.Deadline = append(g.goal.Commits, target), true, gitops.Deadline
 		g.say(warning("%s would revert a direct change to the %s. Commit the patch below; this operation waits until it shows.", target.Git, kind))
 		g.Blocks = append(g.Blocks, display.Block{Title: "The change, as a Kustomize patch", File: &display.File{Name: meta.Name + "-patch.yaml", Content: change}})
 		return err
 	}
-	address, err := ref.Path()
+	step, err := write.PatchStep(fmt.Sprintf("Patch the %s %s", kind, ref.Name), ref, guarded)
 	g.goal.Writes = append(g.goal.Writes, target)
-	g.Steps = append(g.Steps, ops.Step{
-		Name: stepPatch, Title: fmt.Sprintf("Patch the %s %s", kind, ref.Name), Method: http.MethodPatch, Path: address, Body: providers.JSON(guarded),
-	})
+	g.Steps = append(g.Steps, step)
 	return err
 }
 
@@ -158,27 +168,17 @@ func gateRefusal(err error) error {
 
 // gateJob carries out a gatePlan.
 type gateJob struct {
-	*provider
+	repairer
 	job  providers.Job
 	goal gateGoal
 }
 
-func (j gateJob) send(ctx context.Context, step ops.Step) (err error) {
-	subject := j.goal.Writes[j.job.Run.Step].Subject
-	if step.Name == stepCreate {
-		_, err = j.client.Create(ctx, subject.Resource, subject.Namespace, step.Body, kube.WriteOptions{}, nil)
-		return writeOutcome(err, false)
-	}
-	patch, err := patchIn(step)
-	if err != nil {
-		return providers.Refused("The plan cannot be read: %v", err)
-	}
-	_, err = j.client.Patch(ctx, subject, patch, kube.WriteOptions{}, nil)
-	return writeOutcome(err, false)
+func (j gateJob) Send(ctx context.Context, step ops.Step) error {
+	return j.goal.Writes[j.job.Run.Step].Apply(ctx, j.Conn, step)
 }
 
-// find may always allow another try: a name can be taken only once, and a patch tests what it replaces.
-func (j gateJob) find(ctx context.Context, _ ops.Step) (providers.Effect, error) {
+// Find may always allow another try: a name can be taken only once, and a patch tests what it replaces.
+func (j gateJob) Find(ctx context.Context, _ ops.Step) (providers.Effect, error) {
 	shown, err := j.shows(ctx, j.goal.Writes[j.job.Run.Step])
 	if shown {
 		return providers.Happened, nil
@@ -186,26 +186,26 @@ func (j gateJob) find(ctx context.Context, _ ops.Step) (providers.Effect, error)
 	return providers.SafeToSend, err
 }
 
-func (j gateJob) shows(ctx context.Context, write goal) (bool, error) {
-	object, err := j.readObject(ctx, write.Subject, &kube.Object{})
+func (j gateJob) shows(ctx context.Context, change gateWrite) (bool, error) {
+	object, err := j.ReadObject(ctx, change.Subject, &kube.Object{})
 	if kube.IsGone(err) {
 		return false, nil
 	}
-	return err == nil && write.shownBy(object), explain(err)
+	return err == nil && change.ShownBy(object), explain(err)
 }
 
-func (j gateJob) follow(ctx context.Context) (ops.Progress, error) {
-	if j.job.Run.Learned[learnedCancelled] != "" {
-		return ops.Progress{State: ops.StateCancelled, Message: "Watchbill no longer waits for the commit."}, nil
+func (j gateJob) Follow(ctx context.Context) (ops.Progress, error) {
+	if progress, stopped := gitops.StoppedWaiting(j.job); stopped {
+		return progress, nil
 	}
-	for _, write := range slices.Concat(j.goal.Writes, j.goal.Commits) {
-		switch shown, err := j.shows(ctx, write); {
+	for _, change := range slices.Concat(j.goal.Writes, j.goal.Commits) {
+		switch shown, err := j.shows(ctx, change); {
 		case err != nil:
 			return ops.Progress{}, err
-		case !shown && write.Git != "":
-			return ops.Progress{Message: "Waiting for the change to be committed, and for " + write.Git + " to apply it.", Controls: []ops.Control{ops.Cancel}}, nil
+		case !shown && change.Git != "":
+			return gitops.AwaitingCommit(change.Git), nil
 		case !shown:
-			return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else has since changed or deleted " + write.Subject.Name + "."}, nil
+			return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else has since changed or deleted " + change.Subject.Name + "."}, nil
 		}
 	}
 	if j.goal.Class != "" {
@@ -225,10 +225,13 @@ func (j gateJob) follow(ctx context.Context) (ops.Progress, error) {
 	return ops.Progress{Message: "Waiting for Cluster API to update the group's health check."}, nil
 }
 
-func (j gateJob) cancel(context.Context) error {
+func (j gateJob) Control(_ context.Context, control ops.Control) error {
+	if control != ops.Cancel {
+		return errCannotStop
+	}
 	if len(j.goal.Commits) == 0 {
 		return apperr.Errorf(apperr.Conflict, "The change is made. To undo it, plan it the other way.")
 	}
-	j.job.Run.Learned[learnedCancelled] = "true"
+	gitops.StopWaiting(j.job)
 	return nil
 }

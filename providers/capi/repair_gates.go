@@ -7,6 +7,7 @@ import (
 	"unique"
 
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers/kube"
 )
 
 // gate is the little that is remembered of a health check. Its record also depends on its group and
@@ -99,7 +100,7 @@ func (w *ward) problemOf(check *healthCheck) string {
 }
 
 func (r *repairWatch) gateRecords(key string, c *watchedCluster) (records []fleet.Record) {
-	namespace, _ := splitKey(key)
+	namespace, _ := kube.SplitKey(key)
 	for _, g := range c.gates {
 		terms := g.terms.Value()
 		for _, group := range g.groups {

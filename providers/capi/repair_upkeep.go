@@ -85,7 +85,7 @@ func (c repairCase) createClearingRequest(ctx context.Context, client *kube.Clie
 		"apiVersion": manifests.APIVersion, "kind": manifests.RequestKind,
 		"metadata": kube.Metadata{
 			Name: c.Metadata.Name, Labels: map[string]string{labelCluster: c.Spec.ClusterName}, Annotations: map[string]string{annotationClearing: ""},
-			OwnerReferences: []kube.OwnerReference{{APIVersion: c.ward.api.resource("machines").APIVersion(), Kind: "Machine", Name: c.Metadata.Name, UID: c.Metadata.UID}},
+			OwnerReferences: []kube.OwnerReference{{APIVersion: c.ward.api.Resource("machines").APIVersion(), Kind: "Machine", Name: c.Metadata.Name, UID: c.Metadata.UID}},
 		},
 	}, kube.WriteOptions{}, nil)
 	return err
@@ -118,7 +118,7 @@ func (r *repairWatch) keepUp(ctx context.Context, w *ward, before map[string]cho
 
 func (r *repairWatch) do(ctx context.Context, w *ward, due chore, nudge bool) error {
 	if due.write != nil {
-		if err := due.write(ctx, r.client); err != nil {
+		if err := due.write(ctx, r.Conn.Client); err != nil {
 			return err
 		}
 	}
@@ -127,19 +127,19 @@ func (r *repairWatch) do(ctx context.Context, w *ward, due chore, nudge bool) er
 	}
 	meta := due.check.Metadata
 	patch := document{"metadata": kube.Metadata{UID: meta.UID, Annotations: map[string]string{annotationNudged: w.now.UTC().Format(time.RFC3339Nano)}}}
-	_, err := r.client.Merge(ctx, w.api.resource(pluralChecks).Named(meta.Namespace, meta.Name), patch, kube.WriteOptions{}, nil)
+	_, err := r.Conn.Client.Merge(ctx, w.api.Resource(pluralChecks).Named(meta.Namespace, meta.Name), patch, kube.WriteOptions{}, nil)
 	return err
 }
 
 // record keeps one history entry for a chore, however often it is repeated.
 func (r *repairWatch) record(w *ward, done chore, times choreTimes) {
 	activity := ops.Activity{
-		Cluster: clusterKey(w.cluster.Metadata.Namespace, w.cluster.Metadata.Name), Key: fmt.Sprint("upkeep/", done.key, "/", times.first.Unix()), Origin: ops.FromUpkeep, State: ops.StateSucceeded,
+		Cluster: kube.Key(w.cluster.Metadata.Namespace, w.cluster.Metadata.Name), Key: fmt.Sprint("upkeep/", done.key, "/", times.first.Unix()), Origin: ops.FromUpkeep, State: ops.StateSucceeded,
 		Title: done.title, Message: done.why, Started: times.first, Ended: times.last,
 	}
 	if done.machine != nil {
 		member := memberRecord(done.machine)
 		activity.Group, activity.Member = member.Group, member.Key
 	}
-	r.sink.Note(activity)
+	r.Sink.Note(activity)
 }

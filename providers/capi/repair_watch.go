@@ -11,6 +11,7 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/watch"
 )
 
 const (
@@ -23,7 +24,8 @@ const (
 // repairWatch mirrors gates and faults. Events only tell it where to look: a cluster in trouble is
 // read as a whole, again and again until it is well.
 type repairWatch struct {
-	*watcher
+	*watch.Watcher
+	readOnly bool
 	interval time.Duration
 	wake     chan struct{}
 
@@ -51,27 +53,44 @@ type watchedCluster struct {
 
 type groupLimit struct{ group, limit string }
 
-// watchRepairs adds the feeds that only repairs need.
-func watchRepairs(w *watcher) *repairWatch {
-	r := &repairWatch{
-		watcher: w, interval: max(cmp.Or(w.poll, upkeepInterval), shortestUpkeepInterval), wake: make(chan struct{}, 1),
-		clusters: map[string]*watchedCluster{}, templates: map[string]uint64{},
-		dirty: map[string]bool{}, routine: map[string]bool{}, unswept: map[string]bool{},
+func newRepairWatch(w *watch.Watcher, interval time.Duration, readOnly bool) *repairWatch {
+	return &repairWatch{
+		Watcher:   w,
+		readOnly:  readOnly,
+		interval:  max(cmp.Or(interval, upkeepInterval), shortestUpkeepInterval),
+		wake:      make(chan struct{}, 1),
+		clusters:  map[string]*watchedCluster{},
+		templates: map[string]uint64{},
+		dirty:     map[string]bool{},
+		routine:   map[string]bool{},
+		unswept:   map[string]bool{},
 	}
-	addFeed(w, feed[healthCheck]{resource: w.api.resource(pluralChecks), optional: true, saw: r.sawCheck, listing: r.listingChecks})
-	addFeed(w, feed[kube.Object]{resource: repairTemplates, optional: true, saw: r.sawTemplate, listing: r.listingTemplates})
-	addFeed(w, feed[kube.Object]{resource: repairRequests, optional: true, saw: func(request *kube.Object, _ bool) {
-		r.look(request.Metadata.Namespace, request.Metadata.Labels[labelCluster], true)
-	}})
-	w.feeds = append(w.feeds, r.run)
+}
+
+// watchRepairs adds the feeds that only repairs need. An interval of zero means the usual one.
+func watchRepairs(w *watch.Watcher, interval time.Duration, readOnly bool) *repairWatch {
+	r := newRepairWatch(w, interval, readOnly)
+	watch.Add(w, watch.Feed[healthCheck]{
+		Resource: w.API.Resource(pluralChecks), Optional: true, Saw: r.sawCheck, Listing: r.listingChecks,
+	})
+	// Only a gated group in trouble needs the right to read these two, and examining it reports the lack.
+	watch.Add(w, watch.Feed[kube.Object]{
+		Resource: repairTemplates, Optional: true, MayBeForbidden: true, Saw: r.sawTemplate, Listing: r.listingTemplates,
+	})
+	watch.Add(w, watch.Feed[kube.Object]{Resource: repairRequests, Optional: true, MayBeForbidden: true, Saw: r.sawRequest})
+	w.Go(r.run)
 	return r
+}
+
+func (r *repairWatch) sawRequest(request *kube.Object, _ bool) {
+	r.look(request.Metadata.Namespace, request.Metadata.Labels[labelCluster], true)
 }
 
 // look has a cluster examined soon, if there is a reason to or it is in trouble already.
 func (r *repairWatch) look(namespace, name string, reason bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := clusterKey(namespace, name)
+	key := kube.Key(namespace, name)
 	if c := r.clusters[key]; name != "" && (reason || c != nil && c.troubled) {
 		r.dirty[key] = true
 		r.wakeUp()
@@ -91,7 +110,7 @@ func (r *repairWatch) sawCluster(c *cluster, _ bool) {
 
 func (r *repairWatch) sawGroup(g *machineGroup, gone bool) {
 	limit := cmp.Or(g.Spec.Remediation.MaxInFlight, g.Spec.Strategy.Remediation.MaxInFlight)
-	r.edit(clusterKey(g.Metadata.Namespace, g.Spec.ClusterName), func(c *watchedCluster) {
+	r.edit(kube.Key(g.Metadata.Namespace, g.Spec.ClusterName), func(c *watchedCluster) {
 		c.maxInFlight = slices.DeleteFunc(c.maxInFlight, func(l groupLimit) bool { return l.group == g.id().key() })
 		if limit != nil && !gone {
 			c.maxInFlight = append(c.maxInFlight, groupLimit{g.id().key(), limit.String()})
@@ -108,13 +127,13 @@ func (m *machine) suspect() bool {
 func (r *repairWatch) sawMachine(m *machine, gone bool) {
 	// It will be gone in seconds, perhaps before its cluster is examined.
 	if m.approved() && m.flagged() && !m.approvedHere() && (gone || m.Metadata.Deleting()) {
-		r.edit(clusterKey(m.Metadata.Namespace, m.Spec.ClusterName), func(c *watchedCluster) { c.troubled, c.replaced = true, append(c.replaced, m) })
+		r.edit(kube.Key(m.Metadata.Namespace, m.Spec.ClusterName), func(c *watchedCluster) { c.troubled, c.replaced = true, append(c.replaced, m) })
 	}
 	r.look(m.Metadata.Namespace, m.Spec.ClusterName, m.suspect())
 }
 
 func (r *repairWatch) sawCheck(check *healthCheck, gone bool) {
-	key := clusterKey(check.Metadata.Namespace, check.Spec.ClusterName)
+	key := kube.Key(check.Metadata.Namespace, check.Spec.ClusterName)
 	r.edit(key, func(c *watchedCluster) {
 		i := slices.IndexFunc(c.gates, func(g *gate) bool { return g.name == check.Metadata.Name })
 		if i < 0 {
@@ -138,8 +157,8 @@ func (r *repairWatch) sawTemplate(template *kube.Object, gone bool) {
 	namespace, name := template.Metadata.Namespace, template.Metadata.Name
 	lacked := r.lacksTemplate(namespace, name)
 	r.clock++
-	if r.templates[clusterKey(namespace, name)] = r.clock; gone {
-		delete(r.templates, clusterKey(namespace, name))
+	if r.templates[kube.Key(namespace, name)] = r.clock; gone {
+		delete(r.templates, kube.Key(namespace, name))
 	}
 	if lacked != r.lacksTemplate(namespace, name) {
 		r.mirrorGates(namespace)
@@ -147,7 +166,7 @@ func (r *repairWatch) sawTemplate(template *kube.Object, gone bool) {
 }
 
 func (r *repairWatch) lacksTemplate(namespace, name string) bool {
-	return r.templates[clusterKey(r.feedOf(namespace), "")] != 0 && r.templates[clusterKey(namespace, name)] == 0
+	return r.templates[kube.Key(r.FeedOf(namespace), "")] != 0 && r.templates[kube.Key(namespace, name)] == 0
 }
 
 func isWithin(key, namespace string) bool {
@@ -166,7 +185,7 @@ func (r *repairWatch) listingTemplates(namespace string) (listed func() error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		maps.DeleteFunc(r.templates, func(key string, seen uint64) bool { return isWithin(key, namespace) && seen <= start })
-		r.templates[clusterKey(namespace, "")] = 1
+		r.templates[kube.Key(namespace, "")] = 1
 		r.mirrorGates(namespace)
 		return nil
 	}
@@ -196,7 +215,7 @@ func (r *repairWatch) listingMachines(namespace string) (listed func() error) {
 func (r *repairWatch) replace(source, namespace string, records func(string, *watchedCluster) []fleet.Record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.sink.Replace(source+namespace, func(put func(...fleet.Record)) error {
+	return r.Sink.Replace(source+namespace, func(put func(...fleet.Record)) error {
 		for key, c := range r.clusters {
 			if isWithin(key, namespace) {
 				put(records(key, c)...)
@@ -232,10 +251,10 @@ func (r *repairWatch) mirrorGates(namespace string) {
 func (r *repairWatch) mirror(source, key string, before, after []fleet.Record) {
 	for _, old := range before {
 		if !slices.ContainsFunc(after, func(record fleet.Record) bool { return record.Ref() == old.Ref() }) {
-			r.sink.Remove(old.Ref())
+			r.Sink.Remove(old.Ref())
 		}
 	}
-	if namespace, _ := splitKey(key); len(after) > 0 && !reflect.DeepEqual(before, after) {
-		r.sink.Put(source+r.feedOf(namespace), after...)
+	if namespace, _ := kube.SplitKey(key); len(after) > 0 && !reflect.DeepEqual(before, after) {
+		r.Sink.Put(source+r.FeedOf(namespace), after...)
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/gitops"
+	"example.com/watchbill/providers/kube/schema"
 )
 
 func fromYAML[T any](t testing.TB, text string) *T {
@@ -94,7 +96,7 @@ func TestGitOwner(t *testing.T) {
 		`labels: {helm.toolkit.fluxcd.io/name: fleet}, annotations: {watchbill.example.com/git-owner: None}`:              "",
 		`annotations: {watchbill.example.com/git-owner: Terraform}`:                                                       "Terraform",
 	} {
-		if got := gitOwner("Cluster", *fromYAML[kube.Metadata](t, "{name: tug, namespace: ns, "+metadata+"}")); got != want {
+		if got := gitops.Owner(apiGroup, "Cluster", *fromYAML[kube.Metadata](t, "{name: tug, namespace: ns, "+metadata+"}")); got != want {
 			t.Errorf("%s: got %q, want %q", metadata, got, want)
 		}
 	}
@@ -138,7 +140,7 @@ func TestNamesBecomeLabels(t *testing.T) {
 	for name, want := range map[string]string{
 		"apiServerPort": "API server port", "podCIDRs": "Pod CIDRs", "minDiskGiB": "Min disk GiB", "AWSRegion": "AWS region", "ssh_key": "SSH key", "": "",
 	} {
-		if got := humanize(name); got != want {
+		if got := schema.Humanize(name); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}

@@ -103,7 +103,7 @@ func (class scenarioClass) scenarios() []scenario {
 func machineVersions(c *pt.Conn, namespace string) map[string]map[string]string {
 	query := kube.Query{Namespace: namespace, Labels: labelCluster + "=" + scenarioCluster}
 	groups := map[string]map[string]string{}
-	for _, m := range must(kube.All[machine](c.T.Context(), outsider(c), api{version: v1beta2}.resource("machines"), query)) {
+	for _, m := range must(kube.All[machine](c.T.Context(), outsider(c), currentAPI.Resource("machines"), query)) {
 		group := groupOf(m.Metadata.Labels).title()
 		if groups[group] == nil {
 			groups[group] = map[string]string{}

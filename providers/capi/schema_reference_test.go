@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/schema"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -29,13 +32,13 @@ func TestReferenceEverySpecFieldCanBeReached(t *testing.T) {
 
 func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
 	var values []string
-	var sample func(s *schema) any
-	sample = func(s *schema) any {
+	var sample func(s *schema.Schema) any
+	sample = func(s *schema.Schema) any {
 		switch {
 		case s.Items != nil:
 			return []any{sample(s.Items)}
 		case s.Values != nil:
-			return document{"key": sample(s.Values.schema)}
+			return document{"key": sample(s.Values.Schema)}
 		case len(s.Properties) == 0:
 			values = append(values, fmt.Sprintf("<%d>", len(values)))
 			return values[len(values)-1]
@@ -46,7 +49,7 @@ func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
 		}
 		return object
 	}
-	status := sample(fromYAML[schema](t, string(referenceFile(t, referenceSchema))).at("status"))
+	status := sample(fromYAML[schema.Schema](t, string(referenceFile(t, referenceSchema))).At("status"))
 	shown := fmt.Sprint(*fromYAML[any](t, string(providers.JSON(must(statusPanel(t.Context(), &snapshot{object: document{"status": status}}))))))
 	for _, value := range values {
 		if !strings.Contains(shown, value) {
@@ -57,11 +60,11 @@ func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
 
 // Durations come back in seconds; all else comes back as it was.
 func TestReferenceFullManifestIsConvertedWithNothingLeftBehind(t *testing.T) {
-	object, _, err := readManifest(referenceFile(t, "reference/cluster-api/cluster-full-v1beta1.yaml"))
+	object, _, err := clusterKind.Read(referenceFile(t, "reference/cluster-api/cluster-full-v1beta1.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	original := clone(object)
+	original := jsondoc.Clone(object)
 	notes := convertCluster(object, v1beta2)
 	for _, group := range topologyGroups(object) {
 		for _, old := range []string{"machineHealthCheck", "strategy", "nodeDrainTimeout", "nodeDeletionTimeout", "nodeVolumeDetachTimeout"} {
@@ -71,9 +74,9 @@ func TestReferenceFullManifestIsConvertedWithNothingLeftBehind(t *testing.T) {
 		}
 	}
 	convertCluster(object, v1beta1)
-	for _, d := range differences(original, object) {
-		if !strings.Contains(strings.ToLower(showPath(d.Path)), "timeout") && !strings.HasSuffix(showPath(d.Path), "unhealthyConditions") || d.After == nil {
-			t.Errorf("there and back, %s went from %v to %v", showPath(d.Path), d.Before, d.After)
+	for _, d := range diff.Between(original, object) {
+		if !strings.Contains(strings.ToLower(diff.ShowPath(d.Path)), "timeout") && !strings.HasSuffix(diff.ShowPath(d.Path), "unhealthyConditions") || d.After == nil {
+			t.Errorf("there and back, %s went from %v to %v", diff.ShowPath(d.Path), d.Before, d.After)
 		}
 	}
 	if len(notes) != 1 || !strings.Contains(notes[0], "1500ms") {

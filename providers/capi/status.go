@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/kube"
+	"example.com/watchbill/providers/kube/diff"
 )
 
 // wording is a condition in plain words. Activity conditions have no words for False.
@@ -70,7 +72,7 @@ func inWords(c kube.Condition) (fleet.Condition, bool) {
 	case c.False():
 		said.Health = fleet.Degraded
 	default:
-		said.Health, said.Title = fleet.Unknown, "Unknown whether "+lowerFirst(words.whenTrue)
+		said.Health, said.Title = fleet.Unknown, "Unknown whether "+english.LowerFirst(words.whenTrue)
 	}
 	return said, true
 }
@@ -245,7 +247,7 @@ func controlPlaneStatus(c *cluster) fleet.Status {
 		verdict{fleet.Degraded, parts[:2], fleet.Failed},
 		verdict{fleet.Degraded, parts, fleet.Degraded},
 		verdict{fleet.Unknown, parts, fleet.Unknown},
-		verdict{fleet.Changing, under(parts, "ControlPlaneMachinesUpToDate"), fleet.Changing})
+		verdict{fleet.Changing, diff.Under(parts, "ControlPlaneMachinesUpToDate"), fleet.Changing})
 	switch {
 	case c.Metadata.Deleting():
 		return override(status, fleet.Changing, "Being deleted.", c.Metadata.DeletionTimestamp)
@@ -259,7 +261,7 @@ func groupStatus(g *machineGroup) fleet.Status {
 	status := findingsOf(g.conditions()).counting("MachinesReady", "machines", g.counters()).unmet().judge("",
 		verdict{fleet.Stopped, []string{"Paused"}, fleet.Stopped},
 		verdict{fleet.Degraded, []string{"MachinesReady"}, fleet.Degraded},
-		verdict{fleet.Changing, under(activities, "MachinesReady"), fleet.Changing},
+		verdict{fleet.Changing, diff.Under(activities, "MachinesReady"), fleet.Changing},
 		verdict{fleet.Unknown, []string{"MachinesReady"}, fleet.Unknown},
 		verdict{fleet.Degraded, summaries, fleet.Degraded})
 	switch {
@@ -279,7 +281,7 @@ func machineStatus(m *machine) fleet.Status {
 	status := all.judge(m.Status.Phase,
 		verdict{fleet.Degraded, machineCauses, fleet.Degraded},
 		verdict{fleet.Unknown, machineCauses, fleet.Unknown},
-		verdict{fleet.Changing, under(machineCauses, "Updating"), fleet.Changing})
+		verdict{fleet.Changing, diff.Under(machineCauses, "Updating"), fleet.Changing})
 	_, failedCheck := all.first(fleet.Degraded, "HealthCheckSucceeded")
 	switch {
 	case m.Metadata.Deleting():

@@ -11,22 +11,27 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube/connection"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/schema"
 	pt "example.com/watchbill/providers/providertest"
 )
 
 //go:embed testdata/class.yaml
 var harbourClass string
 
+var currentAPI = connection.API{Group: apiGroup, Version: v1beta2}
+
 // leaves lists the paths of all the single values that a schema allows.
-func leaves(s *schema, path ...string) (paths [][]string) {
+func leaves(s *schema.Schema, path ...string) (paths [][]string) {
 	switch {
 	case s.Items != nil:
-		return leaves(s.Items, under(path, "[]")...)
+		return leaves(s.Items, diff.Under(path, "[]")...)
 	case len(s.Properties) == 0:
 		return [][]string{path}
 	}
 	for name, property := range s.Properties {
-		paths = append(paths, leaves(property, under(path, name)...)...)
+		paths = append(paths, leaves(property, diff.Under(path, name)...)...)
 	}
 	return paths
 }
@@ -39,7 +44,7 @@ func wantEveryFieldReached(c *pt.Conn, class, version string) {
 	f, _ := c.Form(pt.Ask{Name: "create", Values: form.Values{
 		"class": class, "controlPlane": document{"variables": override}, "machineDeployments": group, "machinePools": group,
 	}})
-	all := leaves(must(c.Provider.(*provider).clusterSchema(c.T.Context(), api{version: version})).at("spec"))
+	all := leaves(must(c.Provider.(*provider).clusterSchema(c.T.Context(), connection.API{Group: apiGroup, Version: version})).At("spec"))
 	if len(all) < 80 {
 		c.T.Fatalf("the schema has only %d fields", len(all))
 	}

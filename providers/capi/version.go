@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
 )
 
 // parseVersion returns nil unless the text is a Kubernetes version such as v1.34.2.
@@ -57,13 +59,13 @@ func (e *editor) listedVersions() []string {
 	return e.settings.KubernetesVersions
 }
 
-var versionPath = keys("spec.topology.version")
+var versionPath = jsondoc.Keys("spec.topology.version")
 
 func (e *editor) bindVersion() *form.Field {
-	current, _ := valueAt(e.before, versionPath).(string)
+	current, _ := diff.ValueAt(e.Before, versionPath).(string)
 	// Cluster API takes a cluster through the versions in between only if its class lists them.
 	mayChain := len(e.class.Spec.KubernetesVersions) > 0
-	field := form.Field{Name: "version", Type: form.Choice, Label: "Kubernetes version", Required: true, Ordinary: e.creating()}
+	field := form.Field{Name: "version", Type: form.Choice, Label: "Kubernetes version", Required: true, Ordinary: e.Creating()}
 	offered := e.listedVersions()
 	if len(offered) == 0 {
 		field.Type, field.Help = form.Text, "Such as v1.34.2."
@@ -72,7 +74,7 @@ func (e *editor) bindVersion() *form.Field {
 		}
 	}
 	offered = slices.DeleteFunc(newestFirst(offered), func(to string) bool { return upgradeProblem(current, to, mayChain) != "" })
-	if field.Choices = form.Options(offered...); len(offered) > 0 && e.creating() {
+	if field.Choices = form.Options(offered...); len(offered) > 0 && e.Creating() {
 		field.Default = offered[0]
 	}
 	field.Check = func(f *form.Field) {
@@ -91,5 +93,5 @@ func (e *editor) bindVersion() *form.Field {
 			f.Fail("%s", problem)
 		}
 	}
-	return e.bind(versionPath, field)
+	return e.Bind(versionPath, field)
 }

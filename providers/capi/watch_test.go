@@ -135,8 +135,8 @@ func TestFleetInTroubleKeepsToTheBudgetAndFormsStillOpen(t *testing.T) {
 		upstream, start := &plainFleet{size: 300, ready: "False"}, time.Now()
 		c := pt.Open(t, upstream.connect(t))
 		time.Sleep(time.Minute - time.Since(start))
-		if n := upstream.count(start, ""); n > budget.Watching || n < budget.Watching*9/10 {
-			t.Errorf("the first minute took %d calls, of a budget of %d", n, budget.Watching)
+		if n := upstream.count(start, ""); n > product.Budget.Watching || n < product.Budget.Watching*9/10 {
+			t.Errorf("the first minute took %d calls, of a budget of %d", n, product.Budget.Watching)
 		}
 		asked := time.Now()
 		if c.Form(pt.Ask{Name: "pause", Cluster: "cluster-000007"}); time.Since(asked) > 0 {
@@ -157,7 +157,7 @@ func TestCheckWaitsForAServerThatHasJustStarted(t *testing.T) {
 }
 
 func TestNewFaultDoesNotWaitBehindRoutineLooks(t *testing.T) {
-	r := watchRepairs(&watcher{provider: &provider{}, api: api{namespaces: []string{""}}, problems: map[string]error{}})
+	r := newRepairWatch(nil, 0, false)
 	for i := range 1000 {
 		r.clusters[fmt.Sprint("old/", i)] = &watchedCluster{troubled: true}
 	}
@@ -205,7 +205,7 @@ func TestDeeplyNestedClassIsRefused(t *testing.T) {
 	deep := strings.Repeat(`{"additionalProperties":`, 5000) + "{}" + strings.Repeat("}", 5000)
 	class := `{"metadata":{"name":"deep"},"spec":{"variables":[{"name":"deep","schema":{"openAPIV3Schema":` + deep + `}}]}}`
 	p := must(canned(t, v1beta2, map[string][]byte{"deep": []byte(class)}).Provider()).(*provider)
-	if _, err := p.readClass(t.Context(), api{version: v1beta2}, pt.Team, "deep"); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
+	if _, err := p.readClass(t.Context(), currentAPI, pt.Team, "deep"); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
 		t.Errorf("got %v", err)
 	}
 }

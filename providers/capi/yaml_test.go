@@ -9,13 +9,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/diff"
+	"example.com/watchbill/providers/kube/manifest"
 )
 
 const smallest = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {name: tug}\n"
 
 func TestManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 	clean := string(must(os.ReadFile("testdata/generated.yaml")))
-	want, wantNotes, err := readManifest([]byte(clean))
+	want, wantNotes, err := clusterKind.Read([]byte(clean))
 	if diff := cmp.Diff([]string{"Left aside, and not applied: ConfigMap tug-cni.", "Still to be filled in: ${CONTACT}."}, wantNotes); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
@@ -26,7 +30,7 @@ func TestManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
 		"no last newline": strings.TrimSpace(clean),
 	} {
-		if got, notes, err := readManifest([]byte(text)); err != nil || !sameJSON(got, want) || !cmp.Equal(notes, wantNotes) {
+		if got, notes, err := clusterKind.Read([]byte(text)); err != nil || !jsondoc.Equal(got, want) || !cmp.Equal(notes, wantNotes) {
 			t.Errorf("%s: %v, %q, %v", name, got, notes, err)
 		}
 	}
@@ -46,10 +50,10 @@ func TestBadManifestIsRefusedWithItsCause(t *testing.T) {
 		strings.Replace(smallest, "v1beta2", "v1alpha3", 1):                                  "v1alpha3",
 		strings.Replace(smallest, "cluster.x-k8s.io", "apps.kubeblocks.io", 1):               "no Cluster of",
 		smallest + "spec: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):              "deeper than the limit of 32",
-		smallest + "#" + strings.Repeat("x", maxManifestBytes):                               "limit of 1 MiB",
+		smallest + "#" + strings.Repeat("x", manifest.MaxBytes):                              "limit of 1 MiB",
 		"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 50) + "]": "aliases expand",
 	} {
-		if _, _, err := readManifest([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := clusterKind.Read([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
@@ -69,7 +73,7 @@ func TestAliasesAreRefusedBeforeTheyAreExpanded(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, _, err := readManifest([]byte(text))
+		_, _, err := clusterKind.Read([]byte(text))
 		runtime.ReadMemStats(&after)
 		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || used > 100 {
 			t.Errorf("%s: %v, after %d MiB", name, err, used)
@@ -78,18 +82,18 @@ func TestAliasesAreRefusedBeforeTheyAreExpanded(t *testing.T) {
 }
 
 func TestConversionGoesBothWays(t *testing.T) {
-	object, _, _ := readManifest(must(os.ReadFile("testdata/generated.yaml")))
+	object, _, _ := clusterKind.Read(must(os.ReadFile("testdata/generated.yaml")))
 	convertCluster(object, v1beta2)
 	web := groupID{machineDeployment, "web", true}.path()
-	current := clone(object)
-	if dig(current, "spec.topology.classRef.name") != "harbour" || dig(valueAt(current, web), "deletion.order") != "Oldest" ||
-		!sameJSON(dig(valueAt(current, web), "rollout"), document{"strategy": document{"type": "RollingUpdate", "rollingUpdate": document{"maxSurge": "25%"}}}) {
+	current := jsondoc.Clone(object)
+	if jsondoc.Get(current, "spec.topology.classRef.name") != "harbour" || jsondoc.Get(diff.ValueAt(current, web), "deletion.order") != "Oldest" ||
+		!jsondoc.Equal(jsondoc.Get(diff.ValueAt(current, web), "rollout"), document{"strategy": document{"type": "RollingUpdate", "rollingUpdate": document{"maxSurge": "25%"}}}) {
 		t.Errorf("in v1beta2: %v", current)
 	}
-	if convertCluster(object, v1beta1); dig(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" || dig(valueAt(object, web), "deletion") != nil {
+	if convertCluster(object, v1beta1); jsondoc.Get(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" || jsondoc.Get(diff.ValueAt(object, web), "deletion") != nil {
 		t.Errorf("back in v1beta1: %v", object)
 	}
-	if convertCluster(object, v1beta2); !sameJSON(object, current) {
-		t.Errorf("there and back: %+v", differences(current, object))
+	if convertCluster(object, v1beta2); !jsondoc.Equal(object, current) {
+		t.Errorf("there and back: %+v", diff.Between(current, object))
 	}
 }

@@ -33,9 +33,6 @@ type Cause struct {
 
 func (e *StatusError) Error() string { return e.Message }
 
-// HTTPStatus is for providers.StatusOf.
-func (e *StatusError) HTTPStatus() int { return e.Code }
-
 const maxErrorBytes = 256 << 10
 
 func readStatus(response *http.Response) *StatusError {
@@ -50,7 +47,12 @@ func readStatus(response *http.Response) *StatusError {
 }
 
 // Code is the HTTP status behind err, or 0 if the server did not answer.
-func Code(err error) int { return providers.StatusOf(err) }
+func Code(err error) int {
+	if status, answered := errors.AsType[*StatusError](err); answered {
+		return status.Code
+	}
+	return 0
+}
 
 // RetryAfter is how long the server asked to be left alone before the request is sent again, or 0.
 // It does so when it is overloaded, filling its caches after a start, or shutting down.

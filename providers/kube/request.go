@@ -14,7 +14,7 @@ import (
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
-	"example.com/watchbill/providers"
+	"example.com/watchbill/internal/platform/reconcile"
 )
 
 // FieldManager is the name under which the server records Watchbill's writes.
@@ -163,7 +163,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		if deadline, limited := ctx.Deadline(); limited {
 			patience = min(patience, time.Until(deadline))
 		}
-		if wait == 0 || wait > patience || r.method != http.MethodGet || retries == mostRetries || !providers.Sleep(ctx, wait) {
+		if wait == 0 || wait > patience || r.method != http.MethodGet || retries == mostRetries || !reconcile.Sleep(ctx, wait, nil) {
 			return response, err
 		}
 	}

@@ -50,3 +50,9 @@ func (c *YAMLConverter) measure(node *yamlnodes.Node, depth int, aliased bool) e
 	}
 	return nil
 }
+
+// ToYAML writes a value as kubectl would.
+func ToYAML(value any) (string, error) {
+	text, err := yaml.Marshal(value)
+	return string(text), err
+}

@@ -3,7 +3,8 @@ package manifests
 
 import (
 	_ "embed"
-	"strings"
+
+	"example.com/watchbill/providers/kube/roles"
 )
 
 // The kinds through which a MachineHealthCheck asks for approval, and the template that Watchbill makes.
@@ -25,13 +26,26 @@ const (
 
 var (
 	//go:embed read.yaml
-	read string
+	readRules string
 	//go:embed write.yaml
-	write string
-	//go:embed repairs.yaml
-	repairs string
+	writeRules string
 	//go:embed kubeconfigs.yaml
-	kubeconfigs string
+	kubeconfigRules string
+	//go:embed repairs.yaml
+	repairKinds string
+)
+
+var (
+	read  = roles.Role{Name: ReadRole, Rules: readRules, Comment: "Enough to show the fleet."}
+	write = roles.Role{
+		Name: WriteRole, Rules: writeRules,
+		Comment: "What actions and repairs write. No Secrets, and nothing in the workload clusters.",
+	}
+	kubeconfigs = roles.Role{
+		Name: KubeconfigRole, Rules: kubeconfigRules,
+		Comment: "Kubernetes cannot limit this to kubeconfig Secrets. To narrow it, replace the binding with a\n" +
+			"RoleBinding in each namespace that holds Clusters.",
+	}
 )
 
 // Options choose how much Watchbill may do.
@@ -44,12 +58,12 @@ type Options struct {
 
 // YAML returns the manifests, for kubectl apply.
 func YAML(options Options) string {
-	parts := []string{read}
+	parts := []string{roles.Account, read.YAML()}
 	if !options.ReadOnly {
-		parts = append(parts, write, repairs)
+		parts = append(parts, write.YAML(), repairKinds)
 	}
 	if options.Kubeconfigs {
-		parts = append(parts, kubeconfigs)
+		parts = append(parts, kubeconfigs.YAML())
 	}
-	return strings.Join(parts, "---\n")
+	return roles.Join(parts...)
 }

@@ -1,8 +1,3 @@
-# What actions and repairs write. No Secrets, and nothing in the workload clusters.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: watchbill-write}
-rules:
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
   verbs: [create, patch, delete]
@@ -34,9 +29,3 @@ rules:
 - apiGroups: [watchbill.example.com]
   resources: [repairrequesttemplates]
   verbs: [create]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: watchbill-write}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: watchbill-write}
-subjects: [{kind: ServiceAccount, namespace: watchbill, name: watchbill}]

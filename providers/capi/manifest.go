@@ -1,0 +1,32 @@
+package capi
+
+import (
+	"strings"
+
+	"example.com/watchbill/providers/jsondoc"
+	"example.com/watchbill/providers/kube/gitops"
+	"example.com/watchbill/providers/kube/manifest"
+)
+
+var clusterKind = manifest.Kind{Group: apiGroup, Name: "Cluster", Versions: product.Versions}
+
+// declared returns what a person would keep in Git of an object.
+func declared(object document) document {
+	clean := gitops.Declared(object, func(key string) bool { return isControllerKey(object, key) })
+	if jsondoc.Get(object, "spec.topology") != nil {
+		jsondoc.Put(clean, nil, "spec", "controlPlaneRef")
+		jsondoc.Put(clean, nil, "spec", "infrastructureRef")
+	}
+	return clean
+}
+
+// isControllerKey tells the labels and annotations that Cluster API keeps on an object for its own use.
+func isControllerKey(object document, key string) bool {
+	switch key {
+	case labelCluster:
+		return object["kind"] == "Cluster"
+	case labelTopologyOwned, "cluster.x-k8s.io/conversion-data", "runtime.cluster.x-k8s.io/pending-hooks":
+		return true
+	}
+	return strings.HasPrefix(key, "topology.internal.cluster.x-k8s.io/") || strings.HasPrefix(key, "machinedeployment.clusters.x-k8s.io/")
+}

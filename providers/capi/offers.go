@@ -1,0 +1,99 @@
+package capi
+
+import (
+	"slices"
+
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers/actions"
+)
+
+// situation is the cluster, and the group if there is one, that an action is asked about.
+type situation struct {
+	cluster, group traits
+	id             groupID
+	// gates are known only in a menu.
+	gates []fleet.Gate
+}
+
+// managed reports whether the topology describes the group.
+func (s situation) managed() bool {
+	return s.cluster.Topology && (s.id.managed || s.id.kind == controlPlane)
+}
+
+// describe gives the situation as the mirror has it.
+func describe(target actions.Target) situation {
+	if target.Cluster == nil {
+		return situation{}
+	}
+	s := situation{cluster: traitsIn(target.Cluster.Private), id: parseGroupKey(target.Group), gates: target.Cluster.Gates}
+	if target.Level == actions.OnGroup {
+		s.group = traitsIn(target.Private)
+	}
+	return s
+}
+
+// situation gives it as the server has it now.
+func (e *editor) situation() (situation, error) {
+	s := situation{cluster: e.traitsOf(e.cluster), id: parseGroupKey(e.request.Group)}
+	_, described := findGroup(topologyGroups(e.Before), s.id)
+	switch live := e.group(s.id); {
+	case e.request.Group == "":
+	case s.id.kind == controlPlane:
+		s.group = traitsIn(controlPlaneRecord(e.cluster).Private)
+	case s.managed() && !described, live == nil && !described:
+		return s, errGroupGone
+	case live != nil:
+		s.group = live.traits()
+	}
+	return s, nil
+}
+
+// restrict applies the rules that all offers share.
+func restrict(s situation, offer *fleet.Action) {
+	switch {
+	case s.cluster.Deleting && offer.Name != "resume":
+		offer.Unavailable = "The cluster is being deleted."
+	case s.group.Deleting:
+		offer.Unavailable = "The group is being removed."
+	}
+	if s.cluster.Management {
+		offer.OperatorsOnly = true
+	}
+}
+
+func always(situation, *fleet.Action) bool { return true }
+
+func withTopology(s situation, offer *fleet.Action) bool {
+	if !s.cluster.Topology {
+		offer.Unavailable = "This cluster was not made from a ClusterClass."
+	}
+	return true
+}
+
+func offerDelete(s situation, offer *fleet.Action) bool {
+	switch {
+	case s.cluster.Management:
+		offer.Unavailable = "This is the management cluster itself."
+	case s.cluster.Protected:
+		offer.Unavailable = "It is protected. Remove its deletion protection first."
+	case s.cluster.Paused:
+		offer.Unavailable = "It is paused, so nothing would be deleted. Resume it first."
+	}
+	return true
+}
+
+func offerScale(s situation, offer *fleet.Action) bool {
+	offer.Unavailable = s.group.Unsized
+	if s.group.Autoscaled {
+		offer.Help = "Set the least and most machines that the autoscaler may choose."
+	}
+	return true
+}
+
+func offerRepair(s situation, offer *fleet.Action) bool {
+	checks := func(gate fleet.Gate) bool { return gate.Group == offer.Group && gate.Mode != fleet.External }
+	if s.id.kind != machinePool && !slices.ContainsFunc(s.gates, checks) {
+		offer.Unavailable = noCheckToAsk
+	}
+	return true
+}
