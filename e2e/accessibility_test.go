@@ -135,7 +135,7 @@ func BenchmarkFirstPaint(b *testing.B) {
 				_, paint := firstLoad(p, path, 6)
 				paints = append(paints, paint)
 			}
-			reportSpread(b, "", paints)
+			reportPercentiles(b, "", paints)
 		})
 	}
 }

@@ -23,8 +23,8 @@ import (
 	"example.com/watchbill/store"
 )
 
-// spread reports the median and the 99th percentile of once, resting between its rounds.
-func spread(b *testing.B, name string, rest time.Duration, once func(b *testing.B, round int)) {
+// measure reports the median and the 99th percentile of once, resting between its rounds.
+func measure(b *testing.B, name string, rest time.Duration, once func(b *testing.B, round int)) {
 	b.Run(name, func(b *testing.B) {
 		var times []time.Duration
 		for b.Loop() {
@@ -33,11 +33,11 @@ func spread(b *testing.B, name string, rest time.Duration, once func(b *testing.
 			once(b, len(times))
 			times = append(times, time.Since(start))
 		}
-		reportSpread(b, "", times)
+		reportPercentiles(b, "", times)
 	})
 }
 
-func reportSpread(b *testing.B, prefix string, times []time.Duration) {
+func reportPercentiles(b *testing.B, prefix string, times []time.Duration) {
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(times[len(times)/2].Seconds()*1000, prefix+"p50-ms")
@@ -47,7 +47,7 @@ func reportSpread(b *testing.B, prefix string, times []time.Duration) {
 // timeGets times each address for a role. An "{i}" in it becomes another number each time.
 func (a *App) timeGets(b *testing.B, role string, addresses ...string) {
 	for _, address := range addresses {
-		spread(b, role+" "+strings.ReplaceAll(address, "/", "∕"), 0, func(b *testing.B, round int) {
+		measure(b, role+" "+strings.ReplaceAll(address, "/", "∕"), 0, func(b *testing.B, round int) {
 			a.get(b, role, strings.ReplaceAll(address, "{i}", strconv.Itoa(100+round*7919%900)))
 		})
 	}

@@ -106,7 +106,7 @@ func BenchmarkFleetSizes(b *testing.B) {
 			f := serveFleet(b, clusters)
 			b.Run("idle", f.idle)
 			b.Run("lists", f.timeClusterLists)
-			spread(b, "restart", 0, func(b *testing.B, _ int) {
+			measure(b, "restart", 0, func(b *testing.B, _ int) {
 				f.Restart(b)
 				f.get(b, "operator", "/clusters")
 			})
@@ -234,8 +234,8 @@ func BenchmarkCrowd(b *testing.B) {
 	stop()
 	churning.Wait()
 	cpu, memory, _ := f.usage(b)
-	reportSpread(b, "page-", pages)
-	reportSpread(b, "push-", pushes)
+	reportPercentiles(b, "page-", pages)
+	reportPercentiles(b, "push-", pushes)
 	b.ReportMetric(float64(changes)/b.Elapsed().Seconds(), "changes/s")
 	b.ReportMetric(100*(cpu-cpuBefore).Seconds()/b.Elapsed().Seconds(), "cpu-%")
 	b.ReportMetric(memory, "MB")

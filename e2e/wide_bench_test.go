@@ -137,8 +137,8 @@ func (a *App) scaling(b *testing.B) fleet.ActionID {
 	})].ID
 }
 
-// askingRest keeps what reaches a provider under its limit of calls a minute.
-const askingRest = 300 * time.Millisecond
+// providerPause keeps what reaches a provider under its limit of calls a minute.
+const providerPause = 300 * time.Millisecond
 
 // timeForms opens each kind of form and panel of each provider, and plans each form as it opens, which some refuse.
 func (a *App) timeForms(b *testing.B) {
@@ -152,10 +152,10 @@ func (a *App) timeForms(b *testing.B) {
 					continue
 				}
 				seen[action.Name] = true
-				spread(b, provider+" form "+action.Name, askingRest, func(b *testing.B, _ int) {
+				measure(b, provider+" form "+action.Name, providerPause, func(b *testing.B, _ int) {
 					a.get(b, "admin", "/form?action="+url.QueryEscape(string(action.ID)))
 				})
-				spread(b, provider+" plan "+action.Name, askingRest, func(b *testing.B, _ int) {
+				measure(b, provider+" plan "+action.Name, providerPause, func(b *testing.B, _ int) {
 					status := a.Call(b, "admin", http.MethodPost, "/api/v1/plans", form.Values{"action": action.ID}, nil)
 					if status >= http.StatusTooManyRequests {
 						b.Fatalf("status %d", status)
@@ -167,7 +167,7 @@ func (a *App) timeForms(b *testing.B) {
 			for _, panel := range panels.Items {
 				if name := "panel " + panel.Name; panel.Unavailable == "" && !seen[name] {
 					seen[name] = true
-					spread(b, provider+" "+name, askingRest, func(b *testing.B, _ int) {
+					measure(b, provider+" "+name, providerPause, func(b *testing.B, _ int) {
 						a.get(b, "admin", "/panel?id="+url.QueryEscape(string(panel.ID)))
 					})
 				}
@@ -175,7 +175,7 @@ func (a *App) timeForms(b *testing.B) {
 		}
 	}
 	scaling := a.scaling(b)
-	spread(b, "plan, submit and reject", askingRest, func(b *testing.B, _ int) {
+	measure(b, "plan, submit and reject", providerPause, func(b *testing.B, _ int) {
 		var plan ops.Plan
 		var op ops.Operation
 		a.post(b, "member", "/plans", form.Values{"action": scaling, "values": form.Values{"replicas": 1}}, &plan)
@@ -196,7 +196,7 @@ func (a *App) timeCommands(b *testing.B) {
 		"version", "clusters", "clusters prod -o json", "actions payments-api-prod-eu", "plan -f FILE",
 		"operations", "repairs", "backup --data DATA COPY",
 	} {
-		spread(b, line, askingRest/3, func(b *testing.B, _ int) {
+		measure(b, line, providerPause/3, func(b *testing.B, _ int) {
 			args := strings.NewReplacer("FILE", file, "DATA", a.Dir, "COPY", filepath.Join(b.TempDir(), "copy.db")).Replace(line)
 			command := exec.CommandContext(b.Context(), a.process.Path, strings.Fields(args)...)
 			command.Env = append(os.Environ(), "WATCHBILL_URL="+a.URL, "WATCHBILL_TOKEN="+a.Tokens["member"])
