@@ -30,6 +30,9 @@ import (
 
 // openReleased unpacks the first release's data folder. Its clock goes on from when it was made, whatever the date is.
 func openReleased(t *testing.T) (*fixture, released) {
+	if testing.Short() {
+		t.Skip("it serves a whole fleet from another process")
+	}
 	t.Parallel()
 	s := newFixture(t)
 	archive, err := zip.OpenReader(releasedArchive)

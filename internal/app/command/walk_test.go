@@ -83,6 +83,9 @@ func nameOf(route handlers.Route) string { return route.Method + " " + route.Pat
 // another team's admin nothing of the team, and change nothing for anyone but the team's admin.
 // A page's POST must answer with a redirect.
 func TestEveryRouteAsEveryRole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it sends thousands of requests")
+	}
 	w := startWalk(t)
 	probes := append(w.crawl("admin"), w.guess()...)
 	w.renewToken("admin") // its pages offered to revoke the one that it had
