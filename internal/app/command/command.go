@@ -44,6 +44,8 @@ type Options struct {
 	Now func() time.Time
 	// Poll, if not zero, replaces every interval between polls.
 	Poll time.Duration
+	// ProviderPoll, if not zero, replaces Poll for the polls of providers.
+	ProviderPoll time.Duration
 	// BudgetScale fits each connection's call budget to such a pace.
 	BudgetScale providers.BudgetScale
 }

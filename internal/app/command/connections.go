@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -41,7 +42,8 @@ func openConnections(
 		if problem == nil {
 			provider, problem = vendor.Open(providers.Options{
 				Name: entry.Name, Decode: entry.DecodeSettings, Dir: cfg.Dir, Wrap: wrap, ReadOnly: entry.ReadOnly,
-				Poll: options.Poll, BudgetScale: options.BudgetScale, Log: log.With("connection", entry.Name),
+				Poll: cmp.Or(options.ProviderPoll, options.Poll), BudgetScale: options.BudgetScale,
+				Log: log.With("connection", entry.Name),
 			})
 		}
 		if problem != nil {

@@ -55,6 +55,8 @@ func (c demoCommand) Run(ctx context.Context, log *slog.Logger) (err error) {
 func (c demoCommand) open(ctx context.Context, log *slog.Logger) (a *app, former demo.Info, err error) {
 	a = &app{log: log, options: Options{
 		Poll: max(c.Pace/2, 50*time.Millisecond),
+		// Each poll reads a whole fleet, so quicker ones would keep an idle demo busy.
+		ProviderPoll: max(c.Pace/2, 300*time.Millisecond),
 		// The simulators are in this process, so no vendor's quota is at stake.
 		BudgetScale: providers.BudgetScale{Period: 100 * time.Millisecond},
 	}}
