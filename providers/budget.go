@@ -132,13 +132,3 @@ func (r rateLimited) awaitTurn(ctx context.Context, of purpose) bool {
 type overBudget struct{ error }
 
 func (e overBudget) Unwrap() []error { return []error{e.error, &Blocked{e.error}} }
-
-// Sleep reports false if ctx ended first.
-func Sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
-}
