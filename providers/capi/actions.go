@@ -8,6 +8,8 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/capi/objects"
+	"example.com/watchbill/providers/capi/remediation"
 )
 
 const manifestFile = "Cluster manifest (YAML)"
@@ -78,11 +80,13 @@ var groupActions = []editAction{{
 	form:  (*editor).editGroupForm,
 }, {
 	Action: fleet.Action{Name: "roll", Title: "Replace all machines", Help: "Roll out new machines with the same settings."},
-	offer:  func(s situation, _ *fleet.Action) bool { return s.id.kind != machinePool && s.group.Unsized == "" },
-	form:   (*editor).rollForm,
+	offer: func(s situation, _ *fleet.Action) bool {
+		return s.id.Kind != objects.MachinePool && s.group.Unsized == ""
+	},
+	form: (*editor).rollForm,
 }, {
 	Action: fleet.Action{Name: "remove-group", Title: "Remove", Destructive: true},
-	offer:  func(s situation, _ *fleet.Action) bool { return s.managed() && s.id.kind != controlPlane },
+	offer:  func(s situation, _ *fleet.Action) bool { return s.managed() && s.id.Kind != objects.ControlPlane },
 	form:   (*editor).removeGroupForm,
 }}
 
@@ -109,17 +113,17 @@ func (p *provider) newTable() *actions.Table[situation] {
 			Help: "Choose it for every cluster of a ClusterClass at once.",
 		},
 		Level:   actions.OnConnection,
-		Form:    p.repairs.classApprovalForm,
-		Execute: p.repairs.gateExecutor(),
+		Form:    p.repairs.ClassApprovalForm,
+		Execute: p.repairs.GateExecutor(),
 	}, {
 		Action: fleet.Action{
-			Name: actionRepair, Title: "Replace", Repair: true, Destructive: true,
+			Name: remediation.ActionRepair, Title: "Replace", Repair: true, Destructive: true,
 			Help: "Ask for this machine to be drained and replaced by a new one.",
 		},
 		Level:   actions.OnMember,
 		Offer:   offerRepair,
-		Form:    p.repairs.repairForm,
-		Execute: p.repairs.repairExecutor(),
+		Form:    p.repairs.RepairForm,
+		Execute: p.repairs.RepairExecutor(),
 	}}
 	for _, action := range clusterActions {
 		rows = append(rows, p.row(action, actions.OnCluster))
@@ -128,12 +132,12 @@ func (p *provider) newTable() *actions.Table[situation] {
 		rows = append(rows, p.row(action, actions.OnGroup))
 	}
 	approval := p.row(approvalAction, actions.OnGroup)
-	approval.Execute = p.repairs.gateExecutor()
+	approval.Execute = p.repairs.GateExecutor()
 	return actions.New(actions.Config[situation]{
 		Actions:  append(rows, approval),
 		Describe: describe,
 		Restrict: restrict,
-		Execute:  actions.WithGoal(func(job providers.Job, g goal) execution { return execution{p.reader, job, g} }),
+		Execute:  actions.WithGoal(func(job providers.Job, g goal) execution { return execution{p.Reader, job, g} }),
 		NotFound: errNoSuchAction,
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/write"
 	pt "example.com/watchbill/providers/providertest"
@@ -35,7 +36,7 @@ func canned(t testing.TB, version string, answers map[string][]byte) pt.Setup {
 			_, _ = w.Write(answer)
 		case answers == nil || name == "openapi":
 			http.NotFound(w, r)
-		case name == apiGroup:
+		case name == objects.APIGroup:
 			fmt.Fprintf(w, `{"versions":[{"version":%q}]}`, version)
 		default:
 			fmt.Fprint(w, `{"items":[]}`)
@@ -63,13 +64,13 @@ func serving(plural string, object document) map[string][]byte {
 }
 
 func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
-	if problem := firstProblem(t, canned(t, v1beta2, nil)); !strings.Contains(problem, "Cluster API is not installed") {
+	if problem := firstProblem(t, canned(t, objects.V1beta2, nil)); !strings.Contains(problem, "Cluster API is not installed") {
 		t.Error(problem)
 	}
 }
 
 func TestStrayAnswerToACreateIsNotTakenForTheNewCluster(t *testing.T) {
-	p := must(canned(t, v1beta2, map[string][]byte{"clusters": []byte(`{}`)}).Provider())
+	p := must(canned(t, objects.V1beta2, map[string][]byte{"clusters": []byte(`{}`)}).Provider())
 	plan := &ops.Plan{Proposal: ops.Proposal{Goal: providers.JSON(goal{Target: write.Target{Subject: currentAPI.Resource("clusters").Named(pt.Team, "tug")}})}}
 	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &ops.Run{}}, ops.Step{Name: write.StepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
 		t.Errorf("got %v", err)
@@ -83,7 +84,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 		"not a namespace":       {"in_cluster": true, "namespaces": []string{"a/b"}},
 		"not a version":         {"in_cluster": true, "kubernetes_versions": []string{"1.34"}},
 		"like namespace/name":   {"in_cluster": true, "management_cluster": "home"},
-		`has no context "prod"`: {"kubeconfig": canned(t, v1beta2, nil).Settings["kubeconfig"], "context": "prod"},
+		`has no context "prod"`: {"kubeconfig": canned(t, objects.V1beta2, nil).Settings["kubeconfig"], "context": "prod"},
 	} {
 		if _, err := (pt.Setup{Definition: Definition, Settings: settings}).Provider(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -92,7 +93,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 }
 
 func TestManagementClusterIsForOperatorsAndCannotBeDeleted(t *testing.T) {
-	setup := canned(t, v1beta2, serving("clusters", document{"metadata": document{"name": "home"}}))
+	setup := canned(t, objects.V1beta2, serving("clusters", document{"metadata": document{"name": "home"}}))
 	setup.Settings["management_cluster"] = pt.Team + "/home"
 	c := pt.Open(t, setup)
 	if home := c.Cluster("home"); !home.OperatorsOnly || home.Team != "" {
@@ -100,7 +101,7 @@ func TestManagementClusterIsForOperatorsAndCannotBeDeleted(t *testing.T) {
 	}
 	wantRefusal(c, pt.Ask{Name: "delete", Cluster: "home"}, "", "management cluster itself")
 
-	p, described := must(canned(t, v1beta2, nil).Provider()).(*provider), &cluster{}
+	p, described := must(canned(t, objects.V1beta2, nil).Provider()).(*provider), &objects.Cluster{}
 	described.Spec.Endpoint.Host = "127.0.0.1"
 	if p.isManagementCluster(described) {
 		t.Error("another port of the same host passes for the management cluster")
@@ -115,7 +116,7 @@ func TestSharedClassesAreOfferedButNotAnotherTeams(t *testing.T) {
 	class := func(namespace, name string) any {
 		return document{"metadata": document{"namespace": namespace, "name": name}}
 	}
-	setup := canned(t, v1beta2, map[string][]byte{
+	setup := canned(t, objects.V1beta2, map[string][]byte{
 		"clusterclasses": providers.JSON(document{"items": []any{class("shared", "common"), class(pt.Other, "private")}}),
 		"common":         providers.JSON(class("shared", "common")),
 	})
@@ -142,7 +143,7 @@ func BenchmarkFormOfAClassWith200Variables(b *testing.B) {
 	}
 	jsondoc.Put(class, variables, "spec", "variables")
 	jsondoc.Put(class, resolved, "status", "variables")
-	c := pt.Open(b, canned(b, v1beta2, serving("clusterclasses", class)))
+	c := pt.Open(b, canned(b, objects.V1beta2, serving("clusterclasses", class)))
 	for b.Loop() {
 		if f, _ := c.Form(pt.Ask{Name: "create"}); len(f.Get("variables").Fields) != 200 {
 			b.Fatal("variables are missing")
@@ -172,7 +173,7 @@ func BenchmarkDecode10000Machines(b *testing.B) {
 		items[i] = sample
 	}
 	listing := providers.JSON(document{"items": items})
-	p := must(canned(b, v1beta2, map[string][]byte{"machines": listing}).Provider())
+	p := must(canned(b, objects.V1beta2, map[string][]byte{"machines": listing}).Provider())
 	b.SetBytes(int64(len(listing)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -3,7 +3,8 @@
 // Everything is read and written in the newest API version that the server
 // offers. An action binds form fields to places in an object (editor), and one
 // path turns the edited object into checks, a dry run, consequences and a
-// guarded JSON patch (propose).
+// guarded JSON patch (propose). Reading is in the package objects, repairs are in
+// remediation, and all that any Kubernetes provider needs is under providers/kube.
 package capi
 
 import (
@@ -14,8 +15,11 @@ import (
 	"sync"
 	"time"
 
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/capi/objects"
+	"example.com/watchbill/providers/capi/remediation"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/connection"
@@ -24,9 +28,6 @@ import (
 
 // Definition is the provider "capi".
 var Definition = providers.Definition{Name: "capi", Title: "Cluster API", Open: open}
-
-// document is a whole object, or a part of one. Edits are made on documents so that fields Watchbill does not know survive them.
-type document = jsondoc.Object
 
 type settings struct {
 	connection.Settings `yaml:",inline"`
@@ -58,9 +59,9 @@ func (s settings) check() error {
 }
 
 type provider struct {
-	reader
+	objects.Reader
 	*actions.Table[situation]
-	repairs  repairer
+	repairs  remediation.Repairer
 	settings settings
 	readOnly bool
 	// poll, if not zero, replaces the interval between looks at a cluster in trouble.
@@ -77,12 +78,12 @@ func open(options providers.Options) (providers.Provider, error) {
 	if err := given.check(); err != nil {
 		return nil, err
 	}
-	conn, err := connection.Open(product, given.Settings, options)
+	conn, err := connection.Open(objects.Product, given.Settings, options)
 	if err != nil {
 		return nil, err
 	}
-	p := &provider{reader: reader{Conn: conn}, settings: given, readOnly: options.ReadOnly, poll: options.Poll}
-	p.repairs = repairer{reader: p.reader}
+	p := &provider{Reader: objects.Reader{Conn: conn}, settings: given, readOnly: options.ReadOnly, poll: options.Poll}
+	p.repairs = remediation.Repairer{Reader: p.Reader}
 	p.Table = p.newTable()
 	return p, nil
 }
@@ -90,8 +91,8 @@ func open(options providers.Options) (providers.Provider, error) {
 // Check tries each listing that the mirror and the forms need.
 func (p *provider) Check(ctx context.Context) []providers.Finding {
 	return p.CheckAccess(ctx, connection.Needs{
-		Plurals:       []string{"clusters", "clusterclasses", machineDeployment.plural(), machinePool.plural(), "machines"},
-		Optional:      []string{machinePool.plural()},
+		Plurals:       []string{"clusters", "clusterclasses", objects.MachineDeployment.Plural(), objects.MachinePool.Plural(), "machines"},
+		Optional:      []string{objects.MachinePool.Plural()},
 		InstallAdvice: "Install or repair Cluster API's core provider.",
 	})
 }
@@ -105,3 +106,8 @@ var commonSchema []byte
 func (p *provider) clusterSchema(ctx context.Context, found connection.API) (*schema.Schema, error) {
 	return p.Schema(ctx, found.Resource("clusters"), "Cluster", commonSchema)
 }
+
+var info, warning, danger = fleet.Info.Says, fleet.Warning.Says, fleet.Danger.Says
+
+// document is a whole object, or a part of one. Edits are made on documents so that fields Watchbill does not know survive them.
+type document = jsondoc.Object

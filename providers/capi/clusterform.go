@@ -8,6 +8,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/diff"
@@ -20,8 +21,8 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	e := p.editorOf(&snapshot{api: found, cluster: &cluster{}}, request, f)
-	e.Before = document{"apiVersion": apiGroup + "/" + found.Version, "kind": "Cluster"}
+	e := p.editorOf(&objects.Snapshot{API: found, Cluster: &objects.Cluster{}}, request, f)
+	e.Before = document{"apiVersion": objects.APIGroup + "/" + found.Version, "kind": "Cluster"}
 	classes, err := e.listClasses(ctx, found.Namespaces)
 	if err != nil {
 		return providers.Draft{}, err
@@ -48,12 +49,12 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 }
 
 func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
-	candidates := slices.Clone(e.snapshot.api.Namespaces)
+	candidates := slices.Clone(e.Snapshot.API.Namespaces)
 	for _, class := range classes {
 		candidates = append(candidates, class.Namespace)
 	}
 	allowed := func(namespace string) bool {
-		watched := e.snapshot.api.Namespaces
+		watched := e.Snapshot.API.Namespaces
 		return namespace != "" && e.request.Scope.MayCreate(fleet.Place{Namespace: namespace}) && (watched[0] == "" || slices.Contains(watched, namespace))
 	}
 	candidates = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(candidates))), func(namespace string) bool { return !allowed(namespace) })
@@ -62,7 +63,7 @@ func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
 		field.Default = candidates[0]
 	}
 	// With shared classes any namespace will do, and Watchbill's role cannot list them.
-	if len(e.settings.ClassNamespaces) > 0 && e.snapshot.api.Namespaces[0] == "" {
+	if len(e.settings.ClassNamespaces) > 0 && e.Snapshot.API.Namespaces[0] == "" {
 		field.Type, field.Refresh, field.Pattern, field.PatternHelp = form.Text, true, kube.DNSLabel.String(), kube.NameHelp
 		field.Check = func(f *form.Field) {
 			if !allowed(f.Text()) {
@@ -79,14 +80,14 @@ func (e *editor) listClasses(ctx context.Context, namespaces []string) (classes 
 		namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(namespaces, e.settings.ClassNamespaces))))
 	}
 	for _, namespace := range namespaces {
-		_, err := kube.List(ctx, e.Client, e.snapshot.api.Resource("clusterclasses"), kube.Query{Namespace: namespace, Cached: true}, func(class *kube.Object) error {
+		_, err := kube.List(ctx, e.Client, e.Snapshot.API.Resource("clusterclasses"), kube.Query{Namespace: namespace, Cached: true}, func(class *kube.Object) error {
 			if !class.Metadata.Deleting() {
 				classes = append(classes, kube.Metadata{Namespace: class.Metadata.Namespace, Name: class.Metadata.Name})
 			}
 			return nil
 		})
 		if err != nil && !kube.IsNotFound(err) {
-			return nil, explain(err)
+			return nil, objects.Explain(err)
 		}
 	}
 	slices.SortFunc(classes, func(a, b kube.Metadata) int {
@@ -104,7 +105,7 @@ func classChoice(clusterNamespace, namespace, name string) string {
 }
 
 func classPaths(version string) (namespace, name []string) {
-	if version == v1beta1 {
+	if version == objects.V1beta1 {
 		return jsondoc.Keys("spec.topology.classNamespace"), jsondoc.Keys("spec.topology.class")
 	}
 	return jsondoc.Keys("spec.topology.classRef.namespace"), jsondoc.Keys("spec.topology.classRef.name")
@@ -119,7 +120,7 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 		}
 	}
 	if !e.Creating() {
-		namespace, name := e.cluster.class()
+		namespace, name := e.Cluster.Class()
 		field.Current = classChoice(e.Meta.Namespace, namespace, name)
 	} else if len(field.Choices) > 0 {
 		field.Default = field.Choices[0].Value
@@ -143,7 +144,7 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 		return e.classErr
 	}
 	namespace, name := chosen(bound)
-	class, err := e.readClass(ctx, e.snapshot.api, cmp.Or(namespace, e.Meta.Namespace), name)
+	class, err := e.ReadClass(ctx, e.Snapshot.API, cmp.Or(namespace, e.Meta.Namespace), name)
 	if err == nil {
 		e.formerClass, e.class = e.class, class
 	}
@@ -154,12 +155,12 @@ func (e *editor) changesClass() bool { return e.formerClass != nil && !e.Creatin
 
 // bindSpec adds a field for everything in the published spec, the common ones first.
 func (e *editor) bindSpec(ctx context.Context) error {
-	published, err := e.clusterSchema(ctx, e.snapshot.api)
+	published, err := e.clusterSchema(ctx, e.Snapshot.API)
 	if err != nil {
 		return err
 	}
 	spec := published.At("spec")
-	if e.Creating() || e.cluster.Spec.Topology != nil {
+	if e.Creating() || e.Cluster.Spec.Topology != nil {
 		e.bindVersion()
 		e.bindGroups(published)
 		e.bindVariables(true)
@@ -188,36 +189,36 @@ func (e *editor) bindAdvanced(published *schema.Schema, path ...string) {
 }
 
 func (e *editor) bindGroups(published *schema.Schema) {
-	path := groupID{kind: controlPlane}.path()
-	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: e.groupFields(published.At(path...), controlPlane)}
+	path := objects.GroupID{Kind: objects.ControlPlane}.Path()
+	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: e.groupFields(published.At(path...), objects.ControlPlane)}
 	if e.Creating() && e.class.Spec.ControlPlane["machineInfrastructure"] != nil {
 		plane.Default = document{"replicas": 3.0}
 	}
-	e.completeGroup(e.Bind(path, plane), controlPlane)
+	e.completeGroup(e.Bind(path, plane), objects.ControlPlane)
 
 	for _, name := range published.At("spec", "topology", "workers").Names() {
-		i := slices.IndexFunc(workerKinds, func(kind groupKind) bool { return kind.list() == name })
+		i := slices.IndexFunc(objects.WorkerKinds, func(kind objects.GroupKind) bool { return kind.List() == name })
 		if i < 0 {
 			e.bindAdvanced(published, "spec", "topology", "workers", name)
 			continue
 		}
-		kind, classes := workerKinds[i], e.class.workerClasses(workerKinds[i])
-		row := &form.Field{Type: form.Group, Label: kind.title(), Fields: e.groupFields(published.At(diff.Under(kind.listPath(), "[]")...), kind)}
+		kind, classes := objects.WorkerKinds[i], e.class.WorkerClasses(objects.WorkerKinds[i])
+		row := &form.Field{Type: form.Group, Label: kind.Title(), Fields: e.groupFields(published.At(diff.Under(kind.ListPath(), "[]")...), kind)}
 		list := form.Field{
-			Name: name, Label: kind.title() + "s", Type: form.List, Key: "name", Item: row, Advanced: kind == machinePool,
-			Hidden: len(classes) == 0 && diff.ValueAt(e.Before, kind.listPath()) == nil,
+			Name: name, Label: kind.Title() + "s", Type: form.List, Key: "name", Item: row, Advanced: kind == objects.MachinePool,
+			Hidden: len(classes) == 0 && diff.ValueAt(e.Before, kind.ListPath()) == nil,
 		}
-		if e.Creating() && kind == machineDeployment && len(classes) > 0 {
+		if e.Creating() && kind == objects.MachineDeployment && len(classes) > 0 {
 			list.Default = []any{document{"name": "workers", "class": classes[0], "replicas": 2.0}}
 		}
-		for _, bound := range e.Bind(kind.listPath(), list).Fields {
+		for _, bound := range e.Bind(kind.ListPath(), list).Fields {
 			e.completeGroup(bound, kind)
 		}
 	}
 }
 
 func (e *editor) editForm(ctx context.Context) (providers.Draft, error) {
-	if e.cluster.Spec.Topology != nil {
+	if e.Cluster.Spec.Topology != nil {
 		classes, err := e.listClasses(ctx, []string{e.Meta.Namespace})
 		if err == nil {
 			err = e.bindClass(ctx, classes)
@@ -233,7 +234,7 @@ func (e *editor) variablesForm(context.Context) (providers.Draft, error) {
 	e.bindVariables(false)
 	e.FinishFields()
 	draft := e.draft(func() string { return "Change the variables of " + e.Meta.Name })
-	if len(e.class.variables()) == 0 {
+	if len(e.class.Variables()) == 0 {
 		draft.Notes = append(draft.Notes, info("The class of this cluster has no variables."))
 	}
 	return draft, e.classErr

@@ -10,6 +10,8 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/internal/testkit/conformance"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
+	"example.com/watchbill/providers/capi/remediation"
 	"example.com/watchbill/providers/capi/sim"
 	"example.com/watchbill/providers/kube"
 	pt "example.com/watchbill/providers/providertest"
@@ -86,11 +88,11 @@ func TestRepairWithdrawnBetweenItsStepsLeavesNoAnnotation(t *testing.T) {
 	members := c.Cluster(simCluster, pt.Is(fleet.Healthy)).Members
 	worker := members[slices.IndexFunc(members, func(m fleet.Member) bool { return m.Group == simWorkers })]
 	isAsked := func() bool {
-		var m machine
+		var m objects.Machine
 		must(0, outsider(c).Get(t.Context(), currentAPI.Resource("machines").Named(pt.Team, worker.Name), &m))
-		return m.asked()
+		return m.Asked()
 	}
-	plan := c.Plan(pt.Ask{Name: actionRepair, Cluster: simCluster, Group: simWorkers, Member: worker.Key})
+	plan := c.Plan(pt.Ask{Name: remediation.ActionRepair, Cluster: simCluster, Group: simWorkers, Member: worker.Key})
 	job := c.Start(plan).Job()
 	if err := c.Provider.Send(t.Context(), job, plan.Steps[0]); err != nil || !isAsked() {
 		t.Fatalf("the first step gave %v", err)

@@ -15,6 +15,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/connection"
@@ -23,7 +24,7 @@ import (
 
 func TestLabEveryPublishedSpecFieldCanBeReached(t *testing.T) {
 	_, c := inLab(t)
-	wantEveryFieldReached(c, "harbour", v1beta2)
+	wantEveryFieldReached(c, "harbour", objects.V1beta2)
 }
 
 // inNamespace copies a kubeconfig with the namespace that its context names changed.
@@ -135,18 +136,18 @@ spec:
 // These servers have no controllers, so the test reports for them.
 func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 	t.Parallel()
-	for _, version := range []string{v1beta1, v1beta2} {
+	for _, version := range []string{objects.V1beta1, objects.V1beta2} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			lab := labtest.NewBare(t, version)
 			class, status := olderClass, `{"status":{"phase":"Provisioned","conditions":[`+trueCondition("Ready")+`],"v1beta2":{"conditions":[%]}}}`
-			if version == v1beta2 {
+			if version == objects.V1beta2 {
 				class, status = harbourClass+olderClass[strings.Index(olderClass, "---"):], `{"status":{"phase":"Provisioned","conditions":[%]}}`
 			}
 			lab.Apply(class)
 			c := pt.Open(t, labSetup(lab, lab.AdminKubeconfig()))
 			c.Await("the schema to be published", func() bool {
-				return c.Provider.(*provider).Client.Schema(t.Context(), connection.API{Group: apiGroup, Version: version}.Resource("clusters"), "Cluster", new(json.RawMessage)) == nil
+				return c.Provider.(*provider).Client.Schema(t.Context(), connection.API{Group: objects.APIGroup, Version: version}.Resource("clusters"), "Cluster", new(json.RawMessage)) == nil
 			})
 			wantEveryFieldReached(c, "harbour", version)
 
@@ -155,7 +156,7 @@ func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 			c.Cluster("tug", pt.Is(fleet.Degraded))
 
 			limit := form.Values{}
-			jsondoc.Put(limit, "40%", jsondoc.Keys(groupPath(version, "healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo"))...)
+			jsondoc.Put(limit, "40%", jsondoc.Keys(objects.GroupPath(version, "healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo"))...)
 			plan := c.Plan(onTug("edit-group", webGroup, limit))
 			wantSaid(t, plan, "never repaired", "health check is copied")
 			if c.Start(plan).Advance(); plan.Says("deprecated") {
@@ -163,15 +164,15 @@ func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 			}
 			c.Start(c.Plan(onTug("scale", webGroup, form.Values{"replicas": 4}))).Advance()
 			group := document(lab.Get("Cluster", "tug").Items("spec", "topology", "workers", "machineDeployments")[0])
-			if !jsondoc.Equal(group["replicas"], 4) || jsondoc.Get(group, groupPath(version, "healthCheck.remediation.templateRef")+".name") != "approval" {
+			if !jsondoc.Equal(group["replicas"], 4) || jsondoc.Get(group, objects.GroupPath(version, "healthCheck.remediation.templateRef")+".name") != "approval" {
 				t.Errorf("the group became %v", group)
 			}
-			if version == v1beta1 {
+			if version == objects.V1beta1 {
 				wantRefusal(c, onTug("edit-group", webGroup, form.Values{"nodeDrainTimeout": "1d"}), "/nodeDrainTimeout", "a duration such as")
 			}
 
 			admin, crd := must(kube.New(kube.Config{Kubeconfig: lab.AdminKubeconfig()})), kube.Resource{Group: "apiextensions.k8s.io", Version: "v1", Plural: "customresourcedefinitions"}
-			if err := admin.Delete(t.Context(), crd.Named("", "machines."+apiGroup), kube.DeleteOptions{}); err != nil {
+			if err := admin.Delete(t.Context(), crd.Named("", "machines."+objects.APIGroup), kube.DeleteOptions{}); err != nil {
 				t.Fatal(err)
 			}
 			c.Await("the missing CRD to be named", func() bool {

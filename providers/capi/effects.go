@@ -11,18 +11,19 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 )
 
 // effect is what an edit does to one group's machines.
 type effect struct {
-	groupID
+	objects.GroupID
 	added, removed bool
 	from, to       int
 	// bounds are the autoscaler's; zero for a group of a fixed size.
-	boundsBefore, bounds sizeRange
-	rollout              certainty
+	boundsBefore, bounds objects.SizeRange
+	rollout              objects.Certainty
 	// because is the cause of the rollout, worded to follow "because".
 	because string
 	// upgrade is the version that the group moves to; heldAt the one at which it is left behind.
@@ -33,15 +34,15 @@ type effect struct {
 	later string
 }
 
-func (ef *effect) rolls(sure certainty, because string, args ...any) {
+func (ef *effect) rolls(sure objects.Certainty, because string, args ...any) {
 	if sure > ef.rollout {
 		ef.rollout, ef.because = sure, fmt.Sprintf(because, args...)
 	}
 }
 
-func (ef effect) autoscaled() bool { return ef.bounds != sizeRange{} }
+func (ef effect) autoscaled() bool { return ef.bounds != objects.SizeRange{} }
 
-func (e *editor) classBefore() *clusterClass { return cmp.Or(e.formerClass, e.class) }
+func (e *editor) classBefore() *objects.ClusterClass { return cmp.Or(e.formerClass, e.class) }
 
 func countIn(value any) (int, bool) {
 	count, err := strconv.Atoi(form.Format(value))
@@ -50,31 +51,31 @@ func countIn(value any) (int, bool) {
 
 // effects works out what the edit does to each group.
 func (e *editor) effects(after document) (effects []effect) {
-	if e.plain.kind != "" {
+	if e.plain.Kind != "" {
 		return []effect{e.plainEffect(after)}
 	}
-	was, now := topologyGroups(e.Before), topologyGroups(after)
-	held := heldGroups(now)
+	was, now := objects.TopologyGroups(e.Before), objects.TopologyGroups(after)
+	held := objects.HeldGroups(now)
 	for _, group := range now {
-		old, existed := findGroup(was, group.groupID)
-		ef := effect{groupID: group.groupID, added: !existed}
+		old, existed := objects.FindGroup(was, group.GroupID)
+		ef := effect{GroupID: group.GroupID, added: !existed}
 		ef.to, ef.bounds = e.sizeOf(group)
 		if existed {
 			ef.from, ef.boundsBefore = e.sizeOf(old)
-			if ef.autoscaled() && old.fields["replicas"] != nil {
+			if ef.autoscaled() && old.Fields["replicas"] != nil {
 				// Handing a group over to the autoscaler brings it within the bounds at once.
-				ef.to = min(max(ef.to, ef.bounds.min), ef.bounds.max)
+				ef.to = min(max(ef.to, ef.bounds.Min), ef.bounds.Max)
 			}
-			e.findUpgrade(&ef, after, held[ef.groupID])
+			e.findUpgrade(&ef, after, held[ef.GroupID])
 			e.findRollout(&ef, old, group, after)
 		}
-		strategy := groupPath(e.version(), "rollout.strategy.type")
-		ef.onDelete = cmp.Or(jsondoc.As[string](group.fields, strategy), jsondoc.As[string](e.class.defaultsFor(group), strategy)) == "OnDelete"
+		strategy := objects.GroupPath(e.version(), "rollout.strategy.type")
+		ef.onDelete = cmp.Or(jsondoc.As[string](group.Fields, strategy), jsondoc.As[string](e.class.DefaultsFor(group), strategy)) == "OnDelete"
 		effects = append(effects, ef)
 	}
 	for _, old := range was {
-		if _, kept := findGroup(now, old.groupID); !kept {
-			ef := effect{groupID: old.groupID, removed: true}
+		if _, kept := objects.FindGroup(now, old.GroupID); !kept {
+			ef := effect{GroupID: old.GroupID, removed: true}
 			ef.from, ef.boundsBefore = e.sizeOf(old)
 			effects = append(effects, ef)
 		}
@@ -83,34 +84,34 @@ func (e *editor) effects(after document) (effects []effect) {
 }
 
 // sizeOf is how many machines a group of the topology asks for. Without a count, it keeps what it has.
-func (e *editor) sizeOf(group groupSpec) (count int, bounds sizeRange) {
-	if count, set := countIn(group.fields["replicas"]); set {
-		return count, sizeRange{}
+func (e *editor) sizeOf(group objects.GroupSpec) (count int, bounds objects.SizeRange) {
+	if count, set := countIn(group.Fields["replicas"]); set {
+		return count, objects.SizeRange{}
 	}
-	count, exists := e.size(group.groupID)
-	if bounds, autoscaled := autoscaling(e.annotationsOf(group)); autoscaled {
+	count, exists := e.Size(group.GroupID)
+	if bounds, autoscaled := objects.Autoscaling(e.annotationsOf(group)); autoscaled {
 		if !exists {
-			count = bounds.min
+			count = bounds.Min
 		}
 		return count, bounds
 	}
-	if !exists && (group.kind != controlPlane || e.class.Spec.ControlPlane["machineInfrastructure"] != nil) {
+	if !exists && (group.Kind != objects.ControlPlane || e.class.Spec.ControlPlane["machineInfrastructure"] != nil) {
 		count = 1
 	}
-	return count, sizeRange{}
+	return count, objects.SizeRange{}
 }
 
 func (e *editor) plainEffect(after document) effect {
-	ef := effect{groupID: e.plain}
+	ef := effect{GroupID: e.plain}
 	ef.from, _ = countIn(jsondoc.Get(e.Before, "spec.replicas"))
 	ef.to, _ = countIn(jsondoc.Get(after, "spec.replicas"))
 	annotations := map[string]string{}
 	for key, value := range jsondoc.As[document](after, "metadata.annotations") {
 		annotations[key] = form.Format(value)
 	}
-	if bounds, autoscaled := autoscaling(annotations); autoscaled {
+	if bounds, autoscaled := objects.Autoscaling(annotations); autoscaled {
 		ef.bounds = bounds
-		ef.boundsBefore, _ = autoscaling(e.Meta.Annotations)
+		ef.boundsBefore, _ = objects.Autoscaling(e.Meta.Annotations)
 	}
 	for _, path := range []string{"spec.rollout.after", "spec.rolloutAfter"} {
 		e.findRequestedRollout(&ef, jsondoc.Get(e.Before, path), jsondoc.Get(after, path))
@@ -121,8 +122,8 @@ func (e *editor) plainEffect(after document) effect {
 
 func (e *editor) findUpgrade(ef *effect, after document, held bool) {
 	wanted, running := jsondoc.As[string](after, "spec.topology.version"), jsondoc.As[string](e.Before, "spec.topology.version")
-	wasHeld := heldGroups(topologyGroups(e.Before))[ef.groupID]
-	if live := e.group(ef.groupID); live != nil && (held || wasHeld) {
+	wasHeld := objects.HeldGroups(objects.TopologyGroups(e.Before))[ef.GroupID]
+	if live := e.Group(ef.GroupID); live != nil && (held || wasHeld) {
 		running = cmp.Or(live.Spec.Template.Spec.Version, running)
 	}
 	switch {
@@ -131,7 +132,7 @@ func (e *editor) findUpgrade(ef *effect, after document, held bool) {
 		ef.heldAt = running
 	default:
 		ef.upgrade = wanted
-		ef.rolls(certain, "it goes from %s to %s", running, wanted)
+		ef.rolls(objects.Certain, "it goes from %s to %s", running, wanted)
 	}
 }
 
@@ -142,39 +143,39 @@ func (e *editor) findRequestedRollout(ef *effect, before, after any) {
 	case at.After(e.request.At):
 		ef.later = form.Format(after)
 	case e.request.At.Sub(at) < time.Minute:
-		ef.rolls(certain, "a rollout is asked for")
+		ef.rolls(objects.Certain, "a rollout is asked for")
 	default:
-		ef.rolls(cannotTell, "only machines made before %s are replaced", after)
+		ef.rolls(objects.CannotTell, "only machines made before %s are replaced", after)
 	}
 }
 
-func (e *editor) findRollout(ef *effect, old, group groupSpec, after document) {
+func (e *editor) findRollout(ef *effect, old, group objects.GroupSpec, after document) {
 	differs := func(path string) bool {
-		return !jsondoc.Equal(jsondoc.Get(old.fields, path), jsondoc.Get(group.fields, path))
+		return !jsondoc.Equal(jsondoc.Get(old.Fields, path), jsondoc.Get(group.Fields, path))
 	}
-	e.findRequestedRollout(ef, jsondoc.Get(old.fields, "rollout.after"), jsondoc.Get(group.fields, "rollout.after"))
+	e.findRequestedRollout(ef, jsondoc.Get(old.Fields, "rollout.after"), jsondoc.Get(group.Fields, "rollout.after"))
 	if differs("failureDomain") {
-		ef.rolls(certain, "its failure domain changes")
+		ef.rolls(objects.Certain, "its failure domain changes")
 	}
 	if differs("failureDomains") {
-		ef.rolls(cannotTell, "the pool's provider decides what a change of failure domains does")
+		ef.rolls(objects.CannotTell, "the pool's provider decides what a change of failure domains does")
 	}
 	if differs("class") || e.changesClass() {
-		ef.rolls(cannotTell, "that depends on whether the new class's templates differ")
+		ef.rolls(objects.CannotTell, "that depends on whether the new class's templates differ")
 	}
 	was, now := effectiveVariables(e.Before, old), effectiveVariables(after, group)
 	for _, d := range diff.Between(was, now) {
 		if len(d.Path) == 0 {
 			continue
 		}
-		switch sure := e.class.rolloutBy(strings.Join(d.Path, "."), group); sure {
-		case certain:
+		switch sure := e.class.RolloutBy(strings.Join(d.Path, "."), group); sure {
+		case objects.Certain:
 			ef.rolls(sure, "the variable %s is part of their template", d.Path[0])
-		case cannotTell:
+		case objects.CannotTell:
 			ef.rolls(sure, "the class's patches may use the variable %s", d.Path[0])
 		}
 	}
-	builtin := "builtin." + english.LowerFirst(string(group.kind))
+	builtin := "builtin." + english.LowerFirst(string(group.Kind))
 	for _, input := range []struct {
 		name    string
 		changed bool
@@ -185,17 +186,17 @@ func (e *editor) findRollout(ef *effect, old, group groupSpec, after document) {
 		{"builtin.cluster.network", !jsondoc.Equal(jsondoc.Get(e.Before, "spec.clusterNetwork"), jsondoc.Get(after, "spec.clusterNetwork"))},
 	} {
 		if input.changed {
-			ef.rolls(min(e.class.rolloutBy(input.name, group), cannotTell), "the class's patches use %s", input.name)
+			ef.rolls(min(e.class.RolloutBy(input.name, group), objects.CannotTell), "the class's patches use %s", input.name)
 		}
 	}
-	if e.classErr != nil && !jsondoc.Equal(old.fields, group.fields) {
-		ef.rolls(cannotTell, "its class cannot be read")
+	if e.classErr != nil && !jsondoc.Equal(old.Fields, group.Fields) {
+		ef.rolls(objects.CannotTell, "its class cannot be read")
 	}
 }
 
-func effectiveVariables(object document, group groupSpec) document {
+func effectiveVariables(object document, group objects.GroupSpec) document {
 	values := document{}
-	for _, v := range slices.Concat(jsondoc.Objects(object, "spec.topology.variables"), jsondoc.Objects(group.fields, "variables.overrides")) {
+	for _, v := range slices.Concat(jsondoc.Objects(object, "spec.topology.variables"), jsondoc.Objects(group.Fields, "variables.overrides")) {
 		values[jsondoc.As[string](v, "name")] = v["value"]
 	}
 	return values
@@ -204,28 +205,28 @@ func effectiveVariables(object document, group groupSpec) document {
 // consequences says how many machines are added, removed or replaced, or that it cannot tell.
 func (ef effect) consequences() (all []fleet.Consequence) {
 	const drained = "drained first, and data on their local disks is lost"
-	name := ef.title()
+	name := ef.Title()
 	switch {
 	case ef.removed:
-		return []fleet.Consequence{danger("Removes the group %s and its %s. They are %s.", name, machines(ef.from), drained)}
-	case ef.added && ef.kind == controlPlane && ef.to == 0:
+		return []fleet.Consequence{danger("Removes the group %s and its %s. They are %s.", name, objects.CountMachines(ef.from), drained)}
+	case ef.added && ef.Kind == objects.ControlPlane && ef.to == 0:
 		all = append(all, info("Starts a control plane that has no machines of its own."))
 	case ef.added:
-		all = append(all, info("Adds %s for %s.", machines(ef.to), name))
+		all = append(all, info("Adds %s for %s.", objects.CountMachines(ef.to), name))
 	case ef.to > ef.from:
-		all = append(all, info("Adds %s to %s, making %d.", machines(ef.to-ef.from), name, ef.to))
+		all = append(all, info("Adds %s to %s, making %d.", objects.CountMachines(ef.to-ef.from), name, ef.to))
 	case ef.to == 0 && ef.from > 0:
-		all = append(all, danger("Removes %s from %s, leaving none. Machines are %s.", machines(ef.from), name, drained))
+		all = append(all, danger("Removes %s from %s, leaving none. Machines are %s.", objects.CountMachines(ef.from), name, drained))
 	case ef.to < ef.from:
-		all = append(all, warning("Removes %s from %s, leaving %d. Machines are %s.", machines(ef.from-ef.to), name, ef.to, drained))
+		all = append(all, warning("Removes %s from %s, leaving %d. Machines are %s.", objects.CountMachines(ef.from-ef.to), name, ef.to, drained))
 	}
-	if ef.kind == controlPlane && ef.to == 1 && ef.from != 1 {
+	if ef.Kind == objects.ControlPlane && ef.to == 1 && ef.from != 1 {
 		all = append(all, warning("A single control plane machine cannot be repaired: if it is lost, so is the cluster."))
 	}
 	if ef.autoscaled() && ef.bounds != ef.boundsBefore {
-		all = append(all, info("The autoscaler may then size %s between %d and %d machines; Watchbill cannot tell how many it will choose.", name, ef.bounds.min, ef.bounds.max))
-		if ef.to > ef.bounds.max {
-			all = append(all, warning("%s has %s now. A lower maximum does not by itself remove any.", name, machines(ef.to)))
+		all = append(all, info("The autoscaler may then size %s between %d and %d machines; Watchbill cannot tell how many it will choose.", name, ef.bounds.Min, ef.bounds.Max))
+		if ef.to > ef.bounds.Max {
+			all = append(all, warning("%s has %s now. A lower maximum does not by itself remove any.", name, objects.CountMachines(ef.to)))
 		}
 	}
 	if ef.later != "" {
@@ -235,51 +236,51 @@ func (ef effect) consequences() (all []fleet.Consequence) {
 }
 
 func (ef effect) rolloutConsequences() []fleet.Consequence {
-	name, count := ef.title(), min(ef.from, ef.to)
+	name, count := ef.Title(), min(ef.from, ef.to)
 	var c fleet.Consequence
 	switch {
-	case ef.heldAt != "" && ef.rollout != unaffected:
+	case ef.heldAt != "" && ef.rollout != objects.Unaffected:
 		c = warning("%s is held at %s, and gets this change only when it is released.", name, ef.heldAt)
 	case ef.heldAt != "":
 		c = info("%s stays at %s until it is released.", name, ef.heldAt)
-	case ef.rollout == unaffected || count == 0 && ef.kind != controlPlane:
+	case ef.rollout == objects.Unaffected || count == 0 && ef.Kind != objects.ControlPlane:
 		return nil
 	case count == 0:
 		c = warning("The control plane's provider restarts or replaces its parts, because %s.", ef.because)
 	case ef.onDelete:
-		c = warning("%s has the strategy OnDelete: each of its %s changes only when someone deletes it.", name, machines(count))
-	case ef.rollout == cannotTell:
-		c = warning("Watchbill cannot tell whether the %s of %s will be replaced: %s.", machines(count), name, ef.because)
-	case ef.kind == machinePool:
-		c = warning("The pool's provider replaces or updates the %s of %s, because %s.", machines(count), name, ef.because)
+		c = warning("%s has the strategy OnDelete: each of its %s changes only when someone deletes it.", name, objects.CountMachines(count))
+	case ef.rollout == objects.CannotTell:
+		c = warning("Watchbill cannot tell whether the %s of %s will be replaced: %s.", objects.CountMachines(count), name, ef.because)
+	case ef.Kind == objects.MachinePool:
+		c = warning("The pool's provider replaces or updates the %s of %s, because %s.", objects.CountMachines(count), name, ef.because)
 	default:
-		c = warning("Replaces %s of %s, because %s. Their pods restart elsewhere, and data on local disks is lost.", machines(count), name, ef.because)
+		c = warning("Replaces %s of %s, because %s. Their pods restart elsewhere, and data on local disks is lost.", objects.CountMachines(count), name, ef.because)
 	}
 	return []fleet.Consequence{c}
 }
 
 // touchesMachines reports whether the operation has machines to wait for.
 func (ef effect) touchesMachines() bool {
-	return ef.added || ef.removed || ef.from != ef.to || ef.rollout != unaffected && ef.heldAt == ""
+	return ef.added || ef.removed || ef.from != ef.to || ef.rollout != objects.Unaffected && ef.heldAt == ""
 }
 
 // onlyGrows reports whether nothing is taken from the group.
 func (ef effect) onlyGrows() bool {
-	return !ef.removed && ef.to >= ef.from && ef.rollout == unaffected && ef.later == "" &&
-		ef.bounds.min >= ef.boundsBefore.min && ef.bounds.max >= ef.boundsBefore.max
+	return !ef.removed && ef.to >= ef.from && ef.rollout == objects.Unaffected && ef.later == "" &&
+		ef.bounds.Min >= ef.boundsBefore.Min && ef.bounds.Max >= ef.boundsBefore.Max
 }
 
 // nodes is what the effect adds to the team's usage, which counts an autoscaled group at its maximum.
-func (ef effect) nodes() int { return max(ef.to, ef.bounds.max) - max(ef.from, ef.boundsBefore.max) }
+func (ef effect) nodes() int { return max(ef.to, ef.bounds.Max) - max(ef.from, ef.boundsBefore.Max) }
 
 // assumption is what an approver relies on, without the counts that an autoscaler moves.
 func (ef effect) assumption() fleet.Fact {
 	parts := []string{fmt.Sprintf("%d to %d machines", ef.from, ef.to)}
-	if ef.boundsBefore != (sizeRange{}) {
-		parts[0] = fmt.Sprintf("autoscaled from %d to %d", ef.boundsBefore.min, ef.boundsBefore.max)
+	if ef.boundsBefore != (objects.SizeRange{}) {
+		parts[0] = fmt.Sprintf("autoscaled from %d to %d", ef.boundsBefore.Min, ef.boundsBefore.Max)
 	}
-	if ef.rollout != unaffected {
-		parts = append(parts, map[certainty]string{certain: "replaced", cannotTell: "perhaps replaced"}[ef.rollout])
+	if ef.rollout != objects.Unaffected {
+		parts = append(parts, map[objects.Certainty]string{objects.Certain: "replaced", objects.CannotTell: "perhaps replaced"}[ef.rollout])
 	}
-	return fleet.Fact{Name: "The effect on " + ef.title(), Value: strings.Join(parts, ", ")}
+	return fleet.Fact{Name: "The effect on " + ef.Title(), Value: strings.Join(parts, ", ")}
 }

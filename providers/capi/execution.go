@@ -5,12 +5,13 @@ import (
 
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube/gitops"
 )
 
 // execution carries out a plan that is one write to a cluster or to one of its groups.
 type execution struct {
-	reader
+	objects.Reader
 	job  providers.Job
 	goal goal
 }
@@ -26,7 +27,7 @@ func (x execution) Find(ctx context.Context, step ops.Step) (providers.Effect, e
 // Control stops the wait for a commit. Cluster API itself has no way to cancel a change.
 func (x execution) Control(_ context.Context, control ops.Control) error {
 	if x.goal.Git == "" || control != ops.Cancel || x.job.Run.Learned[learnedShown] != "" {
-		return errCannotStop
+		return objects.ErrCannotStop
 	}
 	gitops.StopWaiting(x.job)
 	return nil

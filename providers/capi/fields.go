@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/diff"
@@ -59,14 +60,14 @@ func checkRange(f *form.Field) {
 }
 
 // groupFields describes the settings of one kind of group. Name, class and size come first, and the rest is folded away.
-func (e *editor) groupFields(s *schema.Schema, kind groupKind) (fields []*form.Field) {
+func (e *editor) groupFields(s *schema.Schema, kind objects.GroupKind) (fields []*form.Field) {
 	for _, name := range s.Names("name", "class", "replicas") {
 		field := specField(s.Properties[name], name, slices.Contains(s.Required, name))
 		switch name {
 		case "name":
 			field.Ordinary, field.Help, field.Pattern, field.PatternHelp = true, "", kube.DNSName.String(), kube.NameHelp
 		case "class":
-			classes := e.class.workerClasses(kind)
+			classes := e.class.WorkerClasses(kind)
 			field.Type, field.Choices, field.Ordinary, field.Help, field.Min, field.Max = form.Choice, form.Options(classes...), true, "", nil, nil
 			if len(classes) > 0 {
 				field.Default = classes[0]
@@ -87,7 +88,7 @@ func (e *editor) groupFields(s *schema.Schema, kind groupKind) (fields []*form.F
 // overridesField has rows that only name a variable; completeGroup gives each the field for its value.
 func (e *editor) overridesField() form.Field {
 	var choices []form.Option
-	for _, v := range e.class.variables() {
+	for _, v := range e.class.Variables() {
 		choices = append(choices, form.Option{Value: v.Name, Label: cmp.Or(v.Schema.OpenAPI.Hints.Annotations["title"], schema.Humanize(v.Name))})
 	}
 	row := &form.Field{Type: form.Group, Fields: []*form.Field{{Name: "name", Label: "Variable", Type: form.Choice, Choices: choices, Required: true}}}
@@ -97,11 +98,11 @@ func (e *editor) overridesField() form.Field {
 }
 
 // completeGroup adds to a group's bound fields what depends on their values.
-func (e *editor) completeGroup(fields *form.Field, kind groupKind) {
-	variables := e.class.variables()
+func (e *editor) completeGroup(fields *form.Field, kind objects.GroupKind) {
+	variables := e.class.Variables()
 	if overrides := fields.Get("variables/overrides"); overrides != nil {
 		for _, row := range overrides.Fields {
-			if i := slices.IndexFunc(variables, func(v classVariable) bool { return v.Name == row.Get("name").Text() }); i >= 0 {
+			if i := slices.IndexFunc(variables, func(v objects.ClassVariable) bool { return v.Name == row.Get("name").Text() }); i >= 0 {
 				value := variableField(variables[i].Schema.OpenAPI, "value", true, row.Current != nil)
 				value.Label, value.Inherited, value.Required = "Value", nil, value.Type != form.Secret || row.Current == nil
 				row.Add(value)
@@ -109,10 +110,10 @@ func (e *editor) completeGroup(fields *form.Field, kind groupKind) {
 		}
 	}
 	own, _ := fields.Data().(document)
-	group := groupSpec{groupID{kind: kind}, own}
-	defaults := e.class.defaultsFor(group)
+	group := objects.GroupSpec{GroupID: objects.GroupID{Kind: kind}, Fields: own}
+	defaults := e.class.DefaultsFor(group)
 	for _, part := range fields.Fields {
-		if part.Name != "class" && part.Name != "name" && part.Name != "metadata" && (part.Name != healthCheckKey(e.version()) || !e.ownsHealthCheck(part)) {
+		if part.Name != "class" && part.Name != "name" && part.Name != "metadata" && (part.Name != objects.HealthCheckKey(e.version()) || !e.ownsHealthCheck(part)) {
 			inherit(part, defaults[part.Name])
 		}
 	}
@@ -120,7 +121,7 @@ func (e *editor) completeGroup(fields *form.Field, kind groupKind) {
 
 // ownsHealthCheck reports whether the group already has a health check in place of its class's.
 func (e *editor) ownsHealthCheck(field *form.Field) bool {
-	return overridesHealthCheck(e.version(), groupSpec{fields: document{field.Name: field.Current}})
+	return objects.OverridesHealthCheck(e.version(), objects.GroupSpec{Fields: document{field.Name: field.Current}})
 }
 
 // inherit shows the class's settings in a group's unset fields.
@@ -162,7 +163,7 @@ func (e *editor) bindVariables(foldOptional bool) {
 	if len(current) > 0 {
 		group.Current = current
 	}
-	variables := e.class.variables()
+	variables := e.class.Variables()
 	for _, v := range variables {
 		field := variableField(v.Schema.OpenAPI, v.Name, v.Required, stored[v.Name] != nil)
 		if text, ok := current[v.Name].(string); ok && field.Type == form.Text && strings.Contains(text, "\n") {

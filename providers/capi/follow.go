@@ -13,6 +13,7 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/connection"
 	"example.com/watchbill/providers/kube/gitops"
@@ -23,18 +24,18 @@ const learnedShown = "shown"
 
 // A group's counters go on saying "up to date" for a moment after its template
 // has changed. While it still has machines from before, they are trusted only after this long.
-var countersLag = map[certainty]time.Duration{cannotTell: 15 * time.Second, certain: 2 * time.Minute}
+var countersLag = map[objects.Certainty]time.Duration{objects.CannotTell: 15 * time.Second, objects.Certain: 2 * time.Minute}
 
 func (x execution) Follow(ctx context.Context) (ops.Progress, error) {
 	job, g := x.job, x.goal
 	if progress, stopped := gitops.StoppedWaiting(job); stopped {
 		return progress, nil
 	}
-	s, err := x.read(ctx, g.Cluster, cmp.Or(g.ClusterUID, job.Run.CreatedUID))
+	s, err := x.Read(ctx, g.Cluster, cmp.Or(g.ClusterUID, job.Run.CreatedUID))
 	switch {
 	case errors.Is(err, connection.ErrClusterGone) && g.Deletes:
 		return ops.Progress{State: ops.StateSucceeded, Message: "The cluster is gone."}, nil
-	case errors.Is(err, connection.ErrClusterGone), err == nil && s.cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
+	case errors.Is(err, connection.ErrClusterGone), err == nil && s.Cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
 		return ops.Progress{State: ops.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
 	case err != nil:
 		return ops.Progress{}, err
@@ -57,7 +58,7 @@ func (x execution) Follow(ctx context.Context) (ops.Progress, error) {
 		job.Run.Learned[learnedShown] = since.Format(time.RFC3339)
 	}
 	if len(g.Groups) > 0 || g.Deletes {
-		if err := x.readMachines(ctx, s); err != nil {
+		if err := x.ReadMachines(ctx, s); err != nil {
 			return ops.Progress{}, err
 		}
 	}
@@ -67,90 +68,90 @@ func (x execution) Follow(ctx context.Context) (ops.Progress, error) {
 	return g.progress(s, since), nil
 }
 
-func (x execution) isShown(ctx context.Context, g goal, s *snapshot) (bool, error) {
+func (x execution) isShown(ctx context.Context, g goal, s *objects.Snapshot) (bool, error) {
 	switch {
 	case g.Deletes:
-		return s.cluster.Metadata.Deleting(), nil
+		return s.Cluster.Metadata.Deleting(), nil
 	case g.ClusterUID == "":
 		return true, nil
-	case g.Subject == s.ref():
-		return g.ShownBy(s.object), nil
+	case g.Subject == s.Ref():
+		return g.ShownBy(s.Object), nil
 	}
 	var live kube.Object
 	object, err := x.ReadObject(ctx, g.Subject, &live)
 	if kube.IsGone(err) {
 		return false, nil
 	}
-	return live.Metadata.UID == g.UID && g.ShownBy(object), explain(err)
+	return live.Metadata.UID == g.UID && g.ShownBy(object), objects.Explain(err)
 }
 
 // brokenHold says which deferred or held group has left its version, if any has.
-func (g goal) brokenHold(s *snapshot) string {
+func (g goal) brokenHold(s *objects.Snapshot) string {
 	for _, held := range g.Held {
-		id := parseGroupKey(held.Key)
-		live := s.group(id)
+		id := objects.ParseGroupKey(held.Key)
+		live := s.Group(id)
 		if live == nil {
 			continue
 		}
 		if version := live.Spec.Template.Spec.Version; version != "" && version != held.Version {
 			return fmt.Sprintf("The change was made, but the group %s was to stay at %s, and something else has moved it to %s.",
-				id.name, held.Version, version)
+				id.Name, held.Version, version)
 		}
 	}
 	return ""
 }
 
-func deletionProgress(s *snapshot, total int) ops.Progress {
-	progress := ops.Progress{Done: max(0, total-len(s.machines)), Total: total, Stages: s.tree()}
-	detail := cmp.Or(blockerAmong(s.allMachines()), plainMessage(s.cluster.conditions().Get("Deleting").Message))
-	if s.cluster.paused() {
+func deletionProgress(s *objects.Snapshot, total int) ops.Progress {
+	progress := ops.Progress{Done: max(0, total-len(s.Machines)), Total: total, Stages: s.Tree()}
+	detail := cmp.Or(objects.BlockerAmong(s.AllMachines()), objects.PlainMessage(s.Cluster.Conditions().Get("Deleting").Message))
+	if s.Cluster.Paused() {
 		detail, progress.Attention = "The cluster is paused, so the deletion waits.", true
 	}
-	progress.Message = strings.TrimSpace(machines(len(s.machines)) + " left. " + detail)
+	progress.Message = strings.TrimSpace(objects.CountMachines(len(s.Machines)) + " left. " + detail)
 	return progress
 }
 
 // progress judges by the groups and machines themselves: the Cluster's own
 // conditions say that all is well for a moment after it has been changed.
-func (g goal) progress(s *snapshot, since time.Time) ops.Progress {
+func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 	var progress ops.Progress
 	var waits []string
 	broken := 0
 	for _, group := range g.Groups {
-		id := parseGroupKey(group.Key)
+		id := objects.ParseGroupKey(group.Key)
 		done, total, wait := group.progress(s, since)
-		broken += group.brokenKept(s.machinesOf(id))
+		broken += group.brokenKept(s.MachinesOf(id))
 		progress.Done, progress.Total = progress.Done+done, progress.Total+total
-		stage := display.TreeItem{Title: cmp.Or(id.name, "Control plane"), Health: fleet.Healthy, Children: machineNodes(s.machinesOf(id))}
+		stage := display.TreeItem{Title: cmp.Or(id.Name, "Control plane"), Health: fleet.Healthy, Children: objects.MachineItems(s.MachinesOf(id))}
 		if wait != "" {
 			stage.Health, stage.Message = fleet.Changing, english.UpperFirst(wait)+"."
-			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+blockerAmong(s.machinesOf(id))))
+			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+objects.BlockerAmong(s.MachinesOf(id))))
 		}
 		progress.Stages = append(progress.Stages, stage)
 	}
-	c := s.cluster
-	topology := c.conditions().Get("TopologyReconciled")
+	c := s.Cluster
+	topology := c.Conditions().Get("TopologyReconciled")
 	switch creating := g.ClusterUID == ""; {
-	case c.paused() && (creating && g.Paused || len(g.Groups) == 0 && g.Paused):
+	case c.Paused() && (creating && g.Paused || len(g.Groups) == 0 && g.Paused):
 		// Nothing more happens to a paused cluster; releases before v1.9 do not even say that they have noticed.
-		if paused := c.conditions().Get("Paused"); paused.False() {
+		if paused := c.Conditions().Get("Paused"); paused.False() {
 			progress.Message = "Waiting for Cluster API to pause."
 		}
-	case c.paused():
+	case c.Paused():
 		progress.Message = "The cluster is paused, so this waits until it is resumed."
 	case c.Metadata.Deleting():
 	case !isCurrent(c):
 		progress.Message = "Waiting for Cluster API to take up the change."
-	case topology.False() && !isUnderWay(topology):
+	case topology.False() && !objects.IsUnderWay(topology):
 		// A passing conflict is reported the same way.
 		progress.Attention = time.Since(topology.LastTransitionTime) > time.Minute
-		progress.Message = sentence("Cluster API cannot apply the settings", plainMessage(topology.Message))
+		progress.Message = objects.Sentence("Cluster API cannot apply the settings", objects.PlainMessage(topology.Message))
 	case len(waits) > 0:
 		progress.Message = waits[0]
-	case topology.False() && !isDeferred(topology) && g.Subject == s.ref():
-		progress.Message = sentence("Cluster API is still applying the settings", plainMessage(topology.Message))
+	case topology.False() && !objects.IsDeferred(topology) && g.Subject == s.Ref():
+		progress.Message = objects.Sentence("Cluster API is still applying the settings", objects.PlainMessage(topology.Message))
 	case creating && !availability(c).True():
-		progress.Message = sentence("Waiting for the cluster to be available", plainMessage(availability(c).Message))
+		progress.Message = objects.Sentence("Waiting for the cluster to be available", objects.PlainMessage(availability(c).Message))
 	}
 	if progress.Message == "" {
 		progress.State, progress.Message = ops.StateSucceeded, "The cluster is as asked."
@@ -161,49 +162,49 @@ func (g goal) progress(s *snapshot, since time.Time) ops.Progress {
 	return progress
 }
 
-func availability(c *cluster) kube.Condition {
-	return cmp.Or(c.conditions().Get("Available"), c.conditions().Get("Ready"))
+func availability(c *objects.Cluster) kube.Condition {
+	return cmp.Or(c.Conditions().Get("Available"), c.Conditions().Get("Ready"))
 }
 
 // isCurrent reports whether the controllers have seen the Cluster's latest spec.
-func isCurrent(c *cluster) bool {
-	generation, topology := c.Metadata.Generation, c.conditions().Get("TopologyReconciled")
+func isCurrent(c *objects.Cluster) bool {
+	generation, topology := c.Metadata.Generation, c.Conditions().Get("TopologyReconciled")
 	if c.Spec.Topology != nil && (topology.Type == "" || topology.ObservedGeneration != 0 && topology.ObservedGeneration < generation) {
 		return false
 	}
-	return c.Status.ObservedGeneration >= generation && !c.conditions().Get("Paused").True()
+	return c.Status.ObservedGeneration >= generation && !c.Conditions().Get("Paused").True()
 }
 
 // progress counts the machines that are as asked, and says what the group still waits for.
-func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait string) {
-	id := parseGroupKey(g.Key)
-	live, members := s.group(id), s.machinesOf(id)
-	count := s.cluster.health().ControlPlane
+func (g groupGoal) progress(s *objects.Snapshot, since time.Time) (done, total int, wait string) {
+	id := objects.ParseGroupKey(g.Key)
+	live, members := s.Group(id), s.MachinesOf(id)
+	count := s.Cluster.Health().ControlPlane
 	switch {
 	case g.Gone && (live != nil || len(members) > 0):
-		return 0, 0, machines(len(members)) + " left"
+		return 0, 0, objects.CountMachines(len(members)) + " left"
 	case g.Gone:
 		return 0, 0, ""
 	case live != nil:
-		count = live.counters()
-	case id.kind != controlPlane:
-		return 0, orZero(g.Replicas), "not made yet"
+		count = live.Counters()
+	case id.Kind != objects.ControlPlane:
+		return 0, objects.OrZero(g.Replicas), "not made yet"
 	}
 	wanted := cmp.Or(g.Replicas, count.Desired)
-	total = orZero(wanted)
+	total = objects.OrZero(wanted)
 	if wanted == nil {
 		total = len(members)
 	}
 	young := time.Since(since) < countersLag[g.Rollout] && g.Version == ""
 	for _, m := range members {
-		old := g.Version != "" && m.Spec.Version != "" && m.Spec.Version != g.Version || m.conditions().Get("UpToDate").False() ||
+		old := g.Version != "" && m.Spec.Version != "" && m.Spec.Version != g.Version || m.Conditions().Get("UpToDate").False() ||
 			young && m.Metadata.CreationTimestamp.Before(since)
-		if !old && machineStatus(m).Health == fleet.Healthy {
+		if !old && objects.MachineStatus(m).Health == fleet.Healthy {
 			done++
 		}
 	}
 	// Pools and hosted control planes need not show their members as Machines.
-	if len(members) == 0 && id.kind != machineDeployment {
+	if len(members) == 0 && id.Kind != objects.MachineDeployment {
 		done = count.Ready
 	}
 	done = min(done, total)
@@ -216,8 +217,8 @@ func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait
 	case done+broken < total:
 		wait = fmt.Sprintf("%d of %d ready as asked", done, total)
 	case len(members) > total:
-		wait = machines(len(members)-total) + " still to be removed"
-	case count.Desired != nil && !count.settledAt(total, broken), live != nil && isBusy(live):
+		wait = objects.CountMachines(len(members)-total) + " still to be removed"
+	case count.Desired != nil && !settledAt(count, total, broken), live != nil && isBusy(live):
 		wait = "settling"
 	}
 	return done, total, wait
@@ -225,23 +226,23 @@ func (g groupGoal) progress(s *snapshot, since time.Time) (done, total int, wait
 
 // brokenKept counts the unhealthy machines that the change leaves alone. They may wait for days for their
 // repair, which is no part of it. They are told by their order, as the server's clock may differ from Watchbill's.
-func (g groupGoal) brokenKept(members []*machine) (count int) {
-	oldestFirst := slices.SortedFunc(slices.Values(members), func(a, b *machine) int {
+func (g groupGoal) brokenKept(members []*objects.Machine) (count int) {
+	oldestFirst := slices.SortedFunc(slices.Values(members), func(a, b *objects.Machine) int {
 		return a.Metadata.CreationTimestamp.Compare(b.Metadata.CreationTimestamp)
 	})
 	for _, m := range oldestFirst[:min(g.Kept, len(members))] {
-		if health := machineStatus(m).Health; health == fleet.Degraded || health == fleet.Failed {
+		if health := objects.MachineStatus(m).Health; health == fleet.Degraded || health == fleet.Failed {
 			count++
 		}
 	}
 	return count
 }
 
-func (n counters) settledAt(total, broken int) bool {
+func settledAt(n objects.Counters, total, broken int) bool {
 	serving := min(n.Ready, *cmp.Or(n.Available, &total))
 	return n.Replicas == total && serving >= total-broken && *cmp.Or(n.UpToDate, &total) == total
 }
 
-func isBusy(g *machineGroup) bool {
-	return slices.ContainsFunc([]string{"RollingOut", "ScalingUp", "ScalingDown"}, func(activity string) bool { return g.conditions().Get(activity).True() })
+func isBusy(g *objects.MachineGroup) bool {
+	return slices.ContainsFunc([]string{"RollingOut", "ScalingUp", "ScalingDown"}, func(activity string) bool { return g.Conditions().Get(activity).True() })
 }

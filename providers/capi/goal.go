@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/write"
 )
@@ -24,27 +25,27 @@ type groupGoal struct {
 	Key  string `json:"key"`
 	Gone bool   `json:"gone,omitempty"`
 	// Replicas is nil where an autoscaler decides.
-	Replicas *int      `json:"replicas,omitempty"`
-	Version  string    `json:"version,omitempty"`
-	Rollout  certainty `json:"rollout,omitempty"`
+	Replicas *int              `json:"replicas,omitempty"`
+	Version  string            `json:"version,omitempty"`
+	Rollout  objects.Certainty `json:"rollout,omitempty"`
 	// Kept is how many of the machines that the group had are to stay as they are.
 	Kept int `json:"kept,omitempty"`
 }
 
 func (e *editor) goal() goal {
-	key := kube.Key(e.cluster.Metadata.Namespace, e.cluster.Metadata.Name)
+	key := kube.Key(e.Cluster.Metadata.Namespace, e.Cluster.Metadata.Name)
 	if e.Creating() {
 		key = kube.Key(e.Subject.Namespace, e.Subject.Name)
 	}
-	return goal{Cluster: key, ClusterUID: e.cluster.Metadata.UID, Target: e.Target()}
+	return goal{Cluster: key, ClusterUID: e.Cluster.Metadata.UID, Target: e.Target()}
 }
 
 func (ef effect) goal() groupGoal {
-	g := groupGoal{Key: ef.key(), Gone: ef.removed, Version: ef.upgrade, Rollout: ef.rollout}
+	g := groupGoal{Key: ef.Key(), Gone: ef.removed, Version: ef.upgrade, Rollout: ef.rollout}
 	if !ef.autoscaled() && !ef.removed && ef.from != ef.to {
 		g.Replicas = &ef.to
 	}
-	if ef.rollout == unaffected {
+	if ef.rollout == objects.Unaffected {
 		g.Kept = min(ef.from, ef.to)
 	}
 	return g

@@ -13,67 +13,69 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
+	"example.com/watchbill/providers/capi/remediation"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 )
 
 // requested is the group that the action is on, and whether the topology describes it.
-func (e *editor) requested() (groupSpec, bool) {
-	id := parseGroupKey(e.request.Group)
-	group, described := findGroup(topologyGroups(e.Before), id)
-	group.groupID = id
+func (e *editor) requested() (objects.GroupSpec, bool) {
+	id := objects.ParseGroupKey(e.request.Group)
+	group, described := objects.FindGroup(objects.TopologyGroups(e.Before), id)
+	group.GroupID = id
 	return group, described
 }
 
 // annotationsOf are those that a group of the topology has or will get.
-func (e *editor) annotationsOf(group groupSpec) map[string]string {
+func (e *editor) annotationsOf(group objects.GroupSpec) map[string]string {
 	annotations := map[string]string{}
-	if live := e.group(group.groupID); live != nil {
+	if live := e.Group(group.GroupID); live != nil {
 		// Those that the topology put there go when it no longer has them.
-		was, _ := findGroup(topologyGroups(e.Before), group.groupID)
+		was, _ := objects.FindGroup(objects.TopologyGroups(e.Before), group.GroupID)
 		maps.Copy(annotations, live.Metadata.Annotations)
-		for key := range e.classBefore().annotationsOf(was) {
+		for key := range e.classBefore().AnnotationsOf(was) {
 			delete(annotations, key)
 		}
 	}
-	maps.Copy(annotations, e.class.annotationsOf(group))
+	maps.Copy(annotations, e.class.AnnotationsOf(group))
 	return annotations
 }
 
 func (e *editor) scaleForm(ctx context.Context) (providers.Draft, error) {
 	group, described := e.requested()
-	replicasPath, annotationsPath := diff.Under(group.path(), "replicas"), diff.Under(group.path(), "metadata", "annotations")
+	replicasPath, annotationsPath := diff.Under(group.Path(), "replicas"), diff.Under(group.Path(), "metadata", "annotations")
 	annotations := e.annotationsOf(group)
 	if !described {
-		if err := e.turnToGroup(ctx, group.groupID); err != nil {
+		if err := e.turnToGroup(ctx, group.GroupID); err != nil {
 			return providers.Draft{}, err
 		}
 		replicasPath, annotationsPath, annotations = jsondoc.Keys("spec.replicas"), jsondoc.Keys("metadata.annotations"), e.Meta.Annotations
 	}
-	if bounds, autoscaled := autoscaling(annotations); autoscaled {
-		return e.boundsForm(group.groupID, bounds, annotationsPath), nil
+	if bounds, autoscaled := objects.Autoscaling(annotations); autoscaled {
+		return e.boundsForm(group.GroupID, bounds, annotationsPath), nil
 	}
 	field := form.Field{Name: "replicas", Label: "Machines", Type: form.Number, Integer: true, Required: true, Ordinary: true, Min: form.Limit(0), Max: form.Limit(mostInGroup)}
 	if field.Current = diff.ValueAt(e.Before, replicasPath); field.Current == nil {
-		count, known := e.size(group.groupID)
+		count, known := e.Size(group.GroupID)
 		if !known {
-			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s has no number of machines to set.", english.UpperFirst(group.title()))
+			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s has no number of machines to set.", english.UpperFirst(group.Title()))
 		}
 		field.Current = count
 	}
-	if group.kind == controlPlane {
+	if group.Kind == objects.ControlPlane {
 		field.Help = "An odd number, so that etcd can keep a majority. Three survive the loss of one."
 	}
 	replicas := e.Bind(replicasPath, field)
 	return e.draft(func() string {
-		return fmt.Sprintf("Scale %s from %s to %d", group.title(), form.Format(replicas.Current), replicas.Int())
+		return fmt.Sprintf("Scale %s from %s to %d", group.Title(), form.Format(replicas.Current), replicas.Int())
 	}), nil
 }
 
 // mostInGroup is the number of nodes that Kubernetes supports in a whole cluster.
 const mostInGroup = 5000
 
-func (e *editor) boundsForm(id groupID, bounds sizeRange, annotationsPath []string) providers.Draft {
+func (e *editor) boundsForm(id objects.GroupID, bounds objects.SizeRange, annotationsPath []string) providers.Draft {
 	bind := func(name, label, annotation string, current int) *form.Field {
 		path := diff.Under(annotationsPath, annotation)
 		field := form.Field{Name: name, Label: label, Type: form.Number, Integer: true, Required: true, Ordinary: true, Min: form.Limit(0), Max: form.Limit(mostInGroup), Current: current}
@@ -83,8 +85,8 @@ func (e *editor) boundsForm(id groupID, bounds sizeRange, annotationsPath []stri
 			}
 		})
 	}
-	low := bind("min", "Fewest machines", annotationMinSize, bounds.min)
-	high := bind("max", "Most machines", annotationMaxSize, bounds.max)
+	low := bind("min", "Fewest machines", objects.AnnotationMinSize, bounds.Min)
+	high := bind("max", "Most machines", objects.AnnotationMaxSize, bounds.Max)
 	high.Check = func(*form.Field) {
 		if (low.Changed() || high.Changed()) && high.Int() < low.Int() {
 			high.Fail("Enter at least the minimum, %d.", low.Int())
@@ -92,102 +94,102 @@ func (e *editor) boundsForm(id groupID, bounds sizeRange, annotationsPath []stri
 	}
 	count := e.form.Add(form.Field{Name: "replicas", Label: "Machines", Type: form.Number, Hidden: true})
 	if count.Value != nil {
-		e.form.Fail(fixedCountRefusal, id.title())
+		e.form.Fail(fixedCountRefusal, id.Title())
 	}
-	draft := e.draft(func() string { return fmt.Sprintf("Autoscale %s between %d and %d", id.title(), low.Int(), high.Int()) })
-	now, _ := e.size(id)
-	draft.Notes = append(draft.Notes, info("The autoscaler sizes this group, which has %s now.", machines(now)))
+	draft := e.draft(func() string { return fmt.Sprintf("Autoscale %s between %d and %d", id.Title(), low.Int(), high.Int()) })
+	now, _ := e.Size(id)
+	draft.Notes = append(draft.Notes, info("The autoscaler sizes this group, which has %s now.", objects.CountMachines(now)))
 	return draft
 }
 
 const fixedCountRefusal = "The autoscaler sizes %s, and would fight a fixed count. Set its minimum and maximum instead."
 
 func (e *editor) editGroupForm(ctx context.Context) (providers.Draft, error) {
-	published, err := e.clusterSchema(ctx, e.snapshot.api)
+	published, err := e.clusterSchema(ctx, e.Snapshot.API)
 	if err != nil {
 		return providers.Draft{}, err
 	}
 	group, _ := e.requested()
-	for _, field := range e.groupFields(published.At(group.path()...), group.kind) {
+	for _, field := range e.groupFields(published.At(group.Path()...), group.Kind) {
 		if field.Name != "name" {
 			field.Default, field.Ordinary, field.Section = nil, field.Name == "replicas", ""
-			e.Bind(diff.Under(group.path(), field.Name), *field)
+			e.Bind(diff.Under(group.Path(), field.Name), *field)
 		}
 	}
-	e.completeGroup(e.form, group.kind)
+	e.completeGroup(e.form, group.Kind)
 	e.FinishFields()
-	return e.draft(func() string { return "Change " + group.title() }), e.classErr
+	return e.draft(func() string { return "Change " + group.Title() }), e.classErr
 }
 
 func (e *editor) addGroupForm(ctx context.Context) (providers.Draft, error) {
-	published, err := e.clusterSchema(ctx, e.snapshot.api)
+	published, err := e.clusterSchema(ctx, e.Snapshot.API)
 	if err != nil || e.classErr != nil {
 		return providers.Draft{}, cmp.Or(err, e.classErr)
 	}
 	kinds := form.Field{Name: "kind", Label: "Kind", Type: form.Choice, Required: true, Ordinary: true}
-	for _, kind := range workerKinds {
-		if len(e.class.workerClasses(kind)) > 0 && published.At(kind.listPath()...) != nil {
-			kinds.Choices = append(kinds.Choices, form.Option{Value: string(kind), Label: kind.title()})
+	for _, kind := range objects.WorkerKinds {
+		if len(e.class.WorkerClasses(kind)) > 0 && published.At(kind.ListPath()...) != nil {
+			kinds.Choices = append(kinds.Choices, form.Option{Value: string(kind), Label: kind.Title()})
 		}
 	}
 	if len(kinds.Choices) == 0 {
 		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "The class of this cluster defines no workers.")
 	}
 	kinds.Default, kinds.Advanced = kinds.Choices[0].Value, len(kinds.Choices) == 1
-	id := groupID{kind: machineDeployment, managed: true}
-	if e.form.Add(kinds).Text() == string(machinePool) {
-		id.kind = machinePool
+	id := objects.GroupID{Kind: objects.MachineDeployment, Managed: true}
+	if e.form.Add(kinds).Text() == string(objects.MachinePool) {
+		id.Kind = objects.MachinePool
 	}
 	var bound []*form.Field
-	for _, field := range e.groupFields(published.At(id.path()...), id.kind) {
+	for _, field := range e.groupFields(published.At(id.Path()...), id.Kind) {
 		if field.Name == "replicas" {
 			field.Default = 2
 		}
 		bound = append(bound, e.form.Add(*field))
 	}
 	name := e.form.Get("name")
-	id.name = name.Text()
-	if _, taken := findGroup(topologyGroups(e.Before), id); taken {
+	id.Name = name.Text()
+	if _, taken := objects.FindGroup(objects.TopologyGroups(e.Before), id); taken {
 		name.Fail("The cluster already has a group of this name.")
 	}
-	e.Attach(id.path(), name, func(after document) {
-		list, _ := diff.ValueAt(after, id.kind.listPath()).([]any)
-		diff.SetList(after, id.kind.listPath(), append(list, document{"name": id.name}))
+	e.Attach(id.Path(), name, func(after document) {
+		list, _ := diff.ValueAt(after, id.Kind.ListPath()).([]any)
+		diff.SetList(after, id.Kind.ListPath(), append(list, document{"name": id.Name}))
 	})
 	for _, field := range bound {
-		e.Attach(diff.Under(id.path(), field.Name), field, nil)
+		e.Attach(diff.Under(id.Path(), field.Name), field, nil)
 	}
-	e.completeGroup(e.form, id.kind)
+	e.completeGroup(e.form, id.Kind)
 	e.FinishFields()
-	return e.draft(func() string { return "Add the group " + id.name }), nil
+	return e.draft(func() string { return "Add the group " + id.Name }), nil
 }
 
 func (e *editor) removeGroupForm(context.Context) (providers.Draft, error) {
 	group, _ := e.requested()
-	return e.fixedDraft("Remove the group "+group.name, func(after document) {
-		list, _ := diff.ValueAt(after, group.kind.listPath()).([]any)
-		diff.SetList(after, group.kind.listPath(), slices.DeleteFunc(slices.Clone(list), func(item any) bool { return jsondoc.Get(item, "name") == group.name }))
-	}, form.Change{Label: group.kind.title(), Before: group.name, After: "removed"}), nil
+	return e.fixedDraft("Remove the group "+group.Name, func(after document) {
+		list, _ := diff.ValueAt(after, group.Kind.ListPath()).([]any)
+		diff.SetList(after, group.Kind.ListPath(), slices.DeleteFunc(slices.Clone(list), func(item any) bool { return jsondoc.Get(item, "name") == group.Name }))
+	}, form.Change{Label: group.Kind.Title(), Before: group.Name, After: "removed"}), nil
 }
 
 func (e *editor) rollForm(ctx context.Context) (providers.Draft, error) {
-	published, err := e.clusterSchema(ctx, e.snapshot.api)
+	published, err := e.clusterSchema(ctx, e.Snapshot.API)
 	if err != nil {
 		return providers.Draft{}, err
 	}
 	group, described := e.requested()
-	path := diff.Under(group.path(), "rollout", "after")
+	path := diff.Under(group.Path(), "rollout", "after")
 	// Older releases cannot ask for it in the topology, and leave the group's own field alone.
 	if !described || published.At(path...) == nil {
-		if err := e.turnToGroup(ctx, group.groupID); err != nil {
+		if err := e.turnToGroup(ctx, group.GroupID); err != nil {
 			return providers.Draft{}, err
 		}
-		if path = jsondoc.Keys("spec.rollout.after"); e.Subject.Version == v1beta1 {
+		if path = jsondoc.Keys("spec.rollout.after"); e.Subject.Version == objects.V1beta1 {
 			path = jsondoc.Keys("spec.rolloutAfter")
 		}
 	}
 	now := e.request.At.UTC().Format(time.RFC3339)
-	return e.fixedDraft("Replace the machines of "+group.title(), func(after document) { diff.SetAt(after, path, now) },
+	return e.fixedDraft("Replace the machines of "+group.Title(), func(after document) { diff.SetAt(after, path, now) },
 		form.Change{Label: labels["after"], Before: form.Format(diff.ValueAt(e.Before, path)), After: now}), nil
 }
 
@@ -197,13 +199,13 @@ var upgradeTurns = []struct {
 	annotation string
 }{
 	{form.Option{Value: "upgrade", Label: "Upgrade in turn"}, ""},
-	{form.Option{Value: "defer", Label: "Defer", Help: "It stays at its version; the groups after it go ahead."}, annotationDeferUpgrade},
-	{form.Option{Value: "hold", Label: "Hold, with those after it", Help: "It and the groups after it stay at their version."}, annotationHoldUpgrade},
+	{form.Option{Value: "defer", Label: "Defer", Help: "It stays at its version; the groups after it go ahead."}, objects.AnnotationDeferUpgrade},
+	{form.Option{Value: "hold", Label: "Hold, with those after it", Help: "It and the groups after it stay at their version."}, objects.AnnotationHoldUpgrade},
 }
 
 func (e *editor) upgradeForm(context.Context) (providers.Draft, error) {
 	version := e.bindVersion()
-	for _, kind := range workerKinds {
+	for _, kind := range objects.WorkerKinds {
 		e.bindUpgradeTurns(kind)
 	}
 	draft := e.draft(func() string {
@@ -216,25 +218,25 @@ func (e *editor) upgradeForm(context.Context) (providers.Draft, error) {
 	return draft, nil
 }
 
-func (e *editor) bindUpgradeTurns(kind groupKind) {
-	groups := slices.DeleteFunc(topologyGroups(e.Before), func(g groupSpec) bool { return g.kind != kind })
-	turns := form.Field{Name: kind.list(), Label: kind.title() + "s", Type: form.Group, Hidden: len(groups) == 0}
+func (e *editor) bindUpgradeTurns(kind objects.GroupKind) {
+	groups := slices.DeleteFunc(objects.TopologyGroups(e.Before), func(g objects.GroupSpec) bool { return g.Kind != kind })
+	turns := form.Field{Name: kind.List(), Label: kind.Title() + "s", Type: form.Group, Hidden: len(groups) == 0}
 	current := document{}
 	for _, g := range groups {
-		field := &form.Field{Name: g.name, Label: g.name, Type: form.Choice, Required: true}
+		field := &form.Field{Name: g.Name, Label: g.Name, Type: form.Choice, Required: true}
 		for _, turn := range upgradeTurns {
 			field.Choices = append(field.Choices, turn.option)
-			if turn.annotation == "" || jsondoc.As[document](g.fields, "metadata.annotations")[turn.annotation] != nil {
-				current[g.name] = turn.option.Value
+			if turn.annotation == "" || jsondoc.As[document](g.Fields, "metadata.annotations")[turn.annotation] != nil {
+				current[g.Name] = turn.option.Value
 			}
 		}
-		if live := e.group(g.groupID); live != nil {
-			field.Help = fmt.Sprintf("%s at %s.", machines(live.Spec.Replicas), live.Spec.Template.Spec.Version)
+		if live := e.Group(g.GroupID); live != nil {
+			field.Help = fmt.Sprintf("%s at %s.", objects.CountMachines(live.Spec.Replicas), live.Spec.Template.Spec.Version)
 		}
 		turns.Fields = append(turns.Fields, field)
 	}
 	turns.Current = current
-	e.BindWith(kind.listPath(), turns, func(after document, bound *form.Field) {
+	e.BindWith(kind.ListPath(), turns, func(after document, bound *form.Field) {
 		for i, g := range groups {
 			for _, turn := range upgradeTurns[1:] {
 				var marker any
@@ -242,7 +244,7 @@ func (e *editor) bindUpgradeTurns(kind groupKind) {
 					marker = ""
 				}
 				if bound.Fields[i].Changed() {
-					diff.SetAt(after, diff.Under(g.path(), "metadata", "annotations", turn.annotation), marker)
+					diff.SetAt(after, diff.Under(g.Path(), "metadata", "annotations", turn.annotation), marker)
 				}
 			}
 		}
@@ -250,6 +252,6 @@ func (e *editor) bindUpgradeTurns(kind groupKind) {
 }
 
 func (e *editor) approvalForm(ctx context.Context) (providers.Draft, error) {
-	edited := editedCluster{Snapshot: e.snapshot, Editor: e.Editor, Class: e.class, ClassErr: e.classErr}
-	return e.repairs.groupApprovalForm(ctx, edited, e.request.Group, e.form)
+	edited := remediation.EditedCluster{Snapshot: e.Snapshot, Editor: e.Editor, Class: e.class, ClassErr: e.classErr}
+	return e.repairs.GroupApprovalForm(ctx, edited, e.request.Group, e.form)
 }

@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 	"example.com/watchbill/providers/kube/manifest"
@@ -28,7 +29,7 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	if err != nil {
 		return nil, nil, err
 	}
-	notes = append(notes, convertCluster(object, found.Version)...)
+	notes = append(notes, objects.ConvertCluster(object, found.Version)...)
 	name, namespace := form.Format(jsondoc.Get(object, "metadata.name")), form.Format(jsondoc.Get(object, "metadata.namespace"))
 	switch c := request.Cluster; {
 	case c == nil && jsondoc.Get(object, "spec.topology") == nil:
@@ -44,7 +45,7 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 		jsondoc.Put(values, jsondoc.Get(object, "metadata.name"), "name")
 		jsondoc.Put(values, jsondoc.Get(object, "metadata.namespace"), "namespace")
 		// The form's own suggestions must not add to what the manifest asks for.
-		for _, name := range []string{"controlPlane", machineDeployment.list()} {
+		for _, name := range []string{"controlPlane", objects.MachineDeployment.List()} {
 			if _, given := values[name]; !given {
 				values[name] = nil
 			}

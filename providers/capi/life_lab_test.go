@@ -11,6 +11,7 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
+	"example.com/watchbill/providers/capi/objects"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -153,8 +154,8 @@ func TestLabClusterWithoutTopologyIsScaledPausedAndDeleted(t *testing.T) {
 		return pt.Ask{Name: name, Cluster: "old", Group: group, Values: values}
 	}
 	c.Cluster("old", pt.Is(fleet.Healthy), func(d *fleet.Detail) bool { return len(d.Members) == 2 && d.Version == "v1.33.0" })
-	wantRefusal(c, on("scale", controlPlaneKey, form.Values{"replicas": 2}), "/replicas", "odd number")
-	carryOut(c, on("scale", controlPlaneKey, form.Values{"replicas": 3}), "Adds 2 machines to the control plane")
+	wantRefusal(c, on("scale", objects.ControlPlaneKey, form.Values{"replicas": 2}), "/replicas", "odd number")
+	carryOut(c, on("scale", objects.ControlPlaneKey, form.Values{"replicas": 3}), "Adds 2 machines to the control plane")
 	wantMachines(t, lab, "old", labtest.ControlPlane, 3, "v1.33.0")
 
 	if !carryOut(c, on("pause", "", nil), "While it is paused").NeverWaits {

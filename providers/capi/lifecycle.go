@@ -7,6 +7,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/gitops"
 )
@@ -25,33 +26,28 @@ func (e *editor) fixedDraft(title string, edit func(after document), change form
 	}}
 }
 
-func yesOrNo(label string, yes bool) form.Change {
-	if yes {
-		return form.Change{Label: label, Before: "no", After: "yes"}
-	}
-	return form.Change{Label: label, Before: "yes", After: "no"}
-}
-
 func (e *editor) pauseForm(context.Context) (providers.Draft, error) {
-	return e.fixedDraft("Pause "+e.Meta.Name, func(after document) { jsondoc.Put(after, true, "spec", "paused") }, yesOrNo("Paused", true)), nil
+	return e.fixedDraft("Pause "+e.Meta.Name, func(after document) { jsondoc.Put(after, true, "spec", "paused") }, objects.YesOrNo("Paused", true)), nil
 }
 
 func (e *editor) resumeForm(context.Context) (providers.Draft, error) {
 	return e.fixedDraft("Resume "+e.Meta.Name, func(after document) {
 		jsondoc.Put(after, nil, "spec", "paused")
-		jsondoc.Put(after, nil, "metadata", "annotations", annotationPaused)
-	}, yesOrNo("Paused", false)), nil
+		jsondoc.Put(after, nil, "metadata", "annotations", objects.AnnotationPaused)
+	}, objects.YesOrNo("Paused", false)), nil
 }
 
 func (e *editor) protectForm(context.Context) (providers.Draft, error) {
 	return e.fixedDraft("Protect "+e.Meta.Name+" from deletion",
-		func(after document) { jsondoc.Put(after, "true", "metadata", "annotations", annotationProtected) }, yesOrNo("Protected from deletion", true),
+		func(after document) {
+			jsondoc.Put(after, "true", "metadata", "annotations", objects.AnnotationProtected)
+		}, objects.YesOrNo("Protected from deletion", true),
 		info("Watchbill refuses to delete it until the protection is removed. This does not stop kubectl.")), nil
 }
 
 func (e *editor) unprotectForm(context.Context) (providers.Draft, error) {
 	return e.fixedDraft("Remove the deletion protection of "+e.Meta.Name,
-		func(after document) { jsondoc.Put(after, nil, "metadata", "annotations", annotationProtected) }, yesOrNo("Protected from deletion", false),
+		func(after document) { jsondoc.Put(after, nil, "metadata", "annotations", objects.AnnotationProtected) }, objects.YesOrNo("Protected from deletion", false),
 		warning("The cluster can then be deleted.")), nil
 }
 
@@ -60,13 +56,13 @@ func (e *editor) deleteForm(context.Context) (providers.Draft, error) {
 }
 
 func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
-	if err := e.readMachines(ctx, e.snapshot); err != nil {
+	if err := e.ReadMachines(ctx, e.Snapshot); err != nil {
 		return ops.Proposal{}, err
 	}
-	count := len(e.machines)
-	for _, g := range e.groups {
+	count := len(e.Machines)
+	for _, g := range e.Groups {
 		// A pool's provider need not show its members as Machines.
-		if g.Kind == machinePool && len(e.machinesOf(g.id())) == 0 {
+		if g.Kind == objects.MachinePool && len(e.MachinesOf(g.ID())) == 0 {
 			count += g.Status.Replicas
 		}
 	}
@@ -74,7 +70,7 @@ func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 		Title: "Delete " + e.Meta.Name, Deletes: e.Meta.Name,
 		Changes: []form.Change{{Label: "Cluster", Before: e.Meta.Name, After: "deleted"}},
 		Consequences: []fleet.Consequence{
-			danger("Removes %s and the cluster's infrastructure, with every workload and all local data. This cannot be undone.", machines(count)),
+			danger("Removes %s and the cluster's infrastructure, with every workload and all local data. This cannot be undone.", objects.CountMachines(count)),
 			info("Volumes and load balancers that workloads made may be left behind at the infrastructure provider."),
 		},
 		Assumed: []fleet.Fact{{Name: "The cluster", Value: e.Meta.UID}},

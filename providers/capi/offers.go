@@ -5,19 +5,21 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/actions"
+	"example.com/watchbill/providers/capi/objects"
+	"example.com/watchbill/providers/capi/remediation"
 )
 
 // situation is the cluster, and the group if there is one, that an action is asked about.
 type situation struct {
-	cluster, group traits
-	id             groupID
+	cluster, group objects.Traits
+	id             objects.GroupID
 	// gates are known only in a menu.
 	gates []fleet.Gate
 }
 
 // managed reports whether the topology describes the group.
 func (s situation) managed() bool {
-	return s.cluster.Topology && (s.id.managed || s.id.kind == controlPlane)
+	return s.cluster.Topology && (s.id.Managed || s.id.Kind == objects.ControlPlane)
 }
 
 // describe gives the situation as the mirror has it.
@@ -25,25 +27,25 @@ func describe(target actions.Target) situation {
 	if target.Cluster == nil {
 		return situation{}
 	}
-	s := situation{cluster: traitsIn(target.Cluster.Private), id: parseGroupKey(target.Group), gates: target.Cluster.Gates}
+	s := situation{cluster: objects.TraitsIn(target.Cluster.Private), id: objects.ParseGroupKey(target.Group), gates: target.Cluster.Gates}
 	if target.Level == actions.OnGroup {
-		s.group = traitsIn(target.Private)
+		s.group = objects.TraitsIn(target.Private)
 	}
 	return s
 }
 
 // situation gives it as the server has it now.
 func (e *editor) situation() (situation, error) {
-	s := situation{cluster: e.traitsOf(e.cluster), id: parseGroupKey(e.request.Group)}
-	_, described := findGroup(topologyGroups(e.Before), s.id)
-	switch live := e.group(s.id); {
+	s := situation{cluster: e.traitsOf(e.Cluster), id: objects.ParseGroupKey(e.request.Group)}
+	_, described := objects.FindGroup(objects.TopologyGroups(e.Before), s.id)
+	switch live := e.Group(s.id); {
 	case e.request.Group == "":
-	case s.id.kind == controlPlane:
-		s.group = traitsIn(controlPlaneRecord(e.cluster).Private)
+	case s.id.Kind == objects.ControlPlane:
+		s.group = objects.TraitsIn(objects.ControlPlaneRecord(e.Cluster).Private)
 	case s.managed() && !described, live == nil && !described:
-		return s, errGroupGone
+		return s, objects.ErrGroupGone
 	case live != nil:
-		s.group = live.traits()
+		s.group = live.Traits()
 	}
 	return s, nil
 }
@@ -92,8 +94,8 @@ func offerScale(s situation, offer *fleet.Action) bool {
 
 func offerRepair(s situation, offer *fleet.Action) bool {
 	checks := func(gate fleet.Gate) bool { return gate.Group == offer.Group && gate.Mode != fleet.External }
-	if s.id.kind != machinePool && !slices.ContainsFunc(s.gates, checks) {
-		offer.Unavailable = noCheckToAsk
+	if s.id.Kind != objects.MachinePool && !slices.ContainsFunc(s.gates, checks) {
+		offer.Unavailable = remediation.NoCheckToAsk
 	}
 	return true
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/diff"
@@ -43,13 +44,13 @@ func (p *provider) Panels(cluster *fleet.Detail) []display.PanelRef {
 }
 
 func (p *provider) Panel(ctx context.Context, request providers.Request) (display.Panel, error) {
-	show, known := map[string]func(context.Context, *snapshot) (display.Panel, error){
+	show, known := map[string]func(context.Context, *objects.Snapshot) (display.Panel, error){
 		"diagnosis": p.diagnosis, "status": statusPanel, "yaml": p.export, "kubeconfig": p.kubeconfig,
 	}[request.Name]
 	if !known || request.Cluster == nil {
 		return display.Panel{}, apperr.ErrNotFound
 	}
-	s, err := p.read(ctx, request.Cluster.Key, request.Cluster.UID)
+	s, err := p.Read(ctx, request.Cluster.Key, request.Cluster.UID)
 	if err != nil {
 		return display.Panel{}, err
 	}
@@ -57,14 +58,14 @@ func (p *provider) Panel(ctx context.Context, request providers.Request) (displa
 }
 
 // diagnosis leads with the deepest condition that fails, then events, then the whole tree.
-func (p *provider) diagnosis(ctx context.Context, s *snapshot) (display.Panel, error) {
-	if err := p.readMachines(ctx, s); err != nil {
+func (p *provider) diagnosis(ctx context.Context, s *objects.Snapshot) (display.Panel, error) {
+	if err := p.ReadMachines(ctx, s); err != nil {
 		return display.Panel{}, err
 	}
-	status := clusterStatus(s.cluster)
-	root := display.TreeItem{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.tree()}
+	status := objects.ClusterStatus(s.Cluster)
+	root := display.TreeItem{Title: s.Cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.Tree()}
 	panel := display.Panel{Title: diagnosisTitle, Blocks: []display.Block{{Text: "Nothing is stuck."}, p.events(ctx, s), {Title: "Groups and machines", Tree: []display.TreeItem{root}}}}
-	if causes := s.causes(status); len(causes) > 0 {
+	if causes := causesOf(s, status); len(causes) > 0 {
 		panel.Blocks[0] = display.Block{Title: "Deepest causes", Tree: causes}
 	} else {
 		panel.Title = "Tree and events"
@@ -72,32 +73,32 @@ func (p *provider) diagnosis(ctx context.Context, s *snapshot) (display.Panel, e
 	return panel, nil
 }
 
-func (s *snapshot) causes(status fleet.Status) (causes []display.TreeItem) {
+func causesOf(s *objects.Snapshot, status fleet.Status) (causes []display.TreeItem) {
 	const mostCauses = 5
-	if s.cluster.paused() {
-		causes = append(causes, display.TreeItem{Title: s.cluster.Metadata.Name, Health: status.Health, Message: status.Summary})
+	if s.Cluster.Paused() {
+		causes = append(causes, display.TreeItem{Title: s.Cluster.Metadata.Name, Health: status.Health, Message: status.Summary})
 	}
 	ofCluster := func(names ...string) {
 		for _, name := range names {
-			if c, said := inWords(s.cluster.conditions().Get(name)); said && c.Health != fleet.Healthy {
-				causes = append(causes, display.TreeItem{Title: s.cluster.Metadata.Name, Health: c.Health, Message: sentence(c.Title, c.Message), Since: c.Since})
+			if c, said := objects.InWords(s.Cluster.Conditions().Get(name)); said && c.Health != fleet.Healthy {
+				causes = append(causes, display.TreeItem{Title: s.Cluster.Metadata.Name, Health: c.Health, Message: objects.Sentence(c.Title, c.Message), Since: c.Since})
 			}
 		}
 	}
 	// Machines cannot do well without these, so they lie deeper.
 	ofCluster("InfrastructureReady")
-	if s.cluster.unreachable() {
+	if s.Cluster.Unreachable() {
 		ofCluster("RemoteConnectionProbe")
 	}
-	for _, node := range machineNodes(s.allMachines()) {
+	for _, node := range objects.MachineItems(s.AllMachines()) {
 		if node.Health != fleet.Healthy {
 			causes = append(causes, node)
 		}
 	}
 	if ofCluster("TopologyReconciled"); len(causes) == 0 {
-		ofCluster(slices.Concat([]string{"Deleting"}, clusterCore[1:], activities, summaries)...)
+		ofCluster(slices.Concat([]string{"Deleting"}, objects.ClusterCore[1:], objects.Activities, objects.Summaries)...)
 	}
-	slices.SortStableFunc(causes, worstFirst)
+	slices.SortStableFunc(causes, objects.WorstFirst)
 	return causes[:min(len(causes), mostCauses)]
 }
 
@@ -117,26 +118,26 @@ func (e event) time() time.Time {
 }
 
 // events keeps to the cluster's own objects, by UID: other teams may share its namespace.
-func (p *provider) events(ctx context.Context, s *snapshot) display.Block {
-	own := map[string]bool{s.cluster.Metadata.UID: true}
-	for _, g := range s.groups {
+func (p *provider) events(ctx context.Context, s *objects.Snapshot) display.Block {
+	own := map[string]bool{s.Cluster.Metadata.UID: true}
+	for _, g := range s.Groups {
 		own[g.Metadata.UID] = true
 	}
-	for _, m := range s.machines {
+	for _, m := range s.Machines {
 		own[m.Metadata.UID] = true
 		for _, owner := range m.Metadata.OwnerReferences {
 			own[owner.UID] = true
 		}
 	}
 	var events []*event
-	_, err := kube.List(ctx, p.Client, kube.Resource{Version: "v1", Plural: "events"}, kube.Query{Namespace: s.cluster.Metadata.Namespace}, func(e *event) error {
+	_, err := kube.List(ctx, p.Client, kube.Resource{Version: "v1", Plural: "events"}, kube.Query{Namespace: s.Cluster.Metadata.Namespace}, func(e *event) error {
 		if own[e.Involved.UID] {
 			events = append(events, e)
 		}
 		return nil
 	})
 	if err != nil && !kube.IsNotFound(err) {
-		return display.Block{Title: "Recent events", Text: fmt.Sprintf("They cannot be read. %v", explain(err))}
+		return display.Block{Title: "Recent events", Text: fmt.Sprintf("They cannot be read. %v", objects.Explain(err))}
 	}
 	slices.SortStableFunc(events, func(a, b *event) int { return b.time().Compare(a.time()) })
 	table := &display.Table{Columns: []string{"When", "Object", "Event", "Message"}, Empty: "None. Kubernetes keeps events for about an hour."}
@@ -148,13 +149,13 @@ func (p *provider) events(ctx context.Context, s *snapshot) display.Block {
 		if e.Count > 1 {
 			reason.Text += fmt.Sprintf(" (%d times)", e.Count)
 		}
-		table.Rows = append(table.Rows, display.Row{Cells: []display.Cell{{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: plainMessage(e.Message)}}})
+		table.Rows = append(table.Rows, display.Row{Cells: []display.Cell{{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: objects.PlainMessage(e.Message)}}})
 	}
 	return display.Block{Title: "Recent events", Table: table}
 }
 
 // statusPanel shows whatever the status holds, so that no field of any release is left out.
-func statusPanel(_ context.Context, s *snapshot) (display.Panel, error) {
+func statusPanel(_ context.Context, s *objects.Snapshot) (display.Panel, error) {
 	var facts []fleet.Fact
 	var tables []display.Block
 	var walk func(value any, path []string)
@@ -164,7 +165,7 @@ func statusPanel(_ context.Context, s *snapshot) (display.Panel, error) {
 		case document:
 			for _, key := range slices.Sorted(maps.Keys(value)) {
 				label := key
-				if !slices.Contains(path, "Failure domains") && key != v1beta1 && key != v1beta2 {
+				if !slices.Contains(path, "Failure domains") && key != objects.V1beta1 && key != objects.V1beta2 {
 					label = schema.Humanize(key)
 				}
 				walk(value[key], diff.Under(path, label))
@@ -175,8 +176,8 @@ func statusPanel(_ context.Context, s *snapshot) (display.Panel, error) {
 			facts = append(facts, fleet.Fact{Name: title, Value: form.Format(value)})
 		}
 	}
-	walk(jsondoc.As[document](s.object, "status"), nil)
-	head := display.Block{Text: "As the management cluster reports it, in " + s.api.Version + ".", Facts: facts}
+	walk(jsondoc.As[document](s.Object, "status"), nil)
+	head := display.Block{Text: "As the management cluster reports it, in " + s.API.Version + ".", Facts: facts}
 	return display.Panel{Title: "Full status", Blocks: slices.Insert(tables, 0, head)}, nil
 }
 
@@ -212,39 +213,39 @@ func tableOf(list []any) *display.Table {
 	return table
 }
 
-func (p *provider) export(ctx context.Context, s *snapshot) (display.Panel, error) {
-	manifest := declared(s.object)
+func (p *provider) export(ctx context.Context, s *objects.Snapshot) (display.Panel, error) {
+	manifest := declared(s.Object)
 	block := display.Block{Text: "The Cluster without its status, and without what controllers and deployment tools have added."}
-	if s.cluster.Spec.Topology != nil {
-		namespace, name := s.cluster.class()
-		class, err := p.readClass(ctx, s.api, namespace, name)
+	if s.Cluster.Spec.Topology != nil {
+		namespace, name := s.Cluster.Class()
+		class, err := p.ReadClass(ctx, s.API, namespace, name)
 		if err != nil {
 			return display.Panel{}, err
 		}
-		if len(class.concealPasswords(manifest, passwordPlaceholder)) > 0 {
+		if len(class.ConcealPasswords(manifest, passwordPlaceholder)) > 0 {
 			block.Text += " Passwords are replaced by " + passwordPlaceholder + "."
 		}
 	}
 	content, err := kube.ToYAML(manifest)
-	block.File = &display.File{Name: s.cluster.Metadata.Name + ".yaml", Content: content}
+	block.File = &display.File{Name: s.Cluster.Metadata.Name + ".yaml", Content: content}
 	return display.Panel{Title: "YAML", Blocks: []display.Block{block}}, err
 }
 
-func (p *provider) kubeconfig(ctx context.Context, s *snapshot) (display.Panel, error) {
+func (p *provider) kubeconfig(ctx context.Context, s *objects.Snapshot) (display.Panel, error) {
 	if !p.settings.KubeconfigDownload {
 		return display.Panel{}, apperr.Errorf(apperr.Forbidden, kubeconfigsOff)
 	}
-	meta := s.cluster.Metadata
+	meta := s.Cluster.Metadata
 	var secret struct {
 		kube.Object
 		Data struct{ Value []byte }
 	}
 	err := p.Client.Get(ctx, kube.Resource{Version: "v1", Plural: "secrets"}.Named(meta.Namespace, meta.Name+"-kubeconfig"), &secret)
 	// Without the label it is some other Secret, whose name a cluster was chosen to fit.
-	if kube.IsNotFound(err) || err == nil && (secret.Metadata.Labels[labelCluster] != meta.Name || len(secret.Data.Value) == 0) {
+	if kube.IsNotFound(err) || err == nil && (secret.Metadata.Labels[objects.LabelCluster] != meta.Name || len(secret.Data.Value) == 0) {
 		return display.Panel{}, apperr.Errorf(apperr.Conflict, "This cluster has no kubeconfig yet.")
 	} else if err != nil {
-		return display.Panel{}, explain(err)
+		return display.Panel{}, objects.Explain(err)
 	}
 	return display.Panel{Title: "Kubeconfig", Blocks: []display.Block{{
 		Text: "This usually gives full control of the cluster, and cannot be revoked before it expires. Keep it as you would a password.",

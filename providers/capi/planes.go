@@ -7,6 +7,7 @@ import (
 	"unique"
 
 	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/watch"
 )
@@ -42,7 +43,7 @@ type controlPlaneObject struct {
 }
 
 // of gives "" if the version is not known.
-func (p *planeVersions) of(c *cluster) string {
+func (p *planeVersions) of(c *objects.Cluster) string {
 	kind := planeKind{c.Spec.ControlPlaneRef, p.FeedOf(c.Metadata.Namespace)}
 	kind.ref.Name = ""
 	if kind.ref.Kind == "" {

@@ -14,6 +14,7 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/labtest"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/diff"
@@ -88,7 +89,7 @@ func untouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T, lab *labte
 	before := lab.Get("Cluster", "tug")
 	for _, ask := range []pt.Ask{
 		onTug("edit", "", nil), onTug("variables", "", nil), onTug("upgrade", "", nil),
-		onTug("edit-group", webGroup, nil), onTug("edit-group", controlPlaneKey, nil), onTug("scale", webGroup, nil), onTug("scale", batchGroup, nil),
+		onTug("edit-group", webGroup, nil), onTug("edit-group", objects.ControlPlaneKey, nil), onTug("scale", webGroup, nil), onTug("scale", batchGroup, nil),
 	} {
 		f, _ := c.Form(ask)
 		for _, ask.Values = range []form.Values{nil, c.Posted(f, nil)} {
@@ -176,7 +177,7 @@ func refusalsLandOnTheirFields(lab *labtest.Lab, c *pt.Conn) {
 		{onTug("scale", batchGroup, form.Values{"replicas": 3}), "", "would fight a fixed count"},
 		{onTug("edit-group", batchGroup, form.Values{"replicas": 3}), "/replicas", "would fight a fixed count"},
 		{onTug("scale", batchGroup, form.Values{"min": 5}), "/max", "at least the minimum"},
-		{onTug("edit", "", form.Values{"annotations": document{annotationProtected: "true"}}), "/annotations/0/key", "cannot be set here"},
+		{onTug("edit", "", form.Values{"annotations": document{objects.AnnotationProtected: "true"}}), "/annotations/0/key", "cannot be set here"},
 		{create(form.Values{"variables": document{"berth": "east", "weights": document{"a": 0}}}), "/variables/weights/0/value", "not allowed"},
 	} {
 		wantRefusal(c, test.ask, test.path, test.text)
@@ -190,7 +191,7 @@ func refusalsLandOnTheirFields(lab *labtest.Lab, c *pt.Conn) {
 
 func gateSurvivesAnEditUnlessThePlanSaysOtherwise(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	check := func() labtest.Object {
-		return lab.Get("MachineHealthCheck", lab.List("MachineDeployment", labelTopologyDeployment+"=web")[0].Name())
+		return lab.Get("MachineHealthCheck", lab.List("MachineDeployment", objects.LabelTopologyDeployment+"=web")[0].Name())
 	}
 	edit := func(healthCheck document) pt.Ask {
 		return onTug("edit-group", webGroup, form.Values{"healthCheck": healthCheck})
@@ -216,8 +217,8 @@ func autoscaledGroupOffersItsBounds(t *testing.T, lab *labtest.Lab, c *pt.Conn) 
 		t.Errorf("the form is %s", providers.JSON(f))
 	}
 	plan := carryOut(c, onTug("scale", batchGroup, form.Values{"max": 6}), "between 0 and 6")
-	live := lab.List("MachineDeployment", labelTopologyDeployment+"=batch")[0]
-	if live.String("metadata", "annotations", annotationMaxSize) != "6" || plan.Adds.Nodes != 2 {
+	live := lab.List("MachineDeployment", objects.LabelTopologyDeployment+"=batch")[0]
+	if live.String("metadata", "annotations", objects.AnnotationMaxSize) != "6" || plan.Adds.Nodes != 2 {
 		t.Errorf("adds %d nodes, and leaves %v", plan.Adds.Nodes, live["metadata"])
 	}
 }

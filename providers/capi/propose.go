@@ -13,6 +13,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 	"example.com/watchbill/providers/kube/edit"
@@ -84,7 +85,7 @@ func (e *editor) withTypedPasswords(result, stored document) document {
 // defaulted says which variables the class fills in.
 func defaulted(asked, result document) []fleet.Consequence {
 	var filled []string
-	for _, d := range diff.Between(effectiveVariables(asked, groupSpec{}), effectiveVariables(result, groupSpec{})) {
+	for _, d := range diff.Between(effectiveVariables(asked, objects.GroupSpec{}), effectiveVariables(result, objects.GroupSpec{})) {
 		if value := form.Format(d.After); d.Before == nil && len(value) < 60 {
 			filled = append(filled, strings.Join(d.Path, ".")+" = "+value)
 		} else if d.Before == nil {
@@ -108,8 +109,8 @@ func (e *editor) addIdentity(proposal *ops.Proposal, after document) {
 		proposal.Assumed = []fleet.Fact{{Name: "The class", Value: fmt.Sprintf("%s, generation %d", e.class.Metadata.UID, e.class.Metadata.Generation)}}
 		return
 	}
-	proposal.Assumed = []fleet.Fact{{Name: "The cluster", Value: e.cluster.Metadata.UID}}
-	if e.plain.kind != "" {
+	proposal.Assumed = []fleet.Fact{{Name: "The cluster", Value: e.Cluster.Metadata.UID}}
+	if e.plain.Kind != "" {
 		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "The group", Value: e.Meta.UID})
 	} else if e.Changed(after, jsondoc.Keys("metadata.labels")) {
 		proposal.Labels = labels
@@ -127,7 +128,7 @@ func (e *editor) addEffects(proposal *ops.Proposal, target *goal, effects []effe
 	var removed []string
 	for _, ef := range effects {
 		// A group that was held before and still is has nothing to do with this plan.
-		if ef.heldAt != "" && ef.rollout == unaffected && e.request.Name != "upgrade" && !e.form.Get("version").Changed() {
+		if ef.heldAt != "" && ef.rollout == objects.Unaffected && e.request.Name != "upgrade" && !e.form.Get("version").Changed() {
 			continue
 		}
 		consequences := ef.consequences()
@@ -140,15 +141,15 @@ func (e *editor) addEffects(proposal *ops.Proposal, target *goal, effects []effe
 			proposal.Assumed = append(proposal.Assumed, ef.assumption())
 		}
 		if ef.removed {
-			removed = append(removed, ef.name)
+			removed = append(removed, ef.Name)
 		}
 		if ef.touchesMachines() {
 			target.Groups = append(target.Groups, ef.goal())
 		}
 		if ef.heldAt != "" {
-			target.Held = append(target.Held, groupGoal{Key: ef.key(), Version: ef.heldAt})
+			target.Held = append(target.Held, groupGoal{Key: ef.Key(), Version: ef.heldAt})
 		}
-		if ef.rollout != unaffected {
+		if ef.rollout != objects.Unaffected {
 			proposal.Deadline = max(proposal.Deadline, time.Hour) + time.Duration(ef.to)*timePerMachine
 		}
 	}
@@ -159,10 +160,10 @@ func (e *editor) addEffects(proposal *ops.Proposal, target *goal, effects []effe
 }
 
 func (e *editor) pauseNotes(proposal *ops.Proposal, target *goal, result document) []fleet.Consequence {
-	was := e.cluster.paused()
+	was := e.Cluster.Paused()
 	target.Paused = was
-	if e.plain.kind == "" {
-		target.Paused = jsondoc.Get(result, "spec.paused") == true || jsondoc.As[document](result, "metadata.annotations")[annotationPaused] != nil
+	if e.plain.Kind == "" {
+		target.Paused = jsondoc.Get(result, "spec.paused") == true || jsondoc.As[document](result, "metadata.annotations")[objects.AnnotationPaused] != nil
 	}
 	proposal.NeverWaits = e.request.Name == "pause" || e.request.Name == "resume"
 	switch {
@@ -186,10 +187,10 @@ func (e *editor) manifestToCommit(after document) (document, error) {
 		return nil, e.classErr // without the class, passwords cannot be told from other variables
 	}
 	whole := declared(after)
-	if e.plain.kind != "" {
+	if e.plain.Kind != "" {
 		return whole, nil
 	}
-	for _, d := range diff.Between(e.Before, e.class.withPasswordsAs(e.object, passwordPlaceholder)) {
+	for _, d := range diff.Between(e.Before, e.class.WithPasswordsAs(e.Object, passwordPlaceholder)) {
 		if len(d.Path) > 0 && d.After == passwordPlaceholder && diff.ValueAt(whole, d.Path[:len(d.Path)-1]) != nil {
 			diff.SetAt(whole, d.Path, d.After)
 		}
@@ -203,7 +204,7 @@ func wordWarnings(said []string) (warnings []fleet.Consequence, err error) {
 		switch {
 		case strings.Contains(text, "not been fully validated"):
 			return nil, apperr.Errorf(apperr.Conflict, "The class is not ready, so Cluster API cannot check this plan. It says: %s", text)
-		case !strings.HasPrefix(text, apiGroup+"/"+v1beta1+" "): // every v1beta1 request is warned of its end
+		case !strings.HasPrefix(text, objects.APIGroup+"/"+objects.V1beta1+" "): // every v1beta1 request is warned of its end
 			warnings = append(warnings, warning("The management cluster warns: %s", text))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/capi/sim"
 	"example.com/watchbill/providers/kube"
 	pt "example.com/watchbill/providers/providertest"
@@ -64,7 +65,7 @@ func (class scenarioClass) scenarios() []scenario {
 			action: "scale", group: beta, values: form.Values{"replicas": 1}, says: []string{"Removes 1 machine from beta"},
 			want: map[string]string{"beta": "1 kept, 0 new at v1.31.9"},
 		},
-		{action: "roll", group: controlPlaneKey, says: []string{"Replaces 1 machine of " + plane}, want: replaced("v1.31.9", plane)},
+		{action: "roll", group: objects.ControlPlaneKey, says: []string{"Replaces 1 machine of " + plane}, want: replaced("v1.31.9", plane)},
 		{action: "roll", group: webGroup, says: []string{"Replaces 1 machine of web"}, want: replaced("v1.31.9", "web")},
 		{
 			action: "variables", values: form.Values{"variables": class.sized("large")},
@@ -101,10 +102,10 @@ func (class scenarioClass) scenarios() []scenario {
 
 // machineVersions reads the version of each machine, by group and UID, without the adapter.
 func machineVersions(c *pt.Conn, namespace string) map[string]map[string]string {
-	query := kube.Query{Namespace: namespace, Labels: labelCluster + "=" + scenarioCluster}
+	query := kube.Query{Namespace: namespace, Labels: objects.LabelCluster + "=" + scenarioCluster}
 	groups := map[string]map[string]string{}
-	for _, m := range must(kube.All[machine](c.T.Context(), outsider(c), currentAPI.Resource("machines"), query)) {
-		group := groupOf(m.Metadata.Labels).title()
+	for _, m := range must(kube.All[objects.Machine](c.T.Context(), outsider(c), currentAPI.Resource("machines"), query)) {
+		group := objects.GroupOf(m.Metadata.Labels).Title()
 		if groups[group] == nil {
 			groups[group] = map[string]string{}
 		}
@@ -184,8 +185,8 @@ func TestCountIsClearedOnlyForAnAutoscaler(t *testing.T) {
 		return pt.Ask{Name: "edit-group", Cluster: simCluster, Group: group, Values: values}
 	}
 	wantRefusal(c, edit(simWorkers, form.Values{"replicas": nil}), "/replicas", "leave workers with a single machine")
-	wantRefusal(c, edit(controlPlaneKey, form.Values{"replicas": nil}), "/replicas", "leave the control plane with a single machine")
-	bounds := document{"annotations": document{annotationMinSize: "1", annotationMaxSize: "2"}}
+	wantRefusal(c, edit(objects.ControlPlaneKey, form.Values{"replicas": nil}), "/replicas", "leave the control plane with a single machine")
+	bounds := document{"annotations": document{objects.AnnotationMinSize: "1", objects.AnnotationMaxSize: "2"}}
 	wantSaid(t, c.Plan(edit(simWorkers, form.Values{"replicas": nil, "metadata": bounds})), "from workers, leaving 2")
 }
 
@@ -193,7 +194,7 @@ func TestUpgradeFailsIfAGroupThatWasToStayIsUpgraded(t *testing.T) {
 	const annotations = "/spec/topology/workers/machineDeployments/0/metadata"
 	simulator := must(sim.Start(providers.SimOptions{Teams: []string{pt.Team}, Clusters: 1, Pace: time.Millisecond}))
 	c := pt.Open(t, pt.Simulated(t, Definition, simulator))
-	patchSimCluster(c, kube.Add(annotations, document{"annotations": document{annotationDeferUpgrade: ""}}))
+	patchSimCluster(c, kube.Add(annotations, document{"annotations": document{objects.AnnotationDeferUpgrade: ""}}))
 	plan := c.Plan(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})
 	wantSaid(t, plan, "workers stays at v1.33.2")
 

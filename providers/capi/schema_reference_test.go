@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 	"example.com/watchbill/providers/kube/schema"
@@ -27,7 +28,7 @@ const referenceSchema = "spec/cluster-v1beta1.schema.json"
 func TestReferenceEverySpecFieldCanBeReached(t *testing.T) {
 	answers := serving("clusterclasses", *fromYAML[document](t, harbourClass))
 	answers["openapi"] = fmt.Appendf(nil, `{"components":{"schemas":{"io.x-k8s.cluster.v1beta1.Cluster":%s}}}`, referenceFile(t, referenceSchema))
-	wantEveryFieldReached(pt.Open(t, canned(t, v1beta1, answers)), "harbour", v1beta1)
+	wantEveryFieldReached(pt.Open(t, canned(t, objects.V1beta1, answers)), "harbour", objects.V1beta1)
 }
 
 func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
@@ -50,7 +51,7 @@ func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
 		return object
 	}
 	status := sample(fromYAML[schema.Schema](t, string(referenceFile(t, referenceSchema))).At("status"))
-	shown := fmt.Sprint(*fromYAML[any](t, string(providers.JSON(must(statusPanel(t.Context(), &snapshot{object: document{"status": status}}))))))
+	shown := fmt.Sprint(*fromYAML[any](t, string(providers.JSON(must(statusPanel(t.Context(), &objects.Snapshot{Object: document{"status": status}}))))))
 	for _, value := range values {
 		if !strings.Contains(shown, value) {
 			t.Errorf("%s of %v is not shown", value, status)
@@ -65,15 +66,15 @@ func TestReferenceFullManifestIsConvertedWithNothingLeftBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 	original := jsondoc.Clone(object)
-	notes := convertCluster(object, v1beta2)
-	for _, group := range topologyGroups(object) {
+	notes := objects.ConvertCluster(object, objects.V1beta2)
+	for _, group := range objects.TopologyGroups(object) {
 		for _, old := range []string{"machineHealthCheck", "strategy", "nodeDrainTimeout", "nodeDeletionTimeout", "nodeVolumeDetachTimeout"} {
-			if group.fields[old] != nil {
-				t.Errorf("%s keeps %s: %v", group.title(), old, group.fields[old])
+			if group.Fields[old] != nil {
+				t.Errorf("%s keeps %s: %v", group.Title(), old, group.Fields[old])
 			}
 		}
 	}
-	convertCluster(object, v1beta1)
+	objects.ConvertCluster(object, objects.V1beta1)
 	for _, d := range diff.Between(original, object) {
 		if !strings.Contains(strings.ToLower(diff.ShowPath(d.Path)), "timeout") && !strings.HasSuffix(diff.ShowPath(d.Path), "unhealthyConditions") || d.After == nil {
 			t.Errorf("there and back, %s went from %v to %v", diff.ShowPath(d.Path), d.Before, d.After)

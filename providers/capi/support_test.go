@@ -11,6 +11,7 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube/connection"
 	"example.com/watchbill/providers/kube/diff"
 	"example.com/watchbill/providers/kube/schema"
@@ -20,7 +21,7 @@ import (
 //go:embed testdata/class.yaml
 var harbourClass string
 
-var currentAPI = connection.API{Group: apiGroup, Version: v1beta2}
+var currentAPI = connection.API{Group: objects.APIGroup, Version: objects.V1beta2}
 
 // leaves lists the paths of all the single values that a schema allows.
 func leaves(s *schema.Schema, path ...string) (paths [][]string) {
@@ -44,7 +45,7 @@ func wantEveryFieldReached(c *pt.Conn, class, version string) {
 	f, _ := c.Form(pt.Ask{Name: "create", Values: form.Values{
 		"class": class, "controlPlane": document{"variables": override}, "machineDeployments": group, "machinePools": group,
 	}})
-	all := leaves(must(c.Provider.(*provider).clusterSchema(c.T.Context(), connection.API{Group: apiGroup, Version: version})).At("spec"))
+	all := leaves(must(c.Provider.(*provider).clusterSchema(c.T.Context(), connection.API{Group: objects.APIGroup, Version: version})).At("spec"))
 	if len(all) < 80 {
 		c.T.Fatalf("the schema has only %d fields", len(all))
 	}

@@ -5,6 +5,8 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
+	"example.com/watchbill/providers/capi/remediation"
 	"example.com/watchbill/providers/kube/watch"
 )
 
@@ -14,33 +16,33 @@ func (p *provider) Watch(ctx context.Context, sink providers.Sink) {
 }
 
 func (p *provider) addFeeds(w *watch.Watcher) {
-	repairs := watchRepairs(w, p.poll, p.readOnly)
+	repairs := remediation.Watch(w, p.poll, p.readOnly)
 	planes := &planeVersions{Watcher: w}
-	watch.Add(w, watch.Feed[cluster]{
+	watch.Add(w, watch.Feed[objects.Cluster]{
 		Resource: w.API.Resource("clusters"),
-		Saw:      repairs.sawCluster,
-		Records: func(c *cluster) []fleet.Record {
+		Saw:      repairs.SawCluster,
+		Records: func(c *objects.Cluster) []fleet.Record {
 			if c.Spec.Topology == nil {
-				c.controlPlaneVersion = planes.of(c)
+				c.ControlPlaneVersion = planes.of(c)
 			}
 			return p.clusterRecords(c)
 		},
 	})
-	for _, kind := range workerKinds {
-		watch.Add(w, watch.Feed[machineGroup]{
-			Resource: w.API.Resource(kind.plural()),
-			Optional: kind == machinePool,
-			Saw:      repairs.sawGroup,
-			Records: func(g *machineGroup) []fleet.Record {
+	for _, kind := range objects.WorkerKinds {
+		watch.Add(w, watch.Feed[objects.MachineGroup]{
+			Resource: w.API.Resource(kind.Plural()),
+			Optional: kind == objects.MachinePool,
+			Saw:      repairs.SawGroup,
+			Records: func(g *objects.MachineGroup) []fleet.Record {
 				g.Kind = kind
-				return []fleet.Record{groupRecord(g)}
+				return []fleet.Record{objects.GroupRecord(g)}
 			},
 		})
 	}
-	watch.Add(w, watch.Feed[machine]{
+	watch.Add(w, watch.Feed[objects.Machine]{
 		Resource: w.API.Resource("machines"),
 		Records:  p.machineRecords,
-		Saw:      repairs.sawMachine,
-		Listing:  repairs.listingMachines,
+		Saw:      repairs.SawMachine,
+		Listing:  repairs.ListingMachines,
 	})
 }

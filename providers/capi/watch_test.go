@@ -16,6 +16,7 @@ import (
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	pt "example.com/watchbill/providers/providertest"
 )
 
@@ -41,13 +42,13 @@ var plainObjects = map[string]string{
 	"kubeadmcontrolplanes": `"spec":{"version":"v1.33.4"}`,
 	"machinedeployments":   `"spec":{"clusterName":"NAME","replicas":1}`,
 	"machines":             `"spec":{"clusterName":"NAME"},"status":{"nodeRef":{"name":"n"},"conditions":[{"type":"NodeReady","status":"READY"}]}`,
-	pluralChecks: `"spec":{"clusterName":"NAME","selector":{"matchLabels":{"` + labelDeployment + `":"NAME"}},
+	"machinehealthchecks": `"spec":{"clusterName":"NAME","selector":{"matchLabels":{"` + objects.LabelDeployment + `":"NAME"}},
 		"remediation":{"templateRef":{"apiVersion":"watchbill.example.com/v1alpha1","kind":"RepairRequestTemplate","name":"approval"}}}`,
 }
 
 func (f *plainFleet) object(plural, name string) string {
 	return strings.NewReplacer("NAME", name, "READY", f.ready).Replace(`{"metadata":{"namespace":"` + pt.Team + `","name":"NAME","uid":"NAME",
-		"labels":{"` + labelDeployment + `":"NAME"}},` + plainObjects[plural] + `}`)
+		"labels":{"` + objects.LabelDeployment + `":"NAME"}},` + plainObjects[plural] + `}`)
 }
 
 func (f *plainFleet) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -55,14 +56,14 @@ func (f *plainFleet) RoundTrip(r *http.Request) (*http.Response, error) {
 	defer f.mu.Unlock()
 	f.calls = append(f.calls, call{time.Now(), r.Method, r.URL.Path})
 	w, last := httptest.NewRecorder(), path.Base(r.URL.Path)
-	switch only, selected := strings.CutPrefix(r.FormValue("labelSelector"), labelCluster+"="); {
+	switch only, selected := strings.CutPrefix(r.FormValue("labelSelector"), objects.LabelCluster+"="); {
 	case r.FormValue("watch") != "":
 		silence, end := io.Pipe()
 		context.AfterFunc(r.Context(), func() { _ = end.Close() })
 		return &http.Response{StatusCode: http.StatusOK, Body: silence}, nil
-	case strings.HasSuffix(last, apiGroup):
+	case strings.HasSuffix(last, objects.APIGroup):
 		fmt.Fprint(w, `{"versions":[{"version":"v1beta2"}]}`)
-	case last == v1beta2:
+	case last == objects.V1beta2:
 		fmt.Fprint(w, `{"resources":[{"name":"kubeadmcontrolplanes","kind":"KubeadmControlPlane"}]}`)
 	case strings.HasPrefix(last, "cluster-"):
 		fmt.Fprint(w, f.object(path.Base(path.Dir(r.URL.Path)), last))
@@ -135,8 +136,8 @@ func TestFleetInTroubleKeepsToTheBudgetAndFormsStillOpen(t *testing.T) {
 		upstream, start := &plainFleet{size: 300, ready: "False"}, time.Now()
 		c := pt.Open(t, upstream.connect(t))
 		time.Sleep(time.Minute - time.Since(start))
-		if n := upstream.count(start, ""); n > product.Budget.Watching || n < product.Budget.Watching*9/10 {
-			t.Errorf("the first minute took %d calls, of a budget of %d", n, product.Budget.Watching)
+		if n := upstream.count(start, ""); n > objects.Product.Budget.Watching || n < objects.Product.Budget.Watching*9/10 {
+			t.Errorf("the first minute took %d calls, of a budget of %d", n, objects.Product.Budget.Watching)
 		}
 		asked := time.Now()
 		if c.Form(pt.Ask{Name: "pause", Cluster: "cluster-000007"}); time.Since(asked) > 0 {
@@ -154,26 +155,6 @@ func TestCheckWaitsForAServerThatHasJustStarted(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestNewFaultDoesNotWaitBehindRoutineLooks(t *testing.T) {
-	r := newRepairWatch(nil, 0, false)
-	for i := range 1000 {
-		r.clusters[fmt.Sprint("old/", i)] = &watchedCluster{troubled: true}
-	}
-	seen, _ := r.takeDue(true)
-	r.look("new", "fault", true)
-	for due, _ := r.takeDue(false); len(due) > 0; due, _ = r.takeDue(false) {
-		if len(due) > routineBatch+1 || !seen["new/fault"] && !due["new/fault"] {
-			t.Fatalf("a pass takes %d clusters, the new fault among them: %t", len(due), due["new/fault"])
-		}
-		for key := range due {
-			seen[key] = true
-		}
-	}
-	if len(seen) != 1001 {
-		t.Errorf("%d clusters had their turn, want all", len(seen))
-	}
 }
 
 // Clusters without a topology cost the most to remember.
@@ -204,8 +185,8 @@ func TestWatchRemembersLittleOfEachCluster(t *testing.T) {
 func TestDeeplyNestedClassIsRefused(t *testing.T) {
 	deep := strings.Repeat(`{"additionalProperties":`, 5000) + "{}" + strings.Repeat("}", 5000)
 	class := `{"metadata":{"name":"deep"},"spec":{"variables":[{"name":"deep","schema":{"openAPIV3Schema":` + deep + `}}]}}`
-	p := must(canned(t, v1beta2, map[string][]byte{"deep": []byte(class)}).Provider()).(*provider)
-	if _, err := p.readClass(t.Context(), currentAPI, pt.Team, "deep"); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
+	p := must(canned(t, objects.V1beta2, map[string][]byte{"deep": []byte(class)}).Provider()).(*provider)
+	if _, err := p.ReadClass(t.Context(), currentAPI, pt.Team, "deep"); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 	"example.com/watchbill/providers/kube/manifest"
@@ -83,17 +84,17 @@ func TestAliasesAreRefusedBeforeTheyAreExpanded(t *testing.T) {
 
 func TestConversionGoesBothWays(t *testing.T) {
 	object, _, _ := clusterKind.Read(must(os.ReadFile("testdata/generated.yaml")))
-	convertCluster(object, v1beta2)
-	web := groupID{machineDeployment, "web", true}.path()
+	objects.ConvertCluster(object, objects.V1beta2)
+	web := objects.GroupID{Kind: objects.MachineDeployment, Name: "web", Managed: true}.Path()
 	current := jsondoc.Clone(object)
 	if jsondoc.Get(current, "spec.topology.classRef.name") != "harbour" || jsondoc.Get(diff.ValueAt(current, web), "deletion.order") != "Oldest" ||
 		!jsondoc.Equal(jsondoc.Get(diff.ValueAt(current, web), "rollout"), document{"strategy": document{"type": "RollingUpdate", "rollingUpdate": document{"maxSurge": "25%"}}}) {
 		t.Errorf("in v1beta2: %v", current)
 	}
-	if convertCluster(object, v1beta1); jsondoc.Get(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" || jsondoc.Get(diff.ValueAt(object, web), "deletion") != nil {
+	if objects.ConvertCluster(object, objects.V1beta1); jsondoc.Get(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" || jsondoc.Get(diff.ValueAt(object, web), "deletion") != nil {
 		t.Errorf("back in v1beta1: %v", object)
 	}
-	if convertCluster(object, v1beta2); !jsondoc.Equal(object, current) {
+	if objects.ConvertCluster(object, objects.V1beta2); !jsondoc.Equal(object, current) {
 		t.Errorf("there and back: %+v", diff.Between(current, object))
 	}
 }

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -22,21 +23,21 @@ func (j repairJob) Follow(ctx context.Context) (ops.Progress, error) {
 	switch {
 	case err != nil:
 		return ops.Progress{}, err
-	case c.ward == nil || c.ward.cluster.Metadata.Deleting():
+	case c.state == nil || c.state.Cluster.Metadata.Deleting():
 		return ops.Progress{State: ops.StateCancelled, Message: "The cluster was deleted."}, nil
-	case c.machine == nil:
-		return c.ward.replacementProgress(goal), nil
+	case c.Machine == nil:
+		return c.state.replacementProgress(goal), nil
 	case c.Metadata.Deleting():
-		return atRepairStage(1, c.conditions().Get("Deleting"), "Waiting for "+goal.Machine+" to be drained and deleted."), nil
-	case c.approved() || goal.Asked && c.asked():
-		answer := c.conditions().Get(conditionApproval)
+		return atRepairStage(1, c.Conditions().Get("Deleting"), "Waiting for "+goal.Machine+" to be drained and deleted."), nil
+	case c.Approved() || goal.Asked && c.Asked():
+		answer := c.Conditions().Get(objects.ConditionApproval)
 		progress := atRepairStage(0, answer, "Waiting for the owner of "+goal.Machine+" to replace it.")
 		progress.Controls, progress.Attention = []ops.Control{ops.Cancel}, answer.Reason == "CannotBeRemediated"
-		if c.ward.cluster.paused() {
+		if c.state.Cluster.Paused() {
 			progress.Message += " The cluster is paused."
 		}
 		return progress, nil
-	case c.serving():
+	case c.Serving():
 		return ops.Progress{State: ops.StateCancelled, Message: goal.Machine + " is healthy, and was not replaced."}, nil
 	}
 	return ops.Progress{State: ops.StateCancelled, Message: "The approval was withdrawn before " + goal.Machine + " was replaced."}, nil
@@ -44,25 +45,27 @@ func (j repairJob) Follow(ctx context.Context) (ops.Progress, error) {
 
 // replacementProgress takes the group's newest machine for the replacement. It does not wait for the
 // whole group to be healthy: another failed machine may be waiting for this repair to end.
-func (w *ward) replacementProgress(goal repairGoal) ops.Progress {
-	id := parseGroupKey(goal.Group)
-	desired, sized := w.size(id)
-	members := slices.DeleteFunc(w.machinesOf(id), func(m *machine) bool { return m.Metadata.Deleting() })
+func (cs *clusterState) replacementProgress(goal repairGoal) ops.Progress {
+	id := objects.ParseGroupKey(goal.Group)
+	desired, sized := cs.Size(id)
+	members := slices.DeleteFunc(cs.MachinesOf(id), func(m *objects.Machine) bool { return m.Metadata.Deleting() })
 	if !sized && len(members) == 0 {
 		return ops.Progress{State: ops.StateCancelled, Message: "The machine's group was removed."}
 	}
 	if len(members) < desired {
-		scaling := w.cluster.conditions()
-		if group := w.group(id); group != nil {
-			scaling = group.conditions()
+		scaling := cs.Cluster.Conditions()
+		if group := cs.Group(id); group != nil {
+			scaling = group.Conditions()
 		}
 		return atRepairStage(2, scaling.Get("ScalingUp"), fmt.Sprintf("%s is gone. The group has %d of %d machines.", goal.Machine, len(members), desired))
 	}
-	slices.SortFunc(members, func(a, b *machine) int { return b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp) })
+	slices.SortFunc(members, func(a, b *objects.Machine) int {
+		return b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp)
+	})
 	for _, m := range members {
 		newest := m.Metadata.CreationTimestamp.Equal(members[0].Metadata.CreationTimestamp)
-		if (newest || m.Status.NodeRef.Name == "" && !m.flagged()) && !m.serving() {
-			return atRepairStage(2, m.readiness(), "Waiting for the new machine "+m.Metadata.Name+" to be ready.")
+		if (newest || m.Status.NodeRef.Name == "" && !m.Flagged()) && !m.Serving() {
+			return atRepairStage(2, m.Readiness(), "Waiting for the new machine "+m.Metadata.Name+" to be ready.")
 		}
 	}
 	progress := atRepairStage(len(repairStages), kube.Condition{}, goal.Machine+" was replaced.")
@@ -74,17 +77,17 @@ func (w *ward) replacementProgress(goal repairGoal) ops.Progress {
 func atRepairStage(stage int, upstream kube.Condition, message string) ops.Progress {
 	progress := ops.Progress{State: ops.StateRunning, Message: message, Done: stage, Total: len(repairStages)}
 	if upstream.Message != "" && upstream.Reason != "WaitingForRemediation" {
-		progress.Message += " Cluster API says: " + plainMessage(upstream.Message)
+		progress.Message += " Cluster API says: " + objects.PlainMessage(upstream.Message)
 	}
 	for i, title := range repairStages {
-		node := display.TreeItem{Title: title}
+		item := display.TreeItem{Title: title}
 		switch cmp.Compare(i, stage) {
 		case -1:
-			node.Health = fleet.Healthy
+			item.Health = fleet.Healthy
 		case 0:
-			node.Health, node.Message, node.Since = fleet.Changing, plainMessage(upstream.Message), upstream.LastTransitionTime
+			item.Health, item.Message, item.Since = fleet.Changing, objects.PlainMessage(upstream.Message), upstream.LastTransitionTime
 		}
-		progress.Stages = append(progress.Stages, node)
+		progress.Stages = append(progress.Stages, item)
 	}
 	return progress
 }
@@ -92,7 +95,7 @@ func atRepairStage(stage int, upstream kube.Condition, message string) ops.Progr
 // Control cancels by taking back an approval that the Machine's owner has not yet acted on.
 func (j repairJob) Control(ctx context.Context, control ops.Control) (err error) {
 	if control != ops.Cancel {
-		return errCannotStop
+		return objects.ErrCannotStop
 	}
 	// Other controllers write a Machine's status often, and each of their writes is a conflict.
 	for range 5 {
@@ -103,13 +106,13 @@ func (j repairJob) Control(ctx context.Context, control ops.Control) (err error)
 	return err
 }
 
-func (p repairer) withdraw(ctx context.Context, goal repairGoal) error {
+func (p Repairer) withdraw(ctx context.Context, goal repairGoal) error {
 	c, err := p.readCase(ctx, goal)
 	if err != nil {
 		return err
 	}
 	// The owner says MachineDeleting just before it deletes, and does not look again.
-	if c.machine == nil || c.Metadata.Deleting() || c.conditions().Get(conditionApproval).Reason == "MachineDeleting" {
+	if c.Machine == nil || c.Metadata.Deleting() || c.Conditions().Get(objects.ConditionApproval).Reason == "MachineDeleting" {
 		return apperr.Errorf(apperr.Conflict, "The machine's deletion has started, and cannot be stopped.")
 	}
 	if _, err := p.Client.Patch(ctx, c.ref().Status(), c.setApproval(), kube.WriteOptions{}, nil); err != nil || !goal.Asked {

@@ -1,4 +1,4 @@
-package capi
+package objects
 
 import (
 	"example.com/watchbill/internal/model/apperr"
@@ -6,19 +6,19 @@ import (
 	"example.com/watchbill/providers/kube/connection"
 )
 
-// product describes Cluster API to the toolkit.
-var product = connection.Product{
+// Product describes Cluster API to the toolkit.
+var Product = connection.Product{
 	Title:    "Cluster API",
 	Server:   "management cluster",
-	Group:    apiGroup,
-	Versions: []string{v1beta1, v1beta2},
+	Group:    APIGroup,
+	Versions: []string{V1beta1, V1beta2},
 	Plural:   "clusters",
 	Budget:   providers.Budget{Watching: 4000, Operating: 2000, Asking: 2000},
 }
 
-// explain words an error of the API server for people.
-func explain(err error) error { return product.Explain(err) }
+// Explain words an error of the API server for people.
+func Explain(err error) error { return Product.Explain(err) }
 
-// errCannotStop answers a control that an operation does not offer.
-var errCannotStop = apperr.Errorf(apperr.Conflict,
+// ErrCannotStop answers a control that an operation does not offer.
+var ErrCannotStop = apperr.Errorf(apperr.Conflict,
 	"Cluster API cannot stop a change once it is made. Pause the cluster, or plan the change back.")

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/connection"
@@ -41,21 +42,21 @@ type gateWrite struct {
 
 // gatePlan gathers the writes that turn approval on or off. Unlike other plans it can have several.
 type gatePlan struct {
-	repairer
+	Repairer
 	ops.Proposal
 	version string
 	goal    gateGoal
 }
 
-func (p repairer) newGatePlan(found connection.API, on bool, subject string) *gatePlan {
-	plan := &gatePlan{repairer: p, version: found.Version}
+func (p Repairer) newGatePlan(found connection.API, on bool, subject string) *gatePlan {
+	plan := &gatePlan{Repairer: p, version: found.Version}
 	if on {
 		plan.Title, plan.goal.Mode, plan.Gates = "Require approval for repairs of "+subject, fleet.Gated, true
-		plan.say(info("An unhealthy machine then waits in the repair queue until an admin approves. No machine is replaced by this change."))
-		plan.say(warning("While Watchbill is down, these machines are not repaired."))
+		plan.say(fleet.Info.Says("An unhealthy machine then waits in the repair queue until an admin approves. No machine is replaced by this change."))
+		plan.say(fleet.Warning.Says("While Watchbill is down, these machines are not repaired."))
 	} else {
 		plan.Title, plan.goal.Mode, plan.Ungates = "Repair "+subject+" without approval", fleet.Automatic, true
-		plan.say(danger("Cluster API then replaces unhealthy machines without asking, and Watchbill's limits and holds no longer apply."))
+		plan.say(fleet.Danger.Says("Cluster API then replaces unhealthy machines without asking, and Watchbill's limits and holds no longer apply."))
 	}
 	return plan
 }
@@ -68,7 +69,7 @@ func (g *gatePlan) say(consequence fleet.Consequence) {
 func (g *gatePlan) warnOfFailing(count int) {
 	g.Assumed = append(g.Assumed, fleet.Fact{Name: "The number of unhealthy machines", Value: fmt.Sprint(count)})
 	if count > 0 {
-		g.say(danger("Unhealthy now, and so replaced at once, even where a repair was rejected: %s.", machines(count)))
+		g.say(fleet.Danger.Says("Unhealthy now, and so replaced at once, even where a repair was rejected: %s.", objects.CountMachines(count)))
 	}
 }
 
@@ -78,45 +79,47 @@ func (g *gatePlan) proposal() ops.Proposal {
 }
 
 // setGate gives the health-check block in holder the plan's mode, and makes the block if there is none.
-func (g *gatePlan) setGate(holder document) {
-	set := func(path string, value any) { jsondoc.Put(holder, value, jsondoc.Keys(groupPath(g.version, path))...) }
+func (g *gatePlan) setGate(holder jsondoc.Object) {
+	set := func(path string, value any) {
+		jsondoc.Put(holder, value, jsondoc.Keys(objects.GroupPath(g.version, path))...)
+	}
 	if g.goal.Mode == fleet.Automatic {
 		set(templatePath, nil)
 	}
 	// An empty block is no check at all, or would fall back to the class's.
-	if holder[healthCheckKey(g.version)] == nil {
+	if holder[objects.HealthCheckKey(g.version)] == nil {
 		var rules []any
 		for _, status := range []string{"False", "Unknown"} {
-			rule := document{"type": "Ready", "status": status, "timeoutSeconds": 300}
-			if g.version == v1beta1 {
-				rule = document{"type": "Ready", "status": status, "timeout": "5m0s"}
+			rule := jsondoc.Object{"type": "Ready", "status": status, "timeoutSeconds": 300}
+			if g.version == objects.V1beta1 {
+				rule = jsondoc.Object{"type": "Ready", "status": status, "timeout": "5m0s"}
 			}
 			rules = append(rules, rule)
 		}
 		set("healthCheck.checks.unhealthyNodeConditions", rules)
 	}
 	if g.goal.Mode == fleet.Gated {
-		set(templatePath, document{"apiVersion": manifests.APIVersion, "kind": manifests.TemplateKind, "name": manifests.TemplateName})
+		set(templatePath, jsondoc.Object{"apiVersion": manifests.APIVersion, "kind": manifests.TemplateKind, "name": manifests.TemplateName})
 	}
 }
 
-func (p repairer) hasTemplate(ctx context.Context, namespace, name string) (bool, error) {
+func (p Repairer) hasTemplate(ctx context.Context, namespace, name string) (bool, error) {
 	err := p.Client.Get(ctx, repairTemplates.Named(namespace, name), nil)
 	if kube.IsNotFound(err) {
 		return false, nil
 	}
-	return err == nil, explain(err)
+	return err == nil, objects.Explain(err)
 }
 
 func (g *gatePlan) ensureTemplate(ctx context.Context, namespace, name string) error {
 	if exists, err := g.hasTemplate(ctx, namespace, name); exists || err != nil {
 		return err
 	}
-	return g.create(ctx, repairTemplates.Named(namespace, name), manifests.TemplateKind, document{"template": document{"spec": document{}}})
+	return g.create(ctx, repairTemplates.Named(namespace, name), manifests.TemplateKind, jsondoc.Object{"template": jsondoc.Object{"spec": jsondoc.Object{}}})
 }
 
-func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec document) error {
-	object := document{"apiVersion": ref.APIVersion(), "kind": kind, "metadata": document{"namespace": ref.Namespace, "name": ref.Name}, "spec": spec}
+func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec jsondoc.Object) error {
+	object := jsondoc.Object{"apiVersion": ref.APIVersion(), "kind": kind, "metadata": jsondoc.Object{"namespace": ref.Namespace, "name": ref.Name}, "spec": spec}
 	_, err := g.Client.Create(providers.WithoutEffect(ctx), ref.Resource, ref.Namespace, object, kube.WriteOptions{DryRun: true}, nil)
 	if kube.IsNotFound(err) {
 		return apperr.Errorf(apperr.Conflict, "The management cluster lacks the kind %s. An operator installs it with \"watchbill manifests\".", kind)
@@ -129,19 +132,19 @@ func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec d
 	return err
 }
 
-func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, before, after document) error {
+func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, before, after jsondoc.Object) error {
 	patch, kind := diff.Patch(before, after), jsondoc.As[string](before, "kind")
 	if len(patch) == 0 {
 		return apperr.Errorf(apperr.Conflict, "The %s already has this setting, and Cluster API has yet to apply it.", kind)
 	}
 	guarded := diff.Guarded(meta.UID, patch)
-	var stored document
+	var stored jsondoc.Object
 	if _, err := g.Client.Patch(providers.WithoutEffect(ctx), ref, guarded, kube.WriteOptions{DryRun: true}, &stored); err != nil {
 		return gateRefusal(err)
 	}
 	target := gateWrite{
 		Target: write.Target{Subject: ref, UID: meta.UID, Generation: meta.Generation},
-		Git:    gitops.Owner(apiGroup, kind, meta),
+		Git:    gitops.Owner(objects.APIGroup, kind, meta),
 	}
 	for _, d := range diff.Between(before, after) {
 		target.Changes = append(target.Changes, diff.Difference{Path: d.Path, After: diff.ValueAt(stored, d.Path)})
@@ -149,7 +152,7 @@ func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, 
 	if target.Git != "" {
 		change, err := gitops.KustomizePatch(patch)
 		g.goal.Commits, g.Cancellable, g.Deadline = append(g.goal.Commits, target), true, gitops.Deadline
-		g.say(warning("%s would revert a direct change to the %s. Commit the patch below; this operation waits until it shows.", target.Git, kind))
+		g.say(fleet.Warning.Says("%s would revert a direct change to the %s. Commit the patch below; this operation waits until it shows.", target.Git, kind))
 		g.Blocks = append(g.Blocks, display.Block{Title: "The change, as a Kustomize patch", File: &display.File{Name: meta.Name + "-patch.yaml", Content: change}})
 		return err
 	}
@@ -163,12 +166,12 @@ func gateRefusal(err error) error {
 	if code := kube.Code(err); code == http.StatusUnprocessableEntity || code == http.StatusBadRequest || code == http.StatusConflict {
 		return apperr.Errorf(apperr.Conflict, "The management cluster refuses the change: %v", err)
 	}
-	return explain(err)
+	return objects.Explain(err)
 }
 
 // gateJob carries out a gatePlan.
 type gateJob struct {
-	repairer
+	Repairer
 	job  providers.Job
 	goal gateGoal
 }
@@ -191,7 +194,7 @@ func (j gateJob) shows(ctx context.Context, change gateWrite) (bool, error) {
 	if kube.IsGone(err) {
 		return false, nil
 	}
-	return err == nil && change.ShownBy(object), explain(err)
+	return err == nil && change.ShownBy(object), objects.Explain(err)
 }
 
 func (j gateJob) Follow(ctx context.Context) (ops.Progress, error) {
@@ -211,15 +214,15 @@ func (j gateJob) Follow(ctx context.Context) (ops.Progress, error) {
 	if j.goal.Class != "" {
 		return j.classProgress(ctx, j.goal)
 	}
-	w, err := j.readWardAfresh(ctx, j.goal.Cluster, j.goal.ClusterUID)
+	cs, err := j.readCurrentState(ctx, j.goal.Cluster, j.goal.ClusterUID)
 	switch {
 	case err != nil:
 		return ops.Progress{}, err
-	case w == nil:
+	case cs == nil:
 		return ops.Progress{State: ops.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
-	case allInMode(w.checksOf(parseGroupKey(j.goal.Group)), j.goal.Mode):
+	case allInMode(cs.checksOf(objects.ParseGroupKey(j.goal.Group)), j.goal.Mode):
 		return ops.Progress{State: ops.StateSucceeded, Message: "The group's health check is as asked."}, nil
-	case w.cluster.paused():
+	case cs.Cluster.Paused():
 		return ops.Progress{Message: "The cluster is paused, so this waits until it is resumed."}, nil
 	}
 	return ops.Progress{Message: "Waiting for Cluster API to update the group's health check."}, nil
@@ -227,7 +230,7 @@ func (j gateJob) Follow(ctx context.Context) (ops.Progress, error) {
 
 func (j gateJob) Control(_ context.Context, control ops.Control) error {
 	if control != ops.Cancel {
-		return errCannotStop
+		return objects.ErrCannotStop
 	}
 	if len(j.goal.Commits) == 0 {
 		return apperr.Errorf(apperr.Conflict, "The change is made. To undo it, plan it the other way.")

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"context"
@@ -12,13 +12,14 @@ import (
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/write"
 )
 
 const (
-	actionRepair = "repair"
+	ActionRepair = "repair"
 
 	stepAsk     = "repair/ask"
 	stepApprove = "repair/approve"
@@ -43,8 +44,8 @@ type repairGoal struct {
 // repairTask ties a repair to the history entry that its Machine's removal would otherwise get.
 func repairTask(machineUID string) string { return "repair/" + machineUID }
 
-// repairForm has no fields. It plans the replacement of the request's member.
-func (p repairer) repairForm(_ context.Context, request providers.Request, _ *form.Field) (providers.Draft, error) {
+// RepairForm has no fields. It plans the replacement of the request's member.
+func (p Repairer) RepairForm(_ context.Context, request providers.Request, _ *form.Field) (providers.Draft, error) {
 	goal := repairGoal{Cluster: request.Cluster.Key, ClusterUID: request.Cluster.UID, Asked: request.Fault == nil}
 	for _, member := range request.Cluster.Members {
 		if member.Key == request.Member {
@@ -57,7 +58,7 @@ func (p repairer) repairForm(_ context.Context, request providers.Request, _ *fo
 	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) { return p.planRepair(ctx, goal) }}, nil
 }
 
-func (p repairer) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal, error) {
+func (p Repairer) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal, error) {
 	c, err := p.readCase(ctx, goal)
 	if err != nil {
 		return ops.Proposal{}, err
@@ -74,12 +75,12 @@ func (p repairer) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal
 		Changes:      []form.Change{{Label: "Machine", Before: goal.Machine, After: "a new machine"}},
 		Consequences: c.consequences(),
 		Assumed:      []fleet.Fact{{Name: "The cluster", Value: goal.ClusterUID}, {Name: "The machine", Value: goal.UID}},
-		Goal:         providers.JSON(goal), NeverWaits: true, Cancellable: !c.inPool(), Deadline: repairDeadline,
+		Goal:         providers.JSON(goal), NeverWaits: true, Cancellable: !c.InPool(), Deadline: repairDeadline,
 	}
-	if c.inPool() {
+	if c.InPool() {
 		proposal.Steps = []ops.Step{{
 			Name: stepRemove, Title: "Delete the machine", Method: http.MethodDelete, Path: path,
-			Body: providers.JSON(document{"preconditions": document{"uid": goal.UID}}),
+			Body: providers.JSON(jsondoc.Object{"preconditions": jsondoc.Object{"uid": goal.UID}}),
 		}}
 		return proposal, nil
 	}
@@ -98,30 +99,30 @@ func (p repairer) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal
 }
 
 // askPatch sets the annotation that fails a Machine's health check, or with nil removes it.
-func askPatch(uid string, value any) document {
-	return document{"metadata": document{"uid": uid, "annotations": document{annotationRemediate: value}}}
+func askPatch(uid string, value any) jsondoc.Object {
+	return jsondoc.Object{"metadata": jsondoc.Object{"uid": uid, "annotations": jsondoc.Object{objects.AnnotationRemediate: value}}}
 }
 
 func approval(at time.Time) kube.Condition {
-	return kube.Condition{Type: conditionApproval, Status: "False", Reason: "WaitingForRemediation", Message: "Approved in Watchbill", LastTransitionTime: at}
+	return kube.Condition{Type: objects.ConditionApproval, Status: "False", Reason: "WaitingForRemediation", Message: "Approved in Watchbill", LastTransitionTime: at}
 }
 
-// readCase reads the goal's Machine afresh. The case has no machine if that one is gone, and no ward if its cluster is.
-func (p repairer) readCase(ctx context.Context, goal repairGoal) (repairCase, error) {
-	w, err := p.readWardAfresh(ctx, goal.Cluster, goal.ClusterUID)
-	if w == nil {
+// readCase reads the goal's Machine afresh. The case has no machine if that one is gone, and no state if its cluster is.
+func (p Repairer) readCase(ctx context.Context, goal repairGoal) (repairCase, error) {
+	cs, err := p.readCurrentState(ctx, goal.Cluster, goal.ClusterUID)
+	if cs == nil {
 		return repairCase{}, err
 	}
-	for i := range w.machines {
-		if w.machines[i].Metadata.UID == goal.UID {
-			return w.caseOf(&w.machines[i]), nil
+	for i := range cs.Machines {
+		if cs.Machines[i].Metadata.UID == goal.UID {
+			return cs.caseOf(&cs.Machines[i]), nil
 		}
 	}
-	return repairCase{ward: w}, nil
+	return repairCase{state: cs}, nil
 }
 
 func (c repairCase) ref() kube.Ref {
-	return c.ward.api.Resource("machines").Named(c.Metadata.Namespace, c.Metadata.Name)
+	return c.state.API.Resource("machines").Named(c.Metadata.Namespace, c.Metadata.Name)
 }
 
 // automatic reports whether a check on the Machine approves by itself.
@@ -131,13 +132,13 @@ func (c repairCase) automatic() bool {
 
 // underWay reports whether the Machine's replacement needs nothing more from Watchbill.
 func (c repairCase) underWay() bool {
-	return c.machine == nil || c.Metadata.Deleting() || !c.inPool() && c.approved() && c.flagged()
+	return c.Machine == nil || c.Metadata.Deleting() || !c.InPool() && c.Approved() && c.Flagged()
 }
 
 // refusal says why the repair must not start now, or is "".
 func (c repairCase) refusal(asked bool) string {
 	switch {
-	case c.machine == nil:
+	case c.Machine == nil:
 		return "The machine is gone, or has been replaced already."
 	case c.underWay():
 		return "The machine's replacement is already under way."
@@ -145,15 +146,15 @@ func (c repairCase) refusal(asked bool) string {
 	if reason := c.hold(); reason != "" {
 		return reason
 	}
-	_, ill := c.ailment()
+	_, failing := c.failure()
 	switch {
-	case asked && !c.inPool() && c.gate == nil && !c.automatic():
-		return noCheckToAsk
+	case asked && !c.InPool() && c.gate == nil && !c.automatic():
+		return NoCheckToAsk
 	case asked:
 		return ""
 	case c.gate == nil:
 		return "The machine's health check no longer asks Watchbill."
-	case !ill:
+	case !failing:
 		return "The machine has recovered."
 	case !c.confirmed():
 		return c.unconfirmed()
@@ -161,11 +162,11 @@ func (c repairCase) refusal(asked bool) string {
 	return ""
 }
 
-const noCheckToAsk = "Its owner replaces only a machine that has failed a health check, and Watchbill has none to ask. Turn on repair approval for its group first."
+const NoCheckToAsk = "Its owner replaces only a machine that has failed a health check, and Watchbill has none to ask. Turn on repair approval for its group first."
 
 // repairJob carries out a repair.
 type repairJob struct {
-	repairer
+	Repairer
 	job  providers.Job
 	goal repairGoal
 }
@@ -181,7 +182,7 @@ func (j repairJob) Send(ctx context.Context, step ops.Step) error {
 		if c.underWay() {
 			return nil
 		}
-		if !c.asked() {
+		if !c.Asked() {
 			return providers.Outdated("The request to replace the machine was taken back outside Watchbill.")
 		}
 		if reason := c.refusal(false); reason != "" {
@@ -201,13 +202,13 @@ func (j repairJob) Send(ctx context.Context, step ops.Step) error {
 		err = j.Client.Delete(ctx, c.ref(), kube.DeleteOptions{UID: meta.UID, ResourceVersion: meta.ResourceVersion})
 	default:
 		now := time.Now().UTC().Truncate(time.Second)
-		ours := kube.Condition{Type: conditionOurs, Status: "True", Reason: "Approved", Message: "Plan " + j.job.Plan.ID, LastTransitionTime: now}
+		ours := kube.Condition{Type: objects.ConditionOurs, Status: "True", Reason: "Approved", Message: "Plan " + j.job.Plan.ID, LastTransitionTime: now}
 		_, err = j.Client.Patch(ctx, c.ref().Status(), c.setApproval(approval(now), ours), kube.WriteOptions{}, nil)
 	}
 	if kube.IsConflict(err) || kube.IsTestFailed(err) {
 		return providers.Later(0, "The machine changed at the last moment, and will be read again.")
 	}
-	return write.Outcome(product, err, false)
+	return write.Outcome(objects.Product, err, false)
 }
 
 // setApproval makes the patch that replaces the Machine's approval conditions with the given ones.
@@ -216,7 +217,7 @@ func (c repairCase) setApproval(conditions ...kube.Condition) []kube.PatchOp {
 	patch := []kube.PatchOp{kube.Test("/metadata/uid", c.Metadata.UID), kube.Replace("/metadata/resourceVersion", c.Metadata.ResourceVersion)}
 	edit := func(pointer string, list kube.Conditions) {
 		for i := len(list) - 1; i >= 0; i-- {
-			if list[i].Type == conditionApproval || list[i].Type == conditionOurs {
+			if list[i].Type == objects.ConditionApproval || list[i].Type == objects.ConditionOurs {
 				patch = append(patch, kube.Remove(pointer+"/"+strconv.Itoa(i)))
 			}
 		}
@@ -238,7 +239,7 @@ func (j repairJob) Find(ctx context.Context, step ops.Step) (providers.Effect, e
 		return providers.CannotTell, err
 	}
 	j.job.Run.Tasks = []string{repairTask(j.goal.UID)}
-	if c.underWay() || step.Name == stepAsk && c.asked() {
+	if c.underWay() || step.Name == stepAsk && c.Asked() {
 		return providers.Happened, nil
 	}
 	return providers.SafeToSend, nil

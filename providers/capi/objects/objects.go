@@ -1,45 +1,49 @@
-package capi
+// Package objects reads the objects of Cluster API, in either version, and says what they
+// mean: their groups, their health and their records in the mirror. It writes nothing.
+package objects
 
 import (
 	"cmp"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"example.com/watchbill/providers/kube"
 )
 
 // The types here hold only the fields that Watchbill reads, and decode both API
-// versions. Writes go through document, which keeps every field.
+// versions. Writes go through jsondoc, which keeps every field.
 
 const (
-	apiGroup = "cluster.x-k8s.io"
-	v1beta1  = "v1beta1"
-	v1beta2  = "v1beta2"
+	APIGroup = "cluster.x-k8s.io"
+	V1beta1  = "v1beta1"
+	V1beta2  = "v1beta2"
 
-	labelCluster            = "cluster.x-k8s.io/cluster-name"
-	labelControlPlane       = "cluster.x-k8s.io/control-plane"
-	labelDeployment         = "cluster.x-k8s.io/deployment-name"
-	labelPool               = "cluster.x-k8s.io/pool-name"
-	labelTopologyDeployment = "topology.cluster.x-k8s.io/deployment-name"
-	labelTopologyPool       = "topology.cluster.x-k8s.io/pool-name"
-	labelTopologyOwned      = "topology.cluster.x-k8s.io/owned"
+	LabelCluster            = "cluster.x-k8s.io/cluster-name"
+	LabelControlPlane       = "cluster.x-k8s.io/control-plane"
+	LabelDeployment         = "cluster.x-k8s.io/deployment-name"
+	LabelPool               = "cluster.x-k8s.io/pool-name"
+	LabelTopologyDeployment = "topology.cluster.x-k8s.io/deployment-name"
+	LabelTopologyPool       = "topology.cluster.x-k8s.io/pool-name"
+	LabelTopologyOwned      = "topology.cluster.x-k8s.io/owned"
 
-	annotationPaused       = "cluster.x-k8s.io/paused"
-	annotationMinSize      = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
-	annotationMaxSize      = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
-	annotationManagedBy    = "cluster.x-k8s.io/replicas-managed-by"
-	annotationDeferUpgrade = "topology.cluster.x-k8s.io/defer-upgrade"
-	annotationHoldUpgrade  = "topology.cluster.x-k8s.io/hold-upgrade-sequence"
+	AnnotationPaused       = "cluster.x-k8s.io/paused"
+	AnnotationMinSize      = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
+	AnnotationMaxSize      = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size"
+	AnnotationManagedBy    = "cluster.x-k8s.io/replicas-managed-by"
+	AnnotationDeferUpgrade = "topology.cluster.x-k8s.io/defer-upgrade"
+	AnnotationHoldUpgrade  = "topology.cluster.x-k8s.io/hold-upgrade-sequence"
 
-	annotationProtected = kube.OwnPrefix + "protected"
+	AnnotationProtected = kube.OwnPrefix + "protected"
 )
 
 type objectMeta struct {
 	Annotations map[string]string `json:"annotations"`
 }
 
-// counters are the replica counts of a group, or of a cluster's side. Older
+// Counters are the replica counts of a group, or of a cluster's side. Older
 // releases leave some out.
-type counters struct {
+type Counters struct {
 	Desired   *int `json:"desiredReplicas"`
 	Replicas  int  `json:"replicas"`
 	Ready     int  `json:"readyReplicas"`
@@ -47,7 +51,7 @@ type counters struct {
 	UpToDate  *int `json:"upToDateReplicas"`
 }
 
-type cluster struct {
+type Cluster struct {
 	kube.Object
 	Spec struct {
 		Paused            bool           `json:"paused"`
@@ -66,24 +70,24 @@ type cluster struct {
 		FailureMessage     string         `json:"failureMessage"`
 		V1beta2            *clusterHealth `json:"v1beta2"`
 	} `json:"status"`
-	// controlPlaneVersion is looked up by the watch, for a cluster without a topology.
-	controlPlaneVersion string
+	// ControlPlaneVersion is looked up by the watch, for a cluster without a topology.
+	ControlPlaneVersion string
 }
 
 type clusterHealth struct {
 	Conditions   kube.Conditions `json:"conditions"`
-	ControlPlane counters        `json:"controlPlane"`
-	Workers      counters        `json:"workers"`
+	ControlPlane Counters        `json:"controlPlane"`
+	Workers      Counters        `json:"workers"`
 }
 
-// health prefers the new conditions, which v1beta1 keeps beside its old ones.
-func (c *cluster) health() *clusterHealth {
+// Health prefers the new conditions, which v1beta1 keeps beside its old ones.
+func (c *Cluster) Health() *clusterHealth {
 	return cmp.Or(c.Status.V1beta2, &c.Status.clusterHealth)
 }
 
-func (c *cluster) conditions() kube.Conditions { return c.health().Conditions }
+func (c *Cluster) Conditions() kube.Conditions { return c.Health().Conditions }
 
-func (c *cluster) paused() bool { return c.Spec.Paused || c.Metadata.Annotated(annotationPaused) }
+func (c *Cluster) Paused() bool { return c.Spec.Paused || c.Metadata.Annotated(AnnotationPaused) }
 
 type topology struct {
 	Class          string `json:"class"`
@@ -93,31 +97,31 @@ type topology struct {
 		Namespace string `json:"namespace"`
 	} `json:"classRef"`
 	Version      string        `json:"version"`
-	ControlPlane topologyGroup `json:"controlPlane"`
+	ControlPlane TopologyGroup `json:"controlPlane"`
 	Workers      struct {
-		Deployments []topologyGroup `json:"machineDeployments"`
-		Pools       []topologyGroup `json:"machinePools"`
+		Deployments []TopologyGroup `json:"machineDeployments"`
+		Pools       []TopologyGroup `json:"machinePools"`
 	} `json:"workers"`
 }
 
-type topologyGroup struct {
+type TopologyGroup struct {
 	Name     string     `json:"name"`
 	Class    string     `json:"class"`
 	Replicas *int       `json:"replicas"`
 	Metadata objectMeta `json:"metadata"`
 }
 
-// class names the ClusterClass of a cluster that has a topology.
-func (c *cluster) class() (namespace, name string) {
+// Class names the ClusterClass of a cluster that has a topology.
+func (c *Cluster) Class() (namespace, name string) {
 	t := c.Spec.Topology
 	return cmp.Or(t.ClassRef.Namespace, t.ClassNamespace, c.Metadata.Namespace), cmp.Or(t.ClassRef.Name, t.Class)
 }
 
-// machineGroup is a MachineDeployment or a MachinePool.
-type machineGroup struct {
+// MachineGroup is a MachineDeployment or a MachinePool.
+type MachineGroup struct {
 	kube.Object
 	// Kind is set by the reader, which knows what it asked for.
-	Kind groupKind `json:"-"`
+	Kind GroupKind `json:"-"`
 	Spec struct {
 		ClusterName string           `json:"clusterName"`
 		Replicas    int              `json:"replicas"`
@@ -143,16 +147,16 @@ type machineGroup struct {
 }
 
 type groupHealth struct {
-	counters
+	Counters
 	Conditions kube.Conditions `json:"conditions"`
 }
 
-func (g *machineGroup) conditions() kube.Conditions {
+func (g *MachineGroup) Conditions() kube.Conditions {
 	return cmp.Or(g.Status.V1beta2, &g.Status.groupHealth).Conditions
 }
 
-func (g *machineGroup) counters() counters {
-	n := g.Status.counters
+func (g *MachineGroup) Counters() Counters {
+	n := g.Status.Counters
 	n.Desired, n.UpToDate = &g.Spec.Replicas, cmp.Or(n.UpToDate, g.Status.Updated)
 	if newer := g.Status.V1beta2; newer != nil {
 		n.Available, n.UpToDate = cmp.Or(newer.Available, n.Available), cmp.Or(newer.UpToDate, n.UpToDate)
@@ -160,14 +164,14 @@ func (g *machineGroup) counters() counters {
 	return n
 }
 
-func (g *machineGroup) id() groupID {
-	if id := groupOf(g.Metadata.Labels); id.managed {
+func (g *MachineGroup) ID() GroupID {
+	if id := GroupOf(g.Metadata.Labels); id.Managed {
 		return id
 	}
-	return groupID{kind: g.Kind, name: g.Metadata.Name}
+	return GroupID{Kind: g.Kind, Name: g.Metadata.Name}
 }
 
-type machine struct {
+type Machine struct {
 	kube.Object
 	Spec struct {
 		ClusterName   string `json:"clusterName"`
@@ -188,16 +192,20 @@ type machineHealth struct {
 	Conditions kube.Conditions `json:"conditions"`
 }
 
-func (m *machine) conditions() kube.Conditions {
+func (m *Machine) Conditions() kube.Conditions {
 	return cmp.Or(m.Status.V1beta2, &m.Status.machineHealth).Conditions
 }
 
-// sizeRange is the bounds within which the cluster autoscaler sizes a group.
-type sizeRange struct{ min, max int }
+// SizeRange is the bounds within which the cluster autoscaler sizes a group.
+type SizeRange struct{ Min, Max int }
 
-// autoscaling reads the autoscaler's bounds. It needs both to act on a group.
-func autoscaling(annotations map[string]string) (sizeRange, bool) {
-	low, lowErr := strconv.Atoi(annotations[annotationMinSize])
-	high, highErr := strconv.Atoi(annotations[annotationMaxSize])
-	return sizeRange{low, high}, lowErr == nil && highErr == nil
+// Autoscaling reads the autoscaler's bounds. It needs both to act on a group.
+func Autoscaling(annotations map[string]string) (SizeRange, bool) {
+	low, lowErr := strconv.Atoi(annotations[AnnotationMinSize])
+	high, highErr := strconv.Atoi(annotations[AnnotationMaxSize])
+	return SizeRange{low, high}, lowErr == nil && highErr == nil
+}
+
+type remediationLimit struct {
+	MaxInFlight *intstr.IntOrString `json:"maxInFlight"`
 }

@@ -1,4 +1,4 @@
-package capi
+package objects
 
 import (
 	"cmp"
@@ -48,15 +48,15 @@ var wordings = map[string]wording{
 	"Deleting":                     {whenTrue: "Being deleted"},
 }
 
-var activities = []string{"RollingOut", "ScalingDown", "ScalingUp", "Remediating", "Updating"}
+var Activities = []string{"RollingOut", "ScalingDown", "ScalingUp", "Remediating", "Updating"}
 
-// inWords translates a condition. It reports false for one that says nothing, such as ScalingUp=False.
-func inWords(c kube.Condition) (fleet.Condition, bool) {
+// InWords translates a condition. It reports false for one that says nothing, such as ScalingUp=False.
+func InWords(c kube.Condition) (fleet.Condition, bool) {
 	words, known := wordings[c.Type]
 	if !known {
 		words = wording{c.Type + " is met", c.Type + " is not met"}
 	}
-	said := fleet.Condition{Name: c.Type, Title: words.whenFalse, Message: plainMessage(c.Message), Since: c.LastTransitionTime}
+	said := fleet.Condition{Name: c.Type, Title: words.whenFalse, Message: PlainMessage(c.Message), Since: c.LastTransitionTime}
 	switch {
 	// ExternallyRemediated stays False for good after one episode.
 	case c.Type == "" || c.Type == "ExternallyRemediated" || words.whenFalse == "" && !c.True():
@@ -67,7 +67,7 @@ func inWords(c kube.Condition) (fleet.Condition, bool) {
 		said.Health, said.Title = fleet.Changing, words.whenTrue
 	case c.True():
 		said.Health, said.Title = fleet.Healthy, words.whenTrue
-	case isUnderWay(c):
+	case IsUnderWay(c):
 		said.Health = fleet.Changing
 	case c.False():
 		said.Health = fleet.Degraded
@@ -77,9 +77,9 @@ func inWords(c kube.Condition) (fleet.Condition, bool) {
 	return said, true
 }
 
-// isUnderWay tells a condition that is unmet because something is starting or
+// IsUnderWay tells a condition that is unmet because something is starting or
 // leaving from one that is unmet because something broke. Summaries show that only in their message.
-func isUnderWay(c kube.Condition) bool {
+func IsUnderWay(c kube.Condition) bool {
 	switch {
 	case c.Type == "TopologyReconciled":
 		return !strings.Contains(c.Reason, "Failed")
@@ -94,8 +94,8 @@ func isUnderWay(c kube.Condition) bool {
 
 const longestMessage = 500
 
-// plainMessage puts Cluster API's nested bullet lists on one line.
-func plainMessage(message string) string {
+// PlainMessage puts Cluster API's nested bullet lists on one line.
+func PlainMessage(message string) string {
 	var line strings.Builder
 	for part := range strings.Lines(message) {
 		if part = strings.TrimPrefix(strings.TrimSpace(part), "* "); part == "" {
@@ -119,7 +119,7 @@ type findings []fleet.Condition
 
 func findingsOf(conditions kube.Conditions) (all findings) {
 	for _, c := range conditions {
-		if said, ok := inWords(c); ok {
+		if said, ok := InWords(c); ok {
 			all = append(all, said)
 		}
 	}
@@ -127,7 +127,7 @@ func findingsOf(conditions kube.Conditions) (all findings) {
 }
 
 // counting words the named finding with the number of machines that are not ready, where the counters have it.
-func (all findings) counting(name, noun string, count counters) findings {
+func (all findings) counting(name, noun string, count Counters) findings {
 	unready, verb := count.Replicas-count.Ready, "are"
 	if unready == 1 {
 		verb = "is"
@@ -140,10 +140,10 @@ func (all findings) counting(name, noun string, count counters) findings {
 	return all
 }
 
-func (c *cluster) findings() findings {
-	return findingsOf(c.conditions()).
-		counting("ControlPlaneMachinesReady", "control plane machines", c.health().ControlPlane).
-		counting("WorkerMachinesReady", "workers", c.health().Workers)
+func (c *Cluster) findings() findings {
+	return findingsOf(c.Conditions()).
+		counting("ControlPlaneMachinesReady", "control plane machines", c.Health().ControlPlane).
+		counting("WorkerMachinesReady", "workers", c.Health().Workers)
 }
 
 // first returns the first of the named findings that has the health.
@@ -183,14 +183,14 @@ func override(status fleet.Status, health fleet.Health, summary string, since ti
 }
 
 var (
-	clusterCore  = []string{"InfrastructureReady", "ControlPlaneAvailable", "ControlPlaneReady"}
+	ClusterCore  = []string{"InfrastructureReady", "ControlPlaneAvailable", "ControlPlaneReady"}
 	clusterParts = []string{"TopologyReconciled", "ControlPlaneMachinesReady", "WorkerMachinesReady"}
-	summaries    = []string{"WorkersAvailable", "Available", "Ready"}
+	Summaries    = []string{"WorkersAvailable", "Available", "Ready"}
 )
 
 // starting reports whether the cluster's API server has yet to answer for the first time.
-func (c *cluster) starting() bool {
-	conditions := c.conditions()
+func (c *Cluster) starting() bool {
+	conditions := c.Conditions()
 	if len(conditions) == 0 || conditions.Get("ControlPlaneInitialized").False() || c.Status.Phase == "Pending" || c.Status.Phase == "Provisioning" {
 		return true
 	}
@@ -199,36 +199,36 @@ func (c *cluster) starting() bool {
 	return probe.Type != "" && !probe.True() && !probe.LastTransitionTime.After(conditions.Get("ControlPlaneInitialized").LastTransitionTime)
 }
 
-func (c *cluster) unreachable() bool {
-	return c.conditions().Get("RemoteConnectionProbe").False() && !c.Metadata.Deleting() && !c.starting()
+func (c *Cluster) Unreachable() bool {
+	return c.Conditions().Get("RemoteConnectionProbe").False() && !c.Metadata.Deleting() && !c.starting()
 }
 
-func clusterStatus(c *cluster) fleet.Status {
+func ClusterStatus(c *Cluster) fleet.Status {
 	all := c.findings()
 	status := all.judge(c.Status.Phase,
-		verdict{fleet.Degraded, clusterCore, fleet.Failed},
+		verdict{fleet.Degraded, ClusterCore, fleet.Failed},
 		verdict{fleet.Degraded, clusterParts, fleet.Degraded},
-		verdict{fleet.Changing, activities, fleet.Changing},
-		verdict{fleet.Changing, slices.Concat(clusterCore, clusterParts), fleet.Changing},
-		verdict{fleet.Degraded, summaries, fleet.Degraded},
-		verdict{fleet.Unknown, slices.Concat(clusterCore, clusterParts[1:], summaries), fleet.Unknown},
-		verdict{fleet.Changing, summaries, fleet.Changing})
-	topology := c.conditions().Get("TopologyReconciled")
+		verdict{fleet.Changing, Activities, fleet.Changing},
+		verdict{fleet.Changing, slices.Concat(ClusterCore, clusterParts), fleet.Changing},
+		verdict{fleet.Degraded, Summaries, fleet.Degraded},
+		verdict{fleet.Unknown, slices.Concat(ClusterCore, clusterParts[1:], Summaries), fleet.Unknown},
+		verdict{fleet.Changing, Summaries, fleet.Changing})
+	topology := c.Conditions().Get("TopologyReconciled")
 	_, rejected := all.first(fleet.Degraded, "TopologyReconciled")
 	switch {
-	case c.paused():
+	case c.Paused():
 		return override(status, fleet.Stopped, "Paused: Cluster API changes and repairs nothing.", time.Time{})
 	case c.Metadata.Deleting():
 		return override(status, fleet.Changing, "Being deleted.", c.Metadata.DeletionTimestamp)
 	case c.Status.FailureMessage != "":
-		return override(status, fleet.Failed, plainMessage(c.Status.FailureMessage), time.Time{})
-	case rejected && !c.unreachable() && (status.Health != fleet.Failed || c.starting()):
-		return override(status, fleet.Degraded, "Its settings cannot be applied: "+plainMessage(topology.Message), topology.LastTransitionTime)
+		return override(status, fleet.Failed, PlainMessage(c.Status.FailureMessage), time.Time{})
+	case rejected && !c.Unreachable() && (status.Health != fleet.Failed || c.starting()):
+		return override(status, fleet.Degraded, "Its settings cannot be applied: "+PlainMessage(topology.Message), topology.LastTransitionTime)
 	case c.starting():
 		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
-	case c.unreachable():
-		return override(status, fleet.Unknown, "Its API server cannot be reached.", c.conditions().Get("RemoteConnectionProbe").LastTransitionTime)
-	case status.Health == fleet.Changing && isDeferred(topology):
+	case c.Unreachable():
+		return override(status, fleet.Unknown, "Its API server cannot be reached.", c.Conditions().Get("RemoteConnectionProbe").LastTransitionTime)
+	case status.Health == fleet.Changing && IsDeferred(topology):
 		status.Summary = "Some groups are held at an older version."
 	case status.Health == fleet.Changing && topology.False() && strings.Contains(topology.Reason, "Upgrad") && c.Spec.Topology != nil:
 		status.Summary = "Upgrading to " + c.Spec.Topology.Version + "."
@@ -236,11 +236,11 @@ func clusterStatus(c *cluster) fleet.Status {
 	return status
 }
 
-func isDeferred(topology kube.Condition) bool {
+func IsDeferred(topology kube.Condition) bool {
 	return topology.False() && strings.HasSuffix(topology.Reason, "Deferred")
 }
 
-func controlPlaneStatus(c *cluster) fleet.Status {
+func controlPlaneStatus(c *Cluster) fleet.Status {
 	own := slices.DeleteFunc(c.findings().unmet(), func(c fleet.Condition) bool { return !strings.HasPrefix(c.Name, "ControlPlane") })
 	parts := []string{"ControlPlaneAvailable", "ControlPlaneReady", "ControlPlaneMachinesReady"}
 	status := own.judge("",
@@ -257,13 +257,13 @@ func controlPlaneStatus(c *cluster) fleet.Status {
 	return status
 }
 
-func groupStatus(g *machineGroup) fleet.Status {
-	status := findingsOf(g.conditions()).counting("MachinesReady", "machines", g.counters()).unmet().judge("",
+func groupStatus(g *MachineGroup) fleet.Status {
+	status := findingsOf(g.Conditions()).counting("MachinesReady", "machines", g.Counters()).unmet().judge("",
 		verdict{fleet.Stopped, []string{"Paused"}, fleet.Stopped},
 		verdict{fleet.Degraded, []string{"MachinesReady"}, fleet.Degraded},
-		verdict{fleet.Changing, diff.Under(activities, "MachinesReady"), fleet.Changing},
+		verdict{fleet.Changing, diff.Under(Activities, "MachinesReady"), fleet.Changing},
 		verdict{fleet.Unknown, []string{"MachinesReady"}, fleet.Unknown},
-		verdict{fleet.Degraded, summaries, fleet.Degraded})
+		verdict{fleet.Degraded, Summaries, fleet.Degraded})
 	switch {
 	case g.Metadata.Deleting():
 		return override(status, fleet.Changing, "Being removed.", g.Metadata.DeletionTimestamp)
@@ -276,8 +276,8 @@ func groupStatus(g *machineGroup) fleet.Status {
 // machineCauses are a Machine's conditions from the deepest cause to the summary.
 var machineCauses = []string{"BootstrapConfigReady", "BootstrapReady", "InfrastructureReady", "NodeReady", "NodeHealthy", "HealthCheckSucceeded", "Ready"}
 
-func machineStatus(m *machine) fleet.Status {
-	all := findingsOf(m.conditions()).unmet()
+func MachineStatus(m *Machine) fleet.Status {
+	all := findingsOf(m.Conditions()).unmet()
 	status := all.judge(m.Status.Phase,
 		verdict{fleet.Degraded, machineCauses, fleet.Degraded},
 		verdict{fleet.Unknown, machineCauses, fleet.Unknown},
@@ -285,9 +285,9 @@ func machineStatus(m *machine) fleet.Status {
 	_, failedCheck := all.first(fleet.Degraded, "HealthCheckSucceeded")
 	switch {
 	case m.Metadata.Deleting():
-		return override(status, fleet.Changing, sentence("Being deleted", plainMessage(m.conditions().Get("Deleting").Message)), m.Metadata.DeletionTimestamp)
+		return override(status, fleet.Changing, Sentence("Being deleted", PlainMessage(m.Conditions().Get("Deleting").Message)), m.Metadata.DeletionTimestamp)
 	case m.Status.FailureMessage != "" || m.Status.Phase == "Failed":
-		return override(status, fleet.Failed, cmp.Or(plainMessage(m.Status.FailureMessage), "It has failed."), time.Time{})
+		return override(status, fleet.Failed, cmp.Or(PlainMessage(m.Status.FailureMessage), "It has failed."), time.Time{})
 	case m.Status.NodeRef.Name == "" && !failedCheck:
 		return override(status, fleet.Changing, "Starting.", m.Metadata.CreationTimestamp)
 	}

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/diff"
@@ -29,34 +30,34 @@ func approvalField(current any) form.Field {
 	}
 }
 
-// editedCluster is a cluster as it was read for a form.
-type editedCluster struct {
-	Snapshot *snapshot
+// EditedCluster is a cluster as it was read for a form.
+type EditedCluster struct {
+	Snapshot *objects.Snapshot
 	// Editor has the Cluster as its subject, without its passwords.
 	Editor *edit.Editor
 	// Class is empty without a topology, or if it cannot be read; ClassErr then says why.
-	Class    *clusterClass
+	Class    *objects.ClusterClass
 	ClassErr error
 }
 
 // groupApproval turns approval on or off for one group.
 type groupApproval struct {
-	repairer
-	editedCluster
-	ward *ward
-	id   groupID
+	Repairer
+	EditedCluster
+	state *clusterState
+	id    objects.GroupID
 	// checks are those that cover the group.
 	checks []*healthCheck
 }
 
-// groupApprovalForm turns approval on or off for the group with that Key.
-func (p repairer) groupApprovalForm(ctx context.Context, c editedCluster, group string, f *form.Field) (providers.Draft, error) {
-	w, err := readWard(ctx, p.Client, c.Snapshot, false)
+// GroupApprovalForm turns approval on or off for the group with that Key.
+func (p Repairer) GroupApprovalForm(ctx context.Context, c EditedCluster, group string, f *form.Field) (providers.Draft, error) {
+	cs, err := readClusterState(ctx, p.Client, c.Snapshot, false)
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	a := groupApproval{repairer: p, editedCluster: c, ward: w, id: parseGroupKey(group)}
-	a.checks = w.checksOf(a.id)
+	a := groupApproval{Repairer: p, EditedCluster: c, state: cs, id: objects.ParseGroupKey(group)}
+	a.checks = cs.checksOf(a.id)
 	// A gate without its template is no gate, and turning it on again is the way to mend it.
 	gated := allInMode(a.checks, fleet.Gated)
 	for _, check := range a.checks {
@@ -75,10 +76,10 @@ func (p repairer) groupApprovalForm(ctx context.Context, c editedCluster, group 
 	}}, nil
 }
 
-func (w *ward) checksOf(id groupID) (checks []*healthCheck) {
-	for i := range w.checks {
-		if slices.Contains(w.groupsOf(&w.checks[i]), id.key()) {
-			checks = append(checks, &w.checks[i])
+func (cs *clusterState) checksOf(id objects.GroupID) (checks []*healthCheck) {
+	for i := range cs.checks {
+		if slices.Contains(cs.groupsOf(&cs.checks[i]), id.Key()) {
+			checks = append(checks, &cs.checks[i])
 		}
 	}
 	return checks
@@ -89,21 +90,21 @@ func allInMode(checks []*healthCheck, mode fleet.GateMode) bool {
 }
 
 func (h *healthCheck) managed() bool {
-	_, owned := h.Metadata.Labels[labelTopologyOwned]
+	_, owned := h.Metadata.Labels[objects.LabelTopologyOwned]
 	return owned
 }
 
-func (a groupApproval) version() string { return a.Snapshot.api.Version }
+func (a groupApproval) version() string { return a.Snapshot.API.Version }
 
 func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) {
-	plan := a.newGatePlan(a.ward.api, on, a.id.title())
-	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = kube.Key(a.Editor.Meta.Namespace, a.Editor.Meta.Name), a.Editor.Meta.UID, a.id.key()
-	plan.Locks, plan.Assumed = []string{a.id.key()}, []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
+	plan := a.newGatePlan(a.state.API, on, a.id.Title())
+	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = kube.Key(a.Editor.Meta.Namespace, a.Editor.Meta.Name), a.Editor.Meta.UID, a.id.Key()
+	plan.Locks, plan.Assumed = []string{a.id.Key()}, []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
 	if !on {
-		plan.warnOfFailing(len(slices.DeleteFunc(a.ward.machinesOf(a.id), func(m *machine) bool { return !m.suspect() })))
+		plan.warnOfFailing(len(slices.DeleteFunc(a.state.MachinesOf(a.id), func(m *objects.Machine) bool { return !m.Suspect() })))
 	}
 	if len(a.checks) == 0 {
-		plan.say(info("Adds a health check that fails a node after five minutes of not being ready."))
+		plan.say(fleet.Info.Says("Adds a health check that fails a node after five minutes of not being ready."))
 	}
 	if on {
 		templates := []string{manifests.TemplateName}
@@ -120,7 +121,7 @@ func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) 
 	}
 	for _, check := range a.checks {
 		if check.mode() == fleet.External {
-			plan.say(warning("%s %s no longer decides on these repairs.", check.template().Kind, check.template().Name))
+			plan.say(fleet.Warning.Says("%s %s no longer decides on these repairs.", check.template().Kind, check.template().Name))
 		}
 		if err := a.editCheck(ctx, plan, check); err != nil {
 			return ops.Proposal{}, err
@@ -141,21 +142,21 @@ func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *hea
 	if check.managed() {
 		return a.editTopology(ctx, plan)
 	}
-	if others := slices.DeleteFunc(a.ward.groupsOf(check), func(key string) bool { return key == a.id.key() }); len(others) > 0 {
+	if others := slices.DeleteFunc(a.state.groupsOf(check), func(key string) bool { return key == a.id.Key() }); len(others) > 0 {
 		plan.Locks = append(plan.Locks, others...)
 		for i, key := range others {
-			others[i] = parseGroupKey(key).title()
+			others[i] = objects.ParseGroupKey(key).Title()
 		}
-		plan.say(warning("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, english.Some(others)))
+		plan.say(fleet.Warning.Says("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, english.Some(others)))
 	}
-	ref := a.ward.api.Resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
+	ref := a.state.API.Resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
 	before, err := a.ReadObject(ctx, ref, &kube.Object{})
 	if err != nil {
-		return explain(err)
+		return objects.Explain(err)
 	}
 	after := jsondoc.Clone(before)
 	// A check's spec has the shape of a group's health-check block.
-	plan.setGate(document{healthCheckKey(a.version()): after["spec"]})
+	plan.setGate(jsondoc.Object{objects.HealthCheckKey(a.version()): after["spec"]})
 	return plan.patch(ctx, ref, check.Metadata, before, after)
 }
 
@@ -164,52 +165,52 @@ func (a groupApproval) editTopology(ctx context.Context, plan *gatePlan) error {
 	if a.ClassErr != nil {
 		return a.ClassErr
 	}
-	group, _ := findGroup(topologyGroups(a.Editor.Before), a.id)
-	inherited := checkSettings(a.version(), a.Class.defaultsFor(group))
+	group, _ := objects.FindGroup(objects.TopologyGroups(a.Editor.Before), a.id)
+	inherited := checkSettings(a.version(), a.Class.DefaultsFor(group))
 	wanted := jsondoc.Clone(inherited)
-	if overridesHealthCheck(a.version(), group) {
-		wanted = checkSettings(a.version(), group.fields)
+	if objects.OverridesHealthCheck(a.version(), group) {
+		wanted = checkSettings(a.version(), group.Fields)
 	}
 	plan.setGate(wanted)
 	if jsondoc.Equal(wanted, inherited) {
-		wanted = document{}
-	} else if len(inherited) > 0 && !overridesHealthCheck(a.version(), group) {
-		plan.say(info("The class's health check is copied into the cluster, so later changes to the class's no longer reach this group."))
+		wanted = jsondoc.Object{}
+	} else if len(inherited) > 0 && !objects.OverridesHealthCheck(a.version(), group) {
+		plan.say(fleet.Info.Says("The class's health check is copied into the cluster, so later changes to the class's no longer reach this group."))
 	}
 	after := jsondoc.Clone(a.Editor.Before)
-	for _, path := range []string{healthCheckKey(a.version()), groupPath(a.version(), maxInFlightPath)} {
-		diff.SetAt(after, diff.Under(a.id.path(), jsondoc.Keys(path)...), jsondoc.Get(wanted, path))
+	for _, path := range []string{objects.HealthCheckKey(a.version()), objects.GroupPath(a.version(), maxInFlightPath)} {
+		diff.SetAt(after, diff.Under(a.id.Path(), jsondoc.Keys(path)...), jsondoc.Get(wanted, path))
 	}
 	return plan.patch(ctx, a.Editor.Subject, a.Editor.Meta, a.Editor.Before, after)
 }
 
 // checkSettings copies from a group, or its class, the settings that Cluster API takes all from one or the other.
-func checkSettings(version string, source document) document {
-	settings := document{}
-	for _, path := range []string{healthCheckKey(version), groupPath(version, maxInFlightPath)} {
+func checkSettings(version string, source jsondoc.Object) jsondoc.Object {
+	settings := jsondoc.Object{}
+	for _, path := range []string{objects.HealthCheckKey(version), objects.GroupPath(version, maxInFlightPath)} {
 		jsondoc.Put(settings, jsondoc.Clone(jsondoc.Get(source, path)), jsondoc.Keys(path)...)
 	}
-	jsondoc.Put(settings, nil, jsondoc.Keys(groupPath(version, "healthCheck.enabled"))...)
+	jsondoc.Put(settings, nil, jsondoc.Keys(objects.GroupPath(version, "healthCheck.enabled"))...)
 	return settings
 }
 
 func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
 	// A topology has no place for a pool's check.
-	if _, described := findGroup(topologyGroups(a.Editor.Before), a.id); described && a.id.kind != machinePool {
+	if _, described := objects.FindGroup(objects.TopologyGroups(a.Editor.Before), a.id); described && a.id.Kind != objects.MachinePool {
 		return a.editTopology(ctx, plan)
 	}
-	label, name := map[groupID]string{
-		{kind: controlPlane}: labelControlPlane, {kind: machineDeployment}: labelDeployment,
-		{kind: machinePool}: labelPool, {kind: machinePool, managed: true}: labelTopologyPool,
-	}[groupID{kind: a.id.kind, managed: a.id.managed}], a.id.name
-	if a.id.kind == controlPlane {
-		name = a.Editor.Meta.Name + "-" + controlPlaneKey
-	} else if a.id.managed {
+	label, name := map[objects.GroupID]string{
+		{Kind: objects.ControlPlane}: objects.LabelControlPlane, {Kind: objects.MachineDeployment}: objects.LabelDeployment,
+		{Kind: objects.MachinePool}: objects.LabelPool, {Kind: objects.MachinePool, Managed: true}: objects.LabelTopologyPool,
+	}[objects.GroupID{Kind: a.id.Kind, Managed: a.id.Managed}], a.id.Name
+	if a.id.Kind == objects.ControlPlane {
+		name = a.Editor.Meta.Name + "-" + objects.ControlPlaneKey
+	} else if a.id.Managed {
 		name = a.Editor.Meta.Name + "-" + name
 	}
-	settings := document{}
+	settings := jsondoc.Object{}
 	plan.setGate(settings)
-	spec := document{"clusterName": a.Editor.Meta.Name, "selector": document{"matchLabels": document{label: a.id.name}}}
-	maps.Copy(spec, jsondoc.As[document](settings, healthCheckKey(a.version())))
-	return plan.create(ctx, a.ward.api.Resource(pluralChecks).Named(a.Editor.Meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
+	spec := jsondoc.Object{"clusterName": a.Editor.Meta.Name, "selector": jsondoc.Object{"matchLabels": jsondoc.Object{label: a.id.Name}}}
+	maps.Copy(spec, jsondoc.As[jsondoc.Object](settings, objects.HealthCheckKey(a.version())))
+	return plan.create(ctx, a.state.API.Resource(pluralChecks).Named(a.Editor.Meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
 }

@@ -1,4 +1,4 @@
-package capi
+package objects
 
 import (
 	"path"
@@ -8,10 +8,10 @@ import (
 	"example.com/watchbill/providers/jsondoc"
 )
 
-// classPatch is how a ClusterClass feeds variables into its templates.
-type classPatch struct {
-	EnabledIf   string   `json:"enabledIf"`
-	External    document `json:"external"`
+// ClassPatch is how a ClusterClass feeds variables into its templates.
+type ClassPatch struct {
+	EnabledIf   string         `json:"enabledIf"`
+	External    jsondoc.Object `json:"external"`
 	Definitions []struct {
 		Selector    patchSelector `json:"selector"`
 		JSONPatches []struct {
@@ -32,33 +32,33 @@ type patchSelector struct {
 	} `json:"matchResources"`
 }
 
-func (s patchSelector) selects(group groupSpec) bool {
+func (s patchSelector) selects(group GroupSpec) bool {
 	patterns := s.Match.Deployments.Names
-	switch group.kind {
-	case controlPlane:
+	switch group.Kind {
+	case ControlPlane:
 		return s.Match.ControlPlane
-	case machinePool:
+	case MachinePool:
 		patterns = s.Match.Pools.Names
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, jsondoc.As[string](group.fields, "class"))
+		matches, _ := path.Match(pattern, jsondoc.As[string](group.Fields, "class"))
 		return matches
 	})
 }
 
-// certainty is how sure a plan is that a group's machines are replaced.
-type certainty int
+// Certainty is how sure a plan is that a group's machines are replaced.
+type Certainty int
 
 const (
-	unaffected certainty = iota
-	cannotTell
-	certain
+	Unaffected Certainty = iota
+	CannotTell
+	Certain
 )
 
-// rolloutBy tells whether a change of a variable, given as a dotted path down to
+// RolloutBy tells whether a change of a variable, given as a dotted path down to
 // the changed value, reaches the templates of a group's machines.
-func (c *clusterClass) rolloutBy(variable string, group groupSpec) certainty {
-	result := unaffected
+func (c *ClusterClass) RolloutBy(variable string, group GroupSpec) Certainty {
+	result := Unaffected
 	// A Go template is not evaluated here; naming the variable makes it a suspect.
 	mention, _, _ := strings.Cut(variable, ".")
 	builtin := mention == "builtin"
@@ -67,21 +67,21 @@ func (c *clusterClass) rolloutBy(variable string, group groupSpec) certainty {
 	}
 	for _, patch := range c.Spec.Patches {
 		if patch.External != nil && !builtin {
-			result = cannotTell
+			result = CannotTell
 		}
 		for _, definition := range patch.Definitions {
 			if !definition.Selector.selects(group) {
 				continue
 			}
 			// A control plane's or pool's provider decides for itself which settings need new machines.
-			rolls := group.kind == machineDeployment || strings.HasSuffix(definition.Selector.Kind, "MachineTemplate")
+			rolls := group.Kind == MachineDeployment || strings.HasSuffix(definition.Selector.Kind, "MachineTemplate")
 			for _, op := range definition.JSONPatches {
 				used := overlaps(op.ValueFrom.Variable, variable)
 				if used && rolls && patch.EnabledIf == "" && !strings.Contains(op.ValueFrom.Variable, "[") {
-					return certain
+					return Certain
 				}
 				if used || strings.Contains(op.ValueFrom.Template, mention) || strings.Contains(patch.EnabledIf, mention) {
-					result = cannotTell
+					result = CannotTell
 				}
 			}
 		}

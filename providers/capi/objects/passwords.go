@@ -1,4 +1,4 @@
-package capi
+package objects
 
 import (
 	"strconv"
@@ -10,16 +10,16 @@ import (
 	"example.com/watchbill/providers/kube/schema"
 )
 
-// concealPasswords replaces the value of each variable, or part of one, that has
+// ConcealPasswords replaces the value of each variable, or part of one, that has
 // the format "password" in a Cluster, and returns their JSON pointers. A nil
 // replacement removes them.
-func (c *clusterClass) concealPasswords(object document, replacement any) (pointers []string) {
+func (c *ClusterClass) ConcealPasswords(object jsondoc.Object, replacement any) (pointers []string) {
 	schemas := map[string]*schema.Schema{}
-	for _, v := range c.variables() {
+	for _, v := range c.Variables() {
 		schemas[v.Name] = v.Schema.OpenAPI
 	}
 	found := func(pointer string) { pointers = append(pointers, pointer) }
-	concealIn := func(variables []document, listPointer string) {
+	concealIn := func(variables []jsondoc.Object, listPointer string) {
 		for i, v := range variables {
 			pointer := listPointer + "/" + strconv.Itoa(i) + "/value"
 			jsondoc.Put(v, schemas[jsondoc.As[string](v, "name")].ConcealPasswords(v["value"], replacement, pointer, found), "value")
@@ -27,22 +27,17 @@ func (c *clusterClass) concealPasswords(object document, replacement any) (point
 	}
 	concealIn(jsondoc.Objects(object, "spec.topology.variables"), "/spec/topology/variables")
 	concealIn(jsondoc.Objects(object, "spec.topology.controlPlane.variables.overrides"), "/spec/topology/controlPlane/variables/overrides")
-	for _, kind := range workerKinds {
-		for i, group := range jsondoc.Objects(object, strings.Join(kind.listPath(), ".")) {
-			concealIn(jsondoc.Objects(group, "variables.overrides"), kube.Pointer(diff.Under(kind.listPath(), strconv.Itoa(i), "variables", "overrides")...))
+	for _, kind := range WorkerKinds {
+		for i, group := range jsondoc.Objects(object, strings.Join(kind.ListPath(), ".")) {
+			concealIn(jsondoc.Objects(group, "variables.overrides"), kube.Pointer(diff.Under(kind.ListPath(), strconv.Itoa(i), "variables", "overrides")...))
 		}
 	}
 	return pointers
 }
 
-// withPasswordsAs returns a copy of a Cluster with each password replaced.
-func (c *clusterClass) withPasswordsAs(object document, replacement any) document {
+// WithPasswordsAs returns a copy of a Cluster with each password replaced.
+func (c *ClusterClass) WithPasswordsAs(object jsondoc.Object, replacement any) jsondoc.Object {
 	object = jsondoc.Clone(object)
-	c.concealPasswords(object, replacement)
+	c.ConcealPasswords(object, replacement)
 	return object
-}
-
-// withoutPasswords also heeds the class that the cluster is leaving.
-func (e *editor) withoutPasswords(object document) document {
-	return e.class.withPasswordsAs(e.classBefore().withPasswordsAs(object, nil), nil)
 }

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"unique"
 
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
 )
 
@@ -29,14 +30,14 @@ type gateTerms struct {
 	template, maxUnhealthy, note, limitProblem string
 }
 
-// update takes in a new state of the check, and keeps what examining its cluster found.
-// It reports whether only another examination can tell which groups the check now covers.
+// update takes in a new state of the check, and keeps what reconciling its cluster found.
+// It reports whether only another pass can tell which groups the check now covers.
 func (g *gate) update(check *healthCheck) (unsure bool) {
 	generation, count := int32(check.Metadata.Generation), int32(check.Status.Expected)
 	moved := g.name == "" || g.generation != generation || g.machines != count
 	g.name, g.terms, g.generation, g.machines = check.Metadata.Name, unique.Make(check.terms()), generation, count
-	if id := check.group(); id != (groupID{}) {
-		g.groups = []string{id.key()}
+	if id := check.group(); id != (objects.GroupID{}) {
+		g.groups = []string{id.Key()}
 		return false
 	}
 	return moved
@@ -48,7 +49,7 @@ func (h *healthCheck) terms() gateTerms {
 		terms.maxUnhealthy = limit.most.String()
 	}
 	if total := h.Status.Expected; total > 0 && limit.mostOf(total) < max(limit.least, 1) {
-		terms.limitProblem = fmt.Sprintf("With %s, %s allows no repair at all.", machines(total), limit.setting)
+		terms.limitProblem = fmt.Sprintf("With %s, %s allows no repair at all.", objects.CountMachines(total), limit.setting)
 	}
 	if terms.mode == fleet.External {
 		terms.note = "Unhealthy machines are handed to " + h.template().Kind + " " + terms.template + "."
@@ -59,47 +60,47 @@ func (h *healthCheck) terms() gateTerms {
 }
 
 // group is the group that the check's selector names; the zero groupID if only its machines can tell.
-func (h *healthCheck) group() groupID {
-	id := groupOf(h.Spec.Selector.MatchLabels)
+func (h *healthCheck) group() objects.GroupID {
+	id := objects.GroupOf(h.Spec.Selector.MatchLabels)
 	// Such a selector can also name a managed group's object, which goes by another name.
-	if id.kind != controlPlane && !id.managed {
-		return groupID{}
+	if id.Kind != objects.ControlPlane && !id.Managed {
+		return objects.GroupID{}
 	}
 	return id
 }
 
 // groupsOf lists the keys of the groups that a check covers, or would once they have machines.
-func (w *ward) groupsOf(check *healthCheck) (groups []string) {
-	for i := range w.machines {
-		if labels := w.machines[i].Metadata.Labels; check.selects(labels) && groupOf(labels) != (groupID{}) {
-			groups = append(groups, groupOf(labels).key())
+func (cs *clusterState) groupsOf(check *healthCheck) (groups []string) {
+	for i := range cs.Machines {
+		if labels := cs.Machines[i].Metadata.Labels; check.selects(labels) && objects.GroupOf(labels) != (objects.GroupID{}) {
+			groups = append(groups, objects.GroupOf(labels).Key())
 		}
 	}
-	if named := groupOf(check.Spec.Selector.MatchLabels); len(groups) == 0 && named != (groupID{}) {
-		return []string{named.key()}
+	if named := objects.GroupOf(check.Spec.Selector.MatchLabels); len(groups) == 0 && named != (objects.GroupID{}) {
+		return []string{named.Key()}
 	}
 	slices.Sort(groups)
 	return slices.Compact(groups)
 }
 
 // problemOf says what keeps a check from gating its machines, as far as they show it.
-func (w *ward) problemOf(check *healthCheck) string {
-	for _, m := range w.checkedBy(check) {
-		c := w.caseOf(m)
+func (cs *clusterState) problemOf(check *healthCheck) string {
+	for _, m := range cs.checkedBy(check) {
+		c := cs.caseOf(m)
 		if c.gate != check {
 			continue
 		}
-		if _, ill := c.ailment(); ill && c.request == nil && check.cannotRaise() != "" {
+		if _, failing := c.failure(); failing && c.request == nil && check.cannotRaise() != "" {
 			return c.unconfirmed()
 		}
-		if c.approved() && c.conditions().Get(conditionChecked).Type == "" && !c.Metadata.Deleting() {
+		if c.Approved() && c.Conditions().Get(objects.ConditionChecked).Type == "" && !c.Metadata.Deleting() {
 			return m.Metadata.Name + " carries an approval (OwnerRemediated=False) although it never failed, so its next failure would be repaired unasked."
 		}
 	}
 	return ""
 }
 
-func (r *repairWatch) gateRecords(key string, c *watchedCluster) (records []fleet.Record) {
+func (r *Watcher) gateRecords(key string, c *watchedCluster) (records []fleet.Record) {
 	namespace, _ := kube.SplitKey(key)
 	for _, g := range c.gates {
 		terms := g.terms.Value()
@@ -111,14 +112,14 @@ func (r *repairWatch) gateRecords(key string, c *watchedCluster) (records []flee
 			if i := slices.IndexFunc(c.maxInFlight, func(l groupLimit) bool { return l.group == group }); i >= 0 {
 				record.MaxInFlight = c.maxInFlight[i].limit
 			}
-			kind := parseGroupKey(group).kind
-			if kind == controlPlane {
+			kind := objects.ParseGroupKey(group).Kind
+			if kind == objects.ControlPlane {
 				record.MaxInFlight = "1"
 			}
 			switch {
 			case terms.mode == fleet.Gated && r.lacksTemplate(namespace, terms.template):
 				record.Problem = fmt.Sprintf("The repair template %s/%s is missing, so no request can be raised.", namespace, terms.template)
-			case terms.mode == fleet.Automatic && kind == machinePool:
+			case terms.mode == fleet.Automatic && kind == objects.MachinePool:
 				record.Note = "Cluster API marks unhealthy machines without asking. Whether the pool then replaces them is up to its provider."
 			case terms.mode == fleet.Automatic:
 				record.Note = cmp.Or(terms.note, "Cluster API replaces unhealthy machines without asking.")

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"context"
@@ -13,13 +13,14 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/capi/manifests"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/connection"
 )
 
-// classApprovalForm turns approval on or off for every cluster of a class.
-func (p repairer) classApprovalForm(ctx context.Context, _ providers.Request, f *form.Field) (providers.Draft, error) {
+// ClassApprovalForm turns approval on or off for every cluster of a class.
+func (p Repairer) ClassApprovalForm(ctx context.Context, _ providers.Request, f *form.Field) (providers.Draft, error) {
 	found, err := p.API(ctx)
 	if err != nil {
 		return providers.Draft{}, err
@@ -39,41 +40,41 @@ func (p repairer) classApprovalForm(ctx context.Context, _ providers.Request, f 
 	}}, nil
 }
 
-func (p repairer) planClassApproval(ctx context.Context, found connection.API, key string, on bool) (ops.Proposal, error) {
-	ref, class := found.Resource("clusterclasses").Named(kube.SplitKey(key)), &clusterClass{}
+func (p Repairer) planClassApproval(ctx context.Context, found connection.API, key string, on bool) (ops.Proposal, error) {
+	ref, class := found.Resource("clusterclasses").Named(kube.SplitKey(key)), &objects.ClusterClass{}
 	before, err := p.ReadObject(ctx, ref, class)
 	if err != nil {
-		return ops.Proposal{}, explain(err)
+		return ops.Proposal{}, objects.Explain(err)
 	}
 	plan := p.newGatePlan(found, on, "the class "+key)
 	plan.goal.Class, plan.Assumed = key, []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
 	after := jsondoc.Clone(before)
 	var unchecked []string
-	for _, holder := range append([]document{jsondoc.As[document](after, "spec.controlPlane")}, jsondoc.Objects(after, "spec.workers.machineDeployments")...) {
-		name := groupID{name: jsondoc.As[string](holder, "class")}.title()
+	for _, holder := range append([]jsondoc.Object{jsondoc.As[jsondoc.Object](after, "spec.controlPlane")}, jsondoc.Objects(after, "spec.workers.machineDeployments")...) {
+		name := objects.GroupID{Name: jsondoc.As[string](holder, "class")}.Title()
 		switch mode := gateModeIn(found.Version, holder); {
 		case mode == fleet.Unchecked:
 			unchecked = append(unchecked, name)
 		case mode == fleet.External:
-			plan.say(info("Another system decides on the repairs of %s, which stays so.", name))
+			plan.say(fleet.Info.Says("Another system decides on the repairs of %s, which stays so.", name))
 		case mode != plan.goal.Mode:
 			plan.setGate(holder)
-			plan.Changes = append(plan.Changes, yesOrNo("Repairs need approval › "+name, on))
+			plan.Changes = append(plan.Changes, objects.YesOrNo("Repairs need approval › "+name, on))
 		}
 	}
 	if len(plan.Changes) == 0 {
 		return ops.Proposal{Changes: []form.Change{}}, nil
 	}
 	if len(unchecked) > 0 {
-		plan.say(info("The class has no health check for %s, and gets none.", english.Some(unchecked)))
+		plan.say(fleet.Info.Says("The class has no health check for %s, and gets none.", english.Some(unchecked)))
 	}
 	use, err := p.readClassUse(ctx, found, key, class)
 	if err != nil {
 		return ops.Proposal{}, err
 	}
-	plan.say(info("Groups that follow the class's health checks: %d. Groups that keep one of their own: %d.", len(use.following), use.overriding))
+	plan.say(fleet.Info.Says("Groups that follow the class's health checks: %d. Groups that keep one of their own: %d.", len(use.following), use.overriding))
 	if on {
-		plan.say(info("A namespace that starts to use the class later needs the template %s too; its gates will say so.", manifests.TemplateName))
+		plan.say(fleet.Info.Says("A namespace that starts to use the class later needs the template %s too; its gates will say so.", manifests.TemplateName))
 		for _, namespace := range slices.Sorted(maps.Keys(use.namespaces)) {
 			if err := plan.ensureTemplate(ctx, namespace, manifests.TemplateName); err != nil {
 				return ops.Proposal{}, err
@@ -87,11 +88,11 @@ func (p repairer) planClassApproval(ctx context.Context, found connection.API, k
 }
 
 // gateModeIn is the mode of the check that a class gives a control plane or a class of workers.
-func gateModeIn(version string, holder document) fleet.GateMode {
-	if holder[healthCheckKey(version)] == nil {
+func gateModeIn(version string, holder jsondoc.Object) fleet.GateMode {
+	if holder[objects.HealthCheckKey(version)] == nil {
 		return fleet.Unchecked
 	}
-	template := jsondoc.Get(holder, groupPath(version, templatePath))
+	template := jsondoc.Get(holder, objects.GroupPath(version, templatePath))
 	return gateModeOf(kube.ObjectRef{APIVersion: jsondoc.As[string](template, "apiVersion"), Kind: jsondoc.As[string](template, "kind")})
 }
 
@@ -103,21 +104,21 @@ type classUse struct {
 	overriding, failing int
 }
 
-func (p repairer) readClassUse(ctx context.Context, found connection.API, key string, class *clusterClass) (classUse, error) {
+func (p Repairer) readClassUse(ctx context.Context, found connection.API, key string, class *objects.ClusterClass) (classUse, error) {
 	use := classUse{namespaces: map[string]bool{class.Metadata.Namespace: true}, following: map[string]fleet.GateMode{}}
 	err := connection.Each(ctx, p.Conn, found, "clusters", func(encoded *json.RawMessage) error {
-		var c cluster
-		if err := json.Unmarshal(*encoded, &c); err != nil || c.Spec.Topology == nil || kube.Key(c.class()) != key {
+		var c objects.Cluster
+		if err := json.Unmarshal(*encoded, &c); err != nil || c.Spec.Topology == nil || kube.Key(c.Class()) != key {
 			return err
 		}
-		var object document
+		var object jsondoc.Object
 		err := jsondoc.Decode(*encoded, &object)
 		use.namespaces[c.Metadata.Namespace] = true
-		for _, group := range topologyGroups(object) {
-			if overridesHealthCheck(found.Version, group) {
+		for _, group := range objects.TopologyGroups(object) {
+			if objects.OverridesHealthCheck(found.Version, group) {
 				use.overriding++
-			} else if class.repairModeOf(found.Version, group).checked {
-				use.following[kube.Key(c.Metadata.Namespace, c.Metadata.Name)+" "+group.key()] = fleet.Unchecked
+			} else if class.RepairModeOf(found.Version, group).Checked {
+				use.following[kube.Key(c.Metadata.Namespace, c.Metadata.Name)+" "+group.Key()] = fleet.Unchecked
 			}
 		}
 		return err
@@ -126,7 +127,7 @@ func (p repairer) readClassUse(ctx context.Context, found connection.API, key st
 		return use, err
 	}
 	err = connection.Each(ctx, p.Conn, found, pluralChecks, func(check *healthCheck) error {
-		group := kube.Key(check.Metadata.Namespace, check.Spec.ClusterName) + " " + check.group().key()
+		group := kube.Key(check.Metadata.Namespace, check.Spec.ClusterName) + " " + check.group().Key()
 		if use.following[group] != "" && check.managed() {
 			use.following[group] = check.mode()
 			use.failing += check.unhealthy()
@@ -137,13 +138,13 @@ func (p repairer) readClassUse(ctx context.Context, found connection.API, key st
 }
 
 // classProgress waits for Cluster API to carry the class's change to every health check that follows it.
-func (p repairer) classProgress(ctx context.Context, goal gateGoal) (ops.Progress, error) {
+func (p Repairer) classProgress(ctx context.Context, goal gateGoal) (ops.Progress, error) {
 	found, err := p.API(ctx)
 	if err != nil {
 		return ops.Progress{}, err
 	}
 	namespace, name := kube.SplitKey(goal.Class)
-	class, err := p.readClass(ctx, found, namespace, name)
+	class, err := p.ReadClass(ctx, found, namespace, name)
 	if err != nil {
 		return ops.Progress{}, err
 	}

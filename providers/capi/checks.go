@@ -10,6 +10,7 @@ import (
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/diff"
@@ -23,16 +24,16 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 	for _, ef := range effects {
 		e.checkSize(ef, after)
 	}
-	if e.plain.kind != "" {
+	if e.plain.Kind != "" {
 		return nil, nil
 	}
 	e.checkFixedOnceSet(after)
 	if err := e.checkRefs(ctx, after); err != nil {
 		return nil, err
 	}
-	groups := topologyGroups(after)
+	groups := objects.TopologyGroups(after)
 	for _, ef := range effects {
-		if group, kept := findGroup(groups, ef.groupID); kept && e.Changed(after, ef.path()) {
+		if group, kept := objects.FindGroup(groups, ef.GroupID); kept && e.Changed(after, ef.Path()) {
 			more, err := e.checkGroup(ctx, group, ef, after)
 			if err != nil {
 				return nil, err
@@ -57,12 +58,12 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 }
 
 func (e *editor) checkSize(ef effect, after document) {
-	path := diff.Under(ef.path(), "replicas")
-	if e.plain.kind != "" {
+	path := diff.Under(ef.Path(), "replicas")
+	if e.plain.Kind != "" {
 		path = jsondoc.Keys("spec.replicas")
 	}
-	hosted := e.plain.kind == "" && e.classErr == nil && e.class.Spec.ControlPlane["machineInfrastructure"] == nil
-	if ef.kind == controlPlane && !hosted && e.Changed(after, path) && ef.to%2 == 0 {
+	hosted := e.plain.Kind == "" && e.classErr == nil && e.class.Spec.ControlPlane["machineInfrastructure"] == nil
+	if ef.Kind == objects.ControlPlane && !hosted && e.Changed(after, path) && ef.to%2 == 0 {
 		e.Fail(path, "A control plane needs an odd number of machines, so that etcd can keep a majority.")
 	}
 }
@@ -93,7 +94,7 @@ func (e *editor) checkRefs(ctx context.Context, after document) error {
 		if namespace := jsondoc.As[string](ref, "namespace"); namespace != "" && namespace != e.Meta.Namespace {
 			e.Fail(diff.Under(path, "namespace"), "It must be in the cluster's own namespace.")
 		}
-		_, err := kube.List(ctx, e.Client, e.Subject.Resource, kube.Query{Namespace: e.Meta.Namespace}, func(other *cluster) error {
+		_, err := kube.List(ctx, e.Client, e.Subject.Resource, kube.Query{Namespace: e.Meta.Namespace}, func(other *objects.Cluster) error {
 			for _, used := range []kube.ObjectRef{other.Spec.ControlPlaneRef, other.Spec.InfrastructureRef} {
 				if used.Kind == ref["kind"] && used.Name == ref["name"] {
 					e.Fail(diff.Under(path, "name"), "This object is not free to use.")
@@ -102,36 +103,36 @@ func (e *editor) checkRefs(ctx context.Context, after document) error {
 			return nil
 		})
 		if err != nil {
-			return explain(err)
+			return objects.Explain(err)
 		}
 	}
 	return nil
 }
 
-func (e *editor) checkGroup(ctx context.Context, group groupSpec, ef effect, after document) (warnings []fleet.Consequence, err error) {
+func (e *editor) checkGroup(ctx context.Context, group objects.GroupSpec, ef effect, after document) (warnings []fleet.Consequence, err error) {
 	at := func(dotted string) []string {
-		return diff.Under(group.path(), jsondoc.Keys(groupPath(e.version(), dotted))...)
+		return diff.Under(group.Path(), jsondoc.Keys(objects.GroupPath(e.version(), dotted))...)
 	}
 	annotations := e.annotationsOf(group)
-	bounds, autoscaled := autoscaling(annotations)
+	bounds, autoscaled := objects.Autoscaling(annotations)
 	if e.Changed(after, at("replicas")) || e.Changed(after, at("metadata")) {
-		isCleared := group.fields["replicas"] == nil && e.Changed(after, at("replicas"))
+		isCleared := group.Fields["replicas"] == nil && e.Changed(after, at("replicas"))
 		switch {
-		case autoscaled && group.fields["replicas"] != nil:
-			e.Fail(at("replicas"), fixedCountRefusal, group.title())
-		case isCleared && !autoscaled && annotations[annotationManagedBy] == "":
-			e.Fail(at("replicas"), "Enter a number. Without one, Cluster API would leave %s with a single machine.", group.title())
-		case !autoscaled && annotations[annotationMinSize]+annotations[annotationMaxSize] != "", bounds.min > bounds.max, bounds.min < 0:
+		case autoscaled && group.Fields["replicas"] != nil:
+			e.Fail(at("replicas"), fixedCountRefusal, group.Title())
+		case isCleared && !autoscaled && annotations[objects.AnnotationManagedBy] == "":
+			e.Fail(at("replicas"), "Enter a number. Without one, Cluster API would leave %s with a single machine.", group.Title())
+		case !autoscaled && annotations[objects.AnnotationMinSize]+annotations[objects.AnnotationMaxSize] != "", bounds.Min > bounds.Max, bounds.Min < 0:
 			e.Fail(at("metadata.annotations"), "The autoscaler needs both a minimum and a maximum, as whole numbers, the minimum no larger.")
 		}
 	}
-	if ef.heldAt != "" && !e.Changed(after, versionPath) && slices.ContainsFunc(diff.Between(diff.ValueAt(e.Before, group.path()), group.fields), isNotAboutHolding) {
-		e.Fail(group.path(), "%s is held at %s, and Cluster API applies no change to it until it is released. Release it with Upgrade first.", group.title(), ef.heldAt)
+	if ef.heldAt != "" && !e.Changed(after, versionPath) && slices.ContainsFunc(diff.Between(diff.ValueAt(e.Before, group.Path()), group.Fields), isNotAboutHolding) {
+		e.Fail(group.Path(), "%s is held at %s, and Cluster API applies no change to it until it is released. Release it with Upgrade first.", group.Title(), ef.heldAt)
 	}
 	limit := at("healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo")
 	if text, isShare := strings.CutSuffix(form.Format(diff.ValueAt(after, limit)), "%"); isShare && (e.Changed(after, limit) || ef.from != ef.to) {
 		if share, err := strconv.Atoi(text); err == nil && ef.to > 0 && share*ef.to < 100 {
-			warnings = append(warnings, warning("%d%% of %s rounds down to none, so %s is never repaired.", share, machines(ef.to), group.title()))
+			warnings = append(warnings, warning("%d%% of %s rounds down to none, so %s is never repaired.", share, objects.CountMachines(ef.to), group.Title()))
 		}
 	}
 	if template := at("healthCheck.remediation.templateRef"); e.Changed(after, template) && diff.ValueAt(after, template) != nil {
@@ -142,7 +143,7 @@ func (e *editor) checkGroup(ctx context.Context, group groupSpec, ef effect, aft
 }
 
 func isNotAboutHolding(d diff.Difference) bool {
-	return !slices.Contains(d.Path, annotationDeferUpgrade) && !slices.Contains(d.Path, annotationHoldUpgrade)
+	return !slices.Contains(d.Path, objects.AnnotationDeferUpgrade) && !slices.Contains(d.Path, objects.AnnotationHoldUpgrade)
 }
 
 func (e *editor) checkTemplate(ctx context.Context, path []string, after document) ([]fleet.Consequence, error) {
@@ -165,5 +166,5 @@ func (e *editor) checkTemplate(ctx context.Context, path []string, after documen
 		e.Fail(diff.Under(path, "name"), "There is no %s %s in %s, so nothing would be repaired.", template.Kind, template.Name, e.Meta.Namespace)
 		return nil, nil
 	}
-	return nil, explain(err)
+	return nil, objects.Explain(err)
 }

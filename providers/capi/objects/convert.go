@@ -1,4 +1,4 @@
-package capi
+package objects
 
 import (
 	"encoding/json"
@@ -42,10 +42,10 @@ var (
 	conditionTimeout = rename{"timeout", "timeoutSeconds", true}
 )
 
-// groupPath gives the path, in an API version, of a group's field named by its v1beta2 path.
-func groupPath(version, path string) string {
+// GroupPath gives the path, in an API version, of a group's field named by its v1beta2 path.
+func GroupPath(version, path string) string {
 	for _, r := range groupRenames {
-		if version == v1beta1 && r.current == path {
+		if version == V1beta1 && r.current == path {
 			return r.old
 		}
 	}
@@ -59,45 +59,45 @@ type converter struct {
 	notes []string
 }
 
-// convertCluster rewrites a Cluster in place for an API version. A field that has
+// ConvertCluster rewrites a Cluster in place for an API version. A field that has
 // no place there stays where it is, to be named when it is held against the schema.
-func convertCluster(object document, to string) (notes []string) {
-	if object["apiVersion"] == apiGroup+"/"+to {
+func ConvertCluster(object jsondoc.Object, to string) (notes []string) {
+	if object["apiVersion"] == APIGroup+"/"+to {
 		return nil
 	}
-	object["apiVersion"] = apiGroup + "/" + to
+	object["apiVersion"] = APIGroup + "/" + to
 	c := converter{to: to}
 	for _, r := range topologyRenames {
-		c.move(jsondoc.As[document](object, "spec.topology"), r)
+		c.move(jsondoc.As[jsondoc.Object](object, "spec.topology"), r)
 	}
-	for _, group := range topologyGroups(object) {
-		c.convertGroup(group.fields)
+	for _, group := range TopologyGroups(object) {
+		c.convertGroup(group.Fields)
 	}
 	for _, name := range []string{"controlPlaneRef", "infrastructureRef"} {
-		c.convertRef(jsondoc.As[document](object, "spec."+name), name)
+		c.convertRef(jsondoc.As[jsondoc.Object](object, "spec."+name), name)
 	}
 	return c.notes
 }
 
-func (c *converter) convertGroup(group document) {
+func (c *converter) convertGroup(group jsondoc.Object) {
 	for _, r := range groupRenames {
 		c.move(group, r)
 	}
 	for _, list := range []string{"unhealthyNodeConditions", "unhealthyMachineConditions"} {
-		for _, condition := range jsondoc.Objects(group, groupPath(c.to, "healthCheck.checks."+list)) {
+		for _, condition := range jsondoc.Objects(group, GroupPath(c.to, "healthCheck.checks."+list)) {
 			c.move(condition, conditionTimeout)
 		}
 	}
 	// v1beta1 assumes the strategy that v1beta2 wants named.
-	if strategy := jsondoc.As[document](group, "rollout.strategy"); strategy != nil && strategy["type"] == nil {
+	if strategy := jsondoc.As[jsondoc.Object](group, "rollout.strategy"); strategy != nil && strategy["type"] == nil {
 		strategy["type"] = "RollingUpdate"
 	}
 }
 
-func (c *converter) convertRef(ref document, name string) {
+func (c *converter) convertRef(ref jsondoc.Object, name string) {
 	switch {
 	case ref == nil:
-	case c.to == v1beta2:
+	case c.to == V1beta2:
 		ref["apiGroup"], _, _ = strings.Cut(jsondoc.As[string](ref, "apiVersion"), "/")
 		delete(ref, "apiVersion")
 	default:
@@ -105,9 +105,9 @@ func (c *converter) convertRef(ref document, name string) {
 	}
 }
 
-func (c *converter) move(object document, r rename) {
+func (c *converter) move(object jsondoc.Object, r rename) {
 	from, to := r.old, r.current
-	if c.to == v1beta1 {
+	if c.to == V1beta1 {
 		from, to = to, from
 	}
 	value := jsondoc.Get(object, from)
@@ -123,12 +123,12 @@ func (c *converter) move(object document, r rename) {
 
 // convertDuration leaves a malformed value as it is, for the form to refuse beside its field.
 func (c *converter) convertDuration(value any, path string) any {
-	if seconds, ok := value.(json.Number); ok && c.to == v1beta1 {
+	if seconds, ok := value.(json.Number); ok && c.to == V1beta1 {
 		return seconds.String() + "s"
 	}
 	text, _ := value.(string)
 	duration, err := time.ParseDuration(text)
-	if err != nil || c.to == v1beta1 {
+	if err != nil || c.to == V1beta1 {
 		return value
 	}
 	if whole := duration.Truncate(time.Second); whole != duration {

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"cmp"
@@ -56,10 +56,6 @@ type healthCheck struct {
 			V1beta1 struct{ Conditions kube.Conditions } `json:"v1beta1"`
 		} `json:"deprecated"`
 	} `json:"status"`
-}
-
-type remediationLimit struct {
-	MaxInFlight *intstr.IntOrString `json:"maxInFlight"`
 }
 
 // healthRule fails a machine whose condition has had a status for a time.

@@ -1,4 +1,4 @@
-package capi
+package remediation
 
 import (
 	"cmp"
@@ -10,20 +10,21 @@ import (
 	"time"
 
 	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
 	"example.com/watchbill/providers/kube/watch"
 )
 
 const (
-	// upkeepInterval leaves a health check, which runs at most every 15 seconds, one pass between two chores.
+	// upkeepInterval leaves a health check, which runs at most every 15 seconds, one pass between two upkeep tasks.
 	upkeepInterval = 20 * time.Second
 	// shortestUpkeepInterval is still longer than a pass takes, so that none is caught halfway.
 	shortestUpkeepInterval = 2 * time.Second
 )
 
-// repairWatch mirrors gates and faults. Events only tell it where to look: a cluster in trouble is
+// Watcher mirrors gates and faults. Events only tell it where to look: a cluster in trouble is
 // read as a whole, again and again until it is well.
-type repairWatch struct {
+type Watcher struct {
 	*watch.Watcher
 	readOnly bool
 	interval time.Duration
@@ -35,10 +36,10 @@ type repairWatch struct {
 	templates map[string]uint64
 	// clock orders sightings, to tell what a new listing left out.
 	clock uint64
-	// dirty clusters are to be examined at once, and routine ones a few at a time, after those.
+	// dirty clusters are to be reconciled at once, and routine ones a few at a time, after those.
 	dirty, routine map[string]bool
-	// unswept namespaces may have faults in the mirror from before their listing.
-	unswept map[string]bool
+	// unpruned namespaces may have faults in the mirror from before their listing.
+	unpruned map[string]bool
 }
 
 type watchedCluster struct {
@@ -46,15 +47,15 @@ type watchedCluster struct {
 	maxInFlight []groupLimit
 	faults      []fleet.Record
 	troubled    bool
-	chores      map[string]choreTimes
+	upkeepTasks map[string]upkeepTimes
 	// replaced are Machines removed on another's approval, which have yet to be recorded.
-	replaced []*machine
+	replaced []*objects.Machine
 }
 
 type groupLimit struct{ group, limit string }
 
-func newRepairWatch(w *watch.Watcher, interval time.Duration, readOnly bool) *repairWatch {
-	return &repairWatch{
+func newWatcher(w *watch.Watcher, interval time.Duration, readOnly bool) *Watcher {
+	return &Watcher{
 		Watcher:   w,
 		readOnly:  readOnly,
 		interval:  max(cmp.Or(interval, upkeepInterval), shortestUpkeepInterval),
@@ -63,17 +64,17 @@ func newRepairWatch(w *watch.Watcher, interval time.Duration, readOnly bool) *re
 		templates: map[string]uint64{},
 		dirty:     map[string]bool{},
 		routine:   map[string]bool{},
-		unswept:   map[string]bool{},
+		unpruned:  map[string]bool{},
 	}
 }
 
-// watchRepairs adds the feeds that only repairs need. An interval of zero means the usual one.
-func watchRepairs(w *watch.Watcher, interval time.Duration, readOnly bool) *repairWatch {
-	r := newRepairWatch(w, interval, readOnly)
+// Watch adds the feeds that only repairs need. An interval of zero means the usual one.
+func Watch(w *watch.Watcher, interval time.Duration, readOnly bool) *Watcher {
+	r := newWatcher(w, interval, readOnly)
 	watch.Add(w, watch.Feed[healthCheck]{
 		Resource: w.API.Resource(pluralChecks), Optional: true, Saw: r.sawCheck, Listing: r.listingChecks,
 	})
-	// Only a gated group in trouble needs the right to read these two, and examining it reports the lack.
+	// Only a gated group in trouble needs the right to read these two, and reconciling it reports the lack.
 	watch.Add(w, watch.Feed[kube.Object]{
 		Resource: repairTemplates, Optional: true, MayBeForbidden: true, Saw: r.sawTemplate, Listing: r.listingTemplates,
 	})
@@ -82,12 +83,12 @@ func watchRepairs(w *watch.Watcher, interval time.Duration, readOnly bool) *repa
 	return r
 }
 
-func (r *repairWatch) sawRequest(request *kube.Object, _ bool) {
-	r.look(request.Metadata.Namespace, request.Metadata.Labels[labelCluster], true)
+func (r *Watcher) sawRequest(request *kube.Object, _ bool) {
+	r.enqueue(request.Metadata.Namespace, request.Metadata.Labels[objects.LabelCluster], true)
 }
 
-// look has a cluster examined soon, if there is a reason to or it is in trouble already.
-func (r *repairWatch) look(namespace, name string, reason bool) {
+// enqueue has a cluster reconciled soon, if there is a reason to or it is in trouble already.
+func (r *Watcher) enqueue(namespace, name string, reason bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	key := kube.Key(namespace, name)
@@ -97,42 +98,36 @@ func (r *repairWatch) look(namespace, name string, reason bool) {
 	}
 }
 
-func (r *repairWatch) wakeUp() {
+func (r *Watcher) wakeUp() {
 	select {
 	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (r *repairWatch) sawCluster(c *cluster, _ bool) {
-	r.look(c.Metadata.Namespace, c.Metadata.Name, false)
+func (r *Watcher) SawCluster(c *objects.Cluster, _ bool) {
+	r.enqueue(c.Metadata.Namespace, c.Metadata.Name, false)
 }
 
-func (r *repairWatch) sawGroup(g *machineGroup, gone bool) {
+func (r *Watcher) SawGroup(g *objects.MachineGroup, gone bool) {
 	limit := cmp.Or(g.Spec.Remediation.MaxInFlight, g.Spec.Strategy.Remediation.MaxInFlight)
 	r.edit(kube.Key(g.Metadata.Namespace, g.Spec.ClusterName), func(c *watchedCluster) {
-		c.maxInFlight = slices.DeleteFunc(c.maxInFlight, func(l groupLimit) bool { return l.group == g.id().key() })
+		c.maxInFlight = slices.DeleteFunc(c.maxInFlight, func(l groupLimit) bool { return l.group == g.ID().Key() })
 		if limit != nil && !gone {
-			c.maxInFlight = append(c.maxInFlight, groupLimit{g.id().key(), limit.String()})
+			c.maxInFlight = append(c.maxInFlight, groupLimit{g.ID().Key(), limit.String()})
 		}
 	})
 }
 
-// suspect reports whether the Machine shows any sign of needing repair, stale or not.
-func (m *machine) suspect() bool {
-	return m.flagged() || m.approved() || m.asked() ||
-		m.Status.NodeRef.Name != "" && m.readiness().Type != "" && !m.readiness().True() && !m.unseen() && !m.Metadata.Deleting()
-}
-
-func (r *repairWatch) sawMachine(m *machine, gone bool) {
-	// It will be gone in seconds, perhaps before its cluster is examined.
-	if m.approved() && m.flagged() && !m.approvedHere() && (gone || m.Metadata.Deleting()) {
+func (r *Watcher) SawMachine(m *objects.Machine, gone bool) {
+	// It will be gone in seconds, perhaps before its cluster is reconciled.
+	if m.Approved() && m.Flagged() && !m.ApprovedHere() && (gone || m.Metadata.Deleting()) {
 		r.edit(kube.Key(m.Metadata.Namespace, m.Spec.ClusterName), func(c *watchedCluster) { c.troubled, c.replaced = true, append(c.replaced, m) })
 	}
-	r.look(m.Metadata.Namespace, m.Spec.ClusterName, m.suspect())
+	r.enqueue(m.Metadata.Namespace, m.Spec.ClusterName, m.Suspect())
 }
 
-func (r *repairWatch) sawCheck(check *healthCheck, gone bool) {
+func (r *Watcher) sawCheck(check *healthCheck, gone bool) {
 	key := kube.Key(check.Metadata.Namespace, check.Spec.ClusterName)
 	r.edit(key, func(c *watchedCluster) {
 		i := slices.IndexFunc(c.gates, func(g *gate) bool { return g.name == check.Metadata.Name })
@@ -148,10 +143,10 @@ func (r *repairWatch) sawCheck(check *healthCheck, gone bool) {
 			r.wakeUp()
 		}
 	})
-	r.look(check.Metadata.Namespace, check.Spec.ClusterName, false)
+	r.enqueue(check.Metadata.Namespace, check.Spec.ClusterName, false)
 }
 
-func (r *repairWatch) sawTemplate(template *kube.Object, gone bool) {
+func (r *Watcher) sawTemplate(template *kube.Object, gone bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	namespace, name := template.Metadata.Namespace, template.Metadata.Name
@@ -165,7 +160,7 @@ func (r *repairWatch) sawTemplate(template *kube.Object, gone bool) {
 	}
 }
 
-func (r *repairWatch) lacksTemplate(namespace, name string) bool {
+func (r *Watcher) lacksTemplate(namespace, name string) bool {
 	return r.templates[kube.Key(r.FeedOf(namespace), "")] != 0 && r.templates[kube.Key(namespace, name)] == 0
 }
 
@@ -173,13 +168,13 @@ func isWithin(key, namespace string) bool {
 	return namespace == "" || strings.HasPrefix(key, namespace+"/")
 }
 
-func (r *repairWatch) now() uint64 {
+func (r *Watcher) now() uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.clock
 }
 
-func (r *repairWatch) listingTemplates(namespace string) (listed func() error) {
+func (r *Watcher) listingTemplates(namespace string) (listed func() error) {
 	start := r.now()
 	return func() error {
 		r.mu.Lock()
@@ -191,7 +186,7 @@ func (r *repairWatch) listingTemplates(namespace string) (listed func() error) {
 	}
 }
 
-func (r *repairWatch) listingChecks(namespace string) (listed func() error) {
+func (r *Watcher) listingChecks(namespace string) (listed func() error) {
 	start := r.now()
 	return func() error {
 		return r.replace("gates/", namespace, func(key string, c *watchedCluster) []fleet.Record {
@@ -201,18 +196,18 @@ func (r *repairWatch) listingChecks(namespace string) (listed func() error) {
 	}
 }
 
-func (r *repairWatch) listingMachines(namespace string) (listed func() error) {
+func (r *Watcher) ListingMachines(namespace string) (listed func() error) {
 	return func() error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.unswept[namespace] = true
+		r.unpruned[namespace] = true
 		r.wakeUp()
 		return nil
 	}
 }
 
 // replace makes a source hold just what is remembered of the namespace's clusters.
-func (r *repairWatch) replace(source, namespace string, records func(string, *watchedCluster) []fleet.Record) error {
+func (r *Watcher) replace(source, namespace string, records func(string, *watchedCluster) []fleet.Record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.Sink.Replace(source+namespace, func(put func(...fleet.Record)) error {
@@ -226,7 +221,7 @@ func (r *repairWatch) replace(source, namespace string, records func(string, *wa
 }
 
 // edit changes what is remembered of a cluster, and mirrors the difference.
-func (r *repairWatch) edit(key string, change func(*watchedCluster)) {
+func (r *Watcher) edit(key string, change func(*watchedCluster)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := cmp.Or(r.clusters[key], &watchedCluster{})
@@ -240,7 +235,7 @@ func (r *repairWatch) edit(key string, change func(*watchedCluster)) {
 }
 
 // mirrorGates puts all the gates of a namespace again. The caller holds the lock.
-func (r *repairWatch) mirrorGates(namespace string) {
+func (r *Watcher) mirrorGates(namespace string) {
 	for key, c := range r.clusters {
 		if isWithin(key, namespace) {
 			r.mirror("gates/", key, nil, r.gateRecords(key, c))
@@ -248,7 +243,7 @@ func (r *repairWatch) mirrorGates(namespace string) {
 	}
 }
 
-func (r *repairWatch) mirror(source, key string, before, after []fleet.Record) {
+func (r *Watcher) mirror(source, key string, before, after []fleet.Record) {
 	for _, old := range before {
 		if !slices.ContainsFunc(after, func(record fleet.Record) bool { return record.Ref() == old.Ref() }) {
 			r.Sink.Remove(old.Ref())

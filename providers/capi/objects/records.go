@@ -1,0 +1,101 @@
+package objects
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net"
+	"strconv"
+
+	"example.com/watchbill/internal/model/fleet"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/kube"
+)
+
+// Traits is what decides which actions a cluster or group offers. The mirror
+// keeps it for the pages, and a form works it out afresh.
+type Traits struct {
+	Topology   bool `json:"topology,omitempty"`
+	Paused     bool `json:"paused,omitempty"`
+	Deleting   bool `json:"deleting,omitempty"`
+	Protected  bool `json:"protected,omitempty"`
+	Management bool `json:"management,omitempty"`
+	Autoscaled bool `json:"autoscaled,omitempty"`
+	// Unsized says why a group has no size to set.
+	Unsized string `json:"unsized,omitempty"`
+}
+
+func TraitsIn(private json.RawMessage) (t Traits) {
+	_ = json.Unmarshal(private, &t) // absent means none
+	return t
+}
+
+func (c *Cluster) Endpoint() string {
+	return net.JoinHostPort(c.Spec.Endpoint.Host, strconv.Itoa(c.Spec.Endpoint.Port))
+}
+
+func OrZero(n *int) int {
+	if n == nil {
+		return 0
+	}
+	return *n
+}
+
+func ControlPlaneRecord(c *Cluster) fleet.Group {
+	count := c.Health().ControlPlane
+	record := fleet.Group{
+		Cluster: kube.Key(c.Metadata.Namespace, c.Metadata.Name), Key: ControlPlaneKey,
+		Name: "control plane", Kind: ControlPlane.Title(), Status: controlPlaneStatus(c), Ready: count.Ready, Desired: OrZero(count.Desired),
+		Version: c.ControlPlaneVersion,
+	}
+	if t := c.Spec.Topology; t != nil {
+		record.Version, record.Desired = t.Version, OrZero(cmp.Or(t.ControlPlane.Replicas, count.Desired))
+	}
+	if kind := c.Spec.ControlPlaneRef.Kind; kind != "" {
+		record.Facts = []fleet.Fact{{Name: "Managed by", Value: kind}}
+	} else if c.Spec.Topology == nil {
+		record.Private = providers.JSON(Traits{Unsized: "No control plane provider manages these machines."})
+	}
+	return record
+}
+
+func GroupRecord(g *MachineGroup) fleet.Group {
+	id := g.ID()
+	record := fleet.Group{
+		Cluster: kube.Key(g.Metadata.Namespace, g.Spec.ClusterName), Key: id.Key(), Name: id.Name, Kind: g.Kind.Title(),
+		Status: groupStatus(g), Version: g.Spec.Template.Spec.Version, Ready: g.Status.Ready, Desired: g.Spec.Replicas,
+	}
+	own := g.Traits()
+	if bounds, ok := Autoscaling(g.Metadata.Annotations); ok {
+		record.Facts = append(record.Facts, fleet.Fact{Name: "Autoscaled", Value: fmt.Sprintf("%d to %d", bounds.Min, bounds.Max)})
+	}
+	if zone := g.Spec.Template.Spec.FailureDomain; zone != "" {
+		record.Facts = append(record.Facts, fleet.Fact{Name: "Zone", Value: zone})
+	}
+	if own != (Traits{}) {
+		record.Private = providers.JSON(own)
+	}
+	return record
+}
+
+func (g *MachineGroup) Traits() (t Traits) {
+	_, t.Autoscaled = Autoscaling(g.Metadata.Annotations)
+	t.Deleting = g.Metadata.Deleting()
+	if by, set := g.Metadata.Annotations[AnnotationManagedBy]; set && by != "false" && !t.Autoscaled {
+		t.Unsized = "An autoscaler of its infrastructure provider sets its size."
+	}
+	return t
+}
+
+func MemberRecord(m *Machine) fleet.Member {
+	meta := m.Metadata
+	record := fleet.Member{
+		Cluster: kube.Key(meta.Namespace, m.Spec.ClusterName), Group: GroupOf(meta.Labels).Key(),
+		Key: meta.Name, UID: meta.UID, Name: meta.Name, Status: MachineStatus(m),
+		Zone: cmp.Or(m.Status.FailureDomain, m.Spec.FailureDomain), Version: m.Spec.Version, Created: meta.CreationTimestamp,
+	}
+	if node := m.Status.NodeRef.Name; node != "" && node != meta.Name {
+		record.Facts = []fleet.Fact{{Name: "Node", Value: node, Copy: true}}
+	}
+	return record
+}
