@@ -44,13 +44,18 @@ type row map[string]string
 // probes are values at and past each of the row's bounds, with whether they are valid.
 func (r row) probes() map[string]bool {
 	probes := map[string]bool{}
+	refuse := func(values ...string) {
+		for _, value := range values {
+			probes[value] = false
+		}
+	}
 	number := func(text string, step int) string {
 		n, _ := strconv.Atoi(text)
 		return strconv.Itoa(n + step)
 	}
 	switch {
 	case r["ValueList"] != "" && r["ValueList"] != "{}":
-		probes["false"], probes["2"], probes["2.10.0"] = false, false, false
+		refuse("false", "2", "2.10.0")
 		for value := range strings.SplitSeq(r["ValueList"], ",") {
 			probes[value] = true
 		}
@@ -62,10 +67,12 @@ func (r row) probes() map[string]bool {
 		if r["Min"] != "" {
 			low = r["Min"]
 		}
-		probes[low], probes[number(low, -1)], probes[low+".5"], probes["many"] = true, false, false, false
+		probes[low] = true
+		refuse(number(low, -1), low+".5", "many")
 		probes["1000"] = r["Max"] == ""
 		if r["Max"] != "" {
-			probes[r["Max"]], probes[number(r["Max"], 1)] = true, false
+			probes[r["Max"]] = true
+			refuse(number(r["Max"], 1))
 		}
 	case r["Regex"] != "":
 		var low, high int
@@ -73,11 +80,14 @@ func (r row) probes() map[string]bool {
 		for length, valid := range map[int]bool{low - 1: false, low: true, high: true, high + 1: false} {
 			probes[strings.Repeat("a", length)] = valid
 		}
-		probes["a-1"], probes["-ab"], probes["ab-"], probes["Abc"], probes["a\nb"], probes["абв"] = true, false, false, false, false, false
+		probes["a-1"] = true
+		refuse("-ab", "ab-", "Abc", "a\nb", "абв")
 	case r["Type"] == "json":
-		probes[`["192.0.2.0/24"]`], probes["[]"], probes["[192.0.2"] = true, true, false
+		probes[`["192.0.2.0/24"]`] = true
+		probes["[]"] = true
+		refuse("[192.0.2")
 	case r["Type"] == "uuid" || strings.HasSuffix(r["Code"], "Uid"):
-		probes["not-a-uuid"], probes["00000000-0000-4000-8000-000000000000"] = false, false
+		refuse("not-a-uuid", "00000000-0000-4000-8000-000000000000")
 	default:
 		probes["any text"] = true
 	}
@@ -108,7 +118,12 @@ func (r row) check(t *testing.T, c *pt.Conn, ask pt.Ask, path string) {
 			t.Errorf("the choices are %v", field.Choices)
 		}
 	}
-	for probe, valid := range r.probes() {
+	probes := r.probes()
+	if field.Current != nil && slices.Contains([]form.Type{form.Number, form.Choice, form.Boolean}, field.Type) {
+		// The table calls some of these optional, but Nubes has no way to clear one that is set.
+		probes[""] = false
+	}
+	for probe, valid := range probes {
 		ask.Values = pt.Edited(f, path, probe)
 		tried, _ := c.Form(ask)
 		if problem := tried.Get(path).Error; (problem == "") != valid {
