@@ -74,3 +74,4 @@ linters:
             - {pkg: example.com/watchbill/providers/kbcloud/sim, desc: "only the demo, simulate and tests use a simulator"}
             - {pkg: example.com/watchbill/providers/ack/sim, desc: "only the demo, simulate and tests use a simulator"}
             - {pkg: example.com/watchbill/providers/nubes/sim, desc: "only the demo, simulate and tests use a simulator"}
+            - {pkg: example.com/watchbill/providers/example/sim, desc: "only the demo, simulate and tests use a simulator"}
