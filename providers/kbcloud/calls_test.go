@@ -20,6 +20,7 @@ import (
 )
 
 func TestCallsAMinute(t *testing.T) {
+	t.Parallel()
 	pt.Calls{
 		Definition: kbcloud.Definition, Idle: 720, Most: 1800,
 		Start:  func(t *testing.T) providers.Simulator { return populated(t, untilFinished, 50) },
@@ -33,7 +34,8 @@ func FuzzAnswers(f *testing.F) {
 }
 
 func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
-	c := open(t, sim.Options{})
+	t.Parallel()
+	c := pt.Open(t, overLoopback(t))
 	for _, tc := range []struct {
 		fault  faults.Fault
 		passes bool
@@ -53,6 +55,7 @@ func TestAReadIsRepeatedAfterAGatewaysFault(t *testing.T) {
 }
 
 func TestALostAnswerIsFoundByTheTaskTypeThatTheVendorNames(t *testing.T) {
+	t.Parallel()
 	for subtype, want := range map[string]ops.State{
 		"":                ops.StateSucceeded,
 		"scaleOut":        ops.StateSucceeded,
@@ -73,6 +76,7 @@ func TestALostAnswerIsFoundByTheTaskTypeThatTheVendorNames(t *testing.T) {
 }
 
 func TestAnAnswerPastALimitIsRefused(t *testing.T) {
+	t.Parallel()
 	s := populated(t, sim.Options{}, 1)
 	var answer atomic.Pointer[string]
 	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
@@ -101,6 +105,7 @@ func TestAnAnswerPastALimitIsRefused(t *testing.T) {
 }
 
 func TestAfterAStartTheLastUpdatedAreReadFirstAndTheRestAreUnmeasured(t *testing.T) {
+	t.Parallel()
 	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 60))
 	s.Poll = time.Hour
 	clusters := pt.Open(t, s).Clusters()
@@ -116,6 +121,7 @@ func TestAfterAStartTheLastUpdatedAreReadFirstAndTheRestAreUnmeasured(t *testing
 }
 
 func TestAnEmptyAnswerOutdatesNoPlan(t *testing.T) {
+	t.Parallel()
 	for path, ask := range map[string]pt.Ask{
 		"/clusters/" + mysql: {Name: "restart", Cluster: mysql},
 		"/backupPolicy":      {Name: "backupPolicy", Cluster: mysql, Values: values{"retentionPeriod": "30d"}},

@@ -129,6 +129,8 @@ func withAccount(ask func(*pt.Conn) pt.Ask) func(*pt.Conn) pt.Ask {
 }
 
 func TestEveryActionEndsAsItDeclaresWhenAWriteIsLost(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
 	for _, change := range changes {
 		for _, loss := range []pt.Loss{pt.RequestLost, pt.AnswerLost} {
 			t.Run(change.Name+", "+string(loss), func(t *testing.T) {
@@ -153,11 +155,12 @@ func TestEveryActionEndsAsItDeclaresWhenAWriteIsLost(t *testing.T) {
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	// The suite opens a fresh simulator seven times for each change, so it gets one of each way of sending and finding.
 	kinds := []string{"create", "scale", "restart-instance", "rebuildInstance", "backup", "backupPolicy", "create-account", "delete"}
 	var deletedForeign string
 	conformance.Run(t, pt.Suite{
-		Start:   func(t *testing.T) pt.Setup { return setup(t, sim.Options{}) },
+		Start:   func(t *testing.T) pt.Setup { return overLoopback(t) },
 		Changes: slices.DeleteFunc(slices.Clone(changes), func(change pt.Change) bool { return !slices.Contains(kinds, change.Name) }),
 		Samples: func(c *pt.Conn) []pt.Ask {
 			backupID, _ := newestBackup(c, mysql)

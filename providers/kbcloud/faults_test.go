@@ -46,6 +46,7 @@ func awaitState(c *pt.Conn, want fleet.ConnectionState, cause string) {
 }
 
 func TestTroubleWithAWrite(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		fault   faults.Fault
 		state   ops.State
@@ -62,7 +63,8 @@ func TestTroubleWithAWrite(t *testing.T) {
 		"a slow answer is waited for": {faults.Fault{Delay: 100 * time.Millisecond}, ops.StateSucceeded, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := open(t, sim.Options{})
+			t.Parallel()
+			c := pt.Open(t, overLoopback(t))
 			// The task of an earlier scaling, a moment old, must not be taken for this one's.
 			c.Apply(scale(postgres, "postgresql", values{"replicas": 4}))
 			tc.fault.Path = "/hscale"
@@ -76,6 +78,7 @@ func TestTroubleWithAWrite(t *testing.T) {
 }
 
 func TestAnotherPersonsTaskIsNotAdopted(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})), pt.Cut{Loss: pt.RequestLost})
 	op.Advance()
@@ -84,6 +87,7 @@ func TestAnotherPersonsTaskIsNotAdopted(t *testing.T) {
 }
 
 func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
+	t.Parallel()
 	withZone := create("mysql", templates(values{"core": values{"availabilityZone": zoneA}}))
 	for name, tc := range map[string]struct {
 		ask      pt.Ask
@@ -105,6 +109,7 @@ func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := open(t, sim.Options{})
 			plan := c.Plan(tc.ask)
 			editEngine(c, "mysql", tc.old, tc.new)
@@ -117,6 +122,7 @@ func TestMetadataThatChangesBetweenPlanAndApply(t *testing.T) {
 }
 
 func TestA429SilencesTheWholeConnection(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	plan := c.Plan(scale(postgres, "postgresql", values{"replicas": 4}))
 	vendor(c).Inject(faults.Fault{Path: "/clusters", Status: 429, RetryAfter: 10 * time.Minute, Times: 1})
@@ -131,6 +137,7 @@ func TestA429SilencesTheWholeConnection(t *testing.T) {
 	}
 }
 
+// It counts cycles while it waits, so it does not share the processor with parallel tests.
 func TestPollingIsBounded(t *testing.T) {
 	const databases, mostPerCycle = 2000, 100
 	s := populated(t, sim.Options{}, databases)
@@ -158,6 +165,7 @@ func TestPollingIsBounded(t *testing.T) {
 }
 
 func TestRefreshReadsOneDatabaseAheadOfItsTurn(t *testing.T) {
+	t.Parallel()
 	s := pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 60))
 	s.Poll = time.Hour
 	c := pt.Open(t, s)
@@ -171,6 +179,7 @@ func TestRefreshReadsOneDatabaseAheadOfItsTurn(t *testing.T) {
 }
 
 func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
+	t.Parallel()
 	s := populated(t, sim.Options{}, 4)
 	var answer atomic.Pointer[string]
 	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
@@ -199,6 +208,7 @@ func TestAListingThatMayBePartialRemovesNothing(t *testing.T) {
 }
 
 func TestOneUnreadableDatabaseIsUnknownAndTheConnectionStaysUp(t *testing.T) {
+	t.Parallel()
 	s := populated(t, sim.Options{}, 10)
 	s.Inject(faults.Fault{Path: mysql + "/instances", Status: 500})
 	c := pt.Open(t, pt.Simulated(t, kbcloud.Definition, s))
@@ -209,6 +219,7 @@ func TestOneUnreadableDatabaseIsUnknownAndTheConnectionStaysUp(t *testing.T) {
 }
 
 func TestAPolicyMadeElsewhereIsLeftAsItIs(t *testing.T) {
+	t.Parallel()
 	c := rewriting(t, "/backupPolicy", func(answer values) {
 		delete(answer, "retentionPeriod")
 		answer["backupRepo"] = "offsite"
@@ -223,6 +234,7 @@ func TestAPolicyMadeElsewhereIsLeftAsItIs(t *testing.T) {
 }
 
 func TestOutsideTasksJoinTheHistory(t *testing.T) {
+	t.Parallel()
 	c := open(t, untilFinished)
 	c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
 	outside(c, "POST", "/clusters/"+postgres+"/hscale", `{"component":"postgresql","replicas":5}`)
@@ -242,6 +254,7 @@ func TestOutsideTasksJoinTheHistory(t *testing.T) {
 }
 
 func TestCredentialsAreReadForEachRequest(t *testing.T) {
+	t.Parallel()
 	for key, secret := range map[string]string{"secret_key": sim.SecretKey, "token": sim.Token} {
 		s := setup(t, sim.Options{})
 		file := filepath.Join(s.Dir, "secret")
@@ -263,6 +276,7 @@ func TestCredentialsAreReadForEachRequest(t *testing.T) {
 }
 
 func TestBadSettingsStopTheStart(t *testing.T) {
+	t.Parallel()
 	for want, change := range map[string]values{
 		"organization is required": {"organization": " "},
 		"https://":                 {"url": "http://kb.example.com"},
@@ -282,6 +296,7 @@ func TestBadSettingsStopTheStart(t *testing.T) {
 }
 
 func TestAPasswordIsKeptOutOfTheServersMessage(t *testing.T) {
+	t.Parallel()
 	const password = "correct horse"
 	s := populated(t, sim.Options{}, 2)
 	c := pt.Open(t, intercept(t, s, func(w http.ResponseWriter, r *http.Request) {
@@ -318,6 +333,7 @@ func rewritingWhere(t *testing.T, applies func(path string) bool, edit func(answ
 }
 
 func TestTheServersOrderOfComponentsDoesNotOutdateAPlan(t *testing.T) {
+	t.Parallel()
 	var reversed atomic.Bool
 	c := rewriting(t, "/clusters/"+kafka, func(answer values) {
 		if components, _ := answer["components"].([]any); reversed.Load() && len(components) > 0 {
@@ -331,6 +347,7 @@ func TestTheServersOrderOfComponentsDoesNotOutdateAPlan(t *testing.T) {
 }
 
 func TestTaskStatusesBeyondTheDocument(t *testing.T) {
+	t.Parallel()
 	for status, want := range map[string]ops.State{"Finished": ops.StateSucceeded, "Stopped": ops.StateFailed, "Pondering": ops.StateRunning} {
 		c := rewriting(t, "/tasks/", func(answer values) { answer["status"] = status })
 		progress := c.Start(c.Plan(pt.Ask{Name: "restart", Cluster: redis})).Advance()
@@ -341,6 +358,7 @@ func TestTaskStatusesBeyondTheDocument(t *testing.T) {
 }
 
 func TestAnEmptyAnswerEndsNoOperation(t *testing.T) {
+	t.Parallel()
 	for action, path := range map[string]string{"delete": "/clusters/" + redis, "restart": redis + "/instances"} {
 		var empty atomic.Bool
 		c := rewriting(t, path, func(answer values) {
@@ -360,6 +378,7 @@ func TestAnEmptyAnswerEndsNoOperation(t *testing.T) {
 }
 
 func TestARestoreWaitsForItsRecord(t *testing.T) {
+	t.Parallel()
 	var shown atomic.Bool
 	c := rewriting(t, "/again/restore", func(answer values) {
 		if !shown.Load() {

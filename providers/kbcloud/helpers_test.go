@@ -59,7 +59,20 @@ func populated(t testing.TB, options sim.Options, databases int) *sim.Server {
 
 func setup(t testing.TB, options sim.Options) pt.Setup {
 	t.Helper()
-	return pt.Simulated(t, kbcloud.Definition, populated(t, options, 10))
+	return pt.InMemory(t, kbcloud.Definition, populated(t, options, 10))
+}
+
+// overLoopback is for tests in which the HTTP transport's own behaviour counts, such as whether it repeats a write.
+func overLoopback(t testing.TB) pt.Setup {
+	t.Helper()
+	return pt.Simulated(t, kbcloud.Definition, populated(t, sim.Options{}, 10))
+}
+
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the exhaustive cases")
+	}
 }
 
 func open(t testing.TB, options sim.Options) *pt.Conn {

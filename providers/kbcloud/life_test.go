@@ -16,6 +16,7 @@ import (
 )
 
 func TestOnlyOfferedVersionsCanBePlanned(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	for _, version := range []string{"16.41", "16.2", "latest"} {
 		refused(c, pt.Ask{Name: "upgrade", Cluster: postgres, Values: values{"version": version}}, "/version", "not one of the choices")
@@ -25,6 +26,7 @@ func TestOnlyOfferedVersionsCanBePlanned(t *testing.T) {
 }
 
 func TestVolumeGrowthIsOneWayAndBounded(t *testing.T) {
+	t.Parallel()
 	s := setup(t, sim.Options{})
 	s.Settings["max_volume_gib"] = 500
 	c := pt.Open(t, s)
@@ -42,6 +44,7 @@ func TestVolumeGrowthIsOneWayAndBounded(t *testing.T) {
 }
 
 func TestExpansionChecksTheStorageClassFirst(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	c.Apply(create("mysql", templates(values{"reporting": values{"storageClass": "local-disk"}})))
 	grow := pt.Ask{Name: "volume-expand", Cluster: "shop", Values: values{"volumes": values{"data": 40}}}
@@ -54,6 +57,7 @@ func TestExpansionChecksTheStorageClassFirst(t *testing.T) {
 }
 
 func TestAWaitingOperationNamesTheTaskAheadOfIt(t *testing.T) {
+	t.Parallel()
 	for _, refuse := range []bool{false, true} {
 		c := open(t, sim.Options{Pace: time.Hour, RefuseWhileBusy: refuse})
 		outside(c, "POST", "/clusters/"+postgres+"/restart", `{"component":"postgresql"}`)
@@ -69,6 +73,7 @@ func TestAWaitingOperationNamesTheTaskAheadOfIt(t *testing.T) {
 }
 
 func TestCancelIsOfferedExactlyWhereTheVendorSupportsIt(t *testing.T) {
+	t.Parallel()
 	c := open(t, untilFinished)
 	for action, tc := range map[string]struct {
 		ask pt.Ask
@@ -93,6 +98,7 @@ func TestCancelIsOfferedExactlyWhereTheVendorSupportsIt(t *testing.T) {
 }
 
 func TestSucceededMeansTheAskedStateWasReached(t *testing.T) {
+	t.Parallel()
 	c := open(t, untilFinished)
 	for _, ask := range []pt.Ask{
 		create("redis", nil),
@@ -112,6 +118,7 @@ func TestSucceededMeansTheAskedStateWasReached(t *testing.T) {
 }
 
 func TestFailuresUpstreamEndTheOperationWithTheirCause(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	for message, ask := range map[string]pt.Ask{
 		"no node has room":          scale(postgres, "postgresql", values{"replicas": 4}),
@@ -125,6 +132,7 @@ func TestFailuresUpstreamEndTheOperationWithTheirCause(t *testing.T) {
 }
 
 func TestActionsFollowTheEngineOptionAndTheStatus(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	why := func(ask pt.Ask) string {
 		c.Cluster(ask.Cluster, func(d *fleet.Detail) bool { return len(d.Members) > 0 || d.Health == fleet.Stopped })
@@ -162,6 +170,7 @@ func TestActionsFollowTheEngineOptionAndTheStatus(t *testing.T) {
 }
 
 func TestAFailedInstanceRaisesAFaultWithTheEnginesRemedies(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	const primary = mysql + "-mysql-core-0"
 	fault := breakInstance(c, mysql, primary, true)
@@ -186,6 +195,7 @@ func TestAFailedInstanceRaisesAFaultWithTheEnginesRemedies(t *testing.T) {
 }
 
 func TestRestoreToAPointInTime(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	archive := upstream[listed](c, "/backups?backupType=Continuous&clusterName="+mysql).Items[0].ID
 	at := func(moment string) pt.Ask {
@@ -212,6 +222,7 @@ func TestRestoreToAPointInTime(t *testing.T) {
 }
 
 func TestBackupsStayWithTheTeamOfTheirDeletedSource(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	gone := deletedCopy(c, "gone")
 	recycle(c, foreign)
@@ -232,6 +243,7 @@ func TestBackupsStayWithTheTeamOfTheirDeletedSource(t *testing.T) {
 }
 
 func TestDeleteNeverForces(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	plan := c.Plan(pt.Ask{Name: "delete", Cluster: mysql})
 	says(t, plan, "recycle bin", "newest backup")
@@ -242,6 +254,7 @@ func TestDeleteNeverForces(t *testing.T) {
 }
 
 func TestParametersHaveBoundsAndSayWhatRestarts(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	set := func(name string, value any) pt.Ask {
 		return pt.Ask{Name: "reconfigure", Cluster: postgres, Values: values{"parameters": values{name: value}}}
@@ -256,6 +269,7 @@ func TestParametersHaveBoundsAndSayWhatRestarts(t *testing.T) {
 }
 
 func TestCopyStartsFromTheSourcesSettings(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	c.Apply(create("mysql", values{"volumes": values{"data": 50}, "instanceTemplates": values{
 		"reporting": values{
@@ -272,6 +286,7 @@ func TestCopyStartsFromTheSourcesSettings(t *testing.T) {
 }
 
 func TestPanels(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	c.Apply(pt.Ask{Name: "expose", Cluster: mysql, Values: values{"internet": true}})
 	breakInstance(c, mysql, mysql+"-mysql-reporting-0", false)

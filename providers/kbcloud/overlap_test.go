@@ -25,12 +25,14 @@ func started(c *pt.Conn, ask pt.Ask, cuts ...pt.Cut) *pt.Operation {
 }
 
 func TestAnotherOperationsTaskIsNotAdopted(t *testing.T) {
+	t.Parallel()
 	for name, asks := range map[string][2]pt.Ask{
 		"restart": {restart("kafka-broker"), restart("kafka-controller")},
 		"scale":   {scale(mongo, "mongo-mongos", values{"replicas": 4}), scale(mongo, "mongo-config-server", values{"replicas": 5})},
 	} {
 		for _, loss := range []pt.Loss{pt.RequestLost, pt.CrashBefore} {
 			t.Run(name+", "+string(loss), func(t *testing.T) {
+				t.Parallel()
 				c := open(t, sim.Options{})
 				lost := started(c, asks[0], pt.Cut{Loss: loss})
 				c.Apply(asks[1])
@@ -44,6 +46,7 @@ func TestAnotherOperationsTaskIsNotAdopted(t *testing.T) {
 }
 
 func TestATaskWithoutAnOwnerMustHaveDoneWhatWasAsked(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	lost := started(c, restart("kafka-broker"), pt.Cut{Loss: pt.RequestLost})
 	// Its answer is lost too, so nobody owns this task yet.
@@ -52,10 +55,13 @@ func TestATaskWithoutAnOwnerMustHaveDoneWhatWasAsked(t *testing.T) {
 }
 
 func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
 	for _, skew := range pt.Skews {
 		for _, loss := range pt.Losses {
 			want := pt.Found.After(loss)
 			t.Run(skew.String()+", "+string(loss), func(t *testing.T) {
+				t.Parallel()
 				s := populated(t, sim.Options{}, 10)
 				c := pt.Open(t, intercept(t, s, skew.Wrap(s)))
 				// A task from a moment ago that has no owner.
@@ -71,6 +77,7 @@ func TestTasksAreMatchedWhateverTheClocksSay(t *testing.T) {
 }
 
 func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
+	t.Parallel()
 	grow := scale(postgres, "postgresql", values{"replicas": 4})
 	promote := pt.Ask{Name: "promote", Cluster: postgres, Group: "postgresql", Member: postgres + "-postgresql-1"}
 	for name, tc := range map[string]struct {
@@ -84,6 +91,7 @@ func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := open(t, untilFinished)
 			op := started(c, tc.ask)
 			outside(c, "POST", "/clusters/"+postgres+tc.path, tc.body)
@@ -95,6 +103,7 @@ func TestAnOvertakenChangeFailsAndSaysByWhat(t *testing.T) {
 }
 
 func TestAChangeThatNeverShowsFails(t *testing.T) {
+	t.Parallel()
 	s := setup(t, sim.Options{})
 	s.Poll = 5 * time.Millisecond
 	c := pt.Open(t, s)
@@ -104,6 +113,7 @@ func TestAChangeThatNeverShowsFails(t *testing.T) {
 }
 
 func TestATaskThatVanishesEndsUnknown(t *testing.T) {
+	t.Parallel()
 	c := open(t, untilFinished)
 	op := started(c, restart("kafka-broker"))
 	vendor(c).Inject(faults.Fault{Path: "/tasks/" + op.Run.Tasks[0], Status: http.StatusNotFound})
@@ -111,14 +121,17 @@ func TestATaskThatVanishesEndsUnknown(t *testing.T) {
 }
 
 func TestAScaleEndsThoughAnInstanceFails(t *testing.T) {
+	t.Parallel()
 	grow, broken := scale(postgres, "postgresql", values{"replicas": 4}), postgres+"-postgresql-2"
 	t.Run("between plan and sending", func(t *testing.T) {
+		t.Parallel()
 		c := open(t, sim.Options{})
 		plan := c.Plan(grow)
 		breakInstance(c, postgres, broken, false)
 		ends(t, c.Finish(plan), ops.StateSucceeded, "")
 	})
 	t.Run("after sending", func(t *testing.T) {
+		t.Parallel()
 		c := open(t, untilFinished)
 		op := started(c, grow)
 		breakInstance(c, postgres, broken, false)
@@ -128,6 +141,7 @@ func TestAScaleEndsThoughAnInstanceFails(t *testing.T) {
 }
 
 func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
+	t.Parallel()
 	const database, instance = "/clusters/" + postgres, postgres + "-postgresql-2"
 	ask := pt.Ask{Name: "restart-instance", Cluster: postgres, Group: "postgresql", Member: instance}
 	for name, replace := range map[string]func(*pt.Conn){
@@ -136,6 +150,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 		"an outside restart of the pod": moves("POST", database+"/instances/"+instance+"/restart", ""),
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := open(t, sim.Options{})
 			lost := started(c, ask, pt.Cut{Loss: pt.RequestLost})
 			replace(c)
@@ -143,6 +158,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 		})
 	}
 	t.Run("a restart that was under way", func(t *testing.T) {
+		t.Parallel()
 		c := open(t, untilFinished)
 		started(c, pt.Ask{Name: "restart", Cluster: postgres})
 		lost := started(c, ask, pt.Cut{Loss: pt.CrashBefore})
@@ -150,6 +166,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 		ends(t, lost.Finish(), ops.StateUnknown, "")
 	})
 	t.Run("an audit trail that cannot be read holds no repair up", func(t *testing.T) {
+		t.Parallel()
 		c := open(t, sim.Options{})
 		vendor(c).Inject(faults.Fault{Path: sim.Organization + "/events", Status: http.StatusForbidden})
 		c.Apply(ask)
@@ -158,6 +175,7 @@ func TestALostRestartOfAnInstanceIsNotMetByAnotherChange(t *testing.T) {
 }
 
 func TestABackupIsNamedAfterTheTimeAtWhichItStarts(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	ask := pt.Ask{Name: "backup", Cluster: mysql, At: time.Now().AddDate(0, 0, -3)}
 	first, second := c.Plan(ask), c.Plan(ask)
@@ -181,6 +199,7 @@ func TestABackupIsNamedAfterTheTimeAtWhichItStarts(t *testing.T) {
 }
 
 func TestANewDatabasesPlanNamesTheParametersThatItDoesNotGet(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	restore := pt.Ask{Name: "restore", Cluster: mysql, Values: values{"name": "again"}}
 	if c.Plan(restore).Says("parameters") {

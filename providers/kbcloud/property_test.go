@@ -84,6 +84,8 @@ func fillIn(t *rapid.T, group *form.Field, given values) values {
 }
 
 func TestFormOffersTheDeclaredOverlaysAndTheSimulatorAcceptsWhatItAccepts(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
 	// Each case creates and scales a database, so the usual run is short. Pass -rapid.checks for a longer one.
 	if flag.Lookup("rapid.checks").Value.String() == "100" {
 		check(t, errors.Join(flag.Set("rapid.seed", "4"), flag.Set("rapid.checks", "50")))

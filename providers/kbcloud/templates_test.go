@@ -25,6 +25,7 @@ func firstComponent(c *pt.Conn) []byte {
 }
 
 func TestCreateSendsExactlyTheOverlaysThatWereSet(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	c.Apply(create("mysql", templates(values{
 		"core": values{"availabilityZone": zoneA, "storageClass": "fast-nvme", "labels": values{"tier": "gold"}, "classCode": ""},
@@ -47,6 +48,7 @@ func TestCreateSendsExactlyTheOverlaysThatWereSet(t *testing.T) {
 }
 
 func TestCreateFormOffersWhatIsDeclared(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	for rule, tc := range map[string]struct{ engine, path, want string }{
 		"F1 no declaration, no templates": {"postgresql", "/components/postgresql", "classCode replicas storageClass volumes"},
@@ -82,6 +84,7 @@ func TestCreateFormOffersWhatIsDeclared(t *testing.T) {
 }
 
 func TestCreateFormRefuses(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	core := func(v values) pt.Ask { return create("mysql", templates(values{"core": v})) }
 	front := func(v values) pt.Ask { return create("redis", templates(values{"front": v})) }
@@ -137,6 +140,7 @@ func TestCreateFormRefuses(t *testing.T) {
 }
 
 func TestA6NodeGroupNeedsAZone(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	ask := create("redis", templates(values{"front": values{"availabilityZone": zoneA, "nodeGroup": "high-memory-a"}}))
 	if f, _ := c.Form(ask); f.Get(frontTemplate+"/nodeGroup").Hidden || !f.Get(frontTemplate+"/../back/nodeGroup").Hidden {
@@ -149,6 +153,7 @@ func TestA6NodeGroupNeedsAZone(t *testing.T) {
 }
 
 func TestWhatNeedsApproval(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	for name, tc := range map[string]struct {
 		ask      pt.Ask
@@ -174,6 +179,7 @@ func TestWhatNeedsApproval(t *testing.T) {
 }
 
 func TestScalingRequests(t *testing.T) {
+	t.Parallel()
 	big := class("mysql", "4c8g")
 	vscale := func(database, group string, v values) pt.Ask {
 		return pt.Ask{Name: "vscale", Cluster: database, Group: group, Values: v}
@@ -212,6 +218,7 @@ func TestScalingRequests(t *testing.T) {
 			`{"component":"redis",` + grown + `,"instanceTemplates":[{"name":"front",` + grown + `},{"name":"back",` + grown + `}]}`},
 	} {
 		t.Run(rule, func(t *testing.T) {
+			t.Parallel()
 			// A server that does not return templates gets the same requests, counted from the pods' names.
 			for _, hidden := range []bool{false, true} {
 				c := open(t, sim.Options{HideTemplates: hidden})
@@ -223,6 +230,7 @@ func TestScalingRequests(t *testing.T) {
 }
 
 func TestScalingRefuses(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	both := scale(mongo, "mongo-shard/data", values{"shards": 3, "instanceTemplates": values{"data": values{"replicas": 4}}})
 	refused(c, both, "/shards", "cannot change in one request")
@@ -234,12 +242,14 @@ func TestScalingRefuses(t *testing.T) {
 }
 
 func TestUnknownTemplateCountsAreNotGuessed(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{HideTemplates: true})
 	editEngine(c, "mysql", `["core", "reporting"]`, `["first", "second"]`)
 	refused(c, scale(mysql, "mysql", nil), "", "will not guess")
 }
 
 func TestDialectOfAnEngineThatDoesNotTell(t *testing.T) {
+	t.Parallel()
 	for dialect, byTemplate := range map[sim.Dialect]bool{sim.Fields: true, sim.Attributes: false} {
 		c := open(t, sim.Options{Dialect: dialect})
 		editEngine(c, "mongodb", `"fields": ["classCode", "availabilityZone"]`, `"env": []`)
@@ -251,6 +261,7 @@ func TestDialectOfAnEngineThatDoesNotTell(t *testing.T) {
 }
 
 func TestPlacement(t *testing.T) {
+	t.Parallel()
 	c := open(t, sim.Options{})
 	pinned := func(core, reporting any) pt.Ask {
 		return create("mysql", templates(values{"core": values{"availabilityZone": core}, "reporting": values{"availabilityZone": reporting}}))
