@@ -50,7 +50,8 @@ func newTestApp(t testing.TB) *testApp {
 		fakeProvider: &fakeProvider{watching: make(chan struct{})},
 		callers:      map[string]auth.Caller{},
 	}
-	connection := connections.Connection{Name: "fake", Definition: providers.Definition{Name: "fake", Title: "Fake"}, Provider: app.fakeProvider}
+	definition := providers.Definition{Name: "fake", Title: "Fake"}
+	connection := connections.Connection{Name: "fake", Definition: definition, Provider: app.fakeProvider}
 	registry := connections.Registry{connection}
 	owners, err := ownership.New(ctx, s, teams, log)
 	check(t, err)
