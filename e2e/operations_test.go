@@ -55,7 +55,7 @@ func TestRejectingNeedsAReasonAndOffersAFreshPlan(t *testing.T) {
 	admin.Hit("Reject")
 	admin.AwaitState("Rejected")
 	late.Hit("Approve")
-	late.Sees("no longer waits for a decision")
+	late.Sees("this has changed since you saw it. Its state is now “rejected”.")
 
 	admin.Hit("Make a fresh plan")
 	admin.hasValue("/replicas", "2")

@@ -2,10 +2,8 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"reflect"
 	"regexp"
 	"strings"
 
@@ -17,9 +15,6 @@ import (
 	"example.com/watchbill/handlers/export"
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/form"
-	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/internal/model/policies"
-	"example.com/watchbill/internal/model/repairs"
 )
 
 const (
@@ -74,23 +69,6 @@ func New(services handlers.Services, version, basePath string) *API {
 	savedViewsResource{services}.register(api)
 	exportsResource{export.Files{Services: services}}.register(api)
 	return api
-}
-
-// sharedNames names the schemas of types whose name another type has too.
-var sharedNames = map[reflect.Type]string{
-	reflect.TypeFor[repairs.Limit]():   "RepairsLimit",
-	reflect.TypeFor[ops.Abilities]():   "OpsAbilities",
-	reflect.TypeFor[policies.Policy](): "PoliciesPolicy",
-	reflect.TypeFor[form.Problem]():    "FormProblem",
-	reflect.TypeFor[ClusterMove]():     "HandlersDestination",
-}
-
-// schemaName names a schema after its type. huma refuses two types of one name, so give the newer one an entry in sharedNames.
-func schemaName(t reflect.Type, hint string) string {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return cmp.Or(sharedNames[t], huma.DefaultSchemaNamer(t, hint))
 }
 
 // Routes lists every resource, and the OpenAPI document.
