@@ -53,14 +53,18 @@ func cannedAt(t testing.TB, url string) pt.Setup {
 		t.Fatal(err)
 	}
 	rules := []fleet.Rule{{Connection: pt.Connection, Namespace: pt.Team}}
-	return pt.Setup{Definition: Definition, Settings: map[string]any{"kubeconfig": kubeconfig}, Teams: fleet.Teams{{Name: pt.Team, Owns: rules, Creates: rules}}}
+	teams := fleet.Teams{{Name: pt.Team, Owns: rules, Creates: rules}}
+	return pt.Setup{Definition: Definition, Settings: map[string]any{"kubeconfig": kubeconfig}, Teams: teams}
 }
 
 // serving makes the answers for one object of the team's namespace.
 func serving(plural string, object document) map[string][]byte {
 	jsondoc.Put(object, pt.Team, "metadata", "namespace")
 	jsondoc.Put(object, "uid", "metadata", "uid")
-	return map[string][]byte{plural: providers.JSON(document{"items": []any{object}}), jsondoc.As[string](object, "metadata.name"): providers.JSON(object)}
+	return map[string][]byte{
+		plural: providers.JSON(document{"items": []any{object}}),
+		jsondoc.As[string](object, "metadata.name"): providers.JSON(object),
+	}
 }
 
 func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
@@ -71,8 +75,10 @@ func TestMissingClusterAPIIsNotTakenForMissingPermission(t *testing.T) {
 
 func TestStrayAnswerToACreateIsNotTakenForTheNewCluster(t *testing.T) {
 	p := must(canned(t, objects.V1beta2, map[string][]byte{"clusters": []byte(`{}`)}).Provider())
-	plan := &ops.Plan{Proposal: ops.Proposal{Goal: providers.JSON(goal{Target: write.Target{Subject: currentAPI.Resource("clusters").Named(pt.Team, "tug")}})}}
-	if err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &ops.Run{}}, ops.Step{Name: write.StepCreate}); err == nil || !strings.Contains(err.Error(), "not the new cluster") {
+	target := write.Target{Subject: currentAPI.Resource("clusters").Named(pt.Team, "tug")}
+	plan := &ops.Plan{Proposal: ops.Proposal{Goal: providers.JSON(goal{Target: target})}}
+	err := p.Send(t.Context(), providers.Job{Plan: plan, Run: &ops.Run{}}, ops.Step{Name: write.StepCreate})
+	if err == nil || !strings.Contains(err.Error(), "not the new cluster") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -43,11 +43,14 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 	}
 	if version := jsondoc.As[string](after, "spec.topology.version"); e.Changed(after, versionPath) && len(e.listedVersions()) == 0 {
 		if _, seen := e.running.Load(version); !seen {
-			warnings = append(warnings, warning("No machine here runs %s yet, and Watchbill cannot tell whether there is an image for it. Without one, new machines do not start.", version))
+			warnings = append(warnings, warning(
+				"No machine here runs %s yet, and Watchbill cannot tell whether there is an image for it. "+
+					"Without one, new machines do not start.", version))
 		}
 	}
 	if rolloutAfter := jsondoc.Keys("spec.topology.rolloutAfter"); e.Changed(after, rolloutAfter) && diff.ValueAt(after, rolloutAfter) != nil {
-		warnings = append(warnings, warning("Cluster API ignores spec.topology.rolloutAfter. Use a group's action \"Replace all machines\" instead."))
+		warnings = append(warnings,
+			warning("Cluster API ignores spec.topology.rolloutAfter. Use a group's action \"Replace all machines\" instead."))
 	}
 	for _, d := range diff.Between(e.Before, after) {
 		if unfilled := manifest.Unfilled(d.After); len(unfilled) > 0 && len(e.TypedPasswords()) == 0 {
@@ -109,7 +112,9 @@ func (e *editor) checkRefs(ctx context.Context, after document) error {
 	return nil
 }
 
-func (e *editor) checkGroup(ctx context.Context, group objects.GroupSpec, ef effect, after document) (warnings []fleet.Consequence, err error) {
+func (e *editor) checkGroup(
+	ctx context.Context, group objects.GroupSpec, ef effect, after document,
+) (warnings []fleet.Consequence, err error) {
 	at := func(dotted string) []string {
 		return diff.Under(group.Path(), jsondoc.Keys(objects.GroupPath(e.version(), dotted))...)
 	}
@@ -122,17 +127,23 @@ func (e *editor) checkGroup(ctx context.Context, group objects.GroupSpec, ef eff
 			e.Fail(at("replicas"), fixedCountRefusal, group.Title())
 		case isCleared && !autoscaled && annotations[objects.AnnotationManagedBy] == "":
 			e.Fail(at("replicas"), "Enter a number. Without one, Cluster API would leave %s with a single machine.", group.Title())
-		case !autoscaled && annotations[objects.AnnotationMinSize]+annotations[objects.AnnotationMaxSize] != "", bounds.Min > bounds.Max, bounds.Min < 0:
+		case !autoscaled && annotations[objects.AnnotationMinSize]+annotations[objects.AnnotationMaxSize] != "",
+			bounds.Min > bounds.Max, bounds.Min < 0:
 			e.Fail(at("metadata.annotations"), "The autoscaler needs both a minimum and a maximum, as whole numbers, the minimum no larger.")
 		}
 	}
-	if ef.heldAt != "" && !e.Changed(after, versionPath) && slices.ContainsFunc(diff.Between(diff.ValueAt(e.Before, group.Path()), group.Fields), isNotAboutHolding) {
-		e.Fail(group.Path(), "%s is held at %s, and Cluster API applies no change to it until it is released. Release it with Upgrade first.", group.Title(), ef.heldAt)
+	edits := diff.Between(diff.ValueAt(e.Before, group.Path()), group.Fields)
+	if ef.heldAt != "" && !e.Changed(after, versionPath) && slices.ContainsFunc(edits, isNotAboutHolding) {
+		e.Fail(group.Path(),
+			"%s is held at %s, and Cluster API applies no change to it until it is released. Release it with Upgrade first.",
+			group.Title(), ef.heldAt)
 	}
 	limit := at("healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo")
-	if text, isShare := strings.CutSuffix(form.Format(diff.ValueAt(after, limit)), "%"); isShare && (e.Changed(after, limit) || ef.from != ef.to) {
+	limitMoves := e.Changed(after, limit) || ef.from != ef.to
+	if text, isShare := strings.CutSuffix(form.Format(diff.ValueAt(after, limit)), "%"); isShare && limitMoves {
 		if share, err := strconv.Atoi(text); err == nil && ef.to > 0 && share*ef.to < 100 {
-			warnings = append(warnings, warning("%d%% of %s rounds down to none, so %s is never repaired.", share, objects.CountMachines(ef.to), group.Title()))
+			size := objects.CountMachines(ef.to)
+			warnings = append(warnings, warning("%d%% of %s rounds down to none, so %s is never repaired.", share, size, group.Title()))
 		}
 	}
 	if template := at("healthCheck.remediation.templateRef"); e.Changed(after, template) && diff.ValueAt(after, template) != nil {
@@ -161,7 +172,8 @@ func (e *editor) checkTemplate(ctx context.Context, path []string, after documen
 	}
 	switch {
 	case kube.IsForbidden(err):
-		return []fleet.Consequence{warning("Watchbill may not look for the %s %s. If it is missing, nothing is repaired.", template.Kind, template.Name)}, nil
+		unchecked := warning("Watchbill may not look for the %s %s. If it is missing, nothing is repaired.", template.Kind, template.Name)
+		return []fleet.Consequence{unchecked}, nil
 	case kube.IsNotFound(err) || apperr.CodeOf(err) == apperr.NotFound:
 		e.Fail(diff.Under(path, "name"), "There is no %s %s in %s, so nothing would be repaired.", template.Kind, template.Name, e.Meta.Namespace)
 		return nil, nil

@@ -28,7 +28,8 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 		return providers.Draft{}, err
 	}
 	name := e.Bind(jsondoc.Keys("metadata.name"), form.Field{
-		Name: "name", Label: "Name", Type: form.Text, Required: true, Ordinary: true, Max: form.Limit(63), Pattern: kube.DNSLabel.String(), PatternHelp: kube.NameHelp,
+		Name: "name", Label: "Name", Type: form.Text, Required: true, Ordinary: true,
+		Max: form.Limit(63), Pattern: kube.DNSLabel.String(), PatternHelp: kube.NameHelp,
 	})
 	namespace := e.bindNamespace(classes)
 	if namespace.Error != "" || !request.Scope.MayCreate(fleet.Place{Namespace: namespace.Text()}) {
@@ -43,7 +44,8 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 	}
 	draft := e.draft(func() string { return "Create " + name.Text() })
 	if len(f.Get("class").Choices) == 0 && (namespace.IsSet() || len(namespace.Choices) == 0) {
-		draft.Notes = append(draft.Notes, warning("There is no ClusterClass where this team may create clusters. An operator can add one, or share one with class_namespaces."))
+		draft.Notes = append(draft.Notes, warning("There is no ClusterClass where this team may create clusters. "+
+			"An operator can add one, or share one with class_namespaces."))
 	}
 	return draft, nil
 }
@@ -55,10 +57,15 @@ func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
 	}
 	allowed := func(namespace string) bool {
 		watched := e.Snapshot.API.Namespaces
-		return namespace != "" && e.request.Scope.MayCreate(fleet.Place{Namespace: namespace}) && (watched[0] == "" || slices.Contains(watched, namespace))
+		isWatched := watched[0] == "" || slices.Contains(watched, namespace)
+		return namespace != "" && e.request.Scope.MayCreate(fleet.Place{Namespace: namespace}) && isWatched
 	}
-	candidates = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(candidates))), func(namespace string) bool { return !allowed(namespace) })
-	field := form.Field{Name: "namespace", Label: "Namespace", Type: form.Choice, Choices: form.Options(candidates...), Required: true, Ordinary: true, Refers: "namespace"}
+	distinct := slices.Compact(slices.Sorted(slices.Values(candidates)))
+	candidates = slices.DeleteFunc(distinct, func(namespace string) bool { return !allowed(namespace) })
+	field := form.Field{
+		Name: "namespace", Label: "Namespace", Type: form.Choice, Choices: form.Options(candidates...),
+		Required: true, Ordinary: true, Refers: "namespace",
+	}
 	if len(candidates) > 0 {
 		field.Default = candidates[0]
 	}
@@ -80,7 +87,8 @@ func (e *editor) listClasses(ctx context.Context, namespaces []string) (classes 
 		namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(namespaces, e.settings.ClassNamespaces))))
 	}
 	for _, namespace := range namespaces {
-		_, err := kube.List(ctx, e.Client, e.Snapshot.API.Resource("clusterclasses"), kube.Query{Namespace: namespace, Cached: true}, func(class *kube.Object) error {
+		query := kube.Query{Namespace: namespace, Cached: true}
+		_, err := kube.List(ctx, e.Client, e.Snapshot.API.Resource("clusterclasses"), query, func(class *kube.Object) error {
 			if !class.Metadata.Deleting() {
 				classes = append(classes, kube.Metadata{Namespace: class.Metadata.Namespace, Name: class.Metadata.Name})
 			}
@@ -113,7 +121,10 @@ func classPaths(version string) (namespace, name []string) {
 
 // bindClass offers the classes of the cluster's namespace and the shared ones, and reads the one chosen.
 func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
-	field := form.Field{Name: "class", Label: "Class", Type: form.Choice, Required: true, Ordinary: e.Creating(), Advanced: !e.Creating(), Refers: "class"}
+	field := form.Field{
+		Name: "class", Label: "Class", Type: form.Choice, Required: true,
+		Ordinary: e.Creating(), Advanced: !e.Creating(), Refers: "class",
+	}
 	for _, class := range classes {
 		if class.Namespace == e.Meta.Namespace || slices.Contains(e.settings.ClassNamespaces, class.Namespace) {
 			field.Choices = append(field.Choices, form.Options(classChoice(e.Meta.Namespace, class.Namespace, class.Name))...)
@@ -127,7 +138,8 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 	}
 	namespacePath, namePath := classPaths(e.version())
 	chosen := func(f *form.Field) (namespace, name string) {
-		if namespace, name = kube.SplitKey(f.Text()); name == "" {
+		namespace, name = kube.SplitKey(f.Text())
+		if name == "" {
 			return "", namespace
 		}
 		return namespace, name
@@ -135,7 +147,8 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 	bound := e.BindWith(namePath[:3], field, func(after document, f *form.Field) {
 		if namespace, name := chosen(f); f.Changed() {
 			diff.SetAt(after, namespacePath, nil)
-			if diff.SetAt(after, namePath, name); namespace != "" {
+			diff.SetAt(after, namePath, name)
+			if namespace != "" {
 				diff.SetAt(after, namespacePath, namespace)
 			}
 		}
@@ -190,7 +203,8 @@ func (e *editor) bindAdvanced(published *schema.Schema, path ...string) {
 
 func (e *editor) bindGroups(published *schema.Schema) {
 	path := objects.GroupID{Kind: objects.ControlPlane}.Path()
-	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: e.groupFields(published.At(path...), objects.ControlPlane)}
+	planeFields := e.groupFields(published.At(path...), objects.ControlPlane)
+	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: planeFields}
 	if e.Creating() && e.class.Spec.ControlPlane["machineInfrastructure"] != nil {
 		plane.Default = document{"replicas": 3.0}
 	}

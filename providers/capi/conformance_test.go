@@ -70,13 +70,20 @@ func TestConformance(t *testing.T) {
 		Changes: []pt.Change{
 			{Name: "create", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "create", Values: form.Values{"name": "fresh"}})},
 			{
-				Name: "scale", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 1}}),
+				Name: "scale", Outcomes: pt.SentAgain,
+				Ask: ask(pt.Ask{Name: "scale", Cluster: simCluster, Group: simWorkers, Values: form.Values{"replicas": 1}}),
 				Move: func(c *pt.Conn) {
 					patchSimCluster(c, kube.Add("/spec/topology/workers/machineDeployments/0/replicas", 9))
 				},
 			},
-			{Name: "upgrade", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}})},
-			{Name: "add-group", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "add-group", Cluster: simCluster, Values: form.Values{"name": "batch"}})},
+			{
+				Name: "upgrade", Outcomes: pt.SentAgain,
+				Ask: ask(pt.Ask{Name: "upgrade", Cluster: simCluster, Values: form.Values{"version": "v1.34.1"}}),
+			},
+			{
+				Name: "add-group", Outcomes: pt.SentAgain,
+				Ask: ask(pt.Ask{Name: "add-group", Cluster: simCluster, Values: form.Values{"name": "batch"}}),
+			},
 			{Name: "pause", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "pause", Cluster: simCluster})},
 			{Name: "delete", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "delete", Cluster: simCluster})},
 		},

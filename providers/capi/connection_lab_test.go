@@ -46,7 +46,8 @@ func TestLabNamespacedCredentialsWorkAndMissingPermissionIsNamed(t *testing.T) {
 	if problem := firstProblem(t, setup); !strings.Contains(problem, "lacks a permission") || !strings.Contains(problem, "under namespaces") {
 		t.Error(problem)
 	}
-	if findings := must(setup.Provider()).(providers.Checker).Check(t.Context()); findings[0].Problem != "" || findings[1].Problem != "Permission is missing." {
+	findings := must(setup.Provider()).(providers.Checker).Check(t.Context())
+	if findings[0].Problem != "" || findings[1].Problem != "Permission is missing." {
 		t.Errorf("%+v", findings)
 	}
 
@@ -63,7 +64,8 @@ func TestLabNamespacedCredentialsWorkAndMissingPermissionIsNamed(t *testing.T) {
 		t.Errorf("the kubeconfig before it is enabled: %v", err)
 	}
 	setup.Settings["kubeconfig_download"] = true
-	if file := pt.Open(t, setup).Panel(pt.Ask{Name: "kubeconfig", Cluster: "shop"}).Blocks[0].File; !strings.Contains(file.Content, "clusters") {
+	file := pt.Open(t, setup).Panel(pt.Ask{Name: "kubeconfig", Cluster: "shop"}).Blocks[0].File
+	if !strings.Contains(file.Content, "clusters") {
 		t.Errorf("the kubeconfig is %q", file.Content)
 	}
 }
@@ -147,31 +149,36 @@ func TestLabServerWithOnlyOneAPIVersion(t *testing.T) {
 			lab.Apply(class)
 			c := pt.Open(t, labSetup(lab, lab.AdminKubeconfig()))
 			c.Await("the schema to be published", func() bool {
-				return c.Provider.(*provider).Client.Schema(t.Context(), connection.API{Group: objects.APIGroup, Version: version}.Resource("clusters"), "Cluster", new(json.RawMessage)) == nil
+				clusters := connection.API{Group: objects.APIGroup, Version: version}.Resource("clusters")
+				return c.Provider.(*provider).Client.Schema(t.Context(), clusters, "Cluster", new(json.RawMessage)) == nil
 			})
 			wantEveryFieldReached(c, "harbour", version)
 
 			c.Start(c.Plan(pt.Ask{Name: "create", Values: harbourCluster("tug", 1)})).Advance()
-			lab.Patch("Cluster", "tug/status", strings.Replace(status, "%", strings.Replace(trueCondition("WorkerMachinesReady"), "True", "False", 1), 1))
+			unready := strings.Replace(trueCondition("WorkerMachinesReady"), "True", "False", 1)
+			lab.Patch("Cluster", "tug/status", strings.Replace(status, "%", unready, 1))
 			c.Cluster("tug", pt.Is(fleet.Degraded))
 
 			limit := form.Values{}
 			jsondoc.Put(limit, "40%", jsondoc.Keys(objects.GroupPath(version, "healthCheck.remediation.triggerIf.unhealthyLessThanOrEqualTo"))...)
 			plan := c.Plan(onTug("edit-group", webGroup, limit))
 			wantSaid(t, plan, "never repaired", "health check is copied")
-			if c.Start(plan).Advance(); plan.Says("deprecated") {
+			c.Start(plan).Advance()
+			if plan.Says("deprecated") {
 				t.Error("the plan repeats the warning that every v1beta1 request gets")
 			}
 			c.Start(c.Plan(onTug("scale", webGroup, form.Values{"replicas": 4}))).Advance()
 			group := document(lab.Get("Cluster", "tug").Items("spec", "topology", "workers", "machineDeployments")[0])
-			if !jsondoc.Equal(group["replicas"], 4) || jsondoc.Get(group, objects.GroupPath(version, "healthCheck.remediation.templateRef")+".name") != "approval" {
+			template := objects.GroupPath(version, "healthCheck.remediation.templateRef")
+			if !jsondoc.Equal(group["replicas"], 4) || jsondoc.Get(group, template+".name") != "approval" {
 				t.Errorf("the group became %v", group)
 			}
 			if version == objects.V1beta1 {
 				wantRefusal(c, onTug("edit-group", webGroup, form.Values{"nodeDrainTimeout": "1d"}), "/nodeDrainTimeout", "a duration such as")
 			}
 
-			admin, crd := must(kube.New(kube.Config{Kubeconfig: lab.AdminKubeconfig()})), kube.Resource{Group: "apiextensions.k8s.io", Version: "v1", Plural: "customresourcedefinitions"}
+			admin := must(kube.New(kube.Config{Kubeconfig: lab.AdminKubeconfig()}))
+			crd := kube.Resource{Group: "apiextensions.k8s.io", Version: "v1", Plural: "customresourcedefinitions"}
 			if err := admin.Delete(t.Context(), crd.Named("", "machines."+objects.APIGroup), kube.DeleteOptions{}); err != nil {
 				t.Fatal(err)
 			}

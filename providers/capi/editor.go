@@ -32,7 +32,10 @@ type editor struct {
 }
 
 func (p *provider) editorOf(s *objects.Snapshot, request providers.Request, f *form.Field) *editor {
-	return &editor{provider: p, Snapshot: s, Editor: edit.New(p.Conn, f, request.PlanID), request: request, form: f, class: &objects.ClusterClass{}}
+	return &editor{
+		provider: p, Snapshot: s, Editor: edit.New(p.Conn, f, request.PlanID),
+		request: request, form: f, class: &objects.ClusterClass{},
+	}
 }
 
 func (p *provider) newEditor(ctx context.Context, request providers.Request, f *form.Field) (*editor, error) {

@@ -224,7 +224,8 @@ func (ef effect) consequences() (all []fleet.Consequence) {
 		all = append(all, warning("A single control plane machine cannot be repaired: if it is lost, so is the cluster."))
 	}
 	if ef.autoscaled() && ef.bounds != ef.boundsBefore {
-		all = append(all, info("The autoscaler may then size %s between %d and %d machines; Watchbill cannot tell how many it will choose.", name, ef.bounds.Min, ef.bounds.Max))
+		all = append(all, info("The autoscaler may then size %s between %d and %d machines; "+
+			"Watchbill cannot tell how many it will choose.", name, ef.bounds.Min, ef.bounds.Max))
 		if ef.to > ef.bounds.Max {
 			all = append(all, warning("%s has %s now. A lower maximum does not by itself remove any.", name, objects.CountMachines(ef.to)))
 		}
@@ -254,7 +255,8 @@ func (ef effect) rolloutConsequences() []fleet.Consequence {
 	case ef.Kind == objects.MachinePool:
 		c = warning("The pool's provider replaces or updates the %s of %s, because %s.", objects.CountMachines(count), name, ef.because)
 	default:
-		c = warning("Replaces %s of %s, because %s. Their pods restart elsewhere, and data on local disks is lost.", objects.CountMachines(count), name, ef.because)
+		c = warning("Replaces %s of %s, because %s. Their pods restart elsewhere, and data on local disks is lost.",
+			objects.CountMachines(count), name, ef.because)
 	}
 	return []fleet.Consequence{c}
 }

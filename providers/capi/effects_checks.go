@@ -22,7 +22,9 @@ func (e *editor) keepHealthChecks(after document) (notes []fleet.Consequence) {
 		own, _ := group.Fields[key].(document)
 		if whole := overlay(jsondoc.Clone(inherited), own); !jsondoc.Equal(whole, own) {
 			group.Fields[key] = whole
-			notes = append(notes, info("The rest of the class's health check is copied to %s, since Cluster API would otherwise drop it. Later changes to the class's check no longer reach it.", group.Title()))
+			notes = append(notes, info(
+				"The rest of the class's health check is copied to %s, since Cluster API would otherwise drop it. "+
+					"Later changes to the class's check no longer reach it.", group.Title()))
 		}
 	}
 	return notes
@@ -49,11 +51,15 @@ func (e *editor) repairChanges(after document) (changes []fleet.Consequence) {
 		switch {
 		case !existed || before == now:
 		case before.Template != "" && !now.Checked:
-			changes = append(changes, danger("Removes the repair approval gate of %s: its machines are no longer checked or repaired at all.", group.Title()))
+			changes = append(changes,
+				danger("Removes the repair approval gate of %s: its machines are no longer checked or repaired at all.", group.Title()))
 		case before.Template != "" && now.Template == "":
-			changes = append(changes, danger("Removes the repair approval gate of %s: unhealthy machines are then replaced without asking.", group.Title()))
+			changes = append(changes,
+				danger("Removes the repair approval gate of %s: unhealthy machines are then replaced without asking.", group.Title()))
 		case before.Template != "":
-			changes = append(changes, danger("Removes the repair approval gate of %s: repairs go to a %s in place of a %s.", group.Title(), now.Template, before.Template))
+			changes = append(changes,
+				danger("Removes the repair approval gate of %s: repairs go to a %s in place of a %s.",
+					group.Title(), now.Template, before.Template))
 		case !now.Checked:
 			changes = append(changes, warning("The machines of %s are no longer checked or repaired.", group.Title()))
 		case now.Template == "":

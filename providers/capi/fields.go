@@ -39,13 +39,19 @@ func specField(s *schema.Schema, name string, required bool) form.Field {
 		case f.Name == "replicas":
 			f.Min, f.Help = form.Limit(0), ""
 		case f.Name == "cidrBlocks":
-			f.Item.Check = schema.ParsedBy("an address range such as 10.96.0.0/12", func(text string) error { _, err := netip.ParsePrefix(text); return err })
+			f.Item.Check = schema.ParsedBy("an address range such as 10.96.0.0/12", func(text string) error {
+				_, err := netip.ParsePrefix(text)
+				return err
+			})
 		case f.Name == "unhealthyInRange" || f.Name == "unhealthyRange":
 			f.Check, f.PatternHelp = checkRange, "Enter a range such as [1-3]."
 		case f.Name == "labels" || f.Name == "annotations":
 			f.Check, f.Help = schema.CheckMetadataKeys, ""
 		case f.Type == form.Text && strings.HasSuffix(strings.ToLower(f.Name), "timeout"):
-			f.Check = schema.ParsedBy("a duration such as 90s, 10m or 24h", func(text string) error { _, err := time.ParseDuration(text); return err })
+			f.Check = schema.ParsedBy("a duration such as 90s, 10m or 24h", func(text string) error {
+				_, err := time.ParseDuration(text)
+				return err
+			})
 		}
 	})
 	return field
@@ -91,7 +97,8 @@ func (e *editor) overridesField() form.Field {
 	for _, v := range e.class.Variables() {
 		choices = append(choices, form.Option{Value: v.Name, Label: cmp.Or(v.Schema.OpenAPI.Hints.Annotations["title"], schema.Humanize(v.Name))})
 	}
-	row := &form.Field{Type: form.Group, Fields: []*form.Field{{Name: "name", Label: "Variable", Type: form.Choice, Choices: choices, Required: true}}}
+	name := &form.Field{Name: "name", Label: "Variable", Type: form.Choice, Choices: choices, Required: true}
+	row := &form.Field{Type: form.Group, Fields: []*form.Field{name}}
 	return form.Field{Name: "variables", Label: "Variable overrides", Type: form.Group, Optional: true, Advanced: true, Fields: []*form.Field{{
 		Name: "overrides", Label: "Variables", Help: "Values for this group in place of the cluster's.", Type: form.List, Key: "name", Item: row,
 	}}}
@@ -113,7 +120,8 @@ func (e *editor) completeGroup(fields *form.Field, kind objects.GroupKind) {
 	group := objects.GroupSpec{GroupID: objects.GroupID{Kind: kind}, Fields: own}
 	defaults := e.class.DefaultsFor(group)
 	for _, part := range fields.Fields {
-		if part.Name != "class" && part.Name != "name" && part.Name != "metadata" && (part.Name != objects.HealthCheckKey(e.version()) || !e.ownsHealthCheck(part)) {
+		inheritable := part.Name != "class" && part.Name != "name" && part.Name != "metadata"
+		if inheritable && (part.Name != objects.HealthCheckKey(e.version()) || !e.ownsHealthCheck(part)) {
 			inherit(part, defaults[part.Name])
 		}
 	}

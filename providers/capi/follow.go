@@ -35,7 +35,8 @@ func (x execution) Follow(ctx context.Context) (ops.Progress, error) {
 	switch {
 	case errors.Is(err, connection.ErrClusterGone) && g.Deletes:
 		return ops.Progress{State: ops.StateSucceeded, Message: "The cluster is gone."}, nil
-	case errors.Is(err, connection.ErrClusterGone), err == nil && s.Cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
+	case errors.Is(err, connection.ErrClusterGone),
+		err == nil && s.Cluster.Metadata.Deleting() && !g.Deletes && job.Plan.Action.Target().Action != "resume":
 		return ops.Progress{State: ops.StateFailed, Message: "The cluster was deleted meanwhile."}, nil
 	case err != nil:
 		return ops.Progress{}, err
@@ -47,7 +48,8 @@ func (x execution) Follow(ctx context.Context) (ops.Progress, error) {
 	case !shown && g.Git != "" && job.Run.Learned[learnedShown] == "":
 		return gitops.AwaitingCommit(g.Git), nil
 	case !shown:
-		return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else changed the same settings again before it was finished."}, nil
+		message := "The change was made, but something else changed the same settings again before it was finished."
+		return ops.Progress{State: ops.StateFailed, Message: message}, nil
 	}
 	if problem := g.brokenHold(s); problem != "" {
 		return ops.Progress{State: ops.StateFailed, Message: problem}, nil
@@ -122,7 +124,8 @@ func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 		done, total, wait := group.progress(s, since)
 		broken += group.brokenKept(s.MachinesOf(id))
 		progress.Done, progress.Total = progress.Done+done, progress.Total+total
-		stage := display.TreeItem{Title: cmp.Or(id.Name, "Control plane"), Health: fleet.Healthy, Children: objects.MachineItems(s.MachinesOf(id))}
+		machines := objects.MachineItems(s.MachinesOf(id))
+		stage := display.TreeItem{Title: cmp.Or(id.Name, "Control plane"), Health: fleet.Healthy, Children: machines}
 		if wait != "" {
 			stage.Health, stage.Message = fleet.Changing, english.UpperFirst(wait)+"."
 			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+objects.BlockerAmong(s.MachinesOf(id))))
@@ -244,5 +247,7 @@ func settledAt(n objects.Counters, total, broken int) bool {
 }
 
 func isBusy(g *objects.MachineGroup) bool {
-	return slices.ContainsFunc([]string{"RollingOut", "ScalingUp", "ScalingDown"}, func(activity string) bool { return g.Conditions().Get(activity).True() })
+	return slices.ContainsFunc([]string{"RollingOut", "ScalingUp", "ScalingDown"}, func(activity string) bool {
+		return g.Conditions().Get(activity).True()
+	})
 }

@@ -13,7 +13,8 @@ import (
 
 func FuzzReadManifest(f *testing.F) {
 	f.Add(must(os.ReadFile("testdata/generated.yaml")))
-	f.Add([]byte(smallest + "spec: {topology: {workers: {machineDeployments: [1, {strategy: 2}]}, variables: [3], controlPlane: []}, controlPlaneRef: {}}"))
+	f.Add([]byte(smallest + `spec: {topology: {workers: {machineDeployments: [1, {strategy: 2}]}, variables: [3],
+			controlPlane: []}, controlPlaneRef: {}}`))
 	f.Add([]byte(`{"kind": "List", "items": [{"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Cluster", "spec": 1}]}`))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		object, _, err := clusterKind.Read(file)
@@ -40,7 +41,11 @@ func FuzzServedObject(f *testing.F) {
 		"v1beta2":{"conditions":[{"type":"NodeReady","status":"False","message":"* A:\n  * B: c"}]}}}`))
 	p := must(cannedAt(f, "http://127.0.0.1").Provider()).(*provider)
 	f.Fuzz(func(_ *testing.T, served []byte) {
-		s := &objects.Snapshot{Cluster: &objects.Cluster{}, Groups: []objects.MachineGroup{{Kind: objects.MachineDeployment}}, Machines: make([]objects.Machine, 1)}
+		s := &objects.Snapshot{
+			Cluster:  &objects.Cluster{},
+			Groups:   []objects.MachineGroup{{Kind: objects.MachineDeployment}},
+			Machines: make([]objects.Machine, 1),
+		}
 		for _, kind := range []any{s.Cluster, &s.Groups[0], &s.Machines[0]} {
 			_ = json.Unmarshal(served, kind) // What did decode is still used.
 		}

@@ -55,8 +55,12 @@ func (e *editor) scaleForm(ctx context.Context) (providers.Draft, error) {
 	if bounds, autoscaled := objects.Autoscaling(annotations); autoscaled {
 		return e.boundsForm(group.GroupID, bounds, annotationsPath), nil
 	}
-	field := form.Field{Name: "replicas", Label: "Machines", Type: form.Number, Integer: true, Required: true, Ordinary: true, Min: form.Limit(0), Max: form.Limit(mostInGroup)}
-	if field.Current = diff.ValueAt(e.Before, replicasPath); field.Current == nil {
+	field := form.Field{
+		Name: "replicas", Label: "Machines", Type: form.Number, Integer: true, Required: true, Ordinary: true,
+		Min: form.Limit(0), Max: form.Limit(mostInGroup),
+	}
+	field.Current = diff.ValueAt(e.Before, replicasPath)
+	if field.Current == nil {
 		count, known := e.Size(group.GroupID)
 		if !known {
 			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%s has no number of machines to set.", english.UpperFirst(group.Title()))
@@ -78,7 +82,10 @@ const mostInGroup = 5000
 func (e *editor) boundsForm(id objects.GroupID, bounds objects.SizeRange, annotationsPath []string) providers.Draft {
 	bind := func(name, label, annotation string, current int) *form.Field {
 		path := diff.Under(annotationsPath, annotation)
-		field := form.Field{Name: name, Label: label, Type: form.Number, Integer: true, Required: true, Ordinary: true, Min: form.Limit(0), Max: form.Limit(mostInGroup), Current: current}
+		field := form.Field{
+			Name: name, Label: label, Type: form.Number, Integer: true, Required: true, Ordinary: true,
+			Min: form.Limit(0), Max: form.Limit(mostInGroup), Current: current,
+		}
 		return e.BindWith(path, field, func(after document, f *form.Field) {
 			if f.Changed() {
 				diff.SetAt(after, path, strconv.Itoa(f.Int()))
@@ -168,7 +175,8 @@ func (e *editor) removeGroupForm(context.Context) (providers.Draft, error) {
 	group, _ := e.requested()
 	return e.fixedDraft("Remove the group "+group.Name, func(after document) {
 		list, _ := diff.ValueAt(after, group.Kind.ListPath()).([]any)
-		diff.SetList(after, group.Kind.ListPath(), slices.DeleteFunc(slices.Clone(list), func(item any) bool { return jsondoc.Get(item, "name") == group.Name }))
+		isRemoved := func(item any) bool { return jsondoc.Get(item, "name") == group.Name }
+		diff.SetList(after, group.Kind.ListPath(), slices.DeleteFunc(slices.Clone(list), isRemoved))
 	}, form.Change{Label: group.Kind.Title(), Before: group.Name, After: "removed"}), nil
 }
 
@@ -184,7 +192,8 @@ func (e *editor) rollForm(ctx context.Context) (providers.Draft, error) {
 		if err := e.turnToGroup(ctx, group.GroupID); err != nil {
 			return providers.Draft{}, err
 		}
-		if path = jsondoc.Keys("spec.rollout.after"); e.Subject.Version == objects.V1beta1 {
+		path = jsondoc.Keys("spec.rollout.after")
+		if e.Subject.Version == objects.V1beta1 {
 			path = jsondoc.Keys("spec.rolloutAfter")
 		}
 	}
@@ -199,8 +208,14 @@ var upgradeTurns = []struct {
 	annotation string
 }{
 	{form.Option{Value: "upgrade", Label: "Upgrade in turn"}, ""},
-	{form.Option{Value: "defer", Label: "Defer", Help: "It stays at its version; the groups after it go ahead."}, objects.AnnotationDeferUpgrade},
-	{form.Option{Value: "hold", Label: "Hold, with those after it", Help: "It and the groups after it stay at their version."}, objects.AnnotationHoldUpgrade},
+	{
+		form.Option{Value: "defer", Label: "Defer", Help: "It stays at its version; the groups after it go ahead."},
+		objects.AnnotationDeferUpgrade,
+	},
+	{
+		form.Option{Value: "hold", Label: "Hold, with those after it", Help: "It and the groups after it stay at their version."},
+		objects.AnnotationHoldUpgrade,
+	},
 }
 
 func (e *editor) upgradeForm(context.Context) (providers.Draft, error) {

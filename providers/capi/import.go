@@ -33,7 +33,8 @@ func (p *provider) Import(ctx context.Context, request providers.Request, file [
 	name, namespace := form.Format(jsondoc.Get(object, "metadata.name")), form.Format(jsondoc.Get(object, "metadata.namespace"))
 	switch c := request.Cluster; {
 	case c == nil && jsondoc.Get(object, "spec.topology") == nil:
-		return nil, nil, apperr.Errorf(apperr.Invalid, "This Cluster has no spec.topology. Watchbill creates clusters from a ClusterClass, and would not apply the other objects that it needs.")
+		return nil, nil, apperr.Errorf(apperr.Invalid, "This Cluster has no spec.topology. "+
+			"Watchbill creates clusters from a ClusterClass, and would not apply the other objects that it needs.")
 	case c != nil && (name != c.Name || namespace != "" && namespace != c.Namespace):
 		return nil, nil, apperr.Errorf(apperr.Invalid, "This manifest describes %s, not %s.", classChoice("", namespace, name), c.Key)
 	case c != nil:
@@ -80,7 +81,8 @@ func formValues(object document, version, namespace string) form.Values {
 	diff.SetAt(object, namePath, nil)
 	for _, section := range []string{"labels", "annotations"} {
 		entries := jsondoc.As[document](object, "metadata."+section)
-		if maps.DeleteFunc(entries, func(key string, _ any) bool { return isReservedKey(object, key) }); len(entries) > 0 {
+		maps.DeleteFunc(entries, func(key string, _ any) bool { return isReservedKey(object, key) })
+		if len(entries) > 0 {
 			values[section] = entries
 		}
 	}

@@ -49,7 +49,8 @@ func harbourCluster(name string, workers int) form.Values {
 func wantMachines(t *testing.T, lab *labtest.Lab, cluster, group string, count int, version string) (uids []string) {
 	t.Helper()
 	for _, m := range lab.Machines(cluster, group) {
-		if uids = append(uids, m.UID()); !m.Is("Ready", "True") || m.String("spec", "version") != version {
+		uids = append(uids, m.UID())
+		if !m.Is("Ready", "True") || m.String("spec", "version") != version {
 			t.Errorf("%s is at %s, Ready is %v; want it ready at %s", m.Name(), m.String("spec", "version"), m.Condition("Ready"), version)
 		}
 	}
@@ -91,7 +92,8 @@ func TestLabClusterIsCreatedScaledRolledAndDeleted(t *testing.T) {
 		}
 		seen = append(seen, now...)
 	}
-	carryOut(c, on("variables", "", form.Values{"variables": document{"hull": document{"maxDiskGiB": 50}}}), "No machine is added, removed or replaced")
+	carryOut(c, on("variables", "", form.Values{"variables": document{"hull": document{"maxDiskGiB": 50}}}),
+		"No machine is added, removed or replaced")
 	if now := wantMachines(t, lab, "tug", "web", 1, "v1.33.0"); !slices.Contains(seen, now[0]) {
 		t.Error("a machine was replaced, though the plan said that none would be")
 	}
@@ -178,13 +180,15 @@ func TestLabBlockedDrainIsNamedByTheOperationAndTheDiagnosis(t *testing.T) {
 	lab.CreateCluster(labtest.Cluster{Name: "shop", Workers: []labtest.Group{{Name: "web", Replicas: 1}}})
 	machine := lab.Machines("shop", "web")[0].Name()
 	unblock := lab.BlockDrain(machine)
-	op := c.Start(c.Plan(pt.Ask{Name: "scale", Cluster: "shop", Group: webGroup, Values: form.Values{"replicas": 0}}), pt.Cut{Loss: pt.CrashAfter})
+	toZero := pt.Ask{Name: "scale", Cluster: "shop", Group: webGroup, Values: form.Values{"replicas": 0}}
+	op := c.Start(c.Plan(toZero), pt.Cut{Loss: pt.CrashAfter})
 	op.Until(func(p ops.Progress) bool {
 		return strings.Contains(p.Message, machine) && strings.Contains(p.Message, "ledger")
 	})
 
 	panel := c.Panel(pt.Ask{Name: "diagnosis", Cluster: "shop"})
-	if first := panel.Blocks[0].Tree[0]; first.Title != machine || !strings.Contains(first.Message, "ledger") || len(panel.Blocks[1].Table.Rows) == 0 {
+	first := panel.Blocks[0].Tree[0]
+	if first.Title != machine || !strings.Contains(first.Message, "ledger") || len(panel.Blocks[1].Table.Rows) == 0 {
 		t.Errorf("want the blocked machine first, then events: %s", providers.JSON(panel))
 	}
 	unblock()
@@ -197,7 +201,8 @@ func TestLabMachinePoolIsAddedAndScaled(t *testing.T) {
 	lab, c := inLab(t)
 	lab.CreateCluster(labtest.Cluster{Name: "shop", Workers: []labtest.Group{{Name: "web"}}})
 	carryOut(c, pt.Ask{Name: "add-group", Cluster: "shop", Values: form.Values{"kind": "MachinePool", "name": "spot", "replicas": 1}})
-	carryOut(c, pt.Ask{Name: "scale", Cluster: "shop", Group: "machinePools/spot", Values: form.Values{"replicas": 2}}, "Adds 1 machine to spot")
+	carryOut(c, pt.Ask{Name: "scale", Cluster: "shop", Group: "machinePools/spot", Values: form.Values{"replicas": 2}},
+		"Adds 1 machine to spot")
 	if pool := lab.List("MachinePool", "")[0]; pool.Int("status", "readyReplicas") != 2 {
 		t.Errorf("succeeded with the status %v", pool.Value("status"))
 	}

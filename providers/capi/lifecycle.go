@@ -13,7 +13,9 @@ import (
 )
 
 // fixedDraft is the draft of an action without fields. Its own consequences come first.
-func (e *editor) fixedDraft(title string, edit func(after document), change form.Change, consequences ...fleet.Consequence) providers.Draft {
+func (e *editor) fixedDraft(
+	title string, edit func(after document), change form.Change, consequences ...fleet.Consequence,
+) providers.Draft {
 	return providers.Draft{Notes: e.Notes(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		after := jsondoc.Clone(e.Before)
 		edit(after)
@@ -27,7 +29,8 @@ func (e *editor) fixedDraft(title string, edit func(after document), change form
 }
 
 func (e *editor) pauseForm(context.Context) (providers.Draft, error) {
-	return e.fixedDraft("Pause "+e.Meta.Name, func(after document) { jsondoc.Put(after, true, "spec", "paused") }, objects.YesOrNo("Paused", true)), nil
+	pause := func(after document) { jsondoc.Put(after, true, "spec", "paused") }
+	return e.fixedDraft("Pause "+e.Meta.Name, pause, objects.YesOrNo("Paused", true)), nil
 }
 
 func (e *editor) resumeForm(context.Context) (providers.Draft, error) {
@@ -47,7 +50,8 @@ func (e *editor) protectForm(context.Context) (providers.Draft, error) {
 
 func (e *editor) unprotectForm(context.Context) (providers.Draft, error) {
 	return e.fixedDraft("Remove the deletion protection of "+e.Meta.Name,
-		func(after document) { jsondoc.Put(after, nil, "metadata", "annotations", objects.AnnotationProtected) }, objects.YesOrNo("Protected from deletion", false),
+		func(after document) { jsondoc.Put(after, nil, "metadata", "annotations", objects.AnnotationProtected) },
+		objects.YesOrNo("Protected from deletion", false),
 		warning("The cluster can then be deleted.")), nil
 }
 
@@ -70,7 +74,8 @@ func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 		Title: "Delete " + e.Meta.Name, Deletes: e.Meta.Name,
 		Changes: []form.Change{{Label: "Cluster", Before: e.Meta.Name, After: "deleted"}},
 		Consequences: []fleet.Consequence{
-			danger("Removes %s and the cluster's infrastructure, with every workload and all local data. This cannot be undone.", objects.CountMachines(count)),
+			danger("Removes %s and the cluster's infrastructure, with every workload and all local data. This cannot be undone.",
+				objects.CountMachines(count)),
 			info("Volumes and load balancers that workloads made may be left behind at the infrastructure provider."),
 		},
 		Assumed: []fleet.Fact{{Name: "The cluster", Value: e.Meta.UID}},
@@ -78,10 +83,12 @@ func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 	}
 	target := e.goal()
 	target.Deletes = true
-	if target.Git = e.GitOwner(); target.Git != "" {
+	target.Git = e.GitOwner()
+	if target.Git != "" {
 		proposal.Cancellable, proposal.Deadline, proposal.Goal = true, gitops.Deadline, providers.JSON(target)
 		proposal.Consequences = append(proposal.Consequences,
-			warning("%s would create it again, so Watchbill deletes nothing. Remove the Cluster from Git, with pruning on; this operation waits until it is gone.", target.Git))
+			warning("%s would create it again, so Watchbill deletes nothing. "+
+				"Remove the Cluster from Git, with pruning on; this operation waits until it is gone.", target.Git))
 		return proposal, nil
 	}
 	step, err := e.DryRunDelete(ctx)

@@ -63,8 +63,15 @@ func (p *provider) diagnosis(ctx context.Context, s *objects.Snapshot) (display.
 		return display.Panel{}, err
 	}
 	status := objects.ClusterStatus(s.Cluster)
-	root := display.TreeItem{Title: s.Cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.Tree()}
-	panel := display.Panel{Title: diagnosisTitle, Blocks: []display.Block{{Text: "Nothing is stuck."}, p.events(ctx, s), {Title: "Groups and machines", Tree: []display.TreeItem{root}}}}
+	root := display.TreeItem{
+		Title: s.Cluster.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since, Children: s.Tree(),
+	}
+	blocks := []display.Block{
+		{Text: "Nothing is stuck."},
+		p.events(ctx, s),
+		{Title: "Groups and machines", Tree: []display.TreeItem{root}},
+	}
+	panel := display.Panel{Title: diagnosisTitle, Blocks: blocks}
 	if causes := causesOf(s, status); len(causes) > 0 {
 		panel.Blocks[0] = display.Block{Title: "Deepest causes", Tree: causes}
 	} else {
@@ -81,7 +88,8 @@ func causesOf(s *objects.Snapshot, status fleet.Status) (causes []display.TreeIt
 	ofCluster := func(names ...string) {
 		for _, name := range names {
 			if c, said := objects.InWords(s.Cluster.Conditions().Get(name)); said && c.Health != fleet.Healthy {
-				causes = append(causes, display.TreeItem{Title: s.Cluster.Metadata.Name, Health: c.Health, Message: objects.Sentence(c.Title, c.Message), Since: c.Since})
+				message := objects.Sentence(c.Title, c.Message)
+				causes = append(causes, display.TreeItem{Title: s.Cluster.Metadata.Name, Health: c.Health, Message: message, Since: c.Since})
 			}
 		}
 	}
@@ -95,7 +103,8 @@ func causesOf(s *objects.Snapshot, status fleet.Status) (causes []display.TreeIt
 			causes = append(causes, node)
 		}
 	}
-	if ofCluster("TopologyReconciled"); len(causes) == 0 {
+	ofCluster("TopologyReconciled")
+	if len(causes) == 0 {
 		ofCluster(slices.Concat([]string{"Deleting"}, objects.ClusterCore[1:], objects.Activities, objects.Summaries)...)
 	}
 	slices.SortStableFunc(causes, objects.WorstFirst)
@@ -130,7 +139,9 @@ func (p *provider) events(ctx context.Context, s *objects.Snapshot) display.Bloc
 		}
 	}
 	var events []*event
-	_, err := kube.List(ctx, p.Client, kube.Resource{Version: "v1", Plural: "events"}, kube.Query{Namespace: s.Cluster.Metadata.Namespace}, func(e *event) error {
+	resource := kube.Resource{Version: "v1", Plural: "events"}
+	query := kube.Query{Namespace: s.Cluster.Metadata.Namespace}
+	_, err := kube.List(ctx, p.Client, resource, query, func(e *event) error {
 		if own[e.Involved.UID] {
 			events = append(events, e)
 		}
@@ -149,7 +160,10 @@ func (p *provider) events(ctx context.Context, s *objects.Snapshot) display.Bloc
 		if e.Count > 1 {
 			reason.Text += fmt.Sprintf(" (%d times)", e.Count)
 		}
-		table.Rows = append(table.Rows, display.Row{Cells: []display.Cell{{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: objects.PlainMessage(e.Message)}}})
+		cells := []display.Cell{
+			{Time: e.time()}, {Text: e.Involved.Kind + " " + e.Involved.Name}, reason, {Text: objects.PlainMessage(e.Message)},
+		}
+		table.Rows = append(table.Rows, display.Row{Cells: cells})
 	}
 	return display.Block{Title: "Recent events", Table: table}
 }
@@ -186,7 +200,8 @@ func tableOf(list []any) *display.Table {
 	rows := make([]document, len(list))
 	for i, item := range list {
 		var isObject bool
-		if rows[i], isObject = item.(document); !isObject {
+		rows[i], isObject = item.(document)
+		if !isObject {
 			rows[i] = document{"number": strconv.Itoa(i + 1), "value": item}
 		}
 		for key := range rows[i] {

@@ -89,7 +89,8 @@ func untouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T, lab *labte
 	before := lab.Get("Cluster", "tug")
 	for _, ask := range []pt.Ask{
 		onTug("edit", "", nil), onTug("variables", "", nil), onTug("upgrade", "", nil),
-		onTug("edit-group", webGroup, nil), onTug("edit-group", objects.ControlPlaneKey, nil), onTug("scale", webGroup, nil), onTug("scale", batchGroup, nil),
+		onTug("edit-group", webGroup, nil), onTug("edit-group", objects.ControlPlaneKey, nil),
+		onTug("scale", webGroup, nil), onTug("scale", batchGroup, nil),
 	} {
 		f, _ := c.Form(ask)
 		for _, ask.Values = range []form.Values{nil, c.Posted(f, nil)} {
@@ -103,7 +104,8 @@ func untouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T, lab *labte
 	}
 	c.Plan(pt.Ask{Name: "create", Values: harbourCluster("never", 1)})
 	after := lab.Get("Cluster", "tug")
-	if len(c.Writes()) > 0 || after.Value("metadata", "deletionTimestamp") != nil || !cmp.Equal(before["spec"], after["spec"]) || lab.Get("Cluster", "never") != nil {
+	changed := after.Value("metadata", "deletionTimestamp") != nil || !cmp.Equal(before["spec"], after["spec"])
+	if len(c.Writes()) > 0 || changed || lab.Get("Cluster", "never") != nil {
 		t.Errorf("wrote %v, leaving %v", c.Writes(), after)
 	}
 }
@@ -111,7 +113,8 @@ func untouchedFormsAreEmptyPlansAndLookingWritesNothing(t *testing.T, lab *labte
 func editChangesOnlyWhatWasEditedAndKeepsPasswordsOutOfSight(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 	stored := func() document {
 		var object document
-		return declared(must(c.Provider.(*provider).ReadObject(t.Context(), currentAPI.Resource("clusters").Named(lab.Namespace, "tug"), &object)))
+		ref := currentAPI.Resource("clusters").Named(lab.Namespace, "tug")
+		return declared(must(c.Provider.(*provider).ReadObject(t.Context(), ref, &object)))
 	}
 	before := stored()
 	f, _ := c.Form(onTug("edit", "", nil))
@@ -156,7 +159,8 @@ func refusalsLandOnTheirFields(lab *labtest.Lab, c *pt.Conn) {
 	}{
 		// The server's own rules.
 		{create(form.Values{"name": "tug"}), "/name", "taken"},
-		{create(form.Values{"variables": document{"berth": "east", "hull": lopsided}}), "/variables/hull/minDiskGiB", "least disk is above the most"},
+		{create(form.Values{"variables": document{"berth": "east", "hull": lopsided}}),
+			"/variables/hull/minDiskGiB", "least disk is above the most"},
 		{onTug("variables", "", form.Values{"variables": document{"berth": "west"}}), "/variables/berth", "berth cannot change"},
 		{onTug("edit-group", webGroup, form.Values{"variables": document{"overrides": []document{{"name": "hull", "value": lopsided}}}}),
 			"/variables/overrides/0/value/minDiskGiB", "least disk is above the most"},
@@ -167,17 +171,22 @@ func refusalsLandOnTheirFields(lab *labtest.Lab, c *pt.Conn) {
 		{create(form.Values{"controlPlane": document{"replicas": 2}}), "/controlPlane/replicas", "odd number"},
 		{repair(document{"triggerIf": document{"unhealthyInRange": "[3-1]"}}), "/healthCheck/remediation/triggerIf/unhealthyInRange", "[1-3]"},
 		{create(form.Values{"version": "v1.99.0"}), "/version", "no version"},
-		{onTug("edit", "", form.Values{"clusterNetwork": document{"pods": document{"cidrBlocks": "10.0.0.0/8"}}}), "/clusterNetwork/pods", "fixed"},
-		{repair(document{"templateRef": document{"apiVersion": "watchbill.example.com/v1alpha1", "kind": "RepairRequestTemplate", "name": "absent"}}),
+		{onTug("edit", "", form.Values{"clusterNetwork": document{"pods": document{"cidrBlocks": "10.0.0.0/8"}}}),
+			"/clusterNetwork/pods", "fixed"},
+		{repair(document{"templateRef": document{
+			"apiVersion": "watchbill.example.com/v1alpha1", "kind": "RepairRequestTemplate", "name": "absent",
+		}}),
 			"/healthCheck/remediation/templateRef/name", "no RepairRequestTemplate absent"},
-		{create(form.Values{"infrastructureRef": lab.Get("Cluster", "tug").Value("spec", "infrastructureRef")}), "/infrastructureRef/name", "not free"},
+		{create(form.Values{"infrastructureRef": lab.Get("Cluster", "tug").Value("spec", "infrastructureRef")}),
+			"/infrastructureRef/name", "not free"},
 		// Watchbill's own.
 		{onTug("upgrade", "", form.Values{"version": "v1.35.0"}), "/version", "one minor version at a time"},
 		{onTug("upgrade", "", form.Values{"version": "v1.32.9"}), "/version", "cannot go back"},
 		{onTug("scale", batchGroup, form.Values{"replicas": 3}), "", "would fight a fixed count"},
 		{onTug("edit-group", batchGroup, form.Values{"replicas": 3}), "/replicas", "would fight a fixed count"},
 		{onTug("scale", batchGroup, form.Values{"min": 5}), "/max", "at least the minimum"},
-		{onTug("edit", "", form.Values{"annotations": document{objects.AnnotationProtected: "true"}}), "/annotations/0/key", "cannot be set here"},
+		{onTug("edit", "", form.Values{"annotations": document{objects.AnnotationProtected: "true"}}),
+			"/annotations/0/key", "cannot be set here"},
 		{create(form.Values{"variables": document{"berth": "east", "weights": document{"a": 0}}}), "/variables/weights/0/value", "not allowed"},
 	} {
 		wantRefusal(c, test.ask, test.path, test.text)
@@ -197,10 +206,13 @@ func gateSurvivesAnEditUnlessThePlanSaysOtherwise(t *testing.T, lab *labtest.Lab
 		return onTug("edit-group", webGroup, form.Values{"healthCheck": healthCheck})
 	}
 
-	if carryOut(c, edit(document{"remediation": document{"maxInFlight": "1"}}), "health check is copied").Says("Removes the repair approval gate") {
+	plan := carryOut(c, edit(document{"remediation": document{"maxInFlight": "1"}}), "health check is copied")
+	if plan.Says("Removes the repair approval gate") {
 		t.Error("the plan says that the gate goes")
 	}
-	if got := check(); got.String("spec", "remediation", "templateRef", "name") != "approval" || len(got.Items("spec", "checks", "unhealthyNodeConditions")) != 1 {
+	got := check()
+	rules := got.Items("spec", "checks", "unhealthyNodeConditions")
+	if got.String("spec", "remediation", "templateRef", "name") != "approval" || len(rules) != 1 {
 		t.Errorf("the health check became %v", got["spec"])
 	}
 	wantSaid(t, c.Plan(edit(document{"enabled": false})), "Removes the repair approval gate of web")
@@ -229,8 +241,15 @@ func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 		ask   pt.Ask
 		patch string
 	}{
-		"a value that was absent": {onTug("edit-group", webGroup, form.Values{"minReadySeconds": 5}), `[{"op":"add","path":"` + groups + `/0/minReadySeconds","value":7}]`},
-		"the value replaced":      {onTug("scale", batchGroup, form.Values{"max": 7}), `[{"op":"add","path":"` + groups + `/1/metadata/annotations/cluster.x-k8s.io~1cluster-api-autoscaler-node-group-max-size","value":"5"}]`},
+		"a value that was absent": {
+			onTug("edit-group", webGroup, form.Values{"minReadySeconds": 5}),
+			`[{"op":"add","path":"` + groups + `/0/minReadySeconds","value":7}]`,
+		},
+		"the value replaced": {
+			onTug("scale", batchGroup, form.Values{"max": 7}),
+			`[{"op":"add","path":"` + groups + `/1/metadata/annotations/cluster.x-k8s.io~1cluster-api-autoscaler-node-group-max-size",
+			"value":"5"}]`,
+		},
 	} {
 		plan := c.Plan(move.ask)
 		lab.Patch("Cluster", "tug", move.patch)
@@ -238,7 +257,8 @@ func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 			t.Errorf("%s: ended %s", name, op.Progress.State)
 		}
 		// As if it had moved between the last check and the write.
-		if err := c.Provider.Send(t.Context(), c.Start(plan).Job(), plan.Steps[0]); err == nil || !strings.Contains(err.Error(), "nothing was done") {
+		err := c.Provider.Send(t.Context(), c.Start(plan).Job(), plan.Steps[0])
+		if err == nil || !strings.Contains(err.Error(), "nothing was done") {
 			t.Errorf("%s: sent with %v", name, err)
 		}
 	}
@@ -250,7 +270,9 @@ func writeCarriesItsPreconditions(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
 }
 
 func gitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T, lab *labtest.Lab, c *pt.Conn) {
-	lab.Patch("Cluster", "tug", fmt.Sprintf(`{"metadata":{"annotations":{%q:"fleet:cluster.x-k8s.io/Cluster:%s/tug"}}}`, "argocd.argoproj.io/tracking-id", lab.Namespace))
+	tracking := fmt.Sprintf(`{"metadata":{"annotations":{"argocd.argoproj.io/tracking-id":"fleet:cluster.x-k8s.io/Cluster:%s/tug"}}}`,
+		lab.Namespace)
+	lab.Patch("Cluster", "tug", tracking)
 	c.Cluster("tug", func(d *fleet.Detail) bool {
 		return strings.Contains(strings.Join(d.Notices, " "), "Argo CD application fleet")
 	})
@@ -269,7 +291,9 @@ func gitOpsClusterGetsYAMLAndWaitsForIt(t *testing.T, lab *labtest.Lab, c *pt.Co
 	wantMachines(t, lab, "tug", "web", 1, "v1.33.0")
 
 	op = c.Start(c.Plan(onTug("delete", "", nil))).Until(waiting)
-	if err := c.Provider.(providers.Controller).Control(t.Context(), op.Job(), ops.Cancel); err != nil || op.Finish().Progress.State != ops.StateCancelled || len(c.Writes()) > 0 {
+	controller := c.Provider.(providers.Controller)
+	err := controller.Control(t.Context(), op.Job(), ops.Cancel)
+	if err != nil || op.Finish().Progress.State != ops.StateCancelled || len(c.Writes()) > 0 {
 		t.Errorf("ended %s (%v) after the writes %v", op.Progress.State, err, c.Writes())
 	}
 }
@@ -285,7 +309,9 @@ func TestLabImportedManifestIsPlannedAndItsExportImportsAsNoChange(t *testing.T)
 		return ask, strings.Join(notes, "\n")
 	}
 	ask, notes := importInto(pt.Ask{Name: "create"}, must(os.ReadFile("testdata/generated.yaml")))
-	for _, want := range []string{"ConfigMap tug-cni", "filled in: ${CONTACT}.", "1500ms became 1s", "rolloutAfter", "overrides[hull].definitionFrom"} {
+	for _, want := range []string{
+		"ConfigMap tug-cni", "filled in: ${CONTACT}.", "1500ms became 1s", "rolloutAfter", "overrides[hull].definitionFrom",
+	} {
 		if !strings.Contains(notes, want) {
 			t.Errorf("%q is not in the notes:\n%s", want, notes)
 		}

@@ -59,7 +59,8 @@ func (e *editor) propose(ctx context.Context, title string, after document) (ops
 	}
 	proposal.Consequences = slices.Concat(proposal.Consequences, repairs, e.pauseNotes(&proposal, &target, result),
 		warnings, dropped, serverWarnings, copied, defaulted(asked, result))
-	if target.Git = e.GitOwner(); target.Git != "" {
+	target.Git = e.GitOwner()
+	if target.Git != "" {
 		if err := e.OfferForGit(&proposal, after, e.manifestToCommit); err != nil {
 			return ops.Proposal{}, err
 		}
@@ -106,7 +107,8 @@ func (e *editor) addIdentity(proposal *ops.Proposal, after document) {
 	if e.Creating() {
 		proposal.Creates = &fleet.Identity{Name: e.Subject.Name, Place: fleet.Place{Namespace: e.Subject.Namespace}, Labels: labels}
 		proposal.Adds.Clusters = 1
-		proposal.Assumed = []fleet.Fact{{Name: "The class", Value: fmt.Sprintf("%s, generation %d", e.class.Metadata.UID, e.class.Metadata.Generation)}}
+		class := fmt.Sprintf("%s, generation %d", e.class.Metadata.UID, e.class.Metadata.Generation)
+		proposal.Assumed = []fleet.Fact{{Name: "The class", Value: class}}
 		return
 	}
 	proposal.Assumed = []fleet.Fact{{Name: "The cluster", Value: e.Cluster.Metadata.UID}}
@@ -163,15 +165,20 @@ func (e *editor) pauseNotes(proposal *ops.Proposal, target *goal, result documen
 	was := e.Cluster.Paused()
 	target.Paused = was
 	if e.plain.Kind == "" {
-		target.Paused = jsondoc.Get(result, "spec.paused") == true || jsondoc.As[document](result, "metadata.annotations")[objects.AnnotationPaused] != nil
+		annotations := jsondoc.As[document](result, "metadata.annotations")
+		target.Paused = jsondoc.Get(result, "spec.paused") == true || annotations[objects.AnnotationPaused] != nil
 	}
 	proposal.NeverWaits = e.request.Name == "pause" || e.request.Name == "resume"
 	switch {
 	case target.Paused && !was:
 		proposal.Harmless = false
-		return []fleet.Consequence{warning("While it is paused, Cluster API makes, replaces and repairs no machines, and changes wait. Workloads keep running.")}
+		return []fleet.Consequence{
+			warning("While it is paused, Cluster API makes, replaces and repairs no machines, and changes wait. Workloads keep running."),
+		}
 	case was && !target.Paused:
-		return []fleet.Consequence{warning("Changes and approved repairs that waited during the pause go ahead. Watchbill cannot tell how many machines they touch.")}
+		return []fleet.Consequence{
+			warning("Changes and approved repairs that waited during the pause go ahead. Watchbill cannot tell how many machines they touch."),
+		}
 	case was && len(target.Groups) > 0:
 		return []fleet.Consequence{warning("The cluster is paused, so nothing happens until it is resumed.")}
 	}

@@ -102,7 +102,8 @@ func runManual(t *testing.T, lab *labtest.Lab, heading string, variables ...stri
 		t.Fatalf("the page has no commands under %q", heading)
 	}
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	shell.Env = append(variables, "KUBECONFIG="+lab.AdminKubeconfig(), "HOME="+t.TempDir(), "PATH="+filepath.Dir(lab.Kubectl())+":"+os.Getenv("PATH"))
+	path := "PATH=" + filepath.Dir(lab.Kubectl()) + ":" + os.Getenv("PATH")
+	shell.Env = append(variables, "KUBECONFIG="+lab.AdminKubeconfig(), "HOME="+t.TempDir(), path)
 	if output, err := shell.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", heading, err, output)
 	}

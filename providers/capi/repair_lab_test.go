@@ -76,7 +76,8 @@ func TestLabRepairIsFollowedUntilTheReplacementIsReady(t *testing.T) {
 	r := newLabRepairs(t, withWeb(labtest.Group{Replicas: 2}))
 	broken := r.names("web")[0]
 	fault := r.fail(broken)
-	if fault.Summary != "Its node is not ready: container runtime is down." || fault.Zone != "zone-a" || time.Since(fault.Since) < 59*time.Minute || len(fault.Conditions) == 0 {
+	summary := "Its node is not ready: container runtime is down."
+	if fault.Summary != summary || fault.Zone != "zone-a" || time.Since(fault.Since) < 59*time.Minute || len(fault.Conditions) == 0 {
 		t.Errorf("the evidence is %+v", fault)
 	}
 	r.Restart()
@@ -190,13 +191,15 @@ func TestLabRepairUpkeepRaisesMissingRequestsAndRemovesStaleOnes(t *testing.T) {
 	web := r.lab.Machines(r.cluster, "web")
 	// What a recovery while the check was stopped leaves behind: a request, and a passing verdict.
 	r.lab.Patch("Machine", web[0].Name()+"/status", fmt.Sprintf(`[{"op": "add", "path": "/status/conditions/-",
-		"value": {"type": "HealthCheckSucceeded", "status": "True", "reason": "HealthCheckSucceeded", "message": "", "lastTransitionTime": %q}}]`, time.Now().UTC().Format(time.RFC3339)))
+		"value": {"type": "HealthCheckSucceeded", "status": "True", "reason": "HealthCheckSucceeded",
+			"message": "", "lastTransitionTime": %q}}]`, time.Now().UTC().Format(time.RFC3339)))
 	check := r.lab.List("MachineHealthCheck", "")
 	for _, c := range check {
 		r.lab.Patch("MachineHealthCheck", c.Name(), `{"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}`)
 		r.lab.WaitCondition("MachineHealthCheck", c.Name(), "Paused", "True")
 	}
-	r.lab.Apply(`{apiVersion: watchbill.example.com/v1alpha1, kind: RepairRequest, metadata: {name: ` + web[0].Name() + `, labels: {cluster.x-k8s.io/cluster-name: shop},
+	r.lab.Apply(`{apiVersion: watchbill.example.com/v1alpha1, kind: RepairRequest, metadata: {name: ` + web[0].Name() + `,
+			labels: {cluster.x-k8s.io/cluster-name: shop},
 		ownerReferences: [{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine, name: ` + web[0].Name() + `, uid: ` + web[0].UID() + `}]}}`)
 	for _, machine := range web {
 		r.lab.BreakNode(machine.Name())
@@ -290,7 +293,8 @@ func (s servingOnlyV1beta1) RoundTrip(request *http.Request) (*http.Response, er
 }
 
 func TestLabRepairThroughV1beta1(t *testing.T) {
-	r := newLabRepairs(t, withWeb(labtest.Group{Replicas: 2, Class: labtest.Automatic, MaxUnhealthy: "1"}), func(_ *labtest.Lab, setup *pt.Setup) {
+	web := withWeb(labtest.Group{Replicas: 2, Class: labtest.Automatic, MaxUnhealthy: "1"})
+	r := newLabRepairs(t, web, func(_ *labtest.Lab, setup *pt.Setup) {
 		setup.Definition.Open = func(options providers.Options) (providers.Provider, error) {
 			wrap := options.Wrap
 			options.Wrap = func(next http.RoundTripper) http.RoundTripper { return wrap(servingOnlyV1beta1{next}) }

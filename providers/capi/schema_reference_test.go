@@ -27,7 +27,8 @@ const referenceSchema = "spec/cluster-v1beta1.schema.json"
 
 func TestReferenceEverySpecFieldCanBeReached(t *testing.T) {
 	answers := serving("clusterclasses", *fromYAML[document](t, harbourClass))
-	answers["openapi"] = fmt.Appendf(nil, `{"components":{"schemas":{"io.x-k8s.cluster.v1beta1.Cluster":%s}}}`, referenceFile(t, referenceSchema))
+	published := referenceFile(t, referenceSchema)
+	answers["openapi"] = fmt.Appendf(nil, `{"components":{"schemas":{"io.x-k8s.cluster.v1beta1.Cluster":%s}}}`, published)
 	wantEveryFieldReached(pt.Open(t, canned(t, objects.V1beta1, answers)), "harbour", objects.V1beta1)
 }
 
@@ -51,7 +52,8 @@ func TestReferenceEveryStatusFieldIsShown(t *testing.T) {
 		return object
 	}
 	status := sample(fromYAML[schema.Schema](t, string(referenceFile(t, referenceSchema))).At("status"))
-	shown := fmt.Sprint(*fromYAML[any](t, string(providers.JSON(must(statusPanel(t.Context(), &objects.Snapshot{Object: document{"status": status}}))))))
+	panel := must(statusPanel(t.Context(), &objects.Snapshot{Object: document{"status": status}}))
+	shown := fmt.Sprint(*fromYAML[any](t, string(providers.JSON(panel))))
 	for _, value := range values {
 		if !strings.Contains(shown, value) {
 			t.Errorf("%s of %v is not shown", value, status)
@@ -76,7 +78,8 @@ func TestReferenceFullManifestIsConvertedWithNothingLeftBehind(t *testing.T) {
 	}
 	objects.ConvertCluster(object, objects.V1beta1)
 	for _, d := range diff.Between(original, object) {
-		if !strings.Contains(strings.ToLower(diff.ShowPath(d.Path)), "timeout") && !strings.HasSuffix(diff.ShowPath(d.Path), "unhealthyConditions") || d.After == nil {
+		path := diff.ShowPath(d.Path)
+		if !strings.Contains(strings.ToLower(path), "timeout") && !strings.HasSuffix(path, "unhealthyConditions") || d.After == nil {
 			t.Errorf("there and back, %s went from %v to %v", diff.ShowPath(d.Path), d.Before, d.After)
 		}
 	}

@@ -37,7 +37,8 @@ func leaves(s *schema.Schema, path ...string) (paths [][]string) {
 	return paths
 }
 
-// wantEveryFieldReached walks the schema that the connection's server publishes, and looks for each field in the form that creates a cluster.
+// wantEveryFieldReached walks the schema that the connection's server publishes,
+// and looks for each field in the form that creates a cluster.
 func wantEveryFieldReached(c *pt.Conn, class, version string) {
 	c.T.Helper()
 	override := document{"overrides": []document{{"name": "berth"}}}
@@ -45,7 +46,8 @@ func wantEveryFieldReached(c *pt.Conn, class, version string) {
 	f, _ := c.Form(pt.Ask{Name: "create", Values: form.Values{
 		"class": class, "controlPlane": document{"variables": override}, "machineDeployments": group, "machinePools": group,
 	}})
-	all := leaves(must(c.Provider.(*provider).clusterSchema(c.T.Context(), connection.API{Group: objects.APIGroup, Version: version})).At("spec"))
+	api := connection.API{Group: objects.APIGroup, Version: version}
+	all := leaves(must(c.Provider.(*provider).clusterSchema(c.T.Context(), api)).At("spec"))
 	if len(all) < 80 {
 		c.T.Fatalf("the schema has only %d fields", len(all))
 	}

@@ -74,7 +74,8 @@ func (e *editor) bindVersion() *form.Field {
 		}
 	}
 	offered = slices.DeleteFunc(newestFirst(offered), func(to string) bool { return upgradeProblem(current, to, mayChain) != "" })
-	if field.Choices = form.Options(offered...); len(offered) > 0 && e.Creating() {
+	field.Choices = form.Options(offered...)
+	if len(offered) > 0 && e.Creating() {
 		field.Default = offered[0]
 	}
 	field.Check = func(f *form.Field) {

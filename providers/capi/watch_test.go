@@ -38,10 +38,12 @@ type call struct {
 }
 
 var plainObjects = map[string]string{
-	"clusters":             `"spec":{"controlPlaneRef":{"apiGroup":"controlplane.cluster.x-k8s.io","kind":"KubeadmControlPlane","name":"NAME"}}`,
+	"clusters": `"spec":{"controlPlaneRef":{"apiGroup":"controlplane.cluster.x-k8s.io",
+			"kind":"KubeadmControlPlane","name":"NAME"}}`,
 	"kubeadmcontrolplanes": `"spec":{"version":"v1.33.4"}`,
 	"machinedeployments":   `"spec":{"clusterName":"NAME","replicas":1}`,
-	"machines":             `"spec":{"clusterName":"NAME"},"status":{"nodeRef":{"name":"n"},"conditions":[{"type":"NodeReady","status":"READY"}]}`,
+	"machines": `"spec":{"clusterName":"NAME"},"status":{"nodeRef":{"name":"n"},
+			"conditions":[{"type":"NodeReady","status":"READY"}]}`,
 	"machinehealthchecks": `"spec":{"clusterName":"NAME","selector":{"matchLabels":{"` + objects.LabelDeployment + `":"NAME"}},
 		"remediation":{"templateRef":{"apiVersion":"watchbill.example.com/v1alpha1","kind":"RepairRequestTemplate","name":"approval"}}}`,
 }
@@ -140,7 +142,8 @@ func TestFleetInTroubleKeepsToTheBudgetAndFormsStillOpen(t *testing.T) {
 			t.Errorf("the first minute took %d calls, of a budget of %d", n, objects.Product.Budget.Watching)
 		}
 		asked := time.Now()
-		if c.Form(pt.Ask{Name: "pause", Cluster: "cluster-000007"}); time.Since(asked) > 0 {
+		c.Form(pt.Ask{Name: "pause", Cluster: "cluster-000007"})
+		if time.Since(asked) > 0 {
 			t.Errorf("a form waited %s behind the watch", time.Since(asked))
 		}
 	})
@@ -186,7 +189,8 @@ func TestDeeplyNestedClassIsRefused(t *testing.T) {
 	deep := strings.Repeat(`{"additionalProperties":`, 5000) + "{}" + strings.Repeat("}", 5000)
 	class := `{"metadata":{"name":"deep"},"spec":{"variables":[{"name":"deep","schema":{"openAPIV3Schema":` + deep + `}}]}}`
 	p := must(canned(t, objects.V1beta2, map[string][]byte{"deep": []byte(class)}).Provider()).(*provider)
-	if _, err := p.ReadClass(t.Context(), currentAPI, pt.Team, "deep"); apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
+	_, err := p.ReadClass(t.Context(), currentAPI, pt.Team, "deep")
+	if apperr.CodeOf(err) != apperr.Conflict || !strings.Contains(err.Error(), "nesting") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -21,7 +21,8 @@ const smallest = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata:
 func TestManifestReadsTheSameHoweverItWasSaved(t *testing.T) {
 	clean := string(must(os.ReadFile("testdata/generated.yaml")))
 	want, wantNotes, err := clusterKind.Read([]byte(clean))
-	if diff := cmp.Diff([]string{"Left aside, and not applied: ConfigMap tug-cni.", "Still to be filled in: ${CONTACT}."}, wantNotes); err != nil || diff != "" {
+	notes := []string{"Left aside, and not applied: ConfigMap tug-cni.", "Still to be filled in: ${CONTACT}."}
+	if diff := cmp.Diff(notes, wantNotes); err != nil || diff != "" {
 		t.Fatal(err, diff)
 	}
 	for name, text := range map[string]string{
@@ -87,14 +88,19 @@ func TestConversionGoesBothWays(t *testing.T) {
 	objects.ConvertCluster(object, objects.V1beta2)
 	web := objects.GroupID{Kind: objects.MachineDeployment, Name: "web", Managed: true}.Path()
 	current := jsondoc.Clone(object)
-	if jsondoc.Get(current, "spec.topology.classRef.name") != "harbour" || jsondoc.Get(diff.ValueAt(current, web), "deletion.order") != "Oldest" ||
-		!jsondoc.Equal(jsondoc.Get(diff.ValueAt(current, web), "rollout"), document{"strategy": document{"type": "RollingUpdate", "rollingUpdate": document{"maxSurge": "25%"}}}) {
+	if jsondoc.Get(current, "spec.topology.classRef.name") != "harbour" ||
+		jsondoc.Get(diff.ValueAt(current, web), "deletion.order") != "Oldest" ||
+		!jsondoc.Equal(jsondoc.Get(diff.ValueAt(current, web), "rollout"),
+			document{"strategy": document{"type": "RollingUpdate", "rollingUpdate": document{"maxSurge": "25%"}}}) {
 		t.Errorf("in v1beta2: %v", current)
 	}
-	if objects.ConvertCluster(object, objects.V1beta1); jsondoc.Get(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" || jsondoc.Get(diff.ValueAt(object, web), "deletion") != nil {
+	objects.ConvertCluster(object, objects.V1beta1)
+	if jsondoc.Get(object, "spec.topology.controlPlane.nodeDrainTimeout") != "1s" ||
+		jsondoc.Get(diff.ValueAt(object, web), "deletion") != nil {
 		t.Errorf("back in v1beta1: %v", object)
 	}
-	if objects.ConvertCluster(object, objects.V1beta2); !jsondoc.Equal(object, current) {
+	objects.ConvertCluster(object, objects.V1beta2)
+	if !jsondoc.Equal(object, current) {
 		t.Errorf("there and back: %+v", diff.Between(current, object))
 	}
 }

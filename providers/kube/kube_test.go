@@ -64,7 +64,8 @@ func TestFollowPagesResumesAndListsAgainAfterExpiry(t *testing.T) {
 	var got []string
 	stop := errors.New("stop")
 	note := func(what string) error {
-		if got = append(got, what); what == "put last" {
+		got = append(got, what)
+		if what == "put last" {
 			return stop
 		}
 		return nil

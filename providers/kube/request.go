@@ -52,7 +52,9 @@ func (c *Client) Get(ctx context.Context, ref Ref, out any) error {
 
 // Create stores a new object and decodes the result into out, which may be nil.
 // It returns the server's warnings. A field that the server does not know is an error.
-func (c *Client) Create(ctx context.Context, resource Resource, namespace string, object any, opts WriteOptions, out any) (warnings []string, err error) {
+func (c *Client) Create(
+	ctx context.Context, resource Resource, namespace string, object any, opts WriteOptions, out any,
+) (warnings []string, err error) {
 	path, err := resource.path(namespace)
 	if err != nil {
 		return nil, err

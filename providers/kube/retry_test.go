@@ -50,7 +50,8 @@ func TestReadWaitsAsLongAsTheServerAsks(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			sent, start := 0, time.Now()
 			client := answeredBy(t, func(w http.ResponseWriter, _ *http.Request) {
-				if sent++; sent <= test.refusals {
+				sent++
+				if sent <= test.refusals {
 					w.Header().Set("Retry-After", test.retryAfter)
 					w.WriteHeader(test.code)
 				}
@@ -69,7 +70,8 @@ func TestReadWaitsAsLongAsTheServerAsks(t *testing.T) {
 // follow gives the queries that Follow sent before it ended or saw a change.
 func follow(t *testing.T, handler inMemory) (queries []string, err error) {
 	client := answeredBy(t, func(w http.ResponseWriter, r *http.Request) {
-		if queries = append(queries, r.URL.RawQuery); len(queries) > 20 {
+		queries = append(queries, r.URL.RawQuery)
+		if len(queries) > 20 {
 			t.Fatalf("it goes on and on: %q", queries)
 		}
 		handler(w, r)

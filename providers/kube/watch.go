@@ -64,7 +64,9 @@ func Follow[T Watched](ctx context.Context, c *Client, resource Resource, q Quer
 	}
 }
 
-func keepWatching[T Watched](ctx context.Context, c *Client, resource Resource, q Query, version string, h Handler[T], pace *rate.Limiter) error {
+func keepWatching[T Watched](
+	ctx context.Context, c *Client, resource Resource, q Query, version string, h Handler[T], pace *rate.Limiter,
+) error {
 	for fruitless := 0; fruitless < mostFruitless; {
 		if err := pace.Wait(ctx); err != nil {
 			return err
@@ -74,7 +76,8 @@ func keepWatching[T Watched](ctx context.Context, c *Client, resource Resource, 
 		if err != nil {
 			return err
 		}
-		if fruitless++; reached != version || time.Since(started) > time.Second {
+		fruitless++
+		if reached != version || time.Since(started) > time.Second {
 			version, fruitless = reached, 0
 		}
 	}
@@ -152,7 +155,8 @@ func dispatch[T Watched](e event, h Handler[T]) (version string, err error) {
 		return "", err
 	}
 	// A watch resumed from no version would start at the present, and miss deletions.
-	if version = (*object).Meta().ResourceVersion; version == "" {
+	version = (*object).Meta().ResourceVersion
+	if version == "" {
 		return "", errors.New("an event has no resource version")
 	}
 	switch e.Type {

@@ -86,7 +86,8 @@ func (l *Lab) CreateCluster(clusters ...Cluster) {
 	l.Wait("the health checks to find every Machine healthy", func() bool {
 		return !slices.ContainsFunc(l.List("MachineHealthCheck", ""), func(check Object) bool {
 			isNew := slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == check.String("spec", "clusterName") })
-			return isNew && (check.Condition("RemediationAllowed") == nil || check.Int("status", "currentHealthy") < check.Int("status", "expectedMachines"))
+			unhealthy := check.Int("status", "currentHealthy") < check.Int("status", "expectedMachines")
+			return isNew && (check.Condition("RemediationAllowed") == nil || unhealthy)
 		})
 	})
 }
@@ -153,8 +154,10 @@ func (l *Lab) nodeOf(machine string) string {
 // and the budget are both named "ledger". Calling unblock removes the Pod.
 func (l *Lab) BlockDrain(machine string) (unblock func()) {
 	l.t.Helper()
-	l.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ledger}, spec: {minAvailable: 1, selector: {matchLabels: {app: ledger}}}}`)
-	l.Patch("PodDisruptionBudget", "ledger/status", `{"status": {"observedGeneration": 1, "currentHealthy": 1, "desiredHealthy": 1, "expectedPods": 1, "disruptionsAllowed": 0}}`)
+	l.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: ledger},
+			spec: {minAvailable: 1, selector: {matchLabels: {app: ledger}}}}`)
+	l.Patch("PodDisruptionBudget", "ledger/status", `{"status": {"observedGeneration": 1, "currentHealthy": 1,
+			"desiredHealthy": 1, "expectedPods": 1, "disruptionsAllowed": 0}}`)
 	l.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: ledger, labels: {app: ledger}},
 		spec: {nodeName: ` + l.nodeOf(machine) + `, terminationGracePeriodSeconds: 0, containers: [{name: ledger, image: none}]}}`)
 	l.Patch("Pod", "ledger/status", `{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`)

@@ -141,7 +141,8 @@ func (l *Lab) Wait(what string, done func() bool) {
 // WaitCondition waits until an object has a condition with the given status.
 func (l *Lab) WaitCondition(kind, name, conditionType, status string) {
 	l.t.Helper()
-	l.Wait(fmt.Sprintf("%s %s to have %s=%s", kind, name, conditionType, status), func() bool { return l.Get(kind, name).Is(conditionType, status) })
+	awaited := fmt.Sprintf("%s %s to have %s=%s", kind, name, conditionType, status)
+	l.Wait(awaited, func() bool { return l.Get(kind, name).Is(conditionType, status) })
 }
 
 // WaitExists waits for an object and returns it.

@@ -29,7 +29,8 @@ func (c *ClusterClass) ConcealPasswords(object jsondoc.Object, replacement any) 
 	concealIn(jsondoc.Objects(object, "spec.topology.controlPlane.variables.overrides"), "/spec/topology/controlPlane/variables/overrides")
 	for _, kind := range WorkerKinds {
 		for i, group := range jsondoc.Objects(object, strings.Join(kind.ListPath(), ".")) {
-			concealIn(jsondoc.Objects(group, "variables.overrides"), kube.Pointer(diff.Under(kind.ListPath(), strconv.Itoa(i), "variables", "overrides")...))
+			pointer := kube.Pointer(diff.Under(kind.ListPath(), strconv.Itoa(i), "variables", "overrides")...)
+			concealIn(jsondoc.Objects(group, "variables.overrides"), pointer)
 		}
 	}
 	return pointers

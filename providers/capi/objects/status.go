@@ -98,7 +98,8 @@ const longestMessage = 500
 func PlainMessage(message string) string {
 	var line strings.Builder
 	for part := range strings.Lines(message) {
-		if part = strings.TrimPrefix(strings.TrimSpace(part), "* "); part == "" {
+		part = strings.TrimPrefix(strings.TrimSpace(part), "* ")
+		if part == "" {
 			continue
 		}
 		if line.Len() > 0 {
@@ -107,7 +108,8 @@ func PlainMessage(message string) string {
 			}
 			line.WriteString(" ")
 		}
-		if line.WriteString(part); line.Len() > longestMessage {
+		line.WriteString(part)
+		if line.Len() > longestMessage {
 			return strings.ToValidUTF8(line.String()[:longestMessage], "") + "…"
 		}
 	}
@@ -191,7 +193,8 @@ var (
 // starting reports whether the cluster's API server has yet to answer for the first time.
 func (c *Cluster) starting() bool {
 	conditions := c.Conditions()
-	if len(conditions) == 0 || conditions.Get("ControlPlaneInitialized").False() || c.Status.Phase == "Pending" || c.Status.Phase == "Provisioning" {
+	provisioning := c.Status.Phase == "Pending" || c.Status.Phase == "Provisioning"
+	if len(conditions) == 0 || conditions.Get("ControlPlaneInitialized").False() || provisioning {
 		return true
 	}
 	// The first probe may come a little after the control plane has started.
@@ -227,7 +230,8 @@ func ClusterStatus(c *Cluster) fleet.Status {
 	case c.starting():
 		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
 	case c.Unreachable():
-		return override(status, fleet.Unknown, "Its API server cannot be reached.", c.Conditions().Get("RemoteConnectionProbe").LastTransitionTime)
+		probe := c.Conditions().Get("RemoteConnectionProbe")
+		return override(status, fleet.Unknown, "Its API server cannot be reached.", probe.LastTransitionTime)
 	case status.Health == fleet.Changing && IsDeferred(topology):
 		status.Summary = "Some groups are held at an older version."
 	case status.Health == fleet.Changing && topology.False() && strings.Contains(topology.Reason, "Upgrad") && c.Spec.Topology != nil:
@@ -274,7 +278,9 @@ func groupStatus(g *MachineGroup) fleet.Status {
 }
 
 // machineCauses are a Machine's conditions from the deepest cause to the summary.
-var machineCauses = []string{"BootstrapConfigReady", "BootstrapReady", "InfrastructureReady", "NodeReady", "NodeHealthy", "HealthCheckSucceeded", "Ready"}
+var machineCauses = []string{
+	"BootstrapConfigReady", "BootstrapReady", "InfrastructureReady", "NodeReady", "NodeHealthy", "HealthCheckSucceeded", "Ready",
+}
 
 func MachineStatus(m *Machine) fleet.Status {
 	all := findingsOf(m.Conditions()).unmet()
@@ -285,7 +291,8 @@ func MachineStatus(m *Machine) fleet.Status {
 	_, failedCheck := all.first(fleet.Degraded, "HealthCheckSucceeded")
 	switch {
 	case m.Metadata.Deleting():
-		return override(status, fleet.Changing, Sentence("Being deleted", PlainMessage(m.Conditions().Get("Deleting").Message)), m.Metadata.DeletionTimestamp)
+		summary := Sentence("Being deleted", PlainMessage(m.Conditions().Get("Deleting").Message))
+		return override(status, fleet.Changing, summary, m.Metadata.DeletionTimestamp)
 	case m.Status.FailureMessage != "" || m.Status.Phase == "Failed":
 		return override(status, fleet.Failed, cmp.Or(PlainMessage(m.Status.FailureMessage), "It has failed."), time.Time{})
 	case m.Status.NodeRef.Name == "" && !failedCheck:

@@ -14,23 +14,44 @@ func TestClusterHealthInPlainWords(t *testing.T) {
 		started = `{type: ControlPlaneInitialized, status: "True", lastTransitionTime: "2027-01-01T00:00:00Z"}, `
 		later   = `lastTransitionTime: "2027-01-02T00:00:00Z"`
 	)
-	for conditions, want := range map[string]string{
-		``: "changing: Being created.",
-		`{type: Ready, status: "True"}, {type: ScalingUp, status: "False"}`:                                                     "healthy: ",
-		started + `{type: ControlPlaneAvailable, status: "False"}`:                                                              "failed: The control plane is not available.",
-		started + `{type: WorkerMachinesReady, status: "False", message: "* NodeHealthy:\n  * Node.Ready: stopped"}`:            "degraded: A worker is not ready.",
-		started + `{type: WorkerMachinesReady, status: Unknown, message: "* NodeHealthy: Waiting for a Node"}`:                  "changing: ",
-		started + `{type: WorkersAvailable, status: "False"}, {type: ScalingUp, status: "True"}`:                                "changing: Adding machines.",
-		started + `{type: Available, status: "False", message: "* example.com/Gate: Condition not yet reported"}`:               "changing: Not available.",
-		started + `{type: TopologyReconciled, status: "False", reason: ReconcileFailed, message: no template}`:                  "degraded: Its settings cannot be applied: no template",
-		started + `{type: TopologyReconciled, status: "False", reason: MachineDeploymentsUpgradeDeferred}`:                      "changing: Some groups are held",
-		started + `{type: RemoteConnectionProbe, status: "False", ` + later + `}, {type: WorkerMachinesReady, status: Unknown}`: "unknown: Its API server cannot be reached.",
-		started + `{type: RemoteConnectionProbe, status: "False", lastTransitionTime: "2026-12-31T23:59:00Z"}`:                  "changing: Being created.",
+	for _, c := range []struct{ conditions, want string }{
+		{``, "changing: Being created."},
+		{`{type: Ready, status: "True"}, {type: ScalingUp, status: "False"}`, "healthy: "},
+		{started + `{type: ControlPlaneAvailable, status: "False"}`, "failed: The control plane is not available."},
+		{
+			started + `{type: WorkerMachinesReady, status: "False", message: "* NodeHealthy:\n  * Node.Ready: stopped"}`,
+			"degraded: A worker is not ready.",
+		},
+		{started + `{type: WorkerMachinesReady, status: Unknown, message: "* NodeHealthy: Waiting for a Node"}`, "changing: "},
+		{started + `{type: WorkersAvailable, status: "False"}, {type: ScalingUp, status: "True"}`, "changing: Adding machines."},
+		{
+			started + `{type: Available, status: "False", message: "* example.com/Gate: Condition not yet reported"}`,
+			"changing: Not available.",
+		},
+		{
+			started + `{type: TopologyReconciled, status: "False", reason: ReconcileFailed, message: no template}`,
+			"degraded: Its settings cannot be applied: no template",
+		},
+		{
+			started + `{type: TopologyReconciled, status: "False", reason: MachineDeploymentsUpgradeDeferred}`,
+			"changing: Some groups are held",
+		},
+		{
+			started + `{type: RemoteConnectionProbe, status: "False", ` + later + `}, {type: WorkerMachinesReady, status: Unknown}`,
+			"unknown: Its API server cannot be reached.",
+		},
+		{
+			started + `{type: RemoteConnectionProbe, status: "False", lastTransitionTime: "2026-12-31T23:59:00Z"}`,
+			"changing: Being created.",
+		},
 	} {
-		for _, shape := range []string{`status: {conditions: [%]}`, `status: {conditions: [{type: Ready, status: "True"}], v1beta2: {conditions: [%]}}`} {
-			status := ClusterStatus(decode[Cluster](t, strings.Replace(shape, "%", conditions, 1)))
-			if got := string(status.Health) + ": " + status.Summary; !strings.HasPrefix(got, want) {
-				t.Errorf("%s\ngot  %s\nwant %s", conditions, got, want)
+		for _, shape := range []string{
+			`status: {conditions: [%]}`,
+			`status: {conditions: [{type: Ready, status: "True"}], v1beta2: {conditions: [%]}}`,
+		} {
+			status := ClusterStatus(decode[Cluster](t, strings.Replace(shape, "%", c.conditions, 1)))
+			if got := string(status.Health) + ": " + status.Summary; !strings.HasPrefix(got, c.want) {
+				t.Errorf("%s\ngot  %s\nwant %s", c.conditions, got, c.want)
 			}
 		}
 	}

@@ -47,7 +47,8 @@ func MachineItems(members []*Machine) []display.TreeItem {
 	slices.SortStableFunc(items, WorstFirst)
 	if len(items) > mostMachinesShown {
 		rest := items[mostMachinesShown:]
-		return append(items[:mostMachinesShown:mostMachinesShown], display.TreeItem{Title: fmt.Sprintf("and %d more", len(rest)), Health: rest[0].Health})
+		more := display.TreeItem{Title: fmt.Sprintf("and %d more", len(rest)), Health: rest[0].Health}
+		return append(items[:mostMachinesShown:mostMachinesShown], more)
 	}
 	return items
 }
@@ -93,7 +94,9 @@ func (s *Snapshot) Tree() (items []display.TreeItem) {
 	}
 	for _, g := range records {
 		message := cmp.Or(g.Summary, fmt.Sprintf("%d of %d ready.", g.Ready, g.Desired))
-		items = append(items, display.TreeItem{Title: g.Name, Health: g.Health, Message: message, Since: g.Since, Children: MachineItems(members[g.Key])})
+		items = append(items, display.TreeItem{
+			Title: g.Name, Health: g.Health, Message: message, Since: g.Since, Children: MachineItems(members[g.Key]),
+		})
 	}
 	if loose := MachineItems(members[""]); len(loose) > 0 {
 		items = append(items, display.TreeItem{Title: "machines outside any group", Health: loose[0].Health, Children: loose})

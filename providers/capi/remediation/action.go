@@ -86,7 +86,8 @@ func (p Repairer) planRepair(ctx context.Context, goal repairGoal) (ops.Proposal
 	}
 	if goal.Asked {
 		proposal.Steps = append(proposal.Steps, ops.Step{
-			Name: stepAsk, Title: "Have the health check fail the machine", Method: http.MethodPatch, Path: path, Body: providers.JSON(askPatch(goal.UID, "")),
+			Name: stepAsk, Title: "Have the health check fail the machine", Method: http.MethodPatch, Path: path,
+			Body: providers.JSON(askPatch(goal.UID, "")),
 		})
 	}
 	if !c.automatic() || !goal.Asked {
@@ -104,7 +105,10 @@ func askPatch(uid string, value any) jsondoc.Object {
 }
 
 func approval(at time.Time) kube.Condition {
-	return kube.Condition{Type: objects.ConditionApproval, Status: "False", Reason: "WaitingForRemediation", Message: "Approved in Watchbill", LastTransitionTime: at}
+	return kube.Condition{
+		Type: objects.ConditionApproval, Status: "False", Reason: "WaitingForRemediation",
+		Message: "Approved in Watchbill", LastTransitionTime: at,
+	}
 }
 
 // readCase reads the goal's Machine afresh. The case has no machine if that one is gone, and no state if its cluster is.
@@ -162,7 +166,8 @@ func (c repairCase) refusal(asked bool) string {
 	return ""
 }
 
-const NoCheckToAsk = "Its owner replaces only a machine that has failed a health check, and Watchbill has none to ask. Turn on repair approval for its group first."
+const NoCheckToAsk = "Its owner replaces only a machine that has failed a health check, and Watchbill has none to ask. " +
+	"Turn on repair approval for its group first."
 
 // repairJob carries out a repair.
 type repairJob struct {
@@ -202,7 +207,9 @@ func (j repairJob) Send(ctx context.Context, step ops.Step) error {
 		err = j.Client.Delete(ctx, c.ref(), kube.DeleteOptions{UID: meta.UID, ResourceVersion: meta.ResourceVersion})
 	default:
 		now := time.Now().UTC().Truncate(time.Second)
-		ours := kube.Condition{Type: objects.ConditionOurs, Status: "True", Reason: "Approved", Message: "Plan " + j.job.Plan.ID, LastTransitionTime: now}
+		ours := kube.Condition{
+			Type: objects.ConditionOurs, Status: "True", Reason: "Approved", Message: "Plan " + j.job.Plan.ID, LastTransitionTime: now,
+		}
 		_, err = j.Client.Patch(ctx, c.ref().Status(), c.setApproval(approval(now), ours), kube.WriteOptions{}, nil)
 	}
 	if kube.IsConflict(err) || kube.IsTestFailed(err) {

@@ -98,7 +98,9 @@ func (a groupApproval) version() string { return a.Snapshot.API.Version }
 
 func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) {
 	plan := a.newGatePlan(a.state.API, on, a.id.Title())
-	plan.goal.Cluster, plan.goal.ClusterUID, plan.goal.Group = kube.Key(a.Editor.Meta.Namespace, a.Editor.Meta.Name), a.Editor.Meta.UID, a.id.Key()
+	plan.goal.Cluster = kube.Key(a.Editor.Meta.Namespace, a.Editor.Meta.Name)
+	plan.goal.ClusterUID = a.Editor.Meta.UID
+	plan.goal.Group = a.id.Key()
 	plan.Locks, plan.Assumed = []string{a.id.Key()}, []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
 	if !on {
 		plan.warnOfFailing(len(slices.DeleteFunc(a.state.MachinesOf(a.id), func(m *objects.Machine) bool { return !m.Suspect() })))
@@ -147,7 +149,8 @@ func (a groupApproval) editCheck(ctx context.Context, plan *gatePlan, check *hea
 		for i, key := range others {
 			others[i] = objects.ParseGroupKey(key).Title()
 		}
-		plan.say(fleet.Warning.Says("The health check %s also covers %s, to which the same then applies.", check.Metadata.Name, english.Some(others)))
+		plan.say(fleet.Warning.Says("The health check %s also covers %s, to which the same then applies.",
+			check.Metadata.Name, english.Some(others)))
 	}
 	ref := a.state.API.Resource(pluralChecks).Named(check.Metadata.Namespace, check.Metadata.Name)
 	before, err := a.ReadObject(ctx, ref, &kube.Object{})
@@ -175,7 +178,8 @@ func (a groupApproval) editTopology(ctx context.Context, plan *gatePlan) error {
 	if jsondoc.Equal(wanted, inherited) {
 		wanted = jsondoc.Object{}
 	} else if len(inherited) > 0 && !objects.OverridesHealthCheck(a.version(), group) {
-		plan.say(fleet.Info.Says("The class's health check is copied into the cluster, so later changes to the class's no longer reach this group."))
+		plan.say(fleet.Info.Says("The class's health check is copied into the cluster, " +
+			"so later changes to the class's no longer reach this group."))
 	}
 	after := jsondoc.Clone(a.Editor.Before)
 	for _, path := range []string{objects.HealthCheckKey(a.version()), objects.GroupPath(a.version(), maxInFlightPath)} {

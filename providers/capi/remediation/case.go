@@ -53,7 +53,8 @@ func (cs *clusterState) caseOf(m *objects.Machine) repairCase {
 	for i := range cs.requests {
 		// The request of an earlier Machine of this name waits for the garbage collector.
 		request := &cs.requests[i].Metadata
-		if request.Name == m.Metadata.Name && slices.ContainsFunc(request.OwnerReferences, func(o kube.OwnerReference) bool { return o.UID == m.Metadata.UID }) {
+		isMachine := func(o kube.OwnerReference) bool { return o.UID == m.Metadata.UID }
+		if request.Name == m.Metadata.Name && slices.ContainsFunc(request.OwnerReferences, isMachine) {
 			c.request = request
 		}
 	}
@@ -172,7 +173,8 @@ func (c repairCase) hold() string {
 		}
 		// The check's own count can be a pass behind, and leaves out a machine that is only now being asked for.
 		checked := c.state.checkedBy(check)
-		unhealthy := slices.DeleteFunc(slices.Clone(checked), func(m *objects.Machine) bool { return m != c.Machine && m.Serving() && !m.Asked() })
+		isHealthy := func(m *objects.Machine) bool { return m != c.Machine && m.Serving() && !m.Asked() }
+		unhealthy := slices.DeleteFunc(slices.Clone(checked), isHealthy)
 		if reason := check.limit().forbids(max(check.unhealthy(), len(unhealthy)), len(checked)); reason != "" {
 			return reason
 		}
@@ -210,7 +212,8 @@ func (c repairCase) fault() (fleet.Fault, bool) {
 		ApprovedOutside: c.Approved() && !c.ApprovedHere(),
 	}
 	if !c.Metadata.Deleting() {
-		if fault.Hold = c.hold(); !c.confirmed() {
+		fault.Hold = c.hold()
+		if !c.confirmed() {
 			fault.Hold = cmp.Or(fault.Hold, c.unconfirmed())
 		}
 	}
@@ -218,11 +221,13 @@ func (c repairCase) fault() (fleet.Fault, bool) {
 }
 
 func (c repairCase) consequences() []fleet.Consequence {
-	how := fleet.Info.Says("Cluster API drains its node, deletes the machine and then creates a new one. Until that is ready, the group is one short.")
+	how := fleet.Info.Says("Cluster API drains its node, deletes the machine and then creates a new one. " +
+		"Until that is ready, the group is one short.")
 	if c.InPool() {
 		how = fleet.Info.Says("The machine is drained and deleted, which cannot be withdrawn. Its pool's provider then starts a new one.")
 	} else if c.InControlPlane() {
-		how = fleet.Warning.Says("The control plane replaces the machine itself, and refuses if that could lose quorum. Watchbill never deletes it.")
+		how = fleet.Warning.Says("The control plane replaces the machine itself, and refuses if that could lose quorum. " +
+			"Watchbill never deletes it.")
 	}
 	return []fleet.Consequence{
 		how,

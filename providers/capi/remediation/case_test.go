@@ -31,17 +31,41 @@ func TestSignalsAboutAMachineAreWeighedTogether(t *testing.T) {
 		{name: "recovered since the last pass", conditions: ready + flagged, request: request, want: "none"},
 		{name: "a request outlived the verdict", conditions: ready, request: request, want: "none", upkeepTask: "request"},
 		{name: "failed again under a stale request", conditions: notReady, request: request, want: "yet to confirm", upkeepTask: "request"},
-		{name: "the request of an earlier machine", conditions: notReady + flagged, request: strings.Replace(request, "m1", "m0", 1), want: "yet to confirm", upkeepTask: "raise"},
-		{name: "pressure that the check ignores", conditions: `{type: NodeReady, status: "True"}, {type: NodeHealthy, status: "False", message: "* Node.DiskPressure: full"}` + flagged, want: "none", upkeepTask: "clear"},
+		{
+			name: "the request of an earlier machine", conditions: notReady + flagged,
+			request: strings.Replace(request, "m1", "m0", 1), want: "yet to confirm", upkeepTask: "raise",
+		},
+		{
+			name:       "pressure that the check ignores",
+			conditions: `{type: NodeReady, status: "True"}, {type: NodeHealthy, status: "False", message: "* Node.DiskPressure: full"}` + flagged,
+			want:       "none", upkeepTask: "clear",
+		},
 		{name: "a condition that only the node shows", conditions: ready + flagged, request: request, rule: otherRule, want: "offered"},
-		{name: "the same, on upkeep's own request", conditions: ready + flagged, request: strings.Replace(request, "{", "{annotations: {"+annotationClearing+": x}, ", 1), rule: otherRule, want: "none", upkeepTask: "request"},
-		{name: "a node that cannot be seen", conditions: `{type: NodeReady, status: Unknown, reason: ConnectionDown}` + flagged, request: request, want: "none"},
-		{name: "left out of repairs", conditions: notReady + flagged, request: request, annotations: objects.AnnotationSkipRemediation + ": x", want: "none"},
-		{name: "asked for while healthy", conditions: ready + flagged, request: request, annotations: objects.AnnotationRemediate + ": x", want: "offered"},
+		{
+			name: "the same, on upkeep's own request", conditions: ready + flagged,
+			request: strings.Replace(request, "{", "{annotations: {"+annotationClearing+": x}, ", 1),
+			rule:    otherRule, want: "none", upkeepTask: "request",
+		},
+		{
+			name: "a node that cannot be seen", conditions: `{type: NodeReady, status: Unknown, reason: ConnectionDown}` + flagged,
+			request: request, want: "none",
+		},
+		{
+			name: "left out of repairs", conditions: notReady + flagged, request: request,
+			annotations: objects.AnnotationSkipRemediation + ": x", want: "none",
+		},
+		{
+			name: "asked for while healthy", conditions: ready + flagged, request: request,
+			annotations: objects.AnnotationRemediate + ": x", want: "offered",
+		},
 		{name: "a release without NodeReady", conditions: `{type: NodeHealthy, status: "False"}` + flagged, request: request, want: "offered"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			cs := &clusterState{Snapshot: &objects.Snapshot{Cluster: &objects.Cluster{}}, checked: map[*healthCheck][]*objects.Machine{}, now: time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)}
+			cs := &clusterState{
+				Snapshot: &objects.Snapshot{Cluster: &objects.Cluster{}},
+				checked:  map[*healthCheck][]*objects.Machine{},
+				now:      time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC),
+			}
 			read := func(text string, into any) {
 				if err := yaml.Unmarshal([]byte(text), into); err != nil {
 					t.Fatal(err)

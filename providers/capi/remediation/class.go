@@ -50,7 +50,9 @@ func (p Repairer) planClassApproval(ctx context.Context, found connection.API, k
 	plan.goal.Class, plan.Assumed = key, []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
 	after := jsondoc.Clone(before)
 	var unchecked []string
-	for _, holder := range append([]jsondoc.Object{jsondoc.As[jsondoc.Object](after, "spec.controlPlane")}, jsondoc.Objects(after, "spec.workers.machineDeployments")...) {
+	plane := jsondoc.As[jsondoc.Object](after, "spec.controlPlane")
+	workers := jsondoc.Objects(after, "spec.workers.machineDeployments")
+	for _, holder := range append([]jsondoc.Object{plane}, workers...) {
 		name := objects.GroupID{Name: jsondoc.As[string](holder, "class")}.Title()
 		switch mode := gateModeIn(found.Version, holder); {
 		case mode == fleet.Unchecked:
@@ -72,9 +74,11 @@ func (p Repairer) planClassApproval(ctx context.Context, found connection.API, k
 	if err != nil {
 		return ops.Proposal{}, err
 	}
-	plan.say(fleet.Info.Says("Groups that follow the class's health checks: %d. Groups that keep one of their own: %d.", len(use.following), use.overriding))
+	plan.say(fleet.Info.Says("Groups that follow the class's health checks: %d. Groups that keep one of their own: %d.",
+		len(use.following), use.overriding))
 	if on {
-		plan.say(fleet.Info.Says("A namespace that starts to use the class later needs the template %s too; its gates will say so.", manifests.TemplateName))
+		plan.say(fleet.Info.Says("A namespace that starts to use the class later needs the template %s too; its gates will say so.",
+			manifests.TemplateName))
 		for _, namespace := range slices.Sorted(maps.Keys(use.namespaces)) {
 			if err := plan.ensureTemplate(ctx, namespace, manifests.TemplateName); err != nil {
 				return ops.Proposal{}, err

@@ -57,7 +57,8 @@ func (cs *clusterState) replacementProgress(goal repairGoal) ops.Progress {
 		if group := cs.Group(id); group != nil {
 			scaling = group.Conditions()
 		}
-		return atRepairStage(2, scaling.Get("ScalingUp"), fmt.Sprintf("%s is gone. The group has %d of %d machines.", goal.Machine, len(members), desired))
+		message := fmt.Sprintf("%s is gone. The group has %d of %d machines.", goal.Machine, len(members), desired)
+		return atRepairStage(2, scaling.Get("ScalingUp"), message)
 	}
 	slices.SortFunc(members, func(a, b *objects.Machine) int {
 		return b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp)

@@ -17,7 +17,8 @@ func FuzzServedRepairObject(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(recorded)
-	f.Add([]byte(`{"spec":{"maxUnhealthy":"40%","unhealthyRange":"[1-2]","unhealthyConditions":[{"type":"Ready","status":"False","timeout":"5m"}],
+	f.Add([]byte(`{"spec":{"maxUnhealthy":"40%","unhealthyRange":"[1-2]",
+			"unhealthyConditions":[{"type":"Ready","status":"False","timeout":"5m"}],
 		"remediationTemplate":{"apiVersion":"watchbill.example.com/v1alpha1","kind":"RepairRequestTemplate"},
 		"topology":{"version":"v1.33.0"}},
 		"status":{"expectedMachines":3,"nodeRef":{"name":"n"},

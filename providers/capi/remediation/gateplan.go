@@ -52,11 +52,13 @@ func (p Repairer) newGatePlan(found connection.API, on bool, subject string) *ga
 	plan := &gatePlan{Repairer: p, version: found.Version}
 	if on {
 		plan.Title, plan.goal.Mode, plan.Gates = "Require approval for repairs of "+subject, fleet.Gated, true
-		plan.say(fleet.Info.Says("An unhealthy machine then waits in the repair queue until an admin approves. No machine is replaced by this change."))
+		plan.say(fleet.Info.Says("An unhealthy machine then waits in the repair queue until an admin approves. " +
+			"No machine is replaced by this change."))
 		plan.say(fleet.Warning.Says("While Watchbill is down, these machines are not repaired."))
 	} else {
 		plan.Title, plan.goal.Mode, plan.Ungates = "Repair "+subject+" without approval", fleet.Automatic, true
-		plan.say(fleet.Danger.Says("Cluster API then replaces unhealthy machines without asking, and Watchbill's limits and holds no longer apply."))
+		plan.say(fleet.Danger.Says("Cluster API then replaces unhealthy machines without asking, " +
+			"and Watchbill's limits and holds no longer apply."))
 	}
 	return plan
 }
@@ -115,14 +117,21 @@ func (g *gatePlan) ensureTemplate(ctx context.Context, namespace, name string) e
 	if exists, err := g.hasTemplate(ctx, namespace, name); exists || err != nil {
 		return err
 	}
-	return g.create(ctx, repairTemplates.Named(namespace, name), manifests.TemplateKind, jsondoc.Object{"template": jsondoc.Object{"spec": jsondoc.Object{}}})
+	spec := jsondoc.Object{"template": jsondoc.Object{"spec": jsondoc.Object{}}}
+	return g.create(ctx, repairTemplates.Named(namespace, name), manifests.TemplateKind, spec)
 }
 
 func (g *gatePlan) create(ctx context.Context, ref kube.Ref, kind string, spec jsondoc.Object) error {
-	object := jsondoc.Object{"apiVersion": ref.APIVersion(), "kind": kind, "metadata": jsondoc.Object{"namespace": ref.Namespace, "name": ref.Name}, "spec": spec}
+	object := jsondoc.Object{
+		"apiVersion": ref.APIVersion(),
+		"kind":       kind,
+		"metadata":   jsondoc.Object{"namespace": ref.Namespace, "name": ref.Name},
+		"spec":       spec,
+	}
 	_, err := g.Client.Create(providers.WithoutEffect(ctx), ref.Resource, ref.Namespace, object, kube.WriteOptions{DryRun: true}, nil)
 	if kube.IsNotFound(err) {
-		return apperr.Errorf(apperr.Conflict, "The management cluster lacks the kind %s. An operator installs it with \"watchbill manifests\".", kind)
+		return apperr.Errorf(apperr.Conflict,
+			"The management cluster lacks the kind %s. An operator installs it with \"watchbill manifests\".", kind)
 	} else if err != nil {
 		return gateRefusal(err)
 	}
@@ -152,8 +161,10 @@ func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, 
 	if target.Git != "" {
 		change, err := gitops.KustomizePatch(patch)
 		g.goal.Commits, g.Cancellable, g.Deadline = append(g.goal.Commits, target), true, gitops.Deadline
-		g.say(fleet.Warning.Says("%s would revert a direct change to the %s. Commit the patch below; this operation waits until it shows.", target.Git, kind))
-		g.Blocks = append(g.Blocks, display.Block{Title: "The change, as a Kustomize patch", File: &display.File{Name: meta.Name + "-patch.yaml", Content: change}})
+		g.say(fleet.Warning.Says("%s would revert a direct change to the %s. "+
+			"Commit the patch below; this operation waits until it shows.", target.Git, kind))
+		file := &display.File{Name: meta.Name + "-patch.yaml", Content: change}
+		g.Blocks = append(g.Blocks, display.Block{Title: "The change, as a Kustomize patch", File: file})
 		return err
 	}
 	step, err := write.PatchStep(fmt.Sprintf("Patch the %s %s", kind, ref.Name), ref, guarded)
@@ -208,7 +219,8 @@ func (j gateJob) Follow(ctx context.Context) (ops.Progress, error) {
 		case !shown && change.Git != "":
 			return gitops.AwaitingCommit(change.Git), nil
 		case !shown:
-			return ops.Progress{State: ops.StateFailed, Message: "The change was made, but something else has since changed or deleted " + change.Subject.Name + "."}, nil
+			message := "The change was made, but something else has since changed or deleted " + change.Subject.Name + "."
+			return ops.Progress{State: ops.StateFailed, Message: message}, nil
 		}
 	}
 	if j.goal.Class != "" {

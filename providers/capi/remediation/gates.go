@@ -94,7 +94,8 @@ func (cs *clusterState) problemOf(check *healthCheck) string {
 			return c.unconfirmed()
 		}
 		if c.Approved() && c.Conditions().Get(objects.ConditionChecked).Type == "" && !c.Metadata.Deleting() {
-			return m.Metadata.Name + " carries an approval (OwnerRemediated=False) although it never failed, so its next failure would be repaired unasked."
+			return m.Metadata.Name + " carries an approval (OwnerRemediated=False) although it never failed, " +
+				"so its next failure would be repaired unasked."
 		}
 	}
 	return ""

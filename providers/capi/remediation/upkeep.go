@@ -86,8 +86,13 @@ func (c repairCase) createClearingRequest(ctx context.Context, client *kube.Clie
 	_, err := client.Create(ctx, repairRequests, c.Metadata.Namespace, jsondoc.Object{
 		"apiVersion": manifests.APIVersion, "kind": manifests.RequestKind,
 		"metadata": kube.Metadata{
-			Name: c.Metadata.Name, Labels: map[string]string{objects.LabelCluster: c.Spec.ClusterName}, Annotations: map[string]string{annotationClearing: ""},
-			OwnerReferences: []kube.OwnerReference{{APIVersion: c.state.API.Resource("machines").APIVersion(), Kind: "Machine", Name: c.Metadata.Name, UID: c.Metadata.UID}},
+			Name:        c.Metadata.Name,
+			Labels:      map[string]string{objects.LabelCluster: c.Spec.ClusterName},
+			Annotations: map[string]string{annotationClearing: ""},
+			OwnerReferences: []kube.OwnerReference{{
+				APIVersion: c.state.API.Resource("machines").APIVersion(),
+				Kind:       "Machine", Name: c.Metadata.Name, UID: c.Metadata.UID,
+			}},
 		},
 	}, kube.WriteOptions{}, nil)
 	return err
@@ -97,7 +102,9 @@ func (c repairCase) createClearingRequest(ctx context.Context, client *kube.Clie
 type upkeepTimes struct{ first, last time.Time }
 
 // runUpkeep does the tasks that have lasted an interval, and returns the times to pass in next.
-func (r *Watcher) runUpkeep(ctx context.Context, cs *clusterState, before map[string]upkeepTimes) (after map[string]upkeepTimes, err error) {
+func (r *Watcher) runUpkeep(
+	ctx context.Context, cs *clusterState, before map[string]upkeepTimes,
+) (after map[string]upkeepTimes, err error) {
 	after = map[string]upkeepTimes{}
 	var nudged []*healthCheck
 	for _, due := range cs.upkeepTasks() {
@@ -128,7 +135,8 @@ func (r *Watcher) do(ctx context.Context, cs *clusterState, due upkeepTask, nudg
 		return nil
 	}
 	meta := due.check.Metadata
-	patch := jsondoc.Object{"metadata": kube.Metadata{UID: meta.UID, Annotations: map[string]string{annotationNudged: cs.now.UTC().Format(time.RFC3339Nano)}}}
+	nudged := map[string]string{annotationNudged: cs.now.UTC().Format(time.RFC3339Nano)}
+	patch := jsondoc.Object{"metadata": kube.Metadata{UID: meta.UID, Annotations: nudged}}
 	_, err := r.Conn.Client.Merge(ctx, cs.API.Resource(pluralChecks).Named(meta.Namespace, meta.Name), patch, kube.WriteOptions{}, nil)
 	return err
 }
@@ -136,7 +144,9 @@ func (r *Watcher) do(ctx context.Context, cs *clusterState, due upkeepTask, nudg
 // record keeps one history entry for a task, however often it is repeated.
 func (r *Watcher) record(cs *clusterState, done upkeepTask, times upkeepTimes) {
 	activity := ops.Activity{
-		Cluster: kube.Key(cs.Cluster.Metadata.Namespace, cs.Cluster.Metadata.Name), Key: fmt.Sprint("upkeep/", done.key, "/", times.first.Unix()), Origin: ops.FromUpkeep, State: ops.StateSucceeded,
+		Cluster: kube.Key(cs.Cluster.Metadata.Namespace, cs.Cluster.Metadata.Name),
+		Key:     fmt.Sprint("upkeep/", done.key, "/", times.first.Unix()),
+		Origin:  ops.FromUpkeep, State: ops.StateSucceeded,
 		Title: done.title, Message: done.why, Started: times.first, Ended: times.last,
 	}
 	if done.machine != nil {

@@ -122,7 +122,10 @@ func (r *Watcher) SawGroup(g *objects.MachineGroup, gone bool) {
 func (r *Watcher) SawMachine(m *objects.Machine, gone bool) {
 	// It will be gone in seconds, perhaps before its cluster is reconciled.
 	if m.Approved() && m.Flagged() && !m.ApprovedHere() && (gone || m.Metadata.Deleting()) {
-		r.edit(kube.Key(m.Metadata.Namespace, m.Spec.ClusterName), func(c *watchedCluster) { c.troubled, c.replaced = true, append(c.replaced, m) })
+		r.edit(kube.Key(m.Metadata.Namespace, m.Spec.ClusterName), func(c *watchedCluster) {
+			c.troubled = true
+			c.replaced = append(c.replaced, m)
+		})
 	}
 	r.enqueue(m.Metadata.Namespace, m.Spec.ClusterName, m.Suspect())
 }
@@ -152,7 +155,8 @@ func (r *Watcher) sawTemplate(template *kube.Object, gone bool) {
 	namespace, name := template.Metadata.Namespace, template.Metadata.Name
 	lacked := r.lacksTemplate(namespace, name)
 	r.clock++
-	if r.templates[kube.Key(namespace, name)] = r.clock; gone {
+	r.templates[kube.Key(namespace, name)] = r.clock
+	if gone {
 		delete(r.templates, kube.Key(namespace, name))
 	}
 	if lacked != r.lacksTemplate(namespace, name) {
@@ -229,7 +233,8 @@ func (r *Watcher) edit(key string, change func(*watchedCluster)) {
 	change(c)
 	r.mirror("gates/", key, gates, r.gateRecords(key, c))
 	r.mirror("faults/", key, faults, c.faults)
-	if r.clusters[key] = c; len(c.gates)+len(c.maxInFlight) == 0 && !c.troubled {
+	r.clusters[key] = c
+	if len(c.gates)+len(c.maxInFlight) == 0 && !c.troubled {
 		delete(r.clusters, key)
 	}
 }
