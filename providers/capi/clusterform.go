@@ -35,7 +35,8 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 	if namespace.Error != "" || !request.Scope.MayCreate(fleet.Place{Namespace: namespace.Text()}) {
 		classes = nil
 	}
-	e.Meta.Namespace, e.Subject = namespace.Text(), found.Resource("clusters").Named(namespace.Text(), name.Text())
+	e.Meta.Namespace = namespace.Text()
+	e.Subject = found.Resource("clusters").Named(namespace.Text(), name.Text())
 	if err := e.bindClass(ctx, classes); err != nil {
 		return providers.Draft{}, err
 	}
@@ -71,7 +72,10 @@ func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
 	}
 	// With shared classes any namespace will do, and Watchbill's role cannot list them.
 	if len(e.settings.ClassNamespaces) > 0 && e.Snapshot.API.Namespaces[0] == "" {
-		field.Type, field.Refresh, field.Pattern, field.PatternHelp = form.Text, true, kube.DNSLabel.String(), kube.NameHelp
+		field.Type = form.Text
+		field.Refresh = true
+		field.Pattern = kube.DNSLabel.String()
+		field.PatternHelp = kube.NameHelp
 		field.Check = func(f *form.Field) {
 			if !allowed(f.Text()) {
 				f.Fail("This team may not create clusters there.")
@@ -159,7 +163,8 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 	namespace, name := chosen(bound)
 	class, err := e.ReadClass(ctx, e.Snapshot.API, cmp.Or(namespace, e.Meta.Namespace), name)
 	if err == nil {
-		e.formerClass, e.class = e.class, class
+		e.formerClass = e.class
+		e.class = class
 	}
 	return err
 }
@@ -197,7 +202,8 @@ func (e *editor) bindSpec(ctx context.Context) error {
 
 func (e *editor) bindAdvanced(published *schema.Schema, path ...string) {
 	field := specField(published.At(path...), path[len(path)-1], false)
-	field.Advanced, field.Section = true, moreSettings
+	field.Advanced = true
+	field.Section = moreSettings
 	e.Bind(path, field)
 }
 

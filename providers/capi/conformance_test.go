@@ -65,7 +65,8 @@ func TestConformance(t *testing.T) {
 			return []string{"applied-password"}
 		},
 		Foreign: func(_ *pt.Conn, kind string) []any {
-			return map[string][]any{"namespace": {pt.Other}, "class": {pt.Other + "/standard"}}[kind]
+			foreign := map[string][]any{"namespace": {pt.Other}, "class": {pt.Other + "/standard"}}
+			return foreign[kind]
 		},
 		Changes: []pt.Change{
 			{Name: "create", Outcomes: pt.SentAgain, Ask: ask(pt.Ask{Name: "create", Values: form.Values{"name": "fresh"}})},

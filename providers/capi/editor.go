@@ -72,7 +72,9 @@ func (e *editor) turnToGroup(ctx context.Context, id objects.GroupID) (err error
 	if e.Before, err = e.ReadObject(ctx, e.Subject, &object); kube.IsGone(err) {
 		return objects.ErrGroupGone
 	}
-	e.plain, e.Meta, e.Concealed = id, object.Metadata, nil
+	e.plain = id
+	e.Meta = object.Metadata
+	e.Concealed = nil
 	return objects.Explain(err)
 }
 

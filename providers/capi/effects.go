@@ -36,7 +36,8 @@ type effect struct {
 
 func (ef *effect) rolls(sure objects.Certainty, because string, args ...any) {
 	if sure > ef.rollout {
-		ef.rollout, ef.because = sure, fmt.Sprintf(because, args...)
+		ef.rollout = sure
+		ef.because = fmt.Sprintf(because, args...)
 	}
 }
 
@@ -282,7 +283,10 @@ func (ef effect) assumption() fleet.Fact {
 		parts[0] = fmt.Sprintf("autoscaled from %d to %d", ef.boundsBefore.Min, ef.boundsBefore.Max)
 	}
 	if ef.rollout != objects.Unaffected {
-		parts = append(parts, map[objects.Certainty]string{objects.Certain: "replaced", objects.CannotTell: "perhaps replaced"}[ef.rollout])
+		parts = append(parts, rolloutWords[ef.rollout])
 	}
 	return fleet.Fact{Name: "The effect on " + ef.Title(), Value: strings.Join(parts, ", ")}
 }
+
+// rolloutWords are part of what a plan assumes, so waiting plans depend on them.
+var rolloutWords = map[objects.Certainty]string{objects.Certain: "replaced", objects.CannotTell: "perhaps replaced"}

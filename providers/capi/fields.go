@@ -37,16 +37,19 @@ func specField(s *schema.Schema, name string, required bool) form.Field {
 		f.Label = cmp.Or(labels[f.Name], f.Label)
 		switch {
 		case f.Name == "replicas":
-			f.Min, f.Help = form.Limit(0), ""
+			f.Min = form.Limit(0)
+			f.Help = ""
 		case f.Name == "cidrBlocks":
 			f.Item.Check = schema.ParsedBy("an address range such as 10.96.0.0/12", func(text string) error {
 				_, err := netip.ParsePrefix(text)
 				return err
 			})
 		case f.Name == "unhealthyInRange" || f.Name == "unhealthyRange":
-			f.Check, f.PatternHelp = checkRange, "Enter a range such as [1-3]."
+			f.Check = checkRange
+			f.PatternHelp = "Enter a range such as [1-3]."
 		case f.Name == "labels" || f.Name == "annotations":
-			f.Check, f.Help = schema.CheckMetadataKeys, ""
+			f.Check = schema.CheckMetadataKeys
+			f.Help = ""
 		case f.Type == form.Text && strings.HasSuffix(strings.ToLower(f.Name), "timeout"):
 			f.Check = schema.ParsedBy("a duration such as 90s, 10m or 24h", func(text string) error {
 				_, err := time.ParseDuration(text)
@@ -71,10 +74,18 @@ func (e *editor) groupFields(s *schema.Schema, kind objects.GroupKind) (fields [
 		field := specField(s.Properties[name], name, slices.Contains(s.Required, name))
 		switch name {
 		case "name":
-			field.Ordinary, field.Help, field.Pattern, field.PatternHelp = true, "", kube.DNSName.String(), kube.NameHelp
+			field.Ordinary = true
+			field.Help = ""
+			field.Pattern = kube.DNSName.String()
+			field.PatternHelp = kube.NameHelp
 		case "class":
 			classes := e.class.WorkerClasses(kind)
-			field.Type, field.Choices, field.Ordinary, field.Help, field.Min, field.Max = form.Choice, form.Options(classes...), true, "", nil, nil
+			field.Type = form.Choice
+			field.Choices = form.Options(classes...)
+			field.Ordinary = true
+			field.Help = ""
+			field.Min = nil
+			field.Max = nil
 			if len(classes) > 0 {
 				field.Default = classes[0]
 			}
@@ -111,7 +122,9 @@ func (e *editor) completeGroup(fields *form.Field, kind objects.GroupKind) {
 		for _, row := range overrides.Fields {
 			if i := slices.IndexFunc(variables, func(v objects.ClassVariable) bool { return v.Name == row.Get("name").Text() }); i >= 0 {
 				value := variableField(variables[i].Schema.OpenAPI, "value", true, row.Current != nil)
-				value.Label, value.Inherited, value.Required = "Value", nil, value.Type != form.Secret || row.Current == nil
+				value.Label = "Value"
+				value.Inherited = nil
+				value.Required = value.Type != form.Secret || row.Current == nil
 				row.Add(value)
 			}
 		}
@@ -149,7 +162,8 @@ func variableField(s *schema.Schema, name string, required, stored bool) form.Fi
 	if stored {
 		schema.DescribeEach(&field, func(f *form.Field) {
 			if f.Type == form.Secret {
-				f.Required, f.Help = false, strings.TrimSpace(f.Help+" Leave it empty to keep the one that is stored.")
+				f.Required = false
+				f.Help = strings.TrimSpace(f.Help + " Leave it empty to keep the one that is stored.")
 			}
 		})
 	}
@@ -175,9 +189,11 @@ func (e *editor) bindVariables(foldOptional bool) {
 	for _, v := range variables {
 		field := variableField(v.Schema.OpenAPI, v.Name, v.Required, stored[v.Name] != nil)
 		if text, ok := current[v.Name].(string); ok && field.Type == form.Text && strings.Contains(text, "\n") {
-			field.Multiline, field.Sensitive = true, true
+			field.Multiline = true
+			field.Sensitive = true
 		}
-		field.Advanced, field.Section = foldOptional && !v.Required, "Optional variables"
+		field.Advanced = foldOptional && !v.Required
+		field.Section = "Optional variables"
 		// The class's author has bounded it, and no cluster can be made without choosing.
 		field.Ordinary = e.Creating() && v.Required && field.Type == form.Choice
 		group.Fields = append(group.Fields, &field)

@@ -107,7 +107,8 @@ func deletionProgress(s *objects.Snapshot, total int) ops.Progress {
 	progress := ops.Progress{Done: max(0, total-len(s.Machines)), Total: total, Stages: s.Tree()}
 	detail := cmp.Or(objects.BlockerAmong(s.AllMachines()), objects.PlainMessage(s.Cluster.Conditions().Get("Deleting").Message))
 	if s.Cluster.Paused() {
-		detail, progress.Attention = "The cluster is paused, so the deletion waits.", true
+		detail = "The cluster is paused, so the deletion waits."
+		progress.Attention = true
 	}
 	progress.Message = strings.TrimSpace(objects.CountMachines(len(s.Machines)) + " left. " + detail)
 	return progress
@@ -123,11 +124,13 @@ func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 		id := objects.ParseGroupKey(group.Key)
 		done, total, wait := group.progress(s, since)
 		broken += group.brokenKept(s.MachinesOf(id))
-		progress.Done, progress.Total = progress.Done+done, progress.Total+total
+		progress.Done = progress.Done + done
+		progress.Total = progress.Total + total
 		machines := objects.MachineItems(s.MachinesOf(id))
 		stage := display.TreeItem{Title: cmp.Or(id.Name, "Control plane"), Health: fleet.Healthy, Children: machines}
 		if wait != "" {
-			stage.Health, stage.Message = fleet.Changing, english.UpperFirst(wait)+"."
+			stage.Health = fleet.Changing
+			stage.Message = english.UpperFirst(wait) + "."
 			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+objects.BlockerAmong(s.MachinesOf(id))))
 		}
 		progress.Stages = append(progress.Stages, stage)
@@ -157,7 +160,8 @@ func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 		progress.Message = objects.Sentence("Waiting for the cluster to be available", objects.PlainMessage(availability(c).Message))
 	}
 	if progress.Message == "" {
-		progress.State, progress.Message = ops.StateSucceeded, "The cluster is as asked."
+		progress.State = ops.StateSucceeded
+		progress.Message = "The cluster is as asked."
 		if broken > 0 {
 			progress.Message += " It has " + english.Count(broken, "unhealthy machine") + " from before this change."
 		}

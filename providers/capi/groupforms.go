@@ -50,7 +50,9 @@ func (e *editor) scaleForm(ctx context.Context) (providers.Draft, error) {
 		if err := e.turnToGroup(ctx, group.GroupID); err != nil {
 			return providers.Draft{}, err
 		}
-		replicasPath, annotationsPath, annotations = jsondoc.Keys("spec.replicas"), jsondoc.Keys("metadata.annotations"), e.Meta.Annotations
+		replicasPath = jsondoc.Keys("spec.replicas")
+		annotationsPath = jsondoc.Keys("metadata.annotations")
+		annotations = e.Meta.Annotations
 	}
 	if bounds, autoscaled := objects.Autoscaling(annotations); autoscaled {
 		return e.boundsForm(group.GroupID, bounds, annotationsPath), nil
@@ -119,7 +121,9 @@ func (e *editor) editGroupForm(ctx context.Context) (providers.Draft, error) {
 	group, _ := e.requested()
 	for _, field := range e.groupFields(published.At(group.Path()...), group.Kind) {
 		if field.Name != "name" {
-			field.Default, field.Ordinary, field.Section = nil, field.Name == "replicas", ""
+			field.Default = nil
+			field.Ordinary = field.Name == "replicas"
+			field.Section = ""
 			e.Bind(diff.Under(group.Path(), field.Name), *field)
 		}
 	}
@@ -142,7 +146,8 @@ func (e *editor) addGroupForm(ctx context.Context) (providers.Draft, error) {
 	if len(kinds.Choices) == 0 {
 		return providers.Draft{}, apperr.Errorf(apperr.Conflict, "The class of this cluster defines no workers.")
 	}
-	kinds.Default, kinds.Advanced = kinds.Choices[0].Value, len(kinds.Choices) == 1
+	kinds.Default = kinds.Choices[0].Value
+	kinds.Advanced = len(kinds.Choices) == 1
 	id := objects.GroupID{Kind: objects.MachineDeployment, Managed: true}
 	if e.form.Add(kinds).Text() == string(objects.MachinePool) {
 		id.Kind = objects.MachinePool

@@ -23,7 +23,8 @@ func (e *editor) fixedDraft(
 		if err != nil || proposal.Title == "" {
 			return ops.Proposal{}, err
 		}
-		proposal.Changes, proposal.Consequences = []form.Change{change}, append(consequences, proposal.Consequences...)
+		proposal.Changes = []form.Change{change}
+		proposal.Consequences = append(consequences, proposal.Consequences...)
 		return proposal, nil
 	}}
 }
@@ -85,7 +86,9 @@ func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 	target.Deletes = true
 	target.Git = e.GitOwner()
 	if target.Git != "" {
-		proposal.Cancellable, proposal.Deadline, proposal.Goal = true, gitops.Deadline, providers.JSON(target)
+		proposal.Cancellable = true
+		proposal.Deadline = gitops.Deadline
+		proposal.Goal = providers.JSON(target)
 		proposal.Consequences = append(proposal.Consequences,
 			warning("%s would create it again, so Watchbill deletes nothing. "+
 				"Remove the Cluster from Git, with pruning on; this operation waits until it is gone.", target.Git))

@@ -44,9 +44,10 @@ func (p *provider) Panels(cluster *fleet.Detail) []display.PanelRef {
 }
 
 func (p *provider) Panel(ctx context.Context, request providers.Request) (display.Panel, error) {
-	show, known := map[string]func(context.Context, *objects.Snapshot) (display.Panel, error){
+	panels := map[string]func(context.Context, *objects.Snapshot) (display.Panel, error){
 		"diagnosis": p.diagnosis, "status": statusPanel, "yaml": p.export, "kubeconfig": p.kubeconfig,
-	}[request.Name]
+	}
+	show, known := panels[request.Name]
 	if !known || request.Cluster == nil {
 		return display.Panel{}, apperr.ErrNotFound
 	}

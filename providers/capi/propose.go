@@ -54,7 +54,8 @@ func (e *editor) propose(ctx context.Context, title string, after document) (ops
 	e.addEffects(&proposal, &target, e.effects(e.withTypedPasswords(result, checked.Stored)))
 	repairs := e.repairChanges(result)
 	for _, change := range repairs {
-		proposal.Harmless, proposal.Assumed = false, append(proposal.Assumed, fleet.Fact{Name: "How repairs are decided", Value: change.Text})
+		proposal.Harmless = false
+		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "How repairs are decided", Value: change.Text})
 		proposal.Ungates = proposal.Ungates || change.Severity == fleet.Danger
 	}
 	proposal.Consequences = slices.Concat(proposal.Consequences, repairs, e.pauseNotes(&proposal, &target, result),
@@ -155,7 +156,8 @@ func (e *editor) addEffects(proposal *ops.Proposal, target *goal, effects []effe
 			proposal.Deadline = max(proposal.Deadline, time.Hour) + time.Duration(ef.to)*timePerMachine
 		}
 	}
-	proposal.Harmless, proposal.Deletes = proposal.Harmless && grows, strings.Join(removed, ", ")
+	proposal.Harmless = proposal.Harmless && grows
+	proposal.Deletes = strings.Join(removed, ", ")
 	if !moves && e.request.Name != "resume" {
 		proposal.Consequences = append(proposal.Consequences, info("No machine is added, removed or replaced."))
 	}

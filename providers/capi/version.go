@@ -68,7 +68,8 @@ func (e *editor) bindVersion() *form.Field {
 	field := form.Field{Name: "version", Type: form.Choice, Label: "Kubernetes version", Required: true, Ordinary: e.Creating()}
 	offered := e.listedVersions()
 	if len(offered) == 0 {
-		field.Type, field.Help = form.Text, "Such as v1.34.2."
+		field.Type = form.Text
+		field.Help = "Such as v1.34.2."
 		for running := range e.running.Range {
 			offered = append(offered, running.(string))
 		}

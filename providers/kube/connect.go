@@ -115,7 +115,8 @@ func (r *rotating) RoundTrip(request *http.Request) (*http.Response, error) {
 	if now := modified(r.cfg.Kubeconfig); !now.Equal(r.loaded) {
 		var fresh Client
 		if transport, err := fresh.connect(r.cfg); err == nil && fresh.server == r.server {
-			r.current, r.loaded = transport, now
+			r.current = transport
+			r.loaded = now
 		}
 	}
 	transport := r.current

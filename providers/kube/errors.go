@@ -42,7 +42,8 @@ func readStatus(response *http.Response) *StatusError {
 		// A proxy answered, or the path is not served at all.
 		status = &StatusError{Message: fmt.Sprintf("the API server answered %s", response.Status)}
 	}
-	status.Code, status.retryAfter = response.StatusCode, providers.RetryAfter(response.Header)
+	status.Code = response.StatusCode
+	status.retryAfter = providers.RetryAfter(response.Header)
 	return status
 }
 

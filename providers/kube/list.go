@@ -100,7 +100,8 @@ func listPage[T any](ctx context.Context, c *Client, r request, visit func(*T) e
 		}
 		switch key {
 		case "items":
-			sawItems, err = true, visitItems(decoder, body, visit)
+			sawItems = true
+			err = visitItems(decoder, body, visit)
 		case "metadata":
 			err = decoder.Decode(&page)
 		default:

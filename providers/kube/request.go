@@ -108,7 +108,8 @@ func (c *Client) Delete(ctx context.Context, ref Ref, opts DeleteOptions) error 
 		} `json:"preconditions"`
 		DryRun []string `json:"dryRun,omitempty"`
 	}
-	body.Preconditions.UID, body.Preconditions.ResourceVersion = opts.UID, opts.ResourceVersion
+	body.Preconditions.UID = opts.UID
+	body.Preconditions.ResourceVersion = opts.ResourceVersion
 	query := url.Values{}
 	if opts.DryRun {
 		// With a body, the server ignores the query; a read-only transport sees only the query.
@@ -161,11 +162,11 @@ const (
 func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	for retries := 0; ; retries++ {
 		response, err := c.sendOnce(ctx, r)
-		wait, patience := RetryAfter(err), longestRetryWait
+		wait, longestWait := RetryAfter(err), longestRetryWait
 		if deadline, limited := ctx.Deadline(); limited {
-			patience = min(patience, time.Until(deadline))
+			longestWait = min(longestWait, time.Until(deadline))
 		}
-		if wait == 0 || wait > patience || r.method != http.MethodGet || retries == mostRetries || !reconcile.Sleep(ctx, wait, nil) {
+		if wait == 0 || wait > longestWait || r.method != http.MethodGet || retries == mostRetries || !reconcile.Sleep(ctx, wait, nil) {
 			return response, err
 		}
 	}

@@ -141,10 +141,10 @@ func TestRefusedDryRunLandsOnItsField(t *testing.T) {
 func TestLostPatchIsJudgedByTheLiveObject(t *testing.T) {
 	target := write.Target{Subject: orders, UID: "uid", Generation: 1, Changes: []diff.Difference{{Path: []string{"size"}, After: 9}}}
 	for live, want := range map[string]providers.Effect{
-		`{"metadata": {"uid": "uid", "generation": 2}, "size": 9}`:   providers.Happened,
-		`{"metadata": {"uid": "uid", "generation": 1}, "size": 1}`:   providers.SafeToSend,
-		`{"metadata": {"uid": "uid", "generation": 3}, "size": 1}`:   providers.CannotTell,
-		`{"metadata": {"uid": "other", "generation": 1}, "size": 9}`: providers.CannotTell,
+		`{"metadata": {"name": "orders", "uid": "uid", "generation": 2}, "size": 9}`:   providers.Happened,
+		`{"metadata": {"name": "orders", "uid": "uid", "generation": 1}, "size": 1}`:   providers.SafeToSend,
+		`{"metadata": {"name": "orders", "uid": "uid", "generation": 3}, "size": 1}`:   providers.CannotTell,
+		`{"metadata": {"name": "orders", "uid": "other", "generation": 1}, "size": 9}`: providers.CannotTell,
 	} {
 		conn := connect(t, map[string]answer{"GET " + ordersPath: {200, live}})
 		if got, err := target.Find(t.Context(), conn, providers.Job{}, ops.Step{Name: write.StepPatch}); err != nil || got != want {

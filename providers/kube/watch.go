@@ -78,7 +78,8 @@ func keepWatching[T Watched](
 		}
 		fruitless++
 		if reached != version || time.Since(started) > time.Second {
-			version, fruitless = reached, 0
+			version = reached
+			fruitless = 0
 		}
 	}
 	return fmt.Errorf("watch %s: the API server, or a proxy before it, ends every watch at once", resource.Plural)

@@ -32,7 +32,8 @@ func (c *YAMLConverter) ToJSON(source []byte) ([]byte, error) {
 
 func (c *YAMLConverter) measure(node *yamlnodes.Node, depth int, aliased bool) error {
 	if node.Kind == yamlnodes.AliasNode {
-		node, aliased = node.Alias, true
+		node = node.Alias
+		aliased = true
 	}
 	if aliased {
 		c.aliased += nodeBytes + len(node.Value)

@@ -50,10 +50,13 @@ var clusterTemplate string
 
 func (l *Lab) render(c Cluster) string {
 	l.t.Helper()
-	c.Version, c.ControlPlane, c.Workers = cmp.Or(c.Version, "v1.33.0"), max(c.ControlPlane, 1), slices.Clone(c.Workers)
+	c.Version = cmp.Or(c.Version, "v1.33.0")
+	c.ControlPlane = max(c.ControlPlane, 1)
+	c.Workers = slices.Clone(c.Workers)
 	for i := range c.Workers {
 		group := &c.Workers[i]
-		group.Class, group.Zone = cmp.Or(group.Class, Gated), cmp.Or(group.Zone, "zone-a")
+		group.Class = cmp.Or(group.Class, Gated)
+		group.Zone = cmp.Or(group.Zone, "zone-a")
 	}
 	templates := template.New("cluster")
 	include := func(name string, data any, indent int) (string, error) {
@@ -138,7 +141,8 @@ func (l *Lab) SetNodeCondition(machine, conditionType, status string, since time
 	l.t.Helper()
 	reason, message := "KubeletReady", "kubelet is posting ready status"
 	if conditionType != "Ready" || status != "True" {
-		reason, message = "KubeletNotReady", "container runtime is down"
+		reason = "KubeletNotReady"
+		message = "container runtime is down"
 	}
 	l.must(http.MethodPatch, l.path("Node", l.nodeOf(machine)+"/status"), "application/strategic-merge-patch+json",
 		fmt.Sprintf(`{"status": {"conditions": [{"type": %q, "status": %q, "reason": %q, "message": %q, "lastTransitionTime": %q}]}}`,

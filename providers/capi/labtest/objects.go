@@ -14,8 +14,8 @@ import (
 	"example.com/watchbill/providers/capi/manifests"
 )
 
-// patience is how long any wait may take, on however loaded a machine.
-const patience = 4 * time.Minute
+// waitTimeout is how long any wait may take, on however loaded a machine.
+const waitTimeout = 4 * time.Minute
 
 // Object is a Kubernetes object as decoded JSON. A nil Object reads as empty.
 type Object map[string]any
@@ -131,7 +131,7 @@ func (l *Lab) Patch(kind, name, patch string) Object {
 // Wait polls until done reports true.
 func (l *Lab) Wait(what string, done func() bool) {
 	l.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !done(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			l.t.Fatalf("gave up waiting for %s in namespace %s", what, l.Namespace)
 		}
@@ -225,7 +225,7 @@ func (l *Lab) unlessMissing(method, path string) Object {
 func (l *Lab) send(method, path, contentType, body string) (answer Object, status int) {
 	l.t.Helper()
 	// Not the test's context, which has ended by the time of cleaning up.
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, l.server+path, strings.NewReader(body))
 	check(l.t, err)

@@ -32,7 +32,15 @@ func (k GroupKind) List() string {
 }
 
 func (k GroupKind) Title() string {
-	return map[GroupKind]string{ControlPlane: "Control plane", MachineDeployment: "Worker group", MachinePool: "Machine pool"}[k]
+	switch k {
+	case ControlPlane:
+		return "Control plane"
+	case MachineDeployment:
+		return "Worker group"
+	case MachinePool:
+		return "Machine pool"
+	}
+	return ""
 }
 
 // GroupID names a group within its cluster. A managed group goes by its name in

@@ -157,9 +157,11 @@ func (g *MachineGroup) Conditions() kube.Conditions {
 
 func (g *MachineGroup) Counters() Counters {
 	n := g.Status.Counters
-	n.Desired, n.UpToDate = &g.Spec.Replicas, cmp.Or(n.UpToDate, g.Status.Updated)
+	n.Desired = &g.Spec.Replicas
+	n.UpToDate = cmp.Or(n.UpToDate, g.Status.Updated)
 	if newer := g.Status.V1beta2; newer != nil {
-		n.Available, n.UpToDate = cmp.Or(newer.Available, n.Available), cmp.Or(newer.UpToDate, n.UpToDate)
+		n.Available = cmp.Or(newer.Available, n.Available)
+		n.UpToDate = cmp.Or(newer.UpToDate, n.UpToDate)
 	}
 	return n
 }

@@ -49,7 +49,8 @@ func ControlPlaneRecord(c *Cluster) fleet.Group {
 		Version: c.ControlPlaneVersion,
 	}
 	if t := c.Spec.Topology; t != nil {
-		record.Version, record.Desired = t.Version, OrZero(cmp.Or(t.ControlPlane.Replicas, count.Desired))
+		record.Version = t.Version
+		record.Desired = OrZero(cmp.Or(t.ControlPlane.Replicas, count.Desired))
 	}
 	if kind := c.Spec.ControlPlaneRef.Kind; kind != "" {
 		record.Facts = []fleet.Fact{{Name: "Managed by", Value: kind}}

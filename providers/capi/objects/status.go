@@ -62,17 +62,21 @@ func InWords(c kube.Condition) (fleet.Condition, bool) {
 	case c.Type == "" || c.Type == "ExternallyRemediated" || words.whenFalse == "" && !c.True():
 		return said, false
 	case c.Type == "Paused":
-		said.Health, said.Title = fleet.Stopped, words.whenTrue
+		said.Health = fleet.Stopped
+		said.Title = words.whenTrue
 	case words.whenFalse == "":
-		said.Health, said.Title = fleet.Changing, words.whenTrue
+		said.Health = fleet.Changing
+		said.Title = words.whenTrue
 	case c.True():
-		said.Health, said.Title = fleet.Healthy, words.whenTrue
+		said.Health = fleet.Healthy
+		said.Title = words.whenTrue
 	case IsUnderWay(c):
 		said.Health = fleet.Changing
 	case c.False():
 		said.Health = fleet.Degraded
 	default:
-		said.Health, said.Title = fleet.Unknown, "Unknown whether "+english.LowerFirst(words.whenTrue)
+		said.Health = fleet.Unknown
+		said.Title = "Unknown whether " + english.LowerFirst(words.whenTrue)
 	}
 	return said, true
 }
@@ -180,7 +184,9 @@ func (all findings) judge(phase string, verdicts ...verdict) fleet.Status {
 }
 
 func override(status fleet.Status, health fleet.Health, summary string, since time.Time) fleet.Status {
-	status.Health, status.Summary, status.Since = health, summary, since
+	status.Health = health
+	status.Summary = summary
+	status.Since = since
 	return status
 }
 

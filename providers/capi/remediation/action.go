@@ -49,11 +49,15 @@ func (p Repairer) RepairForm(_ context.Context, request providers.Request, _ *fo
 	goal := repairGoal{Cluster: request.Cluster.Key, ClusterUID: request.Cluster.UID, Asked: request.Fault == nil}
 	for _, member := range request.Cluster.Members {
 		if member.Key == request.Member {
-			goal.Machine, goal.UID, goal.Group = member.Name, member.UID, member.Group
+			goal.Machine = member.Name
+			goal.UID = member.UID
+			goal.Group = member.Group
 		}
 	}
 	if fault := request.Fault; fault != nil {
-		goal.Machine, goal.UID, goal.Group = fault.MemberName, fault.MemberUID, fault.Group
+		goal.Machine = fault.MemberName
+		goal.UID = fault.MemberUID
+		goal.Group = fault.Group
 	}
 	return providers.Draft{Plan: func(ctx context.Context) (ops.Proposal, error) { return p.planRepair(ctx, goal) }}, nil
 }

@@ -101,7 +101,8 @@ func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) 
 	plan.goal.Cluster = kube.Key(a.Editor.Meta.Namespace, a.Editor.Meta.Name)
 	plan.goal.ClusterUID = a.Editor.Meta.UID
 	plan.goal.Group = a.id.Key()
-	plan.Locks, plan.Assumed = []string{a.id.Key()}, []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
+	plan.Locks = []string{a.id.Key()}
+	plan.Assumed = []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
 	if !on {
 		plan.warnOfFailing(len(slices.DeleteFunc(a.state.MachinesOf(a.id), func(m *objects.Machine) bool { return !m.Suspect() })))
 	}
@@ -203,10 +204,7 @@ func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
 	if _, described := objects.FindGroup(objects.TopologyGroups(a.Editor.Before), a.id); described && a.id.Kind != objects.MachinePool {
 		return a.editTopology(ctx, plan)
 	}
-	label, name := map[objects.GroupID]string{
-		{Kind: objects.ControlPlane}: objects.LabelControlPlane, {Kind: objects.MachineDeployment}: objects.LabelDeployment,
-		{Kind: objects.MachinePool}: objects.LabelPool, {Kind: objects.MachinePool, Managed: true}: objects.LabelTopologyPool,
-	}[objects.GroupID{Kind: a.id.Kind, Managed: a.id.Managed}], a.id.Name
+	name := a.id.Name
 	if a.id.Kind == objects.ControlPlane {
 		name = a.Editor.Meta.Name + "-" + objects.ControlPlaneKey
 	} else if a.id.Managed {
@@ -214,7 +212,23 @@ func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
 	}
 	settings := jsondoc.Object{}
 	plan.setGate(settings)
-	spec := jsondoc.Object{"clusterName": a.Editor.Meta.Name, "selector": jsondoc.Object{"matchLabels": jsondoc.Object{label: a.id.Name}}}
+	labels := jsondoc.Object{selectorLabel(a.id): a.id.Name}
+	spec := jsondoc.Object{"clusterName": a.Editor.Meta.Name, "selector": jsondoc.Object{"matchLabels": labels}}
 	maps.Copy(spec, jsondoc.As[jsondoc.Object](settings, objects.HealthCheckKey(a.version())))
 	return plan.create(ctx, a.state.API.Resource(pluralChecks).Named(a.Editor.Meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
+}
+
+// selectorLabel is the label by which a health check of its own finds a group's machines.
+func selectorLabel(id objects.GroupID) string {
+	switch {
+	case id.Kind == objects.ControlPlane:
+		return objects.LabelControlPlane
+	case id.Kind == objects.MachineDeployment && !id.Managed:
+		return objects.LabelDeployment
+	case id.Kind == objects.MachinePool && !id.Managed:
+		return objects.LabelPool
+	case id.Kind == objects.MachinePool:
+		return objects.LabelTopologyPool
+	}
+	return ""
 }

@@ -47,7 +47,8 @@ func (p Repairer) planClassApproval(ctx context.Context, found connection.API, k
 		return ops.Proposal{}, objects.Explain(err)
 	}
 	plan := p.newGatePlan(found, on, "the class "+key)
-	plan.goal.Class, plan.Assumed = key, []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
+	plan.goal.Class = key
+	plan.Assumed = []fleet.Fact{{Name: "The class", Value: class.Metadata.UID}}
 	after := jsondoc.Clone(before)
 	var unchecked []string
 	plane := jsondoc.As[jsondoc.Object](after, "spec.controlPlane")

@@ -32,7 +32,8 @@ func (j repairJob) Follow(ctx context.Context) (ops.Progress, error) {
 	case c.Approved() || goal.Asked && c.Asked():
 		answer := c.Conditions().Get(objects.ConditionApproval)
 		progress := atRepairStage(0, answer, "Waiting for the owner of "+goal.Machine+" to replace it.")
-		progress.Controls, progress.Attention = []ops.Control{ops.Cancel}, answer.Reason == "CannotBeRemediated"
+		progress.Controls = []ops.Control{ops.Cancel}
+		progress.Attention = answer.Reason == "CannotBeRemediated"
 		if c.state.Cluster.Paused() {
 			progress.Message += " The cluster is paused."
 		}
@@ -86,7 +87,9 @@ func atRepairStage(stage int, upstream kube.Condition, message string) ops.Progr
 		case -1:
 			item.Health = fleet.Healthy
 		case 0:
-			item.Health, item.Message, item.Since = fleet.Changing, objects.PlainMessage(upstream.Message), upstream.LastTransitionTime
+			item.Health = fleet.Changing
+			item.Message = objects.PlainMessage(upstream.Message)
+			item.Since = upstream.LastTransitionTime
 		}
 		progress.Stages = append(progress.Stages, item)
 	}

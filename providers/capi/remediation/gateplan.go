@@ -51,12 +51,16 @@ type gatePlan struct {
 func (p Repairer) newGatePlan(found connection.API, on bool, subject string) *gatePlan {
 	plan := &gatePlan{Repairer: p, version: found.Version}
 	if on {
-		plan.Title, plan.goal.Mode, plan.Gates = "Require approval for repairs of "+subject, fleet.Gated, true
+		plan.Title = "Require approval for repairs of " + subject
+		plan.goal.Mode = fleet.Gated
+		plan.Gates = true
 		plan.say(fleet.Info.Says("An unhealthy machine then waits in the repair queue until an admin approves. " +
 			"No machine is replaced by this change."))
 		plan.say(fleet.Warning.Says("While Watchbill is down, these machines are not repaired."))
 	} else {
-		plan.Title, plan.goal.Mode, plan.Ungates = "Repair "+subject+" without approval", fleet.Automatic, true
+		plan.Title = "Repair " + subject + " without approval"
+		plan.goal.Mode = fleet.Automatic
+		plan.Ungates = true
 		plan.say(fleet.Danger.Says("Cluster API then replaces unhealthy machines without asking, " +
 			"and Watchbill's limits and holds no longer apply."))
 	}
@@ -160,7 +164,9 @@ func (g *gatePlan) patch(ctx context.Context, ref kube.Ref, meta kube.Metadata, 
 	}
 	if target.Git != "" {
 		change, err := gitops.KustomizePatch(patch)
-		g.goal.Commits, g.Cancellable, g.Deadline = append(g.goal.Commits, target), true, gitops.Deadline
+		g.goal.Commits = append(g.goal.Commits, target)
+		g.Cancellable = true
+		g.Deadline = gitops.Deadline
 		g.say(fleet.Warning.Says("%s would revert a direct change to the %s. "+
 			"Commit the patch below; this operation waits until it shows.", target.Git, kind))
 		file := &display.File{Name: meta.Name + "-patch.yaml", Content: change}

@@ -35,7 +35,10 @@ type gateTerms struct {
 func (g *gate) update(check *healthCheck) (unsure bool) {
 	generation, count := int32(check.Metadata.Generation), int32(check.Status.Expected)
 	moved := g.name == "" || g.generation != generation || g.machines != count
-	g.name, g.terms, g.generation, g.machines = check.Metadata.Name, unique.Make(check.terms()), generation, count
+	g.name = check.Metadata.Name
+	g.terms = unique.Make(check.terms())
+	g.generation = generation
+	g.machines = count
 	if id := check.group(); id != (objects.GroupID{}) {
 		g.groups = []string{id.Key()}
 		return false

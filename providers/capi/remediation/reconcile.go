@@ -79,8 +79,10 @@ func (r *Watcher) run(ctx context.Context) {
 func (r *Watcher) takeDue(allTroubled bool) (due, unpruned map[string]bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	due, unpruned = r.dirty, r.unpruned
-	r.dirty, r.unpruned = map[string]bool{}, map[string]bool{}
+	due = r.dirty
+	unpruned = r.unpruned
+	r.dirty = map[string]bool{}
+	r.unpruned = map[string]bool{}
 	if allTroubled {
 		for key, c := range r.clusters {
 			if c.troubled {
@@ -160,11 +162,14 @@ func (r *Watcher) reconcileCluster(ctx context.Context, key string) error {
 		}
 	}
 	r.edit(key, func(c *watchedCluster) {
-		c.faults, c.upkeepTasks, c.replaced = faults, upkeepTasks, slices.Clone(c.replaced[len(replaced):])
+		c.faults = faults
+		c.upkeepTasks = upkeepTasks
+		c.replaced = slices.Clone(c.replaced[len(replaced):])
 		c.troubled = troubled || len(faults)+len(c.replaced) > 0
 		for _, g := range c.gates {
 			if i := slices.IndexFunc(cs.checks, func(check healthCheck) bool { return check.Metadata.Name == g.name }); i >= 0 {
-				g.groups, g.found = cs.groupsOf(&cs.checks[i]), cs.problemOf(&cs.checks[i])
+				g.groups = cs.groupsOf(&cs.checks[i])
+				g.found = cs.problemOf(&cs.checks[i])
 			}
 		}
 	})
@@ -181,7 +186,8 @@ func (c repairCase) replacement() ops.Activity {
 		Started: cmp.Or(c.Conditions().Get(objects.ConditionApproval).LastTransitionTime, removed), Ended: removed,
 	}
 	if c.automatic() {
-		activity.Origin, activity.Title = ops.FromChecks, "A health check removed "+member.Name+" without asking"
+		activity.Origin = ops.FromChecks
+		activity.Title = "A health check removed " + member.Name + " without asking"
 	}
 	return activity
 }

@@ -64,7 +64,8 @@ func (c repairCase) upkeepTask() (found upkeepTask, needed bool) {
 	found = upkeepTask{check: c.gate, machine: c.Machine}
 	switch {
 	case c.request != nil && !c.confirmed():
-		found.key, found.title = "request/"+c.request.UID, "Removed the stale repair request of "+name
+		found.key = "request/" + c.request.UID
+		found.title = "Removed the stale repair request of " + name
 		found.why = "While it stands, the health check would not report a new failure of this machine."
 		found.write = func(ctx context.Context, client *kube.Client) error {
 			return client.Delete(ctx, repairRequests.Named(c.Metadata.Namespace, name), kube.DeleteOptions{UID: c.request.UID})
@@ -72,10 +73,12 @@ func (c repairCase) upkeepTask() (found upkeepTask, needed bool) {
 	case c.request != nil || !c.Flagged() || !c.gate.allows():
 		return found, false
 	case failing:
-		found.key, found.title = "raise/"+c.Metadata.UID, "Asked the health check for another pass"
+		found.key = "raise/" + c.Metadata.UID
+		found.title = "Asked the health check for another pass"
 		found.why = name + " has failed it, but has no request."
 	default:
-		found.key, found.title = "clear/"+c.Metadata.UID, "Had the health check clear its verdict on "+name
+		found.key = "clear/" + c.Metadata.UID
+		found.title = "Had the health check clear its verdict on " + name
 		found.why = "The node has recovered. The check takes a verdict back only together with a request, so Watchbill made one."
 		found.write = c.createClearingRequest
 	}
@@ -115,7 +118,8 @@ func (r *Watcher) runUpkeep(
 		if cs.now.Sub(times.last) >= r.interval {
 			times.last = cs.now
 			failure := r.do(ctx, cs, due, !slices.Contains(nudged, due.check))
-			nudged, err = append(nudged, due.check), errors.Join(err, failure)
+			nudged = append(nudged, due.check)
+			err = errors.Join(err, failure)
 			if failure == nil {
 				r.record(cs, due, times)
 			}
@@ -151,7 +155,8 @@ func (r *Watcher) record(cs *clusterState, done upkeepTask, times upkeepTimes) {
 	}
 	if done.machine != nil {
 		member := objects.MemberRecord(done.machine)
-		activity.Group, activity.Member = member.Group, member.Key
+		activity.Group = member.Group
+		activity.Member = member.Key
 	}
 	r.Sink.Note(activity)
 }

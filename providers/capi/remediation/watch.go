@@ -135,7 +135,8 @@ func (r *Watcher) sawCheck(check *healthCheck, gone bool) {
 	r.edit(key, func(c *watchedCluster) {
 		i := slices.IndexFunc(c.gates, func(g *gate) bool { return g.name == check.Metadata.Name })
 		if i < 0 {
-			i, c.gates = len(c.gates), append(c.gates, &gate{})
+			i = len(c.gates)
+			c.gates = append(c.gates, &gate{})
 		}
 		r.clock++
 		c.gates[i].seen = r.clock

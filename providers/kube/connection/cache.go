@@ -34,5 +34,6 @@ func (c *cached[T]) get(ctx context.Context, load func(context.Context) (T, erro
 func (c *cached[T]) set(value T, expires time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.value, c.expires = value, expires
+	c.value = value
+	c.expires = expires
 }

@@ -108,7 +108,8 @@ func (e *Editor) fieldAt(path []string) (field *form.Field, exact bool) {
 		leadsThere := len(b.path) <= len(path) && slices.Equal(path[:len(b.path)], b.path)
 		nearer := len(path)-len(b.path) < len(rest)
 		if leadsThere && nearer && !b.field.Hidden {
-			field, rest = b.field, path[len(b.path):]
+			field = b.field
+			rest = path[len(b.path):]
 		}
 	}
 	if field == e.form {

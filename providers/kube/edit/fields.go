@@ -55,7 +55,8 @@ func (e *Editor) FinishFields() {
 		}
 		text := f.Text()
 		if f.Type == form.Text && strings.Contains(text, "\n") {
-			f.Multiline, f.Sensitive = true, true
+			f.Multiline = true
+			f.Sensitive = true
 		}
 		if manifest.IsPlaceholder(text) && f.Changed() {
 			f.Fail("Fill in %s.", text)

@@ -26,13 +26,16 @@ func (s *Schema) Field(name string, required bool) form.Field {
 		Inherited: s.Default, Required: required && s.Default == nil,
 	}
 	if unit, counted := strings.CutSuffix(f.Label, " seconds"); counted && s.Type == "integer" {
-		f.Label, f.Unit = unit, "seconds"
+		f.Label = unit
+		f.Unit = "seconds"
 	}
 	switch {
 	case s.IntOrString:
-		f.Type, f.Check = form.Text, readIntOrString
+		f.Type = form.Text
+		f.Check = readIntOrString
 	case s.Open || s.Not != nil || len(s.OneOf)+len(s.AnyOf)+len(s.AllOf) > 0:
-		f.Type, f.Sensitive = form.JSON, true
+		f.Type = form.JSON
+		f.Sensitive = true
 	case len(s.Enum) > 0 && s.Type != "object" && s.Type != "array":
 		f.Type = form.Choice
 		for _, value := range s.Enum {
@@ -51,7 +54,10 @@ func (s *Schema) Field(name string, required bool) form.Field {
 }
 
 func (s *Schema) describeNumber(f *form.Field) {
-	f.Type, f.Integer, f.Min, f.Max = form.Number, s.Type == "integer", s.Minimum, s.Maximum
+	f.Type = form.Number
+	f.Integer = s.Type == "integer"
+	f.Min = s.Minimum
+	f.Max = s.Maximum
 	if s.Format == "int32" && f.Max == nil {
 		f.Check = func(f *form.Field) {
 			if math.Abs(f.Float()) > math.MaxInt32 {
@@ -71,13 +77,17 @@ func (s *Schema) describeNumber(f *form.Field) {
 }
 
 func (s *Schema) describeText(f *form.Field) {
-	f.Type, f.Min, f.Max, f.Pattern = form.Text, s.MinLength, s.MaxLength, s.Pattern
+	f.Type = form.Text
+	f.Min = s.MinLength
+	f.Max = s.MaxLength
+	f.Pattern = s.Pattern
 	example := form.Format(s.Example)
 	f.Multiline = s.Hints.Annotations["multiline"] == "true" || strings.Contains(example+form.Format(s.Default), "\n")
 	f.Sensitive = f.Multiline
 	switch s.Format {
 	case "password":
-		f.Type, f.Inherited = form.Secret, nil
+		f.Type = form.Secret
+		f.Inherited = nil
 	case "date-time":
 		example = "2027-01-31T22:00:00Z"
 		f.Check = ParsedBy("a time in UTC such as 2027-01-31T22:00:00Z", func(text string) error {
@@ -95,14 +105,19 @@ func (s *Schema) describeParts(f *form.Field) {
 	case s.Type == "array" && s.Items != nil:
 		item := s.Items.Field("", false)
 		item.Optional = false
-		f.Type, f.Item, f.Min, f.Max = form.List, &item, s.MinItems, s.MaxItems
+		f.Type = form.List
+		f.Item = &item
+		f.Min = s.MinItems
+		f.Max = s.MaxItems
 		if len(s.ListKeys) == 1 {
 			f.Key = s.ListKeys[0]
 		} else if len(s.ListKeys) > 1 {
 			f.MatchBy = s.ListKeys[0]
 		}
 	case len(s.Properties) > 0:
-		f.Type, f.Optional, f.Inherited = form.Group, !f.Required, nil
+		f.Type = form.Group
+		f.Optional = !f.Required
+		f.Inherited = nil
 		for _, name := range s.Names("name", "type", "key", "status") {
 			part := s.Properties[name].Field(name, slices.Contains(s.Required, name))
 			if inherited := diff.ValueAt(s.Default, []string{name}); inherited != nil && part.Type != form.Secret {
@@ -112,9 +127,13 @@ func (s *Schema) describeParts(f *form.Field) {
 		}
 	case s.Values != nil && s.Values.Schema != nil:
 		item := s.Values.Field("", false)
-		f.Type, f.Item, f.Min, f.Max = form.Map, &item, s.MinProperties, s.MaxProperties
+		f.Type = form.Map
+		f.Item = &item
+		f.Min = s.MinProperties
+		f.Max = s.MaxProperties
 	default:
-		f.Type, f.Sensitive = form.JSON, true
+		f.Type = form.JSON
+		f.Sensitive = true
 	}
 }
 
