@@ -69,7 +69,12 @@ func (r repairRow) giveReason(menu, reason, button string) {
 	r.hit(button)
 }
 
-func (r repairRow) tick() { r.page.Must(r.row.GetByRole("checkbox").Check()) }
+// tick selects the row. The buttons that this reveals take no click at first.
+func (r repairRow) tick() {
+	r.page.t.Helper()
+	r.page.Must(r.row.GetByRole("checkbox").Check())
+	r.page.awaitButtons()
+}
 
 func (a *App) mustCall(t testing.TB, role, method, path string, body any, want int) {
 	t.Helper()
