@@ -8,6 +8,7 @@ import (
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
 	"example.com/watchbill/internal/model/ops"
+	"example.com/watchbill/providers/sample"
 )
 
 // Paneler is a provider with detail to show beyond what is mirrored.
@@ -38,6 +39,17 @@ type Refresher interface {
 // Checker is a provider that can try its credentials and permissions without writing.
 type Checker interface {
 	Check(ctx context.Context) []Finding
+}
+
+// Sampler is a provider that can read one of everything that it depends on, and compare the answers with what it expects.
+type Sampler interface {
+	Sample(ctx context.Context) []sample.Result
+}
+
+// Lister is a provider that can name its clusters with far fewer calls than its first poll makes.
+type Lister interface {
+	// List gives at least all that decides each cluster's team.
+	List(ctx context.Context) ([]fleet.Cluster, error)
 }
 
 // Finding is one result of a check. Problem is empty if it passed; Advice says how to mend it.

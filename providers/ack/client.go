@@ -13,6 +13,7 @@ import (
 	"example.com/watchbill/internal/model/ops"
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/rest"
+	"example.com/watchbill/providers/sample"
 )
 
 const (
@@ -91,6 +92,7 @@ func (c *client) send(ctx context.Context, call ops.Step, out any) error {
 	if len(answer.Body) == 0 && call.Method != http.MethodGet {
 		return nil
 	}
+	sample.DecodedInto(ctx, call.Path, out)
 	if err := json.Unmarshal(answer.Body, out); err != nil {
 		return unreadable(call.Name, err)
 	}

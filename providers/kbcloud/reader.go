@@ -13,6 +13,7 @@ import (
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/providers/rest"
+	"example.com/watchbill/providers/sample"
 )
 
 const (
@@ -52,6 +53,7 @@ func (r *reader) fail(err error) {
 
 func read[T any](r *reader, path string) (value T) {
 	if r.err == nil {
+		sample.DecodedInto(r.ctx, path, &value)
 		r.err = r.api.get(r.ctx, path, into(&value))
 	}
 	return value
@@ -80,6 +82,7 @@ func cached[T any](r *reader, path string) T {
 	var value T
 	fresh := cacheEntry{asked: time.Now()}
 	if r.err == nil {
+		sample.DecodedInto(r.ctx, path, &value)
 		r.err = r.api.get(r.ctx, path, func(answer []byte) error {
 			// Engine options are large, are read for every plan, and seldom change.
 			fresh.digest = sha256.Sum256(answer)
@@ -99,6 +102,7 @@ func cached[T any](r *reader, path string) T {
 
 // paged reads at most maxPages of a list, and says whether that was all. The path must have a query.
 func paged[T any](r *reader, path, pageKey string) (items []T, complete bool) {
+	sample.DecodedInto(r.ctx, path, &items, "items")
 	for number := 1; number <= maxPages && r.err == nil; number++ {
 		page := read[struct {
 			Items      json.RawMessage

@@ -181,22 +181,27 @@ func parseMoment(text string) (time.Time, bool) {
 
 func followRestore(x *execution) ops.Progress {
 	progress := followCreation(x)
-	type record struct {
-		Status struct {
-			Phase      string
-			Conditions []struct{ Message string }
-		}
-	}
-	records := read[wholeList[record]](x.reader, x.api.cluster(x.goal.Database.Name, "restore"))
-	if r, there := find(records, func(r record) bool { return r.Status.Phase == statusFailed }); there {
+	records := x.restores(x.goal.Database.Name)
+	if r, there := find(records, func(r restoreRecord) bool { return r.Status.Phase == statusFailed }); there {
 		messages := mapped(r.Status.Conditions, func(c struct{ Message string }) string { return c.Message })
 		reasons := strings.Join(messages, " ")
 		return failed("%s", strings.TrimSpace("Restoring the data failed. The new database exists, and can be deleted. "+reasons))
 	}
 	// The records come later than the database, so having none is not the end.
-	restored := len(records) > 0 && !slices.ContainsFunc(records, func(r record) bool { return r.Status.Phase != backupCompleted })
+	restored := len(records) > 0 && !slices.ContainsFunc(records, func(r restoreRecord) bool { return r.Status.Phase != backupCompleted })
 	if progress.State == ops.StateSucceeded && !restored {
 		return reachedIf(false, "the data to be restored")
 	}
 	return progress
+}
+
+type restoreRecord struct {
+	Status struct {
+		Phase      string
+		Conditions []struct{ Message string }
+	}
+}
+
+func (r *reader) restores(name string) []restoreRecord {
+	return read[wholeList[restoreRecord]](r, r.api.cluster(name, "restore"))
 }

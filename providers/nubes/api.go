@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/watchbill/providers/rest"
+	"example.com/watchbill/providers/sample"
 )
 
 const (
@@ -123,6 +124,7 @@ func (c *client) pages(ctx context.Context, query url.Values) (rows []listed, er
 			Total   scalar
 			Results []listed
 		}
+		sample.DecodedInto(ctx, "/instances", &page)
 		if json.Unmarshal(answer, &page) != nil || page.Results == nil {
 			return nil, unexpected("the list of instances has no results")
 		}

@@ -12,6 +12,7 @@ import (
 
 	"example.com/watchbill/providers"
 	"example.com/watchbill/providers/rest"
+	"example.com/watchbill/providers/sample"
 )
 
 // budget is Watchbill's own, since the vendor publishes no limit.
@@ -81,6 +82,7 @@ func get[T any](ctx context.Context, c *client, target, key string) (record T, e
 	if err != nil {
 		return record, err
 	}
+	sample.DecodedInto(ctx, target, &record, key)
 	var envelope map[string]json.RawMessage
 	if json.Unmarshal(answer, &envelope) != nil || !scalar(envelope[key]).isSet() {
 		return record, unexpected("the answer has no %q", key)

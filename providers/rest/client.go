@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/sample"
 )
 
 const defaultMaxAnswer = 8 << 20
@@ -90,12 +91,13 @@ func (c *Client) Get(ctx context.Context, path string) (Answer, error) {
 
 // Do retries a GET, and sends any other request once. An answer outside 2xx is an *Error.
 func (c *Client) Do(ctx context.Context, request Request) (Answer, error) {
+	if request.Method != http.MethodGet {
+		return c.attempt(ctx, request)
+	}
 	for attempt := 1; ; attempt++ {
 		answer, err := c.attempt(ctx, request)
-		if err == nil || request.Method != http.MethodGet {
-			return answer, err
-		}
-		if !c.config.Retry.await(ctx, attempt, err) {
+		if err == nil || !c.config.Retry.await(ctx, attempt, err) {
+			sample.Answered(ctx, request.Path, answer.Body, cmp.Or(answer.Status, StatusOf(err)), err)
 			return answer, err
 		}
 	}
