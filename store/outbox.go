@@ -25,12 +25,12 @@ func (tx *Tx) Post(ctx context.Context, destination string, notice notices.Notic
 	return tx.main.run(ctx, `INSERT INTO outbox (destination, notice) VALUES (?, ?)`, destination, toJSON(notice))
 }
 
-// Outbox lists the oldest notices that a destination has yet to take.
-func (q Queries) Outbox(ctx context.Context, destination string, most int) ([]notices.Notice, error) {
+// Outbox lists the oldest notices that wait for a destination, after the one with this id.
+func (q Queries) Outbox(ctx context.Context, destination string, after int64, most int) ([]notices.Notice, error) {
 	return all(ctx, q.main, func(scan scanner) (n notices.Notice, err error) {
 		err = scan(fromJSON{&n}, &n.ID)
 		return n, err
-	}, `SELECT notice, id FROM outbox WHERE destination = ? ORDER BY id`+limit(most), destination)
+	}, `SELECT notice, id FROM outbox WHERE destination = ? AND id > ? ORDER BY id`+limit(most), destination, after)
 }
 
 // OutboxSize counts them all.

@@ -51,9 +51,21 @@ type Destination struct {
 	// Teams is empty for a destination that hears of all.
 	Teams  []string `json:"teams"`
 	Events []Kind   `json:"events"`
-	// Waiting counts the notices that it has yet to take.
+	// Waiting counts the notices that it, or one of its addresses, has yet to take.
 	Waiting int `json:"waiting"`
 	// Delivered and Problem tell of the latest attempts since Watchbill started.
 	Delivered time.Time `json:"delivered,omitzero"`
 	Problem   string    `json:"problem,omitempty"`
+	// Refused lists the addresses whose last mail the server did not take, before a restart too.
+	Refused []RefusedAddress `json:"refused,omitempty"`
+}
+
+// RefusedAddress is an e-mail address that the mail server turned down.
+type RefusedAddress struct {
+	Address string    `json:"address"`
+	At      time.Time `json:"at"`
+	// Reply is the server's code and words.
+	Reply string `json:"reply"`
+	// Permanent means that the server said not to try this address again.
+	Permanent bool `json:"permanent"`
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/watchbill/internal/model/auth"
@@ -26,7 +25,6 @@ const (
 	downFor = 60
 	// lookEvery is how often, in polls, what no event announces is looked for: an escalation, or a connection that stays down.
 	lookEvery = 15
-	maxText   = 300
 )
 
 // Collect puts what has happened since its last call in the outboxes. Noting that it was seen
@@ -64,12 +62,8 @@ func (s *Service) collectEntries(ctx context.Context, entries []history.AuditEnt
 }
 
 func (s *Service) notice(kind notices.Kind, key, text, path string, teams ...string) notices.Notice {
-	words := []rune(strings.Join(strings.Fields(text), " "))
-	if len(words) > maxText {
-		words = append(words[:maxText-1], '…')
-	}
 	teams = slices.DeleteFunc(teams, func(team string) bool { return team == "" })
-	return notices.Notice{At: s.Store.Now(), Kind: kind, Key: key, Teams: teams, Text: string(words),
+	return notices.Notice{At: s.Store.Now(), Kind: kind, Key: key, Teams: teams, Text: oneLine(text),
 		URL: s.PublicURL + cmp.Or(path, "/audit")}
 }
 

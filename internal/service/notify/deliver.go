@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/watchbill/internal/model/auth"
 	"example.com/watchbill/internal/model/history"
 	"example.com/watchbill/internal/model/notices"
-	"example.com/watchbill/internal/platform/reconcile"
-	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
@@ -35,100 +31,127 @@ const (
 	sendTimeout = 20 * time.Second
 )
 
-// sender is a destination at work.
-type sender struct {
-	Destination
-	files  providers.Options
-	client *http.Client
-	posted *reconcile.Queue
-
-	// Only deliver uses these.
-	retryAt, reminded time.Time
-	backoff           time.Duration
-
-	mu        sync.Mutex
-	delivered time.Time
-	problem   string
+// round is one pass over a destination's recipients. Its mails share a connection, which close ends.
+type round struct {
+	*sender
+	now  time.Time
+	mail mailer
+	// failures are the batches that were not taken.
+	failures []failedBatch
 }
 
-func newSender(destination Destination, files providers.Options) *sender {
-	files.Wrap = func(transport http.RoundTripper) http.RoundTripper { return transport }
-	return &sender{Destination: destination, files: files, client: files.Client(), posted: reconcile.NewQueue()}
+type failedBatch struct {
+	to    *recipient
+	batch []notices.Notice
+	err   error
 }
+
+func (s *Service) newRound(o *sender) *round {
+	return &round{sender: o, now: s.Store.Now(), mail: mailer{from: o.From, helloName: helloName(s.PublicURL, o.From)}}
+}
+
+func (r *round) close() { r.mail.close() }
 
 // attempt sends once, and notes how that went.
-func (o *sender) attempt(ctx context.Context, notices []notices.Notice, now time.Time) error {
+func (r *round) attempt(ctx context.Context, to *recipient, batch []notices.Notice) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	err := o.send(ctx, notices, now)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if err != nil {
-		o.problem = err.Error()
-	} else {
-		o.problem, o.delivered = "", now
-	}
+	err := r.send(ctx, to.address, batch)
+	r.record(to, err, r.now)
 	return err
 }
 
 // deliver sends what is due, and says how long it may rest if nothing more is posted.
 func (s *Service) deliver(ctx context.Context, o *sender) (rest time.Duration, err error) {
-	now, idle := s.Store.Now(), remindEvery*s.Poll
-	switch {
-	case s.Store.AwaitsReview(): // a restored database may be a drill, which must not page anyone
+	if s.Store.AwaitsReview() { // a restored database may be a drill, which must not page anyone
 		return firstRetry * s.Poll, nil
-	case now.Before(o.retryAt):
-		return min(o.retryAt.Sub(now), idle), nil
 	}
-	notices, err := s.Store.Outbox(ctx, o.Name, maxBatch)
+	r := s.newRound(o)
+	defer r.close()
+	rest = remindEvery * s.Poll
+	for _, to := range o.recipients {
+		wait, failure := s.deliverTo(ctx, r, to)
+		rest, err = min(rest, wait), errors.Join(err, failure)
+	}
+	if ctx.Err() != nil {
+		return rest, err
+	}
+	for _, failed := range r.failures {
+		err = errors.Join(err, s.giveUp(ctx, r, failed))
+	}
+	return rest, err
+}
+
+func (s *Service) deliverTo(ctx context.Context, r *round, to *recipient) (rest time.Duration, err error) {
+	if r.now.Before(to.retryAt) {
+		return to.retryAt.Sub(r.now), nil
+	}
+	batch, err := s.Store.Outbox(ctx, r.Name, to.Cursor, maxBatch)
 	switch {
 	case err != nil:
 		return 0, err
-	case len(notices) == 0:
-		return idle, s.remind(ctx, o, now)
-	case now.Sub(notices[len(notices)-1].At) < quiet*s.Poll && now.Sub(notices[0].At) < patience*s.Poll:
+	case len(batch) == 0:
+		return remindEvery * s.Poll, s.remind(ctx, r, to)
+	case r.now.Sub(batch[len(batch)-1].At) < quiet*s.Poll && r.now.Sub(batch[0].At) < patience*s.Poll:
 		return s.Poll, nil
 	}
-	return s.Poll, s.deliverBatch(ctx, o, notices, now)
+	err = r.attempt(ctx, to, batch)
+	if err == nil {
+		to.backoff = 0
+		r.advance(to, batch)
+	} else {
+		to.backoff = min(max(2*to.backoff, firstRetry*s.Poll), lastRetry*s.Poll)
+		to.retryAt = s.Store.Now().Add(to.backoff)
+		r.failures = append(r.failures, failedBatch{to, batch, err})
+	}
+	return s.Poll, errors.Join(err, s.commitProgress(ctx))
 }
 
-func (s *Service) deliverBatch(ctx context.Context, o *sender, batch []notices.Notice, now time.Time) error {
-	failure := o.attempt(ctx, batch, now)
-	if failure == nil {
-		o.backoff = 0
-		return s.Store.Write(ctx, func(tx *store.Tx) error { return tx.ClearOutbox(ctx, o.Name, batch[len(batch)-1].ID) })
-	}
-	o.backoff = min(max(2*o.backoff, firstRetry*s.Poll), lastRetry*s.Poll)
-	o.retryAt = s.Store.Now().Add(o.backoff)
-
-	stale := slices.DeleteFunc(batch, func(n notices.Notice) bool { return now.Sub(n.At) < giveUpAfter })
-	if len(stale) == 0 || ctx.Err() != nil {
-		return failure
-	}
-	return errors.Join(failure, s.Store.Write(ctx, func(tx *store.Tx) error {
-		return errors.Join(tx.ClearOutbox(ctx, o.Name, stale[len(stale)-1].ID), tx.Audit(ctx, history.AuditEntry{
-			Actor: auth.Watchbill, Action: "notification.drop",
-			Summary: fmt.Sprintf("Gave up on %d of the notices for %s after a day: %v.", len(stale), o.Name, failure),
-		}))
-	}))
-}
-
-func (s *Service) remind(ctx context.Context, o *sender, now time.Time) error {
-	if o.Type != typeAlertmanager || now.Sub(o.reminded) < remindEvery*s.Poll {
+// giveUp drops the notices that are a day old, and for an address that is refused permanently, those that another has had.
+// While nobody has had a notice, the refusal may well be the server's setup and not the address.
+func (s *Service) giveUp(ctx context.Context, r *round, failed failedBatch) error {
+	refusal, isRefusal := errors.AsType[*refusalError](failed.err)
+	isDead := isRefusal && refusal.Permanent
+	_, taken := r.cursors()
+	dropped := slices.DeleteFunc(slices.Clone(failed.batch), func(n notices.Notice) bool {
+		isStale := r.now.Sub(n.At) >= giveUpAfter
+		return !isStale && (!isDead || n.ID > taken)
+	})
+	if len(dropped) == 0 {
 		return nil
 	}
-	o.reminded = now
+	if len(dropped) == len(failed.batch) {
+		failed.to.backoff, failed.to.retryAt = 0, time.Time{}
+	}
+	when := " after a day"
+	if isDead {
+		when = ""
+	}
+	r.advance(failed.to, dropped)
+	return s.Store.Write(ctx, func(tx *store.Tx) error {
+		return errors.Join(s.saveProgress(ctx, tx), tx.Audit(ctx, history.AuditEntry{
+			Actor: auth.Watchbill, Action: "notification.drop",
+			Summary: fmt.Sprintf("Gave up on %d of the notices for %s%s: %v.", len(dropped), r.Name, when, failed.err),
+		}))
+	})
+}
+
+func (s *Service) remind(ctx context.Context, r *round, to *recipient) error {
+	if r.Type != typeAlertmanager || r.now.Sub(r.reminded) < remindEvery*s.Poll {
+		return nil
+	}
+	r.reminded = r.now
 	alerts, err := s.Store.Alerts(ctx)
 	var open []notices.Notice
 	for _, alert := range alerts {
 		for _, notice := range noticesOf(alert) {
-			if o.wants(notice) {
-				open = append(open, o.shown(notice))
+			if r.wants(notice) {
+				open = append(open, r.shown(notice))
 			}
 		}
 	}
 	if err != nil || len(open) == 0 {
 		return err
 	}
-	return o.attempt(ctx, open, now)
+	return r.attempt(ctx, to, open)
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/textproto"
 	"os"
 	"path/filepath"
 	"strings"
@@ -158,36 +156,4 @@ func (r *receiver) got(texts ...string) (m message) {
 	}
 	r.messages = nil
 	return m
-}
-
-// receiveMail is an SMTP server that wants a login. A message's path is the commands that led to it.
-func receiveMail(t *testing.T) *receiver {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	check(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	r := &receiver{t: t, Destination: notify.Destination{
-		Name: "mail", Type: "email", From: "watchbill@example.com", To: []string{"admins+pay@example.com"},
-		URL: credential(t, "smtp://user:p%40ss@"+listener.Addr().String()),
-	}}
-	replies := map[string]string{"EHLO": "250-here\r\n250 AUTH PLAIN", "AUTH": "235 ok", "MAIL": "250 ok",
-		"RCPT": "250 ok", "DATA": "354 go on", "QUIT": "221 bye"}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			text, commands := textproto.NewConn(conn), ""
-			_ = text.PrintfLine("220 here")
-			for line, err := text.ReadLine(); err == nil; line, err = text.ReadLine() {
-				commands += line + "\n"
-				_ = text.PrintfLine("%s", replies[line[:4]])
-				if line == "DATA" {
-					body, _ := text.ReadDotBytes()
-					r.mu.Lock()
-					r.messages = append(r.messages, message{path: commands, body: string(body)})
-					r.mu.Unlock()
-					_ = text.PrintfLine("250 queued")
-				}
-			}
-			_ = conn.Close()
-		}
-	}()
-	return r
 }

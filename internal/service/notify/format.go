@@ -13,11 +13,24 @@ import (
 const (
 	// maxLines is how many notices a message for people spells out.
 	maxLines = 10
+	maxText  = 300
 	// alertLifetime ends an alert that is not renewed, such as that of a single failure.
 	alertLifetime = time.Hour
+	// clockSkew is how far an alert's end is dated back. Alertmanager ignores an end that its own clock has yet to reach,
+	// if it knows a later one, so the alert would fire for the rest of its lifetime.
+	clockSkew = time.Minute
 )
 
 type object = map[string]any
+
+// oneLine makes a short line of someone else's text.
+func oneLine(text string) string {
+	letters := []rune(strings.Join(strings.Fields(text), " "))
+	if len(letters) > maxText {
+		letters = append(letters[:maxText-1], '…')
+	}
+	return string(letters)
+}
 
 // digest is some notices as one message for people.
 type digest struct {
@@ -112,12 +125,13 @@ func alertsOf(batch []notices.Notice, now time.Time) (alerts []object) {
 		if len(n.Teams) == 1 && n.Kind != notices.Connection {
 			labels["team"] = n.Teams[0]
 		}
-		ends := now.Add(alertLifetime)
+		starts, ends := n.At, now.Add(alertLifetime)
 		if n.Resolved {
-			ends = now
+			ends = n.At.Add(-clockSkew)
+			starts = ends // Alertmanager keeps the earlier start that it knows
 		}
 		alerts = append(alerts, object{"labels": labels, "annotations": object{"summary": n.Text},
-			"generatorURL": n.URL, "startsAt": n.At, "endsAt": ends})
+			"generatorURL": n.URL, "startsAt": starts, "endsAt": ends})
 	}
 	return alerts
 }

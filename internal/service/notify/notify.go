@@ -71,6 +71,9 @@ func New(ctx context.Context, options Options) (*Service, error) {
 		if s.cursor, err = tx.LastAuditID(ctx); err != nil {
 			return err
 		}
+		if err := s.loadProgress(ctx, tx); err != nil {
+			return err
+		}
 		if len(names) == 0 {
 			return errors.Join(tx.KeepOutboxes(ctx, nil), tx.SetSetting(ctx, cursorSetting, nil))
 		}
@@ -117,13 +120,7 @@ func (s *Service) Destinations(ctx context.Context, scope auth.Scope) (all []not
 		return nil, apperr.Errorf(apperr.Forbidden, "Only operators and auditors see where notifications go.")
 	}
 	for _, o := range s.senders {
-		d := notices.Destination{Name: o.Name, Type: o.Type, Teams: append([]string{}, o.Teams...), Events: o.Events}
-		if len(d.Events) == 0 {
-			d.Events = notices.Kinds
-		}
-		o.mu.Lock()
-		d.Delivered, d.Problem = o.delivered, o.problem
-		o.mu.Unlock()
+		d := o.state()
 		if d.Waiting, err = s.Store.OutboxSize(ctx, o.Name); err != nil {
 			return nil, err
 		}
@@ -141,11 +138,23 @@ func (s *Service) Test(ctx context.Context, caller auth.Caller, name string) err
 	case i < 0:
 		return apperr.ErrNotFound
 	}
-	now := s.Store.Now()
-	notice := notices.Notice{At: now, Kind: notices.Test, Key: "test", Teams: []string{},
+	r := s.newRound(s.senders[i])
+	defer r.close()
+	notice := notices.Notice{At: r.now, Kind: notices.Test, Key: "test", Teams: []string{},
 		Text: "A test from " + caller.Name + ".", URL: s.PublicURL + "/notifications"}
-	if err := s.senders[i].attempt(ctx, []notices.Notice{notice}, now); err != nil {
-		return apperr.Errorf(apperr.Unavailable, "%s did not take the test: %v.", name, err)
+	var problems []string
+	for _, to := range r.recipients {
+		if err := r.attempt(ctx, to, []notices.Notice{notice}); err != nil {
+			problems = append(problems, err.Error())
+		}
 	}
-	return nil
+	err := s.commitProgress(ctx)
+	if len(problems) == 0 {
+		return err
+	}
+	outcome := "did not take the test"
+	if len(problems) < len(r.recipients) {
+		outcome = fmt.Sprintf("took the test for only %d of its %d addresses", len(r.recipients)-len(problems), len(r.recipients))
+	}
+	return apperr.Errorf(apperr.Unavailable, "%s %s: %s.", name, outcome, strings.Join(slices.Compact(problems), "; "))
 }

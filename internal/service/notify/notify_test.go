@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"mime"
 	"net/http"
-	"net/mail"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,9 +28,10 @@ type destination = notify.Destination
 
 func TestARequestReachesEveryTypeOfDestination(t *testing.T) {
 	slack, teams := receive(t, destination{Name: "slack", Type: "slack"}), receive(t, destination{Name: "teams", Type: "teams"})
-	hook, post := receive(t, destination{Name: "hook", Type: "webhook", Secret: credential(t, "signing key")}), receiveMail(t)
+	hook := receive(t, destination{Name: "hook", Type: "webhook", Secret: credential(t, "signing key")})
+	post := (&smtpServer{mechanisms: "PLAIN"}).start(t)
 	others := receive(t, destination{Name: "others", Type: "slack", Teams: []string{"search"}})
-	w := newFixture(t, slack, teams, hook, post, others)
+	w := newFixture(t, slack, teams, hook, post.destination("smtp://user:p%40ss@HOST", "admins+pay@example.com"), others)
 	op := w.ask("payments", "Scale <!channel>\r\nBcc: x@example.com & [more](x)")
 	link := "https://watchbill.example.com/operations/" + op.ID
 	w.settle()
@@ -52,15 +51,12 @@ func TestARequestReachesEveryTypeOfDestination(t *testing.T) {
 		t.Errorf("the signature is %s", got)
 	}
 
-	exchange := post.got(link)
-	letter, err := mail.ReadMessage(strings.NewReader(exchange.body))
+	letter := post.got("admins+pay@example.com")[0]
+	subject, err := new(mime.WordDecoder).DecodeHeader(letter.header.Get("Subject"))
 	check(t, err)
-	subject, err := new(mime.WordDecoder).DecodeHeader(letter.Header.Get("Subject"))
-	check(t, err)
-	login := base64.StdEncoding.EncodeToString([]byte("\x00user\x00p@ss"))
-	if !strings.HasPrefix(subject, "[Watchbill] A member asks for “Scale") || letter.Header.Get("Bcc") != "" ||
-		!strings.Contains(exchange.path, login) || !strings.Contains(exchange.path, "RCPT TO:<admins+pay@example.com>") {
-		t.Errorf("the exchange was %+v", exchange)
+	if !strings.HasPrefix(subject, "[Watchbill] A member asks for “Scale") || letter.header.Get("Bcc") != "" ||
+		!strings.Contains(letter.body, link) || !strings.HasSuffix(letter.header.Get("Message-ID"), "@watchbill.example.com>") {
+		t.Errorf("the mail was %+v", letter)
 	}
 
 	w.move(op, ops.StateScheduled, "approve", "Approved it.")
@@ -143,7 +139,7 @@ func TestAnUnansweredRepairEscalatesAndResolves(t *testing.T) {
 	save()
 	w.settle()
 	phone.got("Resolved: ")
-	if resolved := alert(); resolved.EndsAt.After(w.now) || fmt.Sprint(resolved.Labels) != fmt.Sprint(firing.Labels) {
+	if resolved := alert(); resolved.EndsAt.After(w.now.Add(-time.Minute)) || fmt.Sprint(resolved.Labels) != fmt.Sprint(firing.Labels) {
 		t.Errorf("it is resolved as %+v", resolved)
 	}
 	check(t, w.pass(2*time.Minute))
@@ -208,7 +204,7 @@ func TestADeadConnectionIsToldToThoseWhoUseIt(t *testing.T) {
 
 func TestATestSaysWhatFailedButNotTheAddress(t *testing.T) {
 	chat := receive(t, destination{Name: "chat", Type: "slack", Teams: []string{"search"}})
-	w, operator := newFixture(t, chat), auth.Caller{Actor: admin, Scope: auth.Everything}
+	w := newFixture(t, chat)
 	check(t, w.Test(t.Context(), operator, "chat"))
 	chat.got("A test from")
 	if w.WouldTell("payments") || !w.WouldTell("search") {
@@ -227,15 +223,17 @@ func TestATestSaysWhatFailedButNotTheAddress(t *testing.T) {
 func TestWrongDestinationsNameTheirCause(t *testing.T) {
 	url := credential(t, "hooks.example.com/hidden-path")
 	for want, d := range map[string]destination{
-		"name must":      {Name: "a/b", Type: "slack", URL: url},
-		`type is "irc"`:  {Name: "a", Type: "irc", URL: url},
-		"url is missing": {Name: "a", Type: "slack"},
-		"needs a secret": {Name: "a", Type: "webhook", URL: url},
-		"needs both":     {Name: "a", Type: "email", URL: url, From: "a@example.com"},
-		"not a bare":     {Name: "a", Type: "email", URL: url, From: "a@example.com", To: []string{"a@example.com, b@example.com"}},
-		`no team "pay"`:  {Name: "a", Type: "slack", URL: url, Teams: []string{"pay"}},
-		"no event":       {Name: "a", Type: "slack", URL: url, Events: []notices.Kind{"requests"}},
-		"whole address":  {Name: "a", Type: "slack", URL: url},
+		"name must":             {Name: "a/b", Type: "slack", URL: url},
+		`type is "irc"`:         {Name: "a", Type: "irc", URL: url},
+		"url is missing":        {Name: "a", Type: "slack"},
+		"needs a secret":        {Name: "a", Type: "webhook", URL: url},
+		"needs both":            {Name: "a", Type: "email", URL: url, From: "a@example.com"},
+		"not a bare":            {Name: "a", Type: "email", URL: url, From: "a@example.com", To: []string{"a@example.com, b@example.com"}},
+		`no team "pay"`:         {Name: "a", Type: "slack", URL: url, Teams: []string{"pay"}},
+		"no event":              {Name: "a", Type: "slack", URL: url, Events: []notices.Kind{"requests"}},
+		"whole address":         {Name: "a", Type: "slack", URL: url},
+		"not sent in the clear": {Name: "a", Type: "alertmanager", URL: credential(t, "http://alerts.invalid/hidden-path"), Secret: url},
+		"with https://, so":     {Name: "a", Type: "slack", URL: credential(t, "http://user:hidden-path@chat.invalid")},
 	} {
 		settings := notify.Settings{Destinations: []destination{d}}
 		err := settings.Validate(nil, "https://watchbill.example.com")

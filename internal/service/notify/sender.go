@@ -1,0 +1,168 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/watchbill/internal/model/notices"
+	"example.com/watchbill/internal/platform/reconcile"
+	"example.com/watchbill/providers"
+	"example.com/watchbill/store"
+)
+
+// progressSetting holds each recipient's progress, by destination and address.
+const progressSetting = "notify_progress"
+
+// sender is a destination at work.
+type sender struct {
+	Destination
+	files  providers.Options
+	client *http.Client
+	posted *reconcile.Queue
+	// recipients share the destination's outbox, and each goes through it at its own pace.
+	recipients []*recipient
+
+	// Only deliver uses this.
+	reminded time.Time
+
+	// mu also guards each recipient's progress and problem.
+	mu        sync.Mutex
+	delivered time.Time
+}
+
+// recipient is one address of an e-mail destination. Any other destination has a single one, without an address.
+type recipient struct {
+	address string
+	progress
+	// problem is why the last attempt failed, unless that was a refusal.
+	problem string
+
+	// Only deliver uses these.
+	retryAt time.Time
+	backoff time.Duration
+}
+
+// progress is what a restart keeps of a recipient.
+type progress struct {
+	// Cursor is the id of the last notice that it took, or that was given up for it.
+	Cursor int64 `json:"cursor"`
+	// Refusal is the mail server's, until that takes a mail for the address.
+	Refusal *notices.RefusedAddress `json:"refusal,omitempty"`
+}
+
+func newSender(destination Destination, files providers.Options) *sender {
+	files.Wrap = func(transport http.RoundTripper) http.RoundTripper { return transport }
+	o := &sender{Destination: destination, files: files, client: files.Client(), posted: reconcile.NewQueue()}
+	for i, address := range destination.To {
+		if !slices.Contains(destination.To[:i], address) {
+			o.recipients = append(o.recipients, &recipient{address: address})
+		}
+	}
+	if len(o.recipients) == 0 {
+		o.recipients = []*recipient{{}}
+	}
+	return o
+}
+
+// record notes how an attempt went.
+func (o *sender) record(r *recipient, failure error, now time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	refusal, isRefusal := errors.AsType[*refusalError](failure)
+	switch {
+	case isRefusal:
+		refusal.At = now
+		r.problem, r.Refusal = "", &refusal.RefusedAddress
+	case failure != nil:
+		r.problem = failure.Error()
+	default:
+		r.problem, r.Refusal = "", nil
+		o.delivered = now
+	}
+}
+
+// advance moves a recipient past some notices.
+func (o *sender) advance(r *recipient, done []notices.Notice) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	r.Cursor = done[len(done)-1].ID
+}
+
+// cursors gives those of the recipients that are furthest behind and furthest ahead.
+func (o *sender) cursors() (least, most int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	least = o.recipients[0].Cursor
+	for _, r := range o.recipients {
+		least, most = min(least, r.Cursor), max(most, r.Cursor)
+	}
+	return least, most
+}
+
+func (o *sender) progress() map[string]progress {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	byAddress := map[string]progress{}
+	for _, r := range o.recipients {
+		byAddress[r.address] = r.progress
+	}
+	return byAddress
+}
+
+// state says how it is doing, apart from what waits for it.
+func (o *sender) state() notices.Destination {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	d := notices.Destination{Name: o.Name, Type: o.Type, Teams: append([]string{}, o.Teams...), Events: o.Events, Delivered: o.delivered}
+	if len(d.Events) == 0 {
+		d.Events = notices.Kinds
+	}
+	for _, r := range o.recipients {
+		d.Problem = cmp.Or(d.Problem, r.problem)
+		if r.Refusal != nil {
+			d.Refused = append(d.Refused, *r.Refusal)
+		}
+	}
+	if len(d.Refused) == len(o.recipients) {
+		d.Problem = cmp.Or(d.Problem, "the mail server refused every address")
+	}
+	return d
+}
+
+// loadProgress forgets the addresses that have left the config. A new one starts with all that still waits.
+func (s *Service) loadProgress(ctx context.Context, tx *store.Tx) error {
+	var saved map[string]map[string]progress
+	if err := tx.Setting(ctx, progressSetting, &saved); err != nil {
+		return err
+	}
+	for _, o := range s.senders {
+		for _, r := range o.recipients {
+			r.progress = saved[o.Name][r.address]
+		}
+	}
+	return s.saveProgress(ctx, tx)
+}
+
+// saveProgress also clears each outbox of what none of its recipients waits for.
+func (s *Service) saveProgress(ctx context.Context, tx *store.Tx) error {
+	saved := map[string]map[string]progress{}
+	for _, o := range s.senders {
+		done, _ := o.cursors()
+		if err := tx.ClearOutbox(ctx, o.Name, done); err != nil {
+			return err
+		}
+		saved[o.Name] = o.progress()
+	}
+	return tx.SetSetting(ctx, progressSetting, saved)
+}
+
+// commitProgress goes on after ctx has ended, or a shutdown would repeat what was just sent.
+func (s *Service) commitProgress(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	return s.Store.Write(ctx, func(tx *store.Tx) error { return s.saveProgress(ctx, tx) })
+}
