@@ -230,7 +230,8 @@ func TestAPolicyMadeElsewhereIsLeftAsItIs(t *testing.T) {
 	}
 	ask.Values = values{"cronExpression": "30 4 * * *"}
 	sameJSON(t, c.Plan(ask).Steps[0].Body,
-		`{"autoBackup":true,"autoBackupMethod":"datafile","backupRepo":"offsite","cronExpression":"30 4 * * *","pitrEnabled":false}`)
+		`{"autoBackup":true,"autoBackupMethod":"datafile","backupRepo":"offsite","cronExpression":"30 4 * * *",
+			"pitrEnabled":false,"retentionPolicy":"All"}`)
 }
 
 func TestOutsideTasksJoinTheHistory(t *testing.T) {

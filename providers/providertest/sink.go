@@ -44,6 +44,13 @@ func (s *Sink) Put(source string, records ...fleet.Record) {
 	}
 }
 
+// Stored is the record as the sink has it now, or nil.
+func (s *Sink) Stored(ref fleet.Ref) fleet.Record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.records[ref].record
+}
+
 // Remove drops records, and the parts of a cluster with it.
 func (s *Sink) Remove(refs ...fleet.Ref) {
 	s.mu.Lock()

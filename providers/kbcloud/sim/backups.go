@@ -43,6 +43,7 @@ type backupPolicy struct {
 	Method           string `json:"autoBackupMethod,omitempty"`
 	Cron             string `json:"cronExpression,omitempty"`
 	Retention        string `json:"retentionPeriod,omitempty"`
+	OnDelete         string `json:"retentionPolicy,omitempty"`
 	PITR             bool   `json:"pitrEnabled"`
 	ContinuousMethod string `json:"continuousBackupMethod,omitempty"`
 }
@@ -58,7 +59,25 @@ func (p backupPolicy) check(e *engine) error {
 	case p.PITR && (e.Backup == nil || len(e.Backup.Continuous) == 0 || !p.Auto):
 		return invalid("point-in-time recovery needs automatic backups and an engine with a continuous method")
 	}
-	return nil
+	return oneOf("retentionPolicy", p.OnDelete, "", "All", "LastOne", "WipeOut")
+}
+
+// applyRetention removes the backups that a deleted database's policy does not keep. The vendor does not say
+// whether that waits for the erasure, so the simulator does it at the earliest.
+func (s *Server) applyRetention(db *database) {
+	var kept *backup
+	switch db.Backup.OnDelete {
+	case "LastOne":
+		for _, b := range s.backups {
+			if b.ClusterID == db.ID && b.Status == completed {
+				kept = b
+			}
+		}
+	case "WipeOut":
+	default:
+		return
+	}
+	s.backups = slices.DeleteFunc(s.backups, func(b *backup) bool { return b.ClusterID == db.ID && b != kept })
 }
 
 func (s *Server) newBackup(db *database, name, method string, at time.Time) *backup {

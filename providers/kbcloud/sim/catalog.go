@@ -207,11 +207,19 @@ func (c *catalog) limitsOf(e *engine, mode, component string) limits {
 // environment is a Kubernetes cluster that databases run in. Its last zone exists but is not enabled.
 type environment struct {
 	name, title, id, region string
+	kubeBlocks              string
+	networkModes            []string
 }
 
 var environments = []environment{
-	{"production", "Production", "5f0c1f4e-8a53-4c1b-9d52-000000000001", "eu-west-1"},
-	{"staging", "Staging", "5f0c1f4e-8a53-4c1b-9d52-000000000002", "eu-north-1"},
+	{
+		name: "production", title: "Production", id: "5f0c1f4e-8a53-4c1b-9d52-000000000001", region: "eu-west-1",
+		kubeBlocks: "1.0.2", networkModes: []string{"HeadlessService", "HostNetwork", "NodePort"},
+	},
+	{
+		name: "staging", title: "Staging", id: "5f0c1f4e-8a53-4c1b-9d52-000000000002", region: "eu-north-1",
+		kubeBlocks: "0.9.5", networkModes: []string{"HeadlessService", "NodePort"},
+	},
 }
 
 type storageClass struct {

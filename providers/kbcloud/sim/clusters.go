@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,6 +43,9 @@ func (s *Server) admit(db *database) error {
 	}
 	m := e.mode(db.Mode)
 	db.Mode = m.Name
+	if !strings.HasPrefix(env.kubeBlocks, m.KubeBlocks) {
+		return invalid("mode %s needs KubeBlocks %s", m.Name, m.KubeBlocks)
+	}
 	for _, zone := range db.Zones {
 		if !slices.Contains(env.zones(), zone) {
 			return invalid("zone %q is not enabled in environment %s", zone, env.name)
@@ -53,6 +57,9 @@ func (s *Server) admit(db *database) error {
 		admitVersion(db, e.majorVersions(m)),
 		db.Backup.check(e),
 		s.admitComponents(db, e, m),
+		s.admitParameterTemplates(db),
+		admitInitOptions(db, e),
+		admitNetworkMode(db, e, env),
 	)
 }
 
@@ -240,7 +247,6 @@ type summary struct {
 	Mode              string    `json:"mode"`
 	Version           string    `json:"version"`
 	Environment       string    `json:"environmentName"`
-	Project           string    `json:"project"`
 	Cloud             string    `json:"cloudProvider"`
 	Region            string    `json:"cloudRegion"`
 	Status            string    `json:"status"`
@@ -248,6 +254,10 @@ type summary struct {
 	ClassCode         string    `json:"classCode"`
 	Created           time.Time `json:"createdAt"`
 	Updated           time.Time `json:"updatedAt"`
+
+	// These came with release 2.3.
+	Project string `json:"project,omitempty"`
+	Tags    []tag  `json:"tags,omitempty"`
 }
 
 func (s *Server) listClusters(c *call) (any, error) {
@@ -255,10 +265,15 @@ func (s *Server) listClusters(c *call) (any, error) {
 	for _, db := range s.databases {
 		if db.live() && c.matches("environmentName", db.Environment) && c.matches("clusterDefinition", db.Engine) {
 			env, _ := findEnvironment(db.Environment)
-			list = append(list, summary{
-				db.ID, db.Name, db.DisplayName, db.Engine, db.Mode, db.Version, db.Environment, db.Project, cloud, env.region,
-				db.Status, db.TerminationPolicy, db.Components[0].ClassCode, db.Created, db.Updated,
-			})
+			item := summary{
+				ID: db.ID, Name: db.Name, DisplayName: db.DisplayName, Engine: db.Engine, Mode: db.Mode, Version: db.Version,
+				Environment: db.Environment, Cloud: cloud, Region: env.region, Status: db.Status,
+				TerminationPolicy: db.TerminationPolicy, ClassCode: db.Components[0].ClassCode, Created: db.Created, Updated: db.Updated,
+			}
+			if s.has(Release23) {
+				item.Project, item.Tags = db.Project, db.tags
+			}
+			list = append(list, item)
 		}
 	}
 	return items(list), nil
@@ -292,6 +307,7 @@ func (s *Server) deleteCluster(c *call) (any, error) {
 		db.stopInstances()
 		db.setStatus(stopped, at)
 		db.recycled = at
+		s.applyRetention(db)
 		if force {
 			s.purge(db)
 		}

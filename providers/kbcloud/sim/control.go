@@ -14,6 +14,9 @@ func (s *Server) Requests() int {
 	return s.requests
 }
 
+// Routes lists the calls that the simulator answers, as patterns of an http.ServeMux.
+func (s *Server) Routes() []string { return slices.Clone(s.patterns) }
+
 // Received lists the writes that reached the simulator with its API key, refused ones included and dry runs not.
 func (s *Server) Received() []Write {
 	s.mu.Lock()

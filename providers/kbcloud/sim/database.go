@@ -22,26 +22,31 @@ const (
 
 // database is a cluster in the shape of both the create request and the answer to a read.
 type database struct {
-	ID                string       `json:"id"`
-	Name              string       `json:"name"`
-	DisplayName       string       `json:"displayName,omitempty"`
-	Engine            string       `json:"engine"`
-	Mode              string       `json:"mode"`
-	Version           string       `json:"version"`
-	Environment       string       `json:"environmentName"`
-	Project           string       `json:"project"`
-	Status            string       `json:"status"`
-	TerminationPolicy string       `json:"terminationPolicy"`
-	SchedulingPolicy  string       `json:"schedulingPolicy"`
-	NodeGroup         string       `json:"nodeGroup,omitempty"`
-	Zones             []string     `json:"availabilityZones,omitempty"`
-	SingleZone        bool         `json:"singleZone"`
-	Components        []*component `json:"components"`
-	Backup            backupPolicy `json:"backup"`
-	Window            *window      `json:"maintainceWindow,omitempty"`
-	Created           time.Time    `json:"createdAt"`
-	Updated           time.Time    `json:"updatedAt"`
+	ID                string        `json:"id"`
+	Name              string        `json:"name"`
+	DisplayName       string        `json:"displayName,omitempty"`
+	Engine            string        `json:"engine"`
+	Mode              string        `json:"mode"`
+	Version           string        `json:"version"`
+	Environment       string        `json:"environmentName"`
+	Project           string        `json:"project"`
+	Status            string        `json:"status"`
+	TerminationPolicy string        `json:"terminationPolicy"`
+	SchedulingPolicy  string        `json:"schedulingPolicy"`
+	NodeGroup         string        `json:"nodeGroup,omitempty"`
+	Zones             []string      `json:"availabilityZones,omitempty"`
+	SingleZone        bool          `json:"singleZone"`
+	Components        []*component  `json:"components"`
+	Backup            backupPolicy  `json:"backup"`
+	Window            *window       `json:"maintainceWindow,omitempty"`
+	ParamTemplates    []templateUse `json:"paramTpls,omitempty"`
+	InitOptions       []initValues  `json:"initOptions,omitempty"`
+	NetworkMode       string        `json:"networkMode,omitempty"`
+	Extra             object        `json:"extra,omitempty"`
+	Created           time.Time     `json:"createdAt"`
+	Updated           time.Time     `json:"updatedAt"`
 
+	tags       []tag
 	accounts   []account
 	exposed    []exposure
 	parameters map[string]string

@@ -50,7 +50,8 @@ type engine struct {
 		Port      int               `json:"port"`
 		Types     []string          `json:"type"`
 	} `json:"endpoints"`
-	Logs []map[string]any `json:"logs"`
+	Logs     []map[string]any `json:"logs"`
+	Networks []networkOption  `json:"networkModes"`
 
 	HScale     []capability `json:"hscale"`
 	VScale     []capability `json:"vscale"`
@@ -72,6 +73,7 @@ type mode struct {
 	Name       string          `json:"name"`
 	Versions   []string        `json:"versions"`
 	Components []modeComponent `json:"components"`
+	KubeBlocks string          `json:"compatibleKubeblocksVersion"`
 }
 
 type modeComponent struct {
@@ -100,6 +102,9 @@ type capability struct {
 	BackupRequired bool     `json:"backupRequired"`
 	NoOffline      bool     `json:"disableOfflineInstance"`
 	NoOfflineRoles []string `json:"disableOfflineInstanceRoles"`
+
+	Templates   bool                  `json:"enableTemplate"`
+	InitOptions map[string]initOption `json:"initOptions"`
 }
 
 func parseEngine(raw []byte) (*engine, error) {

@@ -228,14 +228,7 @@ func (s *Server) listParameters(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	props := mapped(parameters, func(p parameter) parameter {
-		p.Value = p.Default
-		if value, set := c.db.parameters[comp.Type+"/"+p.Name]; set {
-			p.Value = value
-		}
-		return p
-	})
-	return object{"engine": c.db.Engine, "component": comp.Type, "items": []object{{"fileName": configFile, "props": props}}}, nil
+	return parameterList(c.db.Engine, comp.Type, s.parameterValues(c.db, comp.Type)), nil
 }
 
 func (s *Server) reconfigure(c *call) (any, error) {

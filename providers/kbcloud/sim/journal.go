@@ -35,6 +35,7 @@ type entry struct {
 	Write    *Write          `json:",omitempty"`
 	Seed     *seeding        `json:",omitempty"`
 	Break    *breakage       `json:",omitempty"`
+	Tag      *tagging        `json:",omitempty"`
 	Engine   json.RawMessage `json:",omitempty"`
 	FailNext string          `json:",omitempty"`
 	Finish   bool            `json:",omitempty"`
@@ -74,6 +75,8 @@ func (s *Server) apply(e entry) error {
 		s.seed(*e.Seed)
 	case e.Break != nil:
 		return s.breakInstance(*e.Break)
+	case e.Tag != nil:
+		return s.setTags(*e.Tag)
 	case e.Engine != nil:
 		return s.catalog.put(e.Engine)
 	}

@@ -83,11 +83,15 @@ func (s *Server) listConstraints(c *call) (any, error) {
 
 func (s *Server) listEnvironments(*call) (any, error) {
 	return items(mapped(environments, func(e environment) object {
-		return object{
+		shown := object{
 			"id": e.id, "name": e.name, "displayName": e.title, "provider": cloud, "region": e.region, "orgName": Organization,
-			"availabilityZones": e.allZones(), "state": "READY", "type": "private", "ipPoolProviders": []string{},
-			"defaultStorageClass": storageClasses[0].name, "kbVersion": "1.0.2", "createdAt": s.now, "updatedAt": s.now,
+			"availabilityZones": e.allZones(), "state": "READY", "type": "private", "networkConfig": object{"networkModes": e.networkModes},
+			"defaultStorageClass": storageClasses[0].name, "kbVersion": e.kubeBlocks, "createdAt": s.now, "updatedAt": s.now,
 		}
+		if s.has(Release23) {
+			shown["ipPoolProviders"] = []string{}
+		}
+		return shown
 	})), nil
 }
 

@@ -94,8 +94,11 @@ func (s *Server) routes() *http.ServeMux {
 		{"GET", org + "/environments", ok, s.listEnvironments},
 		{"GET", org + env + "/availableZones", ok, s.listZones},
 		{"GET", org + env + "/storageClasses", ok, s.listStorageClasses},
+		{"GET", org + "/parameterTemplates", ok, s.listParameterTemplates},
+		{"GET", org + "/parameterTemplate/{template}", ok, s.getParameterTemplate},
 
 		{"GET", org + "/clusters", ok, s.listClusters},
+		{"GET", org + "/clusterTags", ok, s.listTags},
 		{"POST", org + "/clusters", ok, s.createCluster},
 		{"POST", org + "/clusters/validate", empty, s.validateCluster},
 		{"GET", org + "/clustersWithDelete/{id}", ok, s.getClusterWithDeleted},
@@ -107,7 +110,7 @@ func (s *Server) routes() *http.ServeMux {
 		{"DELETE", org + "/recycleBin/clusters/{recycled}", ok, s.purgeRecycled},
 
 		{"GET", cluster + "/instances", ok, s.listInstances},
-		{"GET", cluster + "/offlineInstances", ok, s.listOffline},
+		{"GET", cluster + "/offlineInstances", ok, s.since(Release22, s.listOffline)},
 		{"GET", cluster + "/instances/metrics", ok, s.listUsage},
 		{"GET", cluster + "/instances/{instance}/events", ok, s.listInstanceEvents},
 		{"GET", cluster + "/instances/{instance}/log", ok, s.getInstanceLog},
@@ -129,9 +132,9 @@ func (s *Server) routes() *http.ServeMux {
 		{"POST", cluster + "/rebuildInstance", queued, s.rebuild},
 		{"POST", cluster + "/reconfigure", queued, s.reconfigure},
 		{"GET", org + "/events", ok, s.listEvents},
-		{"GET", org + "/tasks", ok, s.listTasks},
-		{"GET", org + "/tasks/{id}", ok, s.getTask},
-		{"POST", org + "/tasks/{id}/cancel", empty, s.cancelTask},
+		{"GET", org + "/tasks", ok, s.since(Release21, s.listTasks)},
+		{"GET", org + "/tasks/{id}", ok, s.since(Release21, s.getTask)},
+		{"POST", org + "/tasks/{id}/cancel", empty, s.since(Release21, s.cancelTask)},
 
 		{"POST", cluster + "/backups", ok, s.createBackup},
 		{"GET", cluster + "/backupPolicy", ok, s.getBackupPolicy},
@@ -149,7 +152,9 @@ func (s *Server) routes() *http.ServeMux {
 		{"DELETE", data + "/accounts/{account}", empty, withAccounts(deleteAccount)},
 		{"GET", data + "/root-password", ok, withAccounts(getRootPassword)},
 	} {
-		mux.HandleFunc(r.method+" /api/v1"+r.path, func(w http.ResponseWriter, req *http.Request) {
+		pattern := r.method + " /api/v1" + r.path
+		s.patterns = append(s.patterns, pattern)
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
 			var body any
 			c, err := s.resolve(req)
 			if err == nil {

@@ -75,6 +75,7 @@ func (s *Server) seedDatabase(name, team string, e *engine, i int) {
 			Method:    e.Backup.DefaultMethod,
 			Cron:      "0 2 * * *",
 			Retention: "7d",
+			OnDelete:  "All",
 			PITR:      len(e.Backup.Continuous) > 0,
 		}
 	}

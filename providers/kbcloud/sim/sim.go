@@ -40,6 +40,8 @@ type Options struct {
 	StateFile string
 	// Dialect makes every engine speak one dialect. Without it, each speaks the one it declares.
 	Dialect Dialect
+	// Release is the one to act as. Without it, that is the newest.
+	Release Release
 	// Pace is how long a task, a creation or a backup takes.
 	Pace time.Duration
 	// RefuseWhileBusy answers 409 to a second operation on a cluster, where the default is to queue it.
@@ -52,9 +54,10 @@ type Options struct {
 type Server struct {
 	faults.Injector
 
-	options Options
-	nonce   string
-	mux     *http.ServeMux
+	options  Options
+	nonce    string
+	mux      *http.ServeMux
+	patterns []string
 
 	mu          sync.Mutex
 	journal     *os.File
@@ -76,6 +79,7 @@ type Server struct {
 
 // New starts a simulator, from its state file if there is one.
 func New(options Options) (*Server, error) {
+	options.Release = cmp.Or(options.Release, Release23)
 	s := &Server{
 		options: options, nonce: rand.Text(), catalog: catalog{dialect: options.Dialect},
 		projects: []string{defaultProject}, byName: map[string]*database{},
