@@ -4,7 +4,6 @@ package kbcloud
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -80,16 +79,4 @@ func open(options providers.Options) (providers.Provider, error) {
 
 func (p *provider) Endpoint() string {
 	return p.api.BaseURL() + ", organization " + p.settings.Organization
-}
-
-func (p *provider) Check(ctx context.Context) []providers.Finding {
-	try := func(title, path, advice string) providers.Finding {
-		return providers.Checked(title, p.api.get(ctx, path, nil), advice)
-	}
-	return []providers.Finding{
-		try("Sign in", route("user"), "Check url, and use a user's API key: an admin key belongs to another API."),
-		try("List environments", p.api.org("environments"), "Check organization, and that the key's user is a member of it."),
-		try("List databases", p.api.org("clusters"), "Give the key's user a role that may list clusters."),
-		try("Read engine options", route("engineOptions"), "Forms are built from the engine options, so the key must be able to read them."),
-	}
 }
