@@ -1,8 +1,10 @@
 package pages
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -24,8 +26,12 @@ func (h signInPages) beginSignOn(c echo.Context) error {
 	if err != nil {
 		return refuseSignIn(c, c.QueryParam("next"), err)
 	}
-	kept := url.Values{"verifier": {attempt.Verifier}}
-	if next := c.QueryParam("next"); len(next) <= maxNext {
+	return sendToProvider(c, address, attempt, c.QueryParam("next"))
+}
+
+func sendToProvider(c echo.Context, address string, attempt access.SignOnAttempt, next string) error {
+	kept := url.Values{"verifier": {attempt.Verifier}, "retries": {strconv.Itoa(attempt.Retries)}}
+	if len(next) <= maxNext {
 		kept.Set("next", next)
 	}
 	handlers.WriteCookie(c, signOnCookie, kept.Encode(), signOnLifetime)
@@ -34,9 +40,13 @@ func (h signInPages) beginSignOn(c echo.Context) error {
 
 func (h signInPages) finishSignOn(c echo.Context) error {
 	kept, _ := url.ParseQuery(handlers.ReadCookie(c, signOnCookie)) // without a verifier the attempt is refused
-	handlers.WriteCookie(c, signOnCookie, "", -time.Second)
 	attempt := access.SignOnAttempt{Verifier: kept.Get("verifier"), ReturnURL: handlers.OutsideURL(c.Request().Context(), signOnReturnPath)}
+	attempt.Retries, _ = strconv.Atoi(kept.Get("retries")) // a missing count is none
 	session, err := h.Access.FinishSignOn(c.Request().Context(), attempt, c.QueryParams(), handlers.PeerOf(c).Client)
+	if retry, is := errors.AsType[*access.SignOnRetry](err); is {
+		return sendToProvider(c, retry.Address, retry.Attempt, kept.Get("next"))
+	}
+	handlers.WriteCookie(c, signOnCookie, "", -time.Second)
 	if err != nil {
 		return refuseSignIn(c, kept.Get("next"), err)
 	}

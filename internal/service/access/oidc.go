@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -38,7 +38,10 @@ type identityProvider struct {
 
 type endpoints struct {
 	*oidc.Provider
-	oauth *oauth2.Config
+	oauth     *oauth2.Config
+	scopeSets [][]string
+	// authStyle is how the provider wants the client's secret, once a request has worked.
+	authStyle atomic.Pointer[oauth2.AuthStyle]
 }
 
 func newIdentityProvider(settings SignOnSettings, dir string) (*identityProvider, error) {
@@ -84,7 +87,7 @@ func (p *identityProvider) secret() (string, error) {
 	return secret, nil
 }
 
-// endpoints are kept until the secret is rotated, since oauth2 learns in them how the provider wants it sent.
+// endpoints are kept until the secret is rotated, since they learn how the provider wants it sent.
 func (p *identityProvider) endpoints(ctx context.Context) (*endpoints, error) {
 	secret, err := p.secret()
 	p.mu.Lock()
@@ -97,34 +100,15 @@ func (p *identityProvider) endpoints(ctx context.Context) (*endpoints, error) {
 	if err != nil {
 		return nil, err
 	}
-	found = &endpoints{provider, &oauth2.Config{
-		ClientID: p.settings.ClientID, ClientSecret: secret, Endpoint: provider.Endpoint(), Scopes: p.scopes(provider),
-	}}
+	found = &endpoints{
+		Provider:  provider,
+		oauth:     &oauth2.Config{ClientID: p.settings.ClientID, ClientSecret: secret, Endpoint: provider.Endpoint()},
+		scopeSets: scopeSets(p.settings.Scopes, provider),
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.found = found
 	return found, nil
-}
-
-// scopes by default asks only for what is on offer, because some providers refuse a scope that they do not know.
-func (p *identityProvider) scopes(provider *oidc.Provider) []string {
-	scopes := p.settings.Scopes
-	if scopes == nil {
-		var offered struct {
-			Scopes []string `json:"scopes_supported"`
-		}
-		_ = provider.Claims(&offered) // the list is optional
-		scopes = []string{"profile", "email"}
-		for _, scope := range []string{"groups", oidc.ScopeOfflineAccess} {
-			if slices.Contains(offered.Scopes, scope) {
-				scopes = append(scopes, scope)
-			}
-		}
-	}
-	if slices.Contains(scopes, oidc.ScopeOpenID) {
-		return scopes
-	}
-	return append([]string{oidc.ScopeOpenID}, scopes...)
 }
 
 // identity is what the provider says of a person.
@@ -136,7 +120,8 @@ type identity struct {
 // identify reads the ID token, and asks the provider for what it leaves out. A refreshed grant need not have one.
 func (p *identityProvider) identify(ctx context.Context, at *endpoints, token *oauth2.Token) (who identity, err error) {
 	claims := map[string]any{}
-	if raw, has := token.Extra("id_token").(string); has && raw != "" {
+	raw, _ := token.Extra("id_token").(string)
+	if raw != "" {
 		id, err := at.Verifier(&oidc.Config{ClientID: p.settings.ClientID}).Verify(ctx, raw)
 		if err != nil {
 			return who, err
@@ -157,6 +142,15 @@ func (p *identityProvider) identify(ctx context.Context, at *endpoints, token *o
 		}
 		if err := info.Claims(&claims); err != nil {
 			return who, err
+		}
+	}
+	if claimAt(claims, p.settings.GroupsClaim) == nil {
+		// Only an ID token that does not point elsewhere for the claim says that there are no groups.
+		if raw == "" {
+			return who, fmt.Errorf("the provider sent neither an ID token nor the claim %q", p.settings.GroupsClaim)
+		}
+		if claimAt(claims, "_claim_names."+p.settings.GroupsClaim) != nil {
+			return who, errors.New("the provider left the groups out of the ID token, as Entra ID does for a person with too many")
 		}
 	}
 	if who.subject == "" {
@@ -200,12 +194,4 @@ func texts(claim any) (all []string) {
 		}
 	}
 	return all
-}
-
-// withoutBody keeps the provider's own words out of the log, since they may repeat a code or token.
-func withoutBody(err error) error {
-	if refusal, is := errors.AsType[*oauth2.RetrieveError](err); is {
-		return fmt.Errorf("the token endpoint answered %s %.40q", refusal.Response.Status, refusal.ErrorCode)
-	}
-	return err
 }

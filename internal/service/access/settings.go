@@ -57,6 +57,9 @@ const (
 	roleAuditor  = "auditor"
 )
 
+// googleIssuer gives a refresh token only when it shows its consent screen, which unasked it does once for each person.
+const googleIssuer = "https://accounts.google.com"
+
 func (s Settings) allowsLocal() bool { return s.Local == nil || *s.Local }
 
 func (s Settings) withDefaults() Settings {
@@ -67,6 +70,9 @@ func (s Settings) withDefaults() Settings {
 		oidc.Title = cmp.Or(oidc.Title, "single sign-on")
 		oidc.GroupsClaim = cmp.Or(oidc.GroupsClaim, "groups")
 		oidc.ConfirmWithin = cmp.Or(oidc.ConfirmWithin, day)
+		if oidc.Issuer == googleIssuer {
+			oidc.Prompt = cmp.Or(oidc.Prompt, "consent")
+		}
 		s.OIDC = &oidc
 	}
 	return s

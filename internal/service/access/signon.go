@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
@@ -27,15 +27,21 @@ type SignOnAttempt struct {
 	Verifier string
 	// ReturnURL is where the provider sends the browser back to.
 	ReturnURL string
+	// Retries counts the visits before this one, whose scopes the provider refused.
+	Retries int
 }
+
+// SignOnRetry is the error with which FinishSignOn sends the browser to the provider once more, to ask for fewer scopes.
+type SignOnRetry struct {
+	Address string
+	Attempt SignOnAttempt
+}
+
+func (*SignOnRetry) Error() string { return "the identity provider refused an optional scope" }
 
 func (a SignOnAttempt) derive(purpose string) string {
 	hash := hashOf(purpose + " " + a.Verifier)
 	return base64.RawURLEncoding.EncodeToString(hash[:])
-}
-
-func (a SignOnAttempt) returnOption() oauth2.AuthCodeOption {
-	return oauth2.SetAuthURLParam("redirect_uri", a.ReturnURL)
 }
 
 // BeginSignOn returns the provider's address to send the browser to.
@@ -47,13 +53,37 @@ func (s *Service) BeginSignOn(ctx context.Context, returnURL string) (address st
 	if err != nil {
 		return "", attempt, s.signOnFailed(ctx, err)
 	}
-	attempt = SignOnAttempt{oauth2.GenerateVerifier(), returnURL}
-	options := []oauth2.AuthCodeOption{attempt.returnOption(), oauth2.S256ChallengeOption(attempt.Verifier),
-		oidc.Nonce(attempt.derive("nonce"))}
+	attempt = SignOnAttempt{Verifier: oauth2.GenerateVerifier(), ReturnURL: returnURL}
+	return s.authorizationURL(at, attempt), attempt, nil
+}
+
+func (s *Service) authorizationURL(at *endpoints, attempt SignOnAttempt) string {
+	options := []oauth2.AuthCodeOption{
+		oauth2.SetAuthURLParam("redirect_uri", attempt.ReturnURL),
+		oauth2.S256ChallengeOption(attempt.Verifier),
+		oidc.Nonce(attempt.derive("nonce")),
+		oauth2.SetAuthURLParam("scope", strings.Join(at.scopesFor(attempt), " ")),
+		// Google wants this in place of the offline_access scope, and OAuth has the others ignore it.
+		oauth2.AccessTypeOffline,
+	}
 	if prompt := s.idp.settings.Prompt; prompt != "" {
 		options = append(options, oauth2.SetAuthURLParam("prompt", prompt))
 	}
-	return at.oauth.AuthCodeURL(attempt.derive("state"), options...), attempt, nil
+	return at.oauth.AuthCodeURL(attempt.derive("state"), options...)
+}
+
+// retryAfter returns the next attempt if the provider's error code refuses a scope that Watchbill can do without, or else nil.
+func (s *Service) retryAfter(ctx context.Context, attempt SignOnAttempt, code string) *SignOnRetry {
+	if !refusesScope(code) {
+		return nil
+	}
+	at, err := s.idp.endpoints(ctx)
+	if err != nil || attempt.Retries >= len(at.scopeSets)-1 {
+		return nil
+	}
+	s.log.InfoContext(ctx, "the identity provider refused the scopes; asking for others", "scopes", at.scopesFor(attempt), "error", code)
+	next := SignOnAttempt{Verifier: oauth2.GenerateVerifier(), ReturnURL: attempt.ReturnURL, Retries: attempt.Retries + 1}
+	return &SignOnRetry{s.authorizationURL(at, next), next}
 }
 
 func (s *Service) signOnFailed(ctx context.Context, cause error) error {
@@ -75,11 +105,17 @@ func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answe
 	case attempt.Verifier == "" || answer.Get("state") != attempt.derive("state"):
 		return Issued{}, apperr.Errorf(apperr.Unauthenticated, "That sign-on took too long, or was not begun in this tab. Try again.")
 	case answer.Has("error"):
+		if retry := s.retryAfter(ctx, attempt, answer.Get("error")); retry != nil {
+			return Issued{}, retry
+		}
 		code := fmt.Sprintf("%.40q", answer.Get("error"))
 		return refuse("", " by the identity provider: "+code,
 			apperr.Errorf(apperr.Forbidden, "The identity provider did not sign you in. It says %s.", code))
 	}
-	who, renewal, err := s.redeem(oidc.ClientContext(ctx, s.idp.client), attempt, answer.Get("code"))
+	who, given, err := s.redeem(oidc.ClientContext(ctx, s.idp.client), attempt, answer.Get("code"))
+	if retry := s.retryAfter(ctx, attempt, errorCode(err)); retry != nil {
+		return Issued{}, retry
+	}
 	if err != nil {
 		return refuse("", ": the identity provider's answer could not be verified", s.signOnFailed(ctx, err))
 	}
@@ -87,7 +123,7 @@ func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answe
 	var person accounts.Person
 	var session Issued
 	err = s.write(ctx, func(tx *store.Tx) (err error) {
-		if person, err = s.saveIdentity(ctx, tx, who, renewal); err == nil && !person.Disabled && len(person.Groups) > 0 {
+		if person, err = s.saveIdentity(ctx, tx, who, given); err == nil && !person.Disabled && len(person.Groups) > 0 {
 			session, err = s.beginSession(ctx, tx, person, from)
 		}
 		return err
@@ -105,26 +141,32 @@ func (s *Service) FinishSignOn(ctx context.Context, attempt SignOnAttempt, answe
 			apperr.Errorf(apperr.Forbidden,
 				"You signed in as %s, but none of your groups has a role in Watchbill. Ask an operator which one to join.", person.Name))
 	}
+	if given.RefreshToken == "" {
+		s.log.WarnContext(ctx, "the identity provider gave no refresh token, so the account may lapse after confirm_within", "name", person.Name)
+	}
 	return session, nil
 }
 
-func (s *Service) redeem(ctx context.Context, attempt SignOnAttempt, code string) (who identity, renewal string, err error) {
+func (s *Service) redeem(ctx context.Context, attempt SignOnAttempt, code string) (who identity, given refreshGrant, err error) {
 	at, err := s.idp.endpoints(ctx)
 	if err != nil {
-		return who, "", err
+		return who, given, err
 	}
-	token, err := at.oauth.Exchange(ctx, code, attempt.returnOption(), oauth2.VerifierOption(attempt.Verifier))
+	form := url.Values{
+		"grant_type": {"authorization_code"}, "code": {code}, "redirect_uri": {attempt.ReturnURL}, "code_verifier": {attempt.Verifier},
+	}
+	token, err := at.requestToken(ctx, form, nil)
 	if err != nil {
-		return who, "", err
+		return who, given, err
 	}
 	if who, err = s.idp.identify(ctx, at, token); err == nil && who.nonce != attempt.derive("nonce") {
 		err = errors.New("the ID token is missing, or was issued for another sign-on")
 	}
-	return who, token.RefreshToken, err
+	return who, refreshGrant{token.RefreshToken, at.oauth.ClientID, at.scopesFor(attempt)}, err
 }
 
 // saveIdentity brings an account into line with what the provider says. A stranger with no role gets no account.
-func (s *Service) saveIdentity(ctx context.Context, tx *store.Tx, who identity, renewal string) (accounts.Person, error) {
+func (s *Service) saveIdentity(ctx context.Context, tx *store.Tx, who identity, given refreshGrant) (accounts.Person, error) {
 	like := accounts.Person{Kind: accounts.PersonSignOn, Issuer: s.idp.settings.Issuer, Subject: who.subject}
 	before, err := tx.PersonLike(ctx, like)
 	if unlessMissing(err) != nil {
@@ -151,86 +193,9 @@ func (s *Service) saveIdentity(ctx context.Context, tx *store.Tx, who identity, 
 			return person, err
 		}
 	}
-	if err := saveRoles(ctx, tx, auth.Actor{Name: "Identity provider"}, before.Scope, person); err != nil || renewal == "" || person.Disabled {
+	err = saveRoles(ctx, tx, auth.Actor{Name: "Identity provider"}, before.Scope, person)
+	if err != nil || given.RefreshToken == "" || person.Disabled {
 		return person, err
 	}
-	return person, tx.SetRenewal(ctx, person.ID, s.key.Seal([]byte(renewal), person.ID))
-}
-
-func (s *Service) confirmEvery() time.Duration {
-	return min(10*time.Minute, s.idp.settings.ConfirmWithin/4)
-}
-
-// Confirm asks the identity provider, by refresh token, about each account that is due.
-func (s *Service) Confirm(ctx context.Context) error {
-	people, err := s.store.People(ctx)
-	for _, person := range people {
-		isDue := person.Kind == accounts.PersonSignOn && person.Issuer == s.idp.settings.Issuer && !person.Disabled &&
-			s.store.Now().Sub(person.Confirmed) >= s.confirmEvery()/2
-		if !isDue || ctx.Err() != nil {
-			continue
-		}
-		// A refresh token may work only once, so a stop must not lose its successor.
-		failure := s.confirm(oidc.ClientContext(context.WithoutCancel(ctx), s.idp.client), person)
-		if _, isDown := errors.AsType[*url.Error](failure); isDown {
-			return failure
-		} else if failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", person.Name, withoutBody(failure)))
-		}
-	}
-	return err
-}
-
-func (s *Service) confirm(ctx context.Context, person accounts.Person) error {
-	sealed, err := s.store.Renewal(ctx, person.ID)
-	if err != nil || len(sealed) == 0 {
-		return err
-	}
-	// ifCurrent drops the outcome if a sign-on has brought newer word meanwhile.
-	ifCurrent := func(change func(*store.Tx) error) error {
-		return s.write(ctx, func(tx *store.Tx) error {
-			if current, err := tx.Renewal(ctx, person.ID); err != nil || !slices.Equal(current, sealed) {
-				return err
-			}
-			return change(tx)
-		})
-	}
-	renewal, err := s.key.Open(sealed, person.ID)
-	if err != nil { // the key was lost; the next sign-on brings a new token
-		return ifCurrent(func(tx *store.Tx) error { return tx.SetRenewal(ctx, person.ID, nil) })
-	}
-	at, err := s.idp.endpoints(ctx)
-	if err != nil {
-		return err
-	}
-	token, err := at.oauth.TokenSource(ctx, &oauth2.Token{RefreshToken: string(renewal)}).Token()
-	if refusal, is := errors.AsType[*oauth2.RetrieveError](err); is && refusal.ErrorCode == "invalid_grant" {
-		return ifCurrent(func(tx *store.Tx) error { return lapse(ctx, tx, person.ID) })
-	} else if err != nil {
-		return err
-	}
-	who, unverified := s.idp.identify(ctx, at, token)
-	if unverified == nil && who.subject != person.Subject {
-		unverified = errors.New("the provider answered for another subject")
-	}
-	return errors.Join(unverified, ifCurrent(func(tx *store.Tx) error {
-		if unverified != nil {
-			return tx.SetRenewal(ctx, person.ID, s.key.Seal([]byte(token.RefreshToken), person.ID))
-		}
-		_, err := s.saveIdentity(ctx, tx, who, token.RefreshToken)
-		return err
-	}))
-}
-
-// lapse stops an account at once, because its provider has withdrawn the grant.
-func lapse(ctx context.Context, tx *store.Tx, personID string) error {
-	person, err := tx.Person(ctx, personID)
-	if err != nil {
-		return err
-	}
-	person.Confirmed = time.Time{}
-	return errors.Join(tx.SavePerson(ctx, person), tx.SetRenewal(ctx, personID, nil), tx.Audit(ctx, history.AuditEntry{
-		Actor: auth.Watchbill, Action: "person.lapse", Object: personID,
-		Summary: "The identity provider no longer confirms " + person.Name + ", whose sessions and tokens have lapsed",
-	}))
+	return person, tx.SetRenewal(ctx, person.ID, s.sealGrant(given, person.ID))
 }

@@ -2,6 +2,7 @@ package access_test
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -43,6 +44,10 @@ func newSignOnFixture(t *testing.T) (*fixture, *accesstest.Provider) {
 func (w *fixture) visitProvider(edit func(url.Values)) (access.SignOnAttempt, url.Values) {
 	address, attempt, err := w.BeginSignOn(w.t.Context(), "http://localhost/signon/callback")
 	w.ok(err)
+	return attempt, w.visit(address, edit)
+}
+
+func (w *fixture) visit(address string, edit func(url.Values)) url.Values {
 	request := must(http.NewRequestWithContext(w.t.Context(), http.MethodGet, address, nil))
 	query := request.URL.Query()
 	edit(query)
@@ -50,12 +55,20 @@ func (w *fixture) visitProvider(edit func(url.Values)) (access.SignOnAttempt, ur
 	request.Close = true
 	answer := must(http.DefaultTransport.RoundTrip(request))
 	w.ok(answer.Body.Close())
-	return attempt, must(answer.Location()).Query()
+	return must(answer.Location()).Query()
 }
 
 func (w *fixture) signOn() (access.Issued, error) {
 	attempt, answer := w.visitProvider(func(url.Values) {})
-	return w.FinishSignOn(w.t.Context(), attempt, answer, office)
+	for range 10 {
+		session, err := w.FinishSignOn(w.t.Context(), attempt, answer, office)
+		retry, is := errors.AsType[*access.SignOnRetry](err)
+		if !is {
+			return session, err
+		}
+		attempt, answer = retry.Attempt, w.visit(retry.Address, func(url.Values) {})
+	}
+	return access.Issued{}, errors.New("too many redirects")
 }
 
 func TestGroupsGiveRolesAndSubjectsKeyAccounts(t *testing.T) {
