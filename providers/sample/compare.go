@@ -35,6 +35,8 @@ func (c comparison) describe(f *field, path string) {
 		c.describe(f.item, path+"[]")
 	case f.item != nil && len(f.item.types) > 0:
 		c.describe(f.item, join(path, otherKeys))
+	case f.item != nil && f.item.holdsRecords && f.types[List]+f.types[null] > 0:
+		c.didNotSee("The list is empty.")
 	case f.item != nil && f.item.matters() && f.types[f.want] > 0:
 		c.didNotSee("%s is empty.", subject)
 	case path == "" && f.want == Object && f.types[null] > 0:

@@ -48,7 +48,6 @@ func (s *Sampler) Results() []Result {
 	results := make([]Result, len(s.calls))
 	for i, call := range s.calls {
 		results[i] = Result{Title: call.Title, Call: http.MethodGet + " " + call.Path}
-		call.noteFailures(&results[i])
 		call.observeBodies(&results[i], values)
 		if !call.asked {
 			results[i].didNotSee("%s", cmp.Or(s.stopped, call.Unsampled, "A call that it depends on failed."))
@@ -59,6 +58,7 @@ func (s *Sampler) Results() []Result {
 			results[i].Shape = map[string]string{}
 			comparison{Result: &results[i], values: values}.describe(call.expected, "")
 		}
+		call.noteFailures(&results[i])
 	}
 	other := Result{Title: s.unlisted.Title}
 	s.unlisted.noteFailures(&other)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -18,14 +20,18 @@ import (
 	"example.com/watchbill/internal/service/connections"
 	"example.com/watchbill/internal/service/rename"
 	"example.com/watchbill/providers"
+	"example.com/watchbill/providers/sample"
 	"example.com/watchbill/store"
 )
 
 type checkCommand struct {
 	configFlags
 	dataFlag
-	Timeout time.Duration `default:"2m" help:"How long each connection may take."`
+	Timeout time.Duration `default:"2m" help:"How long a connection may take to be listed, and again to be sampled."`
 	All     bool          `help:"Name every cluster, not just the first few of each team."`
+	Report  *string       `help:"Write the shapes of the providers' answers, without names or values, for a bug report." placeholder:"FILE"`
+
+	out io.Writer
 }
 
 func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
@@ -36,6 +42,16 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	var file *reportFile
+	if c.Report != nil {
+		if file, err = newReportFile(*c.Report); err != nil {
+			return err
+		}
+	}
+	c.out = os.Stdout
+	if file != nil && file.isStdout {
+		c.out = os.Stderr
+	}
 	// Stopped rather than read-only, so that the rights to write are still asked about.
 	stopped := func() *ops.WriteStop { return &ops.WriteStop{By: auth.Watchbill} }
 	connections, err := openConnections(cfg, stopped, Options{}, log)
@@ -45,9 +61,29 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err := c.checkFolder(ctx, cfg, log); err != nil {
 		return err
 	}
+	return c.tryAll(ctx, connections, cfg.Teams, file)
+}
+
+// tryAll also writes the report, unless file is nil.
+func (c checkCommand) tryAll(ctx context.Context, all connections.Registry, teams fleet.Teams, file *reportFile) error {
 	failed := 0
-	for _, connection := range connections {
-		failed += c.try(ctx, connection, cfg.Teams)
+	reports := []connectionReport{}
+	for _, connection := range all {
+		failed += c.try(ctx, connection, teams)
+		results := c.sample(ctx, connection.Provider)
+		if ctx.Err() != nil {
+			return errors.New("the check was interrupted")
+		}
+		failed += printAnswers(c.out, results)
+		reports = append(reports, connectionReport{Provider: connection.Definition.Name, Calls: results})
+	}
+	if file != nil {
+		if err := file.write(reports); err != nil {
+			return fmt.Errorf("--report: %w", err)
+		}
+		if !file.isStdout {
+			fmt.Fprintf(c.out, "\nThe report is in %s. It holds no names, values or secrets.\n", file.path)
+		}
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of the checks failed", failed)
@@ -55,10 +91,20 @@ func (c checkCommand) Run(ctx context.Context, log *slog.Logger) error {
 	return nil
 }
 
+func (c checkCommand) sample(ctx context.Context, provider providers.Provider) []sample.Result {
+	sampler, ok := provider.(providers.Sampler)
+	if !ok {
+		return []sample.Result{{Title: "Its answers", Unseen: []string{"The adapter does not say what it expects of them."}}}
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	return sampler.Sample(ctx)
+}
+
 // checkFolder says what a start would say of the data folder, which may be in use and is not changed.
 func (c checkCommand) checkFolder(ctx context.Context, cfg config.Config, log *slog.Logger) (err error) {
 	if store.IsNew(c.Data) {
-		fmt.Printf("The config is valid. It was compared with no stored data, as %s holds none; --data names another folder.\n", c.Data)
+		fmt.Fprintf(c.out, "The config is valid. It was compared with no stored data, as %s holds none; --data names another folder.\n", c.Data)
 		return nil
 	}
 	s, err := store.OpenToRead(c.Data, log)
@@ -71,15 +117,15 @@ func (c checkCommand) checkFolder(ctx context.Context, cfg config.Config, log *s
 	if err = errors.Join(keyErr, err); err != nil {
 		return err
 	}
-	fmt.Println("The config is valid.")
+	fmt.Fprintln(c.out, "The config is valid.")
 	if key.isOther {
-		fmt.Println("At the next start: Another encryption key is taken, and what was encrypted under the former one cannot be read.")
+		fmt.Fprintln(c.out, "At the next start: Another encryption key is taken, and what was encrypted under the former one cannot be read.")
 	}
 	for _, change := range plan.Changes {
-		fmt.Println("At the next start:", change)
+		fmt.Fprintln(c.out, "At the next start:", change)
 	}
 	for _, warning := range plan.Warnings {
-		fmt.Println("Warning:", warning)
+		fmt.Fprintln(c.out, "Warning:", warning)
 	}
 	return nil
 }
@@ -98,7 +144,7 @@ func checkFiles(cfg config.Config) (err error) {
 func (c checkCommand) try(ctx context.Context, connection connections.Connection, teams fleet.Teams) (failed int) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	fmt.Printf("\nConnection %s (%s): %s\n", connection.Name, connection.Definition.Title, connection.Provider.Endpoint())
+	fmt.Fprintf(c.out, "\nConnection %s (%s): %s\n", connection.Name, connection.Definition.Title, connection.Provider.Endpoint())
 	var findings []providers.Finding
 	if checker, ok := connection.Provider.(providers.Checker); ok {
 		findings = checker.Check(ctx)
@@ -109,11 +155,11 @@ func (c checkCommand) try(ctx context.Context, connection connections.Connection
 	}
 	for _, finding := range findings {
 		if finding.Problem == "" {
-			fmt.Println("  ok    ", finding.Title)
+			fmt.Fprintln(c.out, "  ok    ", finding.Title)
 			continue
 		}
 		failed++
-		fmt.Printf("  FAILED %s: %s\n", finding.Title, strings.TrimSpace(finding.Problem+"\n         "+finding.Advice))
+		fmt.Fprintf(c.out, "  FAILED %s: %s\n", finding.Title, strings.TrimSpace(finding.Problem+"\n         "+finding.Advice))
 	}
 	if err == nil {
 		c.preview(connection.Name, clusters, teams)
@@ -134,7 +180,7 @@ func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams
 		byOwner[owner] = append(byOwner[owner], fmt.Sprintf("%q", cluster.Name))
 	}
 	if len(clusters) == 0 {
-		fmt.Println("  It has no clusters.")
+		fmt.Fprintln(c.out, "  It has no clusters.")
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
 		names := slices.Sorted(slices.Values(byOwner[owner]))
@@ -142,6 +188,6 @@ func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams
 		if c.All {
 			shown = strings.Join(names, ", ")
 		}
-		fmt.Printf("  %s (%d): %s\n", owner, len(names), shown)
+		fmt.Fprintf(c.out, "  %s (%d): %s\n", owner, len(names), shown)
 	}
 }

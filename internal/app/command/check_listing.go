@@ -17,6 +17,9 @@ import (
 const listingSettles = 500 * time.Millisecond
 
 func listOnce(ctx context.Context, provider providers.Provider) ([]fleet.Cluster, error) {
+	if lister, ok := provider.(providers.Lister); ok {
+		return lister.List(ctx)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	seen := &listing{clusters: map[string]fleet.Cluster{}, parts: map[string]error{}}
 	var watching sync.WaitGroup
