@@ -37,7 +37,8 @@ type action struct {
 	blocked func(private, fleet.Health) string
 	form    func(*editor) providers.Draft
 
-	// taskTypes is set if the server answers with a task: the names that the task's type may have, in lower case.
+	// taskTypes is set if the server answers with a task: the names that the task's type may have,
+	// in lower case and without hyphens.
 	taskTypes []string
 	// replaces is set if new pods are all that the task leaves to see. It says which instances get one.
 	replaces func(goal, instance) bool

@@ -56,7 +56,7 @@ type Dependencies struct {
 	fields FieldMask
 }
 
-// DependsOn returns the Watch of a view that shows these lists. It always depends on FacetIdentity.
+// DependsOn returns the Dependencies of a view that shows these lists. It always depends on FieldIdentity.
 func DependsOn(fields FieldMask, lists ...[]fleet.Cluster) *Dependencies {
 	w := &Dependencies{fields: fields | FieldIdentity}
 	for _, list := range lists {

@@ -22,7 +22,7 @@ func (r *Runner) verify(ctx context.Context, op ops.Operation, plan ops.Plan, va
 	sub, err := r.locate(ctx, auth.Everything, auth.Change, plan.Action.Target())
 	switch {
 	case errors.Is(err, apperr.ErrNotFound) && r.mirror.State(op.Connection) != fleet.Connected:
-		return providers.Later(0, "Waiting for %r to answer.", op.Connection) // the cache may be being rebuilt
+		return providers.Later(0, "Waiting for %s to answer.", op.Connection) // the cache may be being rebuilt
 	case errors.Is(err, apperr.ErrNotFound):
 		return providers.Outdated("Its target is gone, or the team may no longer create there.")
 	case err != nil:

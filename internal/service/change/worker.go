@@ -86,7 +86,7 @@ func (r *Runner) work(ctx context.Context, id string, w *worker, calls chan stru
 			return
 		}
 		if err != nil {
-			r.log.ErrorContext(ctx, "cannot record an operation'r progress", "operation", id, "error", err)
+			r.log.ErrorContext(ctx, "cannot record an operation's progress", "operation", id, "error", err)
 		}
 		if result.isNews {
 			quiet = 1
@@ -110,7 +110,7 @@ type attempt struct {
 // advance takes the operation as far as it can go now, starting from what is on disk. It gives errMoved once that has ended.
 func (r *Runner) advance(stopping context.Context, id string) (t attempt, err error) {
 	defer func() {
-		// A provider'r odd answer must not take the console down, again at each restart.
+		// A provider's odd answer must not take the console down, again at each restart.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
