@@ -87,9 +87,24 @@ func (f *formTrial) awaitKept(after string) {
 	}
 }
 
+// navigate does something that loads another page, waits for that page, and returns the answer that brought it.
+func (p *Page) navigate(act func() error) (playwright.Response, error) {
+	var landing playwright.Response
+	_, err := p.ExpectEvent("load", func() error {
+		answer, err := p.ExpectEvent("response", act, playwright.PageExpectEventOptions{Predicate: isLanding})
+		landing, _ = answer.(playwright.Response)
+		return err
+	})
+	return landing, err
+}
+
+func isLanding(answer playwright.Response) bool {
+	return answer.Request().IsNavigationRequest() && answer.Status()/100 != 3
+}
+
 // send does not wait until the button takes a click, which would add a second to each step.
 func (f *formTrial) send(p *Page) (playwright.Response, error) {
-	return p.ExpectNavigation(func() error {
+	return p.navigate(func() error {
 		_, err := p.Evaluate(`(target) => everyForm.send(target)`, f.target)
 		return err
 	})
@@ -124,7 +139,7 @@ func (p *Page) signInAsWalker() {
 	p.Eval(`() => document.querySelector("details")?.setAttribute("open", "")`)
 	p.Must(p.Label("Login").Fill(walkerLogin))
 	p.Must(p.Label("Password").Fill(walkerPassword))
-	p.mustLoad(p.ExpectNavigation(func() error { return p.Label("Password").Press("Enter") }))
+	p.mustLoad(p.navigate(func() error { return p.Label("Password").Press("Enter") }))
 }
 
 // sendAfterTheOther sends the second person's form, which was opened before the first person's was sent.
@@ -158,7 +173,7 @@ func (p *Page) mustLoad(answer playwright.Response, err error) int {
 // It returns the status of the page that the form led to.
 func (p *Page) sendTwice(click func() error) int {
 	p.t.Helper()
-	landing, err := p.ExpectNavigation(click)
+	landing, err := p.navigate(click)
 	status := p.mustLoad(landing, err)
 	post := landing.Request()
 	for post.RedirectedFrom() != nil {

@@ -157,7 +157,7 @@ func TestManyUpdatesLeaveThePageLevel(t *testing.T) {
 	p.Open("/clusters")
 	p.Sees("20 clusters")
 	growth := p.Eval(`async () => {
-		const { apply } = await import(document.querySelector("script").src.replace("main", "hold"));
+		const { apply } = await import(document.querySelector("script").src.replace("main", "fragments"));
 		const row = document.querySelector("tbody tr").outerHTML, before = document.querySelectorAll("*").length;
 		for (let i = 0; i < 2000; i++) apply([row.replace("v1.30.0", "v" + i)]);
 		return document.querySelectorAll("*").length - before;

@@ -52,12 +52,12 @@ func (p *provider) createForm(ctx context.Context, request providers.Request, f 
 }
 
 func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
-	candidates := slices.Clone(e.Snapshot.API.Namespaces)
+	candidates := slices.Clone(e.API.Namespaces)
 	for _, class := range classes {
 		candidates = append(candidates, class.Namespace)
 	}
 	allowed := func(namespace string) bool {
-		watched := e.Snapshot.API.Namespaces
+		watched := e.API.Namespaces
 		isWatched := watched[0] == "" || slices.Contains(watched, namespace)
 		return namespace != "" && e.request.Scope.MayCreate(fleet.Place{Namespace: namespace}) && isWatched
 	}
@@ -71,7 +71,7 @@ func (e *editor) bindNamespace(classes []kube.Metadata) *form.Field {
 		field.Default = candidates[0]
 	}
 	// With shared classes any namespace will do, and Watchbill's role cannot list them.
-	if len(e.settings.ClassNamespaces) > 0 && e.Snapshot.API.Namespaces[0] == "" {
+	if len(e.settings.ClassNamespaces) > 0 && e.API.Namespaces[0] == "" {
 		field.Type = form.Text
 		field.Refresh = true
 		field.Pattern = kube.DNSLabel.String()
@@ -92,7 +92,7 @@ func (e *editor) listClasses(ctx context.Context, namespaces []string) (classes 
 	}
 	for _, namespace := range namespaces {
 		query := kube.Query{Namespace: namespace, Cached: true}
-		_, err := kube.List(ctx, e.Client, e.Snapshot.API.Resource("clusterclasses"), query, func(class *kube.Object) error {
+		_, err := kube.List(ctx, e.Client, e.API.Resource("clusterclasses"), query, func(class *kube.Object) error {
 			if !class.Metadata.Deleting() {
 				classes = append(classes, kube.Metadata{Namespace: class.Metadata.Namespace, Name: class.Metadata.Name})
 			}
@@ -161,7 +161,7 @@ func (e *editor) bindClass(ctx context.Context, classes []kube.Metadata) error {
 		return e.classErr
 	}
 	namespace, name := chosen(bound)
-	class, err := e.ReadClass(ctx, e.Snapshot.API, cmp.Or(namespace, e.Meta.Namespace), name)
+	class, err := e.ReadClass(ctx, e.API, cmp.Or(namespace, e.Meta.Namespace), name)
 	if err == nil {
 		e.formerClass = e.class
 		e.class = class
@@ -173,7 +173,7 @@ func (e *editor) changesClass() bool { return e.formerClass != nil && !e.Creatin
 
 // bindSpec adds a field for everything in the published spec, the common ones first.
 func (e *editor) bindSpec(ctx context.Context) error {
-	published, err := e.clusterSchema(ctx, e.Snapshot.API)
+	published, err := e.clusterSchema(ctx, e.API)
 	if err != nil {
 		return err
 	}

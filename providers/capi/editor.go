@@ -78,7 +78,7 @@ func (e *editor) turnToGroup(ctx context.Context, id objects.GroupID) (err error
 	return objects.Explain(err)
 }
 
-func (e *editor) version() string { return e.Snapshot.API.Version }
+func (e *editor) version() string { return e.API.Version }
 
 // draft plans the form's edits under a title that may depend on them.
 func (e *editor) draft(title func() string) providers.Draft {

@@ -114,7 +114,7 @@ func (e *editor) boundsForm(id objects.GroupID, bounds objects.SizeRange, annota
 const fixedCountRefusal = "The autoscaler sizes %s, and would fight a fixed count. Set its minimum and maximum instead."
 
 func (e *editor) editGroupForm(ctx context.Context) (providers.Draft, error) {
-	published, err := e.clusterSchema(ctx, e.Snapshot.API)
+	published, err := e.clusterSchema(ctx, e.API)
 	if err != nil {
 		return providers.Draft{}, err
 	}
@@ -133,7 +133,7 @@ func (e *editor) editGroupForm(ctx context.Context) (providers.Draft, error) {
 }
 
 func (e *editor) addGroupForm(ctx context.Context) (providers.Draft, error) {
-	published, err := e.clusterSchema(ctx, e.Snapshot.API)
+	published, err := e.clusterSchema(ctx, e.API)
 	if err != nil || e.classErr != nil {
 		return providers.Draft{}, cmp.Or(err, e.classErr)
 	}
@@ -186,7 +186,7 @@ func (e *editor) removeGroupForm(context.Context) (providers.Draft, error) {
 }
 
 func (e *editor) rollForm(ctx context.Context) (providers.Draft, error) {
-	published, err := e.clusterSchema(ctx, e.Snapshot.API)
+	published, err := e.clusterSchema(ctx, e.API)
 	if err != nil {
 		return providers.Draft{}, err
 	}
