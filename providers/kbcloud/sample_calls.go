@@ -29,7 +29,7 @@ var (
 	backupFields   = []string{"id", "name", "status", "backupType", "creationTimestamp"}
 	backupValues   = sample.Values{
 		"status":     sample.OneOf("New", "InProgress", statusRunning, backupCompleted, statusFailed, statusDeleting),
-		"backupType": sample.OneOf("Full", "Incremental", "Differential", continuousBackup),
+		"backupType": sample.OneOf("Full", "Incremental", "Differential", "Selective", continuousBackup),
 	}
 )
 
@@ -73,7 +73,7 @@ var metadataCalls = []sample.Call{
 	},
 	{
 		Title: "Classes", Path: apiRoot + "/classes", Records: "[]",
-		Needs: []string{"code", "mode", "component", "cpu", "memory"}, Unsampled: noEngine,
+		Needs: []string{"mode"}, Uses: []string{"code", "component", "cpu", "memory"}, Unsampled: noEngine,
 	},
 	{
 		Title: "Resource limits", Path: apiRoot + "/engines/resourceConstraints", Records: "items[]", MayOmit: true,

@@ -105,13 +105,13 @@ func (p *provider) sampleForms(ctx context.Context, s *sample.Sampler, id int) {
 
 func (p *provider) sampleInstance(ctx context.Context, s *sample.Sampler, id int) {
 	rows := sample.Read(ctx, s, func(ctx context.Context) ([]listed, error) { return p.api.instances(ctx, liveOf(id)) })
-	// A running instance has all its parameters.
-	rows = sample.Prefer(rows, func(row listed) bool { return row.is(statusRunning) })
 	if len(rows) == 0 {
 		return
 	}
+	// A running instance has all its parameters.
+	running := sample.Prefer(rows, func(row listed) bool { return row.is(statusRunning) })
 	s.Try(ctx, func(ctx context.Context) error {
-		in, err := p.api.instance(ctx, rows[0].UID)
+		in, err := p.api.instance(ctx, running[0].UID)
 		if err == nil && id == serviceShturval && in.is(statusRunning) && len(nodeGroups(in.State.Params)) == 0 {
 			return unexpected("the parameters of a running Shturval cluster name no nodes")
 		}
