@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -36,12 +38,28 @@ type Options struct {
 	Log         *slog.Logger
 }
 
-// Path resolves a path from the config.
+// Path resolves a path from the config, where ~/ is the home folder.
 func (o Options) Path(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[1:])
+	}
 	if path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(o.Dir, path)
+}
+
+// Paths resolves a list of paths that is written as in PATH. A file whose own name has the separator is no list.
+func (o Options) Paths(list string) (paths []string) {
+	if _, err := os.Stat(o.Path(list)); err == nil {
+		return []string{o.Path(list)}
+	}
+	for _, path := range filepath.SplitList(list) {
+		if path != "" {
+			paths = append(paths, o.Path(path))
+		}
+	}
+	return paths
 }
 
 // Interval is the time between polls, given the connection's own `poll` (zero if it has none) and the provider's usual one.

@@ -5,29 +5,29 @@
 package kube
 
 import (
-	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-)
 
-const maxKubeconfigBytes = 1 << 20
+	"example.com/watchbill/providers"
+)
 
 // Config says where an API server is and how to sign in to it. Exactly one of
 // Kubeconfig, KubeconfigData and InCluster is set.
 type Config struct {
-	// Kubeconfig is the path of an operator's file. It is read again when it changes,
-	// and so are the token and certificate files that it names.
+	// Kubeconfig is the path of an operator's file, or a list of them as in KUBECONFIG. They are read
+	// again when they change, and so are the token and certificate files that they name.
 	Kubeconfig string
+	// Dir is the folder that relative paths in Kubeconfig start from.
+	Dir string
 	// KubeconfigData is a kubeconfig that a provider handed out. It may not name
 	// local files or programs.
 	KubeconfigData []byte
@@ -37,6 +37,11 @@ type Config struct {
 	Context string
 	// WrapTransport, if set, sees every request before it is sent.
 	WrapTransport func(http.RoundTripper) http.RoundTripper
+	// Log may be nil.
+	Log *slog.Logger
+
+	// files are the resolved paths of Kubeconfig.
+	files []string
 }
 
 // Client talks to one API server. It is safe for concurrent use.
@@ -49,7 +54,8 @@ type Client struct {
 
 // New reads the credentials. It does not contact the server.
 func New(cfg Config) (*Client, error) {
-	loaded := modified(cfg.Kubeconfig)
+	cfg.files = providers.Options{Dir: cfg.Dir}.Paths(cfg.Kubeconfig)
+	loaded := modified(cfg.files)
 	client := &Client{}
 	transport, err := client.connect(cfg)
 	if err != nil {
@@ -63,13 +69,12 @@ func New(cfg Config) (*Client, error) {
 	if cfg.WrapTransport != nil {
 		transport = cfg.WrapTransport(transport)
 	}
-	client.http = &http.Client{
-		Transport: transport,
-		// A redirect would carry the credentials to another address, and repeat a write.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	client.http = &http.Client{Transport: transport, CheckRedirect: refuseRedirect}
 	return client, nil
 }
+
+// refuseRedirect is there because a redirect would carry the credentials to another address, and repeat a write.
+func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 // Server is the API server's address.
 func (c *Client) Server() string { return c.server }
@@ -106,13 +111,13 @@ type rotating struct {
 	server string
 
 	mu      sync.Mutex
-	loaded  time.Time
+	loaded  []time.Time
 	current http.RoundTripper
 }
 
 func (r *rotating) RoundTrip(request *http.Request) (*http.Response, error) {
 	r.mu.Lock()
-	if now := modified(r.cfg.Kubeconfig); !now.Equal(r.loaded) {
+	if now := modified(r.cfg.files); !slices.EqualFunc(now, r.loaded, time.Time.Equal) {
 		var fresh Client
 		if transport, err := fresh.connect(r.cfg); err == nil && fresh.server == r.server {
 			r.current = transport
@@ -122,71 +127,6 @@ func (r *rotating) RoundTrip(request *http.Request) (*http.Response, error) {
 	transport := r.current
 	r.mu.Unlock()
 	return transport.RoundTrip(request)
-}
-
-func modified(path string) time.Time {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
-func (c *Client) load(cfg Config) (*rest.Config, error) {
-	if cfg.InCluster {
-		return rest.InClusterConfig()
-	}
-	file, err := readKubeconfig(cfg)
-	if err != nil {
-		return nil, err
-	}
-	c.context = cfg.Context
-	if c.context == "" {
-		c.context = file.CurrentContext
-	}
-	context, ok := file.Contexts[c.context]
-	switch {
-	case c.context == "":
-		return nil, errors.New("the kubeconfig has no current-context; set one, or name a context in the connection")
-	case !ok:
-		return nil, fmt.Errorf("the kubeconfig has no context %q", c.context)
-	case file.Clusters[context.Cluster] == nil:
-		return nil, fmt.Errorf("context %q names cluster %q, which the kubeconfig lacks", c.context, context.Cluster)
-	}
-	c.namespace = context.Namespace
-	return clientcmd.NewNonInteractiveClientConfig(*file, c.context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-}
-
-func readKubeconfig(cfg Config) (*clientcmdapi.Config, error) {
-	if cfg.Kubeconfig != "" {
-		file, err := clientcmd.LoadFromFile(cfg.Kubeconfig)
-		if err != nil {
-			return nil, fmt.Errorf("read kubeconfig %s: %w", cfg.Kubeconfig, err)
-		}
-		return file, clientcmd.ResolveLocalPaths(file)
-	}
-	if len(cfg.KubeconfigData) > maxKubeconfigBytes {
-		return nil, fmt.Errorf("the provider's kubeconfig is larger than the limit of %d MiB", maxKubeconfigBytes>>20)
-	}
-	encoded, err := new(YAMLConverter).ToJSON(cfg.KubeconfigData)
-	if err != nil {
-		return nil, fmt.Errorf("read kubeconfig: %w", err)
-	}
-	file, err := clientcmd.Load(encoded)
-	if err != nil {
-		return nil, fmt.Errorf("read kubeconfig: %w", err)
-	}
-	for name, user := range file.AuthInfos {
-		if user.Exec != nil || user.AuthProvider != nil {
-			return nil, fmt.Errorf("user %q of the provider's kubeconfig would run a program", name)
-		}
-	}
-	for _, path := range clientcmd.GetConfigFileReferences(file) {
-		if *path != "" {
-			return nil, fmt.Errorf("the provider's kubeconfig names the local file %q", *path)
-		}
-	}
-	return file, nil
 }
 
 // isLoopback tells where compressing an answer would only cost time.

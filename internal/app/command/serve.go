@@ -8,18 +8,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"example.com/watchbill/internal/app/config"
 	"example.com/watchbill/internal/platform/disk"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/store"
 )
 
 // configFlags say where the connections come from.
 type configFlags struct {
 	Config     string `help:"The config file." placeholder:"FILE"`
-	Kubeconfig string `help:"Connect to the Cluster API management cluster of this kubeconfig's current context." placeholder:"FILE"`
+	Kubeconfig string `help:"Connect to the Cluster API management cluster of this kubeconfig, or list as in KUBECONFIG." placeholder:"FILE"`
 	ReadOnly   bool   `help:"Make every connection read-only."`
 }
 
@@ -30,8 +32,10 @@ func (f configFlags) load() (cfg config.Config, err error) {
 		}
 	}
 	if f.Kubeconfig != "" {
-		path, pathErr := filepath.Abs(f.Kubeconfig)
-		connection, err := config.NewConnection("capi", "capi", map[string]any{"kubeconfig": path})
+		// The flag's paths start from the working folder, not the config's.
+		dir, pathErr := os.Getwd()
+		list := strings.Join(providers.Options{Dir: dir}.Paths(f.Kubeconfig), string(filepath.ListSeparator))
+		connection, err := config.NewConnection("capi", "capi", map[string]any{"kubeconfig": list})
 		if err = errors.Join(pathErr, err); err != nil {
 			return cfg, err
 		}
@@ -102,11 +106,22 @@ func (a *app) printStartup(ctx context.Context, url string) {
 	for _, c := range a.connections {
 		fmt.Printf("Connection %s (%s): %s\n", c.Name, c.Definition.Title, c.Provider.Endpoint())
 	}
+	if len(a.connections) == 0 {
+		printHowToConnect()
+	}
 	fmt.Println("Watchbill is listening on", url)
 	path, err := a.access.SetupPath(ctx)
 	if err != nil {
 		a.log.Error("cannot make the link that sets up the first operator; start again once that is mended", "error", err)
 	} else if path != "" {
 		fmt.Println("Set up the first operator, once, at", cmp.Or(strings.TrimSuffix(a.config.PublicURL, "/"), url)+path)
+	}
+}
+
+func printHowToConnect() {
+	fmt.Println(`There is no connection. Start again with --kubeconfig FILE, or with --config FILE and a list of "connections:" in it.`)
+	// A variable that was set for kubectl must not decide which cluster Watchbill may change.
+	if os.Getenv("KUBECONFIG") != "" {
+		fmt.Println(`KUBECONFIG is set, but is used only if you pass --kubeconfig "$KUBECONFIG".`)
 	}
 }

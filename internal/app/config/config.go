@@ -12,6 +12,7 @@ import (
 	"example.com/watchbill/internal/service/audit"
 	"example.com/watchbill/internal/service/kiosk"
 	"example.com/watchbill/internal/service/notify"
+	"example.com/watchbill/providers"
 	"example.com/watchbill/web"
 )
 
@@ -56,9 +57,7 @@ func Load(path string) (Config, error) {
 
 func (c *Config) resolve(paths ...*string) {
 	for _, path := range paths {
-		if *path != "" && !filepath.IsAbs(*path) {
-			*path = filepath.Join(c.Dir, *path)
-		}
+		*path = providers.Options{Dir: c.Dir}.Path(*path)
 	}
 }
 

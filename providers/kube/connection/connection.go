@@ -75,7 +75,9 @@ type Conn struct {
 // Open reads the credentials of settings that have passed Check. It does not contact the server.
 func Open(product Product, settings Settings, options providers.Options) (*Conn, error) {
 	client, err := kube.New(kube.Config{
-		Kubeconfig:    options.Path(settings.Kubeconfig),
+		Kubeconfig:    settings.Kubeconfig,
+		Dir:           options.Dir,
+		Log:           options.Log,
 		Context:       settings.Context,
 		InCluster:     settings.InCluster,
 		WrapTransport: options.Within(product.Budget).Wrap,
