@@ -20,7 +20,7 @@ need = @for program in $(1); do command -v $$program >/dev/null || { echo "make 
 # Naming only the packages that have such tests saves linking the others.
 packages_with = $(sort $(dir $(shell find . -name '*_$(1)_test.go' -not -path './.cache/*')))
 
-.PHONY: build run dist image-root quick test test-lab test-deploy lab test-reference screenshots bench generate lint lint-width lab-program
+.PHONY: build run dist image-root quick test test-lab test-deploy test-notify lab test-reference screenshots bench generate lint lint-width lab-program
 
 build:
 	$(call need,go $$(go env CC))
@@ -68,6 +68,11 @@ test-deploy: image-root lab-program $(CACHE)/deploy/bin/helm
 	PATH="$(CACHE)/deploy/bin:$(CACHE)/kubernetes/bin:$$PATH" WATCHBILL_DIST=$(CURDIR)/dist WATCHBILL_BINARY=$(CURDIR)/dist/root/watchbill \
 		$(LAB) --dir $(CACHE)/deploy-data --bare v1beta2 -- go test -count 1 -timeout 20m -run TestDeploy ./e2e
 
+# Debian's Alertmanager reads its templates from /usr/share, so it must be installed and cannot just be unpacked.
+test-notify: e2e/node_modules $(CACHE)/mailpit/bin/mailpit $(CACHE)/prometheus/usr/bin/prometheus
+	$(call need,prometheus-alertmanager)
+	PATH="$(CACHE)/mailpit/bin:$(CACHE)/prometheus/usr/bin:$$PATH" WATCHBILL_NOTIFY_PROGRAMS=1 go test -count 1 -run TestNotify ./e2e
+
 lab: lab-program
 	$(LAB)
 
@@ -110,6 +115,16 @@ $(CACHE)/kubernetes/bin/kubectl:
 $(CACHE)/deploy/bin/helm:
 	$(call need,micromamba)
 	micromamba create -y -q -p $(CACHE)/deploy -c conda-forge kubernetes-helm=4.2.0 litestream=0.5.10
+
+$(CACHE)/mailpit/bin/mailpit:
+	$(call need,micromamba)
+	micromamba create -y -q -p $(CACHE)/mailpit -c conda-forge mailpit=1.30.1
+
+# conda-forge's Prometheus comes without promtool.
+$(CACHE)/prometheus/usr/bin/prometheus:
+	$(call need,apt-get dpkg-deb)
+	mkdir -p $(CACHE)/prometheus
+	cd $(CACHE)/prometheus && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb
 
 $(TOOLS)/golangci-lint:
 	$(call need,micromamba)

@@ -3,7 +3,8 @@ groups:
   - name: watchbill
     rules:
       - alert: WatchbillDown
-        expr: up{job="watchbill"} == 0
+        # A target that service discovery has lost, such as a deleted pod, has no series at all.
+        expr: up{job="watchbill"} == 0 or absent(up{job="watchbill"})
         for: 5m
         annotations: {summary: "Watchbill does not answer, so repairs that need approval are not happening."}
       - alert: WatchbillDataIsOld

@@ -77,27 +77,28 @@ func (a *App) post(t testing.TB, role, path string, body map[string]any, answer 
 	}
 }
 
-// serveDatabases runs `serve` on the database simulator, with a webhook and a service that is a member of payments.
+// serveDatabases is serveTelling with a webhook.
 func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcript) {
 	t.Helper()
-	notices, dir, simulators := &transcript{}, t.TempDir(), demo.NewSimulators()
+	notices = &transcript{}
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(notices, r.Body) }))
 	t.Cleanup(hook.Close)
+	return serveTelling(t, notify.Destination{
+		Name: "hook", Type: "webhook", URL: secretFile(t, hook.URL+"/"+hookSecret),
+		Secret: secretFile(t, hookSecret), Teams: []string{"payments"},
+	}), notices
+}
+
+// serveTelling runs `serve` on the database simulator, with these destinations and a service that is a member of payments.
+func serveTelling(t *testing.T, destinations ...notify.Destination) (app *App) {
+	t.Helper()
+	simulators := demo.NewSimulators()
 	vendor := demo.Vendor{Definition: kbcloud.Definition, Simulate: kbsim.Start, Connection: "databases"}
-	_, err := simulators.Add(vendor, providers.SimOptions{Clusters: 6, Pace: 20 * time.Millisecond}, "127.0.0.1:0", dir)
+	_, err := simulators.Add(vendor, providers.SimOptions{Clusters: 6, Pace: 20 * time.Millisecond}, "127.0.0.1:0", t.TempDir())
 	check(t, err)
 	t.Cleanup(func() { check(t, simulators.Close()) })
-	file := func(name, text string) providers.Credential {
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-		return providers.Credential{File: filepath.Join(dir, name)}
-	}
 	simulators.Config.PublicURL = "https://watchbill.example.com"
-	simulators.Config.Notifications.Destinations = []notify.Destination{
-		{
-			Name: "hook", Type: "webhook", URL: file("hook-url", hook.URL+"/"+hookSecret),
-			Secret: file("hook-secret", hookSecret), Teams: []string{"payments"},
-		},
-	}
+	simulators.Config.Notifications.Destinations = destinations
 	config, err := yaml.Marshal(simulators.Config)
 	check(t, err)
 	app = ServePolling(t, 50*time.Millisecond, string(config))
@@ -107,7 +108,7 @@ func serveDatabases(t *testing.T, hookSecret string) (app *App, notices *transcr
 	app.post(t, "operator", "/services", map[string]any{"name": "=Pipeline", "roles": map[string]string{"payments": "member"}}, &service)
 	app.post(t, "operator", "/people/"+service.ID+"/tokens", map[string]any{"name": "deploy", "days": 1}, &token)
 	app.Tokens["member"] = token.Secret
-	return app, notices
+	return app
 }
 
 // request plans and submits an action of the member's MySQL database.

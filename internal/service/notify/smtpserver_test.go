@@ -145,7 +145,8 @@ func (s *smtpServer) serve(conn net.Conn) {
 		if err != nil || strings.HasPrefix(reply, "421") {
 			return
 		}
-		if reply = s.note(line); reply == "" {
+		reply = s.note(line)
+		if reply == "" {
 			reply = session.answer(line)
 		}
 	}
