@@ -40,6 +40,7 @@ func Propose(ctx context.Context, f *form.Field, draft Draft) (ops.Proposal, err
 	if proposal.Creates != nil {
 		f.Whole = true // so that the plan's values hold plain lists, as there is nothing to merge them into
 	}
+	proposal.Exact = f.HoldsExact()
 	proposal.Harmless = proposal.Harmless && proposal.Deletes == "" && f.IsOrdinary()
 	return proposal, nil
 }
@@ -55,6 +56,7 @@ func problemsOf(f *form.Field) error {
 // Verify plans again from the same values, and returns an Outdated error if the result
 // is not what was approved. Any other error means that it could not tell yet.
 func Verify(ctx context.Context, p Provider, request Request, values form.Values, approved ops.Proposal) error {
+	request.Inexact = !approved.Exact
 	f, draft, err := Fill(ctx, p, request, values)
 	var fresh ops.Proposal
 	if err == nil {

@@ -48,7 +48,7 @@ func (f field) isCheckbox() bool {
 
 // isBox is also true of text that has several lines already, which a one-line input would join.
 func (f field) isBox() bool {
-	return f.Multiline && f.Type != form.Choice || f.Type == form.JSON || strings.Contains(f.Input(), "\n")
+	return f.Multiline && f.Type != form.Choice || f.Type == form.JSON || strings.Contains(f.Input(), "\n") || f.WantsLines()
 }
 
 func (f field) title() string {
@@ -116,7 +116,7 @@ func (f field) isFolded() bool { return f.Type == form.Group && (f.Advanced || f
 
 // canClear is for an optional group that would be absent but for what was entered here.
 func (f field) canClear() bool {
-	return f.Optional && f.Current == nil && f.Default == nil && !f.ReadOnly && f.IsSet()
+	return f.Optional && !f.Exact && f.Current == nil && f.Default == nil && !f.ReadOnly && f.IsSet()
 }
 
 func (f field) canAdd() bool { return !f.ReadOnly && (f.Max == nil || float64(len(f.Fields)) < *f.Max) }
@@ -126,7 +126,7 @@ func (f field) canRemove() bool {
 }
 
 func (f field) isBlankGroup() bool {
-	return f.Type == form.Group && f.Error == "" &&
+	return f.Type == form.Group && f.Error == "" && !f.HasSwitch() &&
 		!slices.ContainsFunc(f.Fields, func(part *form.Field) bool { return !part.Hidden && !f.part(part).isBlankGroup() })
 }
 
@@ -174,11 +174,14 @@ func (f field) unseenInputs(isUnseen bool) (inputs []Option) {
 	if f.Type != form.Group && isUnseen && !f.isInRow() && (f.ReadOnly || !f.IsTouched()) {
 		return nil
 	}
+	if f.Mark() != "" && (isUnseen || f.HasParts() && !f.HasSwitch()) {
+		inputs = append(inputs, Option{Label: f.MarkName(), Value: f.Mark()})
+	}
 	if f.isOneControl() {
 		if isUnseen {
-			return []Option{{Label: f.InputName(), Value: f.Input()}}
+			inputs = append(inputs, Option{Label: f.ControlName(), Value: f.Input()})
 		}
-		return nil
+		return inputs
 	}
 	if f.Type != form.Group || f.isRow() {
 		inputs = append(inputs, Option{Label: f.PresenceName(), Value: f.Presence()})
@@ -213,6 +216,10 @@ func (f field) help() string {
 
 func (f field) hint() string {
 	switch {
+	case f.IsQuoted():
+		return "Written as in JSON, so that it stays exactly as it is."
+	case f.hasOuterSpace():
+		return "The white space at its start or end is kept."
 	case f.IsPasted():
 		return "One a line, or separated by commas."
 	case f.Type != form.Number || f.Max == nil || *f.Max >= 1<<31-1:
@@ -224,7 +231,7 @@ func (f field) hint() string {
 }
 
 func (f field) attributes() templ.OrderedAttributes {
-	attributes := controlAttributes(f.id(), f.InputName(), f.help() != "", f.problem() != "")
+	attributes := controlAttributes(f.id(), f.ControlName(), f.help() != "", f.problem() != "")
 	add := func(applies bool, name string, value any) {
 		if applies {
 			attributes = append(attributes, templ.KV(name, value))
@@ -232,8 +239,9 @@ func (f field) attributes() templ.OrderedAttributes {
 	}
 	isPicked := f.Type == form.Choice || f.Type == form.Boolean
 	add(f.Required && !f.isCheckbox(), "aria-required", "true")
-	add(f.Refresh || isPicked, "data-refresh", true)
-	add(f.Inherited != nil && !isPicked && f.Type != form.Secret, "placeholder", form.Format(f.Inherited))
+	add(f.Refresh || isPicked || f.isEmptyText(), "data-refresh", true)
+	add(f.isEmptyText(), "placeholder", "Empty text")
+	add(f.Inherited != nil && !isPicked && f.Type != form.Secret && !f.isEmptyText(), "placeholder", form.Format(f.Inherited))
 	add(f.Type == form.Secret, "autocomplete", "new-password")
 	add(f.Type == form.Secret && !f.isBox(), "type", "password")
 	add(f.Type == form.Text && !f.isBox() && len(f.Choices) > 0, "list", f.id()+":suggestions")
@@ -255,8 +263,7 @@ type choice struct {
 	chosen, disabled bool
 }
 
-func choiceOf(option form.Option, chosen bool) choice {
-	value := form.Format(option.Value)
+func choiceOf(option form.Option, value string, chosen bool) choice {
 	c := choice{Option: Option{value, cmp.Or(option.Label, value)}, help: option.Help, chosen: chosen}
 	if option.Unavailable != "" {
 		// A browser does not post what is disabled, even if it is chosen.
@@ -279,8 +286,8 @@ func (f field) choices() (choices []choice) {
 		blank.Label = "Choose…"
 	}
 	for _, option := range offered {
-		if value := form.Format(option.Value); value != "" {
-			choices = append(choices, choiceOf(option, value == input))
+		if value := f.InputFor(option.Value); value != "" {
+			choices = append(choices, choiceOf(option, value, value == input))
 		} else if option.Label != "" {
 			blank.Label = option.Label
 		}
@@ -298,8 +305,9 @@ func (f field) choices() (choices []choice) {
 func (f field) boxes() (boxes []choice) {
 	unlisted := slices.Clone(f.Fields)
 	for i, option := range f.Item.Choices {
-		row := slices.IndexFunc(unlisted, func(row *form.Field) bool { return row.Input() == form.Format(option.Value) })
-		box := choiceOf(option, row >= 0)
+		value := f.Item.InputFor(option.Value)
+		row := slices.IndexFunc(unlisted, func(row *form.Field) bool { return row.Input() == value })
+		box := choiceOf(option, value, row >= 0)
 		box.name = f.InputName() + "/" + strconv.Itoa(len(f.Fields)+i)
 		if row >= 0 {
 			box.name = unlisted[row].InputName()

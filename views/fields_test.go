@@ -8,10 +8,10 @@ import (
 
 	"github.com/a-h/templ"
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/internal/testkit/formpage"
 	"example.com/watchbill/views"
 )
 
@@ -29,46 +29,11 @@ func render(t tester, component templ.Component) string {
 	return page.String()
 }
 
-func attribute(node *html.Node, name string) (string, bool) {
-	for _, attr := range node.Attr {
-		if attr.Key == name {
-			return attr.Val, true
-		}
-	}
-	return "", false
-}
-
-func has(node *html.Node, name string) bool {
-	_, found := attribute(node, name)
-	return found
-}
-
-// posted is what a browser would send for the form as it is drawn.
 func posted(t tester, f *form.Field) url.Values {
 	t.Helper()
-	page, err := html.Parse(strings.NewReader(render(t, views.Fields(f, false))))
+	inputs, err := formpage.Posted(f)
 	if err != nil {
-		t.Fatalf("parse: %v", err)
-	}
-	inputs := url.Values{}
-	for node := range page.Descendants() {
-		name, _ := attribute(node, "name")
-		value, _ := attribute(node, "value")
-		kind, _ := attribute(node, "type")
-		switch {
-		case node.Type != html.ElementNode || has(node, "disabled"):
-		case node.Data == "input" && kind == "":
-			inputs.Add(name, strings.NewReplacer("\r", "", "\n", "").Replace(value))
-		case node.Data == "input" && (kind != "checkbox" && kind != "radio" || has(node, "checked")):
-			inputs.Add(name, value)
-		case node.Data == "textarea" && node.FirstChild == nil:
-			inputs.Add(name, "")
-		case node.Data == "textarea":
-			inputs.Add(name, strings.ReplaceAll(node.FirstChild.Data, "\n", "\r\n"))
-		case node.Data == "option" && node.Parent.Data == "select" && has(node, "selected"):
-			name, _ = attribute(node.Parent, "name")
-			inputs.Add(name, value)
-		}
+		t.Fatalf("post: %v", err)
 	}
 	return inputs
 }

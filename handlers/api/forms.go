@@ -46,7 +46,7 @@ func (h formsResource) form(ctx context.Context, caller auth.Caller, in *struct{
 func describeForm(filled *ops.Form) FilledForm {
 	filled.Root.Walk(func(field *form.Field) bool {
 		field.Hidden = field.Hidden || field.Parent() != nil && field.Parent().Hidden
-		if field.Type == form.Secret || field.Type == form.List || field.Type == form.Map {
+		if field.Type == form.Secret || field.Type == form.List || field.Type == form.Map || field.Exact {
 			field.Value = field.Masked()
 		}
 		return true

@@ -121,7 +121,7 @@ func (e *editor) completeGroup(fields *form.Field, kind objects.GroupKind) {
 	if overrides := fields.Get("variables/overrides"); overrides != nil {
 		for _, row := range overrides.Fields {
 			if i := slices.IndexFunc(variables, func(v objects.ClassVariable) bool { return v.Name == row.Get("name").Text() }); i >= 0 {
-				value := variableField(variables[i].Schema.OpenAPI, "value", true, row.Current != nil)
+				value := e.variableField(variables[i].Schema.OpenAPI, "value", true, row.Current != nil)
 				value.Label = "Value"
 				value.Inherited = nil
 				value.Required = value.Type != form.Secret || row.Current == nil
@@ -157,8 +157,12 @@ func inherit(f *form.Field, value any) {
 	}
 }
 
-func variableField(s *schema.Schema, name string, required, stored bool) form.Field {
-	field := s.Field(name, required)
+func (e *editor) variableField(s *schema.Schema, name string, required, stored bool) form.Field {
+	describe := s.ExactField
+	if e.request.Inexact {
+		describe = s.Field
+	}
+	field := describe(name, required)
 	if stored {
 		schema.DescribeEach(&field, func(f *form.Field) {
 			if f.Type == form.Secret {
@@ -187,7 +191,7 @@ func (e *editor) bindVariables(foldOptional bool) {
 	}
 	variables := e.class.Variables()
 	for _, v := range variables {
-		field := variableField(v.Schema.OpenAPI, v.Name, v.Required, stored[v.Name] != nil)
+		field := e.variableField(v.Schema.OpenAPI, v.Name, v.Required, stored[v.Name] != nil)
 		if text, ok := current[v.Name].(string); ok && field.Type == form.Text && strings.Contains(text, "\n") {
 			field.Multiline = true
 			field.Sensitive = true

@@ -90,13 +90,16 @@ func (c *Conn) Posted(f *form.Field, edits map[string]string) form.Values {
 	inputs := url.Values{}
 	f.Walk(func(field *form.Field) bool {
 		pasted := field.IsPasted()
+		if mark := field.Mark(); mark != "" && !field.Hidden {
+			inputs.Set(field.MarkName(), mark)
+		}
 		switch {
 		case field.Hidden:
 			return false
 		case field.Type == form.Secret:
 			inputs.Set(field.InputName(), "")
 		case pasted || !field.HasParts():
-			inputs.Set(field.InputName(), strings.ReplaceAll(field.Input(), "\n", "\r\n"))
+			inputs.Set(field.ControlName(), strings.ReplaceAll(field.Input(), "\n", "\r\n"))
 		case field.Type != form.Group:
 			inputs.Set(field.PresenceName(), "")
 		}

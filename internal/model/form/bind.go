@@ -37,7 +37,7 @@ func (f *Field) Add(description Field) *Field {
 		description.Default = fallback[description.Name]
 	}
 	part := f.attach(&description, given, isGiven, f.exists || f.Current != nil)
-	_, isEdits := given.(itemEdits)
+	isEdits := part.takesEdits() && asObject(f.given)[part.Name+ItemsSuffix] != nil
 	_, isWhole := asObject(f.given)[part.Name]
 	if isEdits && isWhole {
 		part.Fail("Give either %[1]s or %[1]s%[2]s, not both.", part.Name, ItemsSuffix)
@@ -65,6 +65,15 @@ func (f *Field) attach(part *Field, given any, isGiven, exists bool) *Field {
 	part.ReadOnly = part.ReadOnly || f.ReadOnly
 	part.Whole = part.Whole || f.Whole
 	part.given, part.isGiven, part.page = given, isGiven, f.page
+	switch text := given.(type) {
+	case string:
+		part.isTyped = f.isPosted()
+	case keptText:
+		part.given = string(text)
+	}
+	for holder := part; part.Exact && holder != nil && !holder.holdsExact; holder = holder.parent {
+		holder.holdsExact = true
+	}
 	part.address = f.addressOf(part)
 	if exists {
 		part.Default = nil
@@ -77,14 +86,24 @@ func (f *Field) attach(part *Field, given any, isGiven, exists bool) *Field {
 	switch {
 	case part.depth > MaxDepth:
 		part.Fail("This is nested more than %d levels deep.", MaxDepth)
-	case part.Type == Group:
-		part.bindGroup(described)
-	case part.isCollection():
-		part.bindRows()
+	case part.HasParts():
+		part.bindParts(described)
 	default:
 		part.bindValue()
 	}
 	return part
+}
+
+func (f *Field) bindParts(described []*Field) {
+	if f.Exact {
+		f.readSwitch()
+	}
+	if f.Type == Group {
+		f.bindGroup(described)
+	} else {
+		f.bindRows()
+	}
+	f.hidePartsIfOff()
 }
 
 func (f *Field) addressOf(part *Field) string {
@@ -120,6 +139,8 @@ func (f *Field) bindValue() {
 		f.Value = f.Current
 	case !f.isGiven:
 		f.Value = f.Default
+	case f.Exact:
+		f.Value = f.readExact()
 	case f.Current != nil && f.Type != Secret && f.repeatsCurrent():
 		f.Value = f.Current
 	default:
@@ -177,6 +198,8 @@ func (f *Field) givenRows() []any {
 	switch {
 	case f.Type == List && !isList:
 		f.Fail("Give a list here.")
+	case f.Type == Map && f.Exact && entries[""] != nil:
+		f.Fail("A key cannot be empty.")
 	case f.Type == Map && isObject:
 		rows = mapRows(entries)
 	case f.Type == Map && !isPosted:
@@ -207,6 +230,9 @@ func (f *Field) pairRows() (items []*item) {
 }
 
 func (f *Field) isSameRow(given, current any) bool {
+	if f.Exact && !f.isPosted() {
+		return f.equal(f.keyOf(given), f.keyOf(current))
+	}
 	if name := f.uniqueKey(); name != "" {
 		key := asObject(given)[name]
 		return !isBlank(key) && repeats(key, asObject(current)[name])
@@ -220,7 +246,7 @@ func repeats(given, current any) bool {
 	case map[string]any:
 		object := asObject(given)
 		for name, value := range object {
-			if name != presence && !repeats(value, current[name]) {
+			if !isAboutHolder(name) && !repeats(value, current[name]) {
 				return false
 			}
 		}
@@ -273,6 +299,8 @@ func isBlank(value any) bool {
 		return true
 	case string:
 		return strings.TrimSpace(value) == ""
+	case keptText:
+		return isBlank(string(value))
 	case []any:
 		return !slices.ContainsFunc(value, func(row any) bool { return !isBlank(row) })
 	}

@@ -35,6 +35,7 @@ func (f *Field) blank(byItem bool) *Field {
 	blank := &Field{
 		Name: f.Name, Type: f.Type, Label: f.Label, Unit: f.Unit, Choices: f.Choices, Integer: f.Integer, Key: f.Key,
 		Ordinary: true, Sensitive: f.Sensitive, Advanced: f.Advanced, Section: f.Section, Multiline: f.Multiline,
+		Exact: f.Exact, MixedType: f.MixedType,
 	}
 	if f.Item != nil {
 		blank.Item = f.Item.blank(false)
@@ -55,7 +56,10 @@ func (f *Field) blanks(byItem bool) []*Field {
 		return []*Field{whole}
 	}
 	whole.Label = f.Title() + " (replaces all that is there)"
-	whole.When = func(group *Field) bool { return !isBlank(group.part(whole.Name).given) }
+	whole.When = func(group *Field) bool {
+		bound := group.part(whole.Name)
+		return !isBlank(bound.given) || bound.keepsEmpty
+	}
 	return []*Field{whole, {
 		Name: f.Name + ItemsSuffix, Type: List, Label: f.Title(), Item: f.blankEdit(),
 		Help:     "Entries that you do not name here stay as they are.",

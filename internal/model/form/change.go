@@ -27,6 +27,7 @@ func (f *Field) changes(labels []string) (changes []Change) {
 	}
 	under := func(label string) []string { return append(slices.Clip(labels), label) }
 	switch {
+	case f.Exact && !f.IsSet(): // listing its parts would read as if it were emptied
 	case f.Type == Group:
 		for _, part := range f.Fields {
 			changes = append(changes, part.changes(under(part.Title()))...)
@@ -36,7 +37,7 @@ func (f *Field) changes(labels []string) (changes []Change) {
 		keys := slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			if !Equal(before[key], after[key]) {
+			if !f.equal(before[key], after[key]) {
 				changes = append(changes, change(under(key), f.describe(before[key]), f.describe(after[key])))
 			}
 		}
@@ -68,6 +69,9 @@ func (f *Field) holdsSensitive() bool {
 func (f *Field) Describe(value any) string { return f.describe(Plain(value)) }
 
 func (f *Field) describe(value any) string {
+	if text, isAmbiguous := f.describeExact(value); isAmbiguous {
+		return text
+	}
 	switch typed := value.(type) {
 	case nil:
 		return ""
@@ -111,7 +115,7 @@ func (f *Field) describe(value any) string {
 func (f *Field) describeParts(object map[string]any) string {
 	var parts []string
 	for _, part := range f.Fields {
-		if value := object[part.Name]; !isEmpty(value) {
+		if value := object[part.Name]; !isEmpty(value) || part.Exact && value != nil {
 			parts = append(parts, part.Title()+": "+part.describe(value))
 		}
 	}

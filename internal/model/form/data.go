@@ -15,16 +15,25 @@ func (f *Field) Data() any { return f.data(false) }
 // Masked is Data with each secret replaced by Mask.
 func (f *Field) Masked() any { return f.data(true) }
 
+// entered is Data as it would be if the field were not hidden.
+func (f *Field) entered() any {
+	shown := *f
+	shown.Hidden = false
+	return shown.Data()
+}
+
 func (f *Field) data(mask bool) any {
 	switch {
 	case f == nil:
 		return nil
 	case f.Hidden:
 		return f.Current
+	case f.isOff:
+		return nil
 	case f.Type == Group:
 		return f.groupData(mask)
 	case f.Type == List:
-		var rows []any
+		rows := []any{}
 		for _, row := range f.Fields {
 			if value := row.data(mask); value != nil {
 				rows = append(rows, value)
@@ -62,10 +71,10 @@ func (f *Field) groupData(mask bool) any {
 
 // unlessEmpty makes an empty collection unset, but leaves one that was empty upstream as it was.
 func (f *Field) unlessEmpty(value any) any {
-	if !isEmpty(value) {
+	if !isEmpty(value) || f.keepsEmpty {
 		return value
 	}
-	if isEmpty(f.Current) {
+	if isEmpty(f.Current) && !f.Exact {
 		return f.Current
 	}
 	return nil
@@ -79,10 +88,10 @@ func (f *Field) Changed() bool {
 	if f == nil || f.isHidden() {
 		return false
 	}
-	if f.Type == Group && (f.Current == nil || !f.isNull()) {
+	if f.Type == Group && !f.Exact && (f.Current == nil || !f.isNull()) {
 		return slices.ContainsFunc(f.Fields, (*Field).Changed)
 	}
-	return !Equal(f.Data(), f.Current)
+	return !f.equal(f.Data(), f.Current)
 }
 
 // isNull reports whether the caller unset the field as a whole.
@@ -122,7 +131,9 @@ func (f *Field) IsOrdinary() bool {
 	if f.Ordinary || !f.Changed() || f.Default != nil && Equal(f.Data(), f.Default) {
 		return true
 	}
-	if !f.HasParts() || f.Type != Group && f.dropsRows() {
+	// An empty object can switch something on, unless it has to be there anyway.
+	isRequiredGroup := f.Type == Group && f.Required && f.IsSet()
+	if !f.HasParts() || f.Type != Group && f.dropsRows() || f.isSwitched() && !isRequiredGroup {
 		return false
 	}
 	return !slices.ContainsFunc(f.Fields, func(part *Field) bool { return !part.IsOrdinary() })

@@ -26,14 +26,25 @@ func (f *Field) HasSensitive() bool {
 }
 
 func (f *Field) putEdits(object Values, name string, omit func(*Field) bool) {
-	if !f.isCollection() || f.isGivenWhole() {
-		object[name] = f.edits(omit)
-	} else if edits := f.editsByItem(omit); len(edits) > 0 {
-		object[name+ItemsSuffix] = edits
+	hasNoItemsToEdit := f.Exact && (!f.IsSet() || f.Current == nil && isEmpty(f.Data()))
+	if f.isCollection() && !f.isGivenWhole() && !hasNoItemsToEdit {
+		if edits := f.editsByItem(omit); len(edits) > 0 {
+			object[name+ItemsSuffix] = edits
+		}
+		return
+	}
+	edits := f.edits(omit)
+	// What is empty only because its contents are omitted must not be taken for [] or {}.
+	isAllOmitted := f.Exact && isEmpty(edits) && !isEmpty(f.Data())
+	if !isAllOmitted {
+		object[name] = edits
 	}
 }
 
 func (f *Field) edits(omit func(*Field) bool) any {
+	if f.Exact && !f.IsSet() {
+		return nil
+	}
 	switch f.Type {
 	case Group:
 		if f.Current != nil && f.isNull() && f.parent != nil && !f.IsSet() {
@@ -65,7 +76,7 @@ func (f *Field) edits(omit func(*Field) bool) any {
 		}
 		return entries
 	case JSON:
-		if _, isText := f.Value.(string); isText {
+		if _, isText := f.Value.(string); isText && !f.MixedType {
 			return f.format(f.Value) // text given to a JSON field is parsed
 		}
 	}

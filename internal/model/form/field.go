@@ -9,6 +9,7 @@
 //
 // A name that the values leave out keeps the field's Current value, or else takes
 // its Default. Null or an empty string unsets it. Unset is never false or 0.
+// In an Exact field only null unsets.
 // A list or map is given whole, or as edits of its items; see ItemsSuffix.
 package form
 
@@ -76,6 +77,11 @@ type Field struct {
 	// Optional marks a group that stays absent until something in it is filled in;
 	// only then do its defaults and required fields count.
 	Optional bool `json:"optional,omitempty"`
+	// Exact keeps the value as it is given: unset, "", [], {} and white space all differ.
+	// The parts and the Item of an Exact field must be Exact too.
+	Exact bool `json:"exact,omitempty"`
+	// MixedType marks an Exact Text that may hold a whole number instead, or Exact JSON that may be a text.
+	MixedType bool `json:"mixedType,omitempty"`
 	// ReadOnly fields are shown, and a change to them is refused.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// Hidden fields do not apply now: they keep their Current and are not checked.
@@ -144,6 +150,11 @@ type Field struct {
 	typed   string // what was typed, when it could not be read
 	exists  bool   // inside something that exists upstream, where defaults do not apply
 	depth   int
+
+	holdsExact bool
+	isTyped    bool // given is what a control posted, and not a JSON value
+	keepsEmpty bool // an Exact group, list or map that is set even with nothing in it
+	isOff      bool // one that is unset, whatever is in it
 
 	page *page // nil unless the values were posted by a page
 	// address is like Path, but names rows by their ids. It is empty in a row that is not upstream.

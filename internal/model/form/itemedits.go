@@ -185,6 +185,9 @@ func (f *Field) find(edit map[string]any) (found []*item) {
 
 // findAdded lists the items that an addition would repeat.
 func (f *Field) findAdded(edit map[string]any, given any) []*item {
+	if f.keyName() == "" && f.Exact {
+		return f.remaining(func(it *item) bool { return contains(it.current, given) })
+	}
 	if f.keyName() == "" {
 		return f.remaining(func(it *item) bool { return repeats(given, it.current) })
 	}

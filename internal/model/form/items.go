@@ -51,7 +51,7 @@ func (f *Field) row() *Field {
 		return &row
 	}
 	row.Name, row.Label = "value", "Value"
-	return &Field{Type: Group, Fields: []*Field{{Name: "key", Type: Text, Label: "Key"}, &row}}
+	return &Field{Type: Group, Fields: []*Field{{Name: "key", Type: Text, Label: "Key", Exact: f.Exact}, &row}}
 }
 
 // uniqueKey names the part of a row that no two rows may share, if there is one.
@@ -75,10 +75,13 @@ func (f *Field) keyOf(value any) any {
 
 // identityOf writes a key as a page would post it.
 func (f *Field) identityOf(key any) string {
-	if f.keyName() != "" {
-		return unixLines(Format(key))
+	if f.keyName() == "" {
+		return unixLines(f.row().format(key))
 	}
-	return unixLines(f.row().format(key))
+	if marks, isPosted := key.(posted); isPosted {
+		key, _ = marks.value() // the key's own field reports what cannot be read
+	}
+	return unixLines(Format(key))
 }
 
 // withoutSecrets copies a value that this field describes.

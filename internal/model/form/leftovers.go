@@ -22,7 +22,7 @@ func (f *Field) Leftovers() (inputs []HiddenInput) {
 		}
 		given := asObject(group.given)
 		for _, name := range slices.Sorted(maps.Keys(given)) {
-			if name != presence && !group.takes(name) {
+			if !isAboutHolder(name) && !group.takes(name) {
 				inputs = appendLeftover(inputs, group.Path+"/"+escapeName.Replace(name), given[name], group.isPosted())
 			}
 		}

@@ -49,10 +49,15 @@ func (f *Field) contestMissing(id, message string) string {
 func (f *Field) mergeValue() {
 	was, isKnown := f.seen()
 	text, isText := f.given.(string)
-	if !isKnown || !isText || was.Current == f.currentDigest() || f.Error == "" && Equal(f.Value, f.Current) {
+	isEntered := isText || f.Exact && f.isPosted()
+	if !isKnown || !isEntered || was.Current == f.currentDigest() || f.Error == "" && f.equal(f.Value, f.Current) {
 		return
 	}
-	isTouched := shortDigest(text) != was.Current && !f.isPostedDefault()
+	entered := shortDigest(text)
+	if f.Exact && f.Error == "" {
+		entered = f.digestOf(f.Value)
+	}
+	isTouched := entered != was.Current && !f.isPostedDefault()
 	if isTouched {
 		conflict := Conflict{
 			Message: "Someone else changed this too, after you opened the form.", Theirs: f.describe(f.Current),
@@ -113,7 +118,10 @@ func (f *Field) mergeRows(was []seenItem) []*item {
 // postedID finds a posted row's item by its key or its text, or else by the id that the page gave the row.
 func (f *Field) postedID(given any, ids itemIDs) string {
 	text, isText := given.(string)
+	quoted, isQuoted := asObject(given)[quotedMark].(string)
 	switch {
+	case isQuoted:
+		return ids.next(quoted)
 	case f.uniqueKey() != "":
 		return ids.next(f.identityOf(f.keyOf(given)))
 	case isText:

@@ -37,6 +37,12 @@ type page struct {
 // newRow is a row just added on a page, which starts from its defaults.
 type newRow struct{}
 
+// keptText is a text that a page passed on as JSON, and that nobody typed.
+type keptText string
+
+// isAboutHolder tells the inputs of a group, list or map itself from those of its parts.
+func isAboutHolder(name string) bool { return name == presence || name == setMark }
+
 // InputName is the name of the field's control on a page.
 func (f *Field) InputName() string { return InputNameAt(f.Path) }
 
@@ -70,10 +76,15 @@ func Decode(inputs url.Values) (Values, error) {
 		if strings.Count(path, "/") > MaxDepth {
 			return nil, fmt.Errorf("the form is nested more than %d levels deep", MaxDepth)
 		}
+		text := values[len(values)-1]
+		control, isMark := strings.CutSuffix(name, "/"+setMark)
+		if isMark && text == MarkSet && inputs.Get(control) != "" {
+			continue // the text was typed over an empty one
+		}
 		holder, last := root.holderOf(path)
-		var value any = values[len(values)-1]
+		var value any = text
 		if prefix == keptPrefix {
-			value, _ = parseJSON(values[len(values)-1]) // what cannot be read is unset
+			value = readKept(text)
 		}
 		if _, hasParts := holder[last].(posted); !hasParts {
 			holder[last] = value
@@ -89,6 +100,14 @@ func Decode(inputs url.Values) (Values, error) {
 	}
 	root[presence] = from
 	return root, nil
+}
+
+func readKept(encoded string) any {
+	value, _ := parseJSON(encoded) // what cannot be read is unset
+	if text, isText := value.(string); isText {
+		return keptText(text)
+	}
+	return value
 }
 
 func (p posted) holderOf(path string) (holder posted, last string) {
@@ -108,7 +127,7 @@ func (p posted) holderOf(path string) (holder posted, last string) {
 func (p posted) rows() (rows []any) {
 	numerically := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 	for _, name := range slices.SortedFunc(maps.Keys(p), numerically) {
-		if name != presence {
+		if !isAboutHolder(name) {
 			rows = append(rows, p[name])
 		}
 	}

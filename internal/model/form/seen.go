@@ -48,7 +48,15 @@ func shortDigest(text string) string {
 	return strconv.FormatUint(digest(unixLines(text)), 36)
 }
 
-func (f *Field) currentDigest() string { return shortDigest(f.format(f.Current)) }
+func (f *Field) currentDigest() string { return f.digestOf(f.Current) }
+
+// digestOf is empty for an unset value.
+func (f *Field) digestOf(value any) string {
+	if f.Exact && value == "" {
+		return "empty"
+	}
+	return shortDigest(f.format(value))
+}
 
 func (f *Field) itemDigest(it *item) string {
 	return shortDigest("=" + Format(f.row().withoutSecrets(it.current)))
@@ -58,7 +66,7 @@ func (f *Field) itemDigest(it *item) string {
 func (f *Field) isTracked() bool {
 	isPlainRow := f.parent != nil && f.parent.Type == List && !f.HasParts()
 	isSecret := f.Type == Secret || f.Type == List && f.item().Type == Secret
-	return f.address != "" && f.Type != Group && !isPlainRow && !isSecret
+	return f.address != "" && (f.Type != Group || f.Exact) && !isPlainRow && !isSecret
 }
 
 // seen is the field as the posting page showed it. In an item that was added upstream meanwhile, it counts as unset.
@@ -108,9 +116,11 @@ func (f *Field) asSeen() (now seenField) {
 	if f.isControlling() {
 		now.Shown = f.shownDigest()
 	}
-	switch {
-	case f.isCollection():
+	if f.isCollection() {
 		now.Items = f.itemsAsSeen()
+	}
+	switch {
+	case f.isCollection() && !f.Exact:
 	case len(f.conflicts) > 0: // it stays out of date until the author decides
 		was, _ := f.seen()
 		now.Current = was.Current
@@ -174,6 +184,10 @@ func (f *Field) ChangedSinceOpened() (names []string) {
 		case field.Hidden || field.id != "" && field.isInUnseenItem():
 			return false
 		case !isKnown:
+		case field.Exact && (was.Current == "") != (field.Current == nil):
+			note(shorten(field.trail()))
+			return false
+		case field.Type == Group: // its parts are named
 		case field.isCollection():
 			for _, change := range field.itemChanges(was.Items) {
 				note(shorten(field.trail() + " › " + change))

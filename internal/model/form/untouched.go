@@ -42,14 +42,14 @@ func (f *Field) IsTouched() bool {
 		start = f.Default
 	}
 	switch {
+	case f.isOff || f.isSwitched():
+		return true
 	case f.Type == Group:
 		return slices.ContainsFunc(f.Fields, (*Field).IsTouched)
 	case f.HasParts():
-		shown := *f
-		shown.Hidden = false
-		return !Equal(shown.Data(), start) || f.holdsUnfinished()
+		return !f.equal(f.entered(), start) || f.holdsUnfinished()
 	}
-	return f.typed != "" || !Equal(f.Value, start) || f.isTypedDefault()
+	return f.typed != "" || !f.equal(f.Value, start) || f.isTypedDefault()
 }
 
 // isPostedDefault reports whether the field was posted with the default that the page gave it.
@@ -75,7 +75,7 @@ func (f *Field) holdsUnfinished() bool {
 // IsPasted reports whether a page shows the list as one box. Not if that would split or cut an entry.
 func (f *Field) IsPasted() bool {
 	item := f.item()
-	return f.Type == List && f.Multiline && (item.Type == Text || item.Type == Number) &&
+	return f.Type == List && f.Multiline && !f.Exact && (item.Type == Text || item.Type == Number) &&
 		!slices.ContainsFunc(f.Fields, func(row *Field) bool {
 			words, _ := asRows(row.Input())
 			return row.Input() != "" && (len(words) != 1 || words[0] != row.Input())
@@ -92,10 +92,11 @@ func (f *Field) shownDigest() string { return strconv.FormatUint(f.inputsDigest(
 // inputsDigest sums the inputs that a page has for the field, with a prefix cut from their names.
 func (f *Field) inputsDigest(prefix string) (sum uint64) {
 	f.Walk(func(field *Field) bool {
+		sum += inputDigest(strings.TrimPrefix(field.MarkName(), prefix), field.Mark())
 		if field.HasParts() && !field.IsPasted() {
 			return true
 		}
-		sum += inputDigest(strings.TrimPrefix(field.InputName(), prefix), field.Input())
+		sum += inputDigest(strings.TrimPrefix(field.ControlName(), prefix), field.Input())
 		return false
 	})
 	return sum

@@ -72,7 +72,7 @@ func (f *Field) refuseUnknownNames() {
 	}
 	given := asObject(f.given)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !f.takes(name) && !Equal(given[name], asObject(f.Current)[name]) {
+		if !f.takes(name) && !f.equal(given[name], asObject(f.Current)[name]) {
 			f.Fail("There is no field %q here.", name)
 		}
 	}
@@ -86,6 +86,9 @@ func (f *Field) checkValue() {
 		}
 		f.checkBounds(f.Float(), "Enter", f.Unit)
 	case Text, Secret:
+		if _, isNumber := f.Value.(float64); isNumber && f.MixedType {
+			return
+		}
 		f.checkBounds(float64(utf8.RuneCountInString(f.Text())), "Use", "characters")
 		if f.Pattern != "" && !matches(f.Pattern, f.Text()) {
 			if f.PatternHelp != "" {
@@ -128,7 +131,7 @@ func (f *Field) checkRows() {
 			} else if identity.IsSet() && !value.IsSet() {
 				value.Fail("Give this key a value.")
 			}
-		case row.Type == Choice:
+		case row.Type == Choice && !f.Exact:
 			identity = row
 		}
 		if identity.IsSet() {

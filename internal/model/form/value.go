@@ -17,7 +17,7 @@ const maxExactNumber = 1 << 53
 // read turns what was given into the field's type, or fails the field and keeps the text.
 func (f *Field) read(given any) any {
 	text, isText := given.(string)
-	if given == nil || isText && trim(text) == "" {
+	if given == nil || isText && trim(text) == "" && !f.Exact {
 		if isText && f.parent.isMapRow() && f.Name == "value" && f.Type == Text {
 			return "" // labels are often keys alone
 		}
@@ -53,6 +53,10 @@ func (f *Field) parse(text string) (any, error) {
 	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
 		return nil, errors.New("this is not readable text")
 	}
+	isJSONText := f.Type == JSON && f.MixedType && !f.isTyped
+	if f.Exact && (f.Type == Text || isJSONText) {
+		return text, nil
+	}
 	switch f.Type {
 	case Number:
 		number, err := strconv.ParseFloat(trim(text), 64)
@@ -69,10 +73,13 @@ func (f *Field) parse(text string) (any, error) {
 		}
 		return nil, errors.New("choose yes or no")
 	case Choice:
-		if option := f.option(trim(text)); option != nil {
+		if !f.Exact {
+			text = trim(text)
+		}
+		if option := f.option(text); option != nil {
 			return Plain(option.Value), nil
 		}
-		return nil, errors.New(strconv.Quote(trim(text)) + " is not one of the choices")
+		return nil, errors.New(strconv.Quote(text) + " is not one of the choices")
 	case JSON:
 		value, err := parseJSON(trim(text))
 		if err != nil {
@@ -122,8 +129,11 @@ func (f *Field) Input() string {
 	return f.format(f.Value)
 }
 
+// InputFor is the Input that the field would have with this value.
+func (f *Field) InputFor(value any) string { return f.format(Plain(value)) }
+
 func (f *Field) format(value any) string {
-	if f.Type == JSON && value != nil {
+	if f.Type == JSON && value != nil || f.needsQuotes(value) {
 		text, _ := json.MarshalIndent(value, "", "  ") // it came from JSON
 		return string(text)
 	}
@@ -179,18 +189,21 @@ func Plain(value any) any {
 }
 
 // Equal compares two values as JSON. An empty list or object equals an unset one.
-func Equal(a, b any) bool {
+func Equal(a, b any) bool { return equal(a, b, false) }
+
+func equal(a, b any, isExact bool) bool {
 	a, b = Plain(a), Plain(b)
-	if isEmpty(a) || isEmpty(b) {
+	if !isExact && (isEmpty(a) || isEmpty(b)) {
 		return isEmpty(a) && isEmpty(b)
 	}
+	equalParts := func(a, b any) bool { return equal(a, b, isExact) }
 	switch a := a.(type) {
 	case []any:
-		other, _ := b.([]any)
-		return slices.EqualFunc(a, other, Equal)
+		other, isList := b.([]any)
+		return isList && slices.EqualFunc(a, other, equalParts)
 	case map[string]any:
-		other, _ := b.(map[string]any)
-		return maps.EqualFunc(a, other, Equal)
+		other, isObject := b.(map[string]any)
+		return isObject && maps.EqualFunc(a, other, equalParts)
 	}
 	return a == b
 }

@@ -26,6 +26,8 @@ type Proposal struct {
 	Steps   []Step       `json:"steps"`
 	// Goal is what the provider needs to find the effect and follow it. It holds no secrets.
 	Goal json.RawMessage `json:"goal,omitempty"`
+	// Exact says that the form had Exact fields, which decides how the plan's values are read again.
+	Exact bool `json:"exact,omitempty"`
 
 	// Harmless says that it only takes a backup, creates or grows. The plan still needs
 	// approval if it sets a field that is not Ordinary.

@@ -54,7 +54,7 @@ func (e *Editor) FinishFields() {
 			return true
 		}
 		text := f.Text()
-		if f.Type == form.Text && strings.Contains(text, "\n") {
+		if f.Type == form.Text && strings.Contains(text, "\n") || f.WantsLines() {
 			f.Multiline = true
 			f.Sensitive = true
 		}

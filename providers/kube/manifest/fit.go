@@ -18,7 +18,7 @@ func Fit(f *form.Field, values form.Values) (unknown []string) { return fitTo(f,
 
 func fitTo(field *form.Field, value any, path []string) (unknown []string) {
 	fit := func(part *form.Field, value any, name string) any {
-		if text, isText := value.(string); isText && part.Type == form.JSON {
+		if text, isText := value.(string); isText && part.Type == form.JSON && !part.MixedType {
 			return string(providers.JSON(text)) // text given to a JSON field is parsed
 		}
 		unknown = append(unknown, fitTo(part, value, diff.Under(path, name))...)
@@ -31,7 +31,7 @@ func fitTo(field *form.Field, value any, path []string) (unknown []string) {
 			case part != nil && !part.Hidden:
 				value[name] = fit(part, value[name], name)
 			case field.Type == form.Group:
-				if !form.Equal(value[name], nil) {
+				if !form.Equal(value[name], nil) || value[name] != nil && hasExactParts(field) {
 					unknown = append(unknown, diff.ShowPath(diff.Under(path, name)))
 				}
 				delete(value, name)
@@ -44,4 +44,9 @@ func fitTo(field *form.Field, value any, path []string) (unknown []string) {
 		}
 	}
 	return unknown
+}
+
+// hasExactParts reports whether an empty list or object means something in the group.
+func hasExactParts(group *form.Field) bool {
+	return slices.ContainsFunc(group.Fields, func(part *form.Field) bool { return part.Exact })
 }

@@ -18,12 +18,23 @@ import (
 
 // Field describes the schema as a form field. A default is shown as inherited and
 // left to the server, so that an edit never writes one.
-func (s *Schema) Field(name string, required bool) form.Field {
+func (s *Schema) Field(name string, required bool) form.Field { return s.field(name, required, false) }
+
+// ExactField is Field for a value in which unset, "", [], {} and white space may each mean something else.
+func (s *Schema) ExactField(name string, required bool) form.Field {
+	return s.field(name, required, true)
+}
+
+func (s *Schema) field(name string, required, exact bool) form.Field {
 	s = cmp.Or(s, &Schema{}) // a property may be null
+	if exact {
+		s = s.flattened()
+	}
 	hints := s.Hints.Annotations
 	f := form.Field{
 		Name: name, Label: cmp.Or(hints["title"], Humanize(name)), Help: helpFrom(name, s.Description), Unit: hints["unit"],
 		Inherited: s.Default, Required: required && s.Default == nil,
+		Exact: exact, MixedType: exact && (s.IntOrString || s.Type == "" && s.Open),
 	}
 	if unit, counted := strings.CutSuffix(f.Label, " seconds"); counted && s.Type == "integer" {
 		f.Label = unit
@@ -32,7 +43,9 @@ func (s *Schema) Field(name string, required bool) form.Field {
 	switch {
 	case s.IntOrString:
 		f.Type = form.Text
-		f.Check = readIntOrString
+		if !exact {
+			f.Check = readIntOrString
+		}
 	case s.Open || s.Not != nil || len(s.OneOf)+len(s.AnyOf)+len(s.AllOf) > 0:
 		f.Type = form.JSON
 		f.Sensitive = true
@@ -103,7 +116,7 @@ func (s *Schema) describeText(f *form.Field) {
 func (s *Schema) describeParts(f *form.Field) {
 	switch {
 	case s.Type == "array" && s.Items != nil:
-		item := s.Items.Field("", false)
+		item := s.Items.field("", false, f.Exact)
 		item.Optional = false
 		f.Type = form.List
 		f.Item = &item
@@ -119,14 +132,14 @@ func (s *Schema) describeParts(f *form.Field) {
 		f.Optional = !f.Required
 		f.Inherited = nil
 		for _, name := range s.Names("name", "type", "key", "status") {
-			part := s.Properties[name].Field(name, slices.Contains(s.Required, name))
+			part := s.Properties[name].field(name, slices.Contains(s.Required, name), f.Exact)
 			if inherited := diff.ValueAt(s.Default, []string{name}); inherited != nil && part.Type != form.Secret {
 				part.Inherited = inherited
 			}
 			f.Fields = append(f.Fields, &part)
 		}
 	case s.Values != nil && s.Values.Schema != nil:
-		item := s.Values.Field("", false)
+		item := s.Values.field("", false, f.Exact)
 		f.Type = form.Map
 		f.Item = &item
 		f.Min = s.MinProperties

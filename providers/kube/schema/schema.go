@@ -37,13 +37,13 @@ type Schema struct {
 	MinProperties    *float64 `json:"minProperties"`
 	MaxProperties    *float64 `json:"maxProperties"`
 
-	OneOf       []any    `json:"oneOf"`
-	AnyOf       []any    `json:"anyOf"`
-	AllOf       []any    `json:"allOf"`
-	Not         any      `json:"not"`
-	IntOrString bool     `json:"x-kubernetes-int-or-string"`
-	Open        bool     `json:"x-kubernetes-preserve-unknown-fields"`
-	ListKeys    []string `json:"x-kubernetes-list-map-keys"`
+	OneOf       []*Schema `json:"oneOf"`
+	AnyOf       []*Schema `json:"anyOf"`
+	AllOf       []*Schema `json:"allOf"`
+	Not         any       `json:"not"`
+	IntOrString bool      `json:"x-kubernetes-int-or-string"`
+	Open        bool      `json:"x-kubernetes-preserve-unknown-fields"`
+	ListKeys    []string  `json:"x-kubernetes-list-map-keys"`
 	// Hints has no standard keys. Watchbill reads title, unit and multiline.
 	Hints struct {
 		Annotations map[string]string `json:"annotations"`
