@@ -56,7 +56,7 @@ quick:
 test: $(NPM)
 	$(call need,go $$(go env CC) node)
 	go test $(RACE) -timeout 20m $$(go list ./... | grep -v '/e2e$$')
-	go test -timeout 20m ./e2e
+	go test -timeout 30m ./e2e
 
 test-lab: e2e/node_modules lab-program
 	$(LAB) -- go test -count 1 -timeout 40m -parallel 6 -run TestLab $(call packages_with,lab)

@@ -135,6 +135,7 @@ func (p *Page) Label(label string) playwright.Locator {
 func (p *Page) Hit(name string) {
 	p.t.Helper()
 	summary := p.Locator("summary").Filter(playwright.LocatorFilterOptions{HasText: regexp.MustCompile(`^\s*` + regexp.QuoteMeta(name))})
+	p.awaitButtons()
 	p.Must(p.Role("button", name).Or(p.Role("link", name)).Or(summary).First().Click())
 	p.settle()
 }

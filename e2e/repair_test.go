@@ -57,6 +57,7 @@ func (r repairRow) says(text string) {
 
 func (r repairRow) hit(name string) {
 	r.page.t.Helper()
+	r.page.awaitButtons()
 	r.page.Must(r.row.Locator(`:is(button, summary):text-is("` + name + `")`).Click())
 	r.page.settle()
 }

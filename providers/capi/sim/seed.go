@@ -153,13 +153,15 @@ func (s *simulator) Break(team string, wholeZone bool) (string, error) {
 			if c.Namespace != team || g.isControlPlane() || g.Check == nil || g.Check.Remediation.TemplateRef == nil {
 				continue
 			}
+			// An upgrade would replace the node before anyone has decided on its repair.
+			isUpgrading := g.Template.Version != decode[clusterSpec](c.Spec).Topology.Version || g.count(g.isCurrent) < len(g.Machines)
 			for _, m := range g.Machines {
 				switch {
 				case !m.isReady():
 				case wholeZone && m.Zone == zones[0] && broken < most:
 					s.breakMachine(c, m, recovers)
 					broken++
-				case !wholeZone && g.healthy() == len(g.Machines):
+				case !wholeZone && !isUpgrading && g.healthy() == len(g.Machines):
 					s.breakMachine(c, m, 0)
 					return fmt.Sprintf("A node of %s has stopped answering: %s.", c.Name, c.machineName(g, m)), s.Save()
 				}
