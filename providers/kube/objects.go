@@ -120,6 +120,8 @@ type Condition struct {
 	Message            string    `json:"message"`
 	ObservedGeneration int64     `json:"observedGeneration,omitempty"`
 	LastTransitionTime time.Time `json:"lastTransitionTime,omitzero"`
+	// Severity is Error, Warning or Info in the older conditions of Cluster API.
+	Severity string `json:"severity,omitempty"`
 }
 
 // True reports whether the condition holds.

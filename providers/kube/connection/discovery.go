@@ -114,7 +114,7 @@ func (c *Conn) Resolve(ctx context.Context, namespace string, ref kube.ObjectRef
 
 // Schema is the published schema of a kind. The fallback, in YAML, stands in where the server publishes none.
 func (c *Conn) Schema(ctx context.Context, resource kube.Resource, kind string, fallback []byte) (*schema.Schema, error) {
-	entry, _ := c.schemas.LoadOrStore(kind, &cached[*schema.Schema]{})
+	entry, _ := c.schemas.LoadOrStore(resource.APIVersion()+"/"+kind, &cached[*schema.Schema]{})
 	return entry.(*cached[*schema.Schema]).get(ctx, func(ctx context.Context) (*schema.Schema, error) {
 		published := &schema.Schema{}
 		err := c.Client.Schema(ctx, resource, kind, published)

@@ -27,16 +27,23 @@ type Feed[T kube.Watched] struct {
 	Saw func(object *T, gone bool)
 	// Listing, if set, is called before each full listing, and its result after a complete one.
 	Listing func(namespace string) (listed func() error)
+	// Refresher, if set, takes requests to mirror single objects again. Each feed needs its own.
+	Refresher *Refresher
 }
 
 // Add has the feed run in each namespace of the connection. Call it from setUp.
 func Add[T kube.Watched](w *Watcher, f Feed[T]) {
 	for _, namespace := range w.API.Namespaces {
-		source := f.Resource.Plural + "/" + namespace
+		source := f.source(namespace)
 		w.problems[source] = errNotListed
 		w.Go(func(ctx context.Context) { f.run(ctx, w, source, namespace) })
 	}
+	if f.Refresher != nil {
+		w.Go(func(ctx context.Context) { f.runRefresher(ctx, w) })
+	}
 }
+
+func (f Feed[T]) source(namespace string) string { return f.Resource.Plural + "/" + namespace }
 
 func (f Feed[T]) take(object *T, gone bool) (records []fleet.Record) {
 	if f.Records != nil {
@@ -95,7 +102,7 @@ func (f Feed[T]) handler(sink providers.Sink, source, namespace string, listed f
 			complete := f.startListing(namespace)
 			err := sink.Replace(source, func(put func(...fleet.Record)) error {
 				return list(func(object *T) error {
-					put(f.take(object, false)...)
+					f.Refresher.watched((*object).Meta(), func() { put(f.take(object, false)...) })
 					return nil
 				})
 			})
@@ -108,13 +115,15 @@ func (f Feed[T]) handler(sink providers.Sink, source, namespace string, listed f
 			return err
 		},
 		Put: func(object *T) error {
-			sink.Put(source, f.take(object, false)...)
+			f.Refresher.watched((*object).Meta(), func() { sink.Put(source, f.take(object, false)...) })
 			return nil
 		},
 		Delete: func(object *T) error {
-			for _, record := range f.take(object, true) {
-				sink.Remove(record.Ref())
-			}
+			f.Refresher.watched((*object).Meta(), func() {
+				for _, record := range f.take(object, true) {
+					sink.Remove(record.Ref())
+				}
+			})
 			return nil
 		},
 	}
