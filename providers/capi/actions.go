@@ -80,10 +80,8 @@ var groupActions = []editAction{{
 	form:  (*editor).editGroupForm,
 }, {
 	Action: fleet.Action{Name: "roll", Title: "Replace all machines", Help: "Roll out new machines with the same settings."},
-	offer: func(s situation, _ *fleet.Action) bool {
-		return s.id.Kind != objects.MachinePool && s.group.Unsized == ""
-	},
-	form: (*editor).rollForm,
+	offer:  offerRoll,
+	form:   (*editor).rollForm,
 }, {
 	Action: fleet.Action{Name: "remove-group", Title: "Remove", Destructive: true},
 	offer:  func(s situation, _ *fleet.Action) bool { return s.managed() && s.id.Kind != objects.ControlPlane },
@@ -95,7 +93,7 @@ var approvalAction = editAction{
 		Name: "approval", Title: "Repair approval",
 		Help: "Choose whether unhealthy machines wait for an admin, or are replaced at once.",
 	},
-	offer: always,
+	offer: offerApproval,
 	form:  (*editor).approvalForm,
 }
 
@@ -149,12 +147,12 @@ func (p *provider) row(action editAction, level actions.Level) actions.Action[si
 		if err != nil {
 			return providers.Draft{}, err
 		}
-		s, err := e.situation()
+		s, err := e.situation(ctx)
 		if err != nil {
 			return providers.Draft{}, err
 		}
 		offer := action.Action
-		if !action.offer(s, &offer) {
+		if !action.offer(s, &offer) && offer.Unavailable == "" {
 			return providers.Draft{}, apperr.Errorf(apperr.Conflict, "%q no longer applies here.", offer.Title)
 		}
 		restrict(s, &offer)

@@ -12,7 +12,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"example.com/watchbill/internal/model/fleet"
@@ -48,7 +47,7 @@ func (s settings) check() error {
 		return err
 	}
 	for _, text := range s.KubernetesVersions {
-		if parseVersion(text) == nil {
+		if objects.ParseVersion(text) == nil {
 			return fmt.Errorf("kubernetes_versions: %q is not a version such as v1.34.2", text)
 		}
 	}
@@ -65,9 +64,8 @@ type provider struct {
 	settings settings
 	readOnly bool
 	// poll, if not zero, replaces the interval between looks at a cluster in trouble.
-	poll time.Duration
-	// running is the set of Kubernetes versions that ready machines have been seen to run.
-	running sync.Map
+	poll     time.Duration
+	versions seenVersions
 }
 
 func open(options providers.Options) (providers.Provider, error) {

@@ -22,10 +22,16 @@ import (
 // checkEdit puts its refusals on the form, and returns what is only worth a warning.
 func (e *editor) checkEdit(ctx context.Context, after document, effects []effect) (warnings []fleet.Consequence, err error) {
 	for _, ef := range effects {
-		e.checkSize(ef, after)
+		if err := e.checkPlaneSize(ctx, ef, after); err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, e.checkPlaneRoles(ef, effects)...)
 	}
 	if e.plain.Kind != "" {
-		return nil, nil
+		return warnings, nil
+	}
+	if err := e.checkPlaneFields(ctx, after); err != nil {
+		return nil, err
 	}
 	e.checkFixedOnceSet(after)
 	if err := e.checkRefs(ctx, after); err != nil {
@@ -41,13 +47,7 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 			warnings = append(warnings, more...)
 		}
 	}
-	if version := jsondoc.As[string](after, "spec.topology.version"); e.Changed(after, versionPath) && len(e.listedVersions()) == 0 {
-		if _, seen := e.running.Load(version); !seen {
-			warnings = append(warnings, warning(
-				"No machine here runs %s yet, and Watchbill cannot tell whether there is an image for it. "+
-					"Without one, new machines do not start.", version))
-		}
-	}
+	warnings = slices.Concat(warnings, e.checkHasWorkers(after), e.versionWarnings(after))
 	if rolloutAfter := jsondoc.Keys("spec.topology.rolloutAfter"); e.Changed(after, rolloutAfter) && diff.ValueAt(after, rolloutAfter) != nil {
 		warnings = append(warnings,
 			warning("Cluster API ignores spec.topology.rolloutAfter. Use a group's action \"Replace all machines\" instead."))
@@ -58,17 +58,6 @@ func (e *editor) checkEdit(ctx context.Context, after document, effects []effect
 		}
 	}
 	return warnings, nil
-}
-
-func (e *editor) checkSize(ef effect, after document) {
-	path := diff.Under(ef.Path(), "replicas")
-	if e.plain.Kind != "" {
-		path = jsondoc.Keys("spec.replicas")
-	}
-	hosted := e.plain.Kind == "" && e.classErr == nil && e.class.Spec.ControlPlane["machineInfrastructure"] == nil
-	if ef.Kind == objects.ControlPlane && !hosted && e.Changed(after, path) && ef.to%2 == 0 {
-		e.Fail(path, "A control plane needs an odd number of machines, so that etcd can keep a majority.")
-	}
 }
 
 // checkFixedOnceSet refuses changes to what running machines were set up with, and would not follow.

@@ -33,11 +33,12 @@ func (p *provider) isManagementCluster(c *objects.Cluster) bool {
 
 // clusterRecords gives the cluster, and its control plane, which the Cluster's own status describes.
 func (p *provider) clusterRecords(c *objects.Cluster) []fleet.Record {
-	own, plane, workers := p.traitsOf(c), objects.ControlPlaneRecord(c), c.Health().Workers
+	own, plane := p.traitsOf(c), objects.ControlPlaneRecord(c)
+	readyWorkers, desiredWorkers := c.WorkerCounts()
 	record := fleet.Cluster{
 		Key: plane.Cluster, Identity: identityOf(c), Kind: "Kubernetes", Version: plane.Version,
 		Status: objects.ClusterStatus(c), Created: c.Metadata.CreationTimestamp,
-		Ready: plane.Ready + workers.Ready, Desired: plane.Desired + objects.OrZero(workers.Desired),
+		Ready: plane.Ready + readyWorkers, Desired: plane.Desired + desiredWorkers,
 		OperatorsOnly: own.Management, Unreachable: c.Unreachable(), Private: providers.JSON(own),
 	}
 	record.Usage.Nodes = record.Desired
@@ -61,6 +62,13 @@ func (p *provider) clusterRecords(c *objects.Cluster) []fleet.Record {
 	if owner := gitops.Owner(objects.APIGroup, "Cluster", c.Metadata); owner != "" {
 		record.Notices = append(record.Notices, owner+" manages this cluster, so each change is offered as YAML to commit.")
 	}
+	if owner := objects.OutsideOwner(c.Metadata); owner != "" {
+		record.Notices = append(record.Notices, "The "+owner+" controls this cluster, and may undo changes made here.")
+	}
+	if c.Plane.Forbidden {
+		record.Notices = append(record.Notices,
+			"Watchbill may not read its "+c.Spec.ControlPlaneRef.Kind+". An operator can add that kind to Watchbill's role.")
+	}
 	return []fleet.Record{record, plane}
 }
 
@@ -71,14 +79,6 @@ func mostMachines(groups []objects.TopologyGroup) (count int) {
 		count += max(objects.OrZero(g.Replicas), bounds.Max)
 	}
 	return count
-}
-
-func (p *provider) machineRecords(m *objects.Machine) []fleet.Record {
-	record := objects.MemberRecord(m)
-	if record.Health == fleet.Healthy && record.Version != "" {
-		p.running.LoadOrStore(record.Version, true)
-	}
-	return []fleet.Record{record}
 }
 
 func identityOf(c *objects.Cluster) fleet.Identity {

@@ -211,7 +211,7 @@ func (e *editor) bindGroups(published *schema.Schema) {
 	path := objects.GroupID{Kind: objects.ControlPlane}.Path()
 	planeFields := e.groupFields(published.At(path...), objects.ControlPlane)
 	plane := form.Field{Name: "controlPlane", Label: "Control plane", Type: form.Group, Fields: planeFields}
-	if e.Creating() && e.class.Spec.ControlPlane["machineInfrastructure"] != nil {
+	if e.Creating() && !e.class.HostsPlane() {
 		plane.Default = document{"replicas": 3.0}
 	}
 	e.completeGroup(e.Bind(path, plane), objects.ControlPlane)
@@ -225,8 +225,9 @@ func (e *editor) bindGroups(published *schema.Schema) {
 		kind, classes := objects.WorkerKinds[i], e.class.WorkerClasses(objects.WorkerKinds[i])
 		row := &form.Field{Type: form.Group, Label: kind.Title(), Fields: e.groupFields(published.At(diff.Under(kind.ListPath(), "[]")...), kind)}
 		list := form.Field{
-			Name: name, Label: kind.Title() + "s", Type: form.List, Key: "name", Item: row, Advanced: kind == objects.MachinePool,
-			Hidden: len(classes) == 0 && diff.ValueAt(e.Before, kind.ListPath()) == nil,
+			Name: name, Label: kind.Title() + "s", Type: form.List, Key: "name", Item: row,
+			Advanced: kind == objects.MachinePool && len(e.class.WorkerClasses(objects.MachineDeployment)) > 0,
+			Hidden:   len(classes) == 0 && diff.ValueAt(e.Before, kind.ListPath()) == nil,
 		}
 		if e.Creating() && kind == objects.MachineDeployment && len(classes) > 0 {
 			list.Default = []any{document{"name": "workers", "class": classes[0], "replicas": 2.0}}

@@ -30,6 +30,8 @@ type effect struct {
 	upgrade, heldAt string
 	// onDelete groups replace a machine only when someone deletes it.
 	onDelete bool
+	// hosted is set for a control plane whose members are not machines.
+	hosted bool
 	// later is when a rollout that is asked for the future starts.
 	later string
 }
@@ -59,7 +61,7 @@ func (e *editor) effects(after document) (effects []effect) {
 	held := objects.HeldGroups(now)
 	for _, group := range now {
 		old, existed := objects.FindGroup(was, group.GroupID)
-		ef := effect{GroupID: group.GroupID, added: !existed}
+		ef := effect{GroupID: group.GroupID, added: !existed, hosted: group.GroupID == planeID && e.hostsPlane()}
 		ef.to, ef.bounds = e.sizeOf(group)
 		if existed {
 			ef.from, ef.boundsBefore = e.sizeOf(old)
@@ -96,14 +98,14 @@ func (e *editor) sizeOf(group objects.GroupSpec) (count int, bounds objects.Size
 		}
 		return count, bounds
 	}
-	if !exists && (group.Kind != objects.ControlPlane || e.class.Spec.ControlPlane["machineInfrastructure"] != nil) {
+	if !exists && (group.Kind != objects.ControlPlane || !e.class.HostsPlane()) {
 		count = 1
 	}
 	return count, objects.SizeRange{}
 }
 
 func (e *editor) plainEffect(after document) effect {
-	ef := effect{GroupID: e.plain}
+	ef := effect{GroupID: e.plain, hosted: e.hostsPlane()}
 	ef.from, _ = countIn(jsondoc.Get(e.Before, "spec.replicas"))
 	ef.to, _ = countIn(jsondoc.Get(after, "spec.replicas"))
 	annotations := map[string]string{}
@@ -114,7 +116,7 @@ func (e *editor) plainEffect(after document) effect {
 		ef.bounds = bounds
 		ef.boundsBefore, _ = objects.Autoscaling(e.Meta.Annotations)
 	}
-	for _, path := range []string{"spec.rollout.after", "spec.rolloutAfter"} {
+	for _, path := range []string{objects.RolloutField, objects.OldRolloutField} {
 		e.findRequestedRollout(&ef, jsondoc.Get(e.Before, path), jsondoc.Get(after, path))
 	}
 	ef.onDelete = jsondoc.Get(after, "spec.rollout.strategy.type") == "OnDelete" || jsondoc.Get(after, "spec.strategy.type") == "OnDelete"
@@ -210,8 +212,12 @@ func (ef effect) consequences() (all []fleet.Consequence) {
 	switch {
 	case ef.removed:
 		return []fleet.Consequence{danger("Removes the group %s and its %s. They are %s.", name, objects.CountMachines(ef.from), drained)}
-	case ef.added && ef.Kind == objects.ControlPlane && ef.to == 0:
+	case ef.added && ef.hosted:
 		all = append(all, info("Starts a control plane that has no machines of its own."))
+	case ef.hosted && ef.to > ef.from:
+		all = append(all, info("The control plane grows from %d to %d replicas.", ef.from, ef.to))
+	case ef.hosted && ef.to < ef.from:
+		all = append(all, warning("The control plane shrinks from %d to %d replicas.", ef.from, ef.to))
 	case ef.added:
 		all = append(all, info("Adds %s for %s.", objects.CountMachines(ef.to), name))
 	case ef.to > ef.from:
@@ -221,7 +227,7 @@ func (ef effect) consequences() (all []fleet.Consequence) {
 	case ef.to < ef.from:
 		all = append(all, warning("Removes %s from %s, leaving %d. Machines are %s.", objects.CountMachines(ef.from-ef.to), name, ef.to, drained))
 	}
-	if ef.Kind == objects.ControlPlane && ef.to == 1 && ef.from != 1 {
+	if ef.Kind == objects.ControlPlane && !ef.hosted && ef.to == 1 && ef.from != 1 {
 		all = append(all, warning("A single control plane machine cannot be repaired: if it is lost, so is the cluster."))
 	}
 	if ef.autoscaled() && ef.bounds != ef.boundsBefore {
@@ -247,7 +253,7 @@ func (ef effect) rolloutConsequences() []fleet.Consequence {
 		c = info("%s stays at %s until it is released.", name, ef.heldAt)
 	case ef.rollout == objects.Unaffected || count == 0 && ef.Kind != objects.ControlPlane:
 		return nil
-	case count == 0:
+	case count == 0 || ef.hosted:
 		c = warning("The control plane's provider restarts or replaces its parts, because %s.", ef.because)
 	case ef.onDelete:
 		c = warning("%s has the strategy OnDelete: each of its %s changes only when someone deletes it.", name, objects.CountMachines(count))

@@ -131,7 +131,7 @@ func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 		if wait != "" {
 			stage.Health = fleet.Changing
 			stage.Message = english.UpperFirst(wait) + "."
-			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+objects.BlockerAmong(s.MachinesOf(id))))
+			waits = append(waits, strings.TrimSpace(stage.Title+": "+wait+". "+blockerOf(s, id)))
 		}
 		progress.Stages = append(progress.Stages, stage)
 	}
@@ -156,8 +156,8 @@ func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 		progress.Message = waits[0]
 	case topology.False() && !objects.IsDeferred(topology) && g.Subject == s.Ref():
 		progress.Message = objects.Sentence("Cluster API is still applying the settings", objects.PlainMessage(topology.Message))
-	case creating && !availability(c).True():
-		progress.Message = objects.Sentence("Waiting for the cluster to be available", objects.PlainMessage(availability(c).Message))
+	case creating && !c.Availability().True():
+		progress.Message = objects.Sentence("Waiting for the cluster to be available", objects.PlainMessage(c.Availability().Message))
 	}
 	if progress.Message == "" {
 		progress.State = ops.StateSucceeded
@@ -169,8 +169,15 @@ func (g goal) progress(s *objects.Snapshot, since time.Time) ops.Progress {
 	return progress
 }
 
-func availability(c *objects.Cluster) kube.Condition {
-	return cmp.Or(c.Conditions().Get("Available"), c.Conditions().Get("Ready"))
+// blockerOf says what holds a group up: one of its machines, or else its own failure.
+func blockerOf(s *objects.Snapshot, id objects.GroupID) string {
+	blocker := objects.BlockerAmong(s.MachinesOf(id))
+	if live := s.Group(id); blocker == "" && live != nil {
+		if status := objects.GroupRecord(live).Status; status.Health.NeedsAttention() {
+			return status.Summary
+		}
+	}
+	return blocker
 }
 
 // isCurrent reports whether the controllers have seen the Cluster's latest spec.
@@ -186,7 +193,7 @@ func isCurrent(c *objects.Cluster) bool {
 func (g groupGoal) progress(s *objects.Snapshot, since time.Time) (done, total int, wait string) {
 	id := objects.ParseGroupKey(g.Key)
 	live, members := s.Group(id), s.MachinesOf(id)
-	count := s.Cluster.Health().ControlPlane
+	count := s.Cluster.PlaneCounters()
 	switch {
 	case g.Gone && (live != nil || len(members) > 0):
 		return 0, 0, objects.CountMachines(len(members)) + " left"
@@ -204,8 +211,8 @@ func (g groupGoal) progress(s *objects.Snapshot, since time.Time) (done, total i
 	}
 	young := time.Since(since) < countersLag[g.Rollout] && g.Version == ""
 	for _, m := range members {
-		old := g.Version != "" && m.Spec.Version != "" && m.Spec.Version != g.Version || m.Conditions().Get("UpToDate").False() ||
-			young && m.Metadata.CreationTimestamp.Before(since)
+		isBehind := g.Version != "" && m.Version() != "" && !objects.Satisfies(m.Version(), g.Version)
+		old := isBehind || m.Conditions().Get("UpToDate").False() || young && m.Metadata.CreationTimestamp.Before(since)
 		if !old && objects.MachineStatus(m).Health == fleet.Healthy {
 			done++
 		}

@@ -69,7 +69,7 @@ func (e *editor) scaleForm(ctx context.Context) (providers.Draft, error) {
 		}
 		field.Current = count
 	}
-	if group.Kind == objects.ControlPlane {
+	if group.Kind == objects.ControlPlane && !e.hostsPlane() {
 		field.Help = "An odd number, so that etcd can keep a majority. Three survive the loss of one."
 	}
 	replicas := e.Bind(replicasPath, field)
@@ -192,19 +192,35 @@ func (e *editor) rollForm(ctx context.Context) (providers.Draft, error) {
 	}
 	group, described := e.requested()
 	path := diff.Under(group.Path(), "rollout", "after")
+	field, err := e.rolloutField(ctx, group.GroupID)
+	if err != nil {
+		return providers.Draft{}, err
+	}
 	// Older releases cannot ask for it in the topology, and leave the group's own field alone.
-	if !described || published.At(path...) == nil {
+	if !described || published.At(path...) == nil || field != objects.RolloutField {
 		if err := e.turnToGroup(ctx, group.GroupID); err != nil {
 			return providers.Draft{}, err
 		}
-		path = jsondoc.Keys("spec.rollout.after")
-		if e.Subject.Version == objects.V1beta1 {
-			path = jsondoc.Keys("spec.rolloutAfter")
-		}
+		path = jsondoc.Keys(field)
 	}
 	now := e.request.At.UTC().Format(time.RFC3339)
 	return e.fixedDraft("Replace the machines of "+group.Title(), func(after document) { diff.SetAt(after, path, now) },
 		form.Change{Label: labels["after"], Before: form.Format(diff.ValueAt(e.Before, path)), After: now}), nil
+}
+
+// rolloutField is where the group's own object is asked for new machines.
+func (e *editor) rolloutField(ctx context.Context, id objects.GroupID) (string, error) {
+	if id.Kind != objects.ControlPlane {
+		if e.version() == objects.V1beta1 {
+			return objects.OldRolloutField, nil
+		}
+		return objects.RolloutField, nil
+	}
+	kind, err := e.planeKind(ctx)
+	if err == nil && kind.Rollout() == "" {
+		err = apperr.Errorf(apperr.Conflict, rolloutUnknown)
+	}
+	return kind.Rollout(), err
 }
 
 // The ways in which a worker group can take part in an upgrade, with the annotation that asks for each.

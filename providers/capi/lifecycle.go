@@ -82,6 +82,7 @@ func (e *editor) proposeDeletion(ctx context.Context) (ops.Proposal, error) {
 		Assumed: []fleet.Fact{{Name: "The cluster", Value: e.Meta.UID}},
 		Adds:    fleet.Usage{Clusters: -1, Nodes: -count},
 	}
+	proposal.Consequences = append(proposal.Consequences, e.ownerWarnings()...)
 	target := e.goal()
 	target.Deletes = true
 	target.Git = e.GitOwner()

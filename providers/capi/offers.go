@@ -1,6 +1,7 @@
 package capi
 
 import (
+	"context"
 	"slices"
 
 	"example.com/watchbill/internal/model/fleet"
@@ -9,10 +10,10 @@ import (
 	"example.com/watchbill/providers/capi/remediation"
 )
 
-// situation is the cluster, and the group if there is one, that an action is asked about.
+// situation is the cluster, and the group or member if there is one, that an action is asked about.
 type situation struct {
-	cluster, group objects.Traits
-	id             objects.GroupID
+	cluster, group, member objects.Traits
+	id                     objects.GroupID
 	// gates are known only in a menu.
 	gates []fleet.Gate
 }
@@ -28,20 +29,25 @@ func describe(target actions.Target) situation {
 		return situation{}
 	}
 	s := situation{cluster: objects.TraitsIn(target.Cluster.Private), id: objects.ParseGroupKey(target.Group), gates: target.Cluster.Gates}
-	if target.Level == actions.OnGroup {
+	switch target.Level {
+	case actions.OnGroup:
 		s.group = objects.TraitsIn(target.Private)
+	case actions.OnMember:
+		s.member = objects.TraitsIn(target.Private)
 	}
 	return s
 }
 
 // situation gives it as the server has it now.
-func (e *editor) situation() (situation, error) {
+func (e *editor) situation(ctx context.Context) (situation, error) {
 	s := situation{cluster: e.traitsOf(e.Cluster), id: objects.ParseGroupKey(e.request.Group)}
 	_, described := objects.FindGroup(objects.TopologyGroups(e.Before), s.id)
 	switch live := e.Group(s.id); {
 	case e.request.Group == "":
 	case s.id.Kind == objects.ControlPlane:
-		s.group = objects.TraitsIn(objects.ControlPlaneRecord(e.Cluster).Private)
+		// A kind that cannot be read rules nothing out here. A plan that depends on it asks again, and fails.
+		e.Cluster.PlaneKind, _ = e.planeKind(ctx)
+		s.group = e.Cluster.PlaneTraits()
 	case s.managed() && !described, live == nil && !described:
 		return s, objects.ErrGroupGone
 	case live != nil:
@@ -92,7 +98,27 @@ func offerScale(s situation, offer *fleet.Action) bool {
 	return true
 }
 
+const noRollout = "This kind of control plane cannot be asked for new machines."
+
+func offerRoll(s situation, offer *fleet.Action) bool {
+	offer.Unavailable = s.group.Unsized
+	if s.group.NoRollout {
+		offer.Unavailable = noRollout
+	}
+	return s.id.Kind != objects.MachinePool && offer.Unavailable == ""
+}
+
+func offerApproval(s situation, offer *fleet.Action) bool {
+	if s.group.Hosted {
+		offer.Unavailable = remediation.NoMachinesToCheck
+	}
+	return !s.group.Hosted
+}
+
 func offerRepair(s situation, offer *fleet.Action) bool {
+	if s.member.NodeOnly {
+		return false
+	}
 	checks := func(gate fleet.Gate) bool { return gate.Group == offer.Group && gate.Mode != fleet.External }
 	if s.id.Kind != objects.MachinePool && !slices.ContainsFunc(s.gates, checks) {
 		offer.Unavailable = remediation.NoCheckToAsk

@@ -104,6 +104,13 @@ func causesOf(s *objects.Snapshot, status fleet.Status) (causes []display.TreeIt
 			causes = append(causes, node)
 		}
 	}
+	for i := range s.Groups {
+		g := objects.GroupRecord(&s.Groups[i])
+		// A pool can fail before it has any machine.
+		if s.Groups[i].Kind == objects.MachinePool && g.Health.NeedsAttention() {
+			causes = append(causes, display.TreeItem{Title: g.Name, Health: g.Health, Message: g.Summary, Since: g.Since})
+		}
+	}
 	ofCluster("TopologyReconciled")
 	if len(causes) == 0 {
 		ofCluster(slices.Concat([]string{"Deleting"}, objects.ClusterCore[1:], objects.Activities, objects.Summaries)...)

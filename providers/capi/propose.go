@@ -58,7 +58,7 @@ func (e *editor) propose(ctx context.Context, title string, after document) (ops
 		proposal.Assumed = append(proposal.Assumed, fleet.Fact{Name: "How repairs are decided", Value: change.Text})
 		proposal.Ungates = proposal.Ungates || change.Severity == fleet.Danger
 	}
-	proposal.Consequences = slices.Concat(proposal.Consequences, repairs, e.pauseNotes(&proposal, &target, result),
+	proposal.Consequences = slices.Concat(e.ownerWarnings(), proposal.Consequences, repairs, e.pauseNotes(&proposal, &target, result),
 		warnings, dropped, serverWarnings, copied, defaulted(asked, result))
 	target.Git = e.GitOwner()
 	if target.Git != "" {
@@ -68,6 +68,11 @@ func (e *editor) propose(ctx context.Context, title string, after document) (ops
 	}
 	proposal.Goal = providers.JSON(target)
 	return proposal, nil
+}
+
+// ownerWarnings heeds the cluster's owner too, which generates its groups without always owning them.
+func (e *editor) ownerWarnings() []fleet.Consequence {
+	return objects.OwnerWarnings(e.Meta, e.Cluster.Metadata)
 }
 
 // withTypedPasswords puts back the passwords that this form sets, so that their effect on machines is seen.

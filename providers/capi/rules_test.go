@@ -46,7 +46,7 @@ func TestWhichVariablesReplaceMachines(t *testing.T) {
 func TestVersionThatCannotExist(t *testing.T) {
 	now := time.Date(2027, time.January, 2, 0, 0, 0, 0, time.UTC)
 	for text, want := range map[string]bool{"v1.37.1": true, "v1.30.14+rke2r1": true, "v1.43.0": false, "v1.34.99": false, "v2.1.0": false} {
-		if got := couldExist(parseVersion(text), now); got != want {
+		if got := couldExist(objects.ParseVersion(text), now); got != want {
 			t.Errorf("%s: got %t", text, got)
 		}
 	}

@@ -6,49 +6,67 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/jsondoc"
 	"example.com/watchbill/providers/kube/diff"
 )
 
-// parseVersion returns nil unless the text is a Kubernetes version such as v1.34.2.
-func parseVersion(text string) *version.Version {
-	parsed, err := version.ParseSemantic(text)
-	if err != nil || !strings.HasPrefix(text, "v") {
-		return nil
-	}
-	return parsed
-}
-
 // couldExist is a generous bound from Kubernetes' pace: v1.34 came in August 2025,
 // a minor version follows every four months, and none has had more than 20 patches.
-func couldExist(v *version.Version, now time.Time) bool {
+func couldExist(v *objects.Version, now time.Time) bool {
 	months := max(0, (now.Year()-2025)*12+int(now.Month()-time.August))
-	return v.Major() == 1 && int(v.Minor()) <= 35+months/4 && v.Patch() <= 30
+	return v.Release.Major() == 1 && int(v.Release.Minor()) <= 35+months/4 && v.Release.Patch() <= 30
 }
 
 // upgradeProblem says why a cluster cannot go from one version to the other in one change.
 func upgradeProblem(from, to string, mayChain bool) string {
-	old, next := parseVersion(from), parseVersion(to)
+	old, next := objects.ParseVersion(from), objects.ParseVersion(to)
 	switch {
 	case old == nil || next == nil:
-	case next.LessThan(old):
+	case next.Before(old):
 		return fmt.Sprintf("Kubernetes cannot go back from %s.", from)
-	case next.Minor() > old.Minor()+1 && !mayChain:
-		return fmt.Sprintf("Upgrade one minor version at a time: from %s, go to v1.%d first.", from, old.Minor()+1)
+	case next.Release.Minor() > old.Release.Minor()+1 && !mayChain:
+		return fmt.Sprintf("Upgrade one minor version at a time: from %s, go to v1.%d first.", from, old.Release.Minor()+1)
 	}
 	return ""
 }
 
 func newestFirst(versions []string) []string {
-	versions = slices.DeleteFunc(slices.Clone(versions), func(text string) bool { return parseVersion(text) == nil })
-	slices.SortFunc(versions, func(a, b string) int {
-		order, _ := parseVersion(b).Compare(a) // both were parsed
-		return order
-	})
+	versions = slices.DeleteFunc(slices.Clone(versions), func(text string) bool { return objects.ParseVersion(text) == nil })
+	slices.SortFunc(versions, func(a, b string) int { return objects.CompareVersions(b, a) })
 	return versions
+}
+
+// suggestedVersions are those that run here and suit the cluster. Where nothing shows which
+// distribution suits it, they are Kubernetes' own, and only guesses.
+func (e *editor) suggestedVersions(current string) (versions []string, guessed bool) {
+	distributions := e.versions.distributionsOf(e.class.PlaneRef().Kind)
+	if parsed := objects.ParseVersion(current); parsed != nil {
+		distributions = []string{parsed.Distribution}
+	}
+	if len(distributions) == 0 {
+		return e.versions.runningOf([]string{""}), true
+	}
+	return e.versions.runningOf(distributions), false
+}
+
+// versionWarnings are for a new version that nobody has listed as allowed.
+func (e *editor) versionWarnings(after document) (warnings []fleet.Consequence) {
+	if !e.Changed(after, versionPath) || len(e.listedVersions()) > 0 {
+		return nil
+	}
+	from, to := jsondoc.As[string](e.Before, "spec.topology.version"), jsondoc.As[string](after, "spec.topology.version")
+	if old, next := objects.ParseVersion(from), objects.ParseVersion(to); old != nil && next != nil && old.Distribution != next.Distribution {
+		warnings = append(warnings, warning("%s does not have the same kind of suffix as %s. "+
+			"If the control plane refuses it, Cluster API applies no change to the cluster until the version is put right.", to, from))
+	}
+	if !e.versions.runs(to) {
+		warnings = append(warnings, warning("No machine here runs %s yet, and Watchbill cannot tell whether there is an image for it. "+
+			"Without one, new machines do not start.", to))
+	}
+	return warnings
 }
 
 // listedVersions are the only ones allowed for the class, if its author or the operator has listed any.
@@ -66,17 +84,15 @@ func (e *editor) bindVersion() *form.Field {
 	// Cluster API takes a cluster through the versions in between only if its class lists them.
 	mayChain := len(e.class.Spec.KubernetesVersions) > 0
 	field := form.Field{Name: "version", Type: form.Choice, Label: "Kubernetes version", Required: true, Ordinary: e.Creating()}
-	offered := e.listedVersions()
+	offered, guessed := e.listedVersions(), false
 	if len(offered) == 0 {
 		field.Type = form.Text
 		field.Help = "Such as v1.34.2."
-		for running := range e.running.Range {
-			offered = append(offered, running.(string))
-		}
+		offered, guessed = e.suggestedVersions(current)
 	}
 	offered = slices.DeleteFunc(newestFirst(offered), func(to string) bool { return upgradeProblem(current, to, mayChain) != "" })
 	field.Choices = form.Options(offered...)
-	if len(offered) > 0 && e.Creating() {
+	if len(offered) > 0 && e.Creating() && !guessed {
 		field.Default = offered[0]
 	}
 	field.Check = func(f *form.Field) {
@@ -86,7 +102,7 @@ func (e *editor) bindVersion() *form.Field {
 		if f.Type == form.Text {
 			f.Value = "v" + strings.TrimLeft(f.Text(), "vV")
 		}
-		switch parsed, problem := parseVersion(f.Text()), upgradeProblem(current, f.Text(), mayChain); {
+		switch parsed, problem := objects.ParseVersion(f.Text()), upgradeProblem(current, f.Text(), mayChain); {
 		case parsed == nil:
 			f.Fail("Enter a full version, such as v1.34.2.")
 		case f.Type == form.Text && !couldExist(parsed, e.request.At):

@@ -4,6 +4,10 @@
 - apiGroups: [controlplane.cluster.x-k8s.io]
   resources: ["*"]
   verbs: [get, list, watch]
+# The control planes of AKS and GKE, which are in another group.
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [azuremanagedcontrolplanes, azureasomanagedcontrolplanes, gcpmanagedcontrolplanes]
+  verbs: [get, list, watch]
 - apiGroups: [""]
   resources: [events]
   verbs: [list]

@@ -52,12 +52,10 @@ type GroupID struct {
 }
 
 // GroupOf finds the group in a Machine's labels or a health check's selector.
-// The zero groupID means none.
+// The zero GroupID means none. A worker group keeps its machines even if they run the control plane.
 func GroupOf(labels map[string]string) GroupID {
 	_, isControlPlane := labels[LabelControlPlane]
 	switch {
-	case isControlPlane:
-		return GroupID{Kind: ControlPlane}
 	case labels[LabelTopologyDeployment] != "":
 		return GroupID{MachineDeployment, labels[LabelTopologyDeployment], true}
 	case labels[LabelTopologyPool] != "":
@@ -66,6 +64,8 @@ func GroupOf(labels map[string]string) GroupID {
 		return GroupID{Kind: MachineDeployment, Name: labels[LabelDeployment]}
 	case labels[LabelPool] != "":
 		return GroupID{Kind: MachinePool, Name: labels[LabelPool]}
+	case isControlPlane:
+		return GroupID{Kind: ControlPlane}
 	}
 	return GroupID{}
 }

@@ -40,6 +40,24 @@ func (m *Machine) InPool() bool { return GroupOf(m.Metadata.Labels).Kind == Mach
 
 func (m *Machine) InControlPlane() bool { return GroupOf(m.Metadata.Labels).Kind == ControlPlane }
 
+// RunsControlPlane also holds for the machines of a worker group that has that role.
+func (m *Machine) RunsControlPlane() bool {
+	_, marked := m.Metadata.Labels[LabelControlPlane]
+	return marked
+}
+
+// AwaitsNode reports whether a Node is all that the Machine lacks.
+func (m *Machine) AwaitsNode() bool {
+	return m.Status.NodeRef.Name == "" && m.Conditions().Get("InfrastructureReady").True()
+}
+
+// needsNoNode reports whether the Machine is as started as it will ever be, without a Node.
+func (m *Machine) needsNoNode() bool {
+	return (m.Nodeless || m.Metadata.Labels[labelEtcdCluster] != "") && m.AwaitsNode()
+}
+
+func (m *Machine) starting() bool { return m.Status.NodeRef.Name == "" && !m.needsNoNode() }
+
 // Readiness is the state of the Machine's node. Releases before v1.9 have only its summary.
 func (m *Machine) Readiness() kube.Condition {
 	return cmp.Or(m.Conditions().Get("NodeReady"), m.Conditions().Get("NodeHealthy"))

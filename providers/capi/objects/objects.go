@@ -4,6 +4,7 @@ package objects
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -26,6 +27,9 @@ const (
 	LabelTopologyDeployment = "topology.cluster.x-k8s.io/deployment-name"
 	LabelTopologyPool       = "topology.cluster.x-k8s.io/pool-name"
 	LabelTopologyOwned      = "topology.cluster.x-k8s.io/owned"
+	// labelEtcdCluster marks the Machines of an external etcd, and labelRancherEtcd those on which Rancher runs it.
+	labelEtcdCluster = "cluster.x-k8s.io/etcd-cluster"
+	labelRancherEtcd = "rke.cattle.io/etcd-role"
 
 	AnnotationPaused       = "cluster.x-k8s.io/paused"
 	AnnotationMinSize      = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"
@@ -38,7 +42,23 @@ const (
 )
 
 type objectMeta struct {
+	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
+}
+
+type versioned struct {
+	APIVersion string `json:"apiVersion"`
+}
+
+func (v versioned) isV1beta1() bool { return v.APIVersion == APIGroup+"/"+V1beta1 }
+
+// deprecatedStatus is where v1beta2 keeps the status of v1beta1.
+type deprecatedStatus struct {
+	V1beta1 struct {
+		Conditions     kube.Conditions `json:"conditions"`
+		FailureMessage string          `json:"failureMessage"`
+		Ready          int             `json:"readyReplicas"`
+	} `json:"v1beta1"`
 }
 
 // Counters are the replica counts of a group, or of a cluster's side. Older
@@ -53,6 +73,7 @@ type Counters struct {
 
 type Cluster struct {
 	kube.Object
+	versioned
 	Spec struct {
 		Paused            bool           `json:"paused"`
 		ControlPlaneRef   kube.ObjectRef `json:"controlPlaneRef"`
@@ -70,9 +91,15 @@ type Cluster struct {
 		FailureMessage     string         `json:"failureMessage"`
 		V1beta2            *clusterHealth `json:"v1beta2"`
 	} `json:"status"`
-	// ControlPlaneVersion is looked up by the watch, for a cluster without a topology.
-	ControlPlaneVersion string
+
+	// The rest comes from other objects, and is filled in by the reader or the watch.
+	Plane     PlaneState `json:"-"`
+	PlaneKind PlaneKind  `json:"-"`
+	Parts     []Part     `json:"-"`
 }
+
+// HasOldStatus reports whether the status is that of Cluster API 1.8, without counts.
+func (c *Cluster) HasOldStatus() bool { return c.isV1beta1() && c.Status.V1beta2 == nil }
 
 type clusterHealth struct {
 	Conditions   kube.Conditions `json:"conditions"`
@@ -120,6 +147,7 @@ func (c *Cluster) Class() (namespace, name string) {
 // MachineGroup is a MachineDeployment or a MachinePool.
 type MachineGroup struct {
 	kube.Object
+	versioned
 	// Kind is set by the reader, which knows what it asked for.
 	Kind GroupKind `json:"-"`
 	Spec struct {
@@ -132,7 +160,8 @@ type MachineGroup struct {
 			Remediation remediationLimit `json:"remediation"`
 		} `json:"strategy"`
 		Template struct {
-			Spec struct {
+			Metadata objectMeta `json:"metadata"`
+			Spec     struct {
 				Version       string `json:"version"`
 				FailureDomain string `json:"failureDomain"`
 			} `json:"spec"`
@@ -140,9 +169,13 @@ type MachineGroup struct {
 	} `json:"spec"`
 	Status struct {
 		groupHealth
-		ObservedGeneration int64        `json:"observedGeneration"`
-		Updated            *int         `json:"updatedReplicas"`
-		V1beta2            *groupHealth `json:"v1beta2"`
+		ObservedGeneration int64            `json:"observedGeneration"`
+		Updated            *int             `json:"updatedReplicas"`
+		V1beta2            *groupHealth     `json:"v1beta2"`
+		Phase              string           `json:"phase"`
+		FailureMessage     string           `json:"failureMessage"`
+		NodeRefs           []kube.ObjectRef `json:"nodeRefs"`
+		Deprecated         deprecatedStatus `json:"deprecated"`
 	} `json:"status"`
 }
 
@@ -151,14 +184,45 @@ type groupHealth struct {
 	Conditions kube.Conditions `json:"conditions"`
 }
 
+func (g *MachineGroup) HasOldStatus() bool { return g.isV1beta1() && g.Status.V1beta2 == nil }
+
+// Conditions adds a pool's old conditions to its new ones, which do not yet say how it is doing.
 func (g *MachineGroup) Conditions() kube.Conditions {
-	return cmp.Or(g.Status.V1beta2, &g.Status.groupHealth).Conditions
+	conditions := cmp.Or(g.Status.V1beta2, &g.Status.groupHealth).Conditions
+	if g.Kind != MachinePool {
+		return conditions
+	}
+	for _, old := range slices.Concat(g.Status.Conditions, g.Status.Deprecated.V1beta1.Conditions) {
+		if conditions.Get(old.Type).Type == "" {
+			conditions = append(slices.Clip(conditions), old)
+		}
+	}
+	return conditions
+}
+
+// RunsControlPlane reports whether the group's machines run the API server or etcd, as Rancher's can.
+func (g *MachineGroup) RunsControlPlane() bool { return len(g.PlaneRoles()) > 0 }
+
+// PlaneRoles lists the parts of the control plane that run on the group's machines.
+func (g *MachineGroup) PlaneRoles() (roles []string) {
+	labels := g.Spec.Template.Metadata.Labels
+	if _, marked := labels[LabelControlPlane]; marked {
+		roles = append(roles, "the control plane")
+	}
+	if labels[labelRancherEtcd] == "true" {
+		roles = append(roles, "etcd")
+	}
+	return roles
 }
 
 func (g *MachineGroup) Counters() Counters {
 	n := g.Status.Counters
 	n.Desired = &g.Spec.Replicas
 	n.UpToDate = cmp.Or(n.UpToDate, g.Status.Updated)
+	// For a pool without Machines, v1beta2 calls every instance ready. Only the old count looks at the Nodes.
+	if old := g.Status.Deprecated.V1beta1; g.Kind == MachinePool && len(old.Conditions) > 0 {
+		n.Ready = min(n.Ready, old.Ready)
+	}
 	if newer := g.Status.V1beta2; newer != nil {
 		n.Available = cmp.Or(newer.Available, n.Available)
 		n.UpToDate = cmp.Or(newer.UpToDate, n.UpToDate)
@@ -175,6 +239,7 @@ func (g *MachineGroup) ID() GroupID {
 
 type Machine struct {
 	kube.Object
+	versioned
 	Spec struct {
 		ClusterName   string `json:"clusterName"`
 		Version       string `json:"version"`
@@ -182,13 +247,23 @@ type Machine struct {
 	} `json:"spec"`
 	Status struct {
 		machineHealth
-		Phase          string         `json:"phase"`
-		FailureDomain  string         `json:"failureDomain"`
-		FailureMessage string         `json:"failureMessage"`
-		NodeRef        kube.ObjectRef `json:"nodeRef"`
-		V1beta2        *machineHealth `json:"v1beta2"`
+		Phase          string           `json:"phase"`
+		FailureDomain  string           `json:"failureDomain"`
+		FailureMessage string           `json:"failureMessage"`
+		NodeRef        kube.ObjectRef   `json:"nodeRef"`
+		V1beta2        *machineHealth   `json:"v1beta2"`
+		Deprecated     deprecatedStatus `json:"deprecated"`
+		NodeInfo       struct {
+			KubeletVersion string `json:"kubeletVersion"`
+		} `json:"nodeInfo"`
 	} `json:"status"`
+	// Nodeless is set by the reader or the watch, where the control plane says that its members are not Nodes.
+	Nodeless bool `json:"-"`
 }
+
+func (m *Machine) HasOldStatus() bool { return m.isV1beta1() && m.Status.V1beta2 == nil }
+
+func (m *Machine) Version() string { return cmp.Or(m.Spec.Version, m.Status.NodeInfo.KubeletVersion) }
 
 type machineHealth struct {
 	Conditions kube.Conditions `json:"conditions"`

@@ -54,8 +54,12 @@ func (r Reader) Read(ctx context.Context, key, uid string) (*Snapshot, error) {
 			return err
 		})
 	}
+	if s.Cluster.HasOldStatus() {
+		reads.Go(func() error { return r.readPlaneState(ctx, s) })
+	}
 	err = reads.Wait()
 	s.Groups = slices.Concat(lists...)
+	s.collectParts()
 	return s, Explain(err)
 }
 
@@ -70,7 +74,18 @@ func (s *Snapshot) Ref() kube.Ref {
 
 func (r Reader) ReadMachines(ctx context.Context, s *Snapshot) (err error) {
 	s.Machines, err = kube.All[Machine](ctx, r.Client, s.API.Resource("machines"), s.Parts())
-	return Explain(err)
+	if err != nil {
+		return Explain(err)
+	}
+	members := s.MachinesOf(GroupID{Kind: ControlPlane})
+	if slices.ContainsFunc(members, (*Machine).AwaitsNode) {
+		err = r.readPlaneState(ctx, s)
+	}
+	for _, m := range members {
+		m.Nodeless = s.Cluster.Plane.Nodeless
+	}
+	s.collectParts()
+	return err
 }
 
 // Group returns a worker group's object, or nil.
@@ -95,7 +110,7 @@ func (s *Snapshot) MachinesOf(id GroupID) (members []*Machine) {
 // Size is how many machines a group is meant to have now.
 func (s *Snapshot) Size(id GroupID) (count int, known bool) {
 	if id.Kind == ControlPlane {
-		desired := s.Cluster.Health().ControlPlane.Desired
+		desired := s.Cluster.PlaneCounters().Desired
 		return OrZero(desired), desired != nil
 	}
 	if g := s.Group(id); g != nil {

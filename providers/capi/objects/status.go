@@ -3,6 +3,7 @@ package objects
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,7 @@ var wordings = map[string]wording{
 	"UpToDate":                     {"Up to date", "Awaits replacement"},
 	"BootstrapConfigReady":         {"Its start-up data is ready", "Its start-up data is not ready"},
 	"BootstrapReady":               {"Its start-up data is ready", "Its start-up data is not ready"},
+	"ReplicasReady":                {"All its nodes are ready", "A node is not ready"},
 	"NodeReady":                    {"Its node is ready", "Its node is not ready"},
 	"NodeHealthy":                  {"Its node is healthy", "Its node is not healthy"},
 	"HealthCheckSucceeded":         {"It passes its health check", "It failed its health check"},
@@ -81,6 +83,9 @@ func InWords(c kube.Condition) (fleet.Condition, bool) {
 	return said, true
 }
 
+// oldActivity matches the reasons with which the old conditions call an object unready while it changes.
+var oldActivity = regexp.MustCompile(`^(ScalingUp|ScalingDown|RollingUpdateInProgress|Draining|Deleting)`)
+
 // IsUnderWay tells a condition that is unmet because something is starting or
 // leaving from one that is unmet because something broke. Summaries show that only in their message.
 func IsUnderWay(c kube.Condition) bool {
@@ -88,6 +93,10 @@ func IsUnderWay(c kube.Condition) bool {
 	case c.Type == "TopologyReconciled":
 		return !strings.Contains(c.Reason, "Failed")
 	case strings.HasSuffix(c.Type, "UpToDate"), c.Type == "OwnerRemediated", c.Type == "ControlPlaneInitialized":
+		return true
+	case c.Severity == "Error":
+		return false
+	case c.Severity == "Info", c.Severity != "" && oldActivity.MatchString(c.Reason):
 		return true
 	case strings.Contains(c.Message, "Node."), strings.Contains(c.Message, "HealthCheckSucceeded"):
 		return false
@@ -147,7 +156,14 @@ func (all findings) counting(name, noun string, count Counters) findings {
 }
 
 func (c *Cluster) findings() findings {
-	return findingsOf(c.Conditions()).
+	all := findingsOf(c.Conditions())
+	if c.Plane.Nodeless {
+		// Cluster API waits for ever for the Nodes of such machines.
+		all = slices.DeleteFunc(all, func(f fleet.Condition) bool {
+			return f.Name == "ControlPlaneMachinesReady" && f.Health != fleet.Degraded
+		})
+	}
+	return all.
 		counting("ControlPlaneMachinesReady", "control plane machines", c.Health().ControlPlane).
 		counting("WorkerMachinesReady", "workers", c.Health().Workers)
 }
@@ -199,8 +215,8 @@ var (
 // starting reports whether the cluster's API server has yet to answer for the first time.
 func (c *Cluster) starting() bool {
 	conditions := c.Conditions()
-	provisioning := c.Status.Phase == "Pending" || c.Status.Phase == "Provisioning"
-	if len(conditions) == 0 || conditions.Get("ControlPlaneInitialized").False() || provisioning {
+	isProvisioning := c.Status.Phase == "Pending" || c.Status.Phase == "Provisioning"
+	if len(conditions) == 0 || conditions.Get("ControlPlaneInitialized").False() || isProvisioning {
 		return true
 	}
 	// The first probe may come a little after the control plane has started.
@@ -234,7 +250,7 @@ func ClusterStatus(c *Cluster) fleet.Status {
 	case rejected && !c.Unreachable() && (status.Health != fleet.Failed || c.starting()):
 		return override(status, fleet.Degraded, "Its settings cannot be applied: "+PlainMessage(topology.Message), topology.LastTransitionTime)
 	case c.starting():
-		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
+		return c.startingStatus(status)
 	case c.Unreachable():
 		probe := c.Conditions().Get("RemoteConnectionProbe")
 		return override(status, fleet.Unknown, "Its API server cannot be reached.", probe.LastTransitionTime)
@@ -242,8 +258,26 @@ func ClusterStatus(c *Cluster) fleet.Status {
 		status.Summary = "Some groups are held at an older version."
 	case status.Health == fleet.Changing && topology.False() && strings.Contains(topology.Reason, "Upgrad") && c.Spec.Topology != nil:
 		status.Summary = "Upgrading to " + c.Spec.Topology.Version + "."
+	case status.Health == fleet.Healthy && !c.Availability().True():
+		status = override(status, fleet.Unknown, "Cluster API does not say whether it is available.", time.Time{})
 	}
-	return status
+	return worsenedBy(status, c.Parts)
+}
+
+// Availability is the condition that sums the cluster up.
+func (c *Cluster) Availability() kube.Condition {
+	return cmp.Or(c.Conditions().Get("Available"), c.Conditions().Get("Ready"))
+}
+
+func (c *Cluster) startingStatus(status fleet.Status) fleet.Status {
+	start := c.start()
+	switch {
+	case !start.overdue():
+		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
+	case len(c.Conditions()) == 0:
+		return override(status, fleet.Unknown, "Cluster API has reported nothing about it.", c.Metadata.CreationTimestamp)
+	}
+	return override(status, fleet.Degraded, start.explain("It has not come up"), start.cause.LastTransitionTime)
 }
 
 func IsDeferred(topology kube.Condition) bool {
@@ -262,47 +296,9 @@ func controlPlaneStatus(c *Cluster) fleet.Status {
 	case c.Metadata.Deleting():
 		return override(status, fleet.Changing, "Being deleted.", c.Metadata.DeletionTimestamp)
 	case c.starting():
-		return override(status, fleet.Changing, "Being created.", c.Metadata.CreationTimestamp)
+		return c.startingStatus(status)
+	case status.Health == fleet.Healthy && !c.Conditions().Get(parts[0]).True() && !c.Conditions().Get(parts[1]).True():
+		status = override(status, fleet.Unknown, "Cluster API does not say whether it is available.", time.Time{})
 	}
-	return status
-}
-
-func groupStatus(g *MachineGroup) fleet.Status {
-	status := findingsOf(g.Conditions()).counting("MachinesReady", "machines", g.Counters()).unmet().judge("",
-		verdict{fleet.Stopped, []string{"Paused"}, fleet.Stopped},
-		verdict{fleet.Degraded, []string{"MachinesReady"}, fleet.Degraded},
-		verdict{fleet.Changing, diff.Under(Activities, "MachinesReady"), fleet.Changing},
-		verdict{fleet.Unknown, []string{"MachinesReady"}, fleet.Unknown},
-		verdict{fleet.Degraded, Summaries, fleet.Degraded})
-	switch {
-	case g.Metadata.Deleting():
-		return override(status, fleet.Changing, "Being removed.", g.Metadata.DeletionTimestamp)
-	case status.Health == fleet.Healthy && (g.Status.Ready != g.Spec.Replicas || g.Status.Replicas != g.Spec.Replicas):
-		return override(status, fleet.Changing, fmt.Sprintf("%d ready, %d wanted.", g.Status.Ready, g.Spec.Replicas), time.Time{})
-	}
-	return status
-}
-
-// machineCauses are a Machine's conditions from the deepest cause to the summary.
-var machineCauses = []string{
-	"BootstrapConfigReady", "BootstrapReady", "InfrastructureReady", "NodeReady", "NodeHealthy", "HealthCheckSucceeded", "Ready",
-}
-
-func MachineStatus(m *Machine) fleet.Status {
-	all := findingsOf(m.Conditions()).unmet()
-	status := all.judge(m.Status.Phase,
-		verdict{fleet.Degraded, machineCauses, fleet.Degraded},
-		verdict{fleet.Unknown, machineCauses, fleet.Unknown},
-		verdict{fleet.Changing, diff.Under(machineCauses, "Updating"), fleet.Changing})
-	_, failedCheck := all.first(fleet.Degraded, "HealthCheckSucceeded")
-	switch {
-	case m.Metadata.Deleting():
-		summary := Sentence("Being deleted", PlainMessage(m.Conditions().Get("Deleting").Message))
-		return override(status, fleet.Changing, summary, m.Metadata.DeletionTimestamp)
-	case m.Status.FailureMessage != "" || m.Status.Phase == "Failed":
-		return override(status, fleet.Failed, cmp.Or(PlainMessage(m.Status.FailureMessage), "It has failed."), time.Time{})
-	case m.Status.NodeRef.Name == "" && !failedCheck:
-		return override(status, fleet.Changing, "Starting.", m.Metadata.CreationTimestamp)
-	}
-	return status
+	return worsenedBy(status, slices.DeleteFunc(slices.Clone(c.Parts), func(part Part) bool { return part.Group.Kind != ControlPlane }))
 }

@@ -1,7 +1,6 @@
 package objects
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,7 +13,7 @@ import (
 const mostMachinesShown = 30
 
 func WorstFirst(a, b display.TreeItem) int {
-	return cmp.Compare(slices.Index(fleet.Healths, a.Health), slices.Index(fleet.Healths, b.Health))
+	return compareHealth(a.Health, b.Health)
 }
 
 // deepest is the condition furthest down that explains a machine's state, with the server's own words.
@@ -22,7 +21,7 @@ func deepest(m *Machine) display.TreeItem {
 	status := MachineStatus(m)
 	item := display.TreeItem{Title: m.Metadata.Name, Health: status.Health, Message: status.Summary, Since: status.Since}
 	if status.Health == fleet.Healthy {
-		item.Message = m.Spec.Version
+		item.Message = m.Version()
 		if m.Conditions().Get("UpToDate").False() {
 			item.Message += " (awaits replacement)"
 		}
@@ -93,7 +92,10 @@ func (s *Snapshot) Tree() (items []display.TreeItem) {
 		members[key] = append(members[key], m)
 	}
 	for _, g := range records {
-		message := cmp.Or(g.Summary, fmt.Sprintf("%d of %d ready.", g.Ready, g.Desired))
+		message := g.Summary
+		if message == "" && g.Ready+g.Desired > 0 {
+			message = fmt.Sprintf("%d of %d ready.", g.Ready, g.Desired)
+		}
 		items = append(items, display.TreeItem{
 			Title: g.Name, Health: g.Health, Message: message, Since: g.Since, Children: MachineItems(members[g.Key]),
 		})

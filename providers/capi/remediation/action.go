@@ -25,6 +25,9 @@ const (
 	stepApprove = "repair/approve"
 	stepRemove  = "repair/remove"
 
+	reasonWaiting   = "WaitingForRemediation"
+	approvalMessage = "Approved in Watchbill"
+
 	repairDeadline = 30 * time.Minute
 	// confirmationWait is how long to leave the health check before looking again for its verdict.
 	confirmationWait = 2 * time.Second
@@ -110,8 +113,8 @@ func askPatch(uid string, value any) jsondoc.Object {
 
 func approval(at time.Time) kube.Condition {
 	return kube.Condition{
-		Type: objects.ConditionApproval, Status: "False", Reason: "WaitingForRemediation",
-		Message: "Approved in Watchbill", LastTransitionTime: at,
+		Type: objects.ConditionApproval, Status: "False", Reason: reasonWaiting,
+		Message: approvalMessage, LastTransitionTime: at,
 	}
 }
 
@@ -223,10 +226,10 @@ func (j repairJob) Send(ctx context.Context, step ops.Step) error {
 }
 
 // setApproval makes the patch that replaces the Machine's approval conditions with the given ones.
-// v1beta1 has two lists, and which of them an owner reads depends on its release.
+// Either API version has two lists, and which of them an owner reads depends on the release it was built with.
 func (c repairCase) setApproval(conditions ...kube.Condition) []kube.PatchOp {
 	patch := []kube.PatchOp{kube.Test("/metadata/uid", c.Metadata.UID), kube.Replace("/metadata/resourceVersion", c.Metadata.ResourceVersion)}
-	edit := func(pointer string, list kube.Conditions) {
+	edit := func(pointer string, list kube.Conditions, conditions []kube.Condition) {
 		for i := len(list) - 1; i >= 0; i-- {
 			if list[i].Type == objects.ConditionApproval || list[i].Type == objects.ConditionOurs {
 				patch = append(patch, kube.Remove(pointer+"/"+strconv.Itoa(i)))
@@ -236,11 +239,24 @@ func (c repairCase) setApproval(conditions ...kube.Condition) []kube.PatchOp {
 			patch = append(patch, kube.Add(pointer+"/-", condition))
 		}
 	}
-	edit("/status/conditions", c.Status.Conditions)
+	edit("/status/conditions", c.Status.Conditions, conditions)
+	if old := c.Status.Deprecated.V1beta1.Conditions; len(old) > 0 {
+		edit("/status/deprecated/v1beta1/conditions", old, oldApproval(conditions))
+	}
 	if newer := c.Status.V1beta2; newer != nil {
-		edit("/status/v1beta2/conditions", newer.Conditions)
+		edit("/status/v1beta2/conditions", newer.Conditions, conditions)
 	}
 	return patch
+}
+
+// oldApproval is the approval among the conditions, as the health check would write it to the old list.
+func oldApproval(conditions kube.Conditions) []kube.Condition {
+	old := conditions.Get(objects.ConditionApproval)
+	if old.Type == "" {
+		return nil
+	}
+	old.Severity = "Warning"
+	return []kube.Condition{old}
 }
 
 // Find can always tell: each write carries the Machine's resource version, so at most one of them lands.

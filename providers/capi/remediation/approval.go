@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
@@ -50,6 +51,9 @@ type groupApproval struct {
 	checks []*healthCheck
 }
 
+// NoMachinesToCheck is why a hosted control plane has no gate.
+const NoMachinesToCheck = "This control plane has no machines of its own to check or repair."
+
 // GroupApprovalForm turns approval on or off for the group with that Key.
 func (p Repairer) GroupApprovalForm(ctx context.Context, c EditedCluster, group string, f *form.Field) (providers.Draft, error) {
 	cs, err := readClusterState(ctx, p.Client, c.Snapshot, false)
@@ -57,6 +61,9 @@ func (p Repairer) GroupApprovalForm(ctx context.Context, c EditedCluster, group 
 		return providers.Draft{}, err
 	}
 	a := groupApproval{Repairer: p, EditedCluster: c, state: cs, id: objects.ParseGroupKey(group)}
+	if a.id.Kind == objects.ControlPlane && len(cs.MachinesOf(a.id)) == 0 && !cs.awaitsMachines(a.id) {
+		return providers.Draft{}, apperr.Errorf(apperr.Conflict, NoMachinesToCheck)
+	}
 	a.checks = cs.checksOf(a.id)
 	// A gate without its template is no gate, and turning it on again is the way to mend it.
 	gated := allInMode(a.checks, fleet.Gated)
@@ -103,6 +110,10 @@ func (a groupApproval) plan(ctx context.Context, on bool) (ops.Proposal, error) 
 	plan.goal.Group = a.id.Key()
 	plan.Locks = []string{a.id.Key()}
 	plan.Assumed = []fleet.Fact{{Name: "The cluster", Value: a.Editor.Meta.UID}}
+	plan.Consequences = append(plan.Consequences, objects.OwnerWarnings(a.Editor.Meta)...)
+	if a.id.Kind == objects.ControlPlane {
+		plan.say(fleet.Info.Says("Only the control plane's provider replaces its machines, and not every provider does."))
+	}
 	if !on {
 		plan.warnOfFailing(len(slices.DeleteFunc(a.state.MachinesOf(a.id), func(m *objects.Machine) bool { return !m.Suspect() })))
 	}
@@ -200,8 +211,7 @@ func checkSettings(version string, source jsondoc.Object) jsondoc.Object {
 }
 
 func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
-	// A topology has no place for a pool's check.
-	if _, described := objects.FindGroup(objects.TopologyGroups(a.Editor.Before), a.id); described && a.id.Kind != objects.MachinePool {
+	if a.topologyCanCheck() {
 		return a.editTopology(ctx, plan)
 	}
 	name := a.id.Name
@@ -212,23 +222,32 @@ func (a groupApproval) addCheck(ctx context.Context, plan *gatePlan) error {
 	}
 	settings := jsondoc.Object{}
 	plan.setGate(settings)
-	labels := jsondoc.Object{selectorLabel(a.id): a.id.Name}
-	spec := jsondoc.Object{"clusterName": a.Editor.Meta.Name, "selector": jsondoc.Object{"matchLabels": labels}}
+	spec := jsondoc.Object{"clusterName": a.Editor.Meta.Name, "selector": selectorOf(a.id)}
 	maps.Copy(spec, jsondoc.As[jsondoc.Object](settings, objects.HealthCheckKey(a.version())))
 	return plan.create(ctx, a.state.API.Resource(pluralChecks).Named(a.Editor.Meta.Namespace, name+"-approval"), "MachineHealthCheck", spec)
 }
 
-// selectorLabel is the label by which a health check of its own finds a group's machines.
-func selectorLabel(id objects.GroupID) string {
+// topologyCanCheck reports whether a check in the topology would reach the group. There is no place for a
+// pool's, and the control plane's finds only machines whose label is empty.
+func (a groupApproval) topologyCanCheck() bool {
+	_, described := objects.FindGroup(objects.TopologyGroups(a.Editor.Before), a.id)
+	isMissed := func(m *objects.Machine) bool {
+		return m.InControlPlane() && m.Metadata.Labels[objects.LabelControlPlane] != ""
+	}
+	return described && a.id.Kind != objects.MachinePool && !slices.ContainsFunc(a.state.MachinesOf(a.id), isMissed)
+}
+
+// selectorOf is how a health check of its own finds a group's machines.
+func selectorOf(id objects.GroupID) jsondoc.Object {
+	label := objects.LabelDeployment
 	switch {
 	case id.Kind == objects.ControlPlane:
-		return objects.LabelControlPlane
-	case id.Kind == objects.MachineDeployment && !id.Managed:
-		return objects.LabelDeployment
-	case id.Kind == objects.MachinePool && !id.Managed:
-		return objects.LabelPool
+		// Providers give the label different values.
+		return jsondoc.Object{"matchExpressions": []any{jsondoc.Object{"key": objects.LabelControlPlane, "operator": "Exists"}}}
+	case id.Kind == objects.MachinePool && id.Managed:
+		label = objects.LabelTopologyPool
 	case id.Kind == objects.MachinePool:
-		return objects.LabelTopologyPool
+		label = objects.LabelPool
 	}
-	return ""
+	return jsondoc.Object{"matchLabels": jsondoc.Object{label: id.Name}}
 }

@@ -162,9 +162,9 @@ func (c repairCase) hold() string {
 		return "The cluster is paused."
 	case c.Exempt():
 		return "The machine is paused, or marked to be left out of repairs."
-	case c.InControlPlane() && len(c.peers()) == 0:
+	case c.holdsOnlyState():
 		return "A control plane of one machine cannot be repaired: removing it would lose the cluster's state."
-	case !c.InPool() && !slices.ContainsFunc(c.Metadata.OwnerReferences, func(o kube.OwnerReference) bool { return o.Controller }):
+	case !c.InPool() && !objects.ControllerOf(c.Metadata).Controller:
 		return "The machine has no owner that would replace it."
 	}
 	for _, check := range c.checks {
@@ -193,9 +193,15 @@ func (c repairCase) unconfirmed() string {
 	return "Cluster API's health check has yet to confirm the failure."
 }
 
-// peers lists the other Machines of the Machine's group.
-func (c repairCase) peers() []*objects.Machine {
-	return slices.DeleteFunc(c.state.MachinesOf(objects.GroupOf(c.Metadata.Labels)), func(m *objects.Machine) bool { return m == c.Machine })
+// holdsOnlyState reports whether the Machine is all that there is of a control plane. One that has
+// never started has no state to lose, and has a single Machine whatever its size.
+func (c repairCase) holdsOnlyState() bool {
+	isPeer := func(m *objects.Machine) bool { return m != c.Machine && m.RunsControlPlane() }
+	return c.RunsControlPlane() && !c.state.planeIsStarting() && !slices.ContainsFunc(c.state.AllMachines(), isPeer)
+}
+
+func (cs *clusterState) planeIsStarting() bool {
+	return cs.Cluster.Conditions().Get("ControlPlaneInitialized").False()
 }
 
 func (c repairCase) fault() (fleet.Fault, bool) {
@@ -228,6 +234,9 @@ func (c repairCase) consequences() []fleet.Consequence {
 	} else if c.InControlPlane() {
 		how = fleet.Warning.Says("The control plane replaces the machine itself, and refuses if that could lose quorum. " +
 			"Watchbill never deletes it.")
+	} else if c.RunsControlPlane() {
+		how = fleet.Danger.Says("The machine runs the control plane. Cluster API drains and replaces it as it would a worker, " +
+			"and does not guard the quorum.")
 	}
 	return []fleet.Consequence{
 		how,

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/display"
@@ -25,23 +27,85 @@ func (j repairJob) Follow(ctx context.Context) (ops.Progress, error) {
 		return ops.Progress{}, err
 	case c.state == nil || c.state.Cluster.Metadata.Deleting():
 		return ops.Progress{State: ops.StateCancelled, Message: "The cluster was deleted."}, nil
-	case c.Machine == nil:
-		return c.state.replacementProgress(goal), nil
-	case c.Metadata.Deleting():
-		return atRepairStage(1, c.Conditions().Get("Deleting"), "Waiting for "+goal.Machine+" to be drained and deleted."), nil
-	case c.Approved() || goal.Asked && c.Asked():
-		answer := c.Conditions().Get(objects.ConditionApproval)
-		progress := atRepairStage(0, answer, "Waiting for the owner of "+goal.Machine+" to replace it.")
-		progress.Controls = []ops.Control{ops.Cancel}
-		progress.Attention = answer.Reason == "CannotBeRemediated"
-		if c.state.Cluster.Paused() {
-			progress.Message += " The cluster is paused."
-		}
-		return progress, nil
-	case c.Serving():
-		return ops.Progress{State: ops.StateCancelled, Message: goal.Machine + " is healthy, and was not replaced."}, nil
 	}
-	return ops.Progress{State: ops.StateCancelled, Message: "The approval was withdrawn before " + goal.Machine + " was replaced."}, nil
+	return c.progress(goal, j.job.Run.Learned), nil
+}
+
+const (
+	// learnedWithdrawn is when a control plane's machine lost its approval, here or elsewhere.
+	learnedWithdrawn = "withdrawn"
+	// withdrawalWatch outlasts the pass of a control plane that has read the approval. KubeadmControlPlane
+	// checks etcd and moves its leader, deletes the machine, and only then says so.
+	withdrawalWatch = time.Minute
+	// longestSilence is how long a control plane may wait, or say nothing, before someone should look.
+	longestSilence = 5 * time.Minute
+)
+
+func (c repairCase) progress(goal repairGoal, learned map[string]string) ops.Progress {
+	withdrawn, err := time.Parse(time.RFC3339, learned[learnedWithdrawn])
+	wasWithdrawn := err == nil
+	switch {
+	case c.Machine == nil:
+		return afterWithdrawal(c.state.replacementProgress(goal), wasWithdrawn)
+	case c.Metadata.Deleting():
+		progress := atRepairStage(1, c.Conditions().Get("Deleting"), "Waiting for "+goal.Machine+" to be drained and deleted.")
+		return afterWithdrawal(progress, wasWithdrawn)
+	case c.Approved() || goal.Asked && c.Asked():
+		delete(learned, learnedWithdrawn)
+		return c.ownerProgress()
+	case c.InControlPlane() && (!wasWithdrawn || c.state.now.Sub(withdrawn) < withdrawalWatch):
+		if !wasWithdrawn {
+			learned[learnedWithdrawn] = c.state.now.Format(time.RFC3339)
+		}
+		return atRepairStage(0, kube.Condition{}, "The approval is withdrawn, but the control plane may already have begun to remove "+
+			goal.Machine+". Watchbill follows it for a minute more.")
+	case c.Serving():
+		return ops.Progress{State: ops.StateCancelled, Message: goal.Machine + " is healthy, and was not replaced."}
+	}
+	return ops.Progress{State: ops.StateCancelled, Message: "The approval was withdrawn before " + goal.Machine + " was replaced."}
+}
+
+func afterWithdrawal(progress ops.Progress, wasWithdrawn bool) ops.Progress {
+	if wasWithdrawn {
+		progress.Message = "The withdrawal came too late. " + progress.Message
+	}
+	return progress
+}
+
+// ownerProgress is the wait for the Machine's owner to act on the approval.
+func (c repairCase) ownerProgress() ops.Progress {
+	answer := c.answer()
+	progress := atRepairStage(0, answer, "Waiting for the owner of "+c.Metadata.Name+" to replace it.")
+	progress.Controls = []ops.Control{ops.Cancel}
+	isLate := !answer.LastTransitionTime.IsZero() && c.state.now.Sub(answer.LastTransitionTime) > longestSilence
+	switch {
+	case c.state.Cluster.Paused():
+		progress.Message += " The cluster is paused."
+	case !c.InControlPlane():
+		// A MachineSet defers repairs as a matter of course, to keep to maxInFlight.
+	case answer.Reason == "MachineDeleting":
+	case answer.Reason == reasonWaiting:
+		progress.Attention = isLate
+		if isLate {
+			progress.Message += " It has not answered. Not every kind of control plane repairs its machines."
+		}
+	default:
+		progress.Attention = isLate || !strings.Contains(strings.ToLower(answer.Message), "waiting for")
+	}
+	progress.Attention = progress.Attention || answer.Reason == "CannotBeRemediated"
+	return progress
+}
+
+// answer is the approval as the owner has left it. One built on v1beta1 answers only in the old list.
+func (c repairCase) answer() kube.Condition {
+	answer := c.Conditions().Get(objects.ConditionApproval)
+	old := c.Status.Deprecated.V1beta1.Conditions.Get(objects.ConditionApproval)
+	if answer.Reason == reasonWaiting && old.False() && (old.Reason != reasonWaiting || old.Message != "" && old.Message != approvalMessage) {
+		// The old reasons do not tell a refusal from silence.
+		old.Reason = "RemediationDeferred"
+		return old
+	}
+	return answer
 }
 
 // replacementProgress takes the group's newest machine for the replacement. It does not wait for the
@@ -78,7 +142,7 @@ func (cs *clusterState) replacementProgress(goal repairGoal) ops.Progress {
 // atRepairStage adds to message what Cluster API says that it is waiting for.
 func atRepairStage(stage int, upstream kube.Condition, message string) ops.Progress {
 	progress := ops.Progress{State: ops.StateRunning, Message: message, Done: stage, Total: len(repairStages)}
-	if upstream.Message != "" && upstream.Reason != "WaitingForRemediation" {
+	if upstream.Message != "" && upstream.Reason != reasonWaiting {
 		progress.Message += " Cluster API says: " + objects.PlainMessage(upstream.Message)
 	}
 	for i, title := range repairStages {
@@ -107,6 +171,9 @@ func (j repairJob) Control(ctx context.Context, control ops.Control) (err error)
 			break
 		}
 	}
+	if err == nil && j.goal.Group == objects.ControlPlaneKey {
+		j.job.Run.Learned[learnedWithdrawn] = time.Now().Format(time.RFC3339)
+	}
 	return err
 }
 
@@ -115,7 +182,8 @@ func (p Repairer) withdraw(ctx context.Context, goal repairGoal) error {
 	if err != nil {
 		return err
 	}
-	// The owner says MachineDeleting just before it deletes, and does not look again.
+	// A MachineSet says MachineDeleting just before it deletes, and does not look again.
+	// A control plane may say so only afterwards, which Follow allows for.
 	if c.Machine == nil || c.Metadata.Deleting() || c.Conditions().Get(objects.ConditionApproval).Reason == "MachineDeleting" {
 		return apperr.Errorf(apperr.Conflict, "The machine's deletion has started, and cannot be stopped.")
 	}

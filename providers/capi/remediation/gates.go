@@ -6,6 +6,8 @@ import (
 	"slices"
 	"unique"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/capi/objects"
 	"example.com/watchbill/providers/kube"
@@ -64,12 +66,34 @@ func (h *healthCheck) terms() gateTerms {
 
 // group is the group that the check's selector names; the zero groupID if only its machines can tell.
 func (h *healthCheck) group() objects.GroupID {
-	id := objects.GroupOf(h.Spec.Selector.MatchLabels)
+	id := h.namedGroup()
+	// A control plane may have no Machines, or label them in a way that the selector misses.
+	if id.Kind == objects.ControlPlane && h.Status.Expected == 0 {
+		return objects.GroupID{}
+	}
 	// Such a selector can also name a managed group's object, which goes by another name.
 	if id.Kind != objects.ControlPlane && !id.Managed {
 		return objects.GroupID{}
 	}
 	return id
+}
+
+// namedGroup is the group whose label the selector asks for.
+func (h *healthCheck) namedGroup() objects.GroupID {
+	asksForPlane := func(term metav1.LabelSelectorRequirement) bool {
+		return term.Key == objects.LabelControlPlane && term.Operator == metav1.LabelSelectorOpExists
+	}
+	id := objects.GroupOf(h.Spec.Selector.MatchLabels)
+	if id == (objects.GroupID{}) && slices.ContainsFunc(h.Spec.Selector.MatchExpressions, asksForPlane) {
+		return objects.GroupID{Kind: objects.ControlPlane}
+	}
+	return id
+}
+
+// awaitsMachines reports whether a group has no Machines now, and may come to have some.
+func (cs *clusterState) awaitsMachines(id objects.GroupID) bool {
+	hasStarted := cs.Cluster.Conditions().Get("ControlPlaneInitialized").True()
+	return len(cs.MachinesOf(id)) == 0 && (id.Kind != objects.ControlPlane || !hasStarted)
 }
 
 // groupsOf lists the keys of the groups that a check covers, or would once they have machines.
@@ -79,7 +103,7 @@ func (cs *clusterState) groupsOf(check *healthCheck) (groups []string) {
 			groups = append(groups, objects.GroupOf(labels).Key())
 		}
 	}
-	if named := objects.GroupOf(check.Spec.Selector.MatchLabels); len(groups) == 0 && named != (objects.GroupID{}) {
+	if named := check.namedGroup(); len(groups) == 0 && named != (objects.GroupID{}) && cs.awaitsMachines(named) {
 		return []string{named.Key()}
 	}
 	slices.Sort(groups)
