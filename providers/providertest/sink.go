@@ -40,6 +40,9 @@ func (s *Sink) Put(source string, records ...fleet.Record) {
 		if _, known := s.records[record.Ref()]; !known {
 			s.inOrder = nil
 		}
+		if last, isCluster := s.records[record.Ref()].record.(fleet.Cluster); isCluster {
+			record = record.(fleet.Cluster).WithLastProject(last)
+		}
 		s.records[record.Ref()] = sourced{source, record}
 	}
 }

@@ -140,10 +140,21 @@ type Cluster struct {
 	Notices []string `json:"notices,omitempty"`
 	// OperatorsOnly keeps it from every team, whatever the rules say.
 	OperatorsOnly bool `json:"operatorsOnly,omitempty"`
+	// ProjectUnread goes with OperatorsOnly while the provider has yet to read the project. See WithLastProject.
+	ProjectUnread bool `json:"-"`
 	// Unreachable means that the provider cannot see inside it, so none of its members may be repaired.
 	Unreachable bool `json:"unreachable,omitempty"`
 	// Private is the little that the provider wants back in Actions. It holds no secrets.
 	Private json.RawMessage `json:"-"`
+}
+
+// WithLastProject keeps a cluster in its team while its project is unread, as after a start, if the last record had one.
+func (c Cluster) WithLastProject(last Cluster) Cluster {
+	if c.ProjectUnread && last.Project != "" {
+		c.Project = last.Project
+		c.OperatorsOnly = last.OperatorsOnly
+	}
+	return c
 }
 
 // Group is a set of members that scales together.

@@ -37,7 +37,7 @@ func (f *feed) Put(source string, records ...fleet.Record) {
 		if cluster, isCluster := record.(fleet.Cluster); isCluster {
 			cluster.ID = f.mirror.store.ClusterID(f.Name, cluster.UID)
 			cluster.Connection, cluster.Provider = f.Name, f.Definition.Name
-			record = f.withLastSize(cluster)
+			record = f.withLastKnown(cluster)
 		}
 		f.mu.Lock()
 		if seen := f.listings[source]; seen != nil {
@@ -59,14 +59,19 @@ func (f *feed) Put(source string, records ...fleet.Record) {
 	}
 }
 
-// withLastSize lets a size outlive a restart, or a time in which the provider cannot read it.
-func (f *feed) withLastSize(cluster fleet.Cluster) fleet.Cluster {
-	if cluster.Usage.Unmeasured > 0 {
-		if last, err := f.mirror.store.Cache.Cluster(context.Background(), auth.Everything, cluster.ID); err == nil {
-			cluster.Usage, cluster.Ready, cluster.Desired = last.Usage, last.Ready, last.Desired
-		}
+// withLastKnown lets a size and a project outlive a restart, or a time in which the provider cannot read them.
+func (f *feed) withLastKnown(cluster fleet.Cluster) fleet.Cluster {
+	if cluster.Usage.Unmeasured == 0 && !cluster.ProjectUnread {
+		return cluster
 	}
-	return cluster
+	last, err := f.mirror.store.Cache.Cluster(context.Background(), auth.Everything, cluster.ID)
+	if err != nil {
+		return cluster
+	}
+	if cluster.Usage.Unmeasured > 0 {
+		cluster.Usage, cluster.Ready, cluster.Desired = last.Usage, last.Ready, last.Desired
+	}
+	return cluster.WithLastProject(last)
 }
 
 func (f *feed) Remove(refs ...fleet.Ref) {

@@ -110,7 +110,22 @@ func (s *Service) ownerOf(ctx context.Context, connection string, object fleet.I
 	if apperr.CodeOf(err) != apperr.NotFound {
 		return team
 	}
+	// By its UID alone an object matches only a catch-all rule, though it may have been another team's.
+	if object.Name == "" && s.isShared(connection) {
+		return ""
+	}
 	return s.teams.Owner(connection, object)
+}
+
+// isShared reports whether the rules of several teams own something on the connection.
+func (s *Service) isShared(connection string) bool {
+	owners := 0
+	for _, team := range s.teams {
+		if slices.ContainsFunc(team.Owns, func(rule fleet.Rule) bool { return rule.Connection == connection }) {
+			owners++
+		}
+	}
+	return owners > 1
 }
 
 type teamScope struct {
