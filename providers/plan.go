@@ -56,6 +56,7 @@ func problemsOf(f *form.Field) error {
 // Verify plans again from the same values, and returns an Outdated error if the result
 // is not what was approved. Any other error means that it could not tell yet.
 func Verify(ctx context.Context, p Provider, request Request, values form.Values, approved ops.Proposal) error {
+	request.Verifying = true
 	request.Inexact = !approved.Exact
 	f, draft, err := Fill(ctx, p, request, values)
 	var fresh ops.Proposal

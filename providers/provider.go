@@ -54,6 +54,8 @@ type Request struct {
 	// PlanID is empty while a form is only being shown, when cached metadata will do.
 	PlanID string
 	At     time.Time
+	// Verifying is set when a plan is checked again. Its values then name every field that was set, defaults included.
+	Verifying bool
 	// Inexact is set when a stored plan is checked again whose form had no Exact field. Its values were
 	// written for such a form, so a provider that has since made a field Exact describes it the earlier way.
 	Inexact bool
