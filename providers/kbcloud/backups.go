@@ -296,10 +296,13 @@ func (e *editor) backupPolicyForm() providers.Draft {
 		Method:           text("autoBackupMethod"),
 		Cron:             text("cronExpression"),
 		Retention:        text("retentionPeriod"),
+		OnDelete:         text("retentionPolicy"),
 		PITR:             upstream["pitrEnabled"] == true,
 		ContinuousMethod: text("continuousBackupMethod"),
 	}
 	after := addBackupPolicy(e.form, e.state, before, true)
+	onDelete := e.form.Add(retentionPolicyField(form.Field{Current: optional(before.OnDelete), Required: before.OnDelete != ""}))
+	after.OnDelete = onDelete.Text()
 	return local(func() ops.Proposal {
 		// Whether PATCH merges is not documented, so it carries the whole policy, with the keys that the form does not know.
 		body, want := object{}, map[string]string{}
@@ -309,21 +312,29 @@ func (e *editor) backupPolicyForm() providers.Draft {
 			body[key] = value
 			want[key] = when(value != false, form.Format(value))
 		}
-		if !e.form.Changed() || (!before.Auto && !after.Auto) {
+		if !e.form.Changed() || (!before.Auto && !after.Auto && !onDelete.Changed()) {
 			return ops.Proposal{}
-		}
-		consequences := []fleet.Consequence{info("Backups run at %q and are kept for %s.", after.Cron, after.Retention)}
-		if !after.Auto {
-			consequences = []fleet.Consequence{danger("No more automatic backups are taken. Those that exist expire in their time.")}
-		}
-		if before.PITR && !after.PITR {
-			consequences = append(consequences, danger("Moments after this change can no longer be restored."))
 		}
 		return ops.Proposal{
 			Title:        "Change the backup policy of " + e.Name,
-			Consequences: consequences,
+			Consequences: policyConsequences(before, after),
 			Steps:        e.step(http.MethodPatch, path, body),
 			Goal:         e.goal(goal{Values: want}),
 		}
 	})
+}
+
+func policyConsequences(before, after backupPolicy) (consequences []fleet.Consequence) {
+	if after.Auto {
+		consequences = append(consequences, info("Backups run at %q and are kept for %s.", after.Cron, after.Retention))
+	} else if before.Auto {
+		consequences = append(consequences, danger("No more automatic backups are taken. Those that exist expire in their time."))
+	}
+	if before.PITR && !after.PITR {
+		consequences = append(consequences, danger("Moments after this change can no longer be restored."))
+	}
+	if after.OnDelete != before.OnDelete {
+		consequences = append(consequences, info("This changes what happens when the database is deleted."), fateOfBackups(after.OnDelete))
+	}
+	return consequences
 }

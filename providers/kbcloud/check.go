@@ -3,11 +3,10 @@ package kbcloud
 import (
 	"context"
 	"encoding/json"
-	"net/http"
+	"errors"
 	"slices"
 
 	"example.com/watchbill/providers"
-	"example.com/watchbill/providers/rest"
 )
 
 func (p *provider) Check(ctx context.Context) []providers.Finding {
@@ -37,7 +36,7 @@ const (
 func (p *provider) checkRelease(ctx context.Context) []providers.Finding {
 	r := p.reader(ctx, 0)
 	r.tasks(p.api.Clock.Now())
-	if rest.StatusOf(r.err) == http.StatusNotFound {
+	if errors.Is(r.err, errNoTasks) {
 		return []providers.Finding{{
 			Title: "The server is release 2.0 or older", Problem: lacksTasks, Advice: "Upgrade KubeBlocks Cloud to release 2.2 or later.",
 		}}
@@ -47,8 +46,9 @@ func (p *provider) checkRelease(ctx context.Context) []providers.Finding {
 	r = p.reader(ctx, 0)
 	listed := r.databases()
 	if len(listed) > 0 && listed[0].Project == "" {
-		err := p.api.get(ctx, p.api.org("clusterTags")+query("clusterIds", listed[0].ID), nil)
-		findings = append(findings, providers.Checked("Read tags", err, "Tags can decide teams, so the key must be able to read them."))
+		tagReader := p.reader(ctx, 0)
+		tagReader.tags(listed[0].ID)
+		findings = append(findings, providers.Checked("Read tags", tagReader.err, "Tags can decide teams, so the key must be able to read them."))
 	}
 	release := r.describeRelease(listed)
 	if r.err != nil {
@@ -70,7 +70,7 @@ func (r *reader) describeRelease(listed []database) string {
 	case len(listed) == 0:
 		return "2.1 or later. More can be told once it has a database."
 	}
-	if _, hasCall := readIfThere[wholeList[named]](r, r.api.cluster(listed[0].Name, "offlineInstances")); !hasCall {
+	if _, hasCall := r.offlineInstances(listed[0].Name); !hasCall {
 		return "2.1. " + lacksOffline + " " + lacksProject
 	}
 	return "2.2. " + lacksProject

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/display"
@@ -49,10 +48,10 @@ func (e *editor) createForm(like database) providers.Draft {
 	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		proposal, err := b.plan(ctx)
 		proposal.Title = fmt.Sprintf("Create %s database %s", b.engine.title(), b.Name)
-		proposal.Steps = e.step(http.MethodPost, e.api.org("clusters"), b.database)
-		proposal.Consequences = append(proposal.Consequences, e.parameterWarnings(like)...)
+		proposal.Steps = b.post("clusters", func(db database) any { return db })
+		proposal.Consequences = append(proposal.Consequences, b.parameterWarnings(like)...)
 		// What is copied counts as a default, so the form alone would let it pass as ordinary.
-		proposal.Harmless = !slices.ContainsFunc(like.Components, func(c component) bool {
+		proposal.Harmless = !b.needsApproval && !slices.ContainsFunc(like.Components, func(c component) bool {
 			return slices.ContainsFunc(c.Templates, func(t template) bool { return len(t.Env)+len(t.Labels)+len(t.Annotations) > 0 })
 		})
 		return proposal, err
@@ -68,6 +67,8 @@ type databaseForm struct {
 	env     environment
 	zones   []string
 	storage []storageClass
+	// needsApproval is set by a start-up setting that is not ordinary, whether it was chosen or copied.
+	needsApproval bool
 }
 
 // addDatabase adds the fields of a new database. With sameEngine, engine, mode and version are like's and stay so.
@@ -96,8 +97,11 @@ func (e *editor) addDatabase(like database, sameEngine bool) *databaseForm {
 		start := cmp.Or(b.like.Backup, &backupPolicy{Auto: true})
 		group := e.form.Add(form.Field{Name: "backup", Label: "Backups", Type: form.Group, Ordinary: true})
 		policy := addBackupPolicy(group, b.state, *start, false)
+		onDelete := retentionPolicyField(form.Field{Default: b.prefill(cmp.Or(start.OnDelete, keepAll))})
+		policy.OnDelete = group.Add(onDelete).Text()
 		b.Backup = &policy
 	}
+	b.addStartup()
 	b.addScheduling()
 	e.notes = append(e.notes, b.placementWarnings()...)
 	return b
@@ -160,7 +164,10 @@ func (b *databaseForm) addEngine(same bool) {
 
 	modes := filter(b.engine.Modes, func(m mode) bool { return (same && m.Name == b.like.Mode) || (!same && !m.HideOnCreate) })
 	b.Mode = b.choose(form.Field{Name: "mode", Label: "Mode", Hidden: b.Engine == "", Choices: mapped(modes, func(m mode) form.Option {
-		return form.Option{Value: m.Name, Label: m.Title.or(m.Name), Help: m.Description.or("")}
+		return form.Option{
+			Value: m.Name, Label: m.Title.or(m.Name), Help: m.Description.or(""),
+			Unavailable: when(!m.runsOn(b.env), "It needs KubeBlocks "+m.KubeBlocks+", and this environment has "+b.env.KBVersion+"."),
+		}
 	})}, cmp.Or(b.like.Mode, b.engine.DefaultMode))
 	b.addVersion(same)
 }
@@ -260,46 +267,20 @@ func (b *databaseForm) plan(ctx context.Context) (ops.Proposal, error) {
 		Blocks:       b.preview(),
 		Adds:         usage,
 		Creates:      &identity,
-		Goal:         e.goal(goal{Database: b.database}),
+		Goal:         e.goal(b.goal()),
 		Locks:        []string{"new/" + b.Name},
 		// A class is sent by its code, and the approver saw its size.
 		Assumed: providers.Facts("The database's size", english.Listed(mapped(b.Components, b.shape))),
 	}, err
 }
 
-func learnDatabase(run *ops.Run, id string) { run.CreatedUID = id }
+func (b *databaseForm) goal() goal { return goal{Database: b.database, Values: b.traits()} }
 
-// findDatabase relies on names being unique: a request that arrives twice makes one database.
-func findDatabase(x *execution) providers.Effect {
-	want := x.goal.Database
-	db, there := x.databaseNamed(want.Name)
-	if !there {
-		return x.notYet()
+// post is the step that sends the new database, within the body that wrap makes of it.
+func (b *databaseForm) post(endpoint string, wrap func(database) any) []ops.Step {
+	steps := b.editor.step(http.MethodPost, b.editor.api.org(endpoint), wrap(b.database))
+	if len(b.Extra) > 0 {
+		steps[0].Shown = providers.JSON(wrap(b.masked()))
 	}
-	isSameKind := db.Engine == want.Engine && db.Mode == want.Mode
-	isSamePlace := db.Environment == want.Environment && db.Project == want.Project
-	if db.Created.Before(x.earliest()) || !isSameKind || !isSamePlace {
-		return providers.CannotTell
-	}
-	x.run.CreatedUID = db.ID
-	return providers.Happened
-}
-
-func followCreation(x *execution) ops.Progress {
-	s := x.current()
-	progress := x.instancesRun(s, s.Components...)
-	hasFailed := x.hasFailedForLong(learnedFailing, s.Status == statusFailed)
-	switch {
-	case s.Status == statusFailed:
-		progress.State = ops.StateRunning
-		progress.Message = s.status(failureSummary(s.instances)).Summary
-		if hasFailed {
-			progress.State = ops.StateFailed
-			progress.Message += " The database exists, and can be deleted."
-		}
-	case s.Status != statusRunning && progress.State != ops.StateFailed:
-		progress.State = ops.StateRunning
-		progress.Message = strings.TrimSpace("The database is " + strings.ToLower(s.Status) + ". " + progress.Message)
-	}
-	return progress
+	return steps
 }

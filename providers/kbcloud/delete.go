@@ -102,21 +102,21 @@ func (x *execution) isErased() bool {
 }
 
 func (e *editor) deleteForm() providers.Draft {
-	kept := warning("It has no completed backup.")
+	var policy string
 	if hasBackups(e.subject) {
-		if backups := filter(e.backups(e.ID), backup.isComplete); len(backups) > 0 {
-			kept = info("Its newest backup is from %s. Backups stay the team's until they expire.", moment(backups[0].Created))
-		}
+		policy = e.liveRetentionPolicy(e.database)
 	}
+	backups, assumed := e.backupsAfterDeletion(e.ID, policy)
 	return local(func() ops.Proposal {
 		return ops.Proposal{
 			Title:   "Delete " + e.Name,
 			Changes: change("Database", e.Name, ""),
 			Deletes: e.Name,
-			Consequences: []fleet.Consequence{
+			Assumed: assumed,
+			Consequences: append([]fleet.Consequence{
 				danger("Shuts down %s. Nobody can connect any more.", english.Count(e.instanceCount(), "instance")),
-				info("It moves to the recycle bin, and can be brought back until KubeBlocks Cloud erases it."), kept,
-			},
+				info("It moves to the recycle bin, and can be brought back until KubeBlocks Cloud erases it."),
+			}, backups...),
 			Steps: e.step(http.MethodDelete, e.api.cluster(e.Name), nil),
 			Goal:  e.goal(goal{}),
 			Adds:  growth(e.usage(), fleet.Usage{Clusters: -1}),
@@ -175,20 +175,22 @@ func (e *editor) purgeForm() providers.Draft {
 	withBackups := e.form.Add(form.Field{
 		Name:     "isDeleteBackup",
 		Label:    "Erase its backups too",
+		Help:     "Otherwise its retention policy decides what becomes of them.",
 		Type:     form.Boolean,
 		Required: true,
 		Default:  false,
 	})
+	backups := []fleet.Consequence{danger("Its backups are erased too, so nothing of it can ever be restored.")}
+	var assumed []fleet.Fact
+	if s != nil && !withBackups.Bool() {
+		backups, assumed = e.backupsAfterDeletion(s.ID, s.retentionPolicy())
+	}
 	return local(func() ops.Proposal {
-		backups := info("Its backups are kept until they expire.")
-		if withBackups.Bool() {
-			backups = danger("Its backups are erased too, so nothing of it can ever be restored.")
-		}
 		return ops.Proposal{
 			Title:        "Erase " + s.Name,
 			Deletes:      s.Name,
-			Assumed:      providers.Facts("The database's identity", s.ID),
-			Consequences: []fleet.Consequence{danger("Its volumes are erased for good."), backups},
+			Assumed:      append(providers.Facts("The database's identity", s.ID), assumed...),
+			Consequences: append([]fleet.Consequence{danger("Its volumes are erased for good.")}, backups...),
 			Steps:        e.step(http.MethodDelete, e.api.org("recycleBin", "clusters", s.Name)+query("isDeleteBackup", withBackups.Bool()), nil),
 			Goal:         e.goal(goal{Database: s.database}),
 		}

@@ -30,7 +30,7 @@ type goal struct {
 	Component component `json:"component,omitzero"`
 	// Name is the instance, backup, account, version or network that the action is about.
 	Name string `json:"name,omitempty"`
-	// Was is what that was like before, such as when an instance was created.
+	// Was is what that was like before, such as when an instance was created, or the moment that is restored.
 	Was    string            `json:"was,omitempty"`
 	Values map[string]string `json:"values,omitempty"`
 	// NamedWhenSent means that the backup is named after the time at which it starts, in place of Name.

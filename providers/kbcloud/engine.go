@@ -3,6 +3,7 @@ package kbcloud
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // engine is an engine option: the metadata from which forms are built and actions offered.
@@ -21,6 +22,7 @@ type engine struct {
 	Account   accountOption    `json:"account"`
 	Backup    *backupOption    `json:"backup"`
 	Endpoints []endpointOption `json:"endpoints"`
+	Networks  []networkOption  `json:"networkModes"`
 	Logs      []struct {
 		Component string `json:"component"`
 		Error     bool   `json:"error"`
@@ -28,16 +30,17 @@ type engine struct {
 		Running   bool   `json:"running"`
 	} `json:"logs"`
 
-	HScale     abilities `json:"hscale"`
-	VScale     abilities `json:"vscale"`
-	Expand     abilities `json:"storageExpansion"`
-	Restart    abilities `json:"restart"`
-	Stop       abilities `json:"stop"`
-	Start      abilities `json:"start"`
-	Promote    abilities `json:"promote"`
-	Rebuild    abilities `json:"rebuildInstance"`
-	Upgrade    abilities `json:"upgrade"`
-	Parameters abilities `json:"parameters"`
+	HScale  abilities `json:"hscale"`
+	VScale  abilities `json:"vscale"`
+	Expand  abilities `json:"storageExpansion"`
+	Restart abilities `json:"restart"`
+	Stop    abilities `json:"stop"`
+	Start   abilities `json:"start"`
+	Promote abilities `json:"promote"`
+	Rebuild abilities `json:"rebuildInstance"`
+	Upgrade abilities `json:"upgrade"`
+
+	Parameters []parameterOption `json:"parameters"`
 }
 
 type mode struct {
@@ -47,12 +50,43 @@ type mode struct {
 	Versions     []string        `json:"versions"`
 	HideOnCreate bool            `json:"hideOnCreate"`
 	Components   []modeComponent `json:"components"`
+	KubeBlocks   string          `json:"compatibleKubeblocksVersion"`
+}
+
+// runsOn compares major versions, since the vendor names only 0.9 and 1.0. What cannot be told is left to the dry run.
+func (m mode) runsOn(env environment) bool {
+	needed, _, _ := strings.Cut(m.KubeBlocks, ".")
+	installed, _, _ := strings.Cut(strings.TrimPrefix(env.KBVersion, "v"), ".")
+	return needed == "" || installed == "" || needed == installed
+}
+
+type networkOption struct {
+	Supported []string `json:"supported"`
+	Modes     []string `json:"modes"`
+	// NotVersions has, by network mode, the major or minor versions that cannot use it.
+	NotVersions map[string][]string `json:"notSupportedVersions"`
 }
 
 type modeComponent struct {
 	Type         string       `json:"component"`
 	HideOnCreate bool         `json:"hideOnCreate"`
 	Templates    *declaration `json:"instanceTemplate"`
+}
+
+type parameterOption struct {
+	Component    string      `json:"component"`
+	HasTemplates bool        `json:"enableTemplate"`
+	InitOptions  initOptions `json:"initOptions"`
+}
+
+func (e engine) parameterOption(componentType string) parameterOption {
+	option, _ := find(e.Parameters, func(o parameterOption) bool { return o.Component == componentType })
+	return option
+}
+
+// configurable lists the components that have parameters.
+func (e engine) configurable() abilities {
+	return mapped(e.Parameters, func(o parameterOption) ability { return ability{Component: o.Component} })
 }
 
 type accountOption struct {
@@ -157,14 +191,23 @@ func (e engine) componentTitle(componentType string) string {
 	return componentType
 }
 
-// leads says whether an instance holds the first of its component's roles, such as primary.
+// familiarRoles says whether each is a primary's.
+var familiarRoles = map[string]bool{
+	"primary": true, "leader": true, "master": true,
+	"secondary": false, "follower": false, "slave": false, "replica": false,
+}
+
+// leads says whether an instance is a primary. The order of roles is not documented, so it counts only for unfamiliar ones.
 func (e engine) leads(in instance) bool {
+	if leads, isFamiliar := familiarRoles[strings.ToLower(in.Role)]; isFamiliar {
+		return leads
+	}
 	for _, c := range e.Components {
 		if c.Name == in.Component && len(c.RoleOrder) > 1 {
 			return in.Role == c.RoleOrder[0]
 		}
 	}
-	return in.Role == "primary" || in.Role == "leader"
+	return false
 }
 
 // backupMethods lists the full and the continuous methods that work in a mode.

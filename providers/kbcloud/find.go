@@ -2,6 +2,7 @@ package kbcloud
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ func (x *execution) Prepare(ctx context.Context, _ ops.Step) error {
 	}
 	if x.action.prepare != nil {
 		x.action.prepare(x)
+	}
+	if errors.Is(x.err, errNoTasks) {
+		return providers.Refused("%s Nothing was sent.", x.err)
 	}
 	if x.err != nil {
 		return providers.Later(x.PollInterval(), "Nothing is sent yet. %s", x.err)

@@ -3,6 +3,7 @@ package kbcloud
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
@@ -59,6 +60,9 @@ var promoteAction = &action{
 	follow: func(x *execution) ops.Progress {
 		s := x.current()
 		in, _ := s.findInstance(x.goal.Name)
+		if s.engine.leads(in) && !familiarRoles[strings.ToLower(in.Role)] {
+			return unknown("%s now has the role %s. Watchbill cannot tell whether that is the primary's.", in.Name, in.Role)
+		}
 		return x.expect(s.engine.leads(in), x.goal.Name+" to become the primary")
 	},
 }

@@ -176,10 +176,12 @@ func (v viewer) backupList() []display.Block {
 		}
 		return row
 	})
+	onDelete := retentionPolicyField(form.Field{})
 	return []display.Block{table("", "No backup has been taken yet.", rows, backupColumns...), {Title: "Policy", Facts: providers.Facts(
 		"Automatic backups", cmp.Or(when(policy.Auto, policy.Cron), "Off"),
 		"Kept for", when(policy.Auto, policy.Retention),
 		"Point-in-time recovery", cmp.Or(when(policy.PITR, "On"), "Off"),
+		onDelete.Label, cmp.Or(onDelete.Describe(optional(policy.OnDelete)), "Not set"),
 	)}}
 }
 
@@ -249,7 +251,7 @@ func (v viewer) rootPassword() (blocks []display.Block) {
 }
 
 func (v viewer) parameterList() (blocks []display.Block) {
-	for _, c := range filter(v.Components, func(c component) bool { return v.engine.Parameters.offers(v.Mode, c.Type) }) {
+	for _, c := range filter(v.Components, func(c component) bool { return v.engine.configurable().offers(v.Mode, c.Type) }) {
 		for _, file := range v.parameters(v.Name, c) {
 			title := v.engine.componentTitle(c.Type) + ": " + file.FileName
 			rows := mapped(file.Props, parameter.row)

@@ -2,6 +2,7 @@ package kbcloud
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"example.com/watchbill/providers"
 )
 
-var hasParameters = forAnyComponent(func(e engine) abilities { return e.Parameters })
+var hasParameters = forAnyComponent(engine.configurable)
 
 var reconfigureAction = &action{
 	name:      "reconfigure",
@@ -49,8 +50,11 @@ type parameter struct {
 }
 
 func (r *reader) parameters(name string, c component) []parameterFile {
-	files := read[list[parameterFile]](r, r.api.cluster(name, "parameters")+query("component", c.Type)).Items
-	return mapped(files, func(f parameterFile) parameterFile {
+	return r.parameterFiles(r.api.cluster(name, "parameters") + query("component", c.Type))
+}
+
+func (r *reader) parameterFiles(path string) []parameterFile {
+	return mapped(read[list[parameterFile]](r, path).Items, func(f parameterFile) parameterFile {
 		f.Props = filter(f.Props, func(p parameter) bool {
 			return p.Type != "string" || len(p.Enum) > 0 || !credentialName.MatchString(p.Name)
 		})
@@ -58,42 +62,61 @@ func (r *reader) parameters(name string, c component) []parameterFile {
 	})
 }
 
-// parameterWarnings says what a new database does not get from its source: the request carries no parameters.
-func (e *editor) parameterWarnings(source database) []fleet.Consequence {
+// parameterWarnings says which of its source's parameters a new database does not get, as they were set after the creation.
+func (b *databaseForm) parameterWarnings(source database) []fleet.Consequence {
 	if source.ID == "" {
 		return nil
 	}
 	// The source may be down or deleted, which must not keep it from being restored.
-	r := e.provider.reader(e.ctx, metadataAge)
-	var changed []string
-	isThere := false
-	if live, _ := r.databaseNamed(source.Name); live.ID == source.ID {
-		isThere = true
-		changed = r.changedParameters(source)
+	r := b.editor.provider.reader(b.editor.ctx, metadataAge)
+	var lost []string
+	live, _ := r.databaseNamed(source.Name)
+	if live.ID == source.ID {
+		lost = r.lostParameters(source, b.database)
 	}
-	const advice = "Watchbill does not carry parameters over. Check them on the new database, under Edit parameters."
+	const advice = "Check them on the new database, under Edit parameters."
 	switch {
-	case !isThere || r.err != nil:
-		return []fleet.Consequence{warning("The parameters of %s cannot be read. %s", source.Name, advice)}
-	case len(changed) > 0:
-		return []fleet.Consequence{warning("%s differs from the engine's defaults in %s. %s", source.Name, english.Some(changed), advice)}
+	case live.ID != source.ID || r.err != nil:
+		const text = "The parameters of %s cannot be read. Those that were changed after its creation are not carried over. %s"
+		return []fleet.Consequence{warning(text, source.Name, advice)}
+	case len(lost) > 0:
+		return []fleet.Consequence{warning("It does not get these parameters of %s: %s. %s", source.Name, english.Some(lost), advice)}
 	}
 	return nil
 }
 
-// changedParameters lists those that are not at their defaults, as "name (value)".
-func (r *reader) changedParameters(db database) (changed []string) {
-	offered := r.engineNamed(db.Engine).Parameters
-	for _, c := range filter(db.Components, func(c component) bool { return offered.offers(db.Mode, c.Type) }) {
-		for _, file := range r.parameters(db.Name, c) {
+// lostParameters lists the source's values that differ from those that the new database starts with, as "name (value)".
+func (r *reader) lostParameters(source, fresh database) (lost []string) {
+	offered := r.engineNamed(source.Engine).configurable()
+	for _, c := range filter(source.Components, func(c component) bool { return offered.offers(source.Mode, c.Type) }) {
+		start := r.startingValues(fresh, c.Type)
+		for _, file := range r.parameters(source.Name, c) {
 			for _, p := range file.Props {
-				if value := form.Format(p.Value); value != "" && value != form.Format(p.Default) {
-					changed = append(changed, p.Name+" ("+value+")")
+				if value := form.Format(p.Value); value != "" && value != cmp.Or(start[p.Name], form.Format(p.Default)) {
+					lost = append(lost, p.Name+" ("+value+")")
 				}
 			}
 		}
 	}
-	return changed
+	return lost
+}
+
+// startingValues are those that a component's parameter template and init options set.
+func (r *reader) startingValues(db database, componentType string) map[string]string {
+	values := map[string]string{}
+	if use := db.templateUse(componentType); use.Name != "" {
+		for _, file := range r.templateParameters(use) {
+			for _, p := range file.Props {
+				values[p.Name] = form.Format(p.Value)
+			}
+		}
+	}
+	for _, initial := range db.InitOptions {
+		if initial.Component == componentType {
+			maps.Copy(values, initial.Params)
+		}
+	}
+	return values
 }
 
 // credentialName matches parameters that may hold a password, such as requirepass. They are neither shown nor edited.
@@ -135,7 +158,7 @@ func (p parameter) field() form.Field {
 }
 
 func (e *editor) reconfigureForm() providers.Draft {
-	e.chooseComponentWith(e.engine.Parameters)
+	e.chooseComponentWith(e.engine.configurable())
 	c := e.component
 	files := e.parameters(e.Name, c)
 	choices := form.Options(mapped(files, func(f parameterFile) string { return f.FileName })...)

@@ -125,7 +125,7 @@ func paged[T any](r *reader, path, pageKey string) (items []T, complete bool) {
 // databases lists the organization's, or fails: a listing that may be partial is not returned as a whole one.
 func (r *reader) databases() []database {
 	all := read[struct {
-		Items      []database
+		Items      []listedDatabase
 		PageResult struct {
 			TotalSize int
 			Next      string
@@ -134,10 +134,10 @@ func (r *reader) databases() []database {
 	if more := all.PageResult; all.Items == nil || more.TotalSize > len(all.Items) || (more.TotalSize == 0 && more.Next != "") {
 		r.fail(apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud listed only %d of its databases.", len(all.Items)))
 	}
-	if slices.ContainsFunc(all.Items, func(db database) bool { return db.ID == "" || db.Name == "" }) {
+	if slices.ContainsFunc(all.Items, func(db listedDatabase) bool { return db.ID == "" || db.Name == "" }) {
 		r.fail(apperr.Errorf(apperr.Unavailable, "KubeBlocks Cloud listed a database without an id or a name."))
 	}
-	return all.Items
+	return mapped(all.Items, listedDatabase.database)
 }
 
 // engineOptions keeps one option that cannot be decoded from hiding all the others.
@@ -215,6 +215,8 @@ func (r *reader) versions(env string, e engine, m mode) (all []string, suggested
 
 type environment struct {
 	Name, DisplayName, Region, State, DefaultStorageClass string
+	KBVersion                                             string
+	NetworkConfig                                         struct{ NetworkModes []string }
 }
 
 func (r *reader) environments() []environment {

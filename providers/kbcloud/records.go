@@ -21,14 +21,8 @@ type private struct {
 }
 
 func (db database) identity() fleet.Identity {
-	identity := fleet.Identity{UID: db.ID, Name: db.Name, Place: fleet.Place{Environment: db.Environment, Project: db.Project}}
-	if len(db.Tags) > 0 {
-		identity.Labels = map[string]string{}
-		for _, t := range db.Tags {
-			identity.Labels[t.Key] = t.Value
-		}
-	}
-	return identity
+	place := fleet.Place{Environment: db.Environment, Project: db.Project}
+	return fleet.Identity{UID: db.ID, Name: db.Name, Place: place, Labels: labels(db.Tags)}
 }
 
 var statuses = map[string]fleet.Status{
@@ -88,17 +82,22 @@ func clusterRecord(s *state, known *cachedSummary) fleet.Cluster {
 		status.Health = fleet.Unknown
 		status.Summary = "KubeBlocks Cloud lists it as running, but does not show its instances."
 	}
+	// No one answer has both the project and the tags on every release, so all records take them from the same place.
+	db := s.database
+	db.Project, db.Tags = known.project, known.tags
 	return fleet.Cluster{
-		Key:         s.ID,
-		Identity:    s.identity(),
-		Kind:        s.engine.title(),
-		Version:     s.Version,
-		Status:      status,
-		Unreachable: known.unreadable,
-		Ready:       known.ready,
-		Desired:     known.desired,
-		Usage:       known.usage,
-		Created:     s.Created,
+		Key:           s.ID,
+		Identity:      db.identity(),
+		OperatorsOnly: known.project == "",
+		ProjectUnread: known.project == "",
+		Kind:          s.engine.title(),
+		Version:       s.Version,
+		Status:        status,
+		Unreachable:   known.unreadable,
+		Ready:         known.ready,
+		Desired:       known.desired,
+		Usage:         known.usage,
+		Created:       s.Created,
 		Facts: providers.Facts(
 			"Display name", when(s.DisplayName != s.Name, s.DisplayName),
 			"Mode", s.engine.mode(s.Mode).Title.or(s.Mode),

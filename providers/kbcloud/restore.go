@@ -2,7 +2,6 @@ package kbcloud
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -112,20 +111,26 @@ func (e *editor) restoreForm(source database) providers.Draft {
 	b.checkFits(source)
 	return providers.Draft{Preview: b.preview(), Plan: func(ctx context.Context) (ops.Proposal, error) {
 		proposal, err := b.plan(ctx)
-		body := object{"environmentName": b.Environment, "backupId": from.Text(), "cluster": b.database}
 		chosen, _ := find(backups, func(b backup) bool { return b.ID == from.Text() })
-		asOf := chosen.Created
+		asOf, g := chosen.Created, b.goal()
 		if !point.IsZero() {
-			body["restoreTimeStr"] = point.Format(time.RFC3339)
 			asOf = point
+			g.Was = point.Format(time.RFC3339)
 		}
 		proposal.Title = "Restore " + source.Name + " to the new database " + b.Name
 		proposal.Deadline = dataDeadline
-		proposal.Steps = e.step(http.MethodPost, e.api.org("restore"), body)
+		proposal.Goal = e.goal(g)
+		proposal.Steps = b.post("restore", func(db database) any {
+			body := object{"environmentName": b.Environment, "backupId": from.Text(), "cluster": db}
+			if g.Was != "" {
+				body["restoreTimeStr"] = g.Was
+			}
+			return body
+		})
 		restores := warning("%s gets the data and accounts that %s had at %s. Nothing is overwritten, and no client moves by itself.",
 			b.Name, source.Name, moment(asOf))
 		proposal.Consequences = slices.Insert(proposal.Consequences, 0, restores)
-		proposal.Consequences = append(proposal.Consequences, e.parameterWarnings(source)...)
+		proposal.Consequences = append(proposal.Consequences, b.parameterWarnings(source)...)
 		return proposal, err
 	}}
 }
@@ -192,11 +197,26 @@ func followRestore(x *execution) ops.Progress {
 	if progress.State == ops.StateSucceeded && !restored {
 		return reachedIf(false, "the data to be restored")
 	}
+	if progress.State == ops.StateSucceeded && x.goal.Was != "" && !confirmMoment(records, x.goal.Was) {
+		return unknown("The database runs, but KubeBlocks Cloud does not confirm that its data is that of %s. Check before you use it.",
+			x.goal.Was)
+	}
 	return progress
 }
 
+// confirmMoment guards against a server that misreads the time, whose format is not documented, and restores another.
+func confirmMoment(records []restoreRecord, asked string) bool {
+	want, _ := parseMoment(asked)
+	dated := filter(records, func(r restoreRecord) bool { return r.RestoreTime != "" })
+	return len(dated) > 0 && !slices.ContainsFunc(dated, func(r restoreRecord) bool {
+		got, _ := parseMoment(r.RestoreTime)
+		return !got.Equal(want)
+	})
+}
+
 type restoreRecord struct {
-	Status struct {
+	RestoreTime string
+	Status      struct {
 		Phase      string
 		Conditions []struct{ Message string }
 	}

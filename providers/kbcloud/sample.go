@@ -67,6 +67,21 @@ func (s sampler) environment() {
 	s.try(func(r *reader) { r.versions(env, e, e.mode("")) })
 	s.try(func(r *reader) { r.classes(database{Engine: e.Name}, "") })
 	s.try(func(r *reader) { r.limits(database{Engine: e.Name}, "") })
+	s.parameterTemplates(engines)
+}
+
+func (s sampler) parameterTemplates(engines []engine) {
+	e, found := find(engines, func(e engine) bool {
+		return slices.ContainsFunc(e.Parameters, func(o parameterOption) bool { return o.HasTemplates })
+	})
+	if !found {
+		return
+	}
+	var templates []parameterTemplate
+	s.try(func(r *reader) { templates = r.parameterTemplates(e.Name) })
+	if t, found := find(templates, func(t parameterTemplate) bool { return t.Name != "" }); found {
+		s.try(func(r *reader) { r.templateParameters(templateUse{Name: t.Name, Partition: t.Partition}) })
+	}
 }
 
 func (s sampler) databases() {
@@ -74,6 +89,7 @@ func (s sampler) databases() {
 	s.try(func(r *reader) { listed = r.databases() })
 	s.try(func(r *reader) { r.recycleBin() })
 	listed = filter(listed, func(db database) bool { return db.Name != "" })
+	s.try(func(r *reader) { r.addTags(listed[:min(len(listed), tagBatch)]) })
 	listed = sample.Prefer(listed, func(db database) bool { return db.Status == statusRunning })
 	var engines []string
 	for _, db := range listed {
@@ -96,7 +112,7 @@ func (s sampler) database(listed database) {
 	s.try(func(r *reader) { r.endpoints(on.Name) })
 	s.try(func(r *reader) { view(r).meters() })
 	s.try(func(r *reader) { view(r).logs() })
-	s.try(func(r *reader) { readIfThere[wholeList[instance]](r, r.api.cluster(on.Name, "offlineInstances")) })
+	s.try(func(r *reader) { r.offlineInstances(on.Name) })
 	if in, found := find(on.instances, isHealthy); found {
 		on.instance = in
 		s.try(func(r *reader) { view(r).instanceEvents() })
@@ -109,7 +125,7 @@ func (s sampler) database(listed database) {
 		s.try(func(r *reader) { read[backupPolicy](r, r.api.cluster(on.Name, "backupPolicy")) })
 		s.try(func(r *reader) { r.restores(on.Name) })
 	}
-	if c, found := on.firstComponentWith(on.engine.Parameters); found {
+	if c, found := on.firstComponentWith(on.engine.configurable()); found {
 		s.try(func(r *reader) { r.parameters(on.Name, c) })
 	}
 	if c, found := on.firstComponentWith(on.engine.Upgrade); found {
@@ -143,7 +159,7 @@ func (s sampler) tasks() {
 	var tasks []task
 	s.try(func(r *reader) { tasks = r.tasks(since) })
 	if t, found := find(tasks, func(t task) bool { return t.ID != "" }); found {
-		s.try(func(r *reader) { read[task](r, r.api.org("tasks", t.ID)) })
+		s.try(func(r *reader) { read[taskDetail](r, r.api.org("tasks", t.ID)) })
 	}
 	s.try(func(r *reader) { _, r.err = r.canCancel(r.ctx, func(string) bool { return false }) })
 	s.try(func(r *reader) {

@@ -79,10 +79,23 @@ var metadataCalls = []sample.Call{
 		Title: "Resource limits", Path: apiRoot + "/engines/resourceConstraints", Records: "items[]", MayOmit: true,
 		Needs: []string{"mode", "component"}, Uses: []string{"replicas", "volumes"}, Unsampled: noEngine,
 	},
+	{
+		Title: "Parameter templates", Path: orgPattern + "/parameterTemplates", Records: "items[]",
+		Needs: []string{"name", "partition", "engine", "component"}, Uses: []string{"majorVersions"},
+		Unsampled: "No installed engine takes them.", Without: "No parameter template is offered for a new database.",
+	},
+	{
+		Title: "One parameter template", Path: orgPattern + "/parameterTemplate/{name}", Records: "items[]", MayOmit: true,
+		Needs: []string{"props[].name"}, Uses: []string{"props[].value"}, Unsampled: "No parameter template was found.",
+	},
 }
 
 var databaseCalls = []sample.Call{
 	{Title: "Databases", Path: orgPattern + "/clusters", Records: "items[]", Needs: databaseFields, Values: databaseValues},
+	{
+		Title: "Tags", Path: orgPattern + "/clusterTags", Records: "[]", Needs: []string{"clusterId"}, Uses: []string{"tags[].key"},
+		Unsampled: "It is needed only for databases that are listed without their project and tags.",
+	},
 	{
 		Title: "One database", Path: databasePattern, Values: databaseValues, Unsampled: noDatabase,
 		Needs: append([]string{"components", "components[].component", "components[].replicas"}, databaseFields...),
@@ -95,7 +108,7 @@ var databaseCalls = []sample.Call{
 	},
 	{
 		Title: "Offline instances", Path: databasePattern + "/offlineInstances", Records: "items[]",
-		Needs: []string{"name", "component"}, Unsampled: noneRunning, Without: "An instance that was taken offline cannot be brought back.",
+		Needs: []string{"name", "component"}, Unsampled: noneRunning, Without: "No instance can be taken offline or brought back.",
 	},
 	{
 		Title: "Endpoints", Path: databasePattern + "/endpoints", Records: "items[]",
@@ -143,7 +156,7 @@ var backupCalls = []sample.Call{
 	},
 	{
 		Title: "The backup policy", Path: databasePattern + "/backupPolicy",
-		Uses: []string{"autoBackup", "cronExpression", "retentionPeriod"}, Unsampled: noneOffering,
+		Uses: []string{"autoBackup", "cronExpression", "retentionPeriod", "retentionPolicy"}, Unsampled: noneOffering,
 	},
 	{
 		Title: "Points in time to restore", Path: orgPattern + "/clustersWithDelete/restoreTimeRange", Uses: []string{"id", "timeRangeEnd"},

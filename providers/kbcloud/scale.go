@@ -250,7 +250,25 @@ func (e *editor) counted(in instance, difference int) (after component, problem 
 	return after, when(problem != "", fmt.Sprintf("That would leave %s. %s", english.Count(after.Replicas, "replica"), problem))
 }
 
+type offlineInstance struct{ Name, Component, ComponentName string }
+
+func (r *reader) offlineInstances(name string) (all []offlineInstance, hasCall bool) {
+	return readIfThere[wholeList[offlineInstance]](r, r.api.cluster(name, "offlineInstances"))
+}
+
+// readOffline refuses on a server without the call, which would ignore an instance's name and remove any.
+func (e *editor) readOffline() []instance {
+	all, hasCall := e.offlineInstances(e.Name)
+	if !hasCall {
+		e.fail(apperr.Errorf(apperr.Conflict, "Taking an instance offline, and bringing one back, need release 2.2 of KubeBlocks Cloud."))
+	}
+	return mapped(all, func(in offlineInstance) instance {
+		return instance{Name: in.Name, Component: in.Component, ComponentName: in.ComponentName}
+	})
+}
+
 func (e *editor) offlineForm() providers.Draft {
+	e.readOffline()
 	in := e.instance
 	after, problem := e.counted(in, -1)
 	if problem != "" {
@@ -269,8 +287,7 @@ func (e *editor) offlineForm() providers.Draft {
 }
 
 func (e *editor) onlineForm() providers.Draft {
-	all := read[wholeList[instance]](e.reader, e.api.cluster(e.Name, "offlineInstances"))
-	offline := filter(all, func(in instance) bool { return in.Component == e.component.Type })
+	offline := filter(e.readOffline(), func(in instance) bool { return in.Component == e.component.Type })
 	if len(offline) == 0 {
 		e.notes = append(e.notes, info("No instance of this component is offline."))
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"example.com/watchbill/internal/model/apperr"
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
@@ -45,9 +46,15 @@ func (r *reader) period(since time.Time) []any {
 	return []any{"start", since.Unix(), "end", r.api.Clock.Now().Add(providers.TaskWindow).Unix()}
 }
 
+var errNoTasks = apperr.Errorf(apperr.Unavailable, "This KubeBlocks Cloud has no call for tasks, which came with release 2.1.")
+
 // tasks lists those created since a time on the server's clock, under filters given as for query.
 func (r *reader) tasks(since time.Time, filters ...any) []task {
+	hadNoError := r.err == nil
 	tasks, _ := paged[task](r, r.api.org("tasks")+query(append(r.period(since), filters...)...), "pageNumber")
+	if hadNoError && rest.StatusOf(r.err) == http.StatusNotFound {
+		r.err = errNoTasks
+	}
 	return filter(tasks, func(t task) bool { return !t.Created.Before(since) })
 }
 
@@ -122,7 +129,7 @@ var stepHealth = map[ops.State]fleet.Health{
 }
 
 func (x *execution) followTask(id string) ops.Progress {
-	t := read[task](x.reader, x.api.org("tasks", id))
+	t := read[taskDetail](x.reader, x.api.org("tasks", id))
 	progress := ops.Progress{State: t.state(), Message: t.Message, Done: t.Progress, Total: 100}
 	for _, step := range t.Steps {
 		health := stepHealth[stateOfTask(step.Status)]
@@ -132,7 +139,7 @@ func (x *execution) followTask(id string) ops.Progress {
 		}
 	}
 	if t.Status == taskPending {
-		progress.Message = cmp.Or(x.waitsFor(t), t.Message)
+		progress.Message = cmp.Or(x.waitsFor(t.task), t.Message)
 	}
 	progress.Message = cmp.Or(progress.Message, fmt.Sprintf("KubeBlocks Cloud reports the task as %s.", strings.ToLower(t.Status)))
 	progress.Attention = progress.State.IsOpen() && !slices.Contains(unfinished, t.Status)

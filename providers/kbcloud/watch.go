@@ -17,7 +17,7 @@ import (
 const (
 	databasesSource = "databases"
 	// detailBudget is how many databases a poll reads in full, at two requests each, and again how many
-	// it reads on request. The listing itself is one request, however many there are.
+	// it reads on request. The listing is one request, and before release 2.3 one more for each tagBatch.
 	detailBudget = 40
 	// detailAge is when a database that the listing shows as unchanged is read again anyway.
 	detailAge      = 15 * time.Minute
@@ -27,8 +27,11 @@ const (
 	claimTime = 2 * time.Minute
 )
 
-// cachedSummary is the little that a cluster's row needs from its last full read, since a listing has no components.
+// cachedSummary is the little that a cluster's row needs from both the listing and the last full read.
 type cachedSummary struct {
+	// project is empty until an answer has had it. Before release 2.3 only a full read does.
+	project        string
+	tags           []tag
 	name, status   string
 	updated, read  time.Time
 	ready, desired int
@@ -67,6 +70,7 @@ func (w *watcher) poll(ctx context.Context) error {
 	err := w.sink.Replace(databasesSource, func(put func(...fleet.Record)) error {
 		r.engineOptions()
 		listed := r.databases()
+		r.addTags(listed)
 		if r.err != nil {
 			return r.err
 		}
@@ -110,6 +114,8 @@ func (w *watcher) choose(listed []database) []string {
 				known.status, known.updated = db.Status, db.Updated
 			}
 		}
+		known.project = cmp.Or(db.Project, known.project)
+		known.tags = db.Tags
 		w.known[db.ID] = known
 		switch {
 		case !known.unreadable && (known.status != db.Status || !known.updated.Equal(db.Updated)):
@@ -128,6 +134,9 @@ func (w *watcher) choose(listed []database) []string {
 func (w *watcher) readDetail(ctx context.Context, id string, known *cachedSummary) error {
 	r := w.reader(ctx, pollMetadata)
 	s := r.readState(id, known.name)
+	if s.ID == id { // also if its instances could not be read
+		known.project = cmp.Or(s.Project, known.project)
+	}
 	if apperr.CodeOf(r.err) == apperr.NotFound {
 		known.read = time.Now()
 		return nil

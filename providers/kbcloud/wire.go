@@ -60,7 +60,26 @@ const (
 	unprotected = "Delete"
 )
 
-// database is a cluster as listed, read and created. A listing has no components.
+// listedDatabase is an item of the listing, which has fewer fields than a database that is read in full.
+type listedDatabase struct {
+	ID, Name, DisplayName, EnvironmentName string
+	Engine, Mode, Version                  string
+	Status, TerminationPolicy              string
+	CreatedAt, UpdatedAt                   time.Time
+	// These came with release 2.3.
+	Project string
+	Tags    []tag
+}
+
+func (l listedDatabase) database() database {
+	return database{
+		ID: l.ID, Name: l.Name, DisplayName: l.DisplayName, Environment: l.EnvironmentName, Project: l.Project, Tags: l.Tags,
+		Engine: l.Engine, Mode: l.Mode, Version: l.Version, Status: l.Status, TerminationPolicy: l.TerminationPolicy,
+		Created: l.CreatedAt, Updated: l.UpdatedAt,
+	}
+}
+
+// database is a cluster as it is read in full and created.
 type database struct {
 	ID                string        `json:"id,omitempty"`
 	Name              string        `json:"name"`
@@ -78,9 +97,28 @@ type database struct {
 	NodeGroup         string        `json:"nodeGroup,omitempty"`
 	Components        []component   `json:"components,omitempty"`
 	Backup            *backupPolicy `json:"backup,omitempty"`
-	Tags              []tag         `json:"tags,omitempty"`
+	ParamTemplates    []templateUse `json:"paramTpls,omitempty"`
+	InitOptions       []initValues  `json:"initOptions,omitempty"`
+	NetworkMode       string        `json:"networkMode,omitempty"`
+	Extra             object        `json:"extra,omitempty"`
 	Created           time.Time     `json:"createdAt,omitzero"`
 	Updated           time.Time     `json:"updatedAt,omitzero"`
+	// Tags are in no release's answer. They come from the listing, or from a call of their own.
+	Tags []tag `json:"-"`
+}
+
+// templateUse assigns a parameter template to a component.
+type templateUse struct {
+	Component string `json:"component"`
+	Name      string `json:"paramTplName"`
+	Partition string `json:"paramTplPartition,omitempty"`
+}
+
+// initValues are parameters of one configuration file that are set at creation.
+type initValues struct {
+	Component string            `json:"component"`
+	Spec      string            `json:"specName,omitempty"`
+	Params    map[string]string `json:"initParams"`
 }
 
 type tag struct {
@@ -162,7 +200,12 @@ type task struct {
 	Created    time.Time `json:"createdAt"`
 	Updated    time.Time `json:"updatedAt"`
 	Completed  time.Time `json:"completionTime"`
-	Steps      []struct {
+}
+
+// taskDetail is a task as it is read alone.
+type taskDetail struct {
+	task
+	Steps []struct {
 		Name    string `json:"stepName"`
 		Status  string `json:"status"`
 		Message string `json:"message"`
@@ -191,6 +234,7 @@ type backupPolicy struct {
 	Method           string `json:"autoBackupMethod,omitempty"`
 	Cron             string `json:"cronExpression,omitempty"`
 	Retention        string `json:"retentionPeriod,omitempty"`
+	OnDelete         string `json:"retentionPolicy,omitempty"`
 	PITR             bool   `json:"pitrEnabled"`
 	ContinuousMethod string `json:"continuousBackupMethod,omitempty"`
 }

@@ -17,7 +17,7 @@ func printed(results []sample.Result) (text string, failed int) {
 
 func TestCheckFindsTheSimulatorsAsExpectedAndSaysWhatItDidNotRead(t *testing.T) {
 	for provider, wantUnread := range map[string][]string{
-		"kbcloud": {"The root password"},
+		"kbcloud": {"Tags", "The root password"},
 		"ack":     nil,
 		"nubes":   {"An operation's form in the older API", "A draft's validation", "An instance's secrets"},
 		"capi":    nil,
