@@ -38,13 +38,14 @@ func referenceDir(t *testing.T) string {
 type contract struct {
 	doc *openapi3.T
 
-	mu   sync.Mutex
-	seen map[string]bool
+	mu sync.Mutex
+	// checked has a request for each operation whose successful answer was checked.
+	checked map[string]*http.Request
 }
 
-func loadContract(t *testing.T, dialect sim.Dialect) *contract {
-	asJSON := func(name string) []byte {
-		text, err := os.ReadFile(filepath.Join(referenceDir(t), name))
+func loadContract(t *testing.T, release sim.Release, dialect sim.Dialect) *contract {
+	asJSON := func(dir, name string) []byte {
+		text, err := os.ReadFile(filepath.Join(dir, name))
 		check(t, err)
 		converted, err := yaml.YAMLToJSON(text)
 		check(t, err)
@@ -52,12 +53,17 @@ func loadContract(t *testing.T, dialect sim.Dialect) *contract {
 	}
 	// The document types a parameter's value as an object, though it is a number or a string.
 	patches := [][]byte{[]byte(`{"components":{"schemas":{"parameterProp":{"properties":{"value":{"type":null},"default":{"type":null}}}}}}`)}
+	patches = append(patches, asJSON("testdata", "more-calls.yaml"))
+	if release == sim.Release22 {
+		patches = append(patches, asJSON("testdata", "release-2.2.yaml"))
+	}
 	if dialect == sim.Attributes {
 		// The attributes' enumeration says that it differs between builds; this one also lists the node group.
-		patches = append(patches, asJSON("attributes-dialect.merge-patch.yaml"), []byte(`{"components":{"schemas":{"instanceTemplateAttribute":
+		patches = append(patches, asJSON(referenceDir(t), "attributes-dialect.merge-patch.yaml"))
+		patches = append(patches, []byte(`{"components":{"schemas":{"instanceTemplateAttribute":
 			{"enum":["env","annotations","labels","storageClass","availabilityZone","nodeGroup"]}}}}`))
 	}
-	document := asJSON("openapi.yaml")
+	document := asJSON(referenceDir(t), "openapi.yaml")
 	for _, patch := range patches {
 		var err error
 		document, err = jsonpatch.MergePatch(document, patch)
@@ -65,15 +71,46 @@ func loadContract(t *testing.T, dialect sim.Dialect) *contract {
 	}
 	doc, err := openapi3.NewLoader().LoadFromData(document)
 	check(t, err)
-	// A server ignores a misspelt key, so a request must hold none that the document lacks.
-	for name, schema := range doc.Components.Schemas {
-		isRequest := strings.HasPrefix(name, "ops") || strings.HasSuffix(name, "Create") || strings.HasPrefix(name, "instanceTemplate") ||
-			slices.Contains([]string{"clusterUpdate", "clusterBackup", "backupPolicy", "account", "componentVolumeItem"}, name)
-		if isRequest && len(schema.Value.Properties) > 0 {
-			schema.Value.AdditionalProperties = openapi3.AdditionalProperties{Has: new(false)}
+	closed := map[*openapi3.Schema]bool{}
+	for _, item := range doc.Paths.Map() {
+		for _, operation := range item.Operations() {
+			if body := operation.RequestBody; body != nil {
+				forbidOtherFields(schemaOf(body.Value.Content), closed)
+			}
+			for _, response := range operation.Responses.Map() {
+				forbidOtherFields(schemaOf(response.Value.Content), closed)
+			}
 		}
 	}
-	return &contract{doc: doc, seen: map[string]bool{}}
+	return &contract{doc: doc, checked: map[string]*http.Request{}}
+}
+
+func schemaOf(content openapi3.Content) *openapi3.SchemaRef {
+	if media := content.Get("application/json"); media != nil {
+		return media.Schema
+	}
+	return nil
+}
+
+// forbidOtherFields closes every object that names its fields. A server ignores a misspelt key in a request,
+// and a field that only the simulator sends would hide that the adapter reads it in vain.
+func forbidOtherFields(ref *openapi3.SchemaRef, closed map[*openapi3.Schema]bool) {
+	if ref == nil || closed[ref.Value] {
+		return
+	}
+	schema := ref.Value
+	closed[schema] = true
+	if len(schema.Properties) > 0 && schema.AdditionalProperties == (openapi3.AdditionalProperties{}) {
+		schema.AdditionalProperties.Has = new(false)
+	}
+	for _, property := range schema.Properties {
+		forbidOtherFields(property, closed)
+	}
+	if len(schema.AllOf) == 1 {
+		forbidOtherFields(schema.AllOf[0], closed)
+	}
+	forbidOtherFields(schema.Items, closed)
+	forbidOtherFields(schema.AdditionalProperties.Schema, closed)
 }
 
 // route finds the operation of a request; of several paths that fit, the one with the fewest parameters.
@@ -107,7 +144,13 @@ func (k *contract) exchange(s *sim.Server, r *http.Request) (*httptest.ResponseR
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.seen[r.Method+" "+route.Path] = true
+	if response := route.Operation.Responses.Status(answer.Code); response != nil && answer.Code < 300 {
+		k.checked[r.Method+" "+route.Path] = r
+		wantsBody := schemaOf(response.Value.Content) != nil && answer.Code != http.StatusNoContent
+		if wantsBody != (answer.Body.Len() > 0) {
+			return answer, errors.New("only one of the document and the answer has a body")
+		}
+	}
 	for name := range r.URL.Query() {
 		if route.Operation.Parameters.GetByInAndName("query", name) == nil {
 			return answer, errors.New("the document has no query parameter " + name)
@@ -149,26 +192,73 @@ func (k *contract) open(t *testing.T, s *sim.Server) *pt.Conn {
 }
 
 func TestReferenceEveryRequestAndAnswerFitsTheDocument(t *testing.T) {
-	for _, dialect := range []sim.Dialect{sim.Fields, sim.Attributes} {
-		t.Run(string(dialect), func(t *testing.T) {
-			k := loadContract(t, dialect)
-			for _, change := range changes {
-				t.Run(change.Name, func(t *testing.T) {
-					c := k.open(t, populated(t, sim.Options{Dialect: dialect}, 10))
-					c.Apply(change.Ask(c))
-				})
-			}
-			c := k.open(t, populated(t, sim.Options{Dialect: dialect, Pace: untilFinished.Pace}, 10))
-			for _, ref := range c.Provider.(providers.Paneler).Panels(c.Cluster(mysql)) {
-				c.Panel(pt.Ask{Name: ref.Name, Cluster: mysql, Group: ref.Group, Member: ref.Member})
-			}
-			op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})))
-			op.Advance()
-			check(t, c.Provider.(providers.Controller).Control(t.Context(), op.Job(), ops.Cancel))
-			k.mu.Lock()
-			defer k.mu.Unlock()
-			t.Logf("%d operations were exercised", len(k.seen))
-		})
+	for _, release := range releases {
+		for _, dialect := range []sim.Dialect{sim.Fields, sim.Attributes} {
+			t.Run(string(release)+" "+string(dialect), func(t *testing.T) {
+				k := loadContract(t, release, dialect)
+				options := sim.Options{Release: release, Dialect: dialect}
+				for _, change := range changes {
+					t.Run(change.Name, func(t *testing.T) {
+						c := k.open(t, populated(t, options, 10))
+						c.Apply(change.Ask(c))
+					})
+				}
+				k.exerciseTheRest(t, options)
+				k.wantEveryRouteChecked(t, populated(t, options, 0))
+			})
+		}
+	}
+}
+
+// exerciseTheRest makes the calls, and fills the fields, that the ordinary changes do not.
+func (k *contract) exerciseTheRest(t *testing.T, options sim.Options) {
+	s := populated(t, options, 10)
+	check(t, s.SetTags(mysql, "tier=gold"))
+	c := k.open(t, s)
+	c.Apply(tuned)
+	c.Plan(copyShop)
+	c.Plan(pt.Ask{Name: "restore", Cluster: mysql, Values: values{"name": "again"}})
+	breakInstance(c, mysql, mysql+"-mysql-reporting-0", false)
+	for _, ref := range c.Provider.(providers.Paneler).Panels(c.Cluster(mysql)) {
+		c.Panel(pt.Ask{Name: ref.Name, Cluster: mysql, Group: ref.Group, Member: ref.Member})
+	}
+	for _, path := range []string{"/engineOptions/mysql", "/organizations/acme/clusterTags?clusterIds=" + c.Cluster(mysql).UID} {
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v1"+path, nil)
+		r.Header.Set("Authorization", "Bearer "+sim.Token)
+		_, err := k.exchange(s, r)
+		check(t, err)
+	}
+
+	options.Pace = untilFinished.Pace
+	c = k.open(t, populated(t, options, 10))
+	op := c.Start(c.Plan(scale(postgres, "postgresql", values{"replicas": 4})))
+	op.Advance()
+	check(t, c.Provider.(providers.Controller).Control(t.Context(), op.Job(), ops.Cancel))
+}
+
+func (k *contract) wantEveryRouteChecked(t *testing.T, s *sim.Server) {
+	mux, unchecked := http.NewServeMux(), map[string]bool{}
+	for _, pattern := range s.Routes() {
+		mux.Handle(pattern, http.NotFoundHandler())
+		unchecked[pattern] = true
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, r := range k.checked {
+		_, pattern := mux.Handler(r)
+		delete(unchecked, pattern)
+	}
+	for pattern := range unchecked {
+		t.Errorf("no successful answer of %s was checked", pattern)
+	}
+}
+
+func TestReferenceTheCheckFindsAFieldThatTheReleaseLacks(t *testing.T) {
+	r := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v1/organizations/acme/clusters", nil)
+	r.Header.Set("Authorization", "Bearer "+sim.Token)
+	_, err := loadContract(t, sim.Release22, sim.Fields).exchange(populated(t, sim.Options{Release: sim.Release23}, 1), r)
+	if err == nil || !strings.Contains(err.Error(), `"project" is unsupported`) {
+		t.Errorf("the listing of release 2.3 as that of 2.2: %v", err)
 	}
 }
 
@@ -181,7 +271,7 @@ func TestReferenceTheCheckFindsAWrongRequest(t *testing.T) {
 		path := "/api/v1/organizations/acme/clusters/" + mysql + "/vscale"
 		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
 		r.Header.Set("Content-Type", "application/json")
-		if _, err := loadContract(t, dialect).exchange(s, r); err == nil || !strings.Contains(err.Error(), "unsupported") {
+		if _, err := loadContract(t, sim.Release23, dialect).exchange(s, r); err == nil || !strings.Contains(err.Error(), "unsupported") {
 			t.Errorf("%s in the %s dialect: %v", body, dialect, err)
 		}
 	}

@@ -20,6 +20,8 @@ type Result struct {
 	Unseen []string `json:"unseen,omitempty"`
 	// Shape has the types that the answers held, by the fields' paths.
 	Shape map[string]string `json:"shape,omitempty"`
+	// Reads has the path of every field that the adapter reads, for holding it against the vendor's schema.
+	Reads []string `json:"-"`
 }
 
 // Difference is one way in which a call is not as the adapter expects.
@@ -59,6 +61,7 @@ func (s *Sampler) Results() []Result {
 			comparison{Result: &results[i], values: values}.describe(call.expected, "")
 		}
 		call.noteFailures(&results[i])
+		results[i].Reads = call.expected.paths("")
 	}
 	other := Result{Title: s.unlisted.Title}
 	s.unlisted.noteFailures(&other)
@@ -110,4 +113,19 @@ func (o *observed) observeBodies(r *Result, values map[string]bool) {
 		o.expected.observe(answer)
 		addStrings(values, answer)
 	}
+}
+
+// paths lists the fields below the one at path. The values of a map go by otherKeys.
+func (f *field) paths(path string) (all []string) {
+	for _, inner := range f.fields {
+		all = append(all, join(path, inner.name))
+		all = append(all, inner.paths(join(path, inner.name))...)
+	}
+	switch {
+	case f.item != nil && f.want == List:
+		all = append(all, f.item.paths(path+"[]")...)
+	case f.item != nil:
+		all = append(all, f.item.paths(join(path, otherKeys))...)
+	}
+	return all
 }
