@@ -79,7 +79,8 @@ func TestConformanceOfTheFlatSchema(t *testing.T) {
 
 // unconfirmed turns every point that the real API leaves open the other way.
 var unconfirmed = sim.Behaviour{
-	BareMetadata: true, DraftChoices: true, DraftsAreLast: true, DeleteFollowUp: true, DeletedNamesFree: true, IDsInBody: true,
+	BareMetadata: true, BrowsersOnly: true, DraftChoices: true, DraftsAreLast: true, DeleteFollowUp: true,
+	DeletedNamesFree: true, IDsInBody: true,
 	IgnoreSearch: true, MaxPageSize: 3, OmitIsCreated: true, RealmsAsText: true, RunAgain: true, RunNamesAnother: true,
 	SecondValueStacks: true, SecretsInObject: true, StateAsText: true, UnknownIs500: true,
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,7 +12,6 @@ import (
 	"example.com/watchbill/internal/model/display"
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/ops"
-	"example.com/watchbill/providers/rest"
 )
 
 const (
@@ -32,23 +29,25 @@ func (e execution) Follow(ctx context.Context) (ops.Progress, error) {
 func (e execution) follow(ctx context.Context) (ops.Progress, error) {
 	j, err := e.api.job(ctx, e.draftUID())
 	progress := ops.Progress{Stages: e.stages(j)}
+	var missing shortfall
 	// A delete is confirmed on the instance alone: its job can fail although it worked.
-	if err == nil && j.IsSuccessful.isTrue() && j.DtFinish.isSet() || e.goal.Operation == opDelete {
-		missing, readErr := e.missing(ctx)
+	isRunning := err == nil && j.wasSent() && !j.DtFinish.isSet() && !j.wasRefused()
+	if err == nil && j.IsSuccessful.isTrue() && j.DtFinish.isSet() || e.goal.Operation == opDelete && !isRunning {
+		var readErr error
+		missing, readErr = e.missing(ctx)
 		if readErr != nil {
 			return progress, readErr
 		}
-		if missing == "" {
+		if missing.text == "" {
 			e.Refresh(e.instanceUID())
 			progress.State = ops.StateSucceeded
 			return progress, nil
 		}
-		progress.Message = missing
 	}
 	if err != nil {
 		return progress, err
 	}
-	progress.State, progress.Message = e.judge(j, progress.Message)
+	progress.State, progress.Message = e.judge(j, missing)
 	if progress.State == ops.StateFailed && j.IsSuccessful.isTrue() {
 		progress.Message += e.laterJobNote(ctx)
 	}
@@ -59,7 +58,7 @@ func (e execution) follow(ctx context.Context) (ops.Progress, error) {
 }
 
 // judge gives the state of a job whose asked state has not been reached; missing says in what way.
-func (e execution) judge(j job, missing string) (ops.State, string) {
+func (e execution) judge(j job, missing shortfall) (ops.State, string) {
 	leftover := ""
 	if e.goal.Operation == opCreate {
 		leftover = leftBehind
@@ -86,8 +85,10 @@ func (e execution) judge(j job, missing string) (ops.State, string) {
 		return ops.StateUnknown, "Nubes took the request to run, but still shows the operation as a draft. Nothing was sent again."
 	case !j.IsSuccessful.isSet():
 		return ops.StateUnknown, "Nubes ended the job without saying whether it succeeded."
+	case missing.isInDoubt:
+		return ops.StateUnknown, "Nubes reports success, but " + missing.text + ". Look at the instance in Nubes."
 	}
-	return ops.StateFailed, "Nubes reports success, but " + missing + "." + leftover
+	return ops.StateFailed, "Nubes reports success, but " + missing.text + "." + leftover
 }
 
 // laterJobNote is a sentence about the job that ran on the instance after this one, if Nubes shows one.
@@ -104,37 +105,6 @@ func (e execution) laterJobNote(ctx context.Context) string {
 	}
 	return fmt.Sprintf(" Something else changed it meanwhile: the operation %q, which %s ran.",
 		other.Operation.text(), cmp.Or(other.UpdaterLogin.text(), "someone"))
-}
-
-// missing says how the instance falls short of what was asked; it is empty once that is reached.
-func (e execution) missing(ctx context.Context) (string, error) {
-	in, err := e.api.instance(ctx, e.instanceUID())
-	if e.goal.Operation == opDelete && (rest.StatusOf(err) == http.StatusNotFound || err == nil && in.isDeleted()) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	reached := !in.isDeleted() && !in.is(statusNotCreated) && !in.hasFailed()
-	switch e.goal.Operation {
-	case opCreate, opResume:
-		reached = in.is(statusRunning)
-	case opSuspend:
-		reached = in.is(statusSuspended)
-	case opDelete:
-		reached = false
-	}
-	if !reached {
-		return fmt.Sprintf("the instance is %q", in.Status.text()), nil
-	}
-	for _, code := range slices.Sorted(maps.Keys(e.goal.After)) {
-		// For a parameter that the state never shows, the job's word is all there is.
-		shown := in.State.Params[code] != nil || e.goal.Before[code] != nil
-		if shown && !tolerance.Contains(in.State.Params[code], e.goal.After[code]) {
-			return code + " does not have the value that was asked for", nil
-		}
-	}
-	return "", nil
 }
 
 // jobText is what a job printed. After the last step the request's secrets are no

@@ -19,7 +19,11 @@ import (
 // Definition describes the provider.
 var Definition = providers.Definition{Name: "nubes", Title: "Nubes", Open: open}
 
-const defaultPoll = 30 * time.Second
+const (
+	defaultPoll = 30 * time.Second
+	// defaultUserAgent has the form that robots use, since the gateway's filter is known to pass one that begins so.
+	defaultUserAgent = "Mozilla/5.0 (compatible; Watchbill)"
+)
 
 type settings struct {
 	URL       string               `yaml:"url"`
@@ -42,7 +46,7 @@ type provider struct {
 }
 
 func open(o providers.Options) (providers.Provider, error) {
-	s := settings{Services: []int{serviceShturval}, UserAgent: "Watchbill"}
+	s := settings{Services: []int{serviceShturval}, UserAgent: defaultUserAgent}
 	if err := o.Decode(&s); err != nil {
 		return nil, err
 	}

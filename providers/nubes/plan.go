@@ -51,7 +51,7 @@ type valueRequest struct {
 type goal struct {
 	Operation string `json:"operation"`
 	Instance  string `json:"instance,omitempty"`
-	// Before has each parameter of a modify as it was when planned, and After those that change.
+	// Before has each parameter of a modify as it was when planned, and After those that change or are created.
 	// They are decoded as an instance's state is, so that their numbers compare alike.
 	Before looseObject `json:"before,omitempty"`
 	After  looseObject `json:"after,omitempty"`
@@ -85,6 +85,8 @@ func (pl *planner) plan(ctx context.Context) (ops.Proposal, error) {
 	}
 	values := pl.planSteps(&plan, cmp.Or(g.Instance, newInstance))
 	switch pl.op.Name {
+	case opCreate:
+		g.After = values
 	case opModify:
 		g.Before, g.After = pl.beforeAndAfter(values)
 	case opDelete:

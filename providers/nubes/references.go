@@ -3,6 +3,7 @@ package nubes
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/internal/model/form"
+	"example.com/watchbill/providers/rest"
 )
 
 // The kinds of object that a field can refer to.
@@ -132,7 +134,7 @@ func (pl *planner) describeReference(f *form.Field, p param) {
 func (pl *planner) checkTypedUIDs(ctx context.Context) error {
 	typed := map[string]*form.Field{}
 	pl.form.Walk(func(f *form.Field) bool {
-		if f.Changed() && !f.HasParts() && f.Type != form.Choice {
+		if f.Changed() && !f.HasParts() && f.Refers != refersInstance {
 			for _, uid := range anyUUID.FindAllString(f.Text(), -1) {
 				uid = strings.ToLower(uid)
 				if !strings.Contains(jsonText(f.Current), uid) {
@@ -146,10 +148,27 @@ func (pl *planner) checkTypedUIDs(ctx context.Context) error {
 		return nil
 	}
 	rows, err := pl.api.instances(ctx, url.Values{})
-	for _, row := range rows {
-		if f := typed[row.UID]; f != nil && !pl.request.Scope.Owns(row.identity()) {
+	if err != nil {
+		return err
+	}
+	for uid, f := range typed {
+		row, err := pl.findInstance(ctx, rows, uid)
+		switch {
+		case rest.StatusOf(err) == http.StatusNotFound:
+		case err != nil:
+			f.Fail("Watchbill cannot tell whether this names another team's instance. %v", err)
+		case !pl.request.Scope.Owns(row.identity()):
 			f.Fail("This names an instance that the team may not use.")
 		}
 	}
-	return err
+	return nil
+}
+
+// findInstance asks for one that is not among the rows, since the list is not known to show every kind of instance.
+func (pl *planner) findInstance(ctx context.Context, rows []listed, uid string) (listed, error) {
+	if i := slices.IndexFunc(rows, func(row listed) bool { return row.UID == uid }); i >= 0 {
+		return rows[i], nil
+	}
+	in, err := pl.api.instance(ctx, uid)
+	return in.listed, err
 }

@@ -20,6 +20,7 @@ type Behaviour struct {
 	Fate Fate
 
 	BareMetadata      bool // parameters lack the keys whose wire names are guesses
+	BrowsersOnly      bool // the gateway blocks a User-Agent that does not begin as a browser's
 	DraftChoices      bool // a draft's form lists the sizing policies
 	DraftsAreLast     bool // lastOperationUid may name a draft
 	DeleteFollowUp    bool // a delete spawns a second operation, which fails

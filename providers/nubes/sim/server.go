@@ -110,13 +110,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.record(Write{r.Method, r.URL.Path, string(body)})
 	}
 	switch {
-	case strings.HasPrefix(r.UserAgent(), "Go-http-client"):
+	case s.blocks(r.UserAgent()):
 		refuse(w, http.StatusForbidden, HTMLPage, "Access denied")
 	case r.Header.Get("Authorization") != "Bearer "+Token:
 		refuse(w, http.StatusUnauthorized, Gateway, "Требуется аутентификация")
 	default:
 		s.WithFaults(http.HandlerFunc(s.answer), writeFault).ServeHTTP(w, r)
 	}
+}
+
+// blocks is the gateway's filter.
+func (s *Server) blocks(agent string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.HasPrefix(agent, "Go-http-client") || s.behaviour.BrowsersOnly && !strings.HasPrefix(agent, "Mozilla/5.0")
 }
 
 func (s *Server) record(write Write) {
