@@ -60,7 +60,7 @@ func (p *provider) kubeClient(ctx context.Context, clusterID string, a *access) 
 	if time.Now().Before(a.renewAt) {
 		return a.client, nil
 	}
-	var answer struct{ Config string }
+	var answer kubeconfigAnswer
 	query := url.Values{
 		"PrivateIpAddress":         {strconv.FormatBool(p.settings.PrivateAPI)},
 		"TemporaryDurationMinutes": {strconv.Itoa(int(kubeconfigLife.Minutes()))},

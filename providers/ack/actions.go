@@ -11,17 +11,18 @@ import (
 
 // The names of the actions.
 const (
-	actionCreate      = "create-pool"
-	actionEdit        = "edit"
-	actionScale       = "scale"
-	actionScaleIn     = "scale-in"
-	actionUpgrade     = "upgrade"
-	actionFix         = "fix-cves"
-	actionKubelet     = "kubelet"
-	actionRepairNodes = "repair-nodes"
-	actionDelete      = "delete"
-	actionApprove     = "approve-repair"
-	actionRepair      = "repair"
+	actionCreate              = "create-pool"
+	actionUpgradeControlPlane = "upgrade-control-plane"
+	actionEdit                = "edit"
+	actionScale               = "scale"
+	actionScaleIn             = "scale-in"
+	actionUpgrade             = "upgrade"
+	actionFix                 = "fix-cves"
+	actionKubelet             = "kubelet"
+	actionRepairNodes         = "repair-nodes"
+	actionDelete              = "delete"
+	actionApprove             = "approve-repair"
+	actionRepair              = "repair"
 )
 
 func taskAction(control ops.Control) string { return string(control) + "-task" }
@@ -44,6 +45,13 @@ func (p *provider) clusterActions() []action {
 			Level:  actions.OnCluster,
 			Form:   p.withTarget(p.poolForm),
 		},
+		{
+			Action:  fleet.Action{Name: actionUpgradeControlPlane, Title: "Upgrade the control plane"},
+			Level:   actions.OnCluster,
+			Offer:   needsNewerVersion,
+			Form:    p.withTarget(p.controlPlaneForm),
+			Execute: actions.WithGoal(p.newControlPlaneExecution),
+		},
 		p.controlAction(ops.Pause),
 		p.controlAction(ops.Resume),
 		p.controlAction(ops.Cancel),
@@ -55,7 +63,7 @@ func (p *provider) controlAction(control ops.Control) action {
 		Action: fleet.Action{Name: taskAction(control), Title: english.Sentence(string(control)) + " a task"},
 		Level:  actions.OnCluster,
 		Offer: func(s subject, offer *fleet.Action) bool {
-			if !slices.Contains(s.controls, control) {
+			if !slices.Contains(s.cluster.Controls, control) {
 				offer.Unavailable = "There is no upgrade or CVE fix to " + string(control) + "."
 			}
 			return true
@@ -136,7 +144,7 @@ func (p *provider) nodeActions() []action {
 // subject is what the mirror knows of an action's target. Only the fields of its level are set.
 type subject struct {
 	actions.Target
-	controls []ops.Control
+	cluster  clusterTraits
 	pool     poolTraits
 	hasNodes bool
 	hasFault bool
@@ -146,7 +154,7 @@ func describeSubject(t actions.Target) subject {
 	s := subject{Target: t}
 	switch t.Level {
 	case actions.OnCluster:
-		s.controls = private[clusterTraits](t.Private).Controls
+		s.cluster = private[clusterTraits](t.Private)
 	case actions.OnGroup:
 		s.pool = private[poolTraits](t.Private)
 		s.hasNodes = slices.ContainsFunc(t.Cluster.Members, func(m fleet.Member) bool { return m.Group == t.Group })
@@ -163,6 +171,16 @@ func restrict(s subject, offer *fleet.Action) {
 	case s.Level == actions.OnGroup && s.Phase == "deleting":
 		offer.Unavailable = "The pool is being deleted."
 	}
+}
+
+func needsNewerVersion(s subject, offer *fleet.Action) bool {
+	switch {
+	case s.Cluster.Phase == "upgrading":
+		offer.Unavailable = alreadyUpgrading
+	case s.cluster.IsLatest:
+		offer.Unavailable = noNewerVersion
+	}
+	return true
 }
 
 func needsNodes(s subject, offer *fleet.Action) bool {

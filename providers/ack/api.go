@@ -6,95 +6,12 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 )
-
-// timestamp reads RFC 3339 and epoch milliseconds. Any other time is left zero:
-// the service also writes some without a zone, and none is worth failing a listing for.
-type timestamp struct{ time.Time }
-
-func (t *timestamp) UnmarshalJSON(raw []byte) error {
-	t.Time = parseTime(strings.Trim(string(raw), `"`))
-	return nil
-}
-
-func parseTime(text string) time.Time {
-	if milliseconds, err := strconv.ParseInt(text, 10, 44); err == nil && milliseconds > 0 {
-		return time.UnixMilli(milliseconds).UTC()
-	}
-	// An offset can carry a time past the years that JSON holds.
-	if parsed, err := time.Parse(time.RFC3339, text); err == nil && parsed.Unix() > 0 && parsed.UTC().Year() <= 9999 {
-		return parsed.UTC()
-	}
-	return time.Time{}
-}
-
-type cluster struct {
-	ID            string                        `json:"cluster_id"`
-	Name          string                        `json:"name"`
-	State         string                        `json:"state"`
-	Version       string                        `json:"current_version"`
-	Type          string                        `json:"cluster_type"`
-	Spec          string                        `json:"cluster_spec"`
-	Profile       string                        `json:"profile"`
-	ResourceGroup string                        `json:"resource_group_id"`
-	VPC           string                        `json:"vpc_id"`
-	VSwitches     []string                      `json:"vswitch_ids"`
-	SecurityGroup string                        `json:"security_group_id"`
-	WorkerRole    string                        `json:"worker_ram_role_name"`
-	Size          int                           `json:"size"`
-	Created       timestamp                     `json:"created"`
-	Tags          []struct{ Key, Value string } `json:"tags"`
-	AutoMode      struct{ Enable bool }         `json:"auto_mode"`
-}
-
-type node struct {
-	Name           string    `json:"node_name"`
-	InstanceID     string    `json:"instance_id"`
-	Pool           string    `json:"nodepool_id"`
-	Status         string    `json:"node_status"`
-	State          string    `json:"state"`
-	InstanceStatus string    `json:"instance_status"`
-	InstanceType   string    `json:"instance_type"`
-	Billing        string    `json:"instance_charge_type"`
-	Image          string    `json:"image_id"`
-	Addresses      []string  `json:"ip_address"`
-	Error          string    `json:"error_message"`
-	Created        timestamp `json:"creation_time"`
-}
-
-// key is the instance's ID; an edge node may have only a name.
-func (n node) key() string   { return cmp.Or(n.InstanceID, n.Name) }
-func (n node) title() string { return cmp.Or(n.Name, n.InstanceID) }
-func (n node) ready() bool   { return strings.EqualFold(n.Status, "Ready") }
-
-type event struct {
-	Type, Subject string
-	Time          timestamp
-	Data          struct{ Level, Reason, Message string }
-}
-
-type vulnerability struct {
-	Name        string `json:"name"`
-	Title       string `json:"alias_name"`
-	Necessity   string `json:"necessity"`
-	NeedsReboot bool   `json:"need_reboot"`
-	nodes       []string
-}
-
-type versionMetadata struct {
-	Images []struct {
-		ID   string `json:"image_id"`
-		Name string `json:"image_name"`
-		Type string `json:"image_type"`
-	}
-	Runtimes []struct{ Name, Version string }
-}
 
 func clusterPath(id string) string { return "/clusters/" + url.PathEscape(id) }
 func taskPath(id string) string    { return "/tasks/" + url.PathEscape(id) }
+
+func prechecksPath(clusterID string) string { return clusterPath(clusterID) + "/checks" }
 
 func poolPath(clusterID, id string) string {
 	return clusterPath(clusterID) + "/nodepools/" + url.PathEscape(id)
@@ -112,7 +29,7 @@ func (c *client) clusters(ctx context.Context, region string) ([]cluster, error)
 	return slices.DeleteFunc(all, func(c cluster) bool { return c.ID == "" || c.State == "deleted" }), err
 }
 
-func (c *client) cluster(ctx context.Context, id string) (found cluster, err error) {
+func (c *client) cluster(ctx context.Context, id string) (found clusterDetail, err error) {
 	err = c.get(ctx, "DescribeClusterDetail", clusterPath(id), nil, &found)
 	if err == nil && found.ID != id {
 		err = fmt.Errorf("the answer to DescribeClusterDetail is not the cluster %s", id)
@@ -121,7 +38,7 @@ func (c *client) cluster(ctx context.Context, id string) (found cluster, err err
 }
 
 func (c *client) addons(ctx context.Context, clusterID string) (names []string, err error) {
-	var answer struct{ Addons []struct{ Name string } }
+	var answer addonsAnswer
 	err = c.get(ctx, "ListClusterAddonInstances", clusterPath(clusterID)+"/addon_instances", nil, &answer)
 	for _, addon := range answer.Addons {
 		names = append(names, addon.Name)
@@ -130,7 +47,7 @@ func (c *client) addons(ctx context.Context, clusterID string) (names []string, 
 }
 
 func (c *client) pools(ctx context.Context, clusterID string) ([]pool, error) {
-	var answer struct{ Nodepools []document }
+	var answer poolsAnswer
 	err := c.get(ctx, "DescribeClusterNodePools", clusterPath(clusterID)+"/nodepools", nil, &answer)
 	pools := make([]pool, len(answer.Nodepools))
 	for i, described := range answer.Nodepools {
@@ -151,7 +68,7 @@ func (c *client) pool(ctx context.Context, clusterID, id string) (found pool, er
 func (c *client) nodes(ctx context.Context, clusterID, poolID string) ([]node, error) {
 	l := listing{
 		action: "DescribeClusterNodes", path: clusterPath(clusterID) + "/nodes",
-		items: "nodes", info: "page", numberKey: "pageNumber", perPageKey: "pageSize",
+		items: "nodes", info: "page", numberKey: "pageNumber", perPageKey: "pageSize", perPage: 100,
 	}
 	if poolID != "" {
 		l.query = url.Values{"nodepool_id": {poolID}}
@@ -164,7 +81,11 @@ func (c *client) nodes(ctx context.Context, clusterID, poolID string) ([]node, e
 // tasks lists a cluster's first page of tasks, newest first, without their details.
 func (c *client) tasks(ctx context.Context, clusterID string) ([]task, error) {
 	l := listing{action: "DescribeClusterTasks", path: clusterPath(clusterID) + "/tasks", items: "tasks"}
-	tasks, _, err := page[task](ctx, c, l, 1)
+	listed, _, err := page[listedTask](ctx, c, l, 1)
+	tasks := make([]task, len(listed))
+	for i := range listed {
+		tasks[i].listedTask = listed[i]
+	}
 	slices.SortStableFunc(tasks, func(a, b task) int { return b.Created.Compare(a.Created.Time) })
 	return tasks, err
 }
@@ -198,7 +119,7 @@ func (c *client) events(ctx context.Context, clusterID string) ([]event, error) 
 }
 
 func (c *client) policies(ctx context.Context, clusterID string) ([]policy, error) {
-	var answer struct{ Items []policy }
+	var answer policiesAnswer
 	err := c.get(ctx, "ListAutoRepairPolicies", clusterPath(clusterID)+"/auto_repair_policies", nil, &answer)
 	return answer.Items, err
 }
@@ -206,10 +127,11 @@ func (c *client) policies(ctx context.Context, clusterID string) ([]policy, erro
 func (c *client) versions(ctx context.Context, region string, of cluster) (versionMetadata, error) {
 	var answer []versionMetadata
 	query := url.Values{
-		"Region":            {region},
-		"ClusterType":       {of.Type},
-		"KubernetesVersion": {of.Version},
-		"Profile":           {cmp.Or(of.Profile, "Default")},
+		"Region":                 {region},
+		"ClusterType":            {of.Type},
+		"KubernetesVersion":      {of.Version},
+		"Profile":                {cmp.Or(of.Profile, "Default")},
+		"QueryUpgradableVersion": {"true"},
 	}
 	if err := c.get(ctx, "DescribeKubernetesVersionMetadata", "/api/v1/metadata/versions", query, &answer); err != nil || len(answer) == 0 {
 		return versionMetadata{}, err
@@ -217,15 +139,21 @@ func (c *client) versions(ctx context.Context, region string, of cluster) (versi
 	return answer[0], nil
 }
 
+// prechecks lists the checks that were run for upgrades of the control plane.
+func (c *client) prechecks(ctx context.Context, clusterID string) ([]listedPrecheck, error) {
+	var answer prechecksAnswer
+	err := c.get(ctx, "ListClusterChecks", prechecksPath(clusterID), url.Values{"type": {precheckType}}, &answer)
+	return slices.DeleteFunc(answer.Checks, func(each listedPrecheck) bool { return each.Type != precheckType }), err
+}
+
+func (c *client) precheck(ctx context.Context, clusterID, id string) (found precheck, err error) {
+	err = c.get(ctx, "GetClusterCheck", prechecksPath(clusterID)+"/"+url.PathEscape(id), nil, &found)
+	return found, err
+}
+
 // vulnerabilities lists a pool's open advisories, each with the nodes that it affects.
 func (c *client) vulnerabilities(ctx context.Context, clusterID, poolID string) (found []vulnerability, fixable bool, err error) {
-	var answer struct {
-		Purchased bool `json:"vuls_fix_service_purchased"`
-		Records   []struct {
-			Node string          `json:"node_name"`
-			List []vulnerability `json:"vul_list"`
-		} `json:"vul_records"`
-	}
+	var answer vulnerabilitiesAnswer
 	err = c.get(ctx, "DescribeNodePoolVuls", poolPath(clusterID, poolID)+"/vuls", url.Values{"necessity": {"asap,later,nntf"}}, &answer)
 	index := map[string]int{}
 	for _, record := range answer.Records {

@@ -39,12 +39,12 @@ func (p *provider) approveForm(_ context.Context, t *target, _ *form.Field) (pro
 		case !live.asks(asked.Question):
 			return ops.Proposal{}, apperr.Errorf(apperr.Conflict, "ACK is no longer asking to repair %s.", asked.Node)
 		}
-		return approval(t, asked)
+		return approval(t, asked, live)
 	}}, nil
 }
 
 // approval answers only the Node and the question that were shown. It never removes a label, which would approve too.
-func approval(t *target, asked inquiry) (ops.Proposal, error) {
+func approval(t *target, asked inquiry, live *kubeNode) (ops.Proposal, error) {
 	q := asked.Question
 	answer, before := kube.Add, ""
 	if q.Approved.Key == q.Inquiring.Key {
@@ -67,7 +67,7 @@ func approval(t *target, asked inquiry) (ops.Proposal, error) {
 		Consequences: q.consequences(t.pool),
 		Assumed:      []fleet.Fact{{Name: "The node", Value: asked.UID}},
 		Steps:        []ops.Step{label},
-		Goal:         providers.JSON(goal{Cluster: t.clusterID, Inquiry: &asked}),
+		Goal:         providers.JSON(goal{Cluster: t.clusterID, Inquiry: &asked, Unseen: live.looksHealthy()}),
 		NeverWaits:   true,
 		Deadline:     90 * time.Minute,
 	}, err

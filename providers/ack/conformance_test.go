@@ -60,6 +60,9 @@ func TestConformance(t *testing.T) {
 			change("Upgrade", "UpgradeClusterNodepool", func(w fixture) pt.Ask {
 				return w.ask("upgrade", "services", `{"kubernetes_version": "1.33.3-aliyun.1"}`)
 			}, nil),
+			change("UpgradeControlPlane", "UpgradeCluster", fixture.upgradeControlPlane, func(w fixture) {
+				check(w.T, w.sim.SetVersion(home, patchVersion))
+			}),
 			change("FixCVEs", "FixNodePoolVuls", func(w fixture) pt.Ask {
 				return w.ask("fix-cves", "services", `{"vuls": `+list(advisory)+`}`)
 			}, nil),

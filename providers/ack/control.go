@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"path"
 	"slices"
-	"strings"
 
 	"example.com/watchbill/internal/model/english"
 	"example.com/watchbill/internal/model/fleet"
@@ -80,7 +79,7 @@ func (e controlExecution) progress(ctx context.Context, step ops.Step) (ops.Prog
 		return ops.Progress{}, err
 	}
 	progress := ops.Progress{Message: "ACK reports the task as " + t.State + "."}
-	isStable := t.paused() || strings.EqualFold(t.State, "running")
+	isStable := t.paused() || t.running()
 	switch {
 	case t.hasObeyed(ops.Control(path.Base(step.Path))):
 		progress.State = ops.StateSucceeded
@@ -95,12 +94,11 @@ func (e controlExecution) progress(ctx context.Context, step ops.Step) (ops.Prog
 }
 
 func (t task) hasObeyed(control ops.Control) bool {
-	isCancelled := outcome(t.State) == ops.StateCancelled
 	switch control {
 	case ops.Pause:
 		return t.paused()
 	case ops.Resume:
-		return !t.paused() && !isCancelled
+		return t.running() || outcome(t.State) == ops.StateSucceeded
 	}
-	return control == ops.Cancel && isCancelled
+	return control == ops.Cancel && outcome(t.State) == ops.StateCancelled
 }

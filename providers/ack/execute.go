@@ -21,12 +21,16 @@ const (
 	stepFix       = "FixNodePoolVuls"
 	stepRepair    = "RepairClusterNodePool"
 	stepConfigure = "ModifyNodePoolNodeConfig"
+
+	stepPrecheck       = "RunClusterCheck"
+	stepUpgradeCluster = "UpgradeCluster"
 )
 
 // taskWords are what the type of each step's task is expected to contain.
 var taskWords = map[string][]string{
 	stepCreate: {"create"}, stepModify: {"update", "modify", "scal"}, stepDelete: {"delete"}, stepRemove: {"remove"},
 	stepUpgrade: {"upgrade"}, stepFix: {"vul", "cve"}, stepRepair: {"repair"}, stepConfigure: {"config"},
+	stepUpgradeCluster: {"cluster_upgrade", "master_upgrade"},
 }
 
 const (
@@ -67,11 +71,12 @@ func (e execution) lastStep() ops.Step { return e.job.Plan.Steps[len(e.job.Plan.
 func (e execution) retryWait() time.Duration { return min(e.poll, busyWait) }
 
 func (e execution) Send(ctx context.Context, step ops.Step) error {
-	var answer struct {
-		Task string `json:"task_id"`
-		Pool string `json:"nodepool_id"`
+	var answer createAnswer
+	var into any = &answer.taskAnswer
+	if step.Name == stepCreate {
+		into = &answer
 	}
-	if err := e.api.send(ctx, step, &answer); err != nil {
+	if err := e.api.send(ctx, step, into); err != nil {
 		return e.writeOutcome(err, step)
 	}
 	e.learn(answer.Pool, answer.Task)

@@ -101,8 +101,11 @@ func (e approvalExecution) follow(ctx context.Context) (ops.Progress, error) {
 		}
 		progress.Stages = append(progress.Stages, stage)
 	}
+	// A Node that showed no fault before the approval proves nothing by showing none now.
+	isRepaired := slices.ContainsFunc(events, func(event repairEvent) bool { return event.Reason == "NodeRepairSucceed" })
+	isUnproven := e.goal.Unseen && !isRepaired
 	switch {
-	case !live.tainted() && len(live.faultConditions()) == 0:
+	case live.looksHealthy() && !isUnproven:
 		progress.State = ops.StateSucceeded
 		progress.Message = "The node is healthy again."
 	case progress.State == ops.StateFailed:
@@ -111,6 +114,9 @@ func (e approvalExecution) follow(ctx context.Context) (ops.Progress, error) {
 	case live.asks(asked.Question) || slices.ContainsFunc(live.questions(policy{}), live.asks) || e.asksNext(asked):
 		progress.State = ops.StateSucceeded
 		progress.Message = "ACK took this step, and now asks before the next."
+	case e.job.Lasted(learnedWaiting, isUnproven && len(events) == 0) > convergencePolls*e.poll:
+		progress.State = ops.StateUnknown
+		progress.Message = "The Node showed no fault, and ACK has recorded no repair of it, so Watchbill cannot tell whether one was made."
 	}
 	return progress, nil
 }
@@ -125,3 +131,5 @@ func (e approvalExecution) asksNext(asked inquiry) bool {
 	current := w.episodes[asked.UID]
 	return current != nil && !current.answered && current.key() != asked.key()
 }
+
+func (n *kubeNode) looksHealthy() bool { return !n.tainted() && len(n.faultConditions()) == 0 }

@@ -11,7 +11,11 @@ import (
 
 // Prepare notes what is there before the step, so that none of it is later taken for the step's effect.
 func (e poolExecution) Prepare(ctx context.Context, step ops.Step) error {
-	err := e.noteBefore(ctx, step)
+	return e.unsent(e.noteBefore(ctx, step))
+}
+
+// unsent says what a read that failed before a step means for the operation.
+func (e execution) unsent(err error) error {
 	switch {
 	case isGone(err):
 		return providers.Outdated("%s", forPeople(err))
@@ -21,7 +25,7 @@ func (e poolExecution) Prepare(ctx context.Context, step ops.Step) error {
 	return nil
 }
 
-func (e poolExecution) noteBefore(ctx context.Context, step ops.Step) error {
+func (e execution) noteTasks(ctx context.Context) error {
 	delete(e.job.Run.Learned, learnedTask)
 	tasks, err := e.api.tasks(ctx, e.goal.Cluster)
 	if err != nil {
@@ -34,7 +38,14 @@ func (e poolExecution) noteBefore(ctx context.Context, step ops.Step) error {
 		}
 	}
 	e.job.NoteExisting(existing)
-	if step.Name != stepModify {
+	return nil
+}
+
+func (e poolExecution) noteBefore(ctx context.Context, step ops.Step) error {
+	if err := e.noteTasks(ctx); err != nil {
+		return err
+	}
+	if step.Name != stepModify && step.Name != stepConfigure {
 		return nil
 	}
 	before, err := e.api.pool(ctx, e.goal.Cluster, e.goal.Pool)
@@ -116,8 +127,9 @@ func (e poolExecution) poolOf(ctx context.Context) (string, error) {
 	return e.job.Run.Learned[learnedPool], nil
 }
 
-// findTask adopts a task only if it is the one new task of the step's kind, on its pool and nodes, that has no owner.
-func (e poolExecution) findTask(ctx context.Context, poolID string, step ops.Step) error {
+// findTask adopts a task only if it is the one new task of the step's kind, on its target and nodes, that has no owner.
+// The target is a pool's ID, or the cluster's.
+func (e execution) findTask(ctx context.Context, targetID string, step ops.Step) error {
 	tasks, err := e.api.tasks(ctx, e.goal.Cluster)
 	if err != nil {
 		return err
@@ -129,7 +141,7 @@ func (e poolExecution) findTask(ctx context.Context, poolID string, step ops.Ste
 		}
 		mayAdopt, err := e.job.MayAdopt(ctx, &e.api.Clock, listed.ID, listed.Created.Time)
 		if err == nil && mayAdopt {
-			mayAdopt, err = e.taskMatches(ctx, poolID, listed.ID)
+			mayAdopt, err = e.taskMatches(ctx, targetID, listed.ID)
 		}
 		if err != nil {
 			return err
@@ -145,21 +157,21 @@ func (e poolExecution) findTask(ctx context.Context, poolID string, step ops.Ste
 	return nil
 }
 
-// taskMatches reports whether a task is on the pool and, as far as its results show yet, on the nodes that were asked for.
-func (e poolExecution) taskMatches(ctx context.Context, poolID, taskID string) (bool, error) {
+// taskMatches reports whether a task is on the target and, as far as its results show yet, on the nodes that were asked for.
+func (e execution) taskMatches(ctx context.Context, targetID, taskID string) (bool, error) {
 	t, err := e.api.task(ctx, e.goal.Cluster, taskID)
-	if err != nil || t.Target.ID != poolID {
+	if err != nil || t.Target.ID != targetID {
 		return false, err
 	}
 	if len(e.goal.Visited) == 0 {
 		return true, nil
 	}
-	nodes, err := e.api.nodes(ctx, e.goal.Cluster, poolID)
+	nodes, err := e.api.nodes(ctx, e.goal.Cluster, targetID)
 	if err != nil {
 		return false, err
 	}
-	// What the results hold is barely documented, so they count only if they name nodes.
-	isComplete := outcome(t.State) == ops.StateSucceeded && slices.ContainsFunc(nodes, t.reportsOn)
+	// A task that has ended without naming the nodes may have been for any others of the pool.
+	isComplete := outcome(t.State) == ops.StateSucceeded
 	differs := slices.ContainsFunc(nodes, func(n node) bool {
 		if slices.Contains(e.goal.Visited, n.Name) {
 			return isComplete && !t.reportsOn(n)

@@ -31,23 +31,11 @@ func (e poolExecution) follow(ctx context.Context) (ops.Progress, error) {
 	if err != nil || poolID == "" {
 		return ops.Progress{Message: "Waiting for the pool to appear."}, err
 	}
-	if e.job.Run.Learned[learnedTask] == "" {
-		if err := e.findTask(ctx, poolID, last); err != nil {
-			return ops.Progress{}, err
-		}
+	progress, err := e.followTask(ctx, poolID)
+	if err != nil || progress.State != ops.StateSucceeded {
+		return progress, err
 	}
-	var progress ops.Progress
 	taskID := e.job.Run.Learned[learnedTask]
-	if taskID != "" {
-		t, err := e.api.task(ctx, e.goal.Cluster, taskID)
-		if err != nil {
-			return ops.Progress{}, err
-		}
-		progress = taskProgress(t, e.goal, e.job.Plan.Cancellable)
-		if progress.State != ops.StateSucceeded {
-			return progress, nil
-		}
-	}
 	progress.State, progress.Message, err = e.comparePool(ctx, poolID, last)
 	if err != nil {
 		return progress, err
@@ -62,10 +50,28 @@ func (e poolExecution) follow(ctx context.Context) (ops.Progress, error) {
 	return e.qualify(ctx, poolID, progress)
 }
 
+// followTask reads the last step's task. Without one it says succeeded, which leaves the verdict to the target itself.
+func (e execution) followTask(ctx context.Context, targetID string) (ops.Progress, error) {
+	if e.job.Run.Learned[learnedTask] == "" {
+		if err := e.findTask(ctx, targetID, e.lastStep()); err != nil {
+			return ops.Progress{}, err
+		}
+	}
+	taskID := e.job.Run.Learned[learnedTask]
+	if taskID == "" {
+		return ops.Progress{State: ops.StateSucceeded}, nil
+	}
+	t, err := e.api.task(ctx, e.goal.Cluster, taskID)
+	if err != nil {
+		return ops.Progress{}, err
+	}
+	return taskProgress(t, e.goal, e.job.Plan.Cancellable), nil
+}
+
 // qualify gives up on an adopted task that may have been another request's, and says what overtook an operation that failed.
-func (e poolExecution) qualify(ctx context.Context, poolID string, progress ops.Progress) (ops.Progress, error) {
+func (e execution) qualify(ctx context.Context, targetID string, progress ops.Progress) (ops.Progress, error) {
 	if taskID := e.job.Run.Learned[learnedTask]; e.job.HasAdopted(taskID) {
-		fits, err := e.taskMatches(ctx, poolID, taskID)
+		fits, err := e.taskMatches(ctx, targetID, taskID)
 		if err != nil && !isGone(err) {
 			return progress, err
 		}
@@ -78,20 +84,24 @@ func (e poolExecution) qualify(ctx context.Context, poolID string, progress ops.
 	if progress.State != ops.StateFailed {
 		return progress, nil
 	}
-	if other, found := e.competingTask(ctx, poolID); found {
-		progress.Message += fmt.Sprintf(" Something else changed the pool meanwhile: the task %q (%s).", other.title(), other.ID)
+	if other, found := e.competingTask(ctx, targetID); found {
+		what := "pool"
+		if targetID == e.goal.Cluster {
+			what = "cluster"
+		}
+		progress.Message += fmt.Sprintf(" Something else changed the %s meanwhile: the task %q (%s).", what, other.title(), other.ID)
 	}
 	return progress, nil
 }
 
-// competingTask is the newest other task on the pool that began after the last step was sent.
-func (e poolExecution) competingTask(ctx context.Context, poolID string) (task, bool) {
+// competingTask is the newest other task on the target that began after the last step was sent.
+func (e execution) competingTask(ctx context.Context, targetID string) (task, bool) {
 	tasks, _ := e.api.tasks(ctx, e.goal.Cluster) // The failure stands without a name for its cause.
 	for _, listed := range tasks {
 		if slices.Contains(e.job.Run.Tasks, listed.ID) || !e.job.IsNew(&e.api.Clock, listed.ID, listed.Created.Time) {
 			continue
 		}
-		if t, err := e.api.task(ctx, e.goal.Cluster, listed.ID); err == nil && t.Target.ID == poolID {
+		if t, err := e.api.task(ctx, e.goal.Cluster, listed.ID); err == nil && t.Target.ID == targetID {
 			return t, true
 		}
 	}
@@ -178,7 +188,12 @@ func (e poolExecution) comparePool(ctx context.Context, poolID string, last ops.
 	}
 	message := "The pool is as asked, with " + english.Count(len(nodes), "node") + "."
 	before := private[map[string]string]([]byte(e.job.Run.Learned[learnedBefore]))
-	if moved := alsoChanged(before, request, now); len(moved) > 0 {
+	moved := alsoChanged(before, request, now)
+	if reset := wereReset(moved, request, now); len(reset) > 0 {
+		return ops.StateUnknown, "The change was made, but these settings, which the request left out, have lost their values: " +
+			strings.Join(reset, ", ") + ". Either ACK or someone else has reset them.", nil
+	}
+	if len(moved) > 0 {
 		message += " These settings changed too, though the request left them out: " + strings.Join(moved, ", ") + "."
 	}
 	return ops.StateSucceeded, message, nil

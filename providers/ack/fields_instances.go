@@ -128,11 +128,12 @@ var (
 	performanceLevels = []string{"PL0", "PL0", "PL1", "PL1", "PL2", "PL2", "PL3", "PL3"}
 )
 
+// systemDiskFields, like the data disks, start as ESSD: recent instance types cannot attach ACK's own default.
 var systemDiskFields = shown(
-	choice("system_disk_category", "System disk type", "Recent instance types take only the ESSD kinds.", systemDiskTypes...).
-		orElse("cloud_efficiency").ordinary(),
-	texts("system_disk_categories", "System disk types to try in turn", "",
+	texts("system_disk_categories", "System disk types to try in turn", "Instead of one type.",
 		"cloud_essd", "cloud_auto", "cloud_essd_entry", "cloud_ssd", "cloud_efficiency"),
+	choice("system_disk_category", "System disk type", "Recent instance types take only the ESSD kinds.", systemDiskTypes...).
+		prefill("cloud_essd").orElse("cloud_efficiency").ordinary().whenOrOn(form.Not(form.Has("system_disk_categories"))),
 	integer("system_disk_size", "System disk size", "").between(20, 2048).in("GiB").ordinary(),
 	choice("system_disk_performance_level", "System disk performance", "", performanceLevels...).
 		when(form.Any(form.Is("system_disk_category", "cloud_essd"), func(f *form.Field) bool {
@@ -150,7 +151,7 @@ var systemDiskFields = shown(
 
 // dataDiskFields include three deprecated ones, which an edited disk would otherwise lose.
 var dataDiskFields = rows("data_disks", "Data disks", "", shown(
-	choice("category", "Type", "", dataDiskTypes...).orElse("cloud_efficiency"),
+	choice("category", "Type", "", dataDiskTypes...).prefill("cloud_essd").orElse("cloud_efficiency"),
 	integer("size", "Size", "").between(40, 32768).orElse(120).in("GiB").
 		when(func(f *form.Field) bool { return !f.Get("snapshot_id").IsSet() }),
 	choice("performance_level", "Performance", "", performanceLevels...).when(form.Is("category", "cloud_essd")),

@@ -51,7 +51,7 @@ func (p *provider) upgradeForm(ctx context.Context, t *target, f *form.Field) (p
 	if err != nil {
 		return providers.Draft{}, err
 	}
-	metadata, err := p.api.versions(ctx, p.settings.Region, c)
+	metadata, err := p.api.versions(ctx, p.settings.Region, c.cluster)
 	if err != nil {
 		return providers.Draft{}, err
 	}

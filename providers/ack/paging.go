@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+
+	"example.com/watchbill/providers/sample"
 )
 
 // listing names the parts of a paged call, which the service spells in more than one way.
@@ -15,17 +17,24 @@ type listing struct {
 	query                 url.Values
 	items, info           string
 	numberKey, perPageKey string
+	// perPage is set where the vendor documents a larger page than the default.
+	perPage int
 }
 
 const (
-	perPage  = 100
-	maxPages = 500
+	// defaultPerPage is the lowest limit that any of the vendor's SDKs gives. Some lists have none documented.
+	defaultPerPage = 50
+	maxPages       = 500
 )
+
+type pageInfo struct {
+	Total int `json:"total_count"`
+}
 
 func page[T any](ctx context.Context, c *client, l listing, number int) (items []T, total int, err error) {
 	query := url.Values{
 		cmp.Or(l.numberKey, "page_number"): {strconv.Itoa(number)},
-		cmp.Or(l.perPageKey, "page_size"):  {strconv.Itoa(perPage)},
+		cmp.Or(l.perPageKey, "page_size"):  {strconv.Itoa(cmp.Or(l.perPage, defaultPerPage))},
 	}
 	for key, values := range l.query {
 		query[key] = values
@@ -34,9 +43,9 @@ func page[T any](ctx context.Context, c *client, l listing, number int) (items [
 	if err := c.get(ctx, l.action, l.path, query, &answer); err != nil {
 		return nil, 0, err
 	}
-	var info struct {
-		Total int `json:"total_count"`
-	}
+	var info pageInfo
+	sample.DecodedInto(ctx, l.path, &info, cmp.Or(l.info, "page_info"))
+	sample.DecodedInto(ctx, l.path, &items, l.items)
 	// Without its paging block, stray JSON from a proxy would pass for an empty list.
 	err = json.Unmarshal(answer[cmp.Or(l.info, "page_info")], &info)
 	if raw := answer[l.items]; err == nil && raw != nil {

@@ -95,7 +95,7 @@ func (p *provider) tasksPanel(ctx context.Context, t *target) ([]display.Block, 
 		}
 		table.Rows = append(table.Rows, row)
 	}
-	return []display.Block{{Text: "The latest 100 at most, whoever started them.", Table: table}}, err
+	return []display.Block{{Text: "The latest 50 at most, whoever started them.", Table: table}}, err
 }
 
 var levelHealth = map[string]fleet.Health{"warning": fleet.Degraded, "error": fleet.Failed}
@@ -112,21 +112,25 @@ func (p *provider) eventsPanel(ctx context.Context, t *target) ([]display.Block,
 		row[1].Health = levelHealth[strings.ToLower(e.Data.Level)]
 		table.Rows = append(table.Rows, display.Row{Cells: row})
 	}
-	return []display.Block{{Text: "ACK's own events, not those of Kubernetes; the latest 100 at most.", Table: table}}, err
+	return []display.Block{{Text: "ACK's own events, not those of Kubernetes; the latest 50 at most.", Table: table}}, err
 }
 
-// settingsPanel shows the settings that take effect, through the same table as the form.
-func (p *provider) settingsPanel(_ context.Context, t *target) ([]display.Block, error) {
+// settingsForm puts a pool through the same table as the form, which hides the settings that take no effect.
+func settingsForm(p pool) *form.Field {
 	f := form.New(nil)
-	current := document(formValues("", poolFields, t.pool.document, false))
-	current.set(pathType, t.pool.kind())
+	current := document(formValues("", poolFields, p.document, false))
+	current.set(pathType, p.kind())
 	f.Current = map[string]any(current)
 	for _, s := range poolFields {
 		f.Add(s.plain())
 	}
 	f.Validate()
+	return f
+}
+
+func (p *provider) settingsPanel(_ context.Context, t *target) ([]display.Block, error) {
 	blocks := []display.Block{{Title: "Node pool"}}
-	for _, field := range f.Fields {
+	for _, field := range settingsForm(t.pool).Fields {
 		// A group with little in it does not earn a heading.
 		if list := settingFacts(field); len(list) > 3 {
 			blocks = append(blocks, display.Block{Title: field.Title(), Facts: list})

@@ -23,8 +23,10 @@ type goal struct {
 	Visited []string `json:",omitempty"`
 	// Image is what the visited nodes must run.
 	Image string `json:",omitempty"`
-	// Unseen means that the pool would read the same with or without the change, as with a new password.
+	// Unseen means that the pool or node would read the same with or without the change, as with a new password.
 	Unseen bool `json:",omitempty"`
+	// From and To are the control plane's versions before and after its upgrade.
+	From, To string `json:",omitempty"`
 	// Task is the one to pause, resume or cancel.
 	Task    string   `json:",omitempty"`
 	Inquiry *inquiry `json:",omitempty"`

@@ -48,7 +48,7 @@ func TestASimplePoolTakesOneScreen(t *testing.T) {
 	switches := list(f.Get("scaling_group/vswitch_ids").Strings()...)
 	w.sends(plan, `{"nodepool_info": {"name": "web", "type": "ess"}, "auto_scaling": {"enable": false}, "management": {"enable": false},
 		"scaling_group": {"desired_size": 2, "instance_charge_type": "PostPaid", "instance_types": ["ecs.g7.xlarge"],
-		"vswitch_ids": `+switches+`}}`)
+		"system_disk_category": "cloud_essd", "vswitch_ids": `+switches+`}}`)
 	if !plan.Harmless || plan.Adds.Nodes != 2 {
 		t.Errorf("harmless %v, adds %+v", plan.Harmless, plan.Adds)
 	}
@@ -138,7 +138,7 @@ func TestAnEditSendsOnlyWhatChanged(t *testing.T) {
 		{"gpu-inference", `{"scaling_group": {"data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"},
 			{"size": 40, "encrypted": true}]}}`,
 			`{"scaling_group": {"data_disks": [{"category": "cloud_essd", "size": 500, "encrypted": "true"},
-				{"size": 40, "encrypted": "true"}]}}`},
+				{"category": "cloud_essd", "size": 40, "encrypted": "true"}]}}`},
 	} {
 		plan := w.Plan(w.ask("edit", c.pool, c.values))
 		w.sends(plan, c.body)
@@ -259,11 +259,14 @@ func TestAnEditIsReadBack(t *testing.T) {
 
 func TestASettingThatMovesUnaskedIsReported(t *testing.T) {
 	t.Parallel()
-	w := open(t, manual)
-	op := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200}}`))).Until(says("UpdateNodePool"))
-	check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"key_pair": ""}}`)))
-	w.sim.Settle()
-	ended(t, op.Finish(), ops.StateSucceeded, "the request left them out: scaling_group.key_pair.")
+	// One that has lost its value may have been reset by the request itself.
+	for keyPair, want := range map[string]ops.State{"another": ops.StateSucceeded, "": ops.StateUnknown} {
+		w := open(t, manual)
+		op := w.Start(w.Plan(w.ask("edit", "services", `{"scaling_group": {"system_disk_size": 200}}`))).Until(says("UpdateNodePool"))
+		check(t, w.sim.EditPool(home, "services", object(t, `{"scaling_group": {"key_pair": "`+keyPair+`"}}`)))
+		w.sim.Settle()
+		ended(t, op.Finish(), want, ": scaling_group.key_pair.")
+	}
 }
 
 func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 type poolForm struct {
 	*target
 	form     *form.Field
-	cluster  cluster
+	cluster  clusterDetail
 	pools    []pool
 	policies []policy
 	// addons is nil if they could not be listed, which leaves that check to ACK.

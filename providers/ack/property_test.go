@@ -103,7 +103,8 @@ func TestAnyEditOfOneFieldLeavesEveryOtherAsItWas(t *testing.T) {
 	s.Poll = time.Hour
 	w, edited := of(pt.Open(t, s)), map[string]bool{}
 	rapid.Check(t, func(t *rapid.T) {
-		request := object(w.T, simplePool)
+		// This generation takes every type of disk.
+		request := merged(object(w.T, simplePool), object(w.T, `{"scaling_group": {"instance_types": ["ecs.g6.xlarge"]}}`))
 		for _, parts := range poolParts {
 			request = merged(request, object(w.T, rapid.SampledFrom(parts).Draw(t, "part")))
 		}

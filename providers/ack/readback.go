@@ -48,10 +48,23 @@ func notApplied(request document, now pool) (paths []string) {
 	return paths
 }
 
+// settings are those of the form, and all of the node configuration: ACK's other clients
+// put containerd's and the operating system's settings there, beside the kubelet's.
+func (p pool) settings() document {
+	settings := document(formValues("", poolFields, p.document, false))
+	blocks, _ := p.at("node_config").(map[string]any)
+	for name, block := range blocks {
+		if path := "node_config." + name; path != pathKubelet {
+			settings.set(path, block)
+		}
+	}
+	return settings
+}
+
 // fingerprints stand for the pool's settings, scripts among them, so that they can be kept and compared later.
 func fingerprints(p pool) map[string]string {
 	prints := map[string]string{}
-	for path, value := range document(formValues("", poolFields, p.document, false)).leaves() {
+	for path, value := range p.settings().leaves() {
 		prints[path] = hexSHA256(providers.JSON(value))[:8]
 	}
 	return prints
@@ -61,10 +74,36 @@ func fingerprints(p pool) map[string]string {
 func alsoChanged(before map[string]string, request document, now pool) (paths []string) {
 	after := fingerprints(now)
 	for path, was := range before {
-		if after[path] != was && request.at(path) == nil {
+		// The kubelet's settings go whole, so one that the request lacks was meant to go.
+		isNamed := request.at(path) != nil || request.at(pathKubelet) != nil && strings.HasPrefix(path, pathKubelet)
+		if after[path] != was && !isNamed {
 			paths = append(paths, path)
 		}
 	}
 	slices.Sort(paths)
+	return paths
+}
+
+// wereReset picks the moved settings that still apply to the pool, and are now blank or at ACK's default.
+func wereReset(moved []string, request document, now pool) (paths []string) {
+	var lapsed []string
+	settingsForm(now).Walk(func(field *form.Field) bool {
+		if field.Hidden {
+			lapsed = append(lapsed, dotted(field))
+		}
+		return !field.Hidden
+	})
+	if request.at(pathPolicy) != nil {
+		lapsed = append(lapsed, pathReboot)
+	}
+	values := now.settings().leaves()
+	for _, path := range moved {
+		hasLapsed := slices.ContainsFunc(lapsed, func(above string) bool { return strings.HasPrefix(path+".", above+".") })
+		value := values[path]
+		isBlank := value == nil || value == false || value == 0.0
+		if !hasLapsed && (isBlank || form.Equal(value, vendorDefaults[path])) {
+			paths = append(paths, path)
+		}
+	}
 	return paths
 }

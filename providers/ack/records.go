@@ -43,6 +43,8 @@ func identifiers(pairs ...string) []fleet.Fact {
 // clusterTraits and poolTraits are what Actions needs to know without asking ACK.
 type clusterTraits struct {
 	Controls []ops.Control `json:"controls,omitempty"`
+	// IsLatest means that ACK offers the control plane no newer version.
+	IsLatest bool `json:"isLatest,omitempty"`
 }
 
 type poolTraits struct {
@@ -67,7 +69,7 @@ func clusterRecord(c cluster, region string) fleet.Cluster {
 		Identity:    fleet.Identity{UID: c.ID, Name: c.Name, Labels: labels, Place: fleet.Place{Environment: region, Project: c.ResourceGroup}},
 		Unreachable: c.State == "unavailable" || c.State == "disconnected" || c.State == "inactive",
 		Facts: append(
-			providers.Facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile),
+			providers.Facts("Type", c.Type, "Edition", c.Spec, "Profile", c.Profile, "Next version", c.NextVersion),
 			identifiers("Cluster ID", c.ID, "VPC", c.VPC)...,
 		),
 	}
@@ -128,7 +130,7 @@ func (r *snapshot) records(region string) (record fleet.Cluster, parts []fleet.R
 	for _, fault := range r.faults {
 		parts = append(parts, fault)
 	}
-	var traits clusterTraits
+	traits := clusterTraits{IsLatest: r.cluster.NextVersion == ""}
 	for _, t := range r.tasks {
 		if t.isControllable() {
 			traits.Controls = append(traits.Controls, t.controls()...)

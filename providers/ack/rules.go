@@ -96,6 +96,7 @@ var (
 		`([A-Za-z][A-Za-z0-9]*([.-][A-Za-z0-9]+)*)?$`)
 	reservedTag = regexp.MustCompile(`^(aliyun|acs:)|https?://`)
 	mlpsImage   = regexp.MustCompile(`^AliyunLinux($|Security$|UEFI$|3)`)
+	recentType  = regexp.MustCompile(`^ecs\.[a-z]+[7-9]`)
 	builtInRole = regexp.MustCompile(`^Kubernetes(Master|Worker)Role-`)
 )
 
@@ -264,6 +265,8 @@ var poolRules = []rule{
 	refuse(sg+"tags[].key", tagRefusal, func(v *view) bool { return reservedTag.MatchString(v.text(sg + "tags[].key")) }),
 	refuse(sg+"tags[].value", tagRefusal, func(v *view) bool { return reservedTag.MatchString(v.text(sg + "tags[].value")) }),
 
+	warn("Instance types of the seventh generation and later take only ESSD disks, so ACK may refuse this or start no nodes.",
+		func(v *view) bool { return v.hasRecentInstances() && v.hasOldDisks() }),
 	burstRule(sg + "system_disk_"), iopsRule(sg+"system_disk_", 0), burstRule(disk), iopsRule(disk, 120),
 	tierRule("PL2", 461), tierRule("PL3", 1261),
 }
@@ -276,6 +279,26 @@ const (
 )
 
 func (v *view) spot() bool { return v.is(sg+"spot_strategy", "SpotWithPriceLimit", "SpotAsPriceGo") }
+
+func (v *view) hasRecentInstances() bool {
+	return v.set(pathTypes) && slices.ContainsFunc(v.after.texts(pathTypes), recentType.MatchString)
+}
+
+// hasOldDisks reports a disk from before ESSD, which is also what ACK makes of one without a type.
+func (v *view) hasOldDisks() bool {
+	var categories []string
+	if !v.on(pathAutoMode) && !v.set(sg+"system_disk_categories") {
+		categories = append(categories, v.text(sg+"system_disk_category"))
+	}
+	disks, _ := v.get(sg + "data_disks").([]any)
+	for _, row := range disks {
+		settings, _ := row.(map[string]any)
+		categories = append(categories, document(settings).text("category"))
+	}
+	return slices.ContainsFunc(categories, func(category string) bool {
+		return slices.Contains([]string{"", "cloud", "cloud_efficiency", "cloud_ssd"}, category)
+	})
+}
 
 func (v *view) subscribedBy(unit string) bool {
 	return v.is(pathBilling, "PrePaid") && v.is(sg+"period_unit", unit)

@@ -274,7 +274,7 @@ var violations = map[string]violation{
 		values: instances(`"system_disk_category": "cloud_auto", "system_disk_size": 20, "system_disk_provisioned_iops": 17201`),
 		text:   "Extra IOPS",
 	},
-	"system-disk-tier": {values: instances(`"system_disk_performance_level": "PL1"`)},
+	"system-disk-tier": {values: instances(`"system_disk_category": "cloud_auto", "system_disk_performance_level": "PL1"`)},
 	"system-disk-pl2-size": {
 		values: instances(`"system_disk_category": "cloud_essd", "system_disk_performance_level": "PL2", "system_disk_size": 460`),
 		text:   "461 GiB",

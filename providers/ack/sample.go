@@ -44,11 +44,15 @@ func (p *provider) Sample(ctx context.Context) []sample.Result {
 func (c cluster) isPro() bool { return c.Spec != "ack.standard" }
 
 func (p *provider) sampleCluster(ctx context.Context, s *sample.Sampler, c cluster) {
-	sample.Read(ctx, s, func(ctx context.Context) (cluster, error) { return p.api.cluster(ctx, c.ID) })
+	sample.Read(ctx, s, func(ctx context.Context) (clusterDetail, error) { return p.api.cluster(ctx, c.ID) })
 	sample.Read(ctx, s, func(ctx context.Context) ([]string, error) { return p.api.addons(ctx, c.ID) })
 	sample.Read(ctx, s, func(ctx context.Context) (versionMetadata, error) { return p.api.versions(ctx, p.settings.Region, c) })
 	sample.Read(ctx, s, func(ctx context.Context) ([]node, error) { return p.api.nodes(ctx, c.ID, "") })
 	sample.Read(ctx, s, func(ctx context.Context) ([]event, error) { return p.api.events(ctx, c.ID) })
+	checks := sample.Read(ctx, s, func(ctx context.Context) ([]listedPrecheck, error) { return p.api.prechecks(ctx, c.ID) })
+	if len(checks) > 0 && checks[0].ID != "" {
+		sample.Read(ctx, s, func(ctx context.Context) (precheck, error) { return p.api.precheck(ctx, c.ID, checks[0].ID) })
+	}
 }
 
 // sampleTask reads the newest task of the first cluster that has one.

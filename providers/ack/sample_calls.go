@@ -12,6 +12,7 @@ import (
 const (
 	noCluster = "No cluster was found."
 	noPool    = "No node pool was found."
+	noUpgrade = "Control planes cannot be upgraded."
 	noGate    = "No node pool of the sample asks before repairing."
 )
 
@@ -78,6 +79,15 @@ var sampledCalls = []sample.Call{
 		Needs: []string{"id"}, Uses: []string{"rules"}, Unsampled: noCluster,
 		Without: "Node pools with a repair policy of their own cannot be followed.",
 	},
+	{
+		Title: "Pre-checks", Path: "/clusters/{id}/checks", Records: "checks[]", MayOmit: true,
+		Needs: []string{"check_id", "type", "created_at"}, Values: sample.Values{"created_at": isTime}, Unsampled: noCluster,
+		Without: noUpgrade,
+	},
+	{
+		Title: "One pre-check", Path: "/clusters/{id}/checks/{check}", Needs: []string{"status"},
+		Values: sample.Values{"status": isKnownTaskState}, Unsampled: "No pre-check of a control plane was found.", Without: noUpgrade,
+	},
 	{Title: "A short-lived kubeconfig", Path: "/k8s/{id}/user_config", Needs: []string{"config"}, Unsampled: noGate},
 	{
 		Title: "Kubernetes nodes", Path: "/api/v1/nodes", Records: "items[]",
@@ -98,7 +108,7 @@ func isKnownState(state string) bool { return stateHealth[state] != "" || state 
 // isKnownTaskState tells the states of a task that runs from those that only count as running because they are not known.
 func isKnownTaskState(state string) bool {
 	isUnderWay := strings.EqualFold(state, "running") || strings.HasPrefix(strings.ToLower(state), "cancel")
-	return isUnderWay || outcome(state) != ops.StateRunning || task{State: state}.paused()
+	return isUnderWay || outcome(state) != ops.StateRunning || task{listedTask: listedTask{State: state}}.paused()
 }
 
 var wireTypes = map[form.Type]sample.Type{

@@ -10,15 +10,19 @@ import (
 	"example.com/watchbill/internal/model/ops"
 )
 
-// task is a piece of ACK's asynchronous work. A list of tasks fills in only the first fields.
-type task struct {
+// listedTask is what a list of tasks tells of each.
+type listedTask struct {
 	ID      string `json:"task_id"`
 	Type    string `json:"task_type"`
 	State   string
 	Created timestamp
 	Updated timestamp
 	Error   struct{ Message string }
+}
 
+// task is a piece of ACK's asynchronous work.
+type task struct {
+	listedTask
 	Cluster string `json:"cluster_id"`
 	Target  struct{ ID string }
 	Stage   string `json:"current_stage"`
@@ -37,13 +41,12 @@ func (t task) reportsOn(n node) bool {
 // outcome reads a task's or a stage's state. The service writes both fail and failed, and
 // documents no spelling for cancelled; a state that is not known counts as still running.
 func outcome(state string) ops.State {
-	state = strings.ToLower(state)
-	switch {
-	case strings.HasPrefix(state, "succe"):
+	switch strings.ToLower(state) {
+	case "success", "succeed", "succeeded":
 		return ops.StateSucceeded
-	case strings.HasPrefix(state, "fail"):
+	case "fail", "failed", "failure":
 		return ops.StateFailed
-	case strings.HasPrefix(state, "cancel") && !strings.HasSuffix(state, "ing"):
+	case "cancel", "canceled", "cancelled":
 		return ops.StateCancelled
 	}
 	return ops.StateRunning
@@ -54,8 +57,11 @@ var outcomeHealth = map[ops.State]fleet.Health{
 	ops.StateCancelled: fleet.Stopped, ops.StateRunning: fleet.Changing,
 }
 
-func (t task) open() bool   { return outcome(t.State) == ops.StateRunning }
-func (t task) paused() bool { return strings.HasPrefix(strings.ToLower(t.State), "pause") }
+func (t task) open() bool    { return outcome(t.State) == ops.StateRunning }
+func (t task) running() bool { return strings.EqualFold(t.State, "running") }
+func (t task) paused() bool {
+	return strings.EqualFold(t.State, "paused") || strings.EqualFold(t.State, "pause")
+}
 
 // is reports whether the task's type has one of the words; the types themselves are not documented.
 func (t task) is(words ...string) bool {

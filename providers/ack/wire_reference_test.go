@@ -72,7 +72,7 @@ func TestReferenceSamplesAreUnderstood(t *testing.T) {
 		ReadReference(t, "samples/"+name+".json", into)
 	}
 	record, parts := (&snapshot{cluster: clusters.Clusters[0], pools: []pool{described}}).records("cn-beijing")
-	approved, err := approval(&target{}, inquiry{asking.Metadata.Name, asking.Metadata.UID, poolQuestion})
+	approved, err := approval(&target{}, inquiry{asking.Metadata.Name, asking.Metadata.UID, poolQuestion}, &asking)
 	var sent any
 	if err != nil || json.Unmarshal(approved.Steps[0].Body, &sent) != nil {
 		t.Fatal(err)

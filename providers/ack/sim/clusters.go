@@ -11,18 +11,19 @@ import (
 // paging names the parts of one paged call; the service spells them in more than one way.
 type paging struct {
 	items, info, number, size string
-	defaultSize               int
+	defaultSize, maxSize      int
 }
 
+// snakePaging takes the lowest limit that any of the vendor's SDKs gives for such a list.
 func snakePaging(items string, defaultSize int) paging {
-	return paging{items: items, info: "page_info", number: "page_number", size: "page_size", defaultSize: defaultSize}
+	return paging{items: items, info: "page_info", number: "page_number", size: "page_size", defaultSize: defaultSize, maxSize: 50}
 }
 
 func (s *Server) paged(c *call, all []object, p paging) (any, *refusal) {
 	page, errPage := strconv.Atoi(cmp.Or(c.query.Get(p.number), "1"))
 	size, errSize := strconv.Atoi(cmp.Or(c.query.Get(p.size), strconv.Itoa(p.defaultSize)))
-	if errPage != nil || errSize != nil || page < 1 || size < 1 || size > 100 {
-		return nil, invalid("%s starts at 1, and %s must be in [1, 100]", p.number, p.size)
+	if errPage != nil || errSize != nil || page < 1 || size < 1 || size > p.maxSize {
+		return nil, invalid("%s starts at 1, and %s must be in [1, %d]", p.number, p.size, p.maxSize)
 	}
 	size = min(size, s.pageLimit)
 	start := min(min(page-1, len(all))*size, len(all))
@@ -45,7 +46,7 @@ func (c *cluster) summary() object {
 		"cluster_type": "ManagedKubernetes", "cluster_spec": c.Spec, "profile": c.Profile, "current_version": c.Version,
 		"created": stamp(c.Created), "updated": stamp(c.Created), "deletion_protection": true,
 		"vpc_id": "vpc-" + c.ID[1:21], "vswitch_ids": c.VSwitches, "security_group_id": "sg-" + c.ID[1:21],
-		"resource_group_id": "rg-" + c.ID[1:16],
+		"resource_group_id": "rg-" + c.ID[1:16], "next_version": c.nextVersion(),
 	}
 }
 
@@ -80,13 +81,18 @@ func (s *Server) listVersions(c *call) (any, *refusal) {
 	image := func(id, name, family string) object {
 		return object{"image_id": id, "image_name": name, "image_type": family}
 	}
-	return []object{{
-		"version": cmp.Or(c.query.Get("KubernetesVersion"), currentVersion),
+	version := c.query.Get("KubernetesVersion")
+	metadata := object{
+		"version": cmp.Or(version, currentVersion),
 		"images": []object{
 			image(newerImage, "Alibaba Cloud Linux 3, December 2026", "AliyunLinux3"),
 			image(currentImage, "Alibaba Cloud Linux 3, September 2026", "AliyunLinux3"),
 			image("lifsea_3_x64_10G_containerd_20261120.qcow2", "ContainerOS 3", "ContainerOS"),
 		},
 		"runtimes": []object{{"name": "containerd", "version": "2.1.4"}, {"name": "containerd", "version": "1.6.38"}},
-	}}, nil
+	}
+	if version != "" && c.query.Get("QueryUpgradableVersion") == "true" {
+		metadata["upgradable_versions"] = upgradesOf(version)
+	}
+	return []object{metadata}, nil
 }

@@ -26,6 +26,13 @@ func (s *Server) FailNextTask(message string) {
 	s.nextTaskFailure = message
 }
 
+// FailNextCheck makes the next check that starts find this fault.
+func (s *Server) FailNextCheck(message string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nextCheckFault = message
+}
+
 // edit changes a cluster, found by its name or ID, behind the API's back.
 func (s *Server) edit(key string, change func(*cluster) error) error {
 	s.mu.Lock()
@@ -89,6 +96,11 @@ func (s *Server) SetState(key, clusterState, poolState string) error {
 		}
 		return nil
 	})
+}
+
+// SetVersion gives a cluster's control plane a version, as an upgrade made elsewhere would.
+func (s *Server) SetVersion(key, version string) error {
+	return s.edit(key, func(c *cluster) error { c.Version = version; return nil })
 }
 
 // SetKubeconfig makes the cluster hand out another API server's kubeconfig in place of its own.

@@ -81,7 +81,7 @@ func (s *Server) listNodes(c *call) (any, *refusal) {
 			})
 		}
 	}
-	return s.paged(c, nodes, paging{items: "nodes", info: "page", number: "pageNumber", size: "pageSize", defaultSize: 10})
+	return s.paged(c, nodes, paging{items: "nodes", info: "page", number: "pageNumber", size: "pageSize", defaultSize: 10, maxSize: 100})
 }
 
 func (s *Server) removeNodes(c *call) (any, *refusal) {

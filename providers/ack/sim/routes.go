@@ -13,6 +13,7 @@ import (
 // call is an authenticated request, with the objects that its path names.
 type call struct {
 	host, region string
+	checkID      string
 	query        url.Values
 	body         object
 	cluster      *cluster
@@ -41,6 +42,10 @@ var routes = []route{
 	{"ListClusterAddonInstances", "GET " + clusterPath + "/addon_instances", (*Server).listAddons, nil},
 	{"DescribeClusterUserKubeconfig", "GET /k8s/{cluster}/user_config", (*Server).kubeconfig, nil},
 	{"DescribeKubernetesVersionMetadata", "GET /api/v1/metadata/versions", (*Server).listVersions, nil},
+	{"RunClusterCheck", "POST " + clusterPath + "/checks", (*Server).runCheck, &checkShape},
+	{"ListClusterChecks", "GET " + clusterPath + "/checks", (*Server).listChecks, nil},
+	{"GetClusterCheck", "GET " + clusterPath + "/checks/{check}", (*Server).describeCheck, nil},
+	{"UpgradeCluster", "POST /api/v2" + clusterPath + "/upgrade", (*Server).upgradeCluster, &clusterUpgradeShape},
 	{"DescribeClusterNodes", "GET " + clusterPath + "/nodes", (*Server).listNodes, nil},
 	{"DescribeClusterNodePools", "GET " + clusterPath + "/nodepools", (*Server).listPools, nil},
 	{"CreateClusterNodePool", "POST " + clusterPath + "/nodepools", (*Server).createPool, &poolShape},
@@ -62,6 +67,14 @@ var routes = []route{
 	{"CancelTask", "POST /tasks/{task}/cancel", controlTask("canceled", "running", "paused"), nil},
 	{"ListAutoRepairPolicies", "GET " + clusterPath + "/auto_repair_policies", (*Server).listPolicies, nil},
 	{"CreateAutoRepairPolicy", "POST " + clusterPath + "/auto_repair_policies", (*Server).createPolicy, &policyShape},
+}
+
+// Actions names the calls of the Container Service API that the simulator answers.
+func Actions() (names []string) {
+	for _, rt := range routes {
+		names = append(names, rt.action)
+	}
+	return names
 }
 
 func (s *Server) newMux() *http.ServeMux {
@@ -130,10 +143,21 @@ func (s *Server) reply(w http.ResponseWriter, r *http.Request, rt route, body []
 		return
 	}
 	if fields, isObject := answer.(object); isObject && isWrite {
-		fields["request_id"] = requestID
+		addRequestID(fields, rt.action, requestID)
 	}
 	if answer != nil {
 		writeJSON(w, http.StatusOK, answer)
+	}
+}
+
+// addRequestID follows the SDK's models, which are not of one mind.
+func addRequestID(answer object, action, id string) {
+	switch action {
+	case "ScaleClusterNodePool", "FixNodePoolVuls":
+	case "UpgradeClusterNodepool":
+		answer["RequestId"] = id
+	default:
+		answer["request_id"] = id
 	}
 }
 
@@ -141,7 +165,7 @@ func (s *Server) perform(r *http.Request, rt route, body []byte) (any, *refusal)
 	if r.Header.Get("x-acs-action") != rt.action {
 		return nil, gatewayError(http.StatusNotFound, "InvalidAction.NotFound", "The action does not match the method and path.")
 	}
-	c := &call{host: r.Host, region: r.PathValue("region"), query: r.URL.Query()}
+	c := &call{host: r.Host, region: r.PathValue("region"), checkID: r.PathValue("check"), query: r.URL.Query()}
 	if err := s.resolve(c, r); err != nil {
 		return nil, err
 	}

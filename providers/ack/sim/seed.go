@@ -267,7 +267,7 @@ const (
 		"auto_scaling": {"enable": true, "min_instances": 3, "max_instances": 6, "type": "spot"},
 		"management": {"enable": true},
 		"scaling_group": {"instance_types": ["ecs.c8i.2xlarge", "ecs.c7.2xlarge"], "multi_az_policy": "COST_OPTIMIZED",
-			"spot_strategy": "SpotAsPriceGo", "compensate_with_on_demand": true, "key_pair": "platform"}}`
+			"spot_strategy": "SpotAsPriceGo", "compensate_with_on_demand": true, "key_pair": "platform", "system_disk_category": "cloud_essd"}}`
 
 	autoPool = `{"nodepool_info": {"name": "general"}, "auto_mode": {"enable": true}, "auto_scaling": {"min_instances": 2, "max_instances": 6},
 		"scaling_group": {"instance_patterns": [{"min_cpu_cores": 4, "max_cpu_cores": 16, "instance_family_level": "EnterpriseLevel"}]}}`

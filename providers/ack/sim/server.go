@@ -42,6 +42,7 @@ type Server struct {
 	pageLimit       int
 	securityToken   string
 	nextTaskFailure string
+	nextCheckFault  string
 }
 
 // Write is a request to change something, as it was received.
@@ -164,6 +165,9 @@ func (s *Server) step() (moved bool) {
 				s.stepTask(c, t)
 				moved = moved || t.Waiting == ""
 			}
+		}
+		for _, each := range c.Checks {
+			moved = each.step(c) || moved
 		}
 		for _, p := range c.Pools {
 			moved = s.stepRepairs(c, p) || moved

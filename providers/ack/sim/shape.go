@@ -162,13 +162,16 @@ var poolShape = request(
 )
 
 var (
-	scaleShape   = request(of("int", "count"))
-	repairShape  = request(of("strings", "nodes"), blocks("operations", of("string", "operation_id"), of("strings", "args")))
-	upgradeShape = request(
+	scaleShape          = request(of("int", "count"))
+	checkShape          = request(of("string", "type target"), of("map", "options"))
+	clusterUpgradeShape = request(of("string", "next_version"), of("bool", "master_only"))
+	repairShape         = request(of("strings", "nodes"), blocks("operations", of("string", "operation_id"), of("strings", "args")))
+	upgradeShape        = request(
 		of("string", "kubernetes_version image_id runtime_type runtime_version"),
 		of("bool", "use_replace ignore_warning_check"), of("strings", "node_names"),
 		block("rolling_policy", of("int", "max_parallelism batch_interval max_failed_nodes"), of("string", "pause_policy")))
-	fixShape        = request(of("strings", "vuls nodes"), of("bool", "auto_restart"), block("rollout_policy", of("int", "max_parallelism")))
+	fixShape = request(of("strings", "vuls nodes"), of("bool", "auto_restart"),
+		block("rollout_policy", of("int", "max_parallelism")))
 	nodeConfigShape = request(block("kubelet_config", kubeletShape...), of("strings", "node_names"),
 		block("rolling_policy", of("int", "max_parallelism max_failed_nodes")))
 	policyShape = request(of("string", "name resource_type resource_sub_type"),

@@ -30,6 +30,7 @@ type cluster struct {
 	Pools                            []*pool
 	Policies                         []object
 	Tasks                            []*task
+	Checks                           []*check `json:",omitempty"`
 	Events                           []event
 	NodeEvents                       []nodeEvent
 	// Private makes the cluster's Kubernetes API unreachable.

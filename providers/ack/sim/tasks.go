@@ -9,26 +9,28 @@ import (
 )
 
 const (
-	taskCreate    = "nodepool_create"
-	taskUpdate    = "nodepool_update"
-	taskDelete    = "nodepool_delete"
-	taskRemove    = "nodepool_remove_nodes"
-	taskUpgrade   = "nodepool_upgrade"
-	taskRepair    = "nodepool_repair"
-	taskFix       = "nodepool_fix_vuls"
-	taskConfigure = "nodepool_node_config"
+	taskCreate         = "nodepool_create"
+	taskUpdate         = "nodepool_update"
+	taskDelete         = "nodepool_delete"
+	taskRemove         = "nodepool_remove_nodes"
+	taskUpgrade        = "nodepool_upgrade"
+	taskRepair         = "nodepool_repair"
+	taskFix            = "nodepool_fix_vuls"
+	taskConfigure      = "nodepool_node_config"
+	taskClusterUpgrade = "cluster_upgrade"
 )
 
 // taskKinds gives the state that each kind of task keeps its pool in, and the stage it reports.
 var taskKinds = map[string]struct{ poolState, stage string }{
-	taskCreate:    {"scaling", "CreateNodes"},
-	taskUpdate:    {"updating", "UpdateNodePool"},
-	taskDelete:    {"deleting", "DrainNodes"},
-	taskRemove:    {"removing_nodes", "DrainNodes"},
-	taskUpgrade:   {"upgrading", "UpgradeNodes"},
-	taskRepair:    {"repairing", "RepairNodes"},
-	taskFix:       {"updating", "FixVuls"},
-	taskConfigure: {"updating", "UpdateNodeConfig"},
+	taskCreate:         {"scaling", "CreateNodes"},
+	taskUpdate:         {"updating", "UpdateNodePool"},
+	taskDelete:         {"deleting", "DrainNodes"},
+	taskRemove:         {"removing_nodes", "DrainNodes"},
+	taskUpgrade:        {"upgrading", "UpgradeNodes"},
+	taskRepair:         {"repairing", "RepairNodes"},
+	taskFix:            {"updating", "FixVuls"},
+	taskConfigure:      {"updating", "UpdateNodeConfig"},
+	taskClusterUpgrade: {"", "UpgradeControlPlane"},
 }
 
 type task struct {
@@ -43,17 +45,22 @@ type task struct {
 	Waiting, Failure string
 }
 
+// startTask begins work on a pool, or with none on the cluster itself.
 func (s *Server) startTask(c *cluster, p *pool, t *task) *task {
 	t.ID = s.account.newID("T-", 24)
-	t.Pool = p.ID
 	t.State = "running"
 	t.Created = time.Now()
 	t.Updated = time.Now()
 	t.Failure = s.nextTaskFailure
 	s.nextTaskFailure = ""
-	p.State = taskKinds[t.Type].poolState
+	subject := c.Name
+	if p != nil {
+		t.Pool = p.ID
+		p.State = taskKinds[t.Type].poolState
+		subject = p.name()
+	}
 	c.Tasks = appendBounded(c.Tasks, t)
-	s.logEvent(c, t, "info", "Started", "Started "+t.Type+" on "+p.name())
+	s.logEvent(c, t, "info", "Started", "Started "+t.Type+" on "+subject)
 	return t
 }
 
@@ -63,7 +70,7 @@ func (s *Server) taskReply(c *call, t *task) (any, *refusal) {
 
 func (s *Server) logEvent(c *cluster, t *task, level, reason, message string) {
 	c.Events = appendBounded(c.Events, event{
-		ID: "e-" + s.account.newUUID(), Task: t.ID, Type: t.Type, Subject: t.Pool,
+		ID: "e-" + s.account.newUUID(), Task: t.ID, Type: t.Type, Subject: cmp.Or(t.Pool, c.ID),
 		Level: level, Reason: reason, Message: message, Time: time.Now(),
 	})
 }
@@ -75,6 +82,8 @@ func (s *Server) stepTask(c *cluster, t *task) {
 	switch {
 	case t.Failure != "":
 		s.endTask(c, t, "fail")
+	case t.Type == taskClusterUpgrade:
+		s.stepClusterUpgrade(c, t)
 	case t.Type == taskDelete && flag(p.Config, "auto_scaling.enable") && number(p.Config, "auto_scaling.min_instances") > 0:
 		t.Failure = "the scaling group keeps its minimum number of instances"
 		s.endTask(c, t, "failed")
@@ -179,6 +188,9 @@ func (s *Server) endTask(c *cluster, t *task, state string) {
 	if p := c.pool(t.Pool); p != nil {
 		p.State = "active"
 	}
+	if t.Type == taskClusterUpgrade {
+		c.State = "running"
+	}
 	if t.Failure != "" {
 		s.logEvent(c, t, "error", "Failed", t.Failure)
 		return
@@ -207,8 +219,12 @@ func (s *Server) describeTask(c *call) (any, *refusal) {
 			})
 		}
 	}
+	target := object{"id": t.Pool, "type": "nodePool"}
+	if t.Pool == "" {
+		target = object{"id": c.cluster.ID, "type": "cluster"}
+	}
 	return overlay(t.summary(), object{
-		"cluster_id": c.cluster.ID, "current_stage": stage, "target": object{"id": t.Pool, "type": "nodePool"},
+		"cluster_id": c.cluster.ID, "current_stage": stage, "target": target,
 		"stages":      []object{{"state": t.State, "message": t.Waiting, "start_time": t.Created.In(beijing).Format(time.DateTime)}},
 		"task_result": results, "events": events,
 	}), nil
@@ -239,7 +255,7 @@ func (s *Server) listEvents(c *call) (any, *refusal) {
 func controlTask(to string, from ...string) handler {
 	return func(s *Server, c *call) (any, *refusal) {
 		t := c.task
-		if t.Type != taskUpgrade && t.Type != taskFix {
+		if t.Type != taskUpgrade && t.Type != taskFix && t.Type != taskClusterUpgrade {
 			return nil, serviceError(http.StatusBadRequest, "ErrPauseTask", "TaskOperationNotSupported: %s", t.Type)
 		}
 		if !slices.Contains(from, t.State) {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -12,6 +13,8 @@ import (
 
 var (
 	poolName = regexp.MustCompile(`^[\p{Han}A-Za-z0-9][\p{Han}A-Za-z0-9-]{0,62}$`)
+	// essdOnly matches the instance types of the seventh generation and later.
+	essdOnly = regexp.MustCompile(`^ecs\.[a-z]+[7-9]`)
 
 	allowedWords = map[string]string{
 		"nodepool_info.type":                              "ess edge lingjun hybrid",
@@ -78,7 +81,7 @@ func checkPool(c *cluster, config, body object) *refusal {
 		return invalid("a Lingjun pool needs eflo_node_group")
 	}
 	if text(config, "nodepool_info.type") == "ess" {
-		if err := checkInstances(config); err != nil {
+		if err := cmp.Or(checkInstances(config), checkDisks(config, body)); err != nil {
 			return err
 		}
 	}
@@ -100,6 +103,29 @@ func checkInstances(config object) *refusal {
 		return invalid("a subscription needs a period")
 	case len(list(config, "scaling_group.data_disks")) > 10:
 		return invalid("give at most 10 data_disks")
+	}
+	return nil
+}
+
+// checkDisks refuses a request that pairs disks with instance types of which none can attach them.
+func checkDisks(config, body object) *refusal {
+	isSent := func(name string) bool { return at(body, "scaling_group."+name) != nil }
+	types := texts(config, "scaling_group.instance_types")
+	if len(types) == 0 || slices.ContainsFunc(types, func(name string) bool { return !essdOnly.MatchString(name) }) {
+		return nil
+	}
+	var categories []string
+	choosesItself := flag(config, "auto_mode.enable") || len(list(config, "scaling_group.system_disk_categories")) > 0
+	if !choosesItself && (isSent("instance_types") || isSent("system_disk_category")) {
+		categories = append(categories, text(config, "scaling_group.system_disk_category"))
+	}
+	for _, disk := range objects(body, "scaling_group.data_disks") {
+		categories = append(categories, cmp.Or(text(disk, "category"), "cloud_efficiency"))
+	}
+	for _, category := range categories {
+		if category == "cloud" || category == "cloud_efficiency" || category == "cloud_ssd" {
+			return invalid("the instance type %s does not support the disk category %s", types[0], category)
+		}
 	}
 	return nil
 }

@@ -15,12 +15,40 @@ function connect(accessKeySecret) {
 
 const client = connect('made-up-secret');
 
-/** @param {string} taskId */
-async function finish(taskId) {
+/**
+ * @param {string} taskId
+ * @param {string} state
+ */
+async function awaitState(taskId, state) {
   for (;;) {
     const { body } = await client.describeTaskInfo(taskId);
-    if (body.state !== 'running') return assert.equal(body.state, 'success');
+    if (body.state !== 'running') return assert.equal(body.state, state);
   }
+}
+
+/** @param {string} taskId */
+const finish = (taskId) => awaitState(taskId, 'success');
+
+/** @param {string} cluster */
+async function upgradeControlPlane(cluster) {
+  const before = (await client.describeClusterDetail(cluster)).body;
+  const { body: [metadata] } = await client.describeKubernetesVersionMetadata(new CS.DescribeKubernetesVersionMetadataRequest({
+    region: 'cn-hangzhou', clusterType: before.clusterType, kubernetesVersion: before.currentVersion, queryUpgradableVersion: true,
+  }));
+  assert.ok(metadata.upgradableVersions.includes(before.nextVersion));
+
+  const { checkId } = (await client.runClusterCheck(cluster, new CS.RunClusterCheckRequest({ type: 'MasterUpgrade' }))).body;
+  const { checks } = (await client.listClusterChecks(cluster, new CS.ListClusterChecksRequest({ type: 'MasterUpgrade' }))).body;
+  assert.deepEqual(checks.map((check) => check.checkId), [checkId]);
+  let check;
+  do {
+    check = (await client.getClusterCheck(cluster, checkId)).body;
+  } while (!check.finishedAt);
+  assert.equal(check.status, 'Succeeded');
+
+  const request = new CS.UpgradeClusterRequest({ nextVersion: before.nextVersion, masterOnly: true });
+  await finish((await client.upgradeCluster(cluster, request)).body.taskId);
+  assert.equal((await client.describeClusterDetail(cluster)).body.currentVersion, before.nextVersion);
 }
 
 async function main() {
@@ -40,6 +68,7 @@ async function main() {
     kubernetesConfig: { taints: [{ key: 'dedicated', value: 'sdk', effect: 'NoSchedule' }] },
     scalingGroup: {
       desiredSize: 3, instanceTypes: ['ecs.g8i.xlarge'], vswitchIds: ['vsw-1'], instanceChargeType: 'PostPaid',
+      systemDiskCategory: 'cloud_essd',
       cpuOptions: { nestedVirtualization: 'enabled' }, dataDisks: [{ category: 'cloud_essd', size: 200, encrypted: 'true' }],
     },
   }));
@@ -74,6 +103,9 @@ async function main() {
   const upgrade = (await client.upgradeClusterNodepool(cluster, pool, new CS.UpgradeClusterNodepoolRequest({
     runtimeVersion: '2.1.4', rollingPolicy: { maxParallelism: 1, pausePolicy: 'EveryBatch' },
   }))).body.taskId;
+  await awaitState(upgrade, 'paused');
+  await client.resumeTask(upgrade);
+  await awaitState(upgrade, 'paused');
   await client.cancelTask(upgrade);
   assert.match((await client.describeTaskInfo(upgrade)).body.state, /^cancel/);
 
@@ -93,6 +125,13 @@ async function main() {
   await finish((await client.fixNodePoolVuls(cluster, pool, new CS.FixNodePoolVulsRequest({ nodes: [nodes[2].nodeName] }))).body.taskId);
   await finish((await client.modifyNodePoolNodeConfig(cluster, pool, new CS.ModifyNodePoolNodeConfigRequest({ kubeletConfig: { maxPods: 64 } }))).body.taskId);
   assert.equal((await describe()).nodeConfig.kubeletConfiguration.maxPods, 64);
+
+  await upgradeControlPlane(cluster);
+
+  // The calls that only other clients make.
+  await finish((await client.scaleClusterNodePool(cluster, pool, new CS.ScaleClusterNodePoolRequest({ count: 1 }))).body.taskId);
+  const copy = new CS.CreateAutoRepairPolicyRequest({ name: 'copy', rules: [{ incidents: [{ name: 'RuntimeOffline', type: 'system' }] }] });
+  assert.ok((await client.createAutoRepairPolicy(cluster, copy)).body.policyId);
 
   /** @param {boolean} force */
   const remove = (force) => client.deleteClusterNodepool(cluster, pool, new CS.DeleteClusterNodepoolRequest({ force }));
