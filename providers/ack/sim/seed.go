@@ -149,7 +149,7 @@ func (s *Server) PoolSettings(clusterKey, poolKey string) map[string]any {
 
 const (
 	teamTag = "team"
-	// eventfulFleet is the size from which a fleet starts with an upgrade paused.
+	// eventfulFleet is the size from which a fleet starts with an upgrade paused, and with the checks of earlier ones.
 	eventfulFleet = 6
 )
 
@@ -175,6 +175,10 @@ func (s *Server) seed() {
 	}
 	if s.options.Clusters < eventfulFleet {
 		return
+	}
+	for _, c := range s.account.Clusters {
+		began := c.Created.Add(seededAge / 2)
+		c.Checks = []*check{{ID: c.ID + "-clustercheck-first", Type: "MasterUpgrade", Created: began, Finished: began.Add(time.Minute)}}
 	}
 	if len(s.account.Clusters) > len(teams) {
 		c := s.account.Clusters[len(teams)]
