@@ -65,6 +65,8 @@ func TestCheckNamesEachDifference(t *testing.T) {
 		"ack": {
 			{"clusters/*/tasks", refusing(http.StatusForbidden, "Forbidden.RAM"), "/clusters/{id}/tasks\n         The call is refused (403)."},
 			{"clusters", setting("clusters[].current_version", nil), "clusters[].current_version is absent."},
+			{"clusters", setting("clusters[].tags", object{"team": "a"}), "clusters[].tags has the type object, where Watchbill expects list."},
+			{"clusters/*/nodes", setting("page.total_count", "9"), "page.total_count has the type string, where Watchbill expects integer."},
 			{"nodepools", setting("nodepools[].status.state", "frozen"), "nodepools[].status.state" + unknown},
 			{"nodepools/*", setting("auto_scaling.enable", "true"), "auto_scaling.enable has the type string, where Watchbill expects boolean."},
 			{"clusters/*/tasks", setting("tasks[].created", "2027-01-02 10:00"), "tasks[].created" + unknown},
