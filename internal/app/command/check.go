@@ -172,9 +172,13 @@ func (c checkCommand) preview(connection string, clusters []fleet.Cluster, teams
 	byOwner := map[string][]string{}
 	for _, cluster := range clusters {
 		owner := "No team, so operators only"
-		if matching := teams.Matching(connection, cluster.Identity); len(matching) == 1 && !cluster.OperatorsOnly {
+		matching := teams.Matching(connection, cluster.Identity)
+		switch {
+		case cluster.ProjectUnread:
+			owner = "Team not known yet, as the project is read in a later poll"
+		case len(matching) == 1 && !cluster.OperatorsOnly:
 			owner = "Team " + matching[0]
-		} else if len(matching) > 1 {
+		case len(matching) > 1:
 			owner = "Matching " + english.Listed(matching) + ", so operators only"
 		}
 		byOwner[owner] = append(byOwner[owner], fmt.Sprintf("%q", cluster.Name))

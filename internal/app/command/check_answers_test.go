@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/watchbill/internal/model/fleet"
 	"example.com/watchbill/providers/sample"
 )
 
@@ -143,4 +144,11 @@ func TestCheckDoesNotReadEachClusterOfALargeFleet(t *testing.T) {
 			t.Errorf("%s took %d reads", provider, reads)
 		}
 	}
+}
+
+func TestCheckDoesNotTakeAnUnreadProjectForNoTeam(t *testing.T) {
+	var out strings.Builder
+	unread := fleet.Cluster{Identity: fleet.Identity{Name: "orders"}, ProjectUnread: true, OperatorsOnly: true}
+	checkCommand{out: &out}.preview("databases", []fleet.Cluster{unread}, nil)
+	wantWords(t, out.String(), `Team not known yet, as the project is read in a later poll (1): "orders"`)
 }
