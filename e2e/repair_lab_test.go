@@ -172,7 +172,8 @@ func TestLabRepairAMassFailureIsHeldUntilOverridden(t *testing.T) {
 		}, "")
 	}
 	l.admin.Open("/repairs")
-	l.admin.Must(expect.Locator(l.admin.Locator("#repairs > li")).ToHaveCount(1))
+	l.admin.Must(expect.Locator(l.admin.Locator("#incidents > li")).ToHaveCount(1))
+	l.admin.Must(expect.Locator(l.admin.Locator("#repairs > li")).ToHaveCount(0))
 	l.admin.Hit("See the held repairs")
 	row := l.admin.repairOf(l.machines[0])
 	row.says("3 of 3 members")

@@ -49,7 +49,7 @@ func (db database) retentionPolicy() string { return cmp.Or(db.Backup, &backupPo
 
 // liveRetentionPolicy is empty if the server will not say, which must not keep a broken database from being deleted.
 func (r *reader) liveRetentionPolicy(db database) string {
-	own := r.provider.reader(r.ctx, metadataAge)
+	own := r.reader(r.ctx, metadataAge)
 	policy := read[backupPolicy](own, r.api.cluster(db.Name, "backupPolicy"))
 	if own.err == nil {
 		return cmp.Or(policy.OnDelete, db.retentionPolicy())

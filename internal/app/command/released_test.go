@@ -138,6 +138,10 @@ func TestTheReleasedFolderOpensWhole(t *testing.T) {
 	s, r := openReleased(t)
 	s.silenceProviders()
 	s.serve()
+	// The first release did not store why an operation waits. The runner works that out when it first looks at one.
+	s.until("the runner has looked at the scheduled operation", func() bool {
+		return mustAsk[ops.Operation](s, "operator", "/operations/"+r.IDs["scheduled"], nil).Waiting != ""
+	})
 
 	states := map[ops.State]bool{}
 	for _, op := range items[ops.Operation](s, "operator", "/operations?limit=500") {
