@@ -273,11 +273,23 @@ func TestALostEditThatWouldNotShowIsNotTakenAsDone(t *testing.T) {
 	t.Parallel()
 	w := open(t, automatic)
 	for _, values := range []string{
-		`{"management": {"auto_upgrade_policy": {"auto_upgrade_os": true}}}`,
+		`{"management": {"auto_upgrade_policy": {"auto_upgrade_os": true, "auto_upgrade_runtime": true}}}`,
 		`{"scaling_group": {"instance_types": ["ecs.c7.2xlarge", "ecs.c8i.2xlarge"]}}`,
 	} {
 		ended(t, w.Finish(w.Plan(w.ask("edit", "batch-spot", values)), pt.Cut{Loss: pt.RequestLost}), ops.StateUnknown, "")
 	}
+}
+
+func TestAnEditOfManagementNamesTheSwitchesThatACKDoesNotReport(t *testing.T) {
+	t.Parallel()
+	w := open(t, manual)
+	edit := func(switches string) pt.Ask {
+		return w.ask("edit", "batch-spot", `{"management": {"auto_vul_fix": false, "auto_upgrade_policy": {`+switches+`}}}`)
+	}
+	w.refuses(edit(`"auto_upgrade_runtime": true`), "/management/auto_upgrade_policy/auto_upgrade_os", "Choose this too")
+	w.refuses(edit(`"auto_upgrade_os": false`), "/management/auto_upgrade_policy/auto_upgrade_runtime", "Choose this too")
+	w.Plan(edit(`"auto_upgrade_os": false, "auto_upgrade_runtime": false`))
+	w.Plan(w.ask("edit", "batch-spot", `{"management": {"auto_upgrade": false}}`))
 }
 
 func TestKubeletMapsKeepTheirDottedKeys(t *testing.T) {

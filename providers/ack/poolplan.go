@@ -110,10 +110,6 @@ func (pf *poolForm) editEffects(after pool, changes document, excess int) (effec
 	if pf.ungates(after) {
 		effects = append(effects, danger("This pool's faults no longer wait in the repair queue."))
 	}
-	if pf.pool.manages(pathAutoUpgrade) && after.manages(pathAutoUpgrade) {
-		effects = append(effects, info("ACK does not report whether it upgrades the operating system and the runtime, "+
-			"so Watchbill cannot check that it keeps those two settings."))
-	}
 	return append(effects, pf.maintenanceEffects(after)...)
 }
 

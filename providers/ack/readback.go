@@ -21,10 +21,7 @@ var readBack = jsondoc.Tolerance{
 }
 
 // writeOnly are the parts of a request that a described pool does not show.
-var writeOnly = []string{
-	pathPassword, pathUpdateNodes, "concurrency",
-	"management.auto_upgrade_policy.auto_upgrade_os", "management.auto_upgrade_policy.auto_upgrade_runtime",
-}
+var writeOnly = []string{pathPassword, pathUpdateNodes, "concurrency", pathUpgradeOS, pathUpgradeRuntime}
 
 // notApplied lists the settings of a request that the pool does not have.
 func notApplied(request document, now pool) (paths []string) {

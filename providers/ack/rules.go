@@ -25,6 +25,14 @@ func refuse(path, text string, when func(*view) bool) rule { return rule{path, "
 
 func warn(text string, when func(*view) bool) rule { return rule{"", fleet.Warning, when, text} }
 
+// askAgain refuses an edit of pool management that leaves out a switch which ACK never reports. If ACK reset it, nobody would see.
+func askAgain(path string) rule {
+	return refuse(path, "Choose this too. ACK does not report it, and may reset it when management changes.", func(v *view) bool {
+		upgradesAsBefore := v.pool.manages(pathAutoUpgrade) && v.after.manages(pathAutoUpgrade) && !v.after.flag(pathAutoMode)
+		return upgradesAsBefore && v.sends("management") && !v.sends(path)
+	})
+}
+
 // view shows a rule the pool as the request would leave it. It notes whether the rule read
 // anything that the request changes, so that an edit is not blamed for what was there before.
 type view struct {
@@ -145,6 +153,8 @@ var poolRules = []rule{
 		func(v *view) bool {
 			return v.manages(pathAutoRepair) && v.on(pathApproval) && v.get(pathReboot) != false && v.after.customPolicy() == ""
 		}),
+	askAgain(pathUpgradeOS),
+	askAgain(pathUpgradeRuntime),
 	refuse(surge+"_percentage", "Give spare nodes as a number or as a share, not both.", func(v *view) bool {
 		return v.number(surge) > 0 && v.number(surge+"_percentage") > 0
 	}),
