@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/labels/format"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // runPool keeps a FakeMachinePool at its MachinePool's size, as a cloud's scaling group would. Like
@@ -64,7 +66,29 @@ func (f *fakes) runPool(ctx context.Context, o *object) error {
 	return f.setStatus(ctx, o, fields{
 		"ready": true, "initialization": fields{"provisioned": true},
 		"replicas": len(ids), "infrastructureMachineKind": fakeMachine.Kind,
+		// Cluster API counts a pool's Machines without watching them. Real Nodes report every few minutes, which makes it
+		// count again. The lab's never do, so a change of these numbers has to.
+		"availableMachines": countWith(machines.Items, clusterv1.MachineAvailableCondition),
+		"upToDateMachines":  countWith(machines.Items, clusterv1.MachineUpToDateCondition),
 	})
+}
+
+func countWith(machines []clusterv1.Machine, condition string) (count int) {
+	for _, machine := range machines {
+		if meta.IsStatusConditionTrue(machine.Status.Conditions, condition) {
+			count++
+		}
+	}
+	return count
+}
+
+func (f *fakes) poolOfMachine(ctx context.Context, machine client.Object) []reconcile.Request {
+	owned := metav1.ObjectMeta{Namespace: machine.GetNamespace(), OwnerReferences: machine.GetOwnerReferences()}
+	pool, _ := util.GetOwnerMachinePool(ctx, f, owned) // most Machines have none
+	if pool == nil {
+		return nil
+	}
+	return util.MachinePoolToInfrastructureMapFunc(ctx, fakePool)(ctx, pool)
 }
 
 func (f *fakes) addInstance(ctx context.Context, pool *object, labels map[string]string, version string) error {

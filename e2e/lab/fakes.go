@@ -77,6 +77,7 @@ func (l *lab) addFakes(ctx context.Context, mgr ctrl.Manager) error {
 		watch(fakeControlPlane).Owns(&clusterv1.Machine{}).Complete(f.reconciler(fakeControlPlane, f.runControlPlane, nil)),
 		watch(fakePool).Owns(newObject(fakeMachine), builder.MatchEveryOwner).
 			Watches(&clusterv1.MachinePool{}, handler.EnqueueRequestsFromMapFunc(util.MachinePoolToInfrastructureMapFunc(ctx, fakePool))).
+			Watches(&clusterv1.Machine{}, handler.EnqueueRequestsFromMapFunc(f.poolOfMachine)).
 			Complete(f.reconciler(fakePool, f.runPool, nil)),
 	)
 }
