@@ -116,7 +116,7 @@ func TestPagesHoldExactlyTheMatchesInScopeInOrder(t *testing.T) {
 }
 
 func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
-	s, clusters, spared := storetest.Open(t), variedFleet(30), 0
+	s, clusters, changes, spared := storetest.Open(t), variedFleet(30), 0, 0
 	put(t, s, clusters...)
 	var events []pubsub.Event
 	defer s.Subscribe(func(published []pubsub.Event) { events = published })()
@@ -142,6 +142,7 @@ func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 			}).Draw(r, "edit")()
 			c.Usage.CPU, c.Labels = float64(n/8), map[string]string{"round": fleet.NewID()}
 			put(t, s, *c)
+			changes++
 			if pubsub.DependsOn(filter.Fields(), before.Items).AreUnaffectedBy(events[0]) {
 				spared++
 				if !reflect.DeepEqual(before, list()) {
@@ -150,8 +151,8 @@ func TestAListIsSparedOnlyChangesThatLeaveItAlone(t *testing.T) {
 			}
 		}
 	})
-	if spared < 100 {
-		t.Errorf("only %d changes were spared", spared)
+	if spared*10 < changes {
+		t.Errorf("only %d of %d changes were spared", spared, changes)
 	}
 }
 
