@@ -77,7 +77,7 @@ func TestTheHarnessCatchesABrokenRunner(t *testing.T) {
 	if os.Getenv("WATCHBILL_FAULTS_BROKEN") == "" {
 		t.Skip("set WATCHBILL_FAULTS_BROKEN=1 to build and catch a broken runner")
 	}
-	driver, err := filepath.Abs("../../providers/advance.go")
+	driver, err := filepath.Abs("../../providers/driver.go")
 	check(t, err)
 	source, err := os.ReadFile(driver)
 	check(t, err)
@@ -92,9 +92,9 @@ func TestTheHarnessCatchesABrokenRunner(t *testing.T) {
 		broken = strings.Replace(broken, right, wrong, 1)
 	}
 	dir := t.TempDir()
-	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{driver: filepath.Join(dir, "advance.go")}})
+	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{driver: filepath.Join(dir, "driver.go")}})
 	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, "advance.go"), []byte(broken), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "driver.go"), []byte(broken), 0o600))
 	check(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
 
 	r := begin(t, build(t, "-overlay", filepath.Join(dir, "overlay.json")), seed(t), 4)
